@@ -1,0 +1,79 @@
+"""Runs the stages on this machine, with no database, broker or set-up."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.options import Options
+from analytics.sessionizer.stages import (
+    OnProgress,
+    Stage,
+    count_parts,
+    make_output_folder,
+    run_part,
+)
+from analytics.sessionizer.summary import Summary, read_summary
+from analytics.sessionizer.workspace import Workspace
+
+
+def sessionize(options: Options, on_progress: OnProgress = lambda *_: None) -> Summary:
+    """Write the output files and return the summary. One worker means this very process."""
+    out = make_output_folder(options)
+    # Beside the output, because the system's temporary folder is often small or in memory.
+    with (
+        TemporaryDirectory(prefix=".work-", dir=out) as folder,
+        _pool(options.workers) if options.workers > 1 else nullcontext() as pool,
+    ):
+        workspace = Workspace(Path(folder))
+        for stage in Stage:
+            run = partial(run_part, options, workspace, stage)
+            parts = range(count_parts(workspace, stage))
+            on_progress(stage, 0, len(parts))
+            if pool is None:
+                results: Iterator[None] = map(run, parts)
+            else:
+                futures = [pool.submit(run, number) for number in parts]
+                results = (future.result() for future in as_completed(futures))
+            for finished, _ in enumerate(results, start=1):
+                on_progress(stage, finished, len(parts))
+    return read_summary(options.out)
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    others = set(multiprocessing.active_children())
+    # Spawned, not forked, since the caller may have used Polars.
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, context, initializer=_depend_on_parent) as pool:
+        try:
+            yield pool
+        except BrokenProcessPool as error:
+            raise SessionizerError(
+                "A worker process was killed. If memory ran out, try fewer --workers."
+            ) from error
+        except BaseException:
+            # Otherwise the pool would work through everything queued before giving up.
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            raise
+
+
+def _depend_on_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_after_parent, daemon=True).start()
+
+
+def _exit_after_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,106 @@
+"""Which records are page views, and whose."""
+
+from collections import Counter
+from functools import lru_cache
+
+import polars as pl
+from crawlerdetect import CrawlerDetect
+
+from analytics.sessionizer import pages, urls
+from analytics.sessionizer.options import Options
+
+_CLASSIC_ASSETS = "gif|jpg|jpeg|wav|rm|css|cgi|js"
+_MODERN_ASSETS = (
+    "png|apng|svg|svgz|ico|cur|webp|avif|bmp|tif|tiff|heic|jxl"
+    "|woff|woff2|ttf|ttc|otf|eot"
+    "|map|mjs|wasm|webmanifest"
+    "|mp3|m4a|aac|flac|ogg|oga|opus|wma"
+    "|mp4|m4v|m4s|m3u8|mpd|vtt|webm|ogv|avi|mov|mkv|mpg|mpeg|wmv|flv|swf"
+)
+_ASSET = {
+    "minimal": rf"(?i-u)\.(?:{_CLASSIC_ASSETS})$",
+    "standard": rf"(?i-u)\.(?:{_CLASSIC_ASSETS}|{_MODERN_ASSETS})$",
+}
+# Image servers often use no extension: /image/60844/200x200.
+_IN_IMAGE_FOLDER = r"^/(?:images?|img)/(?:.*/)?[^/.]+$"
+_ADDRESS_WITH_PORT = r"^(?:\[(.+)\](?::[0-9]+)?|([^:]+):[0-9]+)$"
+
+_is_robot = lru_cache(maxsize=50_000)(CrawlerDetect().is_crawler)
+
+
+def page_views(records: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, Counter[str]]:
+    """The records to keep, and a count of the others by the first reason that applied."""
+    targets = pages.request_targets(records["target"], options.site)
+    records = records.with_columns(target=targets, path=pages.decoded(pages.written_paths(targets)))
+    filtered: Counter[str] = Counter()
+    keep = pl.repeat(True, records.height, eager=True)
+    for unwanted in records.select(**_filters(options)):
+        dropped = keep & unwanted.fill_null(False)
+        filtered[unwanted.name] = int(dropped.sum())
+        keep &= ~dropped
+    views = records.filter(keep)
+    if options.clean == "standard":
+        robots = pages.map_distinct(views["agent"], _is_robot, pl.Boolean).fill_null(False)
+        robots |= views["path"] == "/robots.txt"
+        filtered["robot"] = int(robots.sum())
+        views = views.filter(~robots)
+    return views, +filtered
+
+
+def hits_of(views: pl.DataFrame, options: Options) -> pl.DataFrame:
+    """`visitor`, `time`, `page` and `referrer`.
+
+    The referrer is a page; or empty, if none or another site's; or null, if the log has no
+    such field.
+    """
+    referrers = views["referrer"]
+    distinct = referrers.drop_nulls().unique()
+    referring = pages.pages_of(pages.site_targets(distinct, options.site), options.keep_query)
+    anonymous = pl.concat_str(
+        _addresses(views["client"]), "agent", separator=" ", ignore_nulls=True
+    )
+    return views.select(
+        visitor=pl.coalesce("user", anonymous),
+        time="time",
+        page=pages.pages_of(views["target"], options.keep_query),
+        referrer=referrers.replace(distinct, referring.fill_null("")),
+    )
+
+
+def count_not_utf8(views: pl.DataFrame) -> int:
+    """How many views hold bytes that had to be left escaped."""
+    still_encoded = views.filter(
+        pl.col("path").str.contains("%", literal=True), ~pl.col("not_utf8")
+    )
+    paths = pages.written_paths(still_encoded["target"])
+    undecodable = ~pages.map_distinct(paths, urls.is_decodable, pl.Boolean)
+    return int(views["not_utf8"].sum()) + int(undecodable.sum())
+
+
+def _filters(options: Options) -> dict[str, pl.Expr]:
+    standard = options.clean == "standard"
+    status, path = pl.col("status"), pl.col("path")
+    served = status.is_between(200, 299)
+    other_host = ~pl.col("host").str.contains(f"^{urls.host_pattern(options.site)}$")
+    doubtful = ~_starts_with_any(path, options.include)
+    filters = {
+        "method": pl.col("method") != "GET",
+        "status": ~(served | (status == 304)) if standard else ~served,
+        "other_host": other_host | path.is_null(),
+        "excluded": _starts_with_any(path, options.exclude),
+        "asset": doubtful & path.str.contains(_ASSET[options.clean]),
+    }
+    if standard:
+        filters["image_folder"] = doubtful & path.str.contains(_IN_IMAGE_FOLDER)
+    return filters
+
+
+def _starts_with_any(path: pl.Expr, prefixes: tuple[str, ...]) -> pl.Expr:
+    return pl.any_horizontal(False, *(path.str.starts_with(prefix) for prefix in prefixes))
+
+
+def _addresses(clients: pl.Series) -> pl.Series:
+    """Clients without their ports, which change with every connection."""
+    if not clients.str.contains(":", literal=True).any():
+        return clients
+    return clients.str.replace(_ADDRESS_WITH_PORT, "${1}${2}")

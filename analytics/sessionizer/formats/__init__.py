@@ -1,0 +1,43 @@
+"""Blocks of bytes to records. A format is a `LogFormat` listed in `FORMATS`."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from analytics.sessionizer.formats.base import RECORD, LogFormat, Rejection
+from analytics.sessionizer.formats.ncsa import Ncsa
+from analytics.sessionizer.sources import MAX_LINE_BYTES
+
+FORMATS: dict[str, LogFormat] = {"common or combined": Ncsa()}
+
+# A block of very short lines would otherwise cost many times its size.
+_BATCH_LINES = 100_000
+_LIKE_AN_ARCHIVE = (b"\x1f", b"x", b"(")  # gzip, zlib, zstd
+
+
+def line_batches(block: bytes, first_line: int = 1) -> Iterator[pl.DataFrame]:
+    """Frames of `line` and `text`. A byte that is not UTF-8 becomes `\\xHH`, as servers log it."""
+    # A blank line in front keeps Polars from taking the first bytes for the start of an archive.
+    padding = int(block.startswith(_LIKE_AN_ARCHIVE))
+    block = b"\n" * padding + block
+    try:
+        lines = pl.read_lines(block, name="text")
+    except pl.exceptions.ComputeError:
+        lines = pl.read_lines(block.decode(errors="backslashreplace").encode(), name="text")
+    for batch in lines.slice(padding).rechunk().iter_slices(_BATCH_LINES):
+        yield batch.with_columns(line=pl.int_range(first_line, first_line + batch.height))
+        first_line += batch.height
+
+
+def read_records(lines: pl.DataFrame, log_format: LogFormat) -> pl.DataFrame:
+    """One RECORD for each line, in the lines' order."""
+    length = pl.col("text").str.len_bytes()
+    unfit = (length == 0) | (length > MAX_LINE_BYTES)
+    reason = pl.when(length == 0).then(pl.lit(Rejection.BLANK.value))
+    refused = lines.filter(unfit).select(
+        "line", rejection=reason.otherwise(pl.lit(Rejection.TOO_LONG.value))
+    )
+    records = log_format.parse(lines.filter(~unfit)).select(RECORD.names())
+    if refused.height:
+        records = pl.concat([records, refused], how="diagonal")
+    return records if records["line"].is_sorted() else records.sort("line")

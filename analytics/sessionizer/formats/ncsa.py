@@ -1,0 +1,79 @@
+"""Common and combined logs.
+
+Ordinary lines are cut at their quotes, a whole column at a time. Any line for which that is
+not certain to be right goes to `ncsa_line`, which defines the format.
+"""
+
+import polars as pl
+
+from analytics.sessionizer.formats.base import Rejection
+from analytics.sessionizer.formats.ncsa_line import ADDRESS, STAMP, Fields, read_line
+
+_FIELDS = pl.Schema(dict.fromkeys(Fields._fields, pl.String) | {"not_utf8": pl.Boolean})
+_PIECES = ("head", "request", "result", "referrer", "gap", "agent", "extra")
+_STAMP_LENGTH = len("01/Jan/2000:00:00:00 +0000")
+
+_text = pl.col("text")
+_head, _request, _result, _referrer, _gap, _agent, _extra = map(pl.col, _PIECES)
+
+_IS_COMMON = _referrer.is_null() & _result.str.contains(r"^ [0-9]{3} (?:[0-9]+|-)(?: |$)")
+_IS_COMBINED = (
+    _result.str.contains(r"^ [0-9]{3} (?:[0-9]+|-) $")
+    & (_gap == " ")
+    & ((_extra == "") | _extra.str.starts_with(" "))
+)
+_IS_ORDINARY = (
+    ~_text.str.contains(r"[\\\r]")
+    & _head.str.contains(rf"^{ADDRESS} - [^\[]+ \[{STAMP}\] $")
+    & _request.str.contains(r"^[A-Z]+ [^ ]+ HTTP/[0-9.]+$")
+    & (_IS_COMMON | _IS_COMBINED)
+).fill_null(False)
+
+
+class Ncsa:
+    def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
+        pieces = _text.str.splitn('"', len(_PIECES)).struct.rename_fields(_PIECES)
+        cut = lines.with_columns(pieces=pieces).unnest("pieces")
+        ordinary = cut.select(_IS_ORDINARY).to_series()
+        fields = _read_ordinary(cut.filter(ordinary))
+        if not ordinary.all():
+            fields = pl.concat([fields, _read_odd(lines.filter(~ordinary))], how="diagonal")
+        return _typed(fields)
+
+
+def _read_ordinary(cut: pl.DataFrame) -> pl.DataFrame:
+    who = _head.str.head(-_STAMP_LENGTH - len(" [] ")).str.splitn(" ", 3)
+    return cut.with_columns(who=who, request=_request.str.splitn(" ", 3)).select(
+        "line",
+        "referrer",
+        "agent",
+        rejection=pl.lit(None, pl.String),
+        host=pl.lit(None, pl.String),
+        client=pl.col("who").struct[0],
+        user=pl.col("who").struct[2],
+        stamp=_head.str.slice(-_STAMP_LENGTH - len("] "), _STAMP_LENGTH),
+        method=_request.struct[0],
+        target=_request.struct[1],
+        status=_result.str.slice(1, 3),
+        not_utf8=pl.lit(False),
+    )
+
+
+def _read_odd(lines: pl.DataFrame) -> pl.DataFrame:
+    fields = [read_line(text) for text in lines["text"]]
+    return pl.DataFrame(fields, schema=_FIELDS, orient="row").with_columns(lines["line"])
+
+
+def _typed(fields: pl.DataFrame) -> pl.DataFrame:
+    time = pl.col("stamp").str.to_datetime("%d/%b/%Y:%H:%M:%S %z", time_unit="us", strict=False)
+    bad_time = pl.when(pl.col("time").is_null()).then(pl.lit(Rejection.BAD_TIME.value))
+    return fields.with_columns(time=time.dt.epoch("us")).with_columns(
+        pl.col("rejection").fill_null(bad_time),
+        pl.col("status").cast(pl.Int16),
+        _unless_blank(pl.col("user").str.strip_chars(" ")),
+        _unless_blank(pl.col("agent")),
+    )
+
+
+def _unless_blank(field: pl.Expr) -> pl.Expr:
+    return pl.when(~field.is_in(["-", "", '""'])).then(field)

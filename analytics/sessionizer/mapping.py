@@ -1,0 +1,71 @@
+"""Map: parse and clean one split, combine its hits by visitor, and deal them into buckets."""
+
+import zlib
+from collections.abc import Iterator
+
+import polars as pl
+
+from analytics.sessionizer import cleaning, sources
+from analytics.sessionizer.formats import FORMATS, line_batches, read_records
+from analytics.sessionizer.options import MEBIBYTE, Options
+from analytics.sessionizer.plan import Plan, Split
+from analytics.sessionizer.tallies import MAX_REJECTED_LISTED, Tally
+from analytics.sessionizer.workspace import Workspace, replacing
+
+BLOCK_BYTES = 8 * MEBIBYTE
+# An archive is one split whatever its size, so hits are written out after this much text.
+PIECE_BYTES = 40 * MEBIBYTE
+REJECTED_TEXT_LENGTH = 500
+
+
+def map_split(options: Options, workspace: Workspace, number: int) -> None:
+    plan = Plan.load(workspace)
+    tally = Tally()
+    for piece, hits in enumerate(_pieces(plan.splits[number], options, tally)):
+        for bucket, visitors in _combine(hits, plan.buckets):
+            with replacing(workspace.hits(bucket, number, piece)) as temporary:
+                visitors.write_ipc(temporary)
+    tally.save(workspace.map_tally(number))
+
+
+def _pieces(split: Split, options: Options, tally: Tally) -> Iterator[pl.DataFrame]:
+    pending: list[pl.DataFrame] = []
+    pending_bytes = 0
+    for block in sources.blocks(split.source, split.start, split.stop, block_bytes=BLOCK_BYTES):
+        for lines in line_batches(block, first_line=tally.totals["lines"] + 1):
+            records = read_records(lines, FORMATS[split.log_format])
+            views, filtered = cleaning.page_views(_readable(records, lines, tally), options)
+            pending.append(cleaning.hits_of(views, options))
+            tally.filtered += filtered
+            tally.totals.update(
+                lines=lines.height, kept=views.height, not_utf8=cleaning.count_not_utf8(views)
+            )
+        pending_bytes += len(block)
+        if pending_bytes >= PIECE_BYTES:
+            yield pl.concat(pending)
+            pending, pending_bytes = [], 0
+    if pending:
+        yield pl.concat(pending)
+
+
+def _readable(records: pl.DataFrame, lines: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    """The records that were read. The others go into the tally."""
+    unread = records["rejection"].is_not_null()
+    if not unread.any():
+        return records
+    rejected = records.select("line", "rejection", lines["text"].str.head(REJECTED_TEXT_LENGTH))
+    rejected = rejected.filter(unread)
+    tally.rejected.update(rejected["rejection"])
+    tally.rejected_lines += rejected.head(MAX_REJECTED_LISTED - len(tally.rejected_lines)).rows()
+    return records.filter(~unread)
+
+
+def _combine(hits: pl.DataFrame, buckets: int) -> Iterator[tuple[int, pl.DataFrame]]:
+    """For each bucket, a row per visitor, with lists of their hits in the order of the lines."""
+    visitors = hits.group_by("visitor").agg("time", "page", "referrer")
+    # Polars' own hash may differ between two workers' versions or processors.
+    hashes = pl.Series([zlib.crc32(name.encode()) for name in visitors["visitor"]], dtype=pl.Int64)
+    # Buckets are ranges of the hash, so the output's order does not depend on their number.
+    visitors = visitors.with_columns(hash=hashes, bucket=hashes * buckets // 2**32)
+    for (bucket,), rows in visitors.partition_by("bucket", as_dict=True, include_key=False).items():
+        yield bucket, rows

@@ -1,0 +1,40 @@
+"""A visit ends when the reader has had time to finish the page, or starts afresh."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analytics.sessionizer.hits import NO_REFERRER, SECOND, Hits
+from analytics.sessionizer.site_map import SiteMap
+from analytics.sessionizer.topology import UNKNOWN
+
+MINUTE = 60 * SECOND
+TIME_PER_WORD = MINUTE // 200
+SHORTEST_READ = MINUTE
+UNKNOWN_PAGE_READ = 10 * MINUTE
+NO_REFERRER_GRACE = 10 * SECOND
+
+
+class ReadingTime:
+    def __init__(self, site: SiteMap) -> None:
+        self._site = site
+
+    def cuts(self, hits: Hits) -> dict[str, NDArray[np.bool_]]:
+        is_home, words = self._site.is_home, self._site.words
+        reading_time = np.where(
+            words == UNKNOWN, UNKNOWN_PAGE_READ, np.maximum(words * TIME_PER_WORD, SHORTEST_READ)
+        )
+        previous, page, referrer = hits.page[:-1], hits.page[1:], hits.referrer[1:]
+        gap = np.diff(hits.time)
+        return {
+            "home": is_home[page],
+            "from_home": np.isin(referrer, np.flatnonzero(is_home)) & ~is_home[previous],
+            "no_referrer": (referrer == NO_REFERRER) & (gap > NO_REFERRER_GRACE),
+            "reading_time": gap >= reading_time[previous],
+        }
+
+    def anchor(self, path: list[int], page: int, referrer: int) -> int | None:
+        if referrer == path[-1]:
+            return len(path) - 1
+        if referrer in path:
+            return len(path) - 1 - path[::-1].index(referrer)
+        return self._site.latest_linking(path, page)

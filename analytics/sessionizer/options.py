@@ -1,0 +1,42 @@
+"""What a run is asked to do."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+# The first of each is the default.
+METHODS = ("reading-time",)
+CLEANINGS = ("standard", "minimal")
+OUTPUT_FORMATS = ("parquet", "csv")
+
+MEBIBYTE = 1 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Plain values only, so that a run can be stored as JSON and picked up by any worker."""
+
+    logs: tuple[str, ...]
+    site: str
+    out: str
+    topology: str | None = None
+    home: str = "/"
+    method: str = METHODS[0]
+    clean: str = CLEANINGS[0]
+    keep_query: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    output_format: str = OUTPUT_FORMATS[0]
+    # These two change how the work is shared out, never the result.
+    workers: int = 1
+    split_bytes: int = 32 * MEBIBYTE
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        values: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in stored.items()
+        }
+        return cls(**values)

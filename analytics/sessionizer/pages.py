@@ -1,0 +1,62 @@
+"""Columns of URLs to columns of pages."""
+
+from collections.abc import Callable, Collection
+from functools import lru_cache, partial
+
+import polars as pl
+
+from analytics.sessionizer import urls
+
+_decode = lru_cache(maxsize=50_000)(urls.decode)
+
+
+def site_targets(addresses: pl.Series, site: str) -> pl.Series:
+    """Each absolute URL without its scheme and host; null where the host is not the site's."""
+    origin = rf"^(?:[A-Za-z][A-Za-z0-9+.-]*:)?//(?:[^/?#@]*@)?{urls.host_pattern(site)}"
+    address = pl.col("address")
+    target = address.str.replace(origin + "/?", "/")
+    on_site = address.str.contains(origin + "(?:[/?#]|$)")
+    return addresses.to_frame("address").select(pl.when(on_site).then(target)).to_series()
+
+
+def request_targets(targets: pl.Series, site: str) -> pl.Series:
+    """As `site_targets`, for a column in which most values are paths already."""
+    absolute = (~targets.str.starts_with("/")).arg_true()
+    if absolute.is_empty():
+        return targets
+    return targets.clone().scatter(absolute, site_targets(targets.gather(absolute), site))
+
+
+def written_paths(targets: pl.Series) -> pl.Series:
+    """Targets without query or fragment, still percent-encoded."""
+    return _before(_before(targets, "#"), "?")
+
+
+def decoded(paths: pl.Series) -> pl.Series:
+    encoded = paths.filter(paths.str.contains("%", literal=True)).unique()
+    if encoded.is_empty():
+        return paths
+    return paths.replace(encoded, pl.Series([_decode(path) for path in encoded]))
+
+
+def pages_of(targets: pl.Series, keep_query: Collection[str]) -> pl.Series:
+    paths = decoded(written_paths(targets))
+    if not keep_query:
+        return paths
+    queries = _before(targets, "#").str.splitn("?", 2).struct[1].fill_null("")
+    return paths + map_distinct(queries, partial(urls.kept_query, names=keep_query), pl.String)
+
+
+def map_distinct(
+    values: pl.Series, function: Callable[[str], object], returns: type[pl.DataType]
+) -> pl.Series:
+    """Call Python once for each distinct value: a log repeats itself a great deal."""
+    distinct = values.drop_nulls().unique()
+    results = pl.Series([function(value) for value in distinct], dtype=returns)
+    return values.replace_strict(distinct, results, default=None, return_dtype=returns)
+
+
+def _before(values: pl.Series, mark: str) -> pl.Series:
+    if not values.str.contains(mark, literal=True).any():
+        return values
+    return values.str.splitn(mark, 2).struct[0]

@@ -1,0 +1,32 @@
+"""How a run's input is shared out."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from analytics.sessionizer.sources import Source
+from analytics.sessionizer.workspace import Workspace, read_json, write_json
+
+
+@dataclass(frozen=True)
+class Split:
+    source: Source
+    log_format: str
+    start: int
+    stop: int | None  # None for an archive, which cannot be entered in the middle.
+
+
+@dataclass(frozen=True)
+class Plan:
+    splits: list[Split]  # In the order that breaks ties between hits of the same instant.
+    buckets: int
+
+    def save(self, workspace: Workspace) -> None:
+        write_json(workspace.plan, asdict(self))
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> Self:
+        stored = read_json(workspace.plan)
+        splits = [
+            Split(**{**split, "source": Source(**split["source"])}) for split in stored["splits"]
+        ]
+        return cls(splits, stored["buckets"])

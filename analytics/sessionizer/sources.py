@@ -1,0 +1,119 @@
+"""Log files, plain or compressed, as blocks of whole lines in bounded memory."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import stat
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BufferedIOBase
+from pathlib import Path
+
+from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.options import MEBIBYTE
+
+MAX_LINE_BYTES = 64 * 1024
+
+# Real logs shrink 10 to 50 times. An archive is refused once it has passed both of these.
+MAX_EXPANSION = 500
+EXPANSION_ALLOWANCE = 256 * MEBIBYTE
+
+_ARCHIVES: dict[bytes, Callable[[str], BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.GzipFile,
+    b"BZh": bz2.BZ2File,
+    b"\xfd7zXZ\x00": lzma.LZMAFile,
+}
+_REFUSED = {
+    b"PK\x03\x04": "a zip archive; unpack it first (gz, bz2 and xz are read as they are)",
+    b"\x28\xb5\x2f\xfd": "a zstd archive; unpack it first (gz, bz2 and xz are read as they are)",
+    codecs.BOM_UTF16_LE: "UTF-16 text; save it as UTF-8",
+    codecs.BOM_UTF16_BE: "UTF-16 text; save it as UTF-8",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file as it stood when the run began."""
+
+    path: str
+    size: int
+    compressed: bool
+
+
+def inspect(path: str) -> Source:
+    with _explained(path):
+        status = Path(path).stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise SessionizerError(f"{path} is not a regular file. Name the log files themselves.")
+        magic = _magic(path)
+    for mark, what in _REFUSED.items():
+        if magic.startswith(mark):
+            raise SessionizerError(f"{path} is {what}.")
+    return Source(path, status.st_size, compressed=magic.startswith(tuple(_ARCHIVES)))
+
+
+def blocks(
+    source: Source, start: int = 0, stop: int | None = None, *, block_bytes: int
+) -> Iterator[bytes]:
+    """The lines that begin at a byte in `range(start, stop)`, or all of them.
+
+    A line over the limit may be shortened, but never so much that it comes under the limit.
+    """
+    with _explained(source.path), _open(source.path) as stream:
+        if Path(source.path).stat().st_size < source.size:
+            raise SessionizerError(f"{source.path} shrank during the run. Was it rotated?")
+        if start:
+            stream.seek(start - 1)
+            _finish_line(stream, source)
+        while stop is None or stream.tell() < stop:
+            wanted = block_bytes if stop is None else min(block_bytes, stop - stream.tell())
+            block = stream.read(wanted)
+            if not block:
+                return
+            _check_expansion(stream, source)
+            yield block if block.endswith(b"\n") else block + _finish_line(stream, source)
+
+
+def _finish_line(stream: BufferedIOBase, source: Source) -> bytes:
+    kept = skipped = stream.readline(MAX_LINE_BYTES + len(b"\r\n"))
+    while skipped and not skipped.endswith(b"\n"):
+        _check_expansion(stream, source)
+        skipped = stream.readline(MEBIBYTE)
+    return kept
+
+
+def _check_expansion(stream: BufferedIOBase, source: Source) -> None:
+    if source.compressed and stream.tell() > max(EXPANSION_ALLOWANCE, MAX_EXPANSION * source.size):
+        raise SessionizerError(
+            f"{source.path} expands to more than {MAX_EXPANSION} times its size. "
+            "If it really is a log, unpack it first."
+        )
+
+
+def _magic(path: str) -> bytes:
+    with Path(path).open("rb") as file:
+        return file.read(8)
+
+
+def _open(path: str) -> BufferedIOBase:
+    magic = _magic(path)
+    for mark, opener in _ARCHIVES.items():
+        if magic.startswith(mark):
+            return opener(path)
+    return Path(path).open("rb")
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except EOFError as error:
+        raise SessionizerError(f"{path} is cut off: the archive ends too early.") from error
+    except (OSError, zlib.error, lzma.LZMAError) as error:
+        # Decompressors raise OSError too, but without the system's wording.
+        if cause := getattr(error, "strerror", None):
+            raise SessionizerError(f"Cannot read {path}: {cause}.") from error
+        raise SessionizerError(f"{path} is a damaged archive: {error}.") from error

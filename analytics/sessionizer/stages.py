@@ -1,0 +1,77 @@
+"""The steps of a run, for whatever drives it.
+
+A stage's parts may run in any order, at the same time, and more than once. A stage may begin
+when every part of the one before has finished.
+"""
+
+import os
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+
+from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.options import Options
+from analytics.sessionizer.plan import Plan
+from analytics.sessionizer.workspace import Workspace
+
+
+class Stage(StrEnum):
+    PREPARE = "prepare"
+    MAP = "map"
+    REDUCE = "reduce"
+    MERGE = "merge"
+    PUBLISH = "publish"
+
+
+# Told the stage, how many of its parts have finished, and how many it has.
+OnProgress = Callable[[Stage, int, int], None]
+
+_TABLES = ("paths", "visits")
+
+
+def make_output_folder(options: Options) -> Path:
+    """Called before the work, so that a folder which cannot be written fails at once."""
+    out = Path(options.out)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SessionizerError(f"Cannot make the folder {out}: {error.strerror}.") from error
+    if not os.access(out, os.W_OK | os.X_OK):
+        raise SessionizerError(f"Cannot write to {out}: permission denied.")
+    return out
+
+
+def count_parts(workspace: Workspace, stage: Stage) -> int:
+    match stage:
+        case Stage.PREPARE:
+            return 2  # The logs and the topology.
+        case Stage.MAP:
+            return len(Plan.load(workspace).splits)
+        case Stage.REDUCE:
+            return Plan.load(workspace).buckets
+        case Stage.MERGE:
+            return len(_TABLES)
+        case Stage.PUBLISH:
+            return 1
+
+
+def run_part(options: Options, workspace: Workspace, stage: Stage, number: int) -> None:
+    # Polars is first imported here, in the process that does the work: it sizes its thread pool
+    # on import, and it hangs in a child that was forked after it had been used.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
+    from analytics.sessionizer import mapping, output, reducing, survey, topology
+
+    try:
+        match stage:
+            case Stage.PREPARE:
+                (survey.make_plan, topology.index_topology)[number](options, workspace)
+            case Stage.MAP:
+                mapping.map_split(options, workspace, number)
+            case Stage.REDUCE:
+                reducing.reduce_bucket(options, workspace, number)
+            case Stage.MERGE:
+                output.merge_table(options, workspace, _TABLES[number])
+            case Stage.PUBLISH:
+                output.publish(options, workspace)
+    except OSError as error:
+        raise SessionizerError(f"The {stage} stage could not use its files: {error}.") from error

@@ -1,0 +1,90 @@
+"""A topology's tables, as Parquet or as CSV in the ways that spreadsheets save it."""
+
+import codecs
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from analytics.sessionizer.errors import SessionizerError
+
+_SEPARATORS = ",;\t|"
+_LINES_ABOVE_HEADER = 20
+_HEAD_BYTES = 64 * 1024
+
+
+@contextmanager
+def open_table(folder: Path, name: str, columns: tuple[str, str]) -> Iterator[pl.LazyFrame]:
+    """The columns as trimmed text, null where blank. Faults met while collecting name the file."""
+    path = _find(folder, name)
+    try:
+        table = (
+            pl.scan_parquet(path, glob=False)
+            if path.suffix == ".parquet"
+            else _scan_csv(path, columns)
+        )
+        headings = {_plain(heading): heading for heading in table.collect_schema()}
+        if not set(columns) <= set(headings):
+            raise _no_header(path, columns)
+        text = {
+            column: pl.selectors.by_name(headings[column]).cast(pl.String).str.strip_chars()
+            for column in columns
+        }
+        yield (
+            table.select(**text)
+            .select(pl.when(pl.col(column) != "").then(column) for column in columns)
+            .filter(pl.any_horizontal(pl.all().is_not_null()))
+        )
+    except (pl.exceptions.PolarsError, OSError, UnicodeError, csv.Error) as error:
+        raise SessionizerError(f"Cannot read {path}: {_cause(error)}.") from error
+
+
+def _find(folder: Path, name: str) -> Path:
+    if not folder.is_dir():
+        raise SessionizerError(f"The topology {folder} is not a folder.")
+    found = [path for kind in ("parquet", "csv") if (path := folder / f"{name}.{kind}").is_file()]
+    if len(found) != 1:
+        raise SessionizerError(
+            f"The topology {folder} needs exactly one of {name}.csv and {name}.parquet."
+        )
+    return found[0]
+
+
+def _scan_csv(path: Path, columns: tuple[str, str]) -> pl.LazyFrame:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    source: Path | bytes = path
+    is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if is_utf16 or b"\n" not in head:
+        # Polars reads neither UTF-16 nor lines that end in a bare carriage return.
+        source = path.read_text(encoding="utf-16" if is_utf16 else "utf-8").encode()
+        head = source[:_HEAD_BYTES]
+    lines = head.decode("utf-8-sig", errors="replace").split("\n")
+    for above, line in enumerate(islice(lines, _LINES_ABOVE_HEADER)):
+        for separator in _SEPARATORS:
+            headings = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            if set(columns) <= {_plain(heading) for heading in headings}:
+                return pl.scan_csv(
+                    source, separator=separator, skip_lines=above, infer_schema=False, glob=False
+                )
+    raise _no_header(path, columns)
+
+
+def _plain(heading: str) -> str:
+    return heading.strip().strip('"').lower()
+
+
+def _no_header(path: Path, columns: tuple[str, str]) -> SessionizerError:
+    return SessionizerError(f"{path} needs the columns {' and '.join(columns)}.")
+
+
+def _cause(error: Exception) -> str:
+    message = str(error).strip().partition("\n")[0].rstrip(".")
+    if "utf-8" in message.lower() or "utf8" in message.lower():
+        return "it is not UTF-8; save it as UTF-8"
+    if "more fields" in message:
+        return "a row has more cells than the header; put quotes round a page that holds a comma"
+    return message

@@ -1,0 +1,113 @@
+"""Redis keys that copy what SQL holds, and are rebuilt unasked when missing."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Generic, TypeVar
+
+from django.db import connection
+from redis import RedisError, ResponseError, WatchError
+from redis.client import Pipeline
+
+from core.connection import redis
+from core.keys import Expiring, Key
+
+Part = TypeVar("Part")
+Value = TypeVar("Value")
+Writes = Callable[[Pipeline], object]
+
+# Every writer watches a key's guard before reading SQL and sets it when writing. So of two
+# overlapping writers one starts over, and an older reading of SQL never replaces a newer one.
+GUARD = Expiring("core:guard:{key}", ttl=timedelta(minutes=1))
+ATTEMPTS = 5
+
+
+def change(names: Sequence[str], plan: Callable[[], Writes]) -> None:
+    """Run `plan`, which reads SQL, then make the writes it returns to these keys in one MULTI."""
+    for _attempt in range(ATTEMPTS):
+        with suppress(WatchError), redis().pipeline() as pipe:
+            pipe.watch(*map(GUARD.name, names))
+            writes = plan()
+            pipe.multi()
+            writes(pipe)
+            _set_guards(pipe, names)
+            pipe.execute()
+            return
+    _drop(names)
+
+
+def _drop(names: Sequence[str]) -> None:
+    with redis().pipeline() as pipe:
+        for name in names:
+            pipe.unlink(name)
+        _set_guards(pipe, names)
+        pipe.execute()
+
+
+def _set_guards(pipe: Pipeline, names: Sequence[str]) -> None:
+    for name in names:
+        pipe.set(GUARD.name(name), 1, ex=GUARD.seconds)
+
+
+class Derived(Key, ABC, Generic[Part, Value]):
+    """`from_sql` gives the value of each part asked for; `part` reads one from a key's name."""
+
+    def __init__(
+        self,
+        pattern: str,
+        *,
+        part: Callable[[str], Part],
+        from_sql: Callable[[Sequence[Part]], Mapping[Part, Value]],
+    ) -> None:
+        super().__init__(pattern)
+        self.part = part
+        self.from_sql = from_sql
+
+    @abstractmethod
+    def stored(self, part: Part) -> Value | None:
+        """What Redis holds, or None if the key is not built."""
+
+    @abstractmethod
+    def store(self, pipe: Pipeline, part: Part, value: Value) -> None:
+        """Queue the commands that fill a key which does not exist."""
+
+    def forget(self, parts: Iterable[Part]) -> None:
+        """Drop these keys, for their next reader to rebuild."""
+        _drop([self.name(part) for part in parts])
+
+    def rebuild(self, parts: Sequence[Part]) -> Mapping[Part, Value]:
+        """Replace these keys with what SQL holds, and return that."""
+        values: dict[Part, Value] = {}
+
+        def replace(pipe: Pipeline) -> None:
+            for part, value in values.items():
+                pipe.unlink(self.name(part))
+                self.store(pipe, part, value)
+
+        def plan() -> Writes:
+            values.update(self.from_sql(parts))
+            return replace
+
+        # What an open transaction reads may yet be rolled back, so it is not published.
+        if parts and not connection.in_atomic_block:
+            change([self.name(part) for part in parts], plan)
+        return values or self.from_sql(parts)
+
+    def rebuild_or_read(self, parts: Sequence[Part]) -> Mapping[Part, Value]:
+        """As `rebuild`, for a reader that must be answered even if Redis takes no writes."""
+        try:
+            return self.rebuild(parts)
+        except RedisError:
+            return self.from_sql(parts)
+
+    def drifted(self, parts: Sequence[Part]) -> list[Part]:
+        """Those of these keys that exist and disagree with SQL."""
+        expected = self.from_sql(parts)
+        return [part for part in parts if self._differs(part, expected[part])]
+
+    def _differs(self, part: Part, expected: Value) -> bool:
+        try:
+            return self.stored(part) not in (None, expected)
+        except ResponseError:  # The key holds another type.
+            return True

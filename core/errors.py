@@ -1,0 +1,22 @@
+"""Refusals whose text is written for the person who asked.
+
+Pages show the text, the API answers it with `status`, and commands print it.
+"""
+
+
+class Refusal(Exception):
+    status = 400
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class Conflict(Refusal):
+    """The request is sound, but the present state rules it out."""
+
+    status = 409
+
+
+class Invalid(Refusal):
+    status = 422

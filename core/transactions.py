@@ -1,0 +1,55 @@
+"""How a write meets the database, and how Redis hears of it."""
+
+import logging
+import random
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from django.db import OperationalError, connection, transaction
+from redis import RedisError
+
+logger = logging.getLogger(__name__)
+
+Params = ParamSpec("Params")
+Result = TypeVar("Result")
+
+DEADLOCK, LOCK_WAIT_TIMEOUT = 1213, 1205
+ATTEMPTS = 5
+
+
+def atomic_write(write: Callable[Params, Result]) -> Callable[Params, Result]:
+    """`transaction.atomic`, run again if MySQL gives it up over a lock.
+
+    Only the outermost transaction can be repeated; an inner one passes the error up.
+    """
+
+    @wraps(write)
+    def retrying(*args: Params.args, **kwargs: Params.kwargs) -> Result:
+        retries = 0 if connection.in_atomic_block else ATTEMPTS - 1
+        while True:
+            try:
+                with transaction.atomic():
+                    return write(*args, **kwargs)
+            except OperationalError as error:
+                if not retries or error.args[0] not in (DEADLOCK, LOCK_WAIT_TIMEOUT):
+                    raise
+            retries -= 1
+            time.sleep(random.uniform(0, 0.05))
+
+    return retrying
+
+
+def after_commit(
+    effect: Callable[Params, object], *args: Params.args, **kwargs: Params.kwargs
+) -> None:
+    """Change Redis once SQL has committed. A failure never undoes the write; `repair` heals it."""
+
+    def run() -> None:
+        try:
+            effect(*args, **kwargs)
+        except RedisError as error:
+            logger.warning("Redis missed %s: %s", effect.__qualname__, error)
+
+    transaction.on_commit(run, robust=True)

@@ -1,0 +1,24 @@
+import logging
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
+from django.http import HttpRequest
+
+logger = logging.getLogger(__name__)
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        super().send_mail(template_prefix, email, {**context, "shop_name": settings.SHOP_NAME})
+
+    def send_confirmation_mail(
+        self, request: HttpRequest, emailconfirmation: Any, signup: bool
+    ) -> None:
+        try:
+            super().send_confirmation_mail(request, emailconfirmation, signup)
+        except OSError:
+            if not signup:
+                raise
+            # The account exists by now, and works unconfirmed.
+            logger.exception("The mail server did not take a sign-up confirmation.")

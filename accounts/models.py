@@ -1,0 +1,65 @@
+import zlib
+from typing import ClassVar
+
+from django.contrib.auth.models import AbstractUser, UserManager
+from django.core.validators import RegexValidator
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from core.fields import CaselessCharField, ExactCharField
+
+USERNAME_VALIDATORS = [
+    RegexValidator(
+        r"^[A-Za-z0-9_][A-Za-z0-9_.-]*\Z",
+        _("Use the letters A to Z, digits and _ . - only, and begin with a letter or digit."),
+    )
+]
+
+
+class Member(AbstractUser):
+    # ASCII, so that nobody can pose as another with look-alike letters. `name` takes any script.
+    username = CaselessCharField(
+        _("username"), max_length=40, unique=True, validators=USERNAME_VALIDATORS
+    )
+    name = models.CharField(_("name"), max_length=80, blank=True)
+    bio = models.TextField(_("about you"), max_length=500, blank=True)
+    first_name = None  # type: ignore[assignment]
+    last_name = None  # type: ignore[assignment]
+
+    objects: ClassVar[UserManager["Member"]] = UserManager()
+
+    class Meta:
+        verbose_name = _("member")
+        verbose_name_plural = _("members")
+
+    def __str__(self) -> str:
+        return self.name or self.username
+
+    def get_absolute_url(self) -> str:
+        return reverse("social:profile", args=[self.username])
+
+    def get_full_name(self) -> str:
+        return str(self)
+
+    def get_short_name(self) -> str:
+        return str(self)
+
+    @property
+    def palette(self) -> int:
+        """Which of the stylesheet's colour pairs the member's initial is drawn in."""
+        return zlib.crc32(self.username.encode()) % 10
+
+
+class ApiToken(models.Model):
+    member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
+    digest = ExactCharField(max_length=64, unique=True, editable=False)
+    hint = models.CharField(_("begins with"), max_length=12, editable=False)
+    created_at = models.DateTimeField(_("created"), auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("API token")
+        verbose_name_plural = _("API tokens")
+
+    def __str__(self) -> str:
+        return f"{self.hint}…"

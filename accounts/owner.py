@@ -1,0 +1,49 @@
+"""The one-time link that gives a new site its owner."""
+
+import secrets
+from datetime import timedelta
+
+from allauth.account.models import EmailAddress
+from django.utils.translation import gettext as _
+
+from accounts.models import Member
+from core.connection import redis
+from core.errors import Forbidden
+from core.keys import Expiring
+from core.text import digest
+from core.transactions import atomic_write
+
+LINK = Expiring("accounts:owner-link:{digest}", ttl=timedelta(days=7))
+
+
+def exists() -> bool:
+    return Member.objects.filter(is_superuser=True, is_active=True).exists()
+
+
+def new_link_secret() -> str | None:
+    """None once there is an owner. Earlier links stop working either way."""
+    for earlier in LINK.existing():
+        redis().unlink(LINK.name(earlier))
+    if exists():
+        return None
+    secret = secrets.token_urlsafe(24)
+    redis().set(LINK.name(digest(secret)), 1, ex=LINK.seconds)
+    return secret
+
+
+def link_is_open(secret: str) -> bool:
+    return bool(redis().exists(LINK.name(digest(secret)))) and not exists()
+
+
+def redeem(secret: str) -> None:
+    """GETDEL is atomic, so of any number of simultaneous claims one passes."""
+    if redis().getdel(LINK.name(digest(secret))) is None or exists():
+        raise Forbidden(_("This link has been used, or has expired."))
+
+
+@atomic_write
+def appoint(member: Member) -> None:
+    member.is_staff = member.is_superuser = True
+    member.save(update_fields=["is_staff", "is_superuser"])
+    # Whoever holds the link runs the server, and needs no mail to prove it.
+    EmailAddress.objects.filter(user=member).update(verified=True)

@@ -1,0 +1,73 @@
+from allauth.account.forms import SignupForm
+from allauth.account.utils import complete_signup
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from accounts import owner, tokens
+from accounts.models import Member
+from accounts.requests import MemberRequest
+from core.errors import Forbidden
+
+
+class ProfileForm(forms.ModelForm[Member]):
+    class Meta:
+        model = Member
+        fields = ["name", "bio"]
+        widgets = {
+            "name": forms.TextInput({"dir": "auto"}),
+            "bio": forms.Textarea({"rows": 3, "dir": "auto"}),
+        }
+
+
+@login_required
+def account(request: MemberRequest) -> HttpResponse:
+    form = ProfileForm(request.POST or None, instance=request.user)
+    if form.is_valid():
+        form.save(commit=False).save(update_fields=form.Meta.fields)
+        messages.success(request, _("Your profile is saved."))
+        return redirect("accounts:account")
+    return render(request, "accounts/account.html", {"form": form})
+
+
+@require_POST
+@login_required
+@never_cache
+def issue_token(request: MemberRequest) -> HttpResponse:
+    return render(request, "accounts/token.html", {"secret": tokens.issue(request.user)})
+
+
+@require_POST
+@login_required
+def revoke_token(request: MemberRequest, pk: int) -> HttpResponse:
+    tokens.revoke(request.user, pk)
+    messages.success(request, _("That token has been revoked."))
+    return redirect("accounts:account")
+
+
+@never_cache
+@sensitive_post_parameters("password1")
+def claim(request: HttpRequest, secret: str) -> HttpResponse:
+    """Makes the owner. A mistake in the form does not use the link up."""
+    if not owner.link_is_open(secret):
+        return render(request, "accounts/claim_closed.html", status=404)
+    form = SignupForm(request.POST or None)
+    if form.is_valid() and form.account_already_exists:
+        form.add_error("email", _("A member already has this address."))
+    if not form.is_valid():
+        return render(request, "accounts/claim.html", {"form": form})
+    try:
+        owner.redeem(secret)
+    except Forbidden:
+        return render(request, "accounts/claim_closed.html", status=404)
+    member = form.save(request)
+    owner.appoint(member)
+    response: HttpResponse = complete_signup(request, member, "none", reverse("admin:index"))
+    return response

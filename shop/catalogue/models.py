@@ -1,0 +1,131 @@
+import re
+import zlib
+from decimal import Decimal
+
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from core.fields import ExactCharField
+
+MAX_STOCK = 1_000_000_000
+
+
+class Author(models.Model):
+    name = models.CharField(_("name"), max_length=200)
+    key = ExactCharField(max_length=200, unique=True, editable=False)
+
+    class Meta:
+        verbose_name = _("author")
+        verbose_name_plural = _("authors")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Tag(models.Model):
+    name = models.CharField(_("name"), max_length=100)
+    slug = ExactCharField(_("in addresses"), max_length=100, unique=True, editable=False)
+
+    class Meta:
+        verbose_name = _("tag")
+        verbose_name_plural = _("tags")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class BookQuerySet(models.QuerySet["Book"]):
+    def listed(self) -> "BookQuerySet":
+        return self.filter(is_listed=True)
+
+    def in_order(self, ids: list[int]) -> list["Book"]:
+        """The listed books among these ids, for cards. Redis proposes; SQL decides."""
+        found = self.listed().defer("description", "search_text").in_bulk(ids)
+        return [found[pk] for pk in ids if pk in found]
+
+
+class Book(models.Model):
+    """Written through `shop.catalogue.editing`, which keeps the derived columns and keys true."""
+
+    sku = ExactCharField(
+        _("SKU"),
+        max_length=64,
+        unique=True,
+        validators=[
+            RegexValidator(
+                r"^(?!\.+\Z)[^/\\\x00-\x1f]+\Z",
+                _("A SKU is part of an address, so it cannot hold a slash or be only dots."),
+            )
+        ],
+    )
+    title = models.CharField(_("title"), max_length=500)
+    authors = models.ManyToManyField(Author, through="Credit", related_name="books")
+    tags = models.ManyToManyField(Tag, related_name="books", blank=True)
+    isbn = models.CharField(_("ISBN"), max_length=13, blank=True, db_index=True)
+    year = models.SmallIntegerField(_("year"), null=True, blank=True)
+    language = models.CharField(_("language"), max_length=35, blank=True)
+    description = models.TextField(_("description"), blank=True)
+    price = models.DecimalField(
+        _("price"),
+        max_digits=12,
+        decimal_places=2,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(Decimal(0))],
+        help_text=_("A book without a price is listed but not for sale."),
+    )
+    stock = models.PositiveIntegerField(_("stock"), default=0)
+    is_listed = models.BooleanField(_("listed"), default=True)
+    added_at = models.DateTimeField(_("added"), auto_now_add=True)
+
+    # Derived, so that a page of cards is one query and a search joins nothing.
+    byline = models.TextField(_("authors"), editable=False, blank=True)
+    search_text = models.TextField(editable=False, blank=True)
+
+    objects = BookQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("book")
+        verbose_name_plural = _("books")
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("book", args=[self.sku])
+
+    @property
+    def is_for_sale(self) -> bool:
+        return self.is_listed and self.price is not None
+
+    @property
+    def cover_title(self) -> str:
+        """Without the subtitle or the series in brackets, as a cover would print it."""
+        return re.split(r"\s+\(|:\s", self.title, maxsplit=1)[0]
+
+    @property
+    def cover_style(self) -> str:
+        """The stylesheet's classes for a typographic cover, always the same for one book."""
+        motif, palette = divmod(zlib.crc32(self.sku.encode()) % 50, 10)
+        title = self.cover_title
+        longest_word = max(map(len, title.split()), default=0)
+        size = "s" if len(title) > 42 else "m" if len(title) > 20 or longest_word > 10 else "l"
+        return f"palette-{palette} motif-{motif} size-{size}"
+
+
+class Credit(models.Model):
+    book = models.ForeignKey(Book, models.CASCADE, related_name="credits")
+    author = models.ForeignKey(Author, models.PROTECT, related_name="credits")
+    position = models.PositiveSmallIntegerField()
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["book", "author"], name="one_credit_each")]
+
+    def __str__(self) -> str:
+        return f"{self.author}: {self.book}"
+
+
+Tagging = Book.tags.through

@@ -1,0 +1,77 @@
+"""Imports a catalogue file. Good rows are taken; every other row is listed with its reason."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from core.batches import batched
+from core.errors import Invalid
+from core.tables.reading import Table
+from core.text import tidy
+from shop.catalogue import editing, tag_index
+from shop.catalogue.expression import Expression
+from shop.importing.matching import Matcher
+from shop.importing.rows import COLUMNS, read_entry
+
+# Each batch is one transaction, short enough that orders do not wait on an import.
+BATCH_SIZE = 500
+
+
+class Remark(NamedTuple):
+    line: int
+    text: str
+
+
+@dataclass
+class Report:
+    added: list[str] = field(default_factory=list)
+    updated: int = 0
+    unchanged: int = 0
+    skipped: list[Remark] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)
+
+
+def open_catalogue(path: Path, encoding: str | None = None) -> Table:
+    table = Table(path, COLUMNS, encoding=encoding)
+    if table.positions.keys().isdisjoint(["title", "sku", "isbn", "isbn13"]):
+        raise Invalid(
+            f"{path} has no title, SKU or ISBN column, so its books cannot be told apart."
+        )
+    return table
+
+
+def import_books(
+    table: Table, *, dry_run: bool = False, reached_line: Callable[[int], object] = int
+) -> Report:
+    report = Report()
+    apply = editing.compare if dry_run else editing.save_books
+    for edits in batched(_edits(table, report, reached_line), BATCH_SIZE):
+        for change in apply(edits):
+            if change.is_new:
+                report.added.append(change.book.sku)
+            elif change:
+                report.updated += 1
+            else:
+                report.unchanged += 1
+    if not dry_run:
+        tag_index.match(Expression(), count_tags=True)  # So that no visitor waits for the index.
+    return report
+
+
+def _edits(
+    table: Table, report: Report, reached_line: Callable[[int], object]
+) -> Iterator[editing.Edit]:
+    matcher = Matcher({tidy(row.cells.get("sku", "")) for row in table})
+    for row in table:
+        reached_line(row.line)
+        try:
+            if row.problem:
+                raise Invalid(row.problem)
+            entry = read_entry(row.cells)
+            sku = matcher.sku_for(entry, row.line)
+        except Invalid as problem:
+            report.skipped.append(Remark(row.line, str(problem)))
+        else:
+            report.warnings += (Remark(row.line, text) for text in entry.warnings)
+            yield editing.Edit(sku, entry.values, entry.authors, entry.tags)

@@ -1,0 +1,61 @@
+"""Decides which book a row is about."""
+
+from collections import defaultdict
+
+from core.errors import Invalid
+from core.text import caseless, digest
+from shop.catalogue.models import Book
+from shop.importing.rows import Entry
+
+
+class Matcher:
+    """By SKU alone if the row has one; else by ISBN; lacking both, by title and authors."""
+
+    def __init__(self, skus_in_file: set[str]) -> None:
+        self._reserved = skus_in_file
+        self._isbns: dict[str, str] = {}  # Of every known SKU.
+        self._by_isbn: dict[str, list[str]] = defaultdict(list)
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._first_lines: dict[str, int] = {}
+        books = Book.objects.values_list("sku", "isbn", "title", "byline")
+        for sku, isbn, title, byline in books.iterator():
+            self._remember(sku, isbn, _name(title, byline))
+
+    def sku_for(self, entry: Entry, line: int) -> str:
+        isbn, title = entry.values.get("isbn", ""), entry.values.get("title", "")
+        name = _name(title, ", ".join((entry.authors or {}).values()))
+        sku = entry.sku or self._find(isbn, name) or self._new_sku(isbn or digest(name)[:10])
+        if sku in self._first_lines:
+            raise Invalid(f"It is the same book as line {self._first_lines[sku]}.")
+        if sku not in self._isbns:
+            if not title:
+                raise Invalid("It has no title, and matches no book in the catalogue.")
+            self._remember(sku, isbn, name)
+        self._first_lines[sku] = line
+        return sku
+
+    def _find(self, isbn: str, name: str) -> str | None:
+        if isbn:
+            skus = self._by_isbn[isbn]
+        else:
+            skus = [sku for sku in self._by_name[name] if not self._isbns[sku]]
+            skus = skus or self._by_name[name]
+        if len(skus) > 1:
+            raise Invalid(f"It could be {skus[0]} or {skus[1]}. Give the row a SKU.")
+        return skus[0] if skus else None
+
+    def _new_sku(self, stem: str) -> str:
+        sku, copy = stem, 1
+        while sku in self._isbns or sku in self._reserved:
+            copy += 1
+            sku = f"{stem}-{copy}"
+        return sku
+
+    def _remember(self, sku: str, isbn: str, name: str) -> None:
+        self._isbns[sku] = isbn
+        self._by_isbn[isbn].append(sku)
+        self._by_name[name].append(sku)
+
+
+def _name(title: str, byline: str) -> str:
+    return f"{caseless(title)}\n{caseless(byline)}"

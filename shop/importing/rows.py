@@ -1,0 +1,99 @@
+"""What one row of a catalogue file says about a book."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from core.errors import Invalid
+from core.text import tidy
+from shop.catalogue.isbn import read_isbn
+from shop.catalogue.models import Book
+from shop.catalogue.names import Names, read_authors, read_tags
+from shop.importing.cells import ForeignPrice, is_blank, read_price, read_stock, read_year
+
+# Headings in lower case, without spaces or punctuation.
+COLUMNS = {
+    "sku": ["sku", "productcode", "itemcode", "stockcode", "itemnumber", "articlenumber"],
+    "title": ["title", "booktitle", "name", "productname", "书名", "書名", "제목", "도서명"],
+    "authors": ["authors", "author", "authorname", "writer", "by", "作者", "著者", "저자"],
+    "isbn13": ["isbn13", "ean", "ean13"],
+    "isbn": ["isbn", "isbn10"],
+    "year": [
+        *("year", "publicationyear", "originalpublicationyear", "yearpublished", "pubyear"),
+        *("publicationdate", "publishdate", "pubdate", "published"),
+    ],
+    "language": ["language", "languagecode", "lang"],
+    "tags": ["tags", "tag", "genres", "genre", "categories", "category", "subjects", "keywords"],
+    "description": ["description", "blurb", "summary", "synopsis"],
+    "price": ["price", "listprice", "retailprice", "rrp", "定价", "价格", "価格", "가격", "정가"],
+    "stock": ["stock", "quantity", "qty", "instock", "onhand", "inventory", "库存", "재고"],
+}
+
+
+@dataclass
+class Entry:
+    sku: str = ""
+    values: dict[str, Any] = field(default_factory=dict)
+    authors: Names | None = None
+    tags: Names | None = None
+    # Cells that were left out, while the rest of the row was taken.
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_entry(cells: Mapping[str, str]) -> Entry:
+    """An empty cell empties its field; but an empty title, ISBN or stock changes nothing."""
+    cells = {name: "" if name != "title" and is_blank(c) else c for name, c in cells.items()}
+    entry = Entry(sku=_checked("sku", tidy(cells.get("sku", ""))))
+    values = entry.values
+    if cells.get("title"):
+        values["title"] = _checked("title", tidy(cells["title"]))
+    if "language" in cells:
+        values["language"] = _checked("language", tidy(cells["language"]))
+    if "description" in cells:
+        values["description"] = "\n".join(cells["description"].splitlines())
+    if cells.get("stock"):
+        values["stock"] = read_stock(cells["stock"])
+    if "authors" in cells:
+        entry.authors = read_authors(cells["authors"])
+    if "tags" in cells:
+        entry.tags = read_tags(cells["tags"])
+    _read_or_warn(entry, cells, "year", read_year, Invalid)
+    _read_or_warn(entry, cells, "price", lambda c: read_price(c, settings.CURRENCY), ForeignPrice)
+    _read_isbn(entry, [cells.get(name, "") for name in ("isbn13", "isbn")])
+    return entry
+
+
+def _checked(name: str, value: str) -> str:
+    column: Any = Book._meta.get_field(name)
+    try:
+        column.run_validators(value)
+    except ValidationError as error:
+        raise Invalid(f"{column.verbose_name}: {' '.join(error.messages)}") from error
+    return value
+
+
+def _read_or_warn(
+    entry: Entry,
+    cells: Mapping[str, str],
+    name: str,
+    read: Callable[[str], object],
+    tolerated: type[Invalid],
+) -> None:
+    if name in cells:
+        try:
+            entry.values[name] = read(cells[name]) if cells[name] else None
+        except tolerated as problem:
+            entry.warnings.append(str(problem))
+
+
+def _read_isbn(entry: Entry, cells: list[str]) -> None:
+    for cell in cells:
+        if cell.strip('="'):
+            try:
+                entry.values["isbn"] = read_isbn(cell)
+                return
+            except Invalid as problem:
+                entry.warnings.append(str(problem))

@@ -1,0 +1,62 @@
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from rich.console import Console
+from rich.progress import Progress
+
+from shop.importing.books import Remark, import_books, open_catalogue
+
+WARNINGS_SHOWN = 10
+
+
+class Command(BaseCommand):
+    help = "Add or update books from a CSV or TSV file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
+        parser.add_argument("--encoding", help="such as cp949, if the file's is not found rightly")
+
+    def handle(
+        self, *, file: Path, dry_run: bool, encoding: str | None, verbosity: int, **options: Any
+    ) -> None:
+        table = open_catalogue(file, encoding)
+        if table.guessed_encoding:
+            self.stdout.write(
+                f"The file is not UTF-8, and is read as {table.guessed_encoding}. "
+                "If that garbles it, name its encoding with --encoding."
+            )
+        if table.ignored:
+            self.stdout.write(_printable(f"Columns not used: {', '.join(table.ignored)}"))
+        quiet = not sys.stderr.isatty()
+        with Progress(console=Console(stderr=True), transient=True, disable=quiet) as progress:
+            bar = progress.add_task("Importing", total=len(table.lines))
+            report = import_books(
+                table,
+                dry_run=dry_run,
+                reached_line=lambda line: progress.update(bar, completed=line),
+            )
+        shown = len(report.warnings) if verbosity > 1 else WARNINGS_SHOWN
+        self.list_remarks("taken without one cell", report.warnings[:shown])
+        if more := len(report.warnings[shown:]):
+            self.stdout.write(f"{more:,} more cells were left out. -v 2 lists them all.")
+        self.list_remarks("skipped", report.skipped)
+        self.stdout.write(
+            f"{'Dry run, nothing saved: ' * dry_run}{len(report.added):,} added, "
+            f"{report.updated:,} updated, {report.unchanged:,} unchanged, "
+            f"{len(report.skipped):,} skipped."
+        )
+        if not (report.added or report.updated or report.unchanged):
+            raise CommandError(f"{file} has no row that could be imported.")
+
+    def list_remarks(self, outcome: str, remarks: list[Remark]) -> None:
+        for line, text in remarks:
+            self.stdout.write(_printable(f"Line {line} {outcome}: {text}"))
+
+
+def _printable(text: str) -> str:
+    """A cell's control characters must not drive the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

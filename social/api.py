@@ -1,0 +1,97 @@
+from typing import Any
+
+from ninja import Field, Query, Router, Schema, Status
+
+from accounts.members import active_member
+from accounts.requests import TokenRequest
+from core.paging import Window
+from social import circles, graph, suggestions
+
+router = Router(tags=["people"])
+
+DONE = Status(204, None)
+
+
+class PersonOut(Schema):
+    username: str
+    name: str
+
+
+class PersonList(Schema):
+    items: list[PersonOut]
+
+
+class EdgeOut(PersonOut):
+    weight: float
+
+
+class EdgeList(Schema):
+    items: list[EdgeOut]
+
+
+class SuggestionOut(Schema):
+    username: str = Field(alias="member.username")
+    name: str = Field(alias="member.name")
+    reason: str
+
+
+class SuggestionList(Schema):
+    items: list[SuggestionOut]
+
+
+def _circle(request: TokenRequest, circle: str, window: Window) -> dict[str, Any]:
+    found = circles.closest(request.auth, circle, window.limit, window.offset)
+    return {"items": [{"username": p.username, "name": p.name, "weight": w} for p, w in found]}
+
+
+@router.get("/following", response=EdgeList)
+def list_following(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
+    """Strongest first."""
+    return _circle(request, "following", window)
+
+
+@router.get("/followers", response=EdgeList)
+def list_followers(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
+    return _circle(request, "followers", window)
+
+
+@router.get("/friends", response=EdgeList)
+def list_friends(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
+    """Members whom you follow and who follow you."""
+    return _circle(request, "friends", window)
+
+
+@router.put("/following/{username}", response={204: None})
+def follow(request: TokenRequest, username: str) -> Status[None]:
+    graph.follow(request.auth, active_member(username))
+    return DONE
+
+
+@router.delete("/following/{username}", response={204: None})
+def unfollow(request: TokenRequest, username: str) -> Status[None]:
+    graph.unfollow(request.auth, active_member(username))
+    return DONE
+
+
+@router.get("/blocks", response=PersonList)
+def list_blocks(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
+    blocks = request.auth.blocks_made.select_related("blocked").order_by("-pk")
+    return {"items": [block.blocked for block in blocks[window.rows]]}
+
+
+@router.put("/blocks/{username}", response={204: None})
+def block(request: TokenRequest, username: str) -> Status[None]:
+    """Ends follows and messages in both directions."""
+    graph.block(request.auth, active_member(username))
+    return DONE
+
+
+@router.delete("/blocks/{username}", response={204: None})
+def unblock(request: TokenRequest, username: str) -> Status[None]:
+    graph.unblock(request.auth, active_member(username))
+    return DONE
+
+
+@router.get("/recommendations/people", response=SuggestionList)
+def people_you_may_know(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
+    return {"items": suggestions.people_for(request.auth, window.rows.stop)[window.rows]}

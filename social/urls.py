@@ -1,0 +1,13 @@
+from django.urls import path
+
+from social import graph, views
+
+app_name = "social"
+urlpatterns = [
+    path("people/", views.people, name="people"),
+    path("people/<str:username>/", views.profile, name="profile"),
+    path("people/<str:username>/follow/", views.act, {"action": graph.follow}, name="follow"),
+    path("people/<str:username>/unfollow/", views.act, {"action": graph.unfollow}, name="unfollow"),
+    path("people/<str:username>/block/", views.act, {"action": graph.block}, name="block"),
+    path("people/<str:username>/unblock/", views.act, {"action": graph.unblock}, name="unblock"),
+]

@@ -1,0 +1,72 @@
+from collections.abc import Callable
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from accounts.members import active_member
+from accounts.models import Member
+from accounts.requests import MemberRequest, signed_in
+from accounts.sessions import public_page
+from core.pages import redirect_back, showing_refusals
+from social import circles, edges, graph, suggestions
+from social.models import Block
+
+CIRCLE_TITLES = {"following": _("Following"), "followers": _("Followers"), "friends": _("Friends")}
+
+
+@public_page
+def people(request: HttpRequest) -> HttpResponse:
+    viewer = signed_in(request)
+    context: dict[str, object] = {}
+    if viewer is None:
+        ids = suggestions.most_followed()[:12]
+        found = circles.visible_to(None).in_bulk(ids)
+        context["popular"] = [found[pk] for pk in ids if pk in found]
+    elif name := request.GET.get("name", "").strip().lstrip("@")[:80]:
+        others = circles.visible_to(viewer).order_by("username")
+        named = others.filter(username__icontains=name) | others.filter(name__icontains=name)
+        context.update(name=name, named=named[:24])
+    else:
+        context.update(
+            suggestions=suggestions.people_for(viewer, 9),
+            closest=[person for person, _weight in circles.closest(viewer, "following", 12)],
+            blocks=viewer.blocks_made.select_related("blocked").order_by("-pk"),
+        )
+    return render(request, "social/people.html", context)
+
+
+@public_page
+def profile(request: HttpRequest, username: str) -> HttpResponse:
+    member, viewer = active_member(username), signed_in(request)
+    context: dict[str, object] = {"member": member, "is_self": member == viewer}
+    if viewer and viewer != member:
+        if graph.is_blocked(viewer, member):
+            if not Block.objects.filter(blocker=viewer, blocked=member).exists():
+                raise Http404
+            return render(request, "social/blocked.html", context)
+        followers = set(edges.between(viewer.pk, member.pk).values_list("follower_id", flat=True))
+        context.update(is_followed=viewer.pk in followers, follows_you=member.pk in followers)
+    lists = {circle: circles.newest(member, circle, viewer) for circle in CIRCLE_TITLES}
+    shown = request.GET.get("show", "")
+    shown = shown if shown in lists else "following"
+    context.update(
+        tabs=[(circle, title, lists[circle].count()) for circle, title in CIRCLE_TITLES.items()],
+        shown=shown,
+        page=Paginator(lists[shown], 30).get_page(request.GET.get("page")),
+    )
+    return render(request, "social/profile.html", context)
+
+
+@login_required
+def act(
+    request: MemberRequest, username: str, action: Callable[[Member, Member], None]
+) -> HttpResponse:
+    member = active_member(username)
+    if request.method != "POST":  # Sent here by the sign-in page.
+        return redirect(member)
+    with showing_refusals(request):
+        action(request.user, member)
+    return redirect_back(request, member.get_absolute_url())

@@ -1,0 +1,42 @@
+"""The JSON API's root: each app's routes, and how errors are written."""
+
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError
+
+import accounts.api
+import analytics.api
+import messenger.api
+import shop.catalogue.api
+import shop.checkout.api
+import social.api
+from accounts.requests import TokenAuth
+from core.errors import Refusal
+from core.ratelimit import RateLimited
+
+api = NinjaAPI(title="Bookhall", version="1", urls_namespace="api", auth=TokenAuth())
+for routes in (
+    accounts.api,
+    shop.catalogue.api,
+    shop.checkout.api,
+    analytics.api,
+    social.api,
+    messenger.api,
+):
+    api.add_router("", routes.router)
+
+
+@api.exception_handler(Refusal)
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    response = api.create_response(request, {"detail": str(refusal)}, status=refusal.status)
+    if isinstance(refusal, RateLimited):
+        response["Retry-After"] = refusal.retry_after
+    return response
+
+
+@api.exception_handler(AuthenticationError)
+def unauthenticated(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+    detail = "Send a valid token, as the header Authorization: Bearer TOKEN."
+    response = api.create_response(request, {"detail": detail}, status=401)
+    response["WWW-Authenticate"] = "Bearer"
+    return response

@@ -1,0 +1,11 @@
+"""The ASGI entry point. Pages run in Django's WSGI handler, in a bounded pool of threads.
+
+Django's own ASGI handler gives each request a new thread, and so a new MySQL connection.
+"""
+
+from django.conf import settings
+
+from project.gateway import Gateway
+from project.wsgi import application as django_application
+
+application = Gateway(django_application, max_body_bytes=settings.MAX_REQUEST_BYTES)

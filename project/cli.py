@@ -1,0 +1,52 @@
+"""The `bookhall` command."""
+
+import signal
+import sys
+from importlib.metadata import version
+from types import FrameType
+from typing import NoReturn
+
+from core.errors import Refusal
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    _interrupt_on_stop_signals()
+    try:
+        return _dispatch(arguments)
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(arguments: list[str]) -> int:
+    # Imports wait until here, so that the sessionizer alone never loads Django or makes a home.
+    if arguments[:1] in (["--version"], ["version"]):
+        print(version("bookhall"))
+    elif arguments[:1] == ["sessionize"] and "--celery" not in arguments:
+        from analytics.sessionizer.cli import main as sessionize
+
+        return sessionize(arguments[1:])
+    else:
+        from project.launcher.commands import run_command
+
+        run_command(arguments)
+    return 0
+
+
+def _interrupt_on_stop_signals() -> None:
+    """Each way of stopping unwinds like Ctrl-C, so that what a command started is stopped."""
+
+    def interrupt(number: int, frame: FrameType | None) -> NoReturn:
+        for other in STOP_SIGNALS:
+            signal.signal(other, lambda *_: None)  # A second Ctrl-C must not cut clean-up short.
+        raise KeyboardInterrupt
+
+    for number in STOP_SIGNALS:
+        under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not under_nohup:
+            signal.signal(number, interrupt)

@@ -1,0 +1,80 @@
+"""Fills an empty site with a demo shop, through the functions that the site itself uses."""
+
+import random
+from datetime import timedelta
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts import members
+from accounts.models import Member
+from analytics import counting
+from analytics.models import DailyViews
+from core.transactions import after_commit
+from messenger import sending
+from project.demo import cast
+from project.models import Demo
+from shop.importing.books import import_books, open_catalogue
+from shop.models import Book
+from social import graph
+
+CATALOGUE = Path(__file__).with_name("books.csv")
+DAYS_OF_VIEWS = 14
+
+
+@transaction.atomic
+def fill_empty_site() -> bool:
+    """False, with nothing changed, if the site has books or members, or has had the demo."""
+    others = Member.objects.filter(is_superuser=False)
+    if Demo.objects.exists() or Book.objects.exists() or others.exists():
+        return False
+    chance = random.Random(0)
+    import_books(open_catalogue(CATALOGUE))
+    books = list(Book.objects.order_by("pk"))
+    people = {
+        username: members.create_without_password(username, name=name, bio=f"{bio}\n{cast.NOTE}")
+        for username, name, bio in cast.MEMBERS
+    }
+    demo = Demo.objects.create()
+    demo.books.set(books)
+    demo.members.set(people.values())
+    _add_follows(list(people.values()), chance)
+    _add_conversations(people)
+    _add_views(books, chance)
+    return True
+
+
+def _add_follows(people: list[Member], chance: random.Random) -> None:
+    for follower in people:
+        for followed in chance.sample([p for p in people if p != follower], chance.randint(3, 5)):
+            graph.follow(follower, followed)
+
+
+def _add_conversations(people: dict[str, Member]) -> None:
+    for usernames, lines in cast.CONVERSATIONS:
+        one, other = (people[username] for username in usernames)
+        for text, (sender, recipient) in zip(lines, cycle([(one, other), (other, one)])):
+            graph.follow(sender, recipient)
+            sending.send(sender=sender, recipient=recipient, text=text, key=text)
+
+
+def _add_views(books: list[Book], chance: random.Random) -> None:
+    today = timezone.localdate()
+    DailyViews.objects.bulk_create(
+        DailyViews(day=today - timedelta(days=ago), book=book, views=views)
+        for ago in range(DAYS_OF_VIEWS)
+        for place, book in enumerate(books[3:])
+        if (views := int(chance.uniform(0, 40) / (3 + place) ** 0.8))
+    )
+    after_commit(counting.start_ranking, today)
+
+
+def welcome(user: Member, **signal: Any) -> None:
+    """While the demo is there, a newcomer has a follower and a message to find."""
+    demo = Demo.objects.filter(removed_at=None).first()
+    if demo and (host := demo.members.filter(username=cast.HOST, is_active=True).first()):
+        graph.follow(host, user)
+        sending.send(sender=host, recipient=user, text=cast.WELCOME, key=f"welcome {user.pk}")

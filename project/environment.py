@@ -1,0 +1,128 @@
+"""Reads settings from the environment, with a clear message for each bad value."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
+from zoneinfo import ZoneInfo
+
+from babel.numbers import is_currency
+from django.core.exceptions import ImproperlyConfigured
+from environ import Env
+
+from core.errors import Refusal
+from project.home import Home
+
+Value = TypeVar("Value")
+
+
+def setting(name: str, default: str, read: Callable[[str], Value], expected: str) -> Value:
+    try:
+        return read(os.environ.get(name, "").strip() or default)
+    except (ValueError, KeyError, OSError, ImproperlyConfigured) as error:
+        # The value is not repeated: a URL may hold a password.
+        raise Refusal(f"{name} must be {expected}.") from error
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def time_zone(text: str) -> str:
+    return ZoneInfo(text).key
+
+
+def currency(text: str) -> str:
+    if not is_currency(text.upper()):
+        raise ValueError(text)
+    return text.upper()
+
+
+def site_url(text: str) -> SplitResult:
+    url = urlsplit(text.rstrip("/"))
+    if text and (url.scheme not in ("http", "https") or not url.hostname or url.path):
+        raise ValueError(text)
+    return url
+
+
+def mail_server(text: str) -> dict[str, Any]:
+    return dict(Env.email_url_config(text))
+
+
+def database(home: Home, url: str) -> dict[str, Any]:
+    if not url:
+        return private_mysql(home) if home.has_private_mysql else sqlite(home.sqlite_file)
+    scheme = urlsplit(url).scheme
+    if scheme not in ("mysql", "sqlite"):
+        raise ValueError(scheme)
+    named = Env.db_url_config(url)
+    return mysql(named) if scheme == "mysql" else sqlite(home.path / named["NAME"])
+
+
+def private_mysql(home: Home) -> dict[str, Any]:
+    return mysql({"NAME": "bookhall", "USER": "root", "HOST": str(home.mysql_socket)})
+
+
+def mysql(server: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **server,
+        "ENGINE": "django.db.backends.mysql",
+        "CONN_MAX_AGE": 3600,
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {
+            "charset": "utf8mb4",
+            "isolation_level": "read committed",
+            "init_command": "SET sql_mode = 'STRICT_TRANS_TABLES'",
+            "connect_timeout": 5,
+            **server.get("OPTIONS", {}),
+        },
+    }
+
+
+def sqlite(file: os.PathLike[str]) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": os.fspath(file),
+        "CONN_MAX_AGE": None,
+        # Concurrent writers need all three: WAL, a wait, and the lock taken at BEGIN.
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode = WAL",
+            "timeout": 30,
+            "transaction_mode": "IMMEDIATE",
+        },
+    }
+
+
+@dataclass(frozen=True)
+class RedisUrls:
+    state: str
+    cache: str  # The next database number, because `cache.clear()` flushes a whole one.
+    celery: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        url = urlsplit(text)
+        options = dict(parse_qsl(url.query))
+        if url.scheme == "unix":
+            server, in_path = f"://{url.netloc}{url.path}", ""
+        elif url.scheme in ("redis", "rediss") and url.hostname and url.port != 0:
+            server, in_path = f"://{url.netloc}", url.path.strip("/")
+        else:
+            raise ValueError(url.scheme)
+        number = int(options.pop("db", in_path or 0))
+
+        def with_query(start: str, **more: object) -> str:
+            return re.sub(r"\?$", "", f"{start}?{urlencode({**options, **more})}")
+
+        if url.scheme == "unix":
+            celery = with_query(f"redis+socket{server}", virtual_host=number)
+        else:
+            if url.scheme == "rediss":
+                options.setdefault("ssl_cert_reqs", "required")
+            celery = with_query(f"{url.scheme}{server}/{number}")
+        state, cache = (with_query(url.scheme + server, db=n) for n in (number, (number + 1) % 16))
+        return cls(state, cache, celery)

@@ -1,0 +1,37 @@
+"""What a visitor or an API client gets when a request cannot be served."""
+
+import logging
+from collections.abc import Callable
+from http import HTTPStatus
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from redis import RedisError
+
+logger = logging.getLogger(__name__)
+
+OUTAGES = (RedisError, OperationalError, InterfaceError)
+
+
+class FailureMiddleware:
+    """Answers an outage with 503, and gives every error under /api/ a JSON body."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        is_api_error = response.status_code >= 400 and request.path.startswith("/api/")
+        if is_api_error and "json" not in response.get("Content-Type", ""):
+            status = HTTPStatus(response.status_code)
+            kept = {name: response[name] for name in ("Allow", "Retry-After") if name in response}
+            return JsonResponse({"detail": status.phrase}, status=status, headers=kept)
+        return response
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OUTAGES):
+            return None
+        logger.warning("A server is unavailable: %r", error)
+        # Rendered without the request, whose session and member may be what is unavailable.
+        return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": "5"})

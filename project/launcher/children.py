@@ -1,0 +1,82 @@
+"""The site's own processes: web server, Celery worker and beat."""
+
+import os
+import sys
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+
+from project.environment import positive, setting
+from project.home import Home
+from project.launcher.address import Address
+from project.launcher.service import Service
+
+# -P keeps the current folder, which is inside the home, off the import path.
+PYTHON = [sys.executable, "-P", "-m"]
+CELERY = [*PYTHON, "celery", "--app=project.celery", "--quiet"]
+
+
+def _process_count(name: str) -> int:
+    return setting(name, str(min(os.cpu_count() or 1, 4)), positive, "a whole number above 0")
+
+
+class Web(Service):
+    def __init__(self, home: Home, address: Address) -> None:
+        super().__init__(home, "web")
+        self.address = address
+
+    def command(self) -> list[str]:
+        return [
+            *PYTHON,
+            *("uvicorn", "project.asgi:application"),
+            f"--host={self.address.host}",
+            f"--port={self.address.port}",
+            f"--workers={_process_count('BOOKHALL_WEB_PROCESSES')}",
+            "--lifespan=off",
+            "--log-level=warning",
+            "--no-access-log",
+            "--no-server-header",
+            # Without it, one open connection keeps uvicorn alive after SIGTERM.
+            "--timeout-graceful-shutdown=3",
+        ]
+
+    def is_ready(self) -> bool:
+        try:
+            with closing(HTTPConnection(self.address.local_host, self.address.port, 5)) as site:
+                site.request("GET", "/healthz", headers={"Host": "localhost"})
+                return site.getresponse().status == HTTPStatus.OK
+        except (OSError, HTTPException):
+            return False
+
+
+class Worker(Service):
+    # Work that is cut short is delivered again, so it need not be waited for.
+    stop_seconds = 4.0
+
+    def __init__(self, home: Home, name: str = "worker") -> None:
+        super().__init__(home, name)
+
+    def command(self) -> list[str]:
+        return [
+            *CELERY,
+            "worker",
+            f"--hostname={self.name}-{os.getpid()}@%h",
+            f"--concurrency={_process_count('BOOKHALL_WORKER_PROCESSES')}",
+            "--without-gossip",
+            "--without-mingle",
+        ]
+
+
+class Beat(Service):
+    stop_seconds = 4.0
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home, "beat")
+
+    def prepare(self) -> None:
+        # A killed beat can leave this unreadable, and every job catches up by itself.
+        for file in self.home.run.glob("beat-schedule*"):
+            file.unlink()
+
+    def command(self) -> list[str]:
+        return [*CELERY, "beat", "--schedule=beat-schedule"]

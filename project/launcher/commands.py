@@ -1,0 +1,79 @@
+"""Runs a management command with the servers it needs."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+
+import django
+from django.core.management import execute_from_command_line, get_commands
+from django.db import OperationalError, connections
+from redis import RedisError
+
+from core.errors import Refusal
+from project.celery import app
+from project.home import ASSETS, IS_CHECKOUT, WANTS_MYSQL, Home
+from project.launcher.children import Worker
+from project.launcher.schema import bring_up_to_date
+from project.launcher.servers import private_servers
+from project.launcher.service import stop
+
+NEED_NO_SERVERS = {
+    *("up", "check", "collectstatic", "findstatic", "diffsettings"),
+    *("makemessages", "compilemessages", "sendtestemail", "startapp"),
+}
+LEAVE_SCHEMA_ALONE = {
+    *("migrate", "makemigrations", "showmigrations", "sqlmigrate", "squashmigrations", "dbshell")
+}
+
+
+def run_command(arguments: list[str]) -> None:
+    name = arguments[0] if arguments else "help"
+    home = _open_home(wants_mysql=name == "up" and "--mysql" in arguments)
+    django.setup()
+    asks_for_help = not {"-h", "--help"}.isdisjoint(arguments)
+    try:
+        with ExitStack() as stack:
+            if name in get_commands() and name not in NEED_NO_SERVERS and not asks_for_help:
+                stack.enter_context(private_servers(home))
+                stack.callback(connections.close_all)
+                if name not in LEAVE_SCHEMA_ALONE:
+                    bring_up_to_date(home)
+                if "--celery" in arguments:
+                    stack.enter_context(_some_worker(home))
+            execute_from_command_line(["bookhall", *arguments])
+    except OperationalError as error:
+        raise Refusal(f"The database cannot be used: {error.args[-1]}") from error
+    except RedisError as error:
+        raise Refusal(f"Redis cannot be used: {error}") from error
+
+
+def _open_home(*, wants_mysql: bool) -> Home:
+    home = Home.find()
+    if wants_mysql:
+        if os.environ.get("DATABASE_URL"):
+            raise Refusal("--mysql starts a private MariaDB, but DATABASE_URL names a database.")
+        os.environ[WANTS_MYSQL] = "1"
+    if home.needs_mysql_driver and not find_spec("MySQLdb"):
+        remedy = (
+            "scripts/run --mysql" if IS_CHECKOUT else f"{sys.executable} -m pip install mysqlclient"
+        )
+        raise Refusal(f"MySQL needs the mysqlclient package. To install:\n\n    {remedy}\n")
+    if IS_CHECKOUT:
+        # Child processes start in the home, and the checkout may not be installed.
+        paths = [str(ASSETS), os.environ.get("PYTHONPATH")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return home
+
+
+@contextmanager
+def _some_worker(home: Home) -> Iterator[None]:
+    """Starts a Celery worker for the length of a command, unless one is there already."""
+    worker = Worker(home, f"worker-for-{os.getpid()}")
+    try:
+        if not Worker(home).is_running() and not app.control.ping(timeout=1, limit=1):
+            worker.start()
+        yield
+    finally:
+        stop([worker])

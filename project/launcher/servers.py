@@ -1,0 +1,143 @@
+"""A home's private Redis and MariaDB. They listen on Unix sockets only."""
+
+import fcntl
+import os
+import shutil
+import socket
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from core.errors import Refusal
+from project.environment import positive, setting
+from project.home import Home
+from project.launcher import programs
+from project.launcher.locks import locked, try_lock
+from project.launcher.service import Service, stop
+
+
+class Server(Service):
+    logs_to_file = True
+    start_seconds = 300.0  # Recovery after a crash replays a log.
+    stop_seconds = 60.0
+
+
+class PrivateRedis(Server):
+    def __init__(self, home: Home) -> None:
+        super().__init__(home, "redis")
+        self.data = home.path / "redis"
+
+    def prepare(self) -> None:
+        self.data.mkdir(mode=0o700, exist_ok=True)
+
+    def command(self) -> list[str]:
+        megabytes = setting("BOOKHALL_REDIS_MB", "1024", positive, "a whole number above 0")
+        return [
+            programs.REDIS.require(),
+            *("--port", "0"),
+            *("--unixsocket", str(self.home.redis_socket)),
+            *("--dir", str(self.data)),
+            *("--appendonly", "yes"),
+            *("--save", ""),
+            *("--maxmemory", f"{megabytes}mb"),
+            # Any eviction policy would also evict sessions and chord state.
+            *("--maxmemory-policy", "noeviction"),
+        ]
+
+    def is_ready(self) -> bool:
+        return _reply(self.home.redis_socket, b"PING\r\n").startswith(b"+PONG")
+
+
+class PrivateMariaDB(Server):
+    def __init__(self, home: Home) -> None:
+        super().__init__(home, "mysql")
+        self.data = home.path / "mysql"
+        self.init_file = home.run / "mysql-init.sql"
+        self.as_user = ["--user=root"] if os.geteuid() == 0 else []
+
+    def prepare(self) -> None:
+        self.init_file.write_text("CREATE DATABASE IF NOT EXISTS bookhall;\n")
+        if not self.data.exists():
+            self._install()
+
+    def _install(self) -> None:
+        # Under another name until whole, so that an interrupted install is not taken for data.
+        draft = self.home.path / "mysql-draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        result = subprocess.run(
+            [
+                programs.MARIADB_INSTALLER.require(),
+                "--no-defaults",
+                f"--datadir=./{draft.name}",  # Relative: the script trips on spaces in a path.
+                "--auth-root-authentication-method=normal",
+                "--skip-test-db",
+                "--skip-name-resolve",
+                *self.as_user,
+            ],
+            cwd=self.home.path,
+            capture_output=True,
+            text=True,
+        )
+        if result.returncode:
+            raise Refusal(f"MariaDB could not be set up:\n{result.stderr or result.stdout}")
+        draft.rename(self.data)
+
+    def command(self) -> list[str]:
+        return [
+            programs.MARIADB.require(),
+            "--no-defaults",
+            f"--datadir={self.data}",
+            f"--socket={self.home.mysql_socket}",
+            f"--init-file={self.init_file}",
+            "--skip-networking",
+            "--character-set-server=utf8mb4",
+            "--collation-server=utf8mb4_unicode_ci",
+            "--innodb-buffer-pool-size=256M",
+            "--max-connections=300",
+            *self.as_user,
+        ]
+
+    def is_ready(self) -> bool:
+        return bool(_reply(self.home.mysql_socket))  # A MySQL server speaks first.
+
+
+def _reply(path: Path, greeting: bytes = b"") -> bytes:
+    try:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(1)
+            connection.connect(str(path))
+            connection.sendall(greeting)
+            return connection.recv(256)
+    except OSError:
+        return b""
+
+
+def ensure_running(home: Home, servers: Sequence[Server]) -> None:
+    with locked(home.run / "servers.lock"):
+        for server in servers:
+            if not server.is_running():
+                server.start()
+        for server in servers:
+            server.wait_until_ready()
+
+
+@contextmanager
+def private_servers(home: Home) -> Iterator[list[Server]]:
+    """The servers this home needs, running. The last command to leave stops them."""
+    redis, mysql = PrivateRedis(home), PrivateMariaDB(home)
+    needed: list[Server] = []
+    if home.has_private_redis:
+        needed.append(redis)
+    if home.has_private_mysql:
+        needed.append(mysql)
+    with (home.run / "servers.lease").open("a") as lease:
+        try:
+            fcntl.flock(lease, fcntl.LOCK_SH)
+            ensure_running(home, needed)
+            yield needed
+        finally:
+            with locked(home.run / "servers.lock"):
+                if try_lock(lease):
+                    stop([redis, mysql])
+                fcntl.flock(lease, fcntl.LOCK_UN)

@@ -1,0 +1,74 @@
+"""Keeps a home's processes running until told to stop."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NoReturn
+
+from core.errors import Refusal
+from project.home import Home
+from project.launcher.address import Address
+from project.launcher.locks import try_lock
+from project.launcher.servers import Server, ensure_running
+from project.launcher.service import Service
+
+CHECK_SECONDS = 0.25
+# A process that keeps dying young is restarted at longer and longer intervals.
+STEADY_SECONDS = 3.0
+LONGEST_WAIT_SECONDS = 10.0
+
+
+@contextmanager
+def sole_supervisor(home: Home, address: Address) -> Iterator[None]:
+    with (home.run / "up.lock").open("a+") as lock:
+        if not try_lock(lock):
+            lock.seek(0)
+            raise Refusal(
+                f"Bookhall is already running on {home.path} ({lock.read().strip()}). "
+                "Stop it first, or set BOOKHALL_HOME to another folder for a second site."
+            )
+        lock.truncate(0)
+        print(f"process {os.getpid()}, at {address.url}", file=lock, flush=True)
+        yield
+
+
+@dataclass
+class Restarts:
+    last: float = float("-inf")
+    wait: float = 0.0
+
+    def is_due(self) -> bool:
+        since = time.monotonic() - self.last
+        if since < self.wait:
+            return False
+        died_young = since < self.wait + STEADY_SECONDS
+        self.wait = min(2 * self.wait + 0.5, LONGEST_WAIT_SECONDS) if died_young else 0.0
+        self.last = time.monotonic()
+        return True
+
+
+def supervise(
+    home: Home,
+    services: Sequence[Service],
+    *,
+    say: Callable[[str], object],
+    restarted: Callable[[Service], object],
+) -> NoReturn:
+    restarts = {service: Restarts() for service in services}
+    while True:
+        time.sleep(CHECK_SECONDS)
+        for service in services:
+            if service.is_running() or not restarts[service].is_due():
+                continue
+            say(f"The {service.name} process stopped. Starting it again.")
+            try:
+                if isinstance(service, Server):
+                    ensure_running(home, [service])
+                else:
+                    service.start()
+            except (Refusal, OSError) as error:
+                say(str(error))
+            else:
+                restarted(service)

@@ -1,0 +1,96 @@
+import os
+from argparse import ArgumentParser
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand
+from django.db import connections
+from django.urls import reverse
+from kombu.exceptions import OperationalError
+
+from accounts import owner
+from project.demo.fill import fill_empty_site
+from project.launcher.address import Address
+from project.launcher.assets import collect_static
+from project.launcher.children import Beat, Web, Worker
+from project.launcher.schema import bring_up_to_date
+from project.launcher.servers import Server, private_servers
+from project.launcher.service import Service, stop
+from project.launcher.supervisor import sole_supervisor, supervise
+from project.tasks import repair_keys
+
+
+class Command(BaseCommand):
+    help = "Run the whole site: web server, Celery worker, beat and the private servers."
+    requires_system_checks = []  # On MySQL they need the server, which is not yet running.
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> Any:
+        # --mysql is read before settings load, by its full name.
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="default: 8000")
+        parser.add_argument(
+            "--host", default="127.0.0.1", help="default: 127.0.0.1, this machine only"
+        )
+        parser.add_argument(
+            "--mysql", action="store_true", help="use a private MariaDB, from now on"
+        )
+        parser.add_argument("--demo", action="store_true", help="fill an empty site with a demo")
+
+    def handle(self, *, host: str, port: int, demo: bool, **options: Any) -> None:
+        with suppress(KeyboardInterrupt):
+            self.serve(Address(host, port), demo)
+        self.say("Stopped.")
+
+    def serve(self, address: Address, demo: bool) -> None:
+        home = settings.HOME
+        web = Web(home, address)
+        children = [web, Worker(home), Beat(home)]
+        with ExitStack() as stack:
+            stack.enter_context(sole_supervisor(home, address))
+            for orphan in children:  # Of an `up` that was killed. One may hold the port.
+                orphan.kill()
+            address.require_free()
+            self.say(f"Starting Bookhall in {home.path}")
+            servers = stack.enter_context(private_servers(home))
+            bring_up_to_date(home)
+            collect_static(home)
+            if demo and fill_empty_site():
+                self.say("Filled the site with a demo shop. `bookhall remove_demo` removes it.")
+            owner_secret = owner.new_link_secret()
+            connections.close_all()
+
+            os.environ["BOOKHALL_ALLOWED_HOSTS"] = ",".join(
+                [*settings.ALLOWED_HOSTS, *address.host_names()]
+            )
+            os.environ["PYTHONUNBUFFERED"] = "1"  # Mail sent to the console shows at once.
+            stack.callback(stop, children)
+            for child in children:
+                child.start()
+            self.announce(address, owner_secret, web)
+            self.request_repair()
+            supervise(home, [*servers, *children], say=self.say, restarted=self.after_restart)
+
+    def announce(self, address: Address, owner_secret: str | None, web: Web) -> None:
+        url = settings.SITE_URL or address.url
+        if owner_secret:
+            link = url + reverse("accounts:claim", args=[owner_secret])
+            self.say(f"This site has no owner yet. This link makes you the owner, once:\n  {link}")
+        web.wait_until_ready()
+        self.say(self.style.SUCCESS(f"Bookhall is ready at {url}/") + "  (Ctrl-C stops it)")
+
+    def after_restart(self, service: Service) -> None:
+        if isinstance(service, Server | Web):
+            self.request_repair()
+
+    def request_repair(self) -> None:
+        """Redis may have missed writes while it, or the process making them, was down."""
+        with suppress(OperationalError):  # The hourly repair is still to come.
+            repair_keys.apply_async(retry=False)
+
+    def say(self, line: str) -> None:
+        with suppress(OSError):  # The terminal may be gone.
+            self.stdout.write(line)
+            self.stdout.flush()

@@ -1,0 +1,32 @@
+"""What the header of every page shows. Each figure is fetched only if a template asks."""
+
+from functools import partial
+
+from django.conf import settings
+from django.http import HttpRequest
+from redis import RedisError
+
+from accounts.requests import signed_in
+from messenger.conversations import unread_count
+from shop.checkout.visitor import existing_cart
+
+
+def header(request: HttpRequest) -> dict[str, object]:
+    return {
+        "shop_name": settings.SHOP_NAME,
+        "cart_size": partial(_cart_size, request),
+        "unread_count": partial(_unread_count, request),
+    }
+
+
+def _cart_size(request: HttpRequest) -> int:
+    try:
+        cart = existing_cart(request)
+        return sum(cart.quantities().values()) if cart else 0
+    except RedisError:
+        return 0
+
+
+def _unread_count(request: HttpRequest) -> int:
+    member = signed_in(request)
+    return unread_count(member) if member else 0

@@ -1,0 +1,211 @@
+"""Settings come from the environment or a `.env` file; docs/running.md lists them."""
+
+import os
+from datetime import timedelta
+from functools import partial
+
+import django_stubs_ext
+from celery.schedules import crontab
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from core.keys import Buffered
+from core.ratelimit import Rate
+from project import environment
+from project.environment import RedisUrls, setting
+from project.home import ASSETS, Home
+
+django_stubs_ext.monkeypatch()
+
+HOME = Home.find()
+HOME.create()
+
+# The shop
+
+SHOP_NAME = os.environ.get("BOOKHALL_SHOP_NAME") or "Bookhall"
+CURRENCY = setting("BOOKHALL_CURRENCY", "USD", environment.currency, "a code such as EUR")
+TIME_ZONE = setting("BOOKHALL_TIME_ZONE", "UTC", environment.time_zone, "a zone such as Asia/Seoul")
+INBOX_CAP = setting("BOOKHALL_INBOX_CAP", "100", environment.positive, "a whole number above 0")
+API_RATE = setting("BOOKHALL_API_RATE", "10000/day", Rate.parse, "N/day, N/hour or N/minute")
+
+# Safety
+
+DEBUG = os.environ.get("BOOKHALL_DEBUG", "").lower() in ("1", "true", "yes")
+SECRET_KEY = os.environ.get("BOOKHALL_SECRET_KEY") or HOME.secret_key()
+
+_site = setting("BOOKHALL_URL", "", environment.site_url, "like https://shop.example, with no path")
+SITE_URL = _site.geturl()
+ALLOWED_HOSTS = [
+    *("localhost", "127.0.0.1", "[::1]"),
+    *([_site.hostname] if _site.hostname else []),
+    *os.environ.get("BOOKHALL_ALLOWED_HOSTS", "").replace(",", " ").split(),
+]
+CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _site.scheme == "https"
+MAX_REQUEST_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
+
+# Django
+
+INSTALLED_APPS = [
+    "project",
+    "messenger",
+    "social",
+    "analytics",
+    "shop",
+    "accounts",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "ninja",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "project.failures.FailureMiddleware",
+    "accounts.sessions.SlidingSessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+ROOT_URLCONF = "project.urls"
+WSGI_APPLICATION = "project.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "project.pages.header.header",
+            ],
+        },
+    }
+]
+MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
+LANGUAGE_CODE = "en"
+
+STATIC_URL = "/static/"
+STATIC_ROOT = HOME.static
+STATICFILES_DIRS = [ASSETS / "static"]
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}
+
+# Servers
+
+DATABASES = {
+    "default": setting(
+        "DATABASE_URL", "", partial(environment.database, HOME), "like mysql://user:pass@host/name"
+    )
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# allauth's conditional constraints, which MySQL ignores; allauth checks them in Python too.
+SILENCED_SYSTEM_CHECKS = ["models.W036"]
+
+_redis = setting(
+    "REDIS_URL", f"unix://{HOME.redis_socket}", RedisUrls.parse, "like redis://host:6379/0"
+)
+REDIS_URL = _redis.state
+# A page gives up on Redis within a second.
+REDIS_OPTIONS = {
+    "socket_timeout": 0.8,
+    "socket_connect_timeout": 0.8,
+    "retry": Retry(NoBackoff(), retries=0),
+}
+CACHES = {
+    "default": {
+        "BACKEND": "django_redis.cache.RedisCache",
+        "LOCATION": _redis.cache,
+        "OPTIONS": {"CONNECTION_POOL_KWARGS": REDIS_OPTIONS},
+    },
+    "sessions": {
+        "BACKEND": "django_redis.cache.RedisCache",
+        "LOCATION": _redis.state,
+        "KEY_FUNCTION": lambda key, prefix, version: key,
+        "OPTIONS": {
+            "CONNECTION_POOL_KWARGS": REDIS_OPTIONS,
+            "SERIALIZER": "django_redis.serializers.json.JSONSerializer",
+        },
+    },
+}
+
+_mail = setting("EMAIL_URL", "consolemail://", environment.mail_server, "like smtp+tls://u:p@host")
+vars().update(_mail)
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = os.environ.get("BOOKHALL_MAIL_FROM") or f"shop@{_site.hostname or 'localhost'}"
+
+# Members
+
+AUTH_USER_MODEL = "accounts.Member"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+SESSION_ENGINE = "accounts.sessions"
+SESSION_CACHE_ALIAS = "sessions"
+SESSION_COOKIE_AGE = int(timedelta(days=30).total_seconds())
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "home"
+
+ACCOUNT_ADAPTER = "accounts.adapter.AccountAdapter"
+ACCOUNT_CHANGE_EMAIL = True
+ACCOUNT_EMAIL_SUBJECT_PREFIX = f"[{SHOP_NAME}] "
+ACCOUNT_LOGIN_METHODS = {"username", "email"}
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
+ACCOUNT_USERNAME_VALIDATORS = "accounts.models.USERNAME_VALIDATORS"
+
+# Celery
+
+CELERY_BROKER_URL = CELERY_RESULT_BACKEND = _redis.celery
+CELERY_TIMEZONE = TIME_ZONE
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+# A task whose worker dies is delivered again, so every task must be safe to repeat.
+CELERY_TASK_ACKS_LATE = True
+CELERY_TASK_REJECT_ON_WORKER_LOST = True
+CELERY_TASK_RETRY_ON_WORKER_LOST = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+CELERY_BROKER_TRANSPORT_OPTIONS = {"unacked_restore_interval": 5, "unacked_restore_throttle": 1}
+CELERY_RESULT_BACKEND_ALWAYS_RETRY = True
+CELERY_RESULT_CHORD_EXPIRES = 7 * 24 * 3600
+CELERY_BEAT_SCHEDULE = {
+    "flush-views": {
+        "task": "analytics.tasks.flush_views",
+        "schedule": Buffered.FLUSH_INTERVAL,
+        "options": {"expires": Buffered.FLUSH_INTERVAL.total_seconds()},
+    },
+    # Hourly, so that a missed midnight is made good within the hour.
+    "archive-views": {"task": "analytics.tasks.archive_views", "schedule": crontab(minute=0)},
+    "watch-runs": {
+        "task": "analytics.runs.tasks.watch_runs",
+        "schedule": 30,
+        "options": {"expires": 30},
+    },
+    "repair": {"task": "project.tasks.repair_keys", "schedule": crontab(minute=30)},
+}

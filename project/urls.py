@@ -1,0 +1,27 @@
+from allauth.account.decorators import secure_admin_login
+from django.conf import settings
+from django.contrib import admin
+from django.urls import include, path
+
+from project.api import api
+from project.pages.book import book_page
+from project.pages.health import health
+from project.pages.home import home_page
+
+admin.site.site_header = admin.site.site_title = settings.SHOP_NAME
+# Staff sign in as everyone does, under the same limits on attempts.
+admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
+
+urlpatterns = [
+    path("", home_page, name="home"),
+    path("books/<str:sku>/", book_page, name="book"),
+    path("", include("shop.urls")),
+    path("", include("social.urls")),
+    path("", include("messenger.urls")),
+    path("", include("analytics.urls")),
+    path("", include("accounts.urls")),
+    path("api/v1/", api.urls),
+    path("accounts/", include("allauth.account.urls")),
+    path("admin/", admin.site.urls),
+    path("healthz", health),
+]

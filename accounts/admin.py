@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.utils.translation import gettext_lazy as _
@@ -12,8 +10,8 @@ from core.admin import NoEditing
 class MemberAdmin(UserAdmin[Member]):
     list_display = ["username", "name", "email", "is_staff", "is_active", "date_joined"]
     search_fields = ["username", "name", "email"]
-    readonly_fields = ["last_login", "date_joined"]
-    fieldsets: Any = [
+    readonly_fields = ("last_login", "date_joined")
+    fieldsets = [
         (None, {"fields": ["username", "password", "name", "email", "bio"]}),
         (
             _("Permissions"),
@@ -27,5 +25,5 @@ class MemberAdmin(UserAdmin[Member]):
 class ApiTokenAdmin(NoEditing, admin.ModelAdmin[ApiToken]):
     """Deleting a token revokes it."""
 
-    list_display = fields = ["hint", "member", "created_at"]
+    list_display = fields = ("hint", "member", "created_at")
     search_fields = ["member__username", "hint"]

@@ -1,7 +1,6 @@
 import zlib
-from typing import ClassVar
 
-from django.contrib.auth.models import AbstractUser, UserManager
+from django.contrib.auth.models import AbstractUser
 from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
@@ -26,8 +25,6 @@ class Member(AbstractUser):
     bio = models.TextField(_("about you"), max_length=500, blank=True)
     first_name = None  # type: ignore[assignment]
     last_name = None  # type: ignore[assignment]
-
-    objects: ClassVar[UserManager["Member"]] = UserManager()
 
     class Meta:
         verbose_name = _("member")

@@ -11,7 +11,7 @@ from messenger.models import Conversation
 
 @admin.register(Conversation)
 class ConversationAdmin(NoEditing, admin.ModelAdmin[Conversation]):
-    list_display = fields = ["between", "last_seq", "active_at"]
+    list_display = fields = ("between", "last_seq", "active_at")
     search_fields = ["members__username"]
     ordering = ["-active_at"]
     view_on_site = False

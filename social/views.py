@@ -33,7 +33,7 @@ def people(request: HttpRequest) -> HttpResponse:
         context.update(
             suggestions=suggestions.people_for(viewer, 9),
             closest=[person for person, _weight in circles.closest(viewer, "following", 12)],
-            blocks=viewer.blocks_made.select_related("blocked").order_by("-pk"),
+            blocked=Member.objects.filter(blocks_received__blocker=viewer, is_active=True),
         )
     return render(request, "social/people.html", context)
 

@@ -98,7 +98,8 @@ class CountsBooks(admin.ModelAdmin[Any]):
     ordering = ["name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return super().get_queryset(request).annotate(book_count=Count("books"))
+        rows: QuerySet[Any] = super().get_queryset(request).annotate(book_count=Count("books"))
+        return rows
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

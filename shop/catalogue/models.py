@@ -2,9 +2,11 @@ import re
 import zlib
 from decimal import Decimal
 
+from babel.core import Locale, get_global
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.urls import reverse
+from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext_lazy as _
 
 from core.fields import ExactCharField
@@ -99,6 +101,13 @@ class Book(models.Model):
     @property
     def is_for_sale(self) -> bool:
         return self.is_listed and self.price is not None
+
+    @property
+    def language_name(self) -> str:
+        """The language's name where `language` is a code such as en, eng or en-US."""
+        code = re.split("[-_]", self.language.lower())[0]
+        names = Locale.parse(to_locale(get_language() or "en")).languages
+        return names.get(get_global("language_aliases").get(code, code)) or self.language
 
     @property
     def cover_title(self) -> str:

@@ -19,7 +19,7 @@ from core.keys import Expiring
 from core.scores import DerivedScores, Scores
 from shop.catalogue.bitmaps import DerivedBitmap, to_bitmap, to_ids
 from shop.catalogue.expression import Expression, Term
-from shop.catalogue.models import Book, BookQuerySet, Tagging
+from shop.catalogue.models import Book, BookQuerySet, Tag, Tagging
 
 # Counting costs Redis one pass per tag, so only the most used tags are counted.
 COUNTED_TAGS = 1000
@@ -35,13 +35,11 @@ def _tagged_from_sql(slugs: Sequence[str]) -> Mapping[str, bytes]:
 
 
 def _listed_from_sql(parts: Sequence[str]) -> Mapping[str, bytes]:
-    return dict.fromkeys(parts, to_bitmap(Book.objects.listed().values_list("pk", flat=True)))
+    return {WHOLE: to_bitmap(Book.objects.listed().values_list("pk", flat=True))}
 
 
 def _sizes_from_sql(parts: Sequence[str]) -> Mapping[str, Scores]:
-    return dict.fromkeys(
-        parts, dict(Tagging.objects.values_list("tag__slug").annotate(Count("pk")))
-    )
+    return {WHOLE: dict(Tagging.objects.values_list("tag__slug").annotate(Count("pk")))}
 
 
 TAGGED = DerivedBitmap("shop:tagged:{slug}", part=str, from_sql=_tagged_from_sql)
@@ -93,9 +91,9 @@ def match_in_sql(expression: Expression, within: BookQuerySet | None, counted: i
     books = (Book.objects.all() if within is None else within).listed()
     for clause in expression.clauses:
         books = books.filter(reduce(or_, map(_meets, clause)))
-    counts = Tagging.objects.filter(book__in=books).values_list("tag__slug").annotate(n=Count("pk"))
+    tags = Tag.objects.filter(books__in=books).annotate(size=Count("books")).order_by("-size")
     ids = list(books.order_by("pk").values_list("pk", flat=True))
-    return Matches(ids, dict(counts.order_by("-n")[:counted]))
+    return Matches(ids, dict(tags.values_list("slug", "size")[:counted]))
 
 
 def _meets(term: Term) -> Q:
@@ -110,3 +108,8 @@ def forget(slugs: Iterable[str], *, listing: bool) -> None:
         SIZES.forget([WHOLE])
     if listing:
         LISTED.forget([WHOLE])
+
+
+def warm() -> None:
+    """Rebuilds what is missing now, so that no visitor has to wait for it."""
+    _match_in_redis(Expression(), None, COUNTED_TAGS)

@@ -86,7 +86,7 @@ def set_quantity(request: TokenRequest, sku: str, body: QuantityIn) -> dict[str,
 def place_order(
     request: TokenRequest,
     body: OrderIn,
-    key: Annotated[str, Header(alias="Idempotency-Key", min_length=1)],  # type: ignore[type-arg]
+    key: Annotated[str, Header(alias="Idempotency-Key", min_length=1)],
 ) -> Status[Order]:
     """Orders the cart; 409 when stock is short. The same key again returns the same order.
 

@@ -9,8 +9,8 @@ from core.batches import batched
 from core.errors import Invalid
 from core.tables.reading import Table
 from core.text import tidy
+from core.transactions import after_commit
 from shop.catalogue import editing, tag_index
-from shop.catalogue.expression import Expression
 from shop.importing.matching import Matcher
 from shop.importing.rows import COLUMNS, read_entry
 
@@ -55,7 +55,7 @@ def import_books(
             else:
                 report.unchanged += 1
     if not dry_run:
-        tag_index.match(Expression(), count_tags=True)  # So that no visitor waits for the index.
+        after_commit(tag_index.warm)
     return report
 
 

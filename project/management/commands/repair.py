@@ -16,9 +16,8 @@ class Command(BaseCommand):
         findings = repair_site(check_only=check)
         verb = "differ" if check else "rebuilt"
         for finding in findings:
-            self.stdout.write(
-                f"{finding.pattern:30} {finding.compared:7,} compared {len(finding.drifted):7,} {verb}"
-            )
+            counts = f"{finding.compared:7,} compared {len(finding.drifted):7,} {verb}"
+            self.stdout.write(f"{finding.pattern:30} {counts}")
             for name in finding.drifted[:10]:
                 self.stdout.write(f"  {name}")
         if check and any(finding.drifted for finding in findings):

@@ -1,0 +1,41 @@
+// Conveniences only: every page works without this file.
+
+const onTouchScreen = matchMedia("(pointer: coarse)").matches;
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") closeMenus();
+  const form = event.target.closest?.(".composer");
+  // Enter also ends a word in an input method; Safari reports that only as key code 229.
+  const composing = event.isComposing || event.keyCode === 229;
+  const sends = event.key === "Enter" && !event.shiftKey && !composing && !onTouchScreen;
+  if (form && sends && event.target.matches("textarea")) {
+    event.preventDefault();
+    if (event.target.value.trim()) form.requestSubmit();
+  }
+});
+
+document.addEventListener("click", (event) => closeMenus(event.target.closest(".menu")));
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (menu !== except) menu.open = false;
+  }
+}
+
+// Fetching messages marks them read, so a tab that nobody is looking at must not.
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (document.hidden && event.target.matches("[data-while-visible]")) event.preventDefault();
+});
+
+document.addEventListener("htmx:afterSettle", (event) => {
+  if (event.target.matches(".message")) event.target.scrollIntoView({ block: "nearest" });
+  // The chip that had the focus is gone.
+  if (event.target.id === "browse") event.target.querySelector("h1").focus({ preventScroll: true });
+});
+
+// If a boosted link fails, follow it plainly, so that the visitor sees why.
+for (const failure of ["htmx:responseError", "htmx:sendError"]) {
+  document.addEventListener(failure, (event) => {
+    if (event.target.href) location.assign(event.target.href);
+  });
+}

@@ -53,9 +53,8 @@ def hits_of(views: pl.DataFrame, options: Options) -> pl.DataFrame:
     The referrer is a page; or empty, if none or another site's; or null, if the log has no
     such field.
     """
-    referrers = views["referrer"]
-    distinct = referrers.drop_nulls().unique()
-    referring = pages.pages_of(pages.site_targets(distinct, options.site), options.keep_query)
+    referring = pages.site_targets(views["referrer"], options.site)
+    referrer = pages.pages_of(referring, options.keep_query).fill_null("")
     anonymous = pl.concat_str(
         _addresses(views["client"]), "agent", separator=" ", ignore_nulls=True
     )
@@ -63,7 +62,7 @@ def hits_of(views: pl.DataFrame, options: Options) -> pl.DataFrame:
         visitor=pl.coalesce("user", anonymous),
         time="time",
         page=pages.pages_of(views["target"], options.keep_query),
-        referrer=referrers.replace(distinct, referring.fill_null("")),
+        referrer=pl.when(pl.col("referrer").is_not_null()).then(referrer),
     )
 
 
@@ -72,6 +71,8 @@ def count_not_utf8(views: pl.DataFrame) -> int:
     still_encoded = views.filter(
         pl.col("path").str.contains("%", literal=True), ~pl.col("not_utf8")
     )
+    if still_encoded.is_empty():
+        return int(views["not_utf8"].sum())
     paths = pages.written_paths(still_encoded["target"])
     undecodable = ~pages.map_distinct(paths, urls.is_decodable, pl.Boolean)
     return int(views["not_utf8"].sum()) + int(undecodable.sum())

@@ -27,10 +27,10 @@ class Walker:
         path, began = [pages[first]], first
         trail.append(pages[first])
         for hit in range(first + 1, stop):
-            page = pages[hit]
-            if page == path[-1]:
+            page, referrer, last = pages[hit], referrers[hit], path[-1]
+            if page == last:
                 continue  # A reload.
-            anchor = find_anchor(path, page, referrers[hit])
+            anchor = len(path) - 1 if referrer == last else find_anchor(path, page, referrer)
             if anchor is None or anchor + 1 == MAX_PATH_PAGES:
                 yield path, began, hit - 1
                 path, began = [], hit

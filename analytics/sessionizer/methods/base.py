@@ -17,4 +17,7 @@ class Method(Protocol):
         """
 
     def anchor(self, path: list[int], page: int, referrer: int) -> int | None:
-        """The position in `path` from which `page` was reached, or None to begin a new path."""
+        """The position in `path` from which `page` was reached, or None to begin a new path.
+
+        Not asked when the referrer is the path's last page, which leaves no doubt.
+        """

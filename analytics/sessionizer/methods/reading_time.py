@@ -33,8 +33,6 @@ class ReadingTime:
         }
 
     def anchor(self, path: list[int], page: int, referrer: int) -> int | None:
-        if referrer == path[-1]:
-            return len(path) - 1
         if referrer in path:
             return len(path) - 1 - path[::-1].index(referrer)
         return self._site.latest_linking(path, page)

@@ -1,0 +1,1 @@
+"""The sessionizer's stages as Celery chords, with their state kept in SQL."""

@@ -1,17 +1,28 @@
 """Fixtures for every app's tests. They run on a real private MariaDB (or SQLite) and Redis."""
 
+import json
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from pathlib import Path
+from threading import Barrier
 
 import pytest
 from django.apps import apps
 from django.conf import settings as django_settings
 from django.db import connection, connections
+from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from accounts import tokens
+from accounts.models import Member
 from core.connection import redis
+from core.errors import Refusal
 from project.launcher.servers import PrivateRedis, ensure_running, private_servers
 from project.launcher.service import stop
+from project.tasks import repair_site
+from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.names import read_authors, read_tags
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -67,6 +78,87 @@ def stop_redis(db):
 
     yield stop_now
     start_again()
+
+
+@pytest.fixture
+def make_member(db):
+    def make(username, **fields):
+        return Member.objects.create(username=username, **fields)
+
+    return make
+
+
+@pytest.fixture
+def ann(make_member):
+    return make_member("ann", name="Ann")
+
+
+@pytest.fixture
+def bob(make_member):
+    return make_member("bob", name="Bob")
+
+
+@pytest.fixture
+def staff_client(make_member):
+    client = Client()
+    client.force_login(make_member("owner", is_staff=True, is_superuser=True))
+    return client
+
+
+@pytest.fixture
+def make_book(db):
+    def make(sku, *, tags="", authors="A. Writer", **values):
+        values = {"title": f"Book {sku}", "price": Decimal("10.00"), "stock": 5, **values}
+        return save_books([Edit(sku, values, read_authors(authors), read_tags(tags))])[0].book
+
+    return make
+
+
+@pytest.fixture
+def api(db):
+    """api(member)("PUT", "/cart/a", {"quantity": 1}); without a member it sends no token."""
+
+    def client_for(member=None):
+        token = {"Authorization": f"Bearer {tokens.issue(member)}"} if member else {}
+
+        def call(method, path, body=None, **headers):
+            data = "" if body is None else json.dumps(body)
+            return Client().generic(
+                method, f"/api/v1{path}", data, "application/json", headers=token | headers
+            )
+
+        return call
+
+    return client_for
+
+
+@pytest.fixture
+def race(db):
+    """Runs the calls at once, each on its own connection; gives each one's result or refusal."""
+
+    def run_all(calls):
+        start = Barrier(len(calls))
+
+        def run(call):
+            try:
+                connection.ensure_connection()
+                start.wait()
+                return call()
+            except Refusal as refusal:
+                return refusal
+            finally:
+                connections.close_all()
+
+        with ThreadPoolExecutor(len(calls)) as pool:
+            return list(pool.map(run, calls))
+
+    return run_all
+
+
+@pytest.fixture
+def drift(db):
+    """Call it for the names of the derived keys that disagree with SQL."""
+    return lambda: [name for found in repair_site(check_only=True) for name in found.drifted]
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,65 @@
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+
+from accounts.models import Member
+from analytics.models import DailyViews
+from core.errors import Conflict
+from messenger.models import Conversation
+from project.demo.fill import fill_empty_site
+from shop.checkout import orders
+from shop.checkout.cart import Cart
+from shop.models import Author, Book, Tag
+from social.models import Follow
+
+
+def remove():
+    call_command("remove_demo", stdout=(said := StringIO()))
+    return said.getvalue()
+
+
+@pytest.mark.main_flow
+def test_the_demo_brings_the_site_to_life_and_goes_without_a_trace(db, client, drift):
+    assert fill_empty_site()
+    assert Book.objects.exclude(description="").exclude(price=None).count() == 150
+    assert not any(member.has_usable_password() for member in Member.objects.all())
+    form = {"username": "new", "email": "new@example.org", "password1": "a-long-enough-phrase"}
+    home = client.post("/accounts/signup/", form, follow=True).context
+    assert home["ranking"].is_today and home["ranking"].places and home["suggestions"]
+    assert client.get("/messages/").context["summaries"]
+
+    remove()
+    for model in (Book, Author, Tag, Follow, Conversation, DailyViews):
+        assert not model.objects.exists(), model
+    assert (Member.objects.get().username, drift()) == ("new", [])
+    assert not client.get("/").context["ranking"].places
+
+
+def test_only_an_empty_site_is_filled(make_book):
+    make_book("own")
+    assert not fill_empty_site()
+    assert (Book.objects.count(), Member.objects.count()) == (1, 0)
+
+
+def test_a_removed_demo_stays_away(db):
+    fill_empty_site()
+    remove()
+    assert not fill_empty_site()
+    with pytest.raises(Conflict, match="no demo"):
+        remove()
+
+
+def test_removal_keeps_what_is_the_owners(make_book, make_member, tmp_path):
+    fill_empty_site()
+    make_book("own", authors="Jane Austen", tags="romance")
+    (tmp_path / "own.csv").write_text("title,author\nMoby-Dick,Herman Melville\n")
+    call_command("import_books", tmp_path / "own.csv", stdout=StringIO())
+    buyer = make_member("buyer")
+    Cart.of_member(buyer).add(Book.objects.get(title="Frankenstein"))
+    order = orders.place(buyer, key="k", delivery="pickup", payment="in-person")
+
+    assert "demo-moby-dick" in remove()
+    assert {book.sku for book in Book.objects.all()} == {"own", "demo-moby-dick"}
+    assert Book.objects.get(tags__slug="romance", authors__name="Jane Austen").sku == "own"
+    assert order.lines.get().title == "Frankenstein"

@@ -1,0 +1,63 @@
+import asyncio
+from threading import Event
+
+from project.gateway import Gateway
+
+
+def echo(environ, start_response):
+    start_response("200 OK", [])
+    return [environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))]
+
+
+async def request(gateway, chunks=(b"",), *, headers=(), stall=False):
+    events, sent = list(chunks), []
+
+    async def receive():
+        if not events:
+            await asyncio.Event().wait()
+        return {"type": "http.request", "body": events.pop(0), "more_body": stall or bool(events)}
+
+    async def send(event):
+        sent.append(event)
+
+    scope = {"type": "http", "method": "POST", "path": "/", "query_string": b""}
+    await gateway({**scope, "http_version": "1.1", "headers": list(headers)}, receive, send)
+    return sent[0]["status"], b"".join(event["body"] for event in sent[1:])
+
+
+def test_a_chunked_body_arrives_whole():
+    gateway = Gateway(echo, max_body_bytes=10)
+    assert asyncio.run(request(gateway, [b"ab", b"cd"])) == (200, b"abcd")
+
+
+def test_a_body_past_the_limit_is_refused_whether_announced_or_not():
+    gateway = Gateway(echo, max_body_bytes=3)
+    announced = request(gateway, [], headers=[(b"content-length", b"4")])
+    assert asyncio.run(announced)[0] == asyncio.run(request(gateway, [b"ab", b"cd"]))[0] == 413
+
+
+def test_stalled_uploads_hold_no_thread_and_time_out():
+    async def scenario():
+        gateway = Gateway(echo, max_body_bytes=10, threads=1, max_waiting=0, body_seconds=0.2)
+        stalled = [request(gateway, [b"a"], stall=True) for _ in range(4)]
+        return await asyncio.gather(*stalled, request(gateway, [b"ok"]))
+
+    assert [status for status, _body in asyncio.run(scenario())] == [408] * 4 + [200]
+
+
+def test_load_past_the_queue_is_shed_and_the_pool_recovers():
+    release = Event()
+
+    def slow(environ, start_response):
+        release.wait(10)
+        return echo(environ, start_response)
+
+    async def scenario():
+        gateway = Gateway(slow, max_body_bytes=10, threads=1, max_waiting=1)
+        busy = [asyncio.create_task(request(gateway)) for _ in range(2)]
+        await asyncio.sleep(0)
+        shed = await request(gateway)
+        release.set()
+        return [shed, *await asyncio.gather(*busy), await request(gateway)]
+
+    assert [status for status, _body in asyncio.run(scenario())] == [503, 200, 200, 200]

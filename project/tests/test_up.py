@@ -1,0 +1,140 @@
+import os
+import signal
+import socket
+from urllib.parse import quote
+
+import psutil
+import pytest
+from django.conf import settings
+from redis import Redis
+
+from project.home import Home
+from project.tests.sites import Site, eventually
+from shop.models import Book
+
+PROCESSES = ["web", "worker", "beat", "redis", "mysql"]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """On MariaDB, in a folder too deep and too oddly named to hold a socket."""
+    with Site(tmp_path_factory.mktemp("up"), home=f"my shöp #1/{'deep' * 25}") as site:
+        yield site.up("--mysql", "--demo")
+
+
+def test_it_is_safe_by_default(site):
+    listening = [
+        found.laddr
+        for process in site.processes()
+        for found in process.net_connections("inet")
+        if found.status == psutil.CONN_LISTEN
+    ]
+    assert set(listening) == {("127.0.0.1", site.port)}
+    assert "URLconf" not in site.get("/nowhere/").text
+    assert site.get("/", headers={"Host": "elsewhere.example"}).status_code == 400
+    for private in (site.home, site.home / "secret-key", Home(site.home).sockets):
+        assert private.stat().st_mode & 0o077 == 0
+    assert site.get(site.owner_link.removeprefix(site.url)).status_code == 200
+
+
+def test_a_second_up_on_the_same_home_is_explained(site):
+    result = site.run("up", "--port", site.port + 1)
+    assert result.returncode == 1
+    assert "already running" in result.stderr and site.url in result.stderr
+    assert site.is_healthy()
+
+
+@pytest.mark.parametrize("name", PROCESSES)
+def test_a_killed_process_comes_back_without_orphans_or_loss(site, name):
+    token = site.token_header(f"buyer-{name}")
+    site.request("PUT", "/api/v1/cart/demo-moby-dick", json={"quantity": 2}, headers=token)
+    killed = psutil.Process(site.pid(name))
+    family = {killed, *killed.children(recursive=True)}
+    killed.kill()
+    eventually(lambda: site.pid(name) not in (None, killed.pid) and site.is_healthy())
+    assert family.isdisjoint(site.processes())
+    assert site.get("/api/v1/cart", headers=token).json()["items"][0]["quantity"] == 2
+
+
+def test_the_worker_repairs_redis_after_a_restart(site):
+    site.get("/books/")
+    redis = Redis(unix_socket_path=str(Home(site.home).redis_socket))
+    redis.setbit("shop:listed", 9999, 1)
+    assert site.run("repair", "--check").returncode == 1
+    os.kill(site.pid("redis"), signal.SIGKILL)
+    eventually(lambda: site.run("repair", "--check").returncode == 0)
+
+
+def test_after_up_is_killed_the_next_takes_over_and_ctrl_c_leaves_nothing(site):
+    orphan = site.pid("web")
+    site.process.kill()
+    site.process.wait()
+    site.up()
+    assert site.pid("web") != orphan and site.pid("mysql")
+    assert site.get("/api/v1/books").json()["count"] == 150
+    assert site.interrupt() == 0
+    assert site.processes() == []
+    assert list(site.home.glob("run/*.pid")) == []
+    assert "Traceback" not in site.said
+    site.up()
+
+
+def test_a_busy_port_is_explained(new_site):
+    with socket.create_server(("127.0.0.1", new_site.port)):
+        result = new_site.run("up", "--port", new_site.port)
+    assert result.returncode == 1
+    assert "in use" in result.stderr and "--port" in result.stderr
+
+
+def test_a_site_begun_on_sqlite_moves_to_mysql_whole(new_site):
+    (new_site.folder / "books.csv").write_text("sku,title,tags,price\na,𠮷📚,sea,1.50\n")
+    assert new_site.run("import_books", "books.csv").returncode == 0
+    token = new_site.token_header("ann")
+    assert new_site.processes() == []
+
+    def everything():
+        return new_site.run("dumpdata", "--all").stdout
+
+    on_sqlite = everything()
+    new_site.up("--mysql")
+    assert "𠮷📚" in on_sqlite and everything() == on_sqlite
+    assert new_site.get("/api/v1/me", headers=token).json()["username"] == "ann"
+    assert not (new_site.home / "bookhall.sqlite3").exists()
+
+
+def test_named_servers_are_used_in_place_of_private_ones(make_book, tmp_path):
+    make_book("a")
+    urls = {
+        "DATABASE_URL": f"mysql://root@{quote(str(settings.HOME.mysql_socket), safe='')}/bookhall",
+        "REDIS_URL": f"unix://{settings.HOME.redis_socket}?db=4",
+    }
+    with Site(tmp_path, **urls) as site:
+        assert site.up().get("/api/v1/books/a").json()["title"] == Book.objects.get().title
+        assert {file.stem for file in site.home.glob("run/*.pid")} == {"web", "worker", "beat"}
+        assert "DATABASE_URL" in site.run("up", "--mysql").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "named"),
+    [
+        (["repair"], {"BOOKHALL_TIME_ZONE": "Mars/Olympus"}, "BOOKHALL_TIME_ZONE"),
+        (["repair"], {"BOOKHALL_API_RATE": "lots"}, "BOOKHALL_API_RATE"),
+        (["repair"], {"BOOKHALL_INBOX_CAP": "0"}, "BOOKHALL_INBOX_CAP"),
+        (["repair"], {"DATABASE_URL": "postgres://localhost/shop"}, "DATABASE_URL"),
+        (["repair"], {"REDIS_URL": "localhost"}, "REDIS_URL"),
+        (["repair"], {"PATH": ""}, "needs Redis"),
+        (["up", "--port", "70000"], {}, "no port 70000"),
+        (["import_books", "absent.csv"], {}, "No such file"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_no_traceback(new_site, arguments, environment, named):
+    result = new_site.run(*arguments, **environment)
+    assert result.returncode == 1
+    assert named in result.stderr and "Traceback" not in result.stderr
+    assert new_site.processes() == []
+
+
+def test_settings_are_read_from_an_env_file(new_site):
+    (new_site.folder / ".env").write_bytes(b"\xef\xbb\xbfBOOKHALL_INBOX_CAP=7\r\n")
+    result = new_site.run("diffsettings", BOOKHALL_IGNORE_ENV_FILE="")
+    assert "INBOX_CAP = 7 " in result.stdout

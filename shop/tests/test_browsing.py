@@ -1,0 +1,90 @@
+import pytest
+
+
+@pytest.fixture
+def books(make_book):
+    make_book("a", title="Germinal", authors="Émile Zola", tags="French; work")
+    make_book("b", title="红楼梦考证", authors="胡适", tags="work; C++", isbn="9780306406157")
+    make_book("c", title="100% Sea", tags="sea; C#")
+    make_book("hidden", title="Germinal II", tags="work", is_listed=False)
+
+
+def shown(response):
+    return [book.sku for book in response.context["books"]]
+
+
+def offer(response, name):
+    return next(offer for offer in response.context["chips"].offers if offer.name == name)
+
+
+def test_a_chips_count_is_what_its_link_shows(books, client):
+    page = client.get("/books/")
+    for chip in page.context["chips"].offers:
+        assert len(shown(client.get(chip.include_url))) == chip.count
+        assert len(shown(client.get(chip.exclude_url))) == 3 - chip.count
+    assert offer(page, "work").count == 2
+    assert shown(client.get(offer(page, "C++").include_url)) == ["b"]
+
+
+def test_and_turns_into_or_and_back(books, client):
+    both = client.get("/books/?tags=french,sea")
+    assert shown(both) == []
+    either = client.get(both.context["chips"].clauses[1][0].switch_url)
+    assert shown(either) == ["a", "c"]
+    sea = either.context["chips"].clauses[0][1]
+    assert sea.switch_url == "/books/?tags=french,sea"
+    assert sea.remove_url == "/books/?tags=french"
+
+
+@pytest.mark.main_flow
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("q=emile GERM", ["a"]),
+        ("q=楼梦", ["b"]),
+        ("q=%25", ["c"]),
+        ("q=0-306-40615-2", ["b"]),
+        ("isbn=0306406152", ["b"]),
+        ("q=al&tags=-french", []),
+        ("tags=work&offset=1&limit=1", ["b"]),
+    ],
+)
+def test_the_api_finds_books(books, api, query, found):
+    assert [item["sku"] for item in api()("GET", f"/books?{query}").json()["items"]] == found
+
+
+def test_the_api_describes_a_book(books, api):
+    assert api()("GET", "/books/b").json() == {
+        "sku": "b",
+        "title": "红楼梦考证",
+        "authors": ["胡适"],
+        "isbn": "9780306406157",
+        "year": None,
+        "language": "",
+        "description": "",
+        "tags": ["c++", "work"],
+        "price": "10.00",
+        "currency": "USD",
+        "stock": 5,
+    }
+    assert api()("GET", "/tags").json()["items"][0] == {"slug": "work", "name": "work", "count": 2}
+
+
+def test_an_unlisted_book_is_on_no_route(books, api, client):
+    assert api()("GET", "/books/hidden").status_code == 404
+    assert client.get("/books/hidden/").status_code == 404
+    assert client.post("/cart/add/hidden/").status_code == 404
+    assert shown(client.get("/books/?q=germinal")) == ["a"]
+
+
+def test_pages_keep_the_selection(make_book, client):
+    for number in range(30):
+        make_book(f"s{number}", tags="sea")
+    assert "?tags=sea&amp;page=2" in client.get("/books/?tags=sea").text
+    assert len(shown(client.get("/books/?tags=sea&page=99"))) == 6
+
+
+def test_an_overlong_search_is_explained(db, client):
+    response = client.get("/books/", {"q": "x" * 201})
+    assert response.status_code == 400
+    assert "at most 200" in response.text

@@ -1,0 +1,146 @@
+from decimal import Decimal
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from core.errors import Invalid
+from shop.catalogue.isbn import read_isbn
+from shop.catalogue.names import read_authors
+from shop.importing.cells import read_price, read_stock, read_year
+from shop.models import Book
+
+FILE = """sku,title,authors,isbn,year,language,tags,price,stock
+a,"Kim, a novel",Rudyard Kipling; A. Editor,0306406152,1901,eng,travel; Spy Story,7.50,3
+b,Odyssey,Homer,,-700,eng,sea,9,0
+"""
+
+
+@pytest.fixture
+def run(db, tmp_path):
+    def import_text(text, *options):
+        (tmp_path / "books.csv").write_text(text)
+        call_command("import_books", tmp_path / "books.csv", *options, stdout=(out := StringIO()))
+        return out.getvalue()
+
+    return import_text
+
+
+@pytest.mark.main_flow
+def test_a_file_imports_and_a_second_time_changes_nothing(run):
+    assert "2 added" in run(FILE)
+    book = Book.objects.get(sku="a")
+    assert (book.title, book.byline) == ("Kim, a novel", "Rudyard Kipling, A. Editor")
+    assert (book.isbn, book.year, book.price, book.stock) == ("9780306406157", 1901, 7.5, 3)
+    assert {tag.slug for tag in book.tags.all()} == {"travel", "spy-story"}
+    assert "0 added, 0 updated, 2 unchanged" in run(FILE)
+
+
+def test_a_dry_run_reports_and_saves_nothing(run):
+    assert "2 added" in run(FILE, "--dry-run")
+    assert not Book.objects.exists()
+
+
+def test_a_missing_column_leaves_its_field_alone(run):
+    run(FILE)
+    assert "1 updated" in run("SKU;Qty\na;12\n")
+    book = Book.objects.get(sku="a")
+    assert (book.stock, book.price, book.tags.count(), book.authors.count()) == (12, 7.5, 2, 2)
+
+
+def test_rows_without_a_sku_match_on_isbn_and_then_on_title_and_author(run):
+    run(FILE)
+    rows = "title,author,isbn,stock\nKim,X,9780306406157,8\nODYSSEY,homer,,9\nOdyssey,Joyce,,1\n"
+    assert "1 added, 2 updated" in run(rows)
+    assert "0 added, 0 updated, 3 unchanged" in run(rows)
+
+
+def test_different_isbns_never_merge_and_empty_ones_join_nothing(run):
+    rows = "title,isbn\nKim,0306406152\nKim,0140449132\nEmma,\nPersuasion,\n"
+    assert "4 added" in run(rows)
+
+
+@pytest.mark.main_flow
+def test_skus_that_mysql_would_confuse_stay_apart(run):
+    assert "4 added" in run("sku,title\nab,One\nAB,Two\n📚,Three\n📕,Four\n")
+    assert Book.objects.get(sku="📕").title == "Four"
+
+
+def test_bad_rows_are_listed_and_the_good_ones_taken(run):
+    bad = ["c,,X,,,,,1,1", "d,D,X,,,,,-4,1", "e/f,E,X,,,,,1,1", "a,Again,X,,,,,1,1"]
+    said = run(FILE + "\n".join([*bad, f"g,{'x' * 501},X,,,,,1,1"]))
+    for line, reason in enumerate(["no title", "not a price", "slash", "line 2", "500"], start=4):
+        assert reason in next(row for row in said.splitlines() if row.startswith(f"Line {line} "))
+    assert "2 added, 0 updated, 0 unchanged, 5 skipped" in said
+
+
+def test_a_row_of_totals_is_no_book(run):
+    assert "row of totals" in run("title,author,price\nKim,Kipling,5\nTotal,,5\n")
+    assert Book.objects.get().title == "Kim"
+
+
+def test_a_damaged_isbn_is_reported_and_the_other_one_used(run):
+    said = run("title,isbn13,isbn\nKim,9.78031E+12,306406152\n")
+    assert "Line 2" in said and "spreadsheet rounded" in said
+    assert Book.objects.get().isbn == "9780306406157"
+
+
+def test_a_price_in_another_currency_is_not_taken_for_the_shops(run):
+    assert "shop's currency" in run("title,price\nKim,29.00元\n")
+    assert Book.objects.get().price is None
+
+
+def test_a_file_with_nothing_to_import_fails(run):
+    with pytest.raises(CommandError, match="no row"):
+        run("sku,title\n")
+
+
+@pytest.mark.parametrize(
+    "cell", ['="0306406152"', "306406152", "306406152.0", "ISBN-13: 978-0-306-40615-7"]
+)
+def test_isbn_spellings(cell):
+    assert read_isbn(cell) == "9780306406157"
+
+
+@pytest.mark.parametrize(
+    "cell", ["1234.5", "1,234.50", "1.234,50", "1 234,5", "$1234.50", "1.2345E+03", "1234.5 USD"]
+)
+def test_price_spellings(cell):
+    assert read_price(cell, "USD") == Decimal("1234.50")
+
+
+@pytest.mark.parametrize(
+    "cell", ["1,234", "1.2345", "12,34.5", "-1", "(5)", "free", "1e9", "#DIV/0!", "NaN"]
+)
+def test_an_ambiguous_or_impossible_price_is_refused(cell):
+    with pytest.raises(Invalid):
+        read_price(cell, "USD")
+
+
+def test_whole_amounts_may_have_thousands_marks():
+    assert read_price("12,000원", "KRW") == read_stock("12,000") == read_stock("12000.0") == 12000
+
+
+@pytest.mark.parametrize("cell", ["2006", "2006.0", "2006-5", "9/16/2006", "16.9.2006", "May 2006"])
+def test_year_spellings(cell):
+    assert read_year(cell) == 2006
+
+
+@pytest.mark.parametrize(
+    ("cell", "count"),
+    [("Le Guin, Ursula K.", 1), ("Martin Luther King, Jr.", 1), ("Ann Lee, Bo Wu", 2), ("A/B", 2)],
+)
+def test_a_comma_does_not_cut_one_name_in_two(cell, count):
+    assert len(read_authors(cell)) == count
+
+
+def test_the_real_catalogue_gives_the_known_tag_counts(api, shared_data):
+    call_command("import_books", shared_data / "books" / "catalogue.csv", stdout=StringIO())
+    known = {
+        "": 10_000,
+        "fantasy,young-adult": 2293,
+        "horror|mystery": 4033,
+        "fantasy,-young-adult": 1972,
+        "fantasy,horror|mystery,-romance": 1105,
+    }
+    assert {tags: api()("GET", f"/books?tags={tags}").json()["count"] for tags in known} == known

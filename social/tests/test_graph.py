@@ -1,0 +1,123 @@
+from functools import partial
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from core.connection import redis
+from core.errors import Forbidden
+from social import edges, graph
+from social.models import Block, Follow
+
+
+def names(call, path):
+    return [item["username"] for item in call("GET", path).json()["items"]]
+
+
+@pytest.mark.main_flow
+def test_friends_are_those_who_follow_each_other(api, ann, bob):
+    as_ann, as_bob = api(ann), api(bob)
+    for _ in range(2):
+        assert as_ann("PUT", "/following/bob").status_code == 204
+    assert (names(as_bob, "/followers"), names(as_bob, "/friends")) == (["ann"], [])
+    as_bob("PUT", "/following/ann")
+    assert (names(as_ann, "/friends"), names(as_bob, "/friends")) == (["bob"], ["ann"])
+    as_ann("DELETE", "/following/bob")
+    assert names(as_ann, "/following") == names(as_bob, "/friends") == []
+
+
+def test_contact_moves_a_follow_up_but_not_without_bound(api, ann, bob, make_member):
+    graph.follow(ann, bob)
+    graph.follow(ann, make_member("cleo"))
+    for _ in range(100):
+        graph.strengthen(ann, bob)
+    strongest, other = api(ann)("GET", "/following").json()["items"]
+    assert strongest["username"] == "bob"
+    assert other["weight"] < strongest["weight"] < graph.MAX_WEIGHT
+
+
+def test_others_see_follows_by_date_and_not_by_weight(ann, bob, make_member, client):
+    cleo = make_member("cleo")
+    graph.follow(ann, bob)
+    graph.follow(ann, cleo)
+    graph.strengthen(ann, bob)
+    assert list(client.get("/people/ann/").context["page"]) == [cleo, bob]
+
+
+@pytest.mark.main_flow
+def test_a_block_ends_and_bars_follows_both_ways(api, ann, bob):
+    graph.follow(ann, bob)
+    graph.follow(bob, ann)
+    api(ann)("PUT", "/blocks/bob")
+    assert names(api(bob), "/following") == names(api(ann), "/following") == []
+    assert names(api(ann), "/blocks") == ["bob"]
+    api(bob)("DELETE", "/blocks/ann")
+    assert api(bob)("PUT", "/following/ann").status_code == 403
+    assert api(ann)("PUT", "/following/bob").status_code == 403
+    api(ann)("DELETE", "/blocks/bob")
+    assert api(bob)("PUT", "/following/ann").status_code == 204
+
+
+def test_the_blocked_cannot_find_the_blocker(ann, bob, make_member, client):
+    graph.follow(ann, make_member("cleo"))
+    graph.block(ann, bob)
+    client.force_login(bob)
+    assert client.get("/people/ann/").status_code == 404
+    assert list(client.get("/people/cleo/?show=followers").context["page"]) == []
+    assert list(client.get("/people/?name=ann").context["named"]) == []
+    client.force_login(ann)
+    assert "Unblock" in client.get("/people/bob/").text
+
+
+def test_a_follow_racing_a_block_never_survives(make_member, race, drift):
+    pairs = [(make_member(f"a{n}"), make_member(f"b{n}")) for n in range(8)]
+    follows = [partial(graph.follow, one, other) for one, other in pairs]
+    race(follows + [partial(graph.block, other, one) for one, other in pairs])
+    assert (Follow.objects.count(), Block.objects.count(), drift()) == (0, 8, [])
+
+
+def test_racing_changes_leave_redis_as_sql_is(ann, bob, race, drift):
+    for _ in range(5):
+        for key in edges.CIRCLES.values():
+            key.rebuild([ann.pk, bob.pk])
+        actions = [graph.follow, graph.unfollow, graph.strengthen]
+        race([partial(act, *pair) for act in actions for pair in ((ann, bob), (bob, ann))])
+        assert drift() == []
+
+
+def test_live_graph_equals_a_rebuild(make_member):
+    people = [make_member(f"m{number}") for number in range(4)]
+    ids = [person.pk for person in people]
+    actions = [graph.follow, graph.follow, graph.unfollow, graph.strengthen, graph.block]
+    steps = st.tuples(st.sampled_from([*actions, graph.unblock]), st.permutations(people))
+
+    @settings(max_examples=25)
+    @given(st.lists(steps, min_size=5, max_size=15))
+    def check(history):
+        Follow.objects.all().delete()
+        Block.objects.all().delete()
+        redis().flushall()
+        for key in edges.CIRCLES.values():
+            key.rebuild(ids)
+        for act, (one, other, *_rest) in history:
+            try:
+                act(one, other)
+            except Forbidden:
+                assert graph.is_blocked(one, other)
+        for key in edges.CIRCLES.values():
+            assert {pk: key.stored(pk) for pk in ids} == key.from_sql(ids)
+
+    check()
+
+
+@pytest.mark.parametrize(("path", "status"), [("/following/ann", 422), ("/blocks/nobody", 404)])
+def test_oneself_and_strangers_are_refused(api, ann, path, status):
+    assert api(ann)("PUT", path).status_code == status
+
+
+def test_a_link_does_not_follow_and_a_form_leads_only_to_this_site(ann, bob, client):
+    client.force_login(ann)
+    client.get("/people/bob/follow/")
+    assert not Follow.objects.exists()
+    response = client.post("/people/bob/follow/", {"next": "//elsewhere.example/"})
+    assert (response.url, Follow.objects.count()) == ("/people/bob/", 1)

@@ -12,6 +12,7 @@ from django.contrib.sessions.middleware import SessionMiddleware
 from django.http import HttpRequest, HttpResponse
 from redis import RedisError
 
+from core.connection import redis
 from core.keys import Expiring
 
 Params = ParamSpec("Params")
@@ -28,12 +29,16 @@ class SessionStore(cache.SessionStore):
 
     def load(self) -> dict[str, Any]:
         # Django's store takes an unreachable Redis for "no session", and deletes the cookie.
-        data: dict[str, Any] | None = self._cache.get(self.cache_key)
-        if data is None:
+        with redis().pipeline(transaction=False) as pipe:
+            pipe.get(self.cache_key)
+            pipe.ttl(self.cache_key)
+            stored, seconds_left = pipe.execute()
+        if stored is None:
             self._session_key = None
             return {}
+        data: dict[str, Any] = self._cache.client.decode(stored)
         lifetime = self.get_expiry_age(expiry=data.get("_session_expiry"))
-        if self._cache.ttl(self.cache_key) <= lifetime - SLIDE_EVERY_SECONDS:
+        if seconds_left <= lifetime - SLIDE_EVERY_SECONDS:
             # A touch, not a save, which could undo what a parallel request has just stored.
             self.slid = self._cache.touch(self.cache_key, lifetime)
         return data

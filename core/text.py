@@ -1,12 +1,15 @@
 """Text made comparable in Python, so that no database has to decide."""
 
 import hashlib
+import re
 import unicodedata
+
+UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff]")
 
 
 def tidy(text: str) -> str:
-    """One line, composed, with single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    """One line, composed, with single spaces and without colour codes or control characters."""
+    return " ".join(unicodedata.normalize("NFC", UNPRINTABLE.sub("", text)).split())
 
 
 def caseless(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
-from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
 from babel.numbers import is_currency
@@ -60,7 +60,9 @@ def database(home: Home, url: str) -> dict[str, Any]:
     if scheme not in ("mysql", "sqlite"):
         raise ValueError(scheme)
     named = Env.db_url_config(url)
-    return mysql(named) if scheme == "mysql" else sqlite(home.path / named["NAME"])
+    if scheme == "sqlite":
+        return sqlite(home.path / named["NAME"])
+    return mysql({**named, "HOST": unquote(named["HOST"])})  # A host may be a socket's path.
 
 
 def private_mysql(home: Home) -> dict[str, Any]:

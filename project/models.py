@@ -9,6 +9,7 @@ class Demo(models.Model):
 
     books = models.ManyToManyField(Book, related_name="+")
     members = models.ManyToManyField(Member, related_name="+")
+    filled_at = models.DateTimeField(auto_now_add=True)
     removed_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:

@@ -1,15 +1,17 @@
 """Turns a text file, however it was saved, into text."""
 
 import codecs
+from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
+from core.batches import batched
 from core.errors import Invalid
 
 MAX_BYTES = 200 * 1024 * 1024
-SAMPLE_BYTES = 200_000
 UNREADABLE = "\ufffd"
 
 BYTE_ORDER_MARKS = {
@@ -25,8 +27,9 @@ NOT_TEXT = {
     b"\x1f\x8b": "a gzip archive",
     b"%PDF": "a PDF document",
 }
-# What spreadsheets write when they do not write UTF-8, other than Western European.
-OTHER_SCRIPTS = ["cp949", "gb18030", "cp932", "cp950", "cp1251", "cp1253", "cp1255", "cp1256"]
+# What spreadsheets write when they do not write UTF-8.
+CODE_PAGES = ["cp1252", "cp949", "gb18030", "cp932", "big5", "cp1251", "cp1255", "cp1256"]
+OTHER_LATIN_CODE_PAGES = ["cp1250", "cp1254", "cp1257", "mac-roman"]
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,6 @@ def decode_file(path: Path, encoding: str | None = None) -> Decoded:
             raise Invalid(f"{path} is {kind}, not a text file. Save it as CSV (UTF-8).")
     known = encoding or _evident_encoding(data)
     name = known or _guess_encoding(data)
-    if name is None:
-        raise Invalid(f"Cannot tell how {path} is encoded. Save it as UTF-8, or use --encoding.")
     try:
         text = data.decode(name, errors="replace")
     except LookupError as error:
@@ -74,21 +75,14 @@ def _evident_encoding(data: bytes) -> str | None:
     return "utf-8" if unreadable <= beyond_ascii / 3 else None
 
 
-def _guess_encoding(data: bytes) -> str | None:
-    lines = b"\n".join(line for line in data.splitlines() if not line.isascii())[:SAMPLE_BYTES]
-    sample = lines.rpartition(b"\n")[0] if len(lines) == SAMPLE_BYTES else lines
-    # Accents stand alone among plain letters; other scripts come in runs of high bytes.
-    marks = sample.translate(bytes(b"ah"[byte > 127] for byte in range(256)))
-    if marks.count(b"hhh") * 3 < marks.count(b"h") / 3:
-        return "cp1252"
-    best = from_bytes(sample, cp_isolation=OTHER_SCRIPTS).best()
-    if best is not None:
-        return best.encoding
-    # A few damaged lines rule out every encoding; the clean lines still show which it is.
-    halves = (sample[: len(sample) // 2], sample[len(sample) // 2 :])
-    guesses = (
-        from_bytes(b"\n".join(h.split(b"\n")[1:-1]), cp_isolation=OTHER_SCRIPTS) for h in halves
+def _guess_encoding(data: bytes) -> str:
+    lines = list(islice((line[:1000] for line in data.splitlines() if not line.isascii()), 450))
+    # A few accents cannot tell one Latin code page from another, so the commonest is assumed.
+    candidates = CODE_PAGES + (OTHER_LATIN_CODE_PAGES if len(lines) >= 30 else [])
+    # One damaged line rules its true encoding out, so parts of the file vote.
+    votes = Counter(
+        chardet.detect(b"\n".join(part), include_encodings=candidates)["encoding"]
+        for part in batched(lines, max(len(lines) // 9, 10))
     )
-    return next(
-        (match.encoding for guess in guesses if (match := guess.best()) and match.raw), None
-    )
+    winner = next((name for name, _votes in votes.most_common() if name), "cp1252")
+    return codecs.lookup(winner).name

@@ -1,31 +1,41 @@
+from typing import NamedTuple
+
 from django.db import transaction
 from django.utils import timezone
 
 from core.errors import Conflict
 from core.transactions import after_commit
 from messenger import inbox
-from messenger.models import Conversation
+from messenger.models import Conversation, Participant
 from project.members import delete_members
 from project.models import Demo
 from shop.catalogue.editing import delete_books
 
 
+class Removal(NamedTuple):
+    books: int
+    members: int
+    kept_skus: list[str]
+
+
 @transaction.atomic
-def remove_demo() -> tuple[int, int]:
-    """Returns how many books and members went. All that the owner added stays, orders too."""
+def remove_demo() -> Removal:
+    """All that is the owner's stays: orders, and any demo book edited or imported over."""
     demo = Demo.objects.filter(removed_at=None).first()
     if demo is None:
         raise Conflict("This site has no demo to remove.")
-    books = list(demo.books.values_list("pk", flat=True))
+    books = list(demo.books.filter(saved_at__lte=demo.filled_at).values_list("pk", flat=True))
     members = list(demo.members.values_list("pk", flat=True))
-    conversations = Conversation.objects.filter(members__in=members)
-    readers = set(
-        Conversation.objects.filter(pk__in=conversations).values_list("members", flat=True)
-    )
-    Conversation.objects.filter(pk__in=list(conversations.values_list("pk", flat=True))).delete()
-    after_commit(inbox.LATEST.forget, readers)
+    _delete_conversations_with(members)
     delete_members(members)
     delete_books(books)
     demo.removed_at = timezone.now()
     demo.save()
-    return len(books), len(members)
+    return Removal(len(books), len(members), list(demo.books.values_list("sku", flat=True)))
+
+
+def _delete_conversations_with(members: list[int]) -> None:
+    ids = list(Conversation.objects.filter(members__in=members).values_list("pk", flat=True))
+    seats = Participant.objects.filter(conversation__in=ids)
+    after_commit(inbox.LATEST.forget, set(seats.values_list("member_id", flat=True)))
+    Conversation.objects.filter(pk__in=ids).delete()

@@ -12,8 +12,10 @@ from project.launcher.address import Address
 from project.launcher.service import Service
 
 # -P keeps the current folder, which is inside the home, off the import path.
-PYTHON = [sys.executable, "-P", "-m"]
-CELERY = [*PYTHON, "celery", "--app=project.celery", "--quiet"]
+PYTHON = [sys.executable, "-P"]
+# `up` gives this warning itself, in one line.
+AS_ROOT = "-Wignore:You're running the worker with superuser"
+CELERY = [*PYTHON, AS_ROOT, "-m", "celery", "--app=project.celery", "--quiet"]
 
 
 def _process_count(name: str) -> int:
@@ -28,7 +30,7 @@ class Web(Service):
     def command(self) -> list[str]:
         return [
             *PYTHON,
-            *("uvicorn", "project.asgi:application"),
+            *("-m", "uvicorn", "project.asgi:application"),
             f"--host={self.address.host}",
             f"--port={self.address.port}",
             f"--workers={_process_count('BOOKHALL_WEB_PROCESSES')}",

@@ -71,6 +71,7 @@ def _open_home(*, wants_mysql: bool) -> Home:
 def _some_worker(home: Home) -> Iterator[None]:
     """Starts a Celery worker for the length of a command, unless one is there already."""
     worker = Worker(home, f"worker-for-{os.getpid()}")
+    worker.logs_to_file, worker.log_file = True, home.logs / "worker.log"
     try:
         if not Worker(home).is_running() and not app.control.ping(timeout=1, limit=1):
             worker.start()

@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("filled_at", models.DateTimeField(auto_now_add=True)),
                 ("removed_at", models.DateTimeField(null=True)),
                 ("books", models.ManyToManyField(related_name="+", to="shop.book")),
                 ("members", models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL)),

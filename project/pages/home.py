@@ -18,7 +18,7 @@ def home_page(request: HttpRequest) -> HttpResponse:
     everything = tag_index.match(Expression(), count_tags=True)
     context = {
         "book_count": len(everything.ids),
-        "tags": Chips(Expression(), "", everything).offers[:12],
+        "tags": Chips(Expression(), "", everything).offers[:10],
         "ranking": ranking.latest(6),
         "window": Book.objects.in_order(everything.ids[:3]),
         "newest": Book.objects.in_order(everything.ids[:-13:-1]),

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from core.batches import batched
 from core.transactions import after_commit, atomic_write
@@ -99,8 +100,10 @@ def save_books(edits: Sequence[Edit]) -> list[Change]:
 
 
 def _save_rows(changes: list[Change]) -> None:
-    # In id order, as an order locks its books.
-    for change in sorted((c for c in changes if not c.is_new), key=lambda c: c.book.pk):
+    existing = [change for change in changes if not change.is_new]
+    # This also locks the rows, in id order as an order does.
+    Book.objects.filter(pk__in=[c.book.pk for c in existing]).update(saved_at=timezone.now())
+    for change in existing:
         change.book.save(update_fields=change.columns)
     new = {change.book.sku: change.book for change in changes if change.is_new}
     Book.objects.bulk_create(new.values(), batch_size=200)

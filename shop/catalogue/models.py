@@ -6,6 +6,7 @@ from babel.core import Locale, get_global
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext_lazy as _
 
@@ -81,6 +82,8 @@ class Book(models.Model):
     stock = models.PositiveIntegerField(_("stock"), default=0)
     is_listed = models.BooleanField(_("listed"), default=True)
     added_at = models.DateTimeField(_("added"), auto_now_add=True)
+    # When the admin or an import last saved this book, changed or not. A sale leaves it alone.
+    saved_at = models.DateTimeField(default=timezone.now, editable=False)
 
     # Derived, so that a page of cards is one query and a search joins nothing.
     byline = models.TextField(_("authors"), editable=False, blank=True)
@@ -117,7 +120,8 @@ class Book(models.Model):
     @property
     def cover_style(self) -> str:
         """The stylesheet's classes for a typographic cover, always the same for one book."""
-        motif, palette = divmod(zlib.crc32(self.sku.encode()) % 50, 10)
+        # Colours go by id, so that neighbours on a shelf differ.
+        palette, motif = self.pk % 10, zlib.crc32(self.sku.encode()) % 5
         title = self.cover_title
         longest_word = max(map(len, title.split()), default=0)
         size = "s" if len(title) > 42 else "m" if len(title) > 20 or longest_word > 10 else "l"

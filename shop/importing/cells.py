@@ -12,6 +12,7 @@ from shop.catalogue.models import MAX_STOCK
 
 BLANKS = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan", "\\n"}
 LOCAL_SIGNS = {"CNY": {"元", "RMB"}, "TWD": {"元"}, "JPY": {"円"}, "KRW": {"원"}}
+MAX_SIGN_LENGTH = 4
 MAX_PRICE = Decimal(10**10)
 
 
@@ -25,9 +26,9 @@ def is_blank(cell: str) -> bool:
 
 def read_price(cell: str, currency: str) -> Decimal:
     match = re.fullmatch(r"([^\d.,(-]*)([\d.,][\d.,'’ ]*)([^\d.,)-]*\.?)", _plain(cell))
-    if not match:
+    marks = {mark.strip(" .").upper() for mark in (match[1], match[3])} - {""} if match else set()
+    if not match or any(len(mark) > MAX_SIGN_LENGTH for mark in marks):
         raise Invalid(f"{cell[:40]!r} is not a price.")
-    marks = {mark.strip(" .").upper() for mark in (match[1], match[3])} - {""}
     if not marks <= _signs(currency):
         raise ForeignPrice(f"The price {cell[:40]!r} is not in the shop's currency, {currency}.")
     decimals = min(get_currency_precision(currency), 2)
@@ -60,7 +61,9 @@ def read_year(cell: str) -> int:
 def _plain(cell: str) -> str:
     """Without the marks that make a spreadsheet keep a cell as text."""
     text = unicodedata.normalize("NFKC", cell[:100]).replace("−", "-")
-    return re.sub(r'^="(.*)"$|^[\'+]', r"\1", text).strip()
+    text = re.sub(r'^="(.*)"$|^[\'+]', r"\1", text).strip()
+    is_scientific = re.fullmatch(r"\d\.\d+[eE][+-]\d\d", text)
+    return f"{Decimal(text):.6f}".removesuffix(".000000") if is_scientific else text
 
 
 @cache

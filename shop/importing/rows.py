@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from core.errors import Invalid
-from core.text import tidy
+from core.text import caseless, tidy
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Book
 from shop.catalogue.names import Names, read_authors, read_tags
@@ -31,6 +31,7 @@ COLUMNS = {
     "price": ["price", "listprice", "retailprice", "rrp", "定价", "价格", "価格", "가격", "정가"],
     "stock": ["stock", "quantity", "qty", "instock", "onhand", "inventory", "库存", "재고"],
 }
+TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "合计", "合計", "합계"}
 
 
 @dataclass
@@ -46,6 +47,9 @@ class Entry:
 def read_entry(cells: Mapping[str, str]) -> Entry:
     """An empty cell empties its field; but an empty title, ISBN or stock changes nothing."""
     cells = {name: "" if name != "title" and is_blank(c) else c for name, c in cells.items()}
+    naming = [cells[name] for name in ("sku", "title", "authors", "isbn") if cells.get(name)]
+    if len(naming) == 1 and caseless(naming[0]).rstrip(":") in TOTALS:
+        raise Invalid("It is a row of totals.")
     entry = Entry(sku=_checked("sku", tidy(cells.get("sku", ""))))
     values = entry.values
     if cells.get("title"):

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import django.core.validators
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -81,6 +82,10 @@ class Migration(migrations.Migration):
                 ("stock", models.PositiveIntegerField(default=0, verbose_name="stock")),
                 ("is_listed", models.BooleanField(default=True, verbose_name="listed")),
                 ("added_at", models.DateTimeField(auto_now_add=True, verbose_name="added")),
+                (
+                    "saved_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
                 ("byline", models.TextField(blank=True, editable=False, verbose_name="authors")),
                 ("search_text", models.TextField(blank=True, editable=False)),
             ],

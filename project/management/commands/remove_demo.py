@@ -9,5 +9,11 @@ class Command(BaseCommand):
     help = "Remove the demo's books, members, follows, conversations and views, for good."
 
     def handle(self, **options: Any) -> None:
-        books, members = remove_demo()
-        self.stdout.write(f"Removed the demo: {books} books and {members} fictional members.")
+        removal = remove_demo()
+        self.stdout.write(
+            f"Removed the demo: {removal.books} books and {removal.members} fictional members."
+        )
+        if removal.kept_skus:
+            self.stdout.write(
+                f"Kept, as you edited or imported them: {', '.join(removal.kept_skus)}"
+            )

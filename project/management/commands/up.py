@@ -54,6 +54,8 @@ class Command(BaseCommand):
                 orphan.kill()
             address.require_free()
             self.say(f"Starting Bookhall in {home.path}")
+            if os.geteuid() == 0:
+                self.say("You are root. Run a live shop as an ordinary user.")
             servers = stack.enter_context(private_servers(home))
             bring_up_to_date(home)
             collect_static(home)

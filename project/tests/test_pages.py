@@ -129,6 +129,7 @@ def test_with_redis_down_public_pages_work_and_nobody_is_signed_out(site, ann, a
     start_redis = stop_redis()
     for page in PUBLIC:
         assert Client().get(page).status_code == client.get(page).status_code == 200, page
+    assert client.get("/nowhere/").status_code == 404
     for path in ("/books?tags=sea", "/ranking", "/inbox", "/following", "/recommendations/people"):
         assert call("GET", path).json()["items"], path
     refused = [client.get(page) for page in [*PRIVATE, "/cart/", "/healthz"]]

@@ -23,6 +23,7 @@ def used_site(make_book, ann, bob, api, client):
     client.post("/cart/add/a/")
     for path in ("/tags", "/following", "/followers", "/friends"):
         api(ann)("GET", path)
+        api(bob)("GET", path)
 
 
 def repair(*options):

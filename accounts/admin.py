@@ -1,13 +1,30 @@
+from allauth.account.admin import EmailAddress
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.forms import UserChangeForm
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from accounts import members
 from accounts.models import ApiToken, Member
 from core.admin import NoEditing
+
+# A member's own page in the admin is the one place to change their address.
+admin.site.unregister(EmailAddress)
+
+
+class MemberForm(UserChangeForm[Member]):
+    def clean_email(self) -> str:
+        email = str(self.cleaned_data["email"]).lower()
+        if email and Member.objects.filter(email=email).exclude(pk=self.instance.pk).exists():
+            raise ValidationError(_("A member already has this address."))
+        return email
 
 
 @admin.register(Member)
 class MemberAdmin(UserAdmin[Member]):
+    form = MemberForm
     list_display = ["username", "name", "email", "is_staff", "is_active", "date_joined"]
     search_fields = ["username", "name", "email"]
     readonly_fields = ("last_login", "date_joined")
@@ -19,6 +36,19 @@ class MemberAdmin(UserAdmin[Member]):
         ),
         (_("Dates"), {"fields": readonly_fields}),
     ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Member | None = None) -> list[str]:
+        # Nobody locks themselves out.
+        own = ["is_active", "is_staff", "is_superuser"] if obj == request.user else []
+        return [*self.readonly_fields, *own]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Member | None = None) -> bool:
+        return obj != request.user and super().has_delete_permission(request, obj)
+
+    def save_model(self, request: HttpRequest, obj: Member, form: MemberForm, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if "email" in form.changed_data:
+            members.set_email(obj, obj.email)
 
 
 @admin.register(ApiToken)

@@ -1,14 +1,31 @@
 """Finding, making and locking members."""
 
+from allauth.account.models import EmailAddress
 from django.core.exceptions import ValidationError
-from django.shortcuts import get_object_or_404
+from django.http import Http404
+from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from core.errors import Invalid
+from core.transactions import atomic_write
 
 
 def active_member(username: str) -> Member:
-    return get_object_or_404(Member, username=username, is_active=True)
+    member = Member.objects.filter(username=username, is_active=True).first()
+    # MySQL would also take "bób " for "bob".
+    if member is None or member.username.lower() != username.lower():
+        raise Http404(_("There is no member called %(username)s.") % {"username": username})
+    return member
+
+
+@atomic_write
+def set_email(member: Member, email: str) -> None:
+    """For staff. The earlier address at once stops working for sign-in and password resets."""
+    member.email = email
+    member.save(update_fields=["email"])
+    EmailAddress.objects.filter(user=member).delete()
+    if email:
+        EmailAddress.objects.create(user=member, email=email, primary=True)
 
 
 def create_without_password(username: str, *, name: str = "", bio: str = "") -> Member:

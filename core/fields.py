@@ -11,7 +11,10 @@ Get = TypeVar("Get", covariant=True)
 
 
 class ExactCharField(models.CharField[Set, Get]):
-    """Equal only to the same characters. MySQL's default would equate é with e, or two emoji."""
+    """Equal only to the same characters. MySQL's default would equate é with e, or two emoji.
+
+    MySQL still ignores trailing spaces, so values are stripped or hashed before they are stored.
+    """
 
     collations = {"mysql": "utf8mb4_bin"}
 

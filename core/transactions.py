@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from django.db import OperationalError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from redis import RedisError
 
 logger = logging.getLogger(__name__)
@@ -15,12 +15,13 @@ logger = logging.getLogger(__name__)
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
 
-DEADLOCK, LOCK_WAIT_TIMEOUT = 1213, 1205
+# A deadlock, a lock wait that timed out, and a row that another writer inserted first.
+LOST_A_RACE = {1213, 1205, 1062}
 ATTEMPTS = 5
 
 
 def atomic_write(write: Callable[Params, Result]) -> Callable[Params, Result]:
-    """`transaction.atomic`, run again if MySQL gives it up over a lock.
+    """`transaction.atomic`, run again if it loses a race in MySQL.
 
     Only the outermost transaction can be repeated; an inner one passes the error up.
     """
@@ -32,8 +33,8 @@ def atomic_write(write: Callable[Params, Result]) -> Callable[Params, Result]:
             try:
                 with transaction.atomic():
                     return write(*args, **kwargs)
-            except OperationalError as error:
-                if not retries or error.args[0] not in (DEADLOCK, LOCK_WAIT_TIMEOUT):
+            except (OperationalError, IntegrityError) as error:
+                if not retries or error.args[0] not in LOST_A_RACE:
                     raise
             retries -= 1
             time.sleep(random.uniform(0, 0.05))

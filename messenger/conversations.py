@@ -31,7 +31,7 @@ def conversation_for(member: Member, pk: int) -> Conversation:
 
 
 def between(one: Member, other: Member) -> Conversation | None:
-    return Conversation.objects.filter(pair=pair_key(one, other)).first()
+    return one.conversations.filter(pair=pair_key(one, other)).first()
 
 
 def other_member(conversation: Conversation, member: Member) -> Member | None:

@@ -36,6 +36,8 @@ def write_to(request: MemberRequest, username: str) -> HttpResponse:
     conversation = conversations.between(request.user, other)
     if request.method != "POST" and (conversation or other == request.user):
         return redirect(conversation or "messenger:list")
+    if request.method != "POST" and not sending.may_write(request.user, other):
+        return redirect(other)
     return _thread(request, conversation, other)
 
 

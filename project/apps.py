@@ -1,7 +1,6 @@
-from importlib import import_module
-
 from allauth.account.signals import user_signed_up
 from django.apps import AppConfig
+from django.contrib.admin import apps as admin_apps
 
 
 class ProjectConfig(AppConfig):
@@ -9,6 +8,13 @@ class ProjectConfig(AppConfig):
     verbose_name = "Site"
 
     def ready(self) -> None:
-        # Not in project/__init__.py, which `bookhall sessionize` imports without a site.
-        import_module("project.celery")
-        user_signed_up.connect(import_module("project.demo.fill").welcome)
+        # Celery is not set up in project/__init__.py, which the sessionizer imports without a site.
+        import project.celery  # noqa: F401
+        from project.demo.fill import welcome
+
+        user_signed_up.connect(welcome)
+
+
+class AdminConfig(admin_apps.AdminConfig):
+    default = False
+    default_site = "project.admin_site.ShopAdminSite"

@@ -10,6 +10,16 @@ from typing import NoReturn
 from core.errors import Refusal
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+USAGE = """usage: bookhall COMMAND [options]
+
+  up             run the site
+  import_books   add or update books from a CSV file
+  remove_demo    remove the demo shop
+  token          print a new API token for a member
+  repair         rebuild the Redis keys that differ from SQL
+  sessionize     turn web server logs into visits and paths
+
+`bookhall COMMAND --help` explains one, and `bookhall help` lists Django's commands too."""
 
 
 def main() -> int:
@@ -30,6 +40,8 @@ def _dispatch(arguments: list[str]) -> int:
     # Imports wait until here, so that the sessionizer alone never loads Django or makes a home.
     if arguments[:1] in (["--version"], ["version"]):
         print(version("bookhall"))
+    elif arguments in ([], ["-h"], ["--help"]):
+        print(USAGE)
     elif arguments[:1] == ["sessionize"] and "--celery" not in arguments:
         from analytics.sessionizer.cli import main as sessionize
 

@@ -7,7 +7,10 @@ from http import HTTPStatus
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
+from django.views.defaults import page_not_found
 from redis import RedisError
+
+from accounts.sessions import public_page
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +33,18 @@ class FailureMiddleware:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, OUTAGES):
-            return None
-        logger.warning("A server is unavailable: %r", error)
-        # Rendered without the request, whose session and member may be what is unavailable.
-        return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": "5"})
+        return _unavailable(error) if isinstance(error, OUTAGES) else None
+
+
+@public_page
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    try:
+        return page_not_found(request, exception)
+    except OUTAGES as error:  # An error page is rendered out of the middleware's reach.
+        return _unavailable(error)
+
+
+def _unavailable(error: Exception) -> HttpResponse:
+    logger.warning("A server is unavailable: %r", error)
+    # Rendered without the request, whose session and member may be what is unavailable.
+    return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": "5"})

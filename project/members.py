@@ -18,3 +18,4 @@ def delete_members(ids: Collection[int]) -> None:
     after_commit(inbox.LATEST.forget, {*ids, *wrote_to})
     Member.objects.filter(pk__in=ids).delete()
     Conversation.objects.filter(pk__in=conversations, members=None).delete()
+    Conversation.objects.filter(pk__in=conversations).update(pair=None)

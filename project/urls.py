@@ -1,20 +1,16 @@
 from allauth.account.decorators import secure_admin_login
-from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
-from django.views.defaults import page_not_found
 
-from accounts.sessions import public_page
 from project.api import api
 from project.pages.book import book_page
 from project.pages.health import health
 from project.pages.home import home_page
 
-admin.site.site_header = admin.site.site_title = settings.SHOP_NAME
 # Staff sign in as everyone does, under the same limits on attempts.
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
 
-handler404 = public_page(page_not_found)
+handler404 = "project.failures.not_found"
 
 urlpatterns = [
     path("", home_page, name="home"),

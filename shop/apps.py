@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 from django.contrib.auth.signals import user_logged_in
 
@@ -8,4 +6,6 @@ class ShopConfig(AppConfig):
     name = "shop"
 
     def ready(self) -> None:
-        user_logged_in.connect(import_module("shop.checkout.visitor").adopt_guest_cart)
+        from shop.checkout.visitor import adopt_guest_cart
+
+        user_logged_in.connect(adopt_guest_cart)

@@ -9,7 +9,7 @@ from social.models import Block, Follow
 
 @admin.register(Follow)
 class FollowAdmin(NoEditing, admin.ModelAdmin[Follow]):
-    list_display = ["follower", "followed", "weight", "since"]
+    list_display = ["follower", "followed", "weight", "since", "active_at"]
     search_fields = ["follower__username", "followed__username"]
 
     def delete_model(self, request: HttpRequest, obj: Follow) -> None:

@@ -56,6 +56,7 @@ def block(blocker: Member, blocked: Member) -> None:
     after_commit(edges.refresh_pair, blocker.pk, blocked.pk)
 
 
+@atomic_write
 def unblock(blocker: Member, blocked: Member) -> None:
     Block.objects.filter(blocker=blocker, blocked=blocked).delete()
 

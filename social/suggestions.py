@@ -1,16 +1,20 @@
 """People you may know: where a short weighted walk from a member most often arrives."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 
-from django.core.cache import cache
 from django.db.models import Count
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from redis import RedisError
 
 from accounts.models import Member
+from core.connection import redis
+from core.keys import Expiring
 from social import circles, edges
 from social.models import Follow
 
@@ -21,7 +25,8 @@ STRONGEST_EDGES = 25
 CANDIDATES = 300
 # The share of the walk that goes on after each step, so that nearer people rank higher.
 CARRIES_ON = 0.7
-POPULAR_SECONDS = 600
+
+MOST_FOLLOWED = Expiring("social:most-followed", ttl=timedelta(minutes=10))
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,14 @@ def people_for(member: Member, limit: int) -> list[Suggestion]:
 
 
 def _walk(start: int) -> dict[int, float]:
-    """Spreads one unit along follows in both directions, in proportion to their weights."""
+    """Spreads one unit along follows in both directions, leaving the start by their weights."""
     arrived: defaultdict[int, float] = defaultdict(float)
     walkers = {start: 1.0}
     for _step in range(STEPS):
         reached: defaultdict[int, float] = defaultdict(float)
         for member, weights in _neighbours(list(walkers)).items():
+            if member != start:  # The order of the results would show whom others write to.
+                weights = dict.fromkeys(weights, 1.0)
             whole = sum(weights.values())
             for other, weight in weights.items():
                 reached[other] += CARRIES_ON * walkers[member] * weight / whole
@@ -100,15 +107,12 @@ def _reasons(member: Member, people: list[Member]) -> dict[int, str]:
 
 def most_followed() -> list[int]:
     """Where a newcomer starts. It counts the whole graph, so it is kept for a while."""
-
-    def count() -> list[int]:
-        followed = Follow.objects.values("followed_id").annotate(followers=Count("pk"))
-        best = followed.order_by("-followers", "followed_id")[:50]
-        return [row["followed_id"] for row in best]
-
-    try:
-        if not (ids := cache.get("social:most-followed")):
-            cache.set("social:most-followed", ids := count(), POPULAR_SECONDS)
-    except RedisError:
-        return count()
-    return list(ids)
+    with suppress(RedisError):
+        if kept := redis().get(MOST_FOLLOWED.name()):
+            return list(json.loads(kept))
+    followed = Follow.objects.values("followed_id").annotate(followers=Count("pk"))
+    ids = [row["followed_id"] for row in followed.order_by("-followers", "followed_id")[:50]]
+    if ids:
+        with suppress(RedisError):
+            redis().set(MOST_FOLLOWED.name(), json.dumps(ids), ex=MOST_FOLLOWED.seconds)
+    return ids

@@ -66,6 +66,7 @@ def test_a_block_stops_messages_both_ways(api, ann, bob):
         ({"to": "ann"}, 422),
         ({"to": "\ud83d"}, 422),
         ({"to": "nobody"}, 404),
+        ({"to": "bób "}, 404),
     ],
 )
 def test_a_bad_message_gets_a_reason(api, ann, bob, change, status):

@@ -29,7 +29,7 @@ LEAVE_SCHEMA_ALONE = {
 
 
 def run_command(arguments: list[str]) -> None:
-    name = arguments[0] if arguments else "help"
+    name = arguments[0]
     home = _open_home(wants_mysql=name == "up" and "--mysql" in arguments)
     django.setup()
     asks_for_help = not {"-h", "--help"}.isdisjoint(arguments)

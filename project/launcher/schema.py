@@ -51,7 +51,19 @@ def _copy_from_sqlite(home: Home) -> None:
         for model in apps.get_models(include_auto_created=True):
             if not model._meta.proxy:
                 _copy_table(model)
+    _copy_counters()
     connections[SOURCE].close()
+
+
+def _copy_counters() -> None:
+    """Or the ids of deleted rows would be given out again, while Redis still holds them."""
+    target = connections[DEFAULT_DB_ALIAS]
+    with connections[SOURCE].cursor() as source, target.cursor() as cursor:
+        source.execute("SELECT name, seq FROM sqlite_sequence")
+        for table, last_id in source.fetchall():
+            cursor.execute(
+                f"ALTER TABLE {target.ops.quote_name(table)} AUTO_INCREMENT={last_id + 1}"
+            )
 
 
 def _copy_table(model: type[Model]) -> None:

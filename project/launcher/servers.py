@@ -138,6 +138,7 @@ def private_servers(home: Home) -> Iterator[list[Server]]:
             yield needed
         finally:
             with locked(home.run / "servers.lock"):
-                if try_lock(lease):
+                # A web server that outlived a killed `up` is still serving from them.
+                if try_lock(lease) and not Service(home, "web").is_running():
                     stop([redis, mysql])
                 fcntl.flock(lease, fcntl.LOCK_UN)

@@ -55,5 +55,5 @@ def test_every_runtime_dependency_is_pinned():
                 waiting += [
                     r for r in further if not r.marker or r.marker.evaluate({"extra": extra})
                 ]
-    pinned = re.findall(r"^(\S+)==", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
+    pinned = re.findall(r"^([\w-]+)==", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
     assert {name for name, _extra in needed} <= set(pinned)

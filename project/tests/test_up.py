@@ -69,6 +69,7 @@ def test_after_up_is_killed_the_next_takes_over_and_ctrl_c_leaves_nothing(site):
     orphan = site.pid("web")
     site.process.kill()
     site.process.wait()
+    assert site.run("token", "demo-jo").returncode == 0 and site.is_healthy()
     site.up()
     assert site.pid("web") != orphan and site.pid("mysql")
     assert site.get("/api/v1/books").json()["count"] == 150
@@ -91,6 +92,8 @@ def test_a_site_begun_on_sqlite_moves_to_mysql_whole(new_site):
     assert new_site.run("import_books", "books.csv").returncode == 0
     token = new_site.token_header("ann")
     assert new_site.processes() == []
+    make = "m = Member.objects.create(username='gone'); print(m.pk); m.delete()"
+    assert new_site.run("shell", "-v0", "-c", make).stdout == "2\n"
 
     def everything():
         return new_site.run("dumpdata", "--all").stdout
@@ -99,6 +102,7 @@ def test_a_site_begun_on_sqlite_moves_to_mysql_whole(new_site):
     new_site.up("--mysql")
     assert "𠮷📚" in on_sqlite and everything() == on_sqlite
     assert new_site.get("/api/v1/me", headers=token).json()["username"] == "ann"
+    assert new_site.run("shell", "-v0", "-c", make).stdout == "3\n"
     assert not (new_site.home / "bookhall.sqlite3").exists()
 
 

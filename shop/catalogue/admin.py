@@ -29,13 +29,13 @@ class BookForm(forms.ModelForm[Book]):
     author_names = _list_field(_("Authors"))
     tag_names = _list_field(_("Tags"))
     isbn = forms.CharField(label=_("ISBN"), required=False)
-    # The form remembers the stock it showed, so saving it untouched does not undo a sale.
-    stock = forms.IntegerField(
-        label=_("Stock"), min_value=0, max_value=MAX_STOCK, initial=0, show_hidden_initial=True
-    )
+    stock = forms.IntegerField(label=_("Stock"), min_value=0, max_value=MAX_STOCK, initial=0)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        # The form remembers what it showed, so an untouched field undoes no sale or import.
+        for field in self.fields.values():
+            field.show_hidden_initial = True
         if self.instance.pk:
             credits = self.instance.credits.select_related("author")
             self.initial["author_names"] = "; ".join(credit.author.name for credit in credits)
@@ -61,7 +61,7 @@ class BookForm(forms.ModelForm[Book]):
 class BookAdmin(admin.ModelAdmin[Book]):
     form = BookForm
     fields = ["sku", "title", "author_names", "tag_names", *COLUMNS[1:]]
-    list_display = ["title", "byline", "sku", "price", "stock", "is_listed"]
+    list_display = ["title", "byline", "sku", "price", "stock", "is_listed", "added_at"]
     list_filter = ["is_listed"]
     search_fields = ["title", "byline", "=sku", "=isbn"]
 

@@ -71,7 +71,9 @@ def list_books(
 ) -> dict[str, Any]:
     """In `tags`, `,` is AND, `|` is OR and binds tighter, and a leading `-` is NOT."""
     ids = tag_index.match(Expression.parse(tags), within=books_matching(q, isbn)).ids
-    return {"count": len(ids), "items": _books().filter(pk__in=ids[window.rows]).order_by("pk")}
+    books = _books().filter(pk__in=ids[window.rows]).order_by("pk")
+    # A list, since a query run while the answer is validated would hide an outage as a 500.
+    return {"count": len(ids), "items": list(books)}
 
 
 @router.get("/books/{sku}", response=BookOut)

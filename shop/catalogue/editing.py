@@ -86,7 +86,7 @@ def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) ->
 
 @atomic_write
 def save_books(edits: Sequence[Edit]) -> list[Change]:
-    """Adds or updates books by SKU. Writes only what differs, so a sale meanwhile stands."""
+    """Adds or updates books by SKU. Columns that an edit does not change are not written."""
     changes = compare(edits)
     _save_rows(changes)
     _save_authors([change for change in changes if change.authors is not None])

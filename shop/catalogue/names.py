@@ -18,17 +18,12 @@ Names = dict[str, str]
 MAX_NAMES = 200
 
 
-def read_authors(text: str) -> Names:
-    names = re.split(r"[;；|/\n]", text)
-    # "Le Guin, Ursula" is one person; commas part names only where each has several words.
-    by_comma = [name.strip() for name in text.split(",")]
-    if len(names) == 1 and all(" " in name and not name.endswith(".") for name in by_comma):
-        names = by_comma
-    return _keyed(names, caseless, max_length=200)
+def read_authors(text: str, separator: str = ";") -> Names:
+    return _keyed(re.split(f"[{separator}；\n]", text), caseless, max_length=200)
 
 
-def read_tags(text: str) -> Names:
-    return _keyed(re.split(r"[;；|,，、\n]", text), tag_slug, max_length=100)
+def read_tags(text: str, separator: str = ";") -> Names:
+    return _keyed(re.split(f"[{separator}；\n]", text), tag_slug, max_length=100)
 
 
 def _keyed(names: list[str], key_of: Callable[[str], str], max_length: int) -> Names:

@@ -1,12 +1,17 @@
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from core.admin import NoEditing
 from core.pages import showing_refusals
 from shop.checkout import orders
 from shop.checkout.models import Order, OrderLine, Status
+from shop.templatetags.money import money
+
+MOVES = {"mark_ready": Status.READY, "mark_collected": Status.COLLECTED, "cancel": Status.CANCELLED}
 
 
 class LineInline(NoEditing, admin.TabularInline[OrderLine, Order]):
@@ -17,11 +22,12 @@ class LineInline(NoEditing, admin.TabularInline[OrderLine, Order]):
 
 @admin.register(Order)
 class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
-    list_display = ["number", "member", "books", "status", "total", "currency", "placed_at"]
+    list_display = ["number", "status", "buyer", "books", "amount", "placed_at"]
+    fields = ["status", "buyer", "amount", "delivery", "payment", "placed_at"]
     list_filter = ["status"]
     search_fields = ["=number", "member__username", "member__name", "member__email"]
     inlines = [LineInline]
-    actions = ["mark_ready", "mark_collected", "cancel"]
+    actions = list(MOVES)
     view_on_site = False  # That page is the buyer's own.
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Order]:
@@ -32,6 +38,25 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
 
     def has_move_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("shop.change_order")
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        context["moves"] = [
+            (name, getattr(self, name).short_description)
+            for name, to in MOVES.items()
+            if self.has_move_permission(request) and orders.can_move(context["original"], to)
+        ]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description=_("buyer"), ordering="member__username")
+    def buyer(self, order: Order) -> str:
+        member = order.member
+        return f"@{member.username} {member.name[:30]} {member.email}" if member else "—"
+
+    @admin.display(description=_("total"), ordering="total")
+    def amount(self, order: Order) -> str:
+        return money(order.total, order.currency)
 
     @admin.display(description=_("books"))
     def books(self, order: Order) -> str:

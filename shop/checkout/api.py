@@ -17,7 +17,7 @@ router = Router(tags=["cart and orders"])
 
 
 class QuantityIn(Schema):
-    quantity: int = Field(ge=0, le=MAX_QUANTITY)
+    quantity: int = Field(ge=0, le=MAX_QUANTITY, strict=True)
 
 
 class CartLineOut(Schema):
@@ -100,7 +100,7 @@ def place_order(
 
 @router.get("/orders", response=OrderList)
 def list_orders(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
-    return {"items": request.auth.orders.prefetch_related("lines")[window.rows]}
+    return {"items": list(request.auth.orders.prefetch_related("lines")[window.rows])}
 
 
 @router.get("/orders/{int:number}", response=OrderOut)

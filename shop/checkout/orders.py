@@ -27,6 +27,12 @@ def order_for(member: Member, number: int) -> Order:
     return get_object_or_404(Order, number=number, member=member)
 
 
+def skus_set_aside() -> set[str]:
+    """The books of which some copies are out of stock but still in the shop."""
+    lines = OrderLine.objects.filter(order__status__in=COMES_FROM[Status.COLLECTED])
+    return set(lines.values_list("sku", flat=True))
+
+
 def quote(lines: Sequence[Line]) -> str:
     """Stands for what a buyer was shown: these books, this many, at these prices."""
     return digest(str([(line.book.pk, line.quantity, str(line.book.price)) for line in lines]))

@@ -11,8 +11,10 @@ from core.tables.reading import Table
 from core.text import tidy
 from core.transactions import after_commit
 from shop.catalogue import editing, tag_index
+from shop.checkout.orders import skus_set_aside
 from shop.importing.matching import Matcher
 from shop.importing.rows import COLUMNS, read_entry
+from shop.importing.separators import find_separators
 
 # Each batch is one transaction, short enough that orders do not wait on an import.
 BATCH_SIZE = 500
@@ -30,6 +32,7 @@ class Report:
     unchanged: int = 0
     skipped: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
+    restocked_while_ordered: list[str] = field(default_factory=list)
 
 
 def open_catalogue(path: Path, encoding: str | None = None) -> Table:
@@ -42,12 +45,18 @@ def open_catalogue(path: Path, encoding: str | None = None) -> Table:
 
 
 def import_books(
-    table: Table, *, dry_run: bool = False, reached_line: Callable[[int], object] = int
+    table: Table,
+    *,
+    dry_run: bool = False,
+    reached_line: Callable[[int], object] = lambda line: None,
 ) -> Report:
     report = Report()
+    set_aside = skus_set_aside()
     apply = editing.compare if dry_run else editing.save_books
     for edits in batched(_edits(table, report, reached_line), BATCH_SIZE):
         for change in apply(edits):
+            if "stock" in change.columns and change.book.sku in set_aside:
+                report.restocked_while_ordered.append(change.book.sku)
             if change.is_new:
                 report.added.append(change.book.sku)
             elif change:
@@ -62,13 +71,15 @@ def import_books(
 def _edits(
     table: Table, report: Report, reached_line: Callable[[int], object]
 ) -> Iterator[editing.Edit]:
-    matcher = Matcher({tidy(row.cells.get("sku", "")) for row in table})
+    first_look = [[row.cells.get(name, "") for name in ("sku", "authors", "tags")] for row in table]
+    skus, authors, tags = zip(*first_look, strict=True) if first_look else ((), (), ())
+    matcher, separators = Matcher(set(map(tidy, skus))), find_separators(authors, tags)
     for row in table:
         reached_line(row.line)
         try:
             if row.problem:
                 raise Invalid(row.problem)
-            entry = read_entry(row.cells)
+            entry = read_entry(row.cells, separators)
             sku = matcher.sku_for(entry, row.line)
         except Invalid as problem:
             report.skipped.append(Remark(row.line, str(problem)))

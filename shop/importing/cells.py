@@ -10,7 +10,7 @@ from babel.numbers import get_currency_precision, get_currency_symbol
 from core.errors import Invalid
 from shop.catalogue.models import MAX_STOCK
 
-BLANKS = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan", "\\n"}
+BLANKS = {"", "-", "–", "—", "n/a", "na", "null", "none", "nan", "\\n"}
 LOCAL_SIGNS = {"CNY": {"元", "RMB"}, "TWD": {"元"}, "JPY": {"円"}, "KRW": {"원"}}
 MAX_SIGN_LENGTH = 4
 MAX_PRICE = Decimal(10**10)
@@ -22,6 +22,10 @@ class ForeignPrice(Invalid):
 
 def is_blank(cell: str) -> bool:
     return cell.lower() in BLANKS
+
+
+def is_spreadsheet_error(cell: str) -> bool:
+    return bool(re.fullmatch(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL)!|#{2,})", cell))
 
 
 def read_price(cell: str, currency: str) -> Decimal:

@@ -12,7 +12,15 @@ from core.text import caseless, tidy
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Book
 from shop.catalogue.names import Names, read_authors, read_tags
-from shop.importing.cells import ForeignPrice, is_blank, read_price, read_stock, read_year
+from shop.importing.cells import (
+    ForeignPrice,
+    is_blank,
+    is_spreadsheet_error,
+    read_price,
+    read_stock,
+    read_year,
+)
+from shop.importing.separators import Separators
 
 # Headings in lower case, without spaces or punctuation.
 COLUMNS = {
@@ -44,13 +52,18 @@ class Entry:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_entry(cells: Mapping[str, str]) -> Entry:
+def read_entry(cells: Mapping[str, str], separators: Separators) -> Entry:
     """An empty cell empties its field; but an empty title, ISBN or stock changes nothing."""
+    failed = {name: cell for name, cell in cells.items() if is_spreadsheet_error(cell)}
+    if "sku" in failed:
+        raise Invalid(f"Its SKU is the spreadsheet error {failed['sku']}.")
+    cells = {name: cell for name, cell in cells.items() if name not in failed}
     cells = {name: "" if name != "title" and is_blank(c) else c for name, c in cells.items()}
     naming = [cells[name] for name in ("sku", "title", "authors", "isbn") if cells.get(name)]
     if len(naming) == 1 and caseless(naming[0]).rstrip(":") in TOTALS:
         raise Invalid("It is a row of totals.")
     entry = Entry(sku=_checked("sku", tidy(cells.get("sku", ""))))
+    entry.warnings += (f"The {name} cell is the error {cell}." for name, cell in failed.items())
     values = entry.values
     if cells.get("title"):
         values["title"] = _checked("title", tidy(cells["title"]))
@@ -61,9 +74,9 @@ def read_entry(cells: Mapping[str, str]) -> Entry:
     if cells.get("stock"):
         values["stock"] = read_stock(cells["stock"])
     if "authors" in cells:
-        entry.authors = read_authors(cells["authors"])
+        entry.authors = read_authors(cells["authors"], separators.authors)
     if "tags" in cells:
-        entry.tags = read_tags(cells["tags"])
+        entry.tags = read_tags(cells["tags"], separators.tags)
     _read_or_warn(entry, cells, "year", read_year, Invalid)
     _read_or_warn(entry, cells, "price", lambda c: read_price(c, settings.CURRENCY), ForeignPrice)
     _read_isbn(entry, [cells.get(name, "") for name in ("isbn13", "isbn")])

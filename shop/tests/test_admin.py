@@ -28,6 +28,18 @@ def test_saving_a_form_opened_before_a_sale_does_not_undo_the_sale(staff_client,
     assert Book.objects.values_list("title", "stock").get() == ("Kim", 4)
 
 
+def test_only_the_fields_that_were_touched_are_saved(staff_client, make_book):
+    book = make_book("a", title="Renamed meanwhile", is_listed=False)
+    shown = {f"initial-{name}": value for name, value in FORM.items()} | {"initial-is_listed": True}
+    staff_client.post(f"/admin/shop/book/{book.pk}/change/", {**FORM, **shown, "year": 1901})
+    assert Book.objects.values_list("title", "price", "is_listed", "year").get() == (
+        "Renamed meanwhile",
+        10,
+        False,
+        1901,
+    )
+
+
 def test_a_wrong_isbn_is_explained(staff_client):
     response = staff_client.post("/admin/shop/book/add/", {**FORM, "isbn": "0306406153"})
     assert "not a valid ISBN" in response.text
@@ -43,6 +55,7 @@ def test_a_book_deleted_in_the_admin_leaves_the_counts(staff_client, make_book, 
 def test_cancelling_in_the_admin_restocks(staff_client, make_book, ann):
     Cart.of_member(ann).add(make_book("a"), 2)
     order = orders.place(ann, key="k", delivery="pickup", payment="in-person")
+    assert 'value="cancel"' in staff_client.get(f"/admin/shop/order/{order.pk}/change/").text
     for _ in range(2):
         staff_client.post("/admin/shop/order/", {"action": "cancel", "_selected_action": order.pk})
     assert Book.objects.get().stock == 5

@@ -1,14 +1,18 @@
 from decimal import Decimal
+from functools import partial
 from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from core.errors import Invalid
+from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.isbn import read_isbn
-from shop.catalogue.names import read_authors
+from shop.catalogue.names import read_tags
+from shop.checkout import orders
+from shop.checkout.cart import Cart
 from shop.importing.cells import read_price, read_stock, read_year
-from shop.models import Book
+from shop.models import Author, Book
 
 FILE = """sku,title,authors,isbn,year,language,tags,price,stock
 a,"Kim, a novel",Rudyard Kipling; A. Editor,0306406152,1901,eng,travel; Spy Story,7.50,3
@@ -79,6 +83,26 @@ def test_a_row_of_totals_is_no_book(run):
     assert Book.objects.get().title == "Kim"
 
 
+def test_a_spreadsheet_error_wipes_nothing(run):
+    run(FILE)
+    assert "The price cell is the error #N/A" in run("sku,price,tags\na,#N/A,#REF!\n")
+    book = Book.objects.get(sku="a")
+    assert (book.price, book.tags.count()) == (7.5, 2)
+
+
+def test_setting_the_stock_of_an_ordered_book_is_pointed_out(run, ann):
+    run(FILE)
+    Cart.of_member(ann).add(Book.objects.get(sku="a"))
+    orders.place(ann, key="k", delivery="pickup", payment="in-person")
+    assert "does not count those copies: a\n" in run(FILE)
+
+
+def test_two_imports_at_once_both_finish(race):
+    edits = [Edit(str(n), {"title": "T"}, tags=read_tags("a;b")) for n in range(200)]
+    race([partial(save_books, edits)] * 3)
+    assert Book.objects.filter(tags__slug="a").count() == 200
+
+
 def test_a_damaged_isbn_is_reported_and_the_other_one_used(run):
     said = run("title,isbn13,isbn\nKim,9.78031E+12,306406152\n")
     assert "Line 2" in said and "spreadsheet rounded" in said
@@ -109,9 +133,7 @@ def test_price_spellings(cell):
     assert read_price(cell, "USD") == Decimal("1234.50")
 
 
-@pytest.mark.parametrize(
-    "cell", ["1,234", "1.2345", "12,34.5", "-1", "(5)", "free", "1e9", "#DIV/0!", "NaN"]
-)
+@pytest.mark.parametrize("cell", ["1,234", "1.2345", "12,34.5", "-1", "(5)", "free", "1e9", "NaN"])
 def test_an_ambiguous_or_impossible_price_is_refused(cell):
     with pytest.raises(Invalid):
         read_price(cell, "USD")
@@ -127,11 +149,18 @@ def test_year_spellings(cell):
 
 
 @pytest.mark.parametrize(
-    ("cell", "count"),
-    [("Le Guin, Ursula K.", 1), ("Martin Luther King, Jr.", 1), ("Ann Lee, Bo Wu", 2), ("A/B", 2)],
+    ("cells", "count"),
+    [
+        (["García Márquez, Gabriel José", "Woolf, Virginia", "Le Guin, Ursula Kroeber"], 3),
+        (["García Márquez, Gabriel José", "AC/DC"], 2),
+        (["Ann Lee, Bo Wu", "Cy Ng, Di Ho, Ed Oz"], 5),
+        (["Ann Lee/Bo Wu", "鲁迅/胡适"], 4),
+        (["Ann Lee, Bo Wu", "Cy Ng, Di Ho; Ed Oz"], 3),
+    ],
 )
-def test_a_comma_does_not_cut_one_name_in_two(cell, count):
-    assert len(read_authors(cell)) == count
+def test_the_whole_column_decides_what_parts_two_authors(run, cells, count):
+    run("title,author\n" + "".join(f'Book {n},"{cell}"\n' for n, cell in enumerate(cells)))
+    assert Author.objects.count() == count
 
 
 def test_the_real_catalogue_gives_the_known_tag_counts(api, shared_data):

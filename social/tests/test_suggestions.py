@@ -40,6 +40,13 @@ def test_the_walk_prefers_the_stronger_edge(network, close, expected):
     assert list(suggested(people["me"], 1)) == [expected]
 
 
+def test_the_order_does_not_show_whom_another_member_writes_to(network):
+    people = network("me>a a>x a>y")
+    before = list(suggested(people["me"]))
+    graph.strengthen(people["a"], people[before[-1]])
+    assert list(suggested(people["me"])) == before
+
+
 def test_nobody_followed_blocked_or_deactivated_is_suggested(network):
     people = network("me>a a>followed a>blocked a>blocker a>gone a>fine me>followed")
     graph.block(people["me"], people["blocked"])

@@ -44,6 +44,11 @@ class Command(BaseCommand):
         if more := len(report.warnings[shown:]):
             self.stdout.write(f"{more:,} more cells were left out. -v 2 lists them all.")
         self.list_remarks("skipped", report.skipped)
+        if skus := report.restocked_while_ordered:
+            self.stdout.write(
+                "The file sets the stock of books that have copies set aside for open orders. "
+                f"Check that it does not count those copies: {', '.join(skus)}"
+            )
         self.stdout.write(
             f"{'Dry run, nothing saved: ' * dry_run}{len(report.added):,} added, "
             f"{report.updated:,} updated, {report.unchanged:,} unchanged, "

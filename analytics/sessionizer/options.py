@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 # The first of each is the default.
-METHODS = ("reading-time",)
+METHODS = ("reading-time", "adaptive", "referrer", "timeout")
 CLEANINGS = ("standard", "minimal")
 OUTPUT_FORMATS = ("parquet", "csv")
 
@@ -22,6 +22,7 @@ class Options:
     home: str = "/"
     method: str = METHODS[0]
     clean: str = CLEANINGS[0]
+    timeout_minutes: float = 30  # For the timeout method.
     keep_query: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()

@@ -26,6 +26,8 @@ class Options:
     keep_query: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    log_format: str | None = None  # As Apache or nginx was configured. None to detect it.
+    trusted_proxies: tuple[str, ...] = ()  # Networks.
     output_format: str = OUTPUT_FORMATS[0]
     # These two change how the work is shared out, never the result.
     workers: int = 1

@@ -6,13 +6,25 @@ import polars as pl
 
 from analytics.sessionizer.formats.base import RECORD, LogFormat, Rejection
 from analytics.sessionizer.formats.ncsa import Ncsa
+from analytics.sessionizer.options import Options
+from analytics.sessionizer.plan import Split
 from analytics.sessionizer.sources import MAX_LINE_BYTES
 
-FORMATS: dict[str, LogFormat] = {"common or combined": Ncsa()}
+NCSA = "common or combined"
+FORMATS: dict[str, LogFormat] = {NCSA: Ncsa()}
 
 # A block of very short lines would otherwise cost many times its size.
 _BATCH_LINES = 100_000
 _LIKE_AN_ARCHIVE = (b"\x1f", b"x", b"(")  # gzip, zlib, zstd
+
+
+def format_of(split: Split, options: Options) -> LogFormat:
+    """A reader for one split. Give it all the split's lines in order: it remembers headers."""
+    return FORMATS[split.log_format]
+
+
+def is_plain_ncsa(split: Split, options: Options) -> bool:
+    return split.log_format == NCSA and not options.trusted_proxies
 
 
 def line_batches(block: bytes, first_line: int = 1) -> Iterator[pl.DataFrame]:

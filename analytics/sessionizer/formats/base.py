@@ -15,6 +15,7 @@ class Rejection(StrEnum):
     BAD_REQUEST = "bad_request"
     BAD_TIME = "bad_time"
     UNRECOGNISED = "unrecognised"
+    DIRECTIVE = "directive"  # Not a fault, so it is counted as filtered.
 
 
 # Null stands for a field that is blank or that the format lacks, except where noted.

@@ -1,0 +1,87 @@
+"""The arguments that describe a run's input, and the Options that they lead to."""
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from analytics.sessionizer import values
+from analytics.sessionizer.options import CLEANINGS, Options
+
+_SAME_NAME = ("site", "out", "topology", "home", "method", "clean", "log_format", "workers")
+_REPEATED = ("logs", "keep_query", "include", "exclude", "trusted_proxies")
+_RENAMED = {"timeout": "timeout_minutes", "format": "output_format"}
+
+
+def add_input_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("logs", nargs="+", metavar="LOG", help="a file, folder or glob, or - for standard input")
+    for flag, check, metavar, purpose in (
+        ("--site", values.host, "HOST", "the site that was logged (default: found in the logs)"),
+        ("--log-format", str, "FORMAT", "an Apache LogFormat or nginx log_format string"),
+        ("--topology", values.path, "DIR", "a folder with the site's pages and links"),
+        ("--home", values.page, "PAGE", "the home page (default: /)"),
+        ("--timeout", values.minutes, "MINUTES", "the timeout method's gap: 30 (default), 90s, 1h"),
+        ("--workers", values.workers, "N", "processes to use (default: one per core)"),
+    ):
+        add(flag, type=checked_by(check), metavar=metavar, help=purpose)
+    add(
+        "--clean",
+        choices=CLEANINGS,
+        default=CLEANINGS[0],
+        help="minimal keeps robots and newer assets, and drops 304s (default: %(default)s)",
+    )
+    add(
+        "--trusted-proxy",
+        action="extend",
+        type=checked_by(values.networks),
+        dest="trusted_proxies",
+        metavar="NETWORK",
+        help="a proxy whose X-Forwarded-For is believed (repeatable)",
+    )
+    for flag, check, metavar, purpose in (
+        ("--keep-query", str, "NAME", "a query parameter that tells pages apart"),
+        ("--include", values.page, "PREFIX", "paths that are pages, though they look like assets"),
+        ("--exclude", values.page, "PREFIX", "paths to leave out"),
+    ):
+        kind = checked_by(check)
+        add(flag, action="append", type=kind, metavar=metavar, help=f"{purpose} (repeatable)")
+
+
+def checked_by(check: Callable[[str], object]) -> Callable[[str], object]:
+    """A type for argparse, which would hide the wording of a ValueError."""
+
+    def convert(text: str) -> object:
+        try:
+            return check(text)
+        except ValueError as error:
+            raise ArgumentTypeError(error) from None
+
+    return convert
+
+
+@contextmanager
+def options_from(arguments: Mapping[str, Any], **overrides: Any) -> Iterator[Options]:
+    """Options that name regular files and a site. `overrides` are fields of Options.
+
+    Piped input is kept in files until the block ends. Raises SessionizerError.
+    """
+    settings = {"out": "", "workers": _cores(), **_settings(arguments), **overrides}
+    settings["logs"] = tuple(map(values.path, settings["logs"]))
+    yield Options(**settings)
+
+
+def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return {
+        **{name: given[name] for name in _SAME_NAME if name in given},
+        **{name: tuple(given[name]) for name in _REPEATED if name in given},
+        **{field: given[name] for name, field in _RENAMED.items() if name in given},
+    }
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,45 +1,48 @@
-"""Path completion: puts back the Back steps, which leave no line in a log."""
+"""Path completion: finds the page each hit was reached from, since Back leaves no line in a log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
 
 from analytics.sessionizer.hits import Hits
-from analytics.sessionizer.methods.base import Method
+
+# In place of a parent: nothing on the path leads to this hit; it is the last page over again.
+NEW_PATH = -1
+RELOAD = -2
 
 MAX_PATH_PAGES = 500
 MAX_TRAIL_STEPS = 10_000
 
-# Its pages, and the positions of its first and last hits.
-Walked = tuple[list[int], int, int]
+# Given the current path, a page and its referrer: the position in the path that the page was
+# reached from, or None. Not asked when the referrer is the last page, which leaves no doubt.
+Anchor = Callable[[list[int], int, int], int | None]
 
 
-class Walker:
-    def __init__(self, hits: Hits, method: Method) -> None:
-        self._pages, self._referrers = hits.page.data, hits.referrer.data
-        self._anchor = method.anchor
-
-    def paths(self, first: int, stop: int, trail: list[int]) -> Iterator[Walked]:
-        """The paths of the visit whose hits are `range(first, stop)`.
-
-        Its steps are added to `trail`, a step back to page p as ~p. Once the trail has passed
-        MAX_TRAIL_STEPS it stops growing.
-        """
-        pages, referrers, find_anchor = self._pages, self._referrers, self._anchor
-        path, began = [pages[first]], first
-        trail.append(pages[first])
-        for hit in range(first + 1, stop):
-            page, referrer, last = pages[hit], referrers[hit], path[-1]
-            if page == last:
-                continue  # A reload.
-            anchor = len(path) - 1 if referrer == last else find_anchor(path, page, referrer)
-            if anchor is None or anchor + 1 == MAX_PATH_PAGES:
-                yield path, began, hit - 1
-                path, began = [], hit
-            elif anchor + 1 < len(path):
-                yield path, began, hit - 1
-                trail += [~earlier for earlier in reversed(path[anchor:-1])]
-                path = path[: anchor + 1]
-            path.append(page)
-            trail.append(page)
-            if len(trail) > MAX_TRAIL_STEPS:
-                del trail[MAX_TRAIL_STEPS + 1 :]
-        yield path, began, stop - 1
+def walk(hits: Hits, begins: NDArray[np.bool_], anchor: Anchor) -> NDArray[np.int32]:
+    """`Method.parents`, for a method that decides one hit at a time."""
+    parents = np.full(len(hits), NEW_PATH, np.int32)
+    found = parents.data
+    path: list[int] = []
+    positions: list[int] = []
+    last = NEW_PATH
+    rows = zip(range(len(hits)), hits.page.data, hits.referrer.data, begins.data, strict=True)
+    for hit, page, referrer, begins_visit in rows:
+        if begins_visit:
+            path, positions = [], []
+        elif page == last:
+            found[hit] = RELOAD
+            continue
+        elif referrer == last and len(path) < MAX_PATH_PAGES:
+            found[hit] = positions[-1]
+        else:
+            at = None if referrer == last else anchor(path, page, referrer)
+            if at is None or at + 1 == MAX_PATH_PAGES:
+                path, positions = [], []
+            else:
+                found[hit] = positions[at]
+                del path[at + 1 :], positions[at + 1 :]
+        path.append(page)
+        positions.append(hit)
+        last = page
+    return parents

@@ -1,16 +1,20 @@
 """The topology in terms of one bucket's page numbers."""
 
 from bisect import bisect_left
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from analytics.sessionizer import urls
+from analytics.sessionizer.options import Options
 from analytics.sessionizer.topology import UNKNOWN
+from analytics.sessionizer.workspace import Workspace
 
 
 class SiteMap:
-    def __init__(self, page_names: pl.Series, home: str, index: Path | None) -> None:
+    def __init__(self, page_names: pl.Series, options: Options, workspace: Workspace) -> None:
+        home = urls.decode(options.home)
+        index = workspace.topology if options.topology else None
         pages = page_names.str.normalize("NFC").to_frame("page")
         if index is None:
             pages = pages.with_columns(node=UNKNOWN, words=UNKNOWN)

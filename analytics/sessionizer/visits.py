@@ -1,11 +1,19 @@
 """Where each visit begins and ends, and the output rows that describe it."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from analytics.sessionizer.completion import MAX_TRAIL_STEPS
+from analytics.sessionizer.forest import Forest, Rows
 from analytics.sessionizer.hits import Hits
 from analytics.sessionizer.methods.base import Method
+from analytics.sessionizer.options import MEBIBYTE
+
+BACK_MARK = "<"
+CUT_SHORT_MARK = "..."
+PIECE_BYTES = 16 * MEBIBYTE
 
 _INSTANT = pl.Datetime("us", "UTC")
 _COMMON: dict[str, pl.DataType] = {
@@ -38,38 +46,54 @@ class Visits:
         self._hits = hits
         self._reason_names = pl.Series(["", *cuts])
         self._reasons = reasons
+        self.begins = reasons.astype(np.bool_)
         # Visit n is the hits in range(bounds[n], bounds[n + 1]).
-        self.bounds = np.append(np.flatnonzero(reasons), len(hits))
-        self._first_visit_of_visitor = np.flatnonzero(reasons[self.bounds[:-1]] == 1)
-        self.page_labels = hits.page_names.str.replace_all("|", "%7C", literal=True)
-
-    def __len__(self) -> int:
-        return len(self.bounds) - 1
-
-    def path_rows(
-        self, first: NDArray[np.intp], last: NDArray[np.intp], text: list[str]
-    ) -> pl.DataFrame:
-        return self._spans(first, last).with_columns(path=pl.Series(text, dtype=pl.String))
-
-    def visit_rows(
-        self, first: NDArray[np.intp], last: NDArray[np.intp], text: list[str]
-    ) -> pl.DataFrame:
-        return self._spans(first, last).with_columns(
-            hits=pl.Series(last - first + 1),
-            entry=self.page_labels.gather(self._hits.page[first]),
-            exit=self.page_labels.gather(self._hits.page[last]),
-            reason=self._reason_names.gather(self._reasons[first]),
-            trail=pl.Series(text, dtype=pl.String),
+        self._bounds = np.flatnonzero(np.append(self.begins, True)).astype(np.int32)
+        self._first_visit_of_visitor = np.flatnonzero(reasons[self._bounds[:-1]] == 1)
+        labels = hits.page_names.str.replace_all("|", "%7C", literal=True)
+        # The second half is mirrored, so that the label of a step back to page p is at ~p.
+        self._labels = pl.concat(
+            [labels, pl.Series([CUT_SHORT_MARK]), BACK_MARK + labels.reverse()], rechunk=True
         )
+        self._label_bytes = self._labels.str.len_bytes().to_numpy()
 
-    def _spans(self, first: NDArray[np.intp], last: NDArray[np.intp]) -> pl.DataFrame:
-        visitor = self._hits.visitor[first]
-        visit = np.searchsorted(self.bounds, first, side="right")
+    def path_rows(self, forest: Forest) -> Iterator[pl.DataFrame]:
+        for rows in self._in_pieces(forest.paths()):
+            yield self._spans(rows).with_columns(path=self._joined(rows))
+
+    def visit_rows(self, forest: Forest) -> Iterator[pl.DataFrame]:
+        for rows in self._in_pieces(forest.trails(self._bounds)):
+            too_long = rows.lengths > MAX_TRAIL_STEPS
+            rows.steps[np.cumsum(rows.lengths)[too_long] - 1] = len(self._hits.page_names)
+            yield self._spans(rows).with_columns(
+                hits=pl.Series(rows.last - rows.first + 1, dtype=pl.Int64),
+                entry=self._labels.gather(self._hits.page[rows.first]),
+                exit=self._labels.gather(self._hits.page[rows.last]),
+                reason=self._reason_names.gather(self._reasons[rows.first]),
+                trail=self._joined(rows),
+            )
+
+    def _in_pieces(self, batches: Iterable[Rows]) -> Iterator[Rows]:
+        """Halves a batch until its text is small, as a page's name may be very long."""
+        for rows in batches:
+            if len(rows.first) == 1 or self._label_bytes[rows.steps].sum() <= PIECE_BYTES:
+                yield rows
+            else:
+                yield from self._in_pieces(rows.halves())
+
+    def _joined(self, rows: Rows) -> pl.Series:
+        row = pl.Series(np.repeat(np.arange(len(rows.first)), rows.lengths)).set_sorted()
+        steps = pl.DataFrame({"row": row, "label": self._labels.gather(rows.steps)})
+        return steps.group_by("row", maintain_order=True).agg("label")["label"].list.join("|")
+
+    def _spans(self, rows: Rows) -> pl.DataFrame:
+        visitor = self._hits.visitor[rows.first]
+        visit = np.searchsorted(self._bounds, rows.first, side="right")
         return pl.DataFrame(
             {
                 "visitor": self._hits.visitor_names.gather(visitor),
                 "visit": visit - self._first_visit_of_visitor[visitor],
-                "start": pl.Series(self._hits.time[first]).cast(_INSTANT),
-                "end": pl.Series(self._hits.time[last]).cast(_INSTANT),
+                "start": pl.Series(self._hits.time[rows.first]).cast(_INSTANT),
+                "end": pl.Series(self._hits.time[rows.last]).cast(_INSTANT),
             }
         )

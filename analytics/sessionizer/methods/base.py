@@ -16,8 +16,9 @@ class Method(Protocol):
         The first reason that holds is reported. A change of visitor is seen to by the caller.
         """
 
-    def anchor(self, path: list[int], page: int, referrer: int) -> int | None:
-        """The position in `path` from which `page` was reached, or None to begin a new path.
+    def parents(self, hits: Hits, begins: NDArray[np.bool_]) -> NDArray[np.int32]:
+        """For each hit, the position of the hit that it was reached from, NEW_PATH or RELOAD.
 
-        Not asked when the referrer is the path's last page, which leaves no doubt.
+        `begins` marks each visit's first hit, which is a NEW_PATH. A parent is on the path that
+        is current at that hit, and so is never a RELOAD. Both are in `completion`.
         """

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from analytics.sessionizer.completion import walk
 from analytics.sessionizer.hits import NO_REFERRER, SECOND, Hits
 from analytics.sessionizer.site_map import SiteMap
 from analytics.sessionizer.topology import UNKNOWN
@@ -31,6 +32,9 @@ class ReadingTime:
             "no_referrer": (referrer == NO_REFERRER) & (gap > NO_REFERRER_GRACE),
             "reading_time": gap >= reading_time[previous],
         }
+
+    def parents(self, hits: Hits, begins: NDArray[np.bool_]) -> NDArray[np.int32]:
+        return walk(hits, begins, self.anchor)
 
     def anchor(self, path: list[int], page: int, referrer: int) -> int | None:
         if referrer in path:

@@ -1,6 +1,6 @@
 import pytest
 
-from analytics.sessionizer import reducing
+from analytics.sessionizer import forest, visits
 from analytics.sessionizer.completion import MAX_TRAIL_STEPS
 from analytics.tests.sessionizer.logs import line
 
@@ -72,7 +72,8 @@ def test_a_reload_is_a_hit_but_not_a_step(run):
 
 
 def test_long_paths_and_trails_are_bounded(run, monkeypatch):
-    monkeypatch.setattr(reducing, "PIECE_ROWS", 3)
+    monkeypatch.setattr(forest, "BATCH_STEPS", 1200)
+    monkeypatch.setattr(visits, "PIECE_BYTES", 3000)
     output = run(*(line(f"/{n}", n, f"/{n - 1}") for n in range(MAX_TRAIL_STEPS + 2)))
     assert [path.count("|") + 1 for path in output.paths] == [500] * 20 + [2]
     assert output.paths[1].startswith("/500|")

@@ -17,10 +17,7 @@ _MODERN_ASSETS = (
     "|mp3|m4a|aac|flac|ogg|oga|opus|wma"
     "|mp4|m4v|m4s|m3u8|mpd|vtt|webm|ogv|avi|mov|mkv|mpg|mpeg|wmv|flv|swf"
 )
-_ASSET = {
-    "minimal": rf"(?i-u)\.(?:{_CLASSIC_ASSETS})$",
-    "standard": rf"(?i-u)\.(?:{_CLASSIC_ASSETS}|{_MODERN_ASSETS})$",
-}
+_ASSETS = {"minimal": _CLASSIC_ASSETS, "standard": f"{_CLASSIC_ASSETS}|{_MODERN_ASSETS}"}
 # Image servers often use no extension: /image/60844/200x200.
 _IN_IMAGE_FOLDER = r"^/(?:images?|img)/(?:.*/)?[^/.]+$"
 _ADDRESS_WITH_PORT = r"^(?:\[(.+)\](?::[0-9]+)?|([^:]+):[0-9]+)$"
@@ -40,8 +37,10 @@ def page_views(records: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, C
         keep &= ~dropped
     views = records.filter(keep)
     if options.clean == "standard":
-        robots = pages.map_distinct(views["agent"], _is_robot, pl.Boolean).fill_null(False)
-        robots |= views["path"] == "/robots.txt"
+        robot_agents = [agent for agent in views["agent"].unique() if agent and _is_robot(agent)]
+        robots = views["path"] == "/robots.txt"
+        if robot_agents:
+            robots |= views["agent"].is_in(robot_agents).fill_null(False)
         filtered["robot"] = int(robots.sum())
         views = views.filter(~robots)
     return views, +filtered
@@ -55,13 +54,15 @@ def hits_of(views: pl.DataFrame, options: Options) -> pl.DataFrame:
     """
     referring = pages.site_targets(views["referrer"], options.site)
     referrer = pages.pages_of(referring, options.keep_query).fill_null("")
+    unnamed = views["user"].is_null().arg_true()
+    clients = views.select("client", "agent")[unnamed]
     anonymous = pl.concat_str(
-        _addresses(views["client"]), "agent", separator=" ", ignore_nulls=True
+        _addresses(clients["client"]), "agent", separator=" ", ignore_nulls=True
     )
     return views.select(
-        visitor=pl.coalesce("user", anonymous),
+        visitor=views["user"].clone().scatter(unnamed, clients.select(anonymous).to_series()),
         time="time",
-        page=pages.pages_of(views["target"], options.keep_query),
+        page=pages.with_kept_query(views["path"], views["target"], options.keep_query),
         referrer=pl.when(pl.col("referrer").is_not_null()).then(referrer),
     )
 
@@ -89,7 +90,7 @@ def _filters(options: Options) -> dict[str, pl.Expr]:
         "status": ~(served | (status == 304)) if standard else ~served,
         "other_host": other_host | path.is_null(),
         "excluded": _starts_with_any(path, options.exclude),
-        "asset": doubtful & path.str.contains(_ASSET[options.clean]),
+        "asset": doubtful & path.str.contains(rf"\.(?i-u:{_ASSETS[options.clean]})$"),
     }
     if standard:
         filters["image_folder"] = doubtful & path.str.contains(_IN_IMAGE_FOLDER)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from analytics.sessionizer import cleaning, sources
-from analytics.sessionizer.formats import FORMATS, line_batches, read_records
+from analytics.sessionizer.formats import format_of, line_batches, read_records
+from analytics.sessionizer.formats.base import Rejection
 from analytics.sessionizer.options import MEBIBYTE, Options
 from analytics.sessionizer.plan import Plan, Split
 from analytics.sessionizer.tallies import MAX_REJECTED_LISTED, Tally
 from analytics.sessionizer.workspace import Workspace, replacing
 
-BLOCK_BYTES = 8 * MEBIBYTE
+BLOCK_BYTES = 16 * MEBIBYTE
 # An archive is one split whatever its size, so hits are written out after this much text.
 PIECE_BYTES = 40 * MEBIBYTE
 REJECTED_TEXT_LENGTH = 500
@@ -31,9 +32,10 @@ def map_split(options: Options, workspace: Workspace, number: int) -> None:
 def _pieces(split: Split, options: Options, tally: Tally) -> Iterator[pl.DataFrame]:
     pending: list[pl.DataFrame] = []
     pending_bytes = 0
+    log_format = format_of(split, options)
     for block in sources.blocks(split.source, split.start, split.stop, block_bytes=BLOCK_BYTES):
         for lines in line_batches(block, first_line=tally.totals["lines"] + 1):
-            records = read_records(lines, FORMATS[split.log_format])
+            records = read_records(lines, log_format)
             views, filtered = cleaning.page_views(_readable(records, lines, tally), options)
             pending.append(cleaning.hits_of(views, options))
             tally.filtered += filtered
@@ -54,7 +56,9 @@ def _readable(records: pl.DataFrame, lines: pl.DataFrame, tally: Tally) -> pl.Da
     if not unread.any():
         return records
     rejected = records.select("line", "rejection", lines["text"].str.head(REJECTED_TEXT_LENGTH))
-    rejected = rejected.filter(unread)
+    is_directive = pl.col("rejection") == Rejection.DIRECTIVE.value
+    tally.filtered.update(rejected.filter(is_directive)["rejection"])
+    rejected = rejected.filter(~is_directive)
     tally.rejected.update(rejected["rejection"])
     tally.rejected_lines += rejected.head(MAX_REJECTED_LISTED - len(tally.rejected_lines)).rows()
     return records.filter(~unread)

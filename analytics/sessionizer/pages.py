@@ -12,6 +12,16 @@ _decode = lru_cache(maxsize=50_000)(urls.decode)
 
 def site_targets(addresses: pl.Series, site: str) -> pl.Series:
     """Each absolute URL without its scheme and host; null where the host is not the site's."""
+    # Nearly all begin in one of a few ways, which are many times quicker to strip than to match.
+    host = urls.bare_host(site)
+    usual = (f"{scheme}://{www}{host}" for scheme in ("https", "http") for www in ("", "www."))
+    origin = max(usual, key=lambda start: addresses.head(200).str.starts_with(start).sum())
+    unusual = (~addresses.str.starts_with(f"{origin}/")).arg_true()
+    targets = addresses.str.strip_prefix(origin)
+    return targets.scatter(unusual, _matched_targets(addresses.gather(unusual), site))
+
+
+def _matched_targets(addresses: pl.Series, site: str) -> pl.Series:
     origin = rf"^(?:[A-Za-z][A-Za-z0-9+.-]*:)?//(?:[^/?#@]*@)?{urls.host_pattern(site)}"
     address = pl.col("address")
     target = address.str.replace(origin + "/?", "/")
@@ -40,7 +50,10 @@ def decoded(paths: pl.Series) -> pl.Series:
 
 
 def pages_of(targets: pl.Series, keep_query: Collection[str]) -> pl.Series:
-    paths = decoded(written_paths(targets))
+    return with_kept_query(decoded(written_paths(targets)), targets, keep_query)
+
+
+def with_kept_query(paths: pl.Series, targets: pl.Series, keep_query: Collection[str]) -> pl.Series:
     if not keep_query:
         return paths
     queries = _before(targets, "#").str.splitn("?", 2).struct[1].fill_null("")

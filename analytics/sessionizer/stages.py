@@ -18,6 +18,7 @@ from analytics.sessionizer.workspace import Workspace
 class Stage(StrEnum):
     PREPARE = "prepare"
     MAP = "map"
+    LEARN = "learn"
     REDUCE = "reduce"
     MERGE = "merge"
     PUBLISH = "publish"
@@ -51,7 +52,7 @@ def count_parts(workspace: Workspace, stage: Stage) -> int:
             return Plan.load(workspace).buckets
         case Stage.MERGE:
             return len(_TABLES)
-        case Stage.PUBLISH:
+        case Stage.LEARN | Stage.PUBLISH:
             return 1
 
 
@@ -60,6 +61,7 @@ def run_part(options: Options, workspace: Workspace, stage: Stage, number: int) 
     # on import, and it hangs in a child that was forked after it had been used.
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
     from analytics.sessionizer import mapping, output, reducing, survey, topology
+    from analytics.sessionizer.methods import learning
 
     try:
         match stage:
@@ -67,6 +69,8 @@ def run_part(options: Options, workspace: Workspace, stage: Stage, number: int) 
                 (survey.make_plan, topology.index_topology)[number](options, workspace)
             case Stage.MAP:
                 mapping.map_split(options, workspace, number)
+            case Stage.LEARN if options.method == "adaptive":
+                learning.learn_habits(options, workspace)
             case Stage.REDUCE:
                 reducing.reduce_bucket(options, workspace, number)
             case Stage.MERGE:

@@ -10,7 +10,7 @@ from analytics.sessionizer import pages
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.numbering import Numbering
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.tables import open_table
+from analytics.sessionizer.tables import find_table, open_table
 from analytics.sessionizer.workspace import Workspace, replacing
 
 UNKNOWN = -1
@@ -39,7 +39,7 @@ def index_topology(options: Options, workspace: Workspace) -> None:
 
 
 def _read_words(folder: Path) -> pl.DataFrame:
-    with open_table(folder, "pages", ("page", "words")) as table:
+    with open_table(find_table(folder, "pages"), ("page", "words")) as table:
         rows = table.drop_nulls().filter(~pl.col("words").str.to_lowercase().is_in(_NO_COUNT))
         counted = rows.with_columns(_without_exponent(pl.col("words"))).collect()
     for page, words in counted.filter(~pl.col("words").str.contains(_WORD_COUNT)).head(1).rows():
@@ -61,7 +61,7 @@ def _without_exponent(words: pl.Expr) -> pl.Expr:
 
 
 def _read_links(folder: Path, spellings: Numbering) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    with open_table(folder, "links", ("source", "target")) as table:
+    with open_table(find_table(folder, "links"), ("source", "target")) as table:
         links = table.select(spellings.number(pl.all())).collect(engine="streaming")
     for ends in links.filter(pl.any_horizontal(pl.all().is_null())).head(1).rows():
         page = next(spellings.names()[end] for end in ends if end is not None)
@@ -96,9 +96,12 @@ def _save_links(
 ) -> None:
     links = targets.astype(np.int64) << 32 | sources
     links.sort()
+    links = np.delete(links, np.flatnonzero(links[1:] == links[:-1]))
+    sources = links.astype(np.int32)  # Keeps the low half.
     arrays: dict[str, NDArray[np.integer]] = {
         "offsets": np.searchsorted(links, np.arange(node_count + 1, dtype=np.int64) << 32),
-        "sources": links.astype(np.int32),  # Keeps the low half.
+        "sources": sources,
+        "out_degrees": np.bincount(sources, minlength=node_count),
     }
     for name, array in arrays.items():
         with replacing(folder / f"{name}.npy") as temporary, temporary.open("wb") as file:

@@ -23,6 +23,10 @@ class Workspace:
     def topology(self) -> Path:
         return self.root / "topology"
 
+    @property
+    def habits(self) -> Path:
+        return self.root / "habits"
+
     def hits(self, bucket: int, split: int, piece: int) -> Path:
         return self.root / f"hits-{bucket:04}" / f"{split:07}-{piece:07}.arrow"
 

@@ -1,0 +1,1 @@
+"""Measures the methods against true visits and paths, or against the referrer method."""

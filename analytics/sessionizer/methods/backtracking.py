@@ -1,0 +1,103 @@
+"""The likeliest tree of clicks for each visit: a beam search, so later hits can settle a doubt."""
+
+from collections.abc import Iterator
+from operator import itemgetter
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analytics.sessionizer.completion import MAX_PATH_PAGES, NEW_PATH
+from analytics.sessionizer.hits import Hits
+from analytics.sessionizer.methods.habits import Habits
+from analytics.sessionizer.methods.origins import FURTHER_BACK, Evidence
+
+BEAM_WIDTH = 3
+LONG_SHOT = 0.05  # A choice this much less likely than the best is dropped.
+LOOK_AHEAD = 4  # A doubt is settled after this many hits that raise none.
+BACK_AGAIN = 3  # How many times the odds of Back rise straight after one.
+LAST_RESORT = 1e-12
+_REMEMBERED = (1 << 4 * MAX_PATH_PAGES) - 1
+_LIKELIHOOD = itemgetter(0)
+
+# The hit, how many hits back its parent is (none for a new path), and the choices before.
+Choices: TypeAlias = "tuple[int, int, Choices] | None"
+# Its likelihood; the path, as bit n for the hit n + 1 back; whether it has just gone Back.
+Guess = tuple[float, int, bool, Choices]
+# The hit; the hits since the last doubt; whether the visit has changed since; the chance of a new
+# path; and the distances and chances of its origins.
+Doubt = tuple[int, int, bool, float, list[tuple[int, float]]]
+
+
+def likeliest_parents(steps: Hits, begins: NDArray[np.bool_], habits: Habits) -> NDArray[np.int32]:
+    """`Method.parents`, for hits among which there is no reload."""
+    parents = np.arange(-1, len(steps) - 1, dtype=np.int32)
+    parents[begins] = NEW_PATH
+    found = parents.data
+    for choices in _search(_doubts(steps, begins, habits), habits.rates.back):
+        while choices:
+            hit, distance, choices = choices
+            found[hit] = hit - distance if distance else NEW_PATH
+    return parents
+
+
+def _doubts(steps: Hits, begins: NDArray[np.bool_], habits: Habits) -> Iterator[Doubt]:
+    """The hits that may be something other than a click on the page before."""
+    hit = np.flatnonzero(~begins[1:] & (steps.referrer[1:] != steps.page[:-1])) + 1
+    origins, landing = Evidence(steps, begins, habits).origins(hit)
+    weights, jump = origins.weights(habits.rates.back), landing * habits.rates.jump + LAST_RESORT
+    bar = LONG_SHOT * np.bincount(origins.hit, weights * (origins.distance == 1), len(steps))
+    kept = np.flatnonzero(weights >= bar[origins.hit])
+    may_go_back = np.zeros(len(steps), np.bool_)
+    may_go_back[origins.hit[kept][origins.distance[kept] > 1]] = True
+    in_doubt = may_go_back[hit] | (jump * LONG_SHOT**0.5 >= bar[hit])
+    hit, jump = hit[in_doubt], jump[in_doubt]
+
+    kept = kept[np.argsort(origins.hit[kept], kind="stable")]
+    rows = list(zip(origins.distance[kept].tolist(), origins.chance[kept].tolist(), strict=True))
+    low, high = (np.searchsorted(origins.hit[kept], at).tolist() for at in (hit, hit + 1))
+    return zip(
+        hit.tolist(),
+        (np.diff(hit, prepend=-1) - 1).tolist(),
+        (np.diff(np.cumsum(begins)[hit], prepend=0) > 0).tolist(),
+        jump.tolist(),
+        map(rows.__getitem__, map(slice, low, high)),
+        strict=True,
+    )
+
+
+def _search(doubts: Iterator[Doubt], back_rate: float) -> Iterator[Choices]:
+    priors = (_depth_priors(back_rate, 1), _depth_priors(back_rate, BACK_AGAIN))
+    beam: list[Guess] = [(1, 0, False, None)]
+    for hit, skipped, is_new_visit, jump, origins in doubts:
+        if is_new_visit or skipped >= LOOK_AHEAD:
+            yield beam[0][3]
+            beam = [(1, beam[0][1], False, None)]
+        guesses: list[Guess] = []
+        best = beam[0][0]
+        for likelihood, path, went_back, choices in beam:
+            likelihood /= best
+            if skipped:
+                likelihood *= priors[went_back][0]
+                path, went_back = ((path + 1 << skipped) - 1) & _REMEMBERED, False
+            prior = priors[went_back]
+            guesses.append((likelihood * jump, 1, False, (hit, 0, choices)))
+            for distance, chance in origins:
+                kept = path >> distance - 1
+                if kept & 1:
+                    depth = path.bit_count() - kept.bit_count()
+                    chance *= likelihood * prior[depth]
+                    longer = (kept << distance | 1) & _REMEMBERED
+                    guesses.append((chance, longer, depth > 0, (hit, distance, choices)))
+        guesses.sort(reverse=True, key=_LIKELIHOOD)
+        bar = guesses[0][0] * LONG_SHOT
+        beam = [guess for guess in guesses[:BEAM_WIDTH] if guess[0] >= bar]
+    yield beam[0][3]
+
+
+def _depth_priors(back_rate: float, boost: float) -> list[float]:
+    """The chance of each number of Back steps before a click."""
+    back = back_rate * boost / (1 - back_rate + back_rate * boost)
+    depths = np.arange(_REMEMBERED.bit_length())
+    going_back = back * (1 - FURTHER_BACK) * FURTHER_BACK ** np.minimum(depths, 6)
+    return [1 - back, *going_back.tolist()]

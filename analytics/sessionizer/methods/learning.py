@@ -1,0 +1,107 @@
+"""Learns a site's habits for the adaptive method, once a run, from a sample of its visitors."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from analytics.sessionizer.hits import NO_REFERRER, REFERRER_NOT_LOGGED, Hits
+from analytics.sessionizer.methods.adaptive import select
+from analytics.sessionizer.methods.habits import (
+    Counts,
+    Floats,
+    Habits,
+    Rates,
+    exactly_summable,
+    log_stay_by_words,
+)
+from analytics.sessionizer.methods.origins import Evidence
+from analytics.sessionizer.methods.pauses import LONG_PAUSE, gaps
+from analytics.sessionizer.methods.repeats import find_repeats, repeats_are_clicks
+from analytics.sessionizer.methods.sampling import sample_hits
+from analytics.sessionizer.options import Options
+from analytics.sessionizer.site_map import SiteMap
+from analytics.sessionizer.workspace import Workspace
+
+ROUNDS = 3
+RATE_WEIGHT = 100
+QUICK_SECONDS = 30  # A hit this soon after another is taken to be in the same visit.
+
+
+def learn_habits(options: Options, workspace: Workspace) -> None:
+    """Expectation-maximisation: share each hit among its origins, count, and share again."""
+    counts = Counts.empty()
+    if hits := sample_hits(workspace):
+        sample = _Sample(hits, SiteMap(hits.page_names, options, workspace))
+        for _ in range(ROUNDS):
+            counts = sample.recount(counts)
+    counts.save(workspace)
+
+
+class _Sample:
+    def __init__(self, hits: Hits, site: SiteMap) -> None:
+        gap = np.insert(gaps(hits), 0, np.inf)
+        begins = gap >= LONG_PAUSE
+        steps = np.flatnonzero(~find_repeats(hits, begins))
+        self._site, self._steps, self._begins = site, select(hits, steps), begins[steps]
+        self._is_quick = gap[steps] <= QUICK_SECONDS
+        self._repeats_are_clicks = repeats_are_clicks(hits, begins)
+
+        left = hits.page[:-1][~begins[1:]]
+        overstay = exactly_summable(np.log(gap[~begins]) - log_stay_by_words(site)[left])
+        self._overstay = _rate(overstay.sum(), len(overstay), Rates.overstay)
+        self._pages = site.page_names.to_frame("page").with_columns(
+            landings=self._by_page(hits.page[begins], np.ones(begins.sum())),
+            stays=self._by_page(left, np.ones(len(left))),
+            overstay=self._by_page(left, overstay),
+        )
+
+    def recount(self, counts: Counts) -> Counts:
+        steps, quick, rates = self._steps, self._is_quick, counts.rates
+        followers = np.flatnonzero(~self._begins)
+        evidence = Evidence(steps, self._begins, Habits(counts, self._site))
+        origins, landing = evidence.origins(followers)
+        weights, jump = origins.weights(rates.back), np.zeros(len(steps))
+        jump[followers] = landing * rates.jump
+        total = np.bincount(origins.hit, weights, len(steps)) + jump
+        share = exactly_summable(weights / total[origins.hit])
+        clicked = np.bincount(origins.hit, share, len(steps))
+
+        sources, targets = steps.page[origins.hit - origins.distance], steps.page[origins.hit]
+        clicks_out = self._by_page(sources, share)
+        per_link = exactly_summable(clicks_out / np.maximum(self._site.out_degree, 1))
+        pages = self._pages.with_columns(
+            clicks_in=self._by_page(targets, share),
+            clicks_out=clicks_out,
+            clicks_if_even=self._site.sum_over_linking(per_link),
+        )
+        logged = clicked[steps.referrer != REFERRER_NOT_LOGGED].sum()
+        lost = clicked[steps.referrer == NO_REFERRER].sum()
+        rates = Rates(
+            back=_rate(share[origins.distance > 1].sum(), share.sum(), Rates.back),
+            jump=_rate(quick.sum() - clicked[quick].sum(), quick.sum(), Rates.jump),
+            lost_referrer=_rate(lost, logged, Rates.lost_referrer),
+            repeats_are_clicks=self._repeats_are_clicks,
+            overstay=self._overstay,
+            landings=float(self._begins.sum()),
+            clicks=float(share.sum()),
+        )
+        return Counts(rates, pages, self._links(sources, targets, share))
+
+    def _by_page(self, pages: NDArray[np.int32], amounts: Floats) -> Floats:
+        return np.bincount(pages, amounts, len(self._site.page_names)).astype(np.float64)
+
+    def _links(
+        self, sources: NDArray[np.int32], targets: NDArray[np.int32], share: Floats
+    ) -> pl.DataFrame:
+        """Less one click each, or a hit in the sample would be evidence for itself."""
+        clicks = pl.DataFrame({"source": sources, "target": targets, "clicks": share})
+        links = clicks.group_by("source", "target").agg(pl.col("clicks").sum() - 1)
+        links = links.filter(pl.col("clicks") > 0)
+        names = self._site.page_names
+        return links.with_columns(
+            source=names.gather(links["source"]), target=names.gather(links["target"])
+        )
+
+
+def _rate(count: float, out_of: float, default: float) -> float:
+    return float((count + RATE_WEIGHT * default) / (out_of + RATE_WEIGHT))

@@ -10,7 +10,7 @@ from analytics.sessionizer.completion import NEW_PATH, RELOAD
 from analytics.sessionizer.hits import Hits
 from analytics.sessionizer.methods.backtracking import likeliest_parents
 from analytics.sessionizer.methods.habits import Counts, Habits
-from analytics.sessionizer.methods.pauses import find_cuts
+from analytics.sessionizer.methods.pauses import weigh_pauses
 from analytics.sessionizer.methods.repeats import could_be_clicks, find_repeats
 from analytics.sessionizer.site_map import SiteMap
 
@@ -25,7 +25,7 @@ class Adaptive:
         new_visitor = np.insert(hits.visitor[1:] != hits.visitor[:-1], 0, True)
         found = [
             # With the hit before, for the gap that lies between two batches.
-            find_cuts(select(hits, slice(max(start - 1, 0), stop)), self._habits)
+            weigh_pauses(select(hits, slice(max(start - 1, 0), stop)), self._habits).cuts()
             for start, stop in _batches(new_visitor)
         ]
         return {reason: np.concatenate([cuts[reason] for cuts in found]) for reason in found[0]}

@@ -13,9 +13,9 @@ from analytics.sessionizer.methods.habits import Habits
 from analytics.sessionizer.methods.origins import FURTHER_BACK, Evidence
 
 BEAM_WIDTH = 3
-LONG_SHOT = 0.05  # A choice this much less likely than the best is dropped.
+LONG_SHOT = 0.02  # A choice this much less likely than the best is dropped.
 LOOK_AHEAD = 4  # A doubt is settled after this many hits that raise none.
-BACK_AGAIN = 3  # How many times the odds of Back rise straight after one.
+BACK_AGAIN = 5  # How many times the odds of Back rise straight after one.
 LAST_RESORT = 1e-12
 _REMEMBERED = (1 << 4 * MAX_PATH_PAGES) - 1
 _LIKELIHOOD = itemgetter(0)
@@ -46,11 +46,11 @@ def _doubts(steps: Hits, begins: NDArray[np.bool_], habits: Habits) -> Iterator[
     hit = np.flatnonzero(~begins[1:] & (steps.referrer[1:] != steps.page[:-1])) + 1
     origins, landing = Evidence(steps, begins, habits).origins(hit)
     weights, jump = origins.weights(habits.rates.back), landing * habits.rates.jump + LAST_RESORT
-    bar = LONG_SHOT * np.bincount(origins.hit, weights * (origins.distance == 1), len(steps))
-    kept = np.flatnonzero(weights >= bar[origins.hit])
+    straight_on = np.bincount(origins.hit, weights * (origins.distance == 1), len(steps))
+    kept = np.flatnonzero(weights >= LONG_SHOT * straight_on[origins.hit])
     may_go_back = np.zeros(len(steps), np.bool_)
     may_go_back[origins.hit[kept][origins.distance[kept] > 1]] = True
-    in_doubt = may_go_back[hit] | (jump * LONG_SHOT**0.5 >= bar[hit])
+    in_doubt = may_go_back[hit] | (jump >= straight_on[hit] / 4)
     hit, jump = hit[in_doubt], jump[in_doubt]
 
     kept = kept[np.argsort(origins.hit[kept], kind="stable")]

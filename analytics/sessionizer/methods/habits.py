@@ -33,6 +33,7 @@ class Rates:
     back: float = 0.15  # Of clicks, those made after going Back.
     jump: float = 0.02  # Of hits within a visit, those typed in or bookmarked.
     lost_referrer: float = 0.05  # Of clicks.
+    comeback: float = 0.004  # New visits for each hit and unit of log(gap), at a gap of a minute.
     repeats_are_clicks: bool = False
     overstay: float = 0  # The mean logarithm of a stay over the one that the word count suggests.
     landings: float = 0  # These two are totals.

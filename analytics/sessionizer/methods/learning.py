@@ -1,5 +1,7 @@
 """Learns a site's habits for the adaptive method, once a run, from a sample of its visitors."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ from analytics.sessionizer.methods.habits import (
     log_stay_by_words,
 )
 from analytics.sessionizer.methods.origins import Evidence
-from analytics.sessionizer.methods.pauses import LONG_PAUSE, gaps
+from analytics.sessionizer.methods.pauses import LONG_PAUSE, Pauses, gaps, weigh_pauses
 from analytics.sessionizer.methods.repeats import find_repeats, repeats_are_clicks
 from analytics.sessionizer.methods.sampling import sample_hits
 from analytics.sessionizer.options import Options
@@ -24,6 +26,8 @@ from analytics.sessionizer.workspace import Workspace
 
 ROUNDS = 3
 RATE_WEIGHT = 100
+COMEBACK_ROUNDS = 10
+COMEBACK_WEIGHT = 10
 QUICK_SECONDS = 30  # A hit this soon after another is taken to be in the same visit.
 
 
@@ -31,9 +35,12 @@ def learn_habits(options: Options, workspace: Workspace) -> None:
     """Expectation-maximisation: share each hit among its origins, count, and share again."""
     counts = Counts.empty()
     if hits := sample_hits(workspace):
-        sample = _Sample(hits, SiteMap(hits.page_names, options, workspace))
+        site = SiteMap(hits.page_names, options, workspace)
+        sample = _Sample(hits, site)
         for _ in range(ROUNDS):
             counts = sample.recount(counts)
+        comeback = Rates.comeback * _comeback_factor(weigh_pauses(hits, Habits(counts, site)))
+        counts = replace(counts, rates=replace(counts.rates, comeback=comeback))
     counts.save(workspace)
 
 
@@ -101,6 +108,19 @@ class _Sample:
         return links.with_columns(
             source=names.gather(links["source"]), target=names.gather(links["target"])
         )
+
+
+def _comeback_factor(pauses: Pauses) -> float:
+    """Scales the odds until the gaps predict as many new visits as the hits after them show."""
+    factor = 1.0
+    for _ in range(COMEBACK_ROUNDS):
+        by_gap = factor * pauses.odds_by_gap
+        predicted, shown = (
+            float(exactly_summable(odds / (1 + odds)).sum())
+            for odds in (by_gap, by_gap * pauses.odds_by_hit)
+        )
+        factor *= (shown + COMEBACK_WEIGHT / factor) / (predicted + COMEBACK_WEIGHT)
+    return factor
 
 
 def _rate(count: float, out_of: float, default: float) -> float:

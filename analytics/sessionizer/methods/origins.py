@@ -10,10 +10,10 @@ from analytics.sessionizer.methods.habits import Floats, Habits
 from analytics.sessionizer.methods.sightings import Sightings
 
 FURTHER_BACK = 0.35  # The chance that one Back is followed by another.
-LOOP_APPEAL = 0.3  # Of a link to a page that is on the path already.
+LOOP_APPEAL = 0.2  # Of a link to a page that is on the path already.
 REFERRER_SIGHTINGS = 3
 # Links are sought this many hits back, for a hit that has fewer than this many origins so far.
-LINK_SEARCH = ((2, 2), (4, 3), (8, 2), (32, 1))
+LINK_SEARCH = ((6, 4), (12, 3), (32, 1))
 
 
 class Origins(NamedTuple):

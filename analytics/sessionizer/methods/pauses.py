@@ -1,5 +1,7 @@
 """Whether a gap between two hits is a reader reading, or the end of a visit."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,9 +19,21 @@ TYPICAL_BREAK = 6 * 60
 STAY_SPREAD = 1.0
 BREAK_SPREAD = 1.0
 BREAK_RATE = 0.03
-RETURN_RATE = 0.004  # New visits for each hit and each unit of log(gap), at a gap of one minute.
 RELOAD_RATE = 0.03
 PACE_WEIGHT = 4
+
+
+class Pauses(NamedTuple):
+    is_long: NDArray[np.bool_]  # For each gap: whether it ends the visit, whatever follows.
+    # The gaps in doubt, and the odds of a new visit at each, which are the product of two factors.
+    at: NDArray[np.intp]
+    odds_by_gap: Floats
+    odds_by_hit: Floats
+
+    def cuts(self) -> dict[str, NDArray[np.bool_]]:
+        arrival = np.zeros(len(self.is_long), np.bool_)
+        arrival[self.at] = self.odds_by_gap * self.odds_by_hit > 1
+        return {"long_pause": self.is_long, "arrival": arrival}
 
 
 def gaps(hits: Hits) -> Floats:
@@ -28,24 +42,25 @@ def gaps(hits: Hits) -> Floats:
     return np.where(hits.visitor[1:] == hits.visitor[:-1], seconds, np.inf)
 
 
-def find_cuts(hits: Hits, habits: Habits) -> dict[str, NDArray[np.bool_]]:
-    gap = gaps(hits)
+def weigh_pauses(hits: Hits, habits: Habits) -> Pauses:
+    gap, rates = gaps(hits), habits.rates
     log_stay = _expected_log_stay(hits, gap, habits)
     slow_read = np.exp(log_stay + 2 * STAY_SPREAD)
-    long_pause = gap >= np.clip(slow_read, LONG_PAUSE, LONGEST_READ)
+    is_long = gap >= np.clip(slow_read, LONG_PAUSE, LONGEST_READ)
 
-    in_doubt = ~long_pause & (gap > SHORTEST_GAP_BETWEEN_VISITS)
-    at = np.flatnonzero(in_doubt & (hits.referrer[1:] != hits.page[:-1]))
-    odds = _odds_of_new_visit(gap[at], log_stay[at])
+    at = np.flatnonzero(~is_long & (gap > SHORTEST_GAP_BETWEEN_VISITS))
+    odds = rates.comeback * _comeback_over_staying(gap[at], log_stay[at])
     # A gap that is likelier to end in a typed address than in a new visit needs no more thought.
-    at, odds = at[odds > habits.rates.jump], odds[odds > habits.rates.jump]
+    at, odds = at[odds > rates.jump], odds[odds > rates.jump]
 
-    origins, landing = Evidence(hits, np.insert(long_pause, 0, True), habits).origins(at + 1)
-    click = np.bincount(origins.hit, origins.weights(habits.rates.back), len(hits))[at + 1]
-    reload = RELOAD_RATE * (hits.page[at + 1] == hits.page[at])
-    arrival = np.zeros(len(gap), np.bool_)
-    arrival[at] = odds * landing > click + reload + habits.rates.jump * landing
-    return {"long_pause": long_pause, "arrival": arrival}
+    is_unexplained = hits.referrer[at + 1] != hits.page[at]
+    hit = at[is_unexplained] + 1
+    origins, landing = Evidence(hits, np.insert(is_long, 0, True), habits).origins(hit)
+    click = np.bincount(origins.hit, origins.weights(rates.back), len(hits))[hit]
+    reload = RELOAD_RATE * (hits.page[hit] == hits.page[hit - 1])
+    by_hit = np.zeros(len(at))
+    by_hit[is_unexplained] = landing / (click + reload + rates.jump * landing)
+    return Pauses(is_long, at, odds, by_hit)
 
 
 def _expected_log_stay(hits: Hits, gap: Floats, habits: Habits) -> Floats:
@@ -59,13 +74,13 @@ def _expected_log_stay(hits: Hits, gap: Floats, habits: Habits) -> Floats:
     return expected
 
 
-def _odds_of_new_visit(gap: Floats, log_stay: Floats) -> Floats:
-    """Going by the length of the gap alone."""
+def _comeback_over_staying(gap: Floats, log_stay: Floats) -> Floats:
+    """How much more often such a gap lies between visits than within one, up to a constant."""
     log_gap = np.log(gap)
     # Leaving a page early is no sign of having left the site.
     reading = _bell(np.maximum(log_gap - log_stay, 0), STAY_SPREAD)
     resting = BREAK_RATE * _bell(log_gap - np.log(TYPICAL_BREAK), BREAK_SPREAD)
-    return RETURN_RATE * np.sqrt(gap / 60) / (reading + resting)
+    return np.sqrt(gap / 60) / (reading + resting)
 
 
 def _bell(deviation: Floats, spread: float) -> Floats:

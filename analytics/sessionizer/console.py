@@ -3,16 +3,20 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from analytics.sessionizer.report import wording
 from analytics.sessionizer.stages import OnProgress, Stage
-from analytics.sessionizer.summary import Summary
+from analytics.sessionizer.summary import REPORT_FILE, Summary, commonest_first
 
+_REASONS_LISTED = 3
 _ACTIVITY = {
     Stage.PREPARE: "Looking at the input",
     Stage.MAP: "Reading lines",
+    Stage.LEARN: "Learning habits",
     Stage.REDUCE: "Finding visits",
     Stage.MERGE: "Writing tables",
     Stage.PUBLISH: "Finishing",
@@ -34,25 +38,31 @@ def progress_bar() -> Iterator[OnProgress]:
 
 
 def describe(summary: Summary, out: str) -> str:
-    rows = [
-        (summary["lines"], "lines"),
-        (summary["kept"], "  kept"),
-        (summary["filtered"], "  filtered" + _reasons(summary["filtered_reasons"])),
-        (summary["rejected"], "  rejected" + _reasons(summary["rejected_reasons"])),
-        (summary["visitors"], "visitors"),
-        (summary["visits"], "visits"),
-        (summary["paths"], "paths"),
+    lines = summary["lines"]
+    counts = [("Lines", lines, "")]
+    for label, count, reasons in (
+        ("kept", summary["kept"], {}),
+        ("filtered", summary["filtered"], summary["filtered_reasons"]),
+        ("rejected", summary["rejected"], summary["rejected_reasons"]),
+    ):
+        counts.append((f"  {label}", count, f"{wording.share(count, lines):>5}  {_list(reasons)}"))
+    counts += [
+        ("Visitors", summary["visitors"], ""),
+        ("Visits", summary["visits"], ""),
+        ("Paths", summary["paths"], ""),
     ]
-    width = len(f"{summary['lines']:,}")
-    lines = [f"{count:>{width},} {label}" for count, label in rows]
+    width = len(f"{lines:,}")
+    rows = [f"{label:<10}  {count:>{width},}  {note}".rstrip() for label, count, note in counts]
+    rows.append("")
     if count := summary["kept_not_utf8"]:
-        lines.append(f"Kept lines with bytes that are not UTF-8, left escaped: {count:,}")
+        rows.append(f"Kept lines with bytes that are not UTF-8, left escaped: {count:,}")
     if count := summary["kept_outside_topology"] or 0:
-        lines.append(f"Kept lines for pages that are not in the topology: {count:,}")
-    return "\n".join([*lines, f"Written to {out}"])
+        rows.append(f"Kept lines for pages that are not in the topology: {count:,}")
+    return "\n".join([*rows, f"Written to {out}", f"Report: {Path(out) / REPORT_FILE}"])
 
 
-def _reasons(counts: dict[str, int]) -> str:
-    commonest_first = sorted(counts.items(), key=lambda item: -item[1])
-    listed = ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in commonest_first)
-    return f" ({listed})" if listed else ""
+def _list(reasons: dict[str, int]) -> str:
+    ranked = commonest_first(reasons)
+    if len(ranked) > _REASONS_LISTED + 1:
+        ranked[_REASONS_LISTED:] = [("others", sum(n for _, n in ranked[_REASONS_LISTED:]))]
+    return ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in ranked)

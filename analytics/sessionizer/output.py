@@ -1,4 +1,4 @@
-"""The four files of a run."""
+"""The files of a run."""
 
 import shutil
 from collections import Counter
@@ -9,7 +9,8 @@ import polars as pl
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.plan import Plan
-from analytics.sessionizer.summary import SUMMARY_FILE, Summary
+from analytics.sessionizer.report import figures
+from analytics.sessionizer.summary import REPORT_FILE, SUMMARY_FILE, Summary
 from analytics.sessionizer.tallies import MAX_REJECTED_LISTED, Tally
 from analytics.sessionizer.visits import SCHEMAS
 from analytics.sessionizer.workspace import Workspace, replacing, write_json
@@ -21,10 +22,11 @@ _ROW_GROUP_ROWS = 20_000
 
 
 def merge_table(options: Options, workspace: Workspace, table: str) -> None:
-    """Stream the reducers' rows into one file."""
+    """Stream the reducers' rows into one file, and count what the report says of them."""
     pieces = workspace.all_rows(table)
     rows = pl.scan_ipc(pieces, glob=False) if pieces else pl.LazyFrame(schema=SCHEMAS[table])
     _write(rows, workspace.merged(table, options.output_format))
+    figures.count(workspace, table)
 
 
 def publish(options: Options, workspace: Workspace) -> None:
@@ -35,13 +37,24 @@ def publish(options: Options, workspace: Workspace) -> None:
         raise SessionizerError(
             f"Hits went missing from {workspace.root}. Do all the workers share that folder?"
         )
+    summary = _summary(total, options)
+    report = _report(workspace, summary)
     out = Path(options.out)
     for table in SCHEMAS:
         merged = workspace.merged(table, options.output_format)
         with replacing(out / merged.name) as temporary:
             shutil.copyfile(merged, temporary)
     _write(rejected.lazy(), out / f"rejected.{options.output_format}")
-    write_json(out / SUMMARY_FILE, _summary(total, options))
+    with replacing(out / REPORT_FILE) as temporary:
+        temporary.write_text(report, encoding="utf-8")
+    write_json(out / SUMMARY_FILE, summary)
+
+
+def _report(workspace: Workspace, summary: Summary) -> str:
+    # Every worker imports this module, but only the one that publishes should wait for Jinja.
+    from analytics.sessionizer.report import page
+
+    return page.render(workspace, summary)
 
 
 def _add_up(plan: Plan, workspace: Workspace) -> tuple[Tally, pl.DataFrame]:

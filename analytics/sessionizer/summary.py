@@ -6,6 +6,7 @@ from typing import TypedDict
 from analytics.sessionizer.workspace import read_json
 
 SUMMARY_FILE = "summary.json"
+REPORT_FILE = "report.html"
 
 
 class Summary(TypedDict):
@@ -23,6 +24,10 @@ class Summary(TypedDict):
     visitors: int
     visits: int
     paths: int
+
+
+def commonest_first(reasons: dict[str, int]) -> list[tuple[str, int]]:
+    return sorted(reasons.items(), key=lambda item: (-item[1], item[0]))
 
 
 def read_summary(out: str) -> Summary:

@@ -3,6 +3,7 @@
 import os
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 import django_stubs_ext
 from celery.schedules import crontab
@@ -27,6 +28,19 @@ CURRENCY = setting("BOOKHALL_CURRENCY", "USD", environment.currency, "a code suc
 TIME_ZONE = setting("BOOKHALL_TIME_ZONE", "UTC", environment.time_zone, "a zone such as Asia/Seoul")
 INBOX_CAP = setting("BOOKHALL_INBOX_CAP", "100", environment.positive, "a whole number above 0")
 API_RATE = setting("BOOKHALL_API_RATE", "10000/day", Rate.parse, "N/day, N/hour or N/minute")
+
+# The sessionizer on Celery
+
+
+def _seconds(name: str, default: int) -> timedelta:
+    count = setting(name, str(default), environment.positive, "a whole number of seconds above 0")
+    return timedelta(seconds=count)
+
+
+# Relative to the home, since a command and its workers start in different folders.
+WORK_FOLDER = HOME.path / Path(os.environ.get("BOOKHALL_WORK") or "work").expanduser()
+RUN_PATIENCE = _seconds("BOOKHALL_RUN_PATIENCE", 30)
+RUN_PART_LIMIT = _seconds("BOOKHALL_RUN_PART_LIMIT", 2 * 3600)
 
 # Safety
 
@@ -191,8 +205,17 @@ CELERY_TASK_REJECT_ON_WORKER_LOST = True
 CELERY_TASK_RETRY_ON_WORKER_LOST = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
-CELERY_BROKER_TRANSPORT_OPTIONS = {"unacked_restore_interval": 5, "unacked_restore_throttle": 1}
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "unacked_restore_interval": 5,
+    "unacked_restore_throttle": 1,
+    "socket_connect_timeout": 5,
+    "socket_timeout": 30,
+}
+CELERY_REDIS_SOCKET_CONNECT_TIMEOUT = 5
+CELERY_REDIS_SOCKET_TIMEOUT = 30
+# Bounded, or whoever sends a chord while Redis is away would wait for ever.
 CELERY_RESULT_BACKEND_ALWAYS_RETRY = True
+CELERY_RESULT_BACKEND_MAX_RETRIES = 5
 CELERY_RESULT_CHORD_EXPIRES = 7 * 24 * 3600
 CELERY_BEAT_SCHEDULE = {
     "flush-views": {
@@ -204,8 +227,8 @@ CELERY_BEAT_SCHEDULE = {
     "archive-views": {"task": "analytics.tasks.archive_views", "schedule": crontab(minute=0)},
     "watch-runs": {
         "task": "analytics.runs.tasks.watch_runs",
-        "schedule": 30,
-        "options": {"expires": 30},
+        "schedule": RUN_PATIENCE,
+        "options": {"expires": RUN_PATIENCE.total_seconds()},
     },
     "repair": {"task": "project.tasks.repair_keys", "schedule": crontab(minute=30)},
 }

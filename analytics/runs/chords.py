@@ -1,41 +1,55 @@
 """Each stage is a chord: its parts, then one ordinary task that starts the next stage.
 
 Messages carry a run's id, a stage and a number. Everything else is in SQL or the work folder.
+A task that loses the database or Redis simply ends, and the watchdog sends it again.
 """
 
 import logging
+import socket
 
-from celery import chord, shared_task
+from celery import chord, current_app, shared_task
+from django.conf import settings
+from django.db import Error as DatabaseError
 
 from analytics.runs import ledger
 from analytics.runs.heartbeat import heartbeat
 from analytics.runs.models import Run
 from analytics.sessionizer import stages
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.options import Options
 
 logger = logging.getLogger(__name__)
 
+# The heartbeat fails the run at the part's limit. This frees the process a little later.
+_KILL_AFTER = int((settings.RUN_PART_LIMIT + settings.RUN_PATIENCE).total_seconds())
+
 
 def send_unfinished(run: Run) -> None:
+    """What cannot be sent now is left to the watchdog, like any other lost message."""
     run_id, stage = str(run.pk), str(run.stage)
     numbers = ledger.unfinished(run).order_by("number").values_list("number", flat=True)
     parts = [run_part.si(run_id, stage, number) for number in numbers]
-    chord(parts, finish_stage.si(run_id, stage)).delay()
+    try:
+        # With Redis away, a chord would spend 20 seconds reconnecting before it gave up.
+        with current_app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+        chord(parts, finish_stage.si(run_id, stage)).delay()
+    except Exception as error:  # Kombu, redis-py and Celery each have their own for an outage.
+        logger.warning("The %s stage of run %s could not be sent: %s", stage, run_id, error)
 
 
-@shared_task
+@shared_task(time_limit=_KILL_AFTER, max_retries=ledger.MAX_ATTEMPTS - 1)
 def run_part(run_id: str, stage: str, number: int) -> None:
     run = ledger.running().filter(pk=run_id, stage=stage).first()
     if run is None or not ledger.begin_part(run, number):
         return
     try:
-        options = Options.from_json(run.options)
-        with heartbeat(run):
-            stages.run_part(options, run.workspace, stages.Stage(stage), number)
+        with heartbeat(run, number):
+            _work(run, stages.Stage(stage), number)
     except SessionizerError as error:
-        ledger.fail_part(run, number, str(error))
-    except Exception as error:
+        ledger.fail_part(run, number, run.folder.in_given_names(str(error)))
+    except (SystemExit, KeyboardInterrupt):
+        raise  # The worker is stopping, and another will do the part.
+    except BaseException as error:  # A panic in Polars is not an Exception.
         logger.exception("Run %s failed in %s part %s", run_id, stage, number)
         ledger.fail_part(run, number, f"Part {number} of the {stage} stage raised {error!r}.")
     else:
@@ -49,9 +63,22 @@ def finish_stage(run_id: str, stage: str) -> None:
         return
     try:
         advanced = ledger.advance(run)
-    except OSError as error:
-        ledger.fail(run, f"A worker cannot read the work folder: {error}.")
+    except DatabaseError:
+        raise
+    except Exception as error:
+        cause = f"The worker on {socket.gethostname()} could not plan the stage after {stage}"
+        ledger.fail_stage(run, f"{cause}: {error}.")
         return
     if advanced:
         run.refresh_from_db()
         send_unfinished(run)
+
+
+def _work(run: Run, stage: stages.Stage, number: int) -> None:
+    folder = run.folder
+    if not folder.root.is_dir():
+        raise SessionizerError(
+            f"The worker on {socket.gethostname()} cannot see {folder.root}. "
+            "Its BOOKHALL_WORK must be the work folder of the machine that starts runs."
+        )
+    stages.run_part(folder.options_here(), folder.workspace_for(stage), stage, number)

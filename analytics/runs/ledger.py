@@ -1,13 +1,11 @@
 """Every change to a run. Each is conditional, so a task that comes twice changes nothing twice."""
 
-import shutil
 from itertools import pairwise
 
 from django.db.models import F, QuerySet
-from django.utils import timezone
 
+from analytics.runs.clock import DatabaseNow
 from analytics.runs.models import Part, Run
-from analytics.sessionizer.options import Options
 from analytics.sessionizer.stages import Stage, count_parts
 from core.transactions import atomic_write
 
@@ -18,10 +16,10 @@ _NEXT_STAGE = dict(pairwise(Stage))
 
 
 @atomic_write
-def open_run(options: Options) -> Run:
-    run = Run.objects.create(options=options.to_json(), stage=Stage.PREPARE)
-    _add_parts(run, Stage.PREPARE)
-    return run
+def open_run(run: Run) -> None:
+    run.sent_at = DatabaseNow()
+    run.save(force_insert=True)
+    _add_parts(run, Stage(run.stage))
 
 
 def running() -> QuerySet[Run]:
@@ -32,23 +30,27 @@ def unfinished(run: Run) -> QuerySet[Part]:
     return run.parts.filter(stage=run.stage, finished_at=None)
 
 
+def exhausted(run: Run) -> QuerySet[Part]:
+    """Parts that will not be begun again. Their last attempt may still be at work."""
+    return unfinished(run).filter(attempts__gte=MAX_ATTEMPTS)
+
+
 def begin_part(run: Run, number: int) -> bool:
-    """Whether the part is still to be done."""
-    part = unfinished(run).filter(number=number)
-    if part.filter(attempts__lt=MAX_ATTEMPTS).update(attempts=F("attempts") + 1):
-        note_life(run)
-        return True
-    fail_part(run, number, f"Part {number} of the {run.stage} stage kept losing its worker.")
-    return False
+    """Whether the part is still to be done, and has an attempt left."""
+    part = unfinished(run).filter(number=number, attempts__lt=MAX_ATTEMPTS)
+    if not part.update(attempts=F("attempts") + 1):
+        return False
+    note_life(run)
+    return True
 
 
 def note_life(run: Run) -> None:
-    running().filter(pk=run.pk).update(heard_at=timezone.now())
+    running().filter(pk=run.pk).update(heard_at=DatabaseNow())
 
 
 def finish_part(run: Run, number: int) -> None:
-    if unfinished(run).filter(number=number).update(finished_at=timezone.now()):
-        running().filter(pk=run.pk).update(heard_at=timezone.now(), resends=0)
+    if unfinished(run).filter(number=number).update(finished_at=DatabaseNow()):
+        running().filter(pk=run.pk).update(heard_at=DatabaseNow(), resends=0)
 
 
 def fail_part(run: Run, number: int, cause: str) -> None:
@@ -58,7 +60,16 @@ def fail_part(run: Run, number: int, cause: str) -> None:
 
 
 def fail(run: Run, cause: str) -> None:
-    _end(run, Run.Status.FAILED, cause)
+    _fail(running(), run, cause)
+
+
+def fail_stage(run: Run, cause: str) -> None:
+    """Fails the run, unless it has left the stage in which the caller saw it."""
+    _fail(running().filter(stage=run.stage), run, cause)
+
+
+def fail_to_collect(run: Run, cause: str) -> None:
+    _fail(Run.objects.filter(status=Run.Status.DONE), run, cause)
 
 
 def advance(run: Run) -> bool:
@@ -67,30 +78,32 @@ def advance(run: Run) -> bool:
         return False
     if following := _NEXT_STAGE.get(Stage(run.stage)):
         return _enter(run, following)
-    _end(run, Run.Status.DONE)
+    running().filter(pk=run.pk).update(status=Run.Status.DONE, ended_at=DatabaseNow())
     return False
 
 
-def claim_resend(run: Run) -> bool:
+def claim_resend(run: Run, *, counted: bool) -> bool:
     """True for one of the watchdogs that saw the run in this state."""
     as_seen = running().filter(pk=run.pk, stage=run.stage, sent_at=run.sent_at)
-    return bool(as_seen.update(sent_at=timezone.now(), resends=F("resends") + 1))
+    return bool(as_seen.update(sent_at=DatabaseNow(), resends=F("resends") + int(counted)))
 
 
 @atomic_write
 def _enter(run: Run, stage: Stage) -> bool:
     as_seen = running().filter(pk=run.pk, stage=run.stage)
-    if not as_seen.update(stage=stage, sent_at=timezone.now(), resends=0):
+    if not as_seen.update(stage=stage, sent_at=DatabaseNow(), resends=0):
         return False
     _add_parts(run, stage)
     return True
 
 
 def _add_parts(run: Run, stage: Stage) -> None:
-    numbers = range(count_parts(run.workspace, stage))
+    numbers = range(count_parts(run.folder.workspace, stage))
     Part.objects.bulk_create([Part(run=run, stage=stage, number=n) for n in numbers], 1000)
 
 
-def _end(run: Run, status: Run.Status, cause: str = "") -> None:
-    if running().filter(pk=run.pk).update(status=status, cause=cause, ended_at=timezone.now()):
-        shutil.rmtree(run.workspace.root, ignore_errors=True)
+def _fail(among: QuerySet[Run], run: Run, cause: str) -> None:
+    storable = cause.encode(errors="backslashreplace").decode()
+    failed = {"status": Run.Status.FAILED, "cause": storable, "ended_at": DatabaseNow()}
+    if among.filter(pk=run.pk).update(**failed):
+        run.folder.remove()

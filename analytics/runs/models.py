@@ -5,15 +5,16 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from analytics.runs.folder import RunFolder
+from analytics.sessionizer.options import Options
 from analytics.sessionizer.stages import Stage
-from analytics.sessionizer.workspace import Workspace
 
 STAGE_CHOICES = [(stage.value, stage.value) for stage in Stage]
 
 
 def work_folder() -> Path:
     """Every worker must see the same files here, though not necessarily at the same path."""
-    return settings.HOME.path / "work" / "sessionizer"
+    return settings.WORK_FOLDER / "sessionizer"
 
 
 class Run(models.Model):
@@ -40,8 +41,8 @@ class Run(models.Model):
         return f"{self.options['site']}, {self.started_at:%Y-%m-%d %H:%M}"
 
     @property
-    def workspace(self) -> Workspace:
-        return Workspace(work_folder() / str(self.id))
+    def folder(self) -> RunFolder:
+        return RunFolder(work_folder() / str(self.id), Options.from_json(self.options))
 
 
 class Part(models.Model):

@@ -1,28 +1,30 @@
+import os
 import shutil
 import threading
 from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.conf import settings
+from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
 
 from analytics.runs import control, heartbeat, ledger, watchdog
 from analytics.runs.models import Part, Run, work_folder
 from analytics.runs.tasks import watch_runs
-from analytics.sessionizer import mapping, stages
+from analytics.sessionizer import stages
 from analytics.sessionizer.errors import SessionizerError
+from analytics.tests.runs.workers import deliver, until
 from analytics.tests.sessionizer.logs import Output
 
 
-def deliver(outbox, until=None):
-    while outbox and outbox[0].args[1] != until:
-        outbox.pop(0)()
-
-
-def fall_silent():
-    long_ago = timezone.now() - watchdog.PATIENCE
-    Run.objects.update(sent_at=long_ago, heard_at=long_ago)
+def fall_silent(patiences=1):
+    long_ago = timezone.now() - patiences * settings.RUN_PATIENCE
+    Run.objects.update(sent_at=long_ago)
+    Run.objects.exclude(heard_at=None).update(heard_at=long_ago)
 
 
 def test_tasks_that_come_again_do_no_harm(outbox, options, files_alone):
@@ -35,7 +37,7 @@ def test_tasks_that_come_again_do_no_harm(outbox, options, files_alone):
     control.wait(run)
     assert Output(Path(options.out)).files == files_alone
     assert set(run.parts.values_list("attempts", flat=True)) == {1}
-    assert not run.workspace.root.exists()
+    assert not run.folder.root.exists()
 
 
 def test_a_part_that_died_before_reporting_is_redone(outbox, options, files_alone):
@@ -43,8 +45,10 @@ def test_a_part_that_died_before_reporting_is_redone(outbox, options, files_alon
     while outbox:
         task = outbox.pop(0)
         if len(task.args) == 3:
-            stages.run_part(options, run.workspace, stages.Stage(task.args[1]), task.args[2])
+            folder, stage = run.folder, stages.Stage(task.args[1])
+            stages.run_part(folder.options_here(), folder.workspace_for(stage), stage, task.args[2])
         task()
+    control.wait(run)
     assert Output(Path(options.out)).files == files_alone
 
 
@@ -61,14 +65,20 @@ def test_a_callback_that_comes_early_does_nothing(outbox, options):
     assert Run.objects.get().stage == "prepare"
 
 
-def test_a_raising_task_fails_the_run(outbox, options, monkeypatch):
-    monkeypatch.setattr(mapping, "map_split", lambda *_: 1 / 0)
+def test_a_panic_fails_the_run(outbox, options, monkeypatch):
+    class Panic(BaseException):
+        pass
+
+    def panic(*_):
+        raise Panic
+
+    monkeypatch.setattr(stages, "run_part", panic)
     run = control.start(options)
     deliver(outbox)
-    with pytest.raises(SessionizerError, match="Part 0 of the map stage raised ZeroDivisionError"):
+    with pytest.raises(SessionizerError, match="Part 0 of the prepare stage raised Panic"):
         control.wait(run)
     assert Output(Path(options.out)).files == {}
-    assert not run.workspace.root.exists()
+    assert not run.folder.root.exists()
 
 
 def test_a_part_that_keeps_killing_its_worker_fails_the_run(outbox, options, monkeypatch):
@@ -80,13 +90,34 @@ def test_a_part_that_keeps_killing_its_worker_fails_the_run(outbox, options, mon
     for _ in range(ledger.MAX_ATTEMPTS + 1):
         with suppress(SystemExit):
             outbox[0]()
-    assert "kept losing its worker" in Run.objects.get(status="failed").cause
+    assert Run.objects.get().status == "running"  # The last attempt might be a live duplicate.
+    fall_silent()
+    watch_runs()
+    assert "lost its worker 4 times" in Run.objects.get(status="failed").cause
+
+
+def test_a_stuck_part_fails_the_run(outbox, options, monkeypatch, settings):
+    settings.RUN_PATIENCE = settings.RUN_PART_LIMIT = timedelta(milliseconds=50)
+    monkeypatch.setattr(stages, "run_part", lambda *_: until(lambda: not ledger.running()))
+    run = control.start(options)
+    deliver(outbox)
+    with pytest.raises(SessionizerError, match="raise BOOKHALL_RUN_PART_LIMIT"):
+        control.wait(run)
+
+
+def test_a_damaged_plan_fails_the_run(outbox, options):
+    run = control.start(options)
+    for task in outbox[:-1]:
+        task()
+    run.folder.workspace.plan.write_text("{")
+    outbox[-1]()
+    assert "could not plan the stage after prepare" in Run.objects.get(status="failed").cause
 
 
 def test_files_lost_between_stages_fail_the_run(outbox, options):
     run = control.start(options)
     deliver(outbox, until="reduce")
-    shutil.rmtree(next(run.workspace.root.glob("hits-*")))
+    shutil.rmtree(next(run.folder.workspace.root.glob("hits-*")))
     deliver(outbox)
     with pytest.raises(SessionizerError, match="Hits went missing"):
         control.wait(run)
@@ -111,6 +142,7 @@ def test_the_watchdog_sends_only_what_is_missing(outbox, options, files_alone):
 
 def test_the_watchdog_gives_up_in_the_end(outbox, options):
     control.start(options)
+    outbox[0]()
     for _ in range(watchdog.MAX_RESENDS + 1):
         fall_silent()
         watch_runs()
@@ -122,19 +154,45 @@ def test_a_run_queued_behind_a_long_part_is_left_alone(outbox, options, monkeypa
     outbox.clear()
     fall_silent()
     beaten, note_life = threading.Event(), ledger.note_life
-    monkeypatch.setattr(heartbeat, "INTERVAL", heartbeat.INTERVAL / 1000)
+    monkeypatch.setattr(heartbeat, "BEATS_PER_PATIENCE", 1000)
     monkeypatch.setattr(ledger, "note_life", lambda run: (note_life(run), beaten.set()))
-    with heartbeat.heartbeat(busy):
+    with heartbeat.heartbeat(busy, 0):
         assert beaten.wait(30)
     watch_runs()
     assert outbox == []
 
 
-def test_the_watchdog_removes_only_abandoned_folders(outbox, options):
-    run = control.start(options)
-    (work_folder() / "abandoned").mkdir()
+def test_a_lost_run_is_revived_though_the_workers_are_never_idle(outbox, options):
+    busy, lost = control.start(options), control.start(options)
+    outbox.clear()
+    fall_silent(watchdog.PATIENCE_WHEN_BUSY)
+    ledger.note_life(busy)
     watch_runs()
-    assert list(work_folder().iterdir()) == [run.workspace.root]
+    assert {task.args[0] for task in outbox} == {str(lost.pk)}
+    assert Run.objects.get(pk=lost.pk).resends == 0
+
+
+def test_the_ledger_keeps_utc_on_a_server_in_another_zone(outbox, options):
+    if connection.vendor != "mysql":
+        pytest.skip("SQLite has no zone")
+    connection.cursor().execute("SET time_zone = '+09:00'")
+    run = control.start(options)
+    assert abs(run.sent_at - run.started_at) < timedelta(hours=1)
+
+
+def test_the_watchdog_removes_only_abandoned_folders(outbox, options, tmp_path):
+    uncollected = control.start(replace(options, out=str(tmp_path / "later")))
+    deliver(outbox)
+    running, failed = control.start(options), control.start(options)
+    ledger.fail(failed, "Interrupted.")
+    being_filled, abandoned = work_folder() / "being-filled", work_folder() / "abandoned"
+    for folder in (being_filled, abandoned, failed.folder.root):
+        folder.mkdir()
+    for folder in (abandoned, running.folder.root, uncollected.folder.root):
+        os.utime(folder, (0, 0))
+    watch_runs()
+    kept = {running.folder.root, uncollected.folder.root, being_filled}
+    assert set(work_folder().iterdir()) == kept
 
 
 def test_staff_can_see_a_run_but_not_change_it(outbox, options, admin_client):

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,18 +7,15 @@ from django.core.management import CommandError, call_command
 from analytics.runs import control
 from analytics.runs.models import Run
 from analytics.sessionizer import cli
+from analytics.tests.runs.workers import Worker
 from analytics.tests.sessionizer.logs import Output
 
 
 @pytest.fixture
-def worker(db, monkeypatch):
-    """A Celery worker in processes of its own, on the tests' home."""
-    monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "project.settings")
-    command = [sys.executable, "-m", "celery", "--app=project.celery", "worker", "--concurrency=2"]
-    root = Path(cli.__file__).parents[2]
-    with subprocess.Popen([*command, "--without-mingle", "--without-gossip"], cwd=root) as process:
+def worker(db):
+    with Worker() as worker:
+        worker.start()
         yield
-        process.terminate()
 
 
 @pytest.mark.main_flow

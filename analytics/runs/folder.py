@@ -1,0 +1,131 @@
+"""A run's place in the work folder: all that a worker sees of the machine that started it.
+
+`logs/` and `topology/` hold the input, `parts/` what the stages hand on, and `result/` the output.
+Each machine may mount the folder at another path.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from analytics.sessionizer import sources
+from analytics.sessionizer.options import Options
+from analytics.sessionizer.report import zone
+from analytics.sessionizer.stages import Stage
+from analytics.sessionizer.summary import SUMMARY_FILE
+from analytics.sessionizer.workspace import Workspace, replacing, write_json
+
+_TOPOLOGY_TABLES = ("pages.*", "links.*")
+
+
+@dataclass(frozen=True)
+class _Replanned(Workspace):
+    """The same workspace, with a copy of the plan that calls the logs by other names."""
+
+    plan_name: str
+
+    @property
+    def plan(self) -> Path:
+        return self.root / self.plan_name
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    root: Path
+    asked: Options  # As the starting machine names things.
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.root / "parts")
+
+    def fill(self) -> None:
+        """Put the input where workers can read it."""
+        for folder in (self.workspace.root, self.root / "result"):
+            folder.mkdir(parents=True)
+        zone.pin(self.workspace)
+        self._fill_logs()
+        if self.asked.topology and Path(self.asked.topology).is_dir():
+            (self.root / "topology").mkdir()
+            for pattern in _TOPOLOGY_TABLES:
+                for table in filter(Path.is_file, Path(self.asked.topology).glob(pattern)):
+                    _link_or_copy(table, self.root / "topology" / table.name)
+
+    def options_here(self) -> Options:
+        return replace(
+            self.asked,
+            logs=tuple(str(self.root / name) for name in self._logs()),
+            topology=self.asked.topology and str(self.root / "topology"),
+            out=str(self.root / "result"),
+        )
+
+    def workspace_for(self, stage: Stage) -> Workspace:
+        """The plan names the logs as its maker saw them, which may be no use here."""
+        if stage == Stage.PREPARE:
+            return self.workspace
+        # Publishing opens no log, but lists rejected lines under the names that were given.
+        here = {name: str(self.root / name) for name in self._logs()}
+        names = self._logs() if stage == Stage.PUBLISH else here
+        version = hashlib.sha256(json.dumps(names).encode()).hexdigest()[:16]
+        workspace = _Replanned(self.workspace.root, f"plan-{version}.json")
+        if not workspace.plan.exists():
+            write_json(workspace.plan, self._plan_with(names))
+        return workspace
+
+    def in_given_names(self, message: str) -> str:
+        """A message about the input, as a run alone would have put it."""
+        given = {**self._logs(), "topology": self.asked.topology or ""}
+        for name, original in given.items():
+            message = message.replace(str(self.root / name), original)
+        return message
+
+    def collect(self) -> None:
+        """Bring the result to the output folder, the summary last."""
+        files = [file for file in (self.root / "result").iterdir() if file.name[0] != "."]
+        summary = self.root / "result" / SUMMARY_FILE
+        for file in [*(file for file in files if file != summary), summary]:
+            with replacing(Path(self.asked.out) / file.name) as temporary:
+                _link_or_copy(file, temporary)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def _fill_logs(self) -> None:
+        first_names: dict[Path, str] = {}
+        for name, log in self._logs().items():
+            sources.inspect(log)
+            (self.root / name).parent.mkdir(parents=True)
+            first_name = first_names.setdefault(Path(log).resolve(), name)
+            if first_name == name:
+                _link_or_copy(Path(log), self.root / name)
+            else:  # One file under two names must still look like one.
+                (self.root / name).symlink_to(f"../../{first_name}")
+
+    def _logs(self) -> dict[str, str]:
+        """Each log's name in this folder, and as given.
+
+        Ties between logs go by file name and then by path, so both orders are kept.
+        """
+        logs = enumerate(sorted(self.asked.logs))
+        return {f"logs/{number:07}/{Path(log).name}": log for number, log in logs}
+
+    def _plan_with(self, names: dict[str, str]) -> object:
+        on_any_mount = re.compile(f".*/{re.escape(self.root.name)}/(logs/.*)", re.DOTALL)
+
+        def renamed(fields: dict[str, object]) -> dict[str, object]:
+            for key, value in fields.items():
+                if isinstance(value, str) and (found := on_any_mount.fullmatch(value)):
+                    fields[key] = names[found[1]]
+            return fields
+
+        return json.loads(self.workspace.plan.read_bytes(), object_hook=renamed)
+
+
+def _link_or_copy(source: Path, target: Path) -> None:
+    try:
+        os.link(source.resolve(), target)
+    except OSError:  # Another file system, or another user's file.
+        shutil.copyfile(source, target)

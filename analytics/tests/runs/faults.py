@@ -1,0 +1,32 @@
+"""Loaded into a worker with --include. Files in FAULTS_FOLDER tell its map parts what to do."""
+
+import os
+from pathlib import Path
+
+from celery.signals import worker_ready
+
+from analytics.sessionizer import stages
+from analytics.tests.runs.workers import until
+
+FOLDER = Path(os.environ["FAULTS_FOLDER"])
+_run_part = stages.run_part
+
+
+def run_part(options, workspace, stage, number):
+    _run_part(options, workspace, stage, number)
+    if stage != stages.Stage.MAP:
+        return
+    if (FOLDER / f"raise-{number}").exists():
+        raise RuntimeError("the disk is on fire")
+    # Its files are written, but the ledger has not heard.
+    if (hold := FOLDER / f"hold-{number}").exists():
+        (FOLDER / f"held-{number}-{os.getpid()}").touch()
+        until(lambda: not hold.exists())
+
+
+stages.run_part = run_part
+
+
+@worker_ready.connect
+def announce(**_):
+    (FOLDER / "ready").touch()

@@ -3,14 +3,17 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from multiprocessing.context import SpawnContext, SpawnProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import ModuleType
 
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
@@ -23,6 +26,8 @@ from analytics.sessionizer.stages import (
 )
 from analytics.sessionizer.summary import Summary, read_summary
 from analytics.sessionizer.workspace import Workspace
+
+_HIDING_SCRIPT = threading.Lock()
 
 
 def sessionize(options: Options, on_progress: OnProgress = lambda *_: None) -> Summary:
@@ -48,12 +53,29 @@ def sessionize(options: Options, on_progress: OnProgress = lambda *_: None) -> S
     return read_summary(options.out)
 
 
+class _Worker(SpawnProcess):
+    """Spawned, not forked, since the caller may have used Polars."""
+
+    def start(self) -> None:
+        # A spawned process runs its parent's script again if it can find it. Workers need nothing
+        # from it, and a script with no `if __name__` guard would start the whole run over.
+        with _HIDING_SCRIPT:
+            script = sys.modules["__main__"]
+            sys.modules["__main__"] = ModuleType("__main__")
+            try:
+                super().start()
+            finally:
+                sys.modules["__main__"] = script
+
+
+class _Workers(SpawnContext):
+    Process = _Worker
+
+
 @contextmanager
 def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     others = set(multiprocessing.active_children())
-    # Spawned, not forked, since the caller may have used Polars.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, context, initializer=_depend_on_parent) as pool:
+    with ProcessPoolExecutor(workers, _Workers(), initializer=_depend_on_parent) as pool:
         try:
             yield pool
         except BrokenProcessPool as error:

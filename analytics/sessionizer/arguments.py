@@ -1,13 +1,15 @@
 """The arguments that describe a run's input, and the Options that they lead to."""
 
 import os
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from analytics.sessionizer import values
-from analytics.sessionizer.options import CLEANINGS, Options
+from analytics.sessionizer import inputs, values
+from analytics.sessionizer.options import CLEANINGS, UNKNOWN_SITE, Options
 
 _SAME_NAME = ("site", "out", "topology", "home", "method", "clean", "log_format", "workers")
 _REPEATED = ("logs", "keep_query", "include", "exclude", "trusted_proxies")
@@ -19,7 +21,7 @@ def add_input_arguments(parser: ArgumentParser) -> None:
     add("logs", nargs="+", metavar="LOG", help="a file, folder or glob, or - for standard input")
     for flag, check, metavar, purpose in (
         ("--site", values.host, "HOST", "the site that was logged (default: found in the logs)"),
-        ("--log-format", str, "FORMAT", "an Apache LogFormat or nginx log_format string"),
+        ("--log-format", values.text, "FORMAT", "an Apache LogFormat or nginx log_format string"),
         ("--topology", values.path, "DIR", "a folder with the site's pages and links"),
         ("--home", values.page, "PAGE", "the home page (default: /)"),
         ("--timeout", values.minutes, "MINUTES", "the timeout method's gap: 30 (default), 90s, 1h"),
@@ -41,7 +43,7 @@ def add_input_arguments(parser: ArgumentParser) -> None:
         help="a proxy whose X-Forwarded-For is believed (repeatable)",
     )
     for flag, check, metavar, purpose in (
-        ("--keep-query", str, "NAME", "a query parameter that tells pages apart"),
+        ("--keep-query", values.text, "NAME", "a query parameter that tells pages apart"),
         ("--include", values.page, "PREFIX", "paths that are pages, though they look like assets"),
         ("--exclude", values.page, "PREFIX", "paths to leave out"),
     ):
@@ -61,15 +63,37 @@ def checked_by(check: Callable[[str], object]) -> Callable[[str], object]:
     return convert
 
 
+def tell(notice: str) -> None:
+    print(notice, file=sys.stderr)
+
+
 @contextmanager
-def options_from(arguments: Mapping[str, Any], **overrides: Any) -> Iterator[Options]:
+def options_from(
+    arguments: Mapping[str, Any], *, notify: inputs.Notify = tell, **overrides: Any
+) -> Iterator[Options]:
     """Options that name regular files and a site. `overrides` are fields of Options.
 
     Piped input is kept in files until the block ends. Raises SessionizerError.
     """
-    settings = {"out": "", "workers": _cores(), **_settings(arguments), **overrides}
-    settings["logs"] = tuple(map(values.path, settings["logs"]))
-    yield Options(**settings)
+    with gathered_options(arguments, notify=notify, **overrides) as options:
+        if options.site == UNKNOWN_SITE:
+            from analytics.sessionizer.site_finding import find_site  # Loads Polars.
+
+            site, how = find_site(options)
+            notify(how)
+            options = replace(options, site=site)
+        yield options
+
+
+@contextmanager
+def gathered_options(
+    arguments: Mapping[str, Any], *, notify: inputs.Notify = tell, **overrides: Any
+) -> Iterator[Options]:
+    """As `options_from`, but a site that was not given stays unknown."""
+    defaults = {"site": UNKNOWN_SITE, "out": "", "workers": _cores()}
+    options = Options(**{**defaults, **_settings(arguments), **overrides})
+    with inputs.gathered(options, notify) as logs:
+        yield replace(options, logs=logs)
 
 
 def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,114 +1,81 @@
-"""`bookhall sessionize`. The management command shares these arguments."""
+"""`bookhall sessionize`. The management command shares all but `main`."""
 
 import os
 import signal
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Mapping
-from pathlib import Path
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from analytics.sessionizer import alone, console, urls
+from analytics.sessionizer import alone, console, values
+from analytics.sessionizer.arguments import (
+    add_input_arguments,
+    checked_by,
+    gathered_options,
+    options_from,
+    tell,
+)
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.options import CLEANINGS, METHODS, OUTPUT_FORMATS, Options
+from analytics.sessionizer.options import METHODS, OUTPUT_FORMATS, Options
+from analytics.sessionizer.stages import OnProgress
+from analytics.sessionizer.summary import Summary
 
 DESCRIPTION = "Turn web server logs into visits and the paths taken in them."
-MAX_WORKERS = 256
+
+Runner = Callable[[Options, OnProgress], Summary]
 
 
 def main(argv: list[str]) -> int:
     """Run alone, given the arguments that follow `sessionize`."""
     parser = ArgumentParser(prog="bookhall sessionize", description=DESCRIPTION, allow_abbrev=False)
     add_arguments(parser)
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_intermixed_args(argv)
     if arguments.celery:
         parser.error("--celery needs the site's database: run it as `bookhall sessionize`")
-    options = options_from(vars(arguments))
     # Being terminated tidies up as Ctrl-C does.
     on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with console.progress_bar() as on_progress:
-            summary = alone.sessionize(options, on_progress)
+        print("\n".join(run(vars(arguments), alone.sessionize)), flush=True)
     except SessionizerError as error:
         print(error, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # Piped into `head`. Python would flush, and fail, again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
-    print(console.describe(summary, options.out))
     return 0
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("logs", nargs="+", type=_path, metavar="LOG", help="a log: plain, gz, bz2 or xz")
-    add("--site", required=True, type=_host, metavar="HOST", help="the site that was logged")
-    add("--out", required=True, type=_path, metavar="DIR", help="the folder to write to")
-    add("--topology", type=_path, metavar="DIR", help="a folder with the site's pages and links")
-    add("--home", type=_page, default="/", metavar="PAGE", help="the home page (default: /)")
+    add("--out", type=checked_by(values.path), metavar="DIR", help="the folder to write to")
+    add_input_arguments(parser)
     for flag, choices, purpose in (
         ("--method", METHODS, "how visits are found"),
-        ("--clean", CLEANINGS, "minimal keeps robots and newer kinds of asset, and drops 304s"),
         ("--format", OUTPUT_FORMATS, "of the tables written"),
     ):
         add(flag, choices=choices, default=choices[0], help=f"{purpose} (default: {choices[0]})")
-    for flag, kind, metavar, purpose in (
-        ("--keep-query", str, "NAME", "a query parameter that tells pages apart"),
-        ("--include", _page, "PREFIX", "paths that are pages, though they look like assets"),
-        ("--exclude", _page, "PREFIX", "paths to leave out"),
-    ):
-        add(flag, action="append", type=kind, metavar=metavar, help=f"{purpose} (repeatable)")
-    add("--workers", type=_workers, metavar="N", help="processes to use (default: one per core)")
+    add("--dry-run", action="store_true", help="only show how each file's first lines are read")
     add("--celery", action="store_true", help="run on the site's Celery workers")
 
 
-def options_from(arguments: Mapping[str, Any]) -> Options:
-    return Options(
-        logs=tuple(arguments["logs"]),
-        site=arguments["site"],
-        out=arguments["out"],
-        topology=arguments["topology"],
-        home=arguments["home"],
-        method=arguments["method"],
-        clean=arguments["clean"],
-        keep_query=tuple(arguments["keep_query"] or ()),
-        include=tuple(arguments["include"] or ()),
-        exclude=tuple(arguments["exclude"] or ()),
-        output_format=arguments["format"],
-        workers=arguments["workers"] or _cores(),
-    )
+def run(arguments: Mapping[str, Any], sessionize: Runner) -> Iterator[str]:
+    """Do what the arguments ask, and give the text to print."""
+    # As in a stage, in case looking at the input loads Polars first.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
+    if arguments["dry_run"]:
+        from analytics.sessionizer import dry_run  # Loads Polars.
 
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def _path(text: str) -> str:
-    """Absolute, because a Celery worker has a working directory of its own."""
-    path = str(Path(text).absolute())
-    if urls.encode_undecodable(path) != path:
-        raise ArgumentTypeError(f"the name {path!r} is not UTF-8; rename it")
-    return path
-
-
-def _host(text: str) -> str:
-    try:
-        return urls.bare_host(text)
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not a host such as shop.example") from None
-
-
-def _page(text: str) -> str:
-    if not text.startswith("/"):
-        raise ArgumentTypeError(f"{text!r} must begin with a slash")
-    return text
-
-
-def _workers(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= MAX_WORKERS):
-        raise ArgumentTypeError(f"{text!r} is not a number from 1 to {MAX_WORKERS}")
-    return int(text)
+        with gathered_options(arguments, out="") as options:
+            yield from dry_run.describe(options)
+        return
+    if arguments["out"] is None:
+        raise SessionizerError("Give --out DIR, the folder to write to, or --dry-run.")
+    if arguments["timeout"] is not None and arguments["method"] != "timeout":
+        tell("--timeout has no effect without --method timeout.")
+    with options_from(arguments) as options, console.progress_bar() as on_progress:
+        summary = sessionize(options, on_progress)
+    yield console.describe(summary, options.out)

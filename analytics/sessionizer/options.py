@@ -8,6 +8,9 @@ METHODS = ("reading-time", "adaptive", "referrer", "timeout")
 CLEANINGS = ("standard", "minimal")
 OUTPUT_FORMATS = ("parquet", "csv")
 
+# Stands in for the site where the logs name none, so that it makes no difference.
+UNKNOWN_SITE = "unknown.invalid"
+
 MEBIBYTE = 1 << 20
 
 

@@ -13,6 +13,7 @@ class Split:
     log_format: str
     start: int
     stop: int | None  # None for an archive, which cannot be entered in the middle.
+    directive: str = ""  # In a W3C log, the #Fields line in force at `start`.
 
 
 @dataclass(frozen=True)

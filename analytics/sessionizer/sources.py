@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
+from urllib.parse import unquote
 
-from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.errors import NotALog, SessionizerError
 from analytics.sessionizer.options import MEBIBYTE
 
 MAX_LINE_BYTES = 64 * 1024
@@ -20,6 +21,9 @@ MAX_LINE_BYTES = 64 * 1024
 # Real logs shrink 10 to 50 times. An archive is refused once it has passed both of these.
 MAX_EXPANSION = 500
 EXPANSION_ALLOWANCE = 256 * MEBIBYTE
+
+# Piped input is copied to a folder whose name begins so, under its own name, percent-encoded.
+SPOOL_PREFIX = ".piped-"
 
 _ARCHIVES: dict[bytes, Callable[[str], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
@@ -42,6 +46,16 @@ class Source:
     size: int
     compressed: bool
 
+    @property
+    def name(self) -> str:
+        return name_of(self.path)
+
+
+def name_of(path: str) -> str:
+    """What a person knows the file as."""
+    file = Path(path)
+    return unquote(file.name) if file.parent.name.startswith(SPOOL_PREFIX) else path
+
 
 def inspect(path: str) -> Source:
     with _explained(path):
@@ -51,7 +65,7 @@ def inspect(path: str) -> Source:
         magic = _magic(path)
     for mark, what in _REFUSED.items():
         if magic.startswith(mark):
-            raise SessionizerError(f"{path} is {what}.")
+            raise NotALog(f"{name_of(path)} is {what}.")
     return Source(path, status.st_size, compressed=magic.startswith(tuple(_ARCHIVES)))
 
 
@@ -88,7 +102,7 @@ def _finish_line(stream: BufferedIOBase, source: Source) -> bytes:
 def _check_expansion(stream: BufferedIOBase, source: Source) -> None:
     if source.compressed and stream.tell() > max(EXPANSION_ALLOWANCE, MAX_EXPANSION * source.size):
         raise SessionizerError(
-            f"{source.path} expands to more than {MAX_EXPANSION} times its size. "
+            f"{source.name} expands to more than {MAX_EXPANSION} times its size. "
             "If it really is a log, unpack it first."
         )
 
@@ -108,12 +122,13 @@ def _open(path: str) -> BufferedIOBase:
 
 @contextmanager
 def _explained(path: str) -> Iterator[None]:
+    name = name_of(path)
     try:
         yield
     except EOFError as error:
-        raise SessionizerError(f"{path} is cut off: the archive ends too early.") from error
+        raise SessionizerError(f"{name} is cut off: the archive ends too early.") from error
     except (OSError, zlib.error, lzma.LZMAError) as error:
         # Decompressors raise OSError too, but without the system's wording.
         if cause := getattr(error, "strerror", None):
-            raise SessionizerError(f"Cannot read {path}: {cause}.") from error
-        raise SessionizerError(f"{path} is a damaged archive: {error}.") from error
+            raise SessionizerError(f"Cannot read {name}: {cause}.") from error
+        raise SessionizerError(f"{name} is a damaged archive: {error}.") from error

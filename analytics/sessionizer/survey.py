@@ -1,70 +1,48 @@
-"""A first look at the logs: their formats, their order, and how to share them out."""
+"""A first look at the logs: their order, and how to share them out."""
 
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-import polars as pl
-
-from analytics.sessionizer import sources
-from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.formats import FORMATS, line_batches, read_records
+from analytics.sessionizer import formats, sources
+from analytics.sessionizer.formats import w3c
 from analytics.sessionizer.options import MEBIBYTE, Options
 from analytics.sessionizer.plan import Plan, Split
-from analytics.sessionizer.sources import Source
+from analytics.sessionizer.recognition import Log, recognise
 from analytics.sessionizer.workspace import Workspace
 
-SAMPLE_BYTES = MEBIBYTE
 LOG_BYTES_PER_BUCKET = 128 * MEBIBYTE
 MAX_BUCKETS = 1024
 TYPICAL_EXPANSION = 15
-
-
-class Log(NamedTuple):
-    source: Source
-    log_format: str
-    first_time: int
+_SCAN_BYTES = 4 * MEBIBYTE
 
 
 def make_plan(options: Options, workspace: Workspace) -> None:
-    # One file under two names is read once, under the same name in whatever order they came.
-    paths = {Path(path).resolve(): path for path in sorted(options.logs)}.values()
-    logs = [log for path in paths if (log := _recognise(sources.inspect(path)))]
-    logs.sort(key=lambda log: (log.first_time, Path(log.source.path).name, log.source.path))
-    splits = [split for log in logs for split in _splits(log, options.split_bytes)]
+    logs = logs_of(options)
+    splits = [split for log in logs for split in splits_of(log, options.split_bytes)]
     Plan(splits, _bucket_count(logs, options.workers)).save(workspace)
 
 
-def _recognise(source: Source) -> Log | None:
-    """The format that reads most of the file's first lines. None for an empty file."""
-    sample = next(sources.blocks(source, block_bytes=SAMPLE_BYTES), b"")
-    if not sample:
-        return None
-    lines = pl.concat(line_batches(sample))
-    times = {
-        name: read_records(lines, log_format).filter(pl.col("rejection").is_null())["time"]
-        for name, log_format in FORMATS.items()
-    }
-    best = max(times, key=lambda name: len(times[name]))
-    if len(times[best]):
-        return Log(source, best, times[best][0])
-    if sample.isspace():
-        return Log(source, best, 0)
-    if b"\r" in sample and b"\n" not in sample:
-        raise SessionizerError(f"{source.path} ends its lines with CR alone; use LF or CRLF.")
-    raise SessionizerError(
-        f"{source.path} is not a log in a known format ({', '.join(FORMATS)}). "
-        f"It begins: {lines['text'][0][:80]!r}"
-    )
+def logs_of(options: Options) -> list[Log]:
+    """Those that are not empty, in the order that breaks ties between hits."""
+    # One file under two names is read once, under the same name in whatever order they came.
+    paths = {Path(path).resolve(): path for path in sorted(options.logs)}.values()
+    logs = [log for path in paths if (log := recognise(sources.inspect(path), options))]
+    logs.sort(key=lambda log: (log.first_time, Path(log.source.path).name, log.source.path))
+    return logs
 
 
-def _splits(log: Log, split_bytes: int) -> Iterator[Split]:
+def splits_of(log: Log, split_bytes: int) -> Iterator[Split]:
     if log.source.compressed:
         yield Split(log.source, log.log_format, 0, None)
         return
+    directive = ""
     for start in range(0, log.source.size, split_bytes):
-        yield Split(log.source, log.log_format, start, min(start + split_bytes, log.source.size))
+        stop = min(start + split_bytes, log.source.size)
+        yield Split(log.source, log.log_format, start, stop, directive)
+        if log.log_format == formats.W3C and stop < log.source.size:
+            for block in sources.blocks(log.source, start, stop, block_bytes=_SCAN_BYTES):
+                directive = [directive, *w3c.directives_in(block)][-1]
 
 
 def _bucket_count(logs: list[Log], workers: int) -> int:

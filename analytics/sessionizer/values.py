@@ -3,6 +3,8 @@
 import ipaddress
 import os
 import re
+from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 
 from analytics.sessionizer import urls
@@ -14,27 +16,42 @@ _DURATION = re.compile(r"([0-9]*\.?[0-9]+) ?(s|sec|m|min|h|)")
 _SECONDS_IN = {"s": 1, "sec": 1, "m": 60, "min": 60, "": 60, "h": 3600}
 
 
-def path(text: str | os.PathLike[str]) -> str:
+def text(value: object) -> str:
+    if not isinstance(value, str) or urls.encode_undecodable(value) != value:
+        raise ValueError(f"{value!r} is not UTF-8 text")
+    return value
+
+
+def one_of(choices: tuple[str, ...]) -> Callable[[str], str]:
+    def check(choice: str) -> str:
+        if choice not in choices:
+            raise ValueError(f"{choice!r} is not one of {', '.join(choices)}")
+        return choice
+
+    return check
+
+
+def path(name: str | os.PathLike[str]) -> str:
     """Absolute, because a Celery worker has a working directory of its own."""
-    if not os.fspath(text) or "\0" in os.fspath(text):
-        raise ValueError(f"{text!r} is not a file name")
-    absolute = str(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111 - never raises
+    if not os.fspath(name) or "\0" in os.fspath(name):
+        raise ValueError(f"{name!r} is not a file name")
+    absolute = str(Path(os.path.expanduser(name)).absolute())  # noqa: PTH111 - never raises
     if urls.encode_undecodable(absolute) != absolute:
         raise ValueError(f"the name {absolute!r} is not UTF-8; rename it")
     return absolute
 
 
-def host(text: str) -> str:
+def host(name: str) -> str:
     try:
-        return urls.bare_host(text)
+        return urls.bare_host(text(name))
     except ValueError:
-        raise ValueError(f"{text!r} is not a host such as shop.example") from None
+        raise ValueError(f"{name!r} is not a host such as shop.example") from None
 
 
-def page(text: str) -> str:
-    if not text.startswith("/"):
-        raise ValueError(f"{text!r} must begin with a slash")
-    return text
+def page(name: str) -> str:
+    if not text(name).startswith("/"):
+        raise ValueError(f"{name!r} must begin with a slash")
+    return name
 
 
 def workers(count: str | int) -> int:
@@ -43,7 +60,9 @@ def workers(count: str | int) -> int:
     return int(count)
 
 
-def minutes(duration: str | float) -> float:
+def minutes(duration: str | float | timedelta) -> float:
+    if isinstance(duration, timedelta):
+        duration = f"{duration.total_seconds():f}s"
     match = _DURATION.fullmatch(str(duration).strip().lower())
     length = float(match[1]) * _SECONDS_IN[match[2]] / 60 if match else 0
     if not 0 < length <= MAX_TIMEOUT_MINUTES:
@@ -51,9 +70,10 @@ def minutes(duration: str | float) -> float:
     return length
 
 
-def networks(text: str) -> list[str]:
+def networks(listed: object) -> list[str]:
     """One address or network, or several with commas between."""
+    parts = str(listed).split(",")
     try:
-        return [str(ipaddress.ip_network(part.strip(), strict=False)) for part in text.split(",")]
+        return [str(ipaddress.ip_network(part.strip(), strict=False)) for part in parts]
     except ValueError:
-        raise ValueError(f"{text!r} is not an address or a network such as 10.0.0.0/8") from None
+        raise ValueError(f"{listed!r} is not an address or a network such as 10.0.0.0/8") from None

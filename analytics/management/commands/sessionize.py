@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from analytics.runs import control, ledger
-from analytics.sessionizer import alone, cli, console
+from analytics.sessionizer import alone, cli
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.stages import OnProgress
@@ -17,14 +17,11 @@ class Command(BaseCommand):
         cli.add_arguments(parser)
 
     def handle(self, *args: str, **arguments: Any) -> None:
-        options = cli.options_from(arguments)
         sessionize = _on_workers if arguments["celery"] else alone.sessionize
         try:
-            with console.progress_bar() as on_progress:
-                summary = sessionize(options, on_progress)
+            self.stdout.write("\n".join(cli.run(arguments, sessionize)))
         except SessionizerError as error:
             raise CommandError(error) from error
-        self.stdout.write(console.describe(summary, options.out))
 
 
 def _on_workers(options: Options, on_progress: OnProgress) -> Summary:

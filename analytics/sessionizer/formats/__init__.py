@@ -1,17 +1,24 @@
-"""Blocks of bytes to records. A format is a `LogFormat` listed in `FORMATS`."""
+"""Blocks of bytes to records. A format is a `LogFormat` that `reader` knows by name."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
 from analytics.sessionizer.formats.base import RECORD, LogFormat, Rejection
+from analytics.sessionizer.formats.custom import Custom
+from analytics.sessionizer.formats.json_lines import JsonLines
 from analytics.sessionizer.formats.ncsa import Ncsa
+from analytics.sessionizer.formats.proxies import BehindProxies
+from analytics.sessionizer.formats.w3c import W3c
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.plan import Split
 from analytics.sessionizer.sources import MAX_LINE_BYTES
 
 NCSA = "common or combined"
-FORMATS: dict[str, LogFormat] = {NCSA: Ncsa()}
+JSON = "JSON lines"
+JSON_WITHOUT_REFERRERS = "JSON lines without referrers"
+W3C = "W3C"
+GIVEN = "as given"
 
 # A block of very short lines would otherwise cost many times its size.
 _BATCH_LINES = 100_000
@@ -20,7 +27,22 @@ _LIKE_AN_ARCHIVE = (b"\x1f", b"x", b"(")  # gzip, zlib, zstd
 
 def format_of(split: Split, options: Options) -> LogFormat:
     """A reader for one split. Give it all the split's lines in order: it remembers headers."""
-    return FORMATS[split.log_format]
+    return reader(split.log_format, options, split.directive)
+
+
+def reader(name: str, options: Options, directive: str = "") -> LogFormat:
+    log_format: LogFormat
+    if name == W3C:
+        log_format = W3c(directive)
+    elif name == GIVEN:
+        log_format = Custom(options.log_format or "")
+    elif name == NCSA:
+        log_format = Ncsa(finds_forwarded=bool(options.trusted_proxies))
+    else:
+        log_format = JsonLines(logs_referrers=name == JSON)
+    if options.trusted_proxies:
+        return BehindProxies(log_format, options.trusted_proxies)
+    return log_format
 
 
 def is_plain_ncsa(split: Split, options: Options) -> bool:

@@ -39,4 +39,7 @@ RECORD = pl.Schema(
 
 class LogFormat(Protocol):
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """One RECORD, in any order, for each row of `line` (its number) and `text`."""
+        """One RECORD, in any order, for each row of `line` (its number) and `text`.
+
+        A further column, `forwarded`, holds X-Forwarded-For.
+        """

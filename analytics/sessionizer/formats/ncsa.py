@@ -4,6 +4,8 @@ Ordinary lines are cut at their quotes, a whole column at a time. Any line for w
 not certain to be right goes to `ncsa_line`, which defines the format.
 """
 
+from dataclasses import dataclass
+
 import polars as pl
 
 from analytics.sessionizer.formats.base import Rejection
@@ -29,8 +31,22 @@ _IS_ORDINARY = (
     & (_IS_COMMON | _IS_COMBINED)
 ).fill_null(False)
 
+_ADDRESS = r"(?:[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]+)"
+_CHAIN = rf'(?:[^"]*,)? *{_ADDRESS}'
+# Which extra field is X-Forwarded-For. An address with a port is likelier an upstream server's.
+_FORWARDED = (
+    r'(?i)(?:xff|forwarded[_-]?for)[=:] ?"([^"]*)"',
+    r'(?i)(?:xff|forwarded[_-]?for)=((?:[^ ,"]+, ?)*[^ ,"]+)',
+    rf'^\s+"((?:[^"]*,)? *\[?{_ADDRESS}\]?(?::[0-9]+)?)"',
+    rf'^\s+((?:[^ ,"]+, ?)*{_ADDRESS})(?:\s|$)',
+    rf'\s"({_CHAIN})"',
+)
 
+
+@dataclass(frozen=True)
 class Ncsa:
+    finds_forwarded: bool = False
+
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
         pieces = _text.str.splitn('"', len(_PIECES)).struct.rename_fields(_PIECES)
         cut = lines.with_columns(pieces=pieces).unnest("pieces")
@@ -38,6 +54,10 @@ class Ncsa:
         fields = _read_ordinary(cut.filter(ordinary))
         if not ordinary.all():
             fields = pl.concat([fields, _read_odd(lines.filter(~ordinary))], how="diagonal")
+        if self.finds_forwarded:
+            hops = [pl.col("hops")] if "hops" in fields.columns else []
+            found = (_extra.str.extract(pattern) for pattern in _FORWARDED)
+            fields = fields.with_columns(forwarded=pl.coalesce(*hops, *found))
         return _typed(fields)
 
 
@@ -47,6 +67,7 @@ def _read_ordinary(cut: pl.DataFrame) -> pl.DataFrame:
         "line",
         "referrer",
         "agent",
+        "extra",
         rejection=pl.lit(None, pl.String),
         host=pl.lit(None, pl.String),
         client=pl.col("who").struct[0],

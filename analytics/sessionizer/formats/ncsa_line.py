@@ -10,14 +10,17 @@ STAMP = r"[0-9]{2}/[A-Za-z]{3}/[0-9]{4}:[0-9]{2}:[0-9]{2}:[0-9]{2} [+-][0-9]{4}"
 ADDRESS = r"[A-Za-z0-9_.:%\[\]-]+"
 
 _QUOTED = r'(?:[^"\\]++|\\.)*+'
+# Some servers log X-Forwarded-For in the client's place.
+_HOPS = rf"(?:{ADDRESS}, ?)*+"
 _HEAD = re.compile(
     # A user may hold spaces, so a virtual host shows only in the `-` having moved one field on.
-    rf"(?:(?P<host>{ADDRESS}) (?=(?!- ){ADDRESS} - (?!\[)))?"
-    rf"(?P<client>{ADDRESS}) [^ ]+ (?P<user>.+?) \[(?P<stamp>{STAMP})\] "
+    rf"(?:(?P<host>{ADDRESS}) (?=(?!- ){_HOPS}{ADDRESS} - (?!\[)))?"
+    rf"(?P<hops>{_HOPS})(?P<client>{ADDRESS}) (?P<ident>[^ ]+) (?P<user>.+?) "
+    rf"\[(?P<stamp>{STAMP})\] "
 )
 _TAIL = re.compile(
     rf'"(?P<request>{_QUOTED})" (?P<status>[0-9]{{3}}) (?:[0-9]+|-)'
-    rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})"|(?! +"))(?:[ \t][^\r]*)?'
+    rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})"|(?! +"))(?P<extra>[ \t][^\r]*)?'
 )
 _UNFINISHED_TAIL = re.compile(
     rf'(?:"{_QUOTED}(?:\\|"(?: [0-9]{{0,3}}(?: (?:(?:[0-9]+|-) '
@@ -43,6 +46,8 @@ class Fields(NamedTuple):
     referrer: str | None = None
     agent: str | None = None
     not_utf8: bool = False
+    hops: str | None = None
+    extra: str | None = None
 
 
 def read_line(text: str) -> Fields:
@@ -53,6 +58,8 @@ def read_line(text: str) -> Fields:
     head = _HEAD.match(text)
     if head is None:
         return _rejected(cut_off=_UNFINISHED_HEAD.fullmatch(text))
+    if head["ident"] != "-" and " - " in head["user"]:
+        return Fields(Rejection.UNRECOGNISED.value)  # Behind a prefix, such as syslog's.
     tail = _TAIL.fullmatch(text, head.end())
     if tail is None:
         return _rejected(cut_off=_UNFINISHED_TAIL.fullmatch(text, head.end()))
@@ -62,14 +69,16 @@ def read_line(text: str) -> Fields:
     return Fields(
         host=head["host"],
         client=head["client"],
-        user=_text(head["user"]),
+        user=unescaped_text(head["user"]),
         stamp=head["stamp"],
         method=request["method"],
         target=_url(request["target"]),
         status=tail["status"],
         referrer=tail["referrer"] and _url(tail["referrer"]),
-        agent=tail["agent"] and _text(tail["agent"]),
+        agent=tail["agent"] and unescaped_text(tail["agent"]),
         not_utf8="\\x" in text and not _is_utf8(_unescape(text)),
+        hops=head["hops"].rstrip(", ") or None,
+        extra=tail["extra"],
     )
 
 
@@ -77,7 +86,7 @@ def _rejected(*, cut_off: re.Match[str] | None) -> Fields:
     return Fields((Rejection.CUT_OFF if cut_off else Rejection.UNRECOGNISED).value)
 
 
-def _text(field: str) -> str:
+def unescaped_text(field: str) -> str:
     return _unescape(field).decode(errors="backslashreplace") if "\\" in field else field
 
 

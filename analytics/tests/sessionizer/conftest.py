@@ -13,7 +13,7 @@ def run_files(tmp_path):
 
     def run(*logs, **settings):
         out = tmp_path / f"out-{next(numbers)}"
-        settings = {"site": SITE, "output_format": "csv", **settings}
+        settings = {"site": SITE, "method": "reading-time", "output_format": "csv", **settings}
         alone.sessionize(Options(logs=tuple(map(str, logs)), out=str(out), **settings))
         return Output(out)
 

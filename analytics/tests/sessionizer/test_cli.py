@@ -1,4 +1,5 @@
 import gzip
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 import analytics
 from analytics.sessionizer.cli import main
 from analytics.tests.sessionizer.logs import SITE, Output, line, write_log
+from analytics.tests.sessionizer.samples import SERVERS, Request
 
 
 def sessionize(log, out, *more):
@@ -18,7 +20,8 @@ def test_a_run_prints_its_summary_and_no_progress_bar(tmp_path, capsys):
     log = write_log(tmp_path / "access.log", [line(), line("/a.css"), "noise"])
     assert sessionize(log, tmp_path / "out", "--site", "https://WWW.shop.example/") == 0
     printed = capsys.readouterr()
-    assert "1   filtered (asset 1)\n1   rejected (unrecognised 1)\n" in printed.out
+    assert "asset 1\n" in printed.out
+    assert "unrecognised 1\n" in printed.out
     assert printed.err == ""
     assert Output(tmp_path / "out").summary["site"] == SITE
 
@@ -47,7 +50,7 @@ def test_a_bad_file_gets_one_message(tmp_path, capsys, contents, message):
 
 
 def test_a_fault_in_a_worker_process_gets_one_message(tmp_path, capfd):
-    assert sessionize(tmp_path, tmp_path / "out", "--workers", "2") == 1
+    assert sessionize("/dev/null", tmp_path / "out", "--workers", "2") == 1
     [said] = capfd.readouterr().err.splitlines()
     assert "not a regular file" in said
 
@@ -58,11 +61,63 @@ def test_an_output_folder_that_cannot_be_made_is_explained(tmp_path, capsys):
     assert "Cannot make the folder" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("mistake", [("--workers", "0"), ("--site", " "), ("--home", "index")])
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        ("--workers", "0"),
+        ("--site", " "),
+        ("--home", "index"),
+        ("--timeout", "0"),
+        ("--timeout", "nan"),
+        ("--timeout", "3 days"),
+        ("--trusted-proxy", "proxy.example"),
+    ],
+)
 def test_a_bad_argument_is_named(tmp_path, capsys, mistake):
     with pytest.raises(SystemExit):
         sessionize("access.log", tmp_path, *mistake)
     assert f"argument {mistake[0]}:" in capsys.readouterr().err
+
+
+def test_a_run_needs_somewhere_to_write(capsys):
+    assert main(["access.log"]) == 1
+    assert "Give --out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("timeout", "visits"), [("1.5", 2), ("90s", 2), ("2m", 1), ("1h", 1)])
+def test_the_timeout_is_in_minutes_unless_it_has_a_unit(tmp_path, timeout, visits):
+    log = write_log(tmp_path / "access.log", [line(), line(at=100)])
+    assert sessionize(log, tmp_path / "out", "--method", "timeout", "--timeout", timeout) == 0
+    assert Output(tmp_path / "out").summary["visits"] == visits
+
+
+def test_a_piped_archive_needs_no_site(tmp_path, capsys, monkeypatch):
+    archive = gzip.compress(f"{line()}\n{line('/b', 1, '/a')}\n".encode())
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(archive)))
+    assert main(["-", "--out", str(tmp_path), "--workers", "1", "--format", "csv"]) == 0
+    assert f"Site: {SITE}" in capsys.readouterr().err
+    assert Output(tmp_path).paths == ["/a|/b"]
+
+
+def test_a_dry_run_shows_formats_and_fields_and_writes_nothing(tmp_path, capsys):
+    forwarded = f'{SITE} {line(client="10.0.0.2", zone=9)} "198.51.100.7"'
+    write_log(tmp_path / "a.log", [forwarded, "\x1b[2J"])
+    write_log(tmp_path / "b.log", SERVERS["iis"].log([Request(host="blog.example")]))
+    (tmp_path / "c.log").touch()
+    options = ["--dry-run", "--trusted-proxy", "::1,10.0.0.0/8", "--out", str(tmp_path / "out")]
+    assert main([str(tmp_path), *options]) == 0
+    printed = capsys.readouterr().out
+    for expected in (
+        "a.log: combined, with a virtual host\n",
+        "time     2024-03-01T12:00:00Z\n",
+        "client   198.51.100.7\n",
+        "line 2 is rejected (unrecognised): \\x1b[2J\n",
+        "b.log: W3C\n",
+        "c.log: empty\n",
+        "Give --site",
+    ):
+        assert expected in printed
+    assert not (tmp_path / "out").exists()
 
 
 def test_the_command_line_loads_neither_polars_nor_django():

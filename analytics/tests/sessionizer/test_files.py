@@ -95,6 +95,7 @@ def test_parquet_holds_exact_typed_values(run):
         "visits.parquet",
         "rejected.parquet",
         "summary.json",
+        "report.html",
     }
     assert pl.read_parquet(output.folder / "visits.parquet").rows() == [
         ("=1+1", 1, NOON, NOON, 1, "/a", "/a", "first_hit", "/a")

@@ -51,7 +51,8 @@ def test_a_line_written_another_way_reads_the_same(run, odd):
 
 
 def test_other_hosts_are_filtered(run):
-    output = run("blog.example " + line(), line("http://blog.example/a"), line("/b"))
+    ours = [f"{host} {line('/b')}" for host in ("shop.example", "shop.example:443")]
+    output = run("blog.example " + line(), line("http://blog.example/a"), *ours)
     assert output.summary["filtered_reasons"] == {"other_host": 2}
     assert output.paths == ["/b"]
 

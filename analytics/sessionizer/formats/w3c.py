@@ -1,0 +1,115 @@
+"""The W3C extended format, as IIS and CloudFront write it: `#Fields` names the columns."""
+
+import re
+from urllib.parse import unquote
+
+import polars as pl
+
+from analytics.sessionizer.formats import roles
+from analytics.sessionizer.formats.assembly import assemble, because, trimmed
+from analytics.sessionizer.formats.base import Rejection
+from analytics.sessionizer.sources import MAX_LINE_BYTES
+
+FIELDS_MARK = "#Fields:"
+
+_FIELDS_LINE = re.compile(rb"\n(?:\xef\xbb\xbf|[\0 \t])*+#Fields:[^\n]*")
+_VALUE = r'"(?:[^"]|"")*"(?: +|$)|[^ ]+ *'
+_ENCODED_TWICE = "%25([0-9A-Fa-f]{2})"
+
+_text, _values = pl.col("text"), pl.col("values")
+
+
+class W3c:
+    def __init__(self, fields: str) -> None:
+        """`fields` is the directive in force before the first line, if there is one."""
+        self._fields = fields
+
+    def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
+        lines = lines.with_columns(trimmed(_text))
+        directive = pl.when(_text.str.starts_with(FIELDS_MARK)).then(_text)
+        lines = lines.with_columns(fields=directive.forward_fill().fill_null(self._fields))
+        if lines.is_empty():
+            return _read(lines, "")
+        self._fields = lines["fields"][-1]
+        sections = lines.partition_by("fields")
+        return pl.concat([_read(part, part["fields"][0]) for part in sections], how="diagonal")
+
+
+def directives_in(block: bytes) -> list[str]:
+    """The `#Fields` lines in a block of whole lines, exactly as `W3c` would see them."""
+    if FIELDS_MARK.encode() not in block:
+        return []
+    lines = (
+        line[1:].removesuffix(b"\r").decode(errors="backslashreplace")
+        for line in _FIELDS_LINE.findall(b"\n" + block)
+    )
+    return [line[line.index("#") :] for line in lines if len(line.encode()) <= MAX_LINE_BYTES]
+
+
+def lacking(directive: str) -> str | None:
+    present = roles.positions(_names(directive))
+    return roles.lacking(present) or (None if "date" in present else "date")
+
+
+def _names(directive: str) -> tuple[str, ...]:
+    return tuple(directive.removeprefix(FIELDS_MARK).split())
+
+
+def _read(lines: pl.DataFrame, directive: str) -> pl.DataFrame:
+    names = _names(directive)
+    count = _values.list.len()
+    rejection = (
+        pl.when(_text == "")
+        .then(because(Rejection.BLANK))
+        .when(_text.str.starts_with("#"))
+        .then(because(Rejection.DIRECTIVE))
+        .when((count < len(names)) & _text.str.contains("^[0-9]"))
+        .then(because(Rejection.CUT_OFF))
+        .when(count != len(names))
+        .then(because(Rejection.UNRECOGNISED))
+    )
+    columns = {
+        role: _values.list.get(at, null_on_oob=True) for role, at in roles.positions(names).items()
+    }
+    fields = _with_values(lines).select("line", rejection=rejection, **columns)
+    if lines["text"].str.contains('"', literal=True).any():
+        fields = fields.with_columns(_unquoted(pl.col(role)).alias(role) for role in columns)
+    from_cloudfront = any(name.startswith("x-edge-") for name in names)
+    return assemble(_cloudfront_decoded(fields) if from_cloudfront else _iis_decoded(fields))
+
+
+def _with_values(lines: pl.DataFrame) -> pl.DataFrame:
+    """Values are parted by tabs, or else by spaces, and then may be quoted."""
+    tabbed = _text.str.strip_chars_end().str.contains("\t", literal=True)
+    odd = _text.str.contains(r'"|  |[ \t]$')
+    tokens = _text.str.strip_chars_end().str.extract_all(_VALUE)
+    return pl.concat(
+        lines.filter(rows).with_columns(values=values)
+        for rows, values in (
+            (tabbed, _text.str.strip_chars_end().str.split("\t")),
+            (~tabbed & ~odd, _text.str.split(" ")),
+            (~tabbed & odd, tokens.list.eval(pl.element().str.strip_chars_end(" "))),
+        )
+    )
+
+
+def _unquoted(value: pl.Expr) -> pl.Expr:
+    inside = value.str.slice(1).str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    return pl.when(value.str.contains('^".*"$')).then(inside).otherwise(value)
+
+
+def _iis_decoded(fields: pl.DataFrame) -> pl.DataFrame:
+    """IIS writes a space as a plus sign."""
+    spaced = pl.selectors.by_name("agent", "forwarded", require_all=False)
+    return fields.with_columns(spaced.str.replace_all("+", " ", literal=True))
+
+
+def _cloudfront_decoded(fields: pl.DataFrame) -> pl.DataFrame:
+    """CloudFront percent-encodes its values, even those that were encoded already."""
+    encoded = pl.selectors.by_name("target", "query", "referrer", "agent", require_all=False)
+    fields = fields.with_columns(encoded.str.replace_all(_ENCODED_TWICE, "%${1}"))
+    for name in {"agent", "forwarded"} & set(fields.columns):
+        written = fields[name].drop_nulls().unique()
+        meant = [unquote(value, errors="backslashreplace") for value in written]
+        fields = fields.with_columns(pl.col(name).replace(written, pl.Series(meant, dtype=str)))
+    return fields

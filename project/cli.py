@@ -44,7 +44,9 @@ def _dispatch(arguments: list[str]) -> int:
         print(USAGE)
     elif arguments[:1] == ["sessionize"] and "--celery" not in arguments:
         from analytics.sessionizer.cli import main as sessionize
+        from project.home import Home
 
+        Home.find()  # For the report's time zone, which may be in a .env file.
         return sessionize(arguments[1:])
     else:
         from project.launcher.commands import run_command

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from environ import Env
-
 from core.errors import Refusal
 from core.text import digest
 
@@ -113,6 +111,8 @@ class Home:
 
 def _read_env_file(file: Path) -> None:
     if file.is_file():
+        from environ import Env  # Loads Django, which the sessionizer alone does without.
+
         try:
             Env.read_env(file, encoding="utf-8-sig")
         except UnicodeDecodeError as error:

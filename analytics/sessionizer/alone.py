@@ -17,6 +17,7 @@ from types import ModuleType
 
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
+from analytics.sessionizer.report import zone
 from analytics.sessionizer.stages import (
     OnProgress,
     Stage,
@@ -39,6 +40,7 @@ def sessionize(options: Options, on_progress: OnProgress = lambda *_: None) -> S
         _pool(options.workers) if options.workers > 1 else nullcontext() as pool,
     ):
         workspace = Workspace(Path(folder))
+        zone.pin(workspace)
         for stage in Stage:
             run = partial(run_part, options, workspace, stage)
             parts = range(count_parts(workspace, stage))

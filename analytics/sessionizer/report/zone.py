@@ -10,7 +10,7 @@ from analytics.sessionizer.workspace import Workspace, read_json, write_json
 SETTING = "BOOKHALL_TIME_ZONE"
 
 
-def from_environment() -> ZoneInfo:
+def _from_environment() -> ZoneInfo:
     name = os.environ.get(SETTING, "").strip() or "UTC"
     try:
         return ZoneInfo(name)
@@ -19,13 +19,13 @@ def from_environment() -> ZoneInfo:
 
 
 def pin(workspace: Workspace) -> None:
-    """Hand this process's zone to workers that have an environment of their own."""
-    write_json(_pinned(workspace), from_environment().key)
+    """Called as a run starts: a bad zone fails at once, and workers need not share the setting."""
+    write_json(_pinned(workspace), _from_environment().key)
 
 
 def of_run(workspace: Workspace) -> ZoneInfo:
     pinned = _pinned(workspace)
-    return ZoneInfo(read_json(pinned)) if pinned.exists() else from_environment()
+    return ZoneInfo(read_json(pinned)) if pinned.exists() else _from_environment()
 
 
 def _pinned(workspace: Workspace) -> Path:

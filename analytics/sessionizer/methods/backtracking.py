@@ -72,7 +72,7 @@ def _search(doubts: Iterator[Doubt], back_rate: float) -> Iterator[Choices]:
     for hit, skipped, is_new_visit, jump, origins in doubts:
         if is_new_visit or skipped >= LOOK_AHEAD:
             yield beam[0][3]
-            beam = [(1, beam[0][1], False, None)]
+            beam = [(1, 0 if is_new_visit else beam[0][1], False, None)]
         guesses: list[Guess] = []
         best = beam[0][0]
         for likelihood, path, went_back, choices in beam:

@@ -92,6 +92,8 @@ class _Sample:
             landings=float(self._begins.sum()),
             clicks=float(share.sum()),
         )
+        # The site map also names pages outside the sample, and which ones depends on the buckets.
+        pages = pages[np.unique(steps.page)]
         return Counts(rates, pages, self._links(sources, targets, share))
 
     def _by_page(self, pages: NDArray[np.int32], amounts: Floats) -> Floats:

@@ -1,8 +1,10 @@
 import random
+from itertools import pairwise
 from urllib.parse import quote
 
 import pytest
 
+from analytics.sessionizer.options import METHODS
 from analytics.tests.sessionizer import reference
 from analytics.tests.sessionizer.logs import line, write_log, write_topology
 
@@ -32,33 +34,75 @@ def as_lines(hits, rng):
             yield rng.choice(["", "noise \udcff", line("/a.css", at), line(at=at)[:-3]])
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_any_sharing_of_the_work_gives_the_reference_result(tmp_path, run_files, seed):
-    rng = random.Random(seed)
-    words = {page: rng.choice([10, 400, 2000]) for page in rng.sample(PAGES, 5)}
-    links = {(rng.choice(PAGES), rng.choice(PAGES)) for _ in range(20)}
-    topology = str(write_topology(tmp_path / "topology", words, sorted(links)))
-    files = {name: [] for name in ("x.log", "y.log", "z.log")}
-    for hit in random_hits(rng):
-        files[rng.choice(list(files))].append(hit)
-    logs = [write_log(tmp_path / name, as_lines(hits, rng)) for name, hits in files.items()]
+class Case:
+    """Random hits, dealt among three files, and a random topology."""
 
-    output = run_files(*logs, topology=topology)
+    def __init__(self, folder, seed):
+        self.rng = rng = random.Random(seed)
+        self.words = {page: rng.choice([10, 400, 2000]) for page in rng.sample(PAGES, 5)}
+        self.links = {(rng.choice(PAGES), rng.choice(PAGES)) for _ in range(20)}
+        self.settings = {
+            "topology": str(write_topology(folder / "topology", self.words, sorted(self.links))),
+            "timeout_minutes": rng.choice([0.5, 1, 10]),
+        }
+        files = {name: [] for name in ("x.log", "y.log", "z.log")}
+        for hit in random_hits(rng):
+            files[rng.choice(list(files))].append(hit)
+        self.logs = [write_log(folder / name, as_lines(hits, rng)) for name, hits in files.items()]
+        in_order = sorted(files, key=lambda name: (files[name][0].at, name))
+        self.hits = [hit for name in in_order for hit in files[name]]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("method", ["reading-time", "referrer", "timeout"])
+def test_a_method_gives_the_reference_result(tmp_path, run_files, method, seed):
+    case = Case(tmp_path, seed)
+
+    output = run_files(*case.logs, method=method, **case.settings)
 
     found = {(v["visitor"], int(v["visit"])): (int(v["hits"]), []) for v in output.rows("visits")}
     for row in output.rows("paths"):
         found[row["visitor"], int(row["visit"])][1].append(row["path"])
-    in_order = sorted(files, key=lambda name: (files[name][0].at, name))
-    hits = [hit for name in in_order for hit in files[name]]
-    assert found == reference.sessionize(hits, words, links)
+    minutes = case.settings["timeout_minutes"]
+    assert found == reference.sessionize(case.hits, method, case.words, case.links, minutes)
 
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("method", METHODS)
+def test_any_sharing_of_the_work_gives_the_same_files(tmp_path, run_files, method, seed):
+    case = Case(tmp_path, seed)
+
+    whole = run_files(*case.logs, method=method, **case.settings)
     shared_out = run_files(
-        *reversed(logs),
-        topology=topology,
-        split_bytes=rng.randrange(1500, 9000),
+        *reversed(case.logs),
+        method=method,
+        split_bytes=case.rng.randrange(1500, 9000),
         workers=3 if seed == 0 else 1,
+        **case.settings,
     )
-    assert shared_out.files == output.files
+
+    assert shared_out.files == whole.files
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_adaptive_paths_take_only_steps_that_were_possible(tmp_path, run_files, seed):
+    case = Case(tmp_path, seed)
+    mapped = {*case.words, *(page for link in case.links for page in link)}
+    possible = case.links | {(hit.referrer, hit.page) for hit in case.hits if hit.referrer}
+
+    output = run_files(*case.logs, method="adaptive", **case.settings)
+
+    assert sum(map(int, output.column("visits", "hits"))) == len(case.hits)
+    steps = {step for path in output.paths for step in pairwise(path.split("|"))}
+    assert {step for step in steps if set(step) <= mapped} <= possible
+    for trail in output.column("visits", "trail"):
+        behind = []
+        for step in trail.split("|"):
+            if step.startswith("<"):
+                behind.pop()
+                assert behind[-1] == step[1:]
+            else:
+                behind.append(step)
 
 
 def test_a_split_may_end_at_any_byte(run):

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from importlib.metadata import version
+from importlib import import_module, metadata
 from io import TextIOWrapper
 from types import FrameType
 from typing import NoReturn
@@ -10,14 +10,21 @@ from typing import NoReturn
 from core.errors import Refusal
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+WITHOUT_A_SITE = {
+    "sessionize": "analytics.sessionizer.cli",
+    "crawl": "analytics.sessionizer.crawling.cli",
+    "compare_methods": "analytics.sessionizer.comparing.cli",
+}
 USAGE = """usage: bookhall COMMAND [options]
 
-  up             run the site
-  import_books   add or update books from a CSV file
-  remove_demo    remove the demo shop
-  token          print a new API token for a member
-  repair         rebuild the Redis keys that differ from SQL
-  sessionize     turn web server logs into visits and paths
+  up                run the site
+  import_books      add or update books from a CSV file
+  remove_demo       remove the demo shop
+  token             print a new API token for a member
+  repair            rebuild the Redis keys that differ from SQL
+  sessionize        turn web server logs into visits and paths
+  crawl             find a site's links and word counts, for sessionize
+  compare_methods   score the ways of finding visits against each other
 
 `bookhall COMMAND --help` explains one, and `bookhall help` lists Django's commands too."""
 
@@ -39,15 +46,14 @@ def main() -> int:
 def _dispatch(arguments: list[str]) -> int:
     # Imports wait until here, so that the sessionizer alone never loads Django or makes a home.
     if arguments[:1] in (["--version"], ["version"]):
-        print(version("bookhall"))
+        print(metadata.version("bookhall"))
     elif arguments in ([], ["-h"], ["--help"]):
         print(USAGE)
-    elif arguments[:1] == ["sessionize"] and "--celery" not in arguments:
-        from analytics.sessionizer.cli import main as sessionize
+    elif arguments[0] in WITHOUT_A_SITE and "--celery" not in arguments:
         from project.home import Home
 
         Home.find()  # For the report's time zone, which may be in a .env file.
-        return sessionize(arguments[1:])
+        return int(import_module(WITHOUT_A_SITE[arguments[0]]).main(arguments[1:]))
     else:
         from project.launcher.commands import run_command
 

@@ -22,28 +22,41 @@ _ASSETS = {"minimal": _CLASSIC_ASSETS, "standard": f"{_CLASSIC_ASSETS}|{_MODERN_
 _IN_IMAGE_FOLDER = r"^/(?:images?|img)/(?:.*/)?[^/.]+$"
 _ADDRESS_WITH_PORT = r"^(?:\[(.+)\](?::[0-9]+)?|([^:]+):[0-9]+)$"
 
+VIEW_COLUMNS = ["line", "time", "target", "path", "client", "user", "referrer", "agent", "not_utf8"]
+
 _is_robot = lru_cache(maxsize=50_000)(CrawlerDetect().is_crawler)
 
 
 def page_views(records: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, Counter[str]]:
-    """The records to keep, and a count of the others by the first reason that applied."""
-    targets = pages.request_targets(records["target"], options.site)
-    records = records.with_columns(target=targets, path=pages.decoded(pages.written_paths(targets)))
+    """The records that ask for a page, and a count of the others by the first reason to apply."""
+    records, is_wanted, filtered = judge(
+        records, options, pl.ones(records.height, pl.Int64, eager=True)
+    )
+    return records.select(VIEW_COLUMNS).filter(is_wanted), filtered
+
+
+def judge(
+    requests: pl.DataFrame, options: Options, lines: pl.Series
+) -> tuple[pl.DataFrame, pl.Series, Counter[str]]:
+    """The requests with their `path`, which of them to keep, and the others' `lines` by reason."""
+    targets = pages.request_targets(requests["target"], options.site)
+    requests = requests.with_columns(
+        target=targets, path=pages.decoded(pages.written_paths(targets))
+    )
     filtered: Counter[str] = Counter()
-    keep = pl.repeat(True, records.height, eager=True)
-    for unwanted in records.select(**_filters(options)):
+    keep = pl.repeat(True, requests.height, eager=True)
+    for unwanted in requests.select(**_filters(options)):
         dropped = keep & unwanted.fill_null(False)
-        filtered[unwanted.name] = int(dropped.sum())
+        filtered[unwanted.name] = int(lines.filter(dropped).sum())
         keep &= ~dropped
-    views = records.filter(keep)
-    if options.clean == "standard":
-        robot_agents = [agent for agent in views["agent"].unique() if agent and _is_robot(agent)]
-        robots = views["path"] == "/robots.txt"
-        if robot_agents:
-            robots |= views["agent"].is_in(robot_agents).fill_null(False)
-        filtered["robot"] = int(robots.sum())
-        views = views.filter(~robots)
-    return views, +filtered
+    return requests, keep, +filtered
+
+
+def without_robots(views: pl.DataFrame) -> pl.DataFrame:
+    robots = views["path"] == "/robots.txt"
+    if agents := [agent for agent in views["agent"].unique() if agent and _is_robot(agent)]:
+        robots |= views["agent"].is_in(agents).fill_null(False)
+    return views.filter(~robots)
 
 
 def hits_of(views: pl.DataFrame, options: Options) -> pl.DataFrame:

@@ -97,7 +97,7 @@ class Forest:
 def _depths(parent: Ints) -> Ints:
     """By pointer jumping: each round doubles how far up every node has looked."""
     is_child = parent != NEW_PATH
-    depth = is_child.astype(np.int32)
+    depth: Ints = is_child.astype(np.int32)
     above = np.where(is_child, parent, np.arange(len(parent), dtype=np.int32))
     while (further := depth[above]).any():
         depth += further

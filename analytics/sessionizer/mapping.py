@@ -1,25 +1,31 @@
 """Map: parse and clean one split, combine its hits by visitor, and deal them into buckets."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
 
 from analytics.sessionizer import cleaning, sources
-from analytics.sessionizer.formats import format_of, line_batches, read_records
-from analytics.sessionizer.formats.base import Rejection
+from analytics.sessionizer.allocator import reuse_freed_blocks
+from analytics.sessionizer.formats import format_of, is_plain_ncsa, line_batches, read_records
+from analytics.sessionizer.formats.base import LogFormat, Rejection
 from analytics.sessionizer.options import MEBIBYTE, Options
 from analytics.sessionizer.plan import Plan, Split
+from analytics.sessionizer.skimming import skim
 from analytics.sessionizer.tallies import MAX_REJECTED_LISTED, Tally
 from analytics.sessionizer.workspace import Workspace, replacing
 
 BLOCK_BYTES = 16 * MEBIBYTE
-# An archive is one split whatever its size, so hits are written out after this much text.
-PIECE_BYTES = 40 * MEBIBYTE
+# An archive is one split whatever its size, so hits are written out when they take this much room.
+PIECE_BYTES = 32 * MEBIBYTE
+ROW_BYTES = 48  # What a hit takes besides its text.
+ODD_BATCH_LINES = 100_000
 REJECTED_TEXT_LENGTH = 500
 
 
 def map_split(options: Options, workspace: Workspace, number: int) -> None:
+    reuse_freed_blocks()
     plan = Plan.load(workspace)
     tally = Tally()
     for piece, hits in enumerate(_pieces(plan.splits[number], options, tally)):
@@ -32,22 +38,48 @@ def map_split(options: Options, workspace: Workspace, number: int) -> None:
 def _pieces(split: Split, options: Options, tally: Tally) -> Iterator[pl.DataFrame]:
     pending: list[pl.DataFrame] = []
     pending_bytes = 0
-    log_format = format_of(split, options)
+    log_format, may_skim = format_of(split, options), is_plain_ncsa(split, options)
     for block in sources.blocks(split.source, split.start, split.stop, block_bytes=BLOCK_BYTES):
-        for lines in line_batches(block, first_line=tally.totals["lines"] + 1):
-            records = read_records(lines, log_format)
-            views, filtered = cleaning.page_views(_readable(records, lines, tally), options)
-            pending.append(cleaning.hits_of(views, options))
-            tally.filtered += filtered
-            tally.totals.update(
-                lines=lines.height, kept=views.height, not_utf8=cleaning.count_not_utf8(views)
-            )
-        pending_bytes += len(block)
+        for views in _page_views(block, log_format, may_skim, options, tally):
+            pending.append(hits := _hits(views, options, tally))
+            pending_bytes += hits.height * ROW_BYTES + int(hits.estimated_size())
         if pending_bytes >= PIECE_BYTES:
             yield pl.concat(pending)
             pending, pending_bytes = [], 0
     if pending:
         yield pl.concat(pending)
+
+
+def _page_views(
+    block: bytes, log_format: LogFormat, may_skim: bool, options: Options, tally: Tally
+) -> Iterator[pl.DataFrame]:
+    """In the order of the lines. Every other line goes into the tally."""
+
+    def read(lines: pl.DataFrame) -> pl.DataFrame:
+        records = _readable(read_records(lines, log_format), lines, tally)
+        views, filtered = cleaning.page_views(records, options)
+        tally.filtered += filtered
+        return views
+
+    first_line = tally.totals["lines"] + 1
+    if may_skim and (skimmed := skim(block, first_line, options)):
+        tally.totals["lines"] += skimmed.lines
+        tally.filtered += skimmed.filtered
+        odd = map(read, skimmed.odd.iter_slices(ODD_BATCH_LINES))
+        views = pl.concat([skimmed.views, *odd])
+        yield views.sort("line") if skimmed.odd.height else views
+    else:
+        for lines in line_batches(block, first_line):
+            tally.totals["lines"] += lines.height
+            yield read(lines)
+
+
+def _hits(views: pl.DataFrame, options: Options, tally: Tally) -> pl.DataFrame:
+    if options.clean == "standard":
+        everyone, views = views.height, cleaning.without_robots(views)
+        tally.filtered += Counter(robot=everyone - views.height)
+    tally.totals.update(kept=views.height, not_utf8=cleaning.count_not_utf8(views))
+    return cleaning.hits_of(views, options)
 
 
 def _readable(records: pl.DataFrame, lines: pl.DataFrame, tally: Tally) -> pl.DataFrame:

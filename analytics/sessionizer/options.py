@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 # The first of each is the default.
-METHODS = ("reading-time", "adaptive", "referrer", "timeout")
+METHODS = ("adaptive", "reading-time", "referrer", "timeout")
 CLEANINGS = ("standard", "minimal")
 OUTPUT_FORMATS = ("parquet", "csv")
 

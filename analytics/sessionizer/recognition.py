@@ -22,6 +22,7 @@ _SIGNS = {
     formats.JSON_WITHOUT_REFERRERS: re.compile(rb'\{\s*"'),
     formats.W3C: re.compile(w3c.FIELDS_MARK.encode()),
 }
+_JSON_ARRAY = re.compile(rb"\s*\[\s*\{")
 _TAR_MARK = slice(257, 262)
 
 _rejection = pl.col("rejection")
@@ -47,6 +48,8 @@ def recognise(source: Source, options: Options) -> Log | None:
     sample = _beginning(source, SAMPLE_BYTES)
     if sample.removeprefix(b"\xef\xbb\xbf").strip() == b"":
         return Log(source, formats.NCSA, 0)
+    if b"\r" in sample.strip() and b"\n" not in sample.strip():
+        raise NotALog(f"{source.name} ends its lines with CR alone; use LF or CRLF.")
     readings = dict(_readings(sample, options))
     best = max(readings, key=lambda name: _evidence(readings[name]), default=None)
     if best is None or not _is_log(readings[best]):
@@ -95,8 +98,8 @@ def _is_log(records: pl.DataFrame) -> bool:
 
 
 def _fault(sample: bytes, readings: dict[str, pl.DataFrame], options: Options) -> str:
-    if b"\r" in sample and b"\n" not in sample:
-        return "ends its lines with CR alone; use LF or CRLF."
+    if _JSON_ARRAY.match(sample):
+        return "is a JSON array; a log has one object on each line, as `jq -c '.[]'` writes."
     directives = w3c.directives_in(sample)
     if directives and (need := w3c.lacking(directives[0])):
         return f"is a W3C log whose #Fields line has no field for the {need}."

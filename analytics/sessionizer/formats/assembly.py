@@ -28,10 +28,11 @@ def assemble(fields: pl.DataFrame, time_spelling: str | None = None) -> pl.DataF
     )
     fields = fields.with_columns(_unless_blank(name) for name in ROLES if name != "referrer")
     fields = _with_client(_with_request(fields))
+    status = pl.col("status").str.strip_suffix(".0")
     texts = pl.col("user", "target", "referrer", "agent")
     fields = fields.with_columns(
         time=times.instants(fields.select(_stamp())[:, 0], time_spelling),
-        status=pl.when(pl.col("status").str.contains("^[0-9]{1,3}$")).then("status"),
+        status=pl.when(status.str.contains("^[0-9]{1,3}$")).then(status),
         # nginx's catch-all server is named `_`, which says nothing of the host.
         host=pl.when(_host != "_").then(_host),
         not_utf8=pl.any_horizontal(texts.str.contains(_STRAY_BYTE)).fill_null(False),

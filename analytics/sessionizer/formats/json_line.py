@@ -21,10 +21,13 @@ def read_line(text: str) -> dict[str, str]:
     """The line's values by role, or its `rejection`."""
     if not text.startswith("{"):
         return _rejected(Rejection.UNRECOGNISED if text else Rejection.BLANK)
+    # Formats are written by hand, and nothing checks them for a comma too many.
+    text = text.rstrip(", \t")
+    text = text[:-2] + "}" if text.endswith(",}") else text
     try:
         named = _flattened(_decode(_with_json_escapes(text)))
     except (ValueError, RecursionError):
-        is_open = text.count("{") > text.count("}") or not text.rstrip().endswith("}")
+        is_open = text.count("{") > text.count("}") or not text.endswith("}")
         return _rejected(Rejection.CUT_OFF if is_open else Rejection.UNRECOGNISED)
     values = list(named.values())
     found = {role: values[at] for role, at in roles.positions(tuple(named)).items()}

@@ -18,6 +18,7 @@ _STAMP_LENGTH = len("01/Jan/2000:00:00:00 +0000")
 _text = pl.col("text")
 _head, _request, _result, _referrer, _gap, _agent, _extra = map(pl.col, _PIECES)
 
+_NAMES_HOST = _head.str.contains(rf"^{ADDRESS} [0-9A-Za-z_:\[](?:{ADDRESS})? - [^\[]")
 _IS_COMMON = _referrer.is_null() & _result.str.contains(r"^ [0-9]{3} (?:[0-9]+|-)(?: |$)")
 _IS_COMBINED = (
     _result.str.contains(r"^ [0-9]{3} (?:[0-9]+|-) $")
@@ -49,7 +50,7 @@ class Ncsa:
 
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
         pieces = _text.str.splitn('"', len(_PIECES)).struct.rename_fields(_PIECES)
-        cut = lines.with_columns(pieces=pieces).unnest("pieces")
+        cut = _with_host_apart(lines.with_columns(pieces=pieces).unnest("pieces"))
         ordinary = cut.select(_IS_ORDINARY).to_series()
         fields = _read_ordinary(cut.filter(ordinary))
         if not ordinary.all():
@@ -61,6 +62,17 @@ class Ncsa:
         return _typed(fields)
 
 
+def _with_host_apart(cut: pl.DataFrame) -> pl.DataFrame:
+    named = cut.select(_NAMES_HOST).to_series()
+    if not named.any():
+        return cut.with_columns(host=pl.lit(None, pl.String))
+    words = _head.str.splitn(" ", 2)
+    return cut.with_columns(
+        host=pl.when(named).then(words.struct[0]),
+        head=pl.when(named).then(words.struct[1]).otherwise(_head),
+    )
+
+
 def _read_ordinary(cut: pl.DataFrame) -> pl.DataFrame:
     who = _head.str.head(-_STAMP_LENGTH - len(" [] ")).str.splitn(" ", 3)
     return cut.with_columns(who=who, request=_request.str.splitn(" ", 3)).select(
@@ -69,7 +81,7 @@ def _read_ordinary(cut: pl.DataFrame) -> pl.DataFrame:
         "agent",
         "extra",
         rejection=pl.lit(None, pl.String),
-        host=pl.lit(None, pl.String),
+        host="host",
         client=pl.col("who").struct[0],
         user=pl.col("who").struct[2],
         stamp=_head.str.slice(-_STAMP_LENGTH - len("] "), _STAMP_LENGTH),

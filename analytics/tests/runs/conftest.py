@@ -24,6 +24,7 @@ def options(tmp_path):
         logs=(str(log),),
         site=SITE,
         out=str(tmp_path / "chord"),
+        method="reading-time",
         output_format="csv",
         workers=2,
         split_bytes=3000,

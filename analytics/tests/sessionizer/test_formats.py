@@ -108,6 +108,7 @@ def test_a_doubtful_time_is_never_guessed(written):
         ({"server_name": "_"}, "host", None),
         ({"userAgent": 'My "own" \ud800'}, "agent", r'My "own" \ud800'),
         ({"ip": "203.0.113.9, 198.51.100.7"}, "client", "198.51.100.7"),
+        ({"status": 304.0}, "status", 304),
         ({"status": "many"}, "rejection", "unrecognised"),
     ],
 )
@@ -123,7 +124,12 @@ def test_json_that_nginx_escaped_its_own_way_is_read(run):
 
 def test_other_json_lines_are_rejected_with_a_reason(run):
     good = nginx_json(Request())
-    output = run('{"level":"info","ts":1709294400.5,"msg":"serving"}', good[:-9], "[" * 9999, good)
+    output = run(
+        '{"level":"info","ts":1709294400.5,"msg":"serving"}',
+        good[:-9],
+        "[" * 9999,
+        f"{good[:-1]},}},",
+    )
     assert output.column("rejected", "reason") == ["unrecognised", "cut_off", "unrecognised"]
     assert output.paths == ["/a"]
 
@@ -172,6 +178,8 @@ def test_a_quiet_day_is_still_a_log(run, lines):
     [
         (["#Fields: time c-ip cs-uri-stem", "12:00:00 192.0.2.1 /a"], "no field for the date"),
         (['{"time": "noon", "ip": "::1", "path": "/a", "status": 200}'], "times that cannot"),
+        ([f"{IIS_FIELDS}\r{iis(Request())}"], "CR alone"),
+        ([f"[{nginx_json(Request())}]"], "JSON array"),
         (['{"title": "Emma"}'], "not a log in a known format"),
         ([f"Mar 11 12:00:00 web nginx: {line()}"], "give --log-format"),
     ],

@@ -100,10 +100,11 @@ def test_only_the_first_thousand_rejected_lines_are_listed(run):
 
 @st.composite
 def damaged_lines(draw):
-    text = draw(st.sampled_from([line(user="a b"), line(came_from=None), line() + ' "-" 7']))
+    whole = [line(user="a b"), line(came_from=None), line() + ' "-" 7', "shop.example:80 " + line()]
+    text = draw(st.sampled_from(whole))
     for _ in range(draw(st.integers(0, 2))):
         at = draw(st.integers(0, len(text)))
-        inserted = draw(st.sampled_from(["", " - ", *' "\\[]-\t\r0é']))
+        inserted = draw(st.sampled_from(["", " - ", *' "\\[]-\t\r0é,']))
         text = text[:at] + inserted + text[at + draw(st.sampled_from([0, 1, 2, 200])) :]
     return text
 

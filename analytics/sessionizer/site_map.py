@@ -74,4 +74,4 @@ class SiteMap:
         totals = np.zeros(len(offsets))  # With one to spare, which UNKNOWN indexes.
         linked_to = np.flatnonzero(np.diff(offsets))
         totals[linked_to] = np.add.reduceat(by_node[linking], offsets[linked_to])
-        return totals[nodes]
+        return totals.take(nodes)

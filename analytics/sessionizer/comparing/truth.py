@@ -24,6 +24,8 @@ def read_truth(file: Path, site: str) -> pl.DataFrame:
         for row in truth.filter(column.is_null()).head(1).rows():
             cells = ", ".join(filter(None, row))
             raise SessionizerError(f"{file} has a row with no {column.name}: {cells[:80]!r}.")
+    if "visit" in truth.columns:  # A spreadsheet may write the same visit as 1 and as 1.0.
+        truth = truth.with_columns(pl.col("visit").str.replace(r"^([0-9]+)\.0$", "$1"))
     times = [_instants(column, file) for column in truth if column.name in _TIMES]
     return truth.with_columns(*times, _paths(truth["path"], site, file))
 

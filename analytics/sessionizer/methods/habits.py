@@ -100,8 +100,13 @@ class Habits:
         self._link_keys = np.append(links["key"].to_numpy(), np.iinfo(np.int64).max)
         self._link_clicks = np.append(links["clicks"].to_numpy(), 0)
 
-    def click_chance(self, sources: NDArray[np.int32], targets: NDArray[np.int32]) -> Floats:
-        """The chance that a click on each source leads to its target. Nil with no link."""
+    def click_chance(
+        self, sources: NDArray[np.int32], targets: NDArray[np.int32], may_guess: NDArray[np.bool_]
+    ) -> Floats:
+        """The chance that a click on each source leads to its target. Nil with no link.
+
+        Outside the topology there is a link if others have clicked it, or else if `may_guess`.
+        """
         is_mapped = self.site.is_mapped[sources] & self.site.is_mapped[targets]
         possible = np.flatnonzero(
             (sources != targets) & (~is_mapped | self.site.links_to(sources, targets))
@@ -111,7 +116,7 @@ class Habits:
         unseen = np.where(
             is_mapped[possible],
             np.minimum(self._appeal[targets] / np.maximum(self.site.out_degree[sources], 1), 1),
-            self._popularity[targets],
+            self._popularity[targets] * may_guess[possible],
         )
         keys = sources.astype(np.int64) << 32 | targets
         at = np.searchsorted(self._link_keys, keys)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.hits import NO_REFERRER, Hits
+from analytics.sessionizer.hits import NO_REFERRER, REFERRER_NOT_LOGGED, Hits
 from analytics.sessionizer.methods.habits import Floats, Habits
 from analytics.sessionizer.methods.sightings import Sightings
 
@@ -71,7 +71,9 @@ class Evidence:
             hit = hit[(hit - distance >= self._first[hit]) & (so_far[hit] < enough)]
             if not len(hit):
                 break
-            chance = self._habits.click_chance(pages[hit - distance], pages[hit])
+            # Where referrers are logged, a click would nearly always have sent one.
+            may_guess = self._hits.referrer[hit] == REFERRER_NOT_LOGGED
+            chance = self._habits.click_chance(pages[hit - distance], pages[hit], may_guess)
             linked, chance = hit[chance > 0], chance[chance > 0]
             loops = (seen[linked] >= self._first[linked]) & (seen[linked] < linked - distance)
             chance *= np.where(loops, LOOP_APPEAL, 1) * self._silence[linked]

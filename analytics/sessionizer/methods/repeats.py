@@ -13,7 +13,7 @@ def find_repeats(hits: Hits, begins: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """A reload sends the same referrer again, so a hit from another page is not a repeat."""
     page, referrer, earlier = hits.page[1:], hits.referrer[1:], hits.referrer[:-1]
     from_elsewhere = (referrer >= 0) & (earlier >= 0) & (referrer != earlier) & (referrer != page)
-    return np.insert((page == hits.page[:-1]) & ~from_elsewhere, 0, False) & ~begins
+    return np.insert((page == hits.page[:-1]) & ~from_elsewhere & ~begins[1:], 0, False)
 
 
 def could_be_clicks(hits: Hits, repeats: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -21,8 +21,7 @@ def could_be_clicks(hits: Hits, repeats: NDArray[np.bool_]) -> NDArray[np.bool_]
     unhurried = np.diff(hits.time, prepend=hits.time[0]) >= QUICKEST_BACK_AND_CLICK
     is_first = ~np.roll(repeats, 1)
     is_last = ~np.roll(repeats, -1)
-    is_own_referrer = hits.referrer == hits.page
-    return repeats & unhurried & is_first & is_last & ~is_own_referrer
+    return repeats & unhurried & is_first & is_last & np.not_equal(hits.referrer, hits.page)
 
 
 def repeats_are_clicks(hits: Hits, begins: NDArray[np.bool_]) -> bool:

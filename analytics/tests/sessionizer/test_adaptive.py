@@ -85,6 +85,16 @@ def test_with_no_referrers_and_no_topology_pages_follow_one_another(run):
     assert run(*walk("/a", "/b", "/c")).paths == ["/a|/b|/c"]
 
 
+@pytest.mark.parametrize("referrer", ["-", "/x"])
+def test_a_click_that_the_referrer_denies_needs_a_link_that_others_took(run, referrer):
+    me = [line("/a", user="me"), line("/b", 5, referrer, user="me")]
+    others = [
+        line(*hit, user=f"other{n}") for n in range(9) for hit in (("/a", 0), ("/b", 5, "/a"))
+    ]
+    assert mine(run(*me)) == ["/a", "/b"]
+    assert mine(run(*me, *others)) == ["/a|/b"]
+
+
 def test_a_link_that_nobody_clicks_loses_to_one_that_many_do(run):
     links = [("/a", "/b"), ("/a", "/c"), ("/b", "/c"), ("/b", "/d"), ("/a", "/e")]
     me = walk("/a", "/b", "/c")

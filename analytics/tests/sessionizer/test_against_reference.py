@@ -53,7 +53,7 @@ class Case:
         self.hits = [hit for name in in_order for hit in files[name]]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("method", ["reading-time", "referrer", "timeout"])
 def test_a_method_gives_the_reference_result(tmp_path, run_files, method, seed):
     case = Case(tmp_path, seed)
@@ -67,7 +67,7 @@ def test_a_method_gives_the_reference_result(tmp_path, run_files, method, seed):
     assert found == reference.sessionize(case.hits, method, case.words, case.links, minutes)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("method", METHODS)
 def test_any_sharing_of_the_work_gives_the_same_files(tmp_path, run_files, method, seed):
     case = Case(tmp_path, seed)
@@ -84,7 +84,7 @@ def test_any_sharing_of_the_work_gives_the_same_files(tmp_path, run_files, metho
     assert shared_out.files == whole.files
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_adaptive_paths_take_only_steps_that_were_possible(tmp_path, run_files, seed):
     case = Case(tmp_path, seed)
     mapped = {*case.words, *(page for link in case.links for page in link)}

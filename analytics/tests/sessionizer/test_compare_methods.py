@@ -62,7 +62,7 @@ def test_a_log_without_referrers_needs_a_truth(compare):
 
 
 def test_a_visit_column_gives_the_true_visits(compare):
-    printed = compare(truth="visitor,visit,path\nann,x,/a|/é\nann,x,/a|/c\nann,y,/d\nbob,x,/a\n")
+    printed = compare(truth="visitor,visit,path\nann,1,/a|/é\nann,1.0,/a|/c\nann,2,/d\nbob,1,/a\n")
     assert figures(printed, "timeout 10 min")[0] == ["3", *PERFECT]
     assert "taken to make one visit" not in printed
 

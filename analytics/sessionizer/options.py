@@ -34,7 +34,7 @@ class Options:
     output_format: str = OUTPUT_FORMATS[0]
     # These two change how the work is shared out, never the result.
     workers: int = 1
-    split_bytes: int = 32 * MEBIBYTE
+    split_bytes: int | None = None  # None lets the size of the logs decide.
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -11,7 +11,9 @@ from analytics.sessionizer.plan import Plan, Split
 from analytics.sessionizer.recognition import Log, recognise
 from analytics.sessionizer.workspace import Workspace
 
-LOG_BYTES_PER_BUCKET = 128 * MEBIBYTE
+SMALLEST_SPLIT, LARGEST_SPLIT = 8 * MEBIBYTE, 256 * MEBIBYTE
+SPLITS_PER_WORKER = 6
+LOG_BYTES_PER_BUCKET = 256 * MEBIBYTE
 MAX_BUCKETS = 1024
 TYPICAL_EXPANSION = 15
 _SCAN_BYTES = 4 * MEBIBYTE
@@ -19,7 +21,8 @@ _SCAN_BYTES = 4 * MEBIBYTE
 
 def make_plan(options: Options, workspace: Workspace) -> None:
     logs = logs_of(options)
-    splits = [split for log in logs for split in splits_of(log, options.split_bytes)]
+    split_bytes = options.split_bytes or _split_size(logs, options.workers)
+    splits = [split for log in logs for split in splits_of(log, split_bytes)]
     Plan(splits, _bucket_count(logs, options.workers)).save(workspace)
 
 
@@ -43,6 +46,13 @@ def splits_of(log: Log, split_bytes: int) -> Iterator[Split]:
         if log.log_format == formats.W3C and stop < log.source.size:
             for block in sources.blocks(log.source, start, stop, block_bytes=_SCAN_BYTES):
                 directive = [directive, *w3c.directives_in(block)][-1]
+
+
+def _split_size(logs: list[Log], workers: int) -> int:
+    """Every split writes to every bucket, so small splits of a large log make too many files."""
+    size = sum(log.source.size for log in logs if not log.source.compressed)
+    rounds = max(SPLITS_PER_WORKER, math.ceil(size / LARGEST_SPLIT / workers))
+    return max(SMALLEST_SPLIT, math.ceil(size / rounds / workers))
 
 
 def _bucket_count(logs: list[Log], workers: int) -> int:

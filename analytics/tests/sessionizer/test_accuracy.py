@@ -62,9 +62,9 @@ def test_timeout_scores_as_wikispeedia_does_with_no_completion(shared_data):
 
 
 def test_buckets_change_nothing_when_habits_come_from_a_sample(simulated, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_HITS", 2000)
+    monkeypatch.setattr(sampling, "SAMPLE_HITS", 1000)
     monkeypatch.setattr(sampling, "HITS_PER_VISITOR", 30)
-    monkeypatch.setattr(adaptive, "BATCH_HITS", 40)
+    monkeypatch.setattr(adaptive, "BATCH_HITS", 60)
     settings = {"site": HOST, "out": "", "method": "adaptive"}
     options = Options(
         logs=(str(simulated / "common.log"),), topology=str(simulated / "topology"), **settings

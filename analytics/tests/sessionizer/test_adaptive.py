@@ -2,7 +2,8 @@ from functools import partial
 
 import pytest
 
-from analytics.sessionizer.methods import adaptive
+from analytics.sessionizer import survey
+from analytics.sessionizer.methods import adaptive, sampling
 from analytics.tests.sessionizer.logs import line
 
 ABC = [line("/a"), line("/b", 1, "/a"), line("/c", 2, "/b")]
@@ -130,3 +131,14 @@ def test_a_visit_longer_than_a_batch_stays_one_visit(run, monkeypatch):
     output = run(*(line(f"/{n}", n, f"/{n - 1}") for n in range(1000)))
     assert output.reasons == ["first_hit"]
     assert [path.count("|") + 1 for path in output.paths] == [500, 200, 300]
+
+
+def test_a_page_outside_the_sample_is_judged_alike_in_any_bucket(run, monkeypatch):
+    """Were /rare known to the sample, its many unclicked links would make it no likely click."""
+    monkeypatch.setattr(sampling, "SAMPLE_HITS", 600)
+    links = [("/a", "/b"), ("/a", "/rare")]
+    late = [line(page, at, None, user="late") for page, at in (("/a", 0), ("/rare", 1500))]
+    hits = [*crowd(900, "/a", "/b"), *late]
+    in_one_bucket = run(*hits, links=links).files
+    monkeypatch.setattr(survey, "LOG_BYTES_PER_BUCKET", 30_000)
+    assert run(*hits, links=links).files == in_one_bucket

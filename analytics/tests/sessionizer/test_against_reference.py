@@ -77,7 +77,7 @@ def test_any_sharing_of_the_work_gives_the_same_files(tmp_path, run_files, metho
         *reversed(case.logs),
         method=method,
         split_bytes=case.rng.randrange(1500, 9000),
-        workers=3 if seed == 0 else 1,
+        workers=2 if seed == 0 else 1,
         **case.settings,
     )
 

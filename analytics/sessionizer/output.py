@@ -62,7 +62,7 @@ def _add_up(plan: Plan, workspace: Workspace) -> tuple[Tally, pl.DataFrame]:
     rejected: list[tuple[str, int, str, str]] = []
     lines_before: Counter[str] = Counter()
     for number, split in enumerate(plan.splits):
-        tally, file = Tally.load(workspace.map_tally(number)), split.source.path
+        tally, file = Tally.load(workspace.map_tally(number)), split.source.name
         listed = tally.rejected_lines[: MAX_REJECTED_LISTED - len(rejected)]
         rejected += [(file, lines_before[file] + line, why, text) for line, why, text in listed]
         lines_before[file] += tally.totals["lines"]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 Ranking = list[tuple[str, int]]
 
-_ROWS_BEFORE_MERGING = 500_000
+_ROWS_BEFORE_MERGING = 400_000
 
 
 class Counts:
@@ -63,14 +63,18 @@ def commonest_texts(read: Callable[[], Iterator[pl.Series]], limit: int) -> tupl
         counts = counts.filter(pl.col("count") >= pl.col("count").top_k(limit).min())
 
     best = pl.DataFrame(schema={"value": pl.String, "count": pl.Int64})
+    unnamed = counts["hash"]
     for texts in read():
         rows = pl.DataFrame({"value": texts, "hash": texts.hash()})
         if enough_repeat:
-            rows = rows.filter(pl.col("hash").is_in(counts["hash"].implode()))
+            rows = rows.filter(pl.col("hash").is_in(unnamed.implode()))
+            unnamed = unnamed.filter(~unnamed.is_in(rows["hash"].implode()))
         rows = rows.unique("hash").join(counts, on="hash", how="left")
         found = rows.select("value", pl.col("count").fill_null(1))
         best = _ranked(pl.concat([best, _ranked(found, limit)]).unique("value"), limit)
         best = pl.DataFrame(best.rows(), schema=best.schema, orient="row")  # Lets the piece go.
+        if enough_repeat and unnamed.is_empty():
+            break
     return best.rows(), len(hashes)
 
 

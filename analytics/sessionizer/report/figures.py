@@ -133,4 +133,4 @@ def _spread(counts: Counts, bands: dict[int, str]) -> Spread:
 
 
 def _read(piece: Path, *columns: str) -> pl.DataFrame:
-    return pl.scan_ipc(piece, glob=False).select(columns).collect()
+    return pl.scan_ipc(piece, glob=False).select(columns).collect(engine="in-memory")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from analytics.sessionizer.options import UNKNOWN_SITE
 from analytics.sessionizer.report import figures, flow, wording, zone
 from analytics.sessionizer.summary import Summary, commonest_first
 from analytics.sessionizer.workspace import Workspace
@@ -31,6 +32,7 @@ def render(workspace: Workspace, summary: Summary) -> str:
     return environment.get_template("report.html").render(
         style=(_FOLDER / "report.css").read_text(encoding="utf-8"),
         summary=summary,
+        site="Your site" if summary["site"] == UNKNOWN_SITE else summary["site"],
         filtered=commonest_first(summary["filtered_reasons"]),
         rejected=commonest_first(summary["rejected_reasons"]),
         visits=figures.load(workspace, "visits"),

@@ -11,6 +11,9 @@ _REASONS = {
     "from_home": "Started again from the home page",
     "no_referrer": "Came from another site, a bookmark or a typed address",
     "reading_time": "Paused for longer than the last page takes to read",
+    "long_pause": "Paused for too long to be still reading",
+    "arrival": "Came after a pause, more like a new arrival than a next click",
+    "referrer_not_in_visit": "Came from a page that was not part of the visit",
     "timeout": "Paused for longer than the time-out",
     # Why a line was filtered.
     "method": "Not a request to read a page (POST, HEAD and the like)",
@@ -19,6 +22,7 @@ _REASONS = {
     "excluded": "Under a path you excluded",
     "asset": "An image, style sheet, script, font or media file",
     "image_folder": "In a folder of images",
+    "directive": "A header or comment of the log itself",
     "robot": "A robot or crawler",
     # Why a line was rejected.
     "blank_line": "Blank",

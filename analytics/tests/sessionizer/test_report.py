@@ -1,8 +1,11 @@
 import random
 import re
+import subprocess
+import sys
 from collections import Counter
 from datetime import UTC, datetime
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
@@ -15,7 +18,7 @@ from hypothesis import strategies as st
 from analytics.sessionizer import console
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.report import counting, flow, timeline
-from analytics.tests.sessionizer.logs import line
+from analytics.tests.sessionizer.logs import SITE, Output, line, write_log
 
 
 class Report(HTMLParser):
@@ -105,6 +108,16 @@ def test_times_are_in_the_zone_of_the_setting(run, monkeypatch):
     monkeypatch.setenv("BOOKHALL_TIME_ZONE", "Mars/Olympus")
     with pytest.raises(SessionizerError, match="BOOKHALL_TIME_ZONE must be"):
         run(line())
+
+
+def test_the_command_alone_finds_the_zone_where_the_site_would(tmp_path, monkeypatch):
+    monkeypatch.setenv("BOOKHALL_HOME", str(tmp_path))
+    (tmp_path / ".env").write_text("BOOKHALL_TIME_ZONE=Asia/Seoul\n")
+    log = write_log(tmp_path / "access.log", [line()])
+    arguments = [log, f"--site={SITE}", f"--out={tmp_path / 'out'}", "--workers=1"]
+    bookhall = Path(sys.executable).with_name("bookhall")
+    subprocess.run([bookhall, "sessionize", *arguments], check=True)
+    assert "21:00. Times are in Asia/Seoul" in Report(Output(tmp_path / "out")).text
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from accounts import tokens
 from accounts.models import Member
 from core.connection import redis
 from core.errors import Refusal
-from project.launcher.servers import PrivateRedis, ensure_running, private_servers
+from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running, private_servers
 from project.launcher.service import stop
 from project.tasks import repair_site
 from shop.catalogue.editing import Edit, save_books
@@ -64,11 +64,7 @@ def db(django_db_setup, django_db_blocker):
         connections.close_all()
 
 
-@pytest.fixture
-def stop_redis(db):
-    """Call it to stop the real Redis. It returns a function that starts it again."""
-    server = PrivateRedis(django_settings.HOME)
-
+def outage(server):
     def start_again():
         ensure_running(server.home, [server])
 
@@ -78,6 +74,20 @@ def stop_redis(db):
 
     yield stop_now
     start_again()
+
+
+@pytest.fixture
+def stop_redis(db):
+    """Call it to stop the real Redis. It returns a function that starts it again."""
+    yield from outage(PrivateRedis(django_settings.HOME))
+
+
+@pytest.fixture
+def stop_database(db):
+    """As `stop_redis`, for the real MariaDB."""
+    if connection.vendor != "mysql":
+        pytest.skip("SQLite has no server to stop")
+    yield from outage(PrivateMariaDB(django_settings.HOME))
 
 
 @pytest.fixture

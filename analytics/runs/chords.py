@@ -37,7 +37,8 @@ def send_unfinished(run: Run) -> None:
         logger.warning("The %s stage of run %s could not be sent: %s", stage, run_id, error)
 
 
-@shared_task(time_limit=_KILL_AFTER, max_retries=ledger.MAX_ATTEMPTS - 1)
+# A killed child's task is retried, by default only after three minutes.
+@shared_task(time_limit=_KILL_AFTER, max_retries=ledger.MAX_ATTEMPTS - 1, default_retry_delay=0)
 def run_part(run_id: str, stage: str, number: int) -> None:
     run = ledger.running().filter(pk=run_id, stage=stage).first()
     if run is None or not ledger.begin_part(run, number):
@@ -56,7 +57,7 @@ def run_part(run_id: str, stage: str, number: int) -> None:
         ledger.finish_part(run, number)
 
 
-@shared_task(ignore_result=True)
+@shared_task(ignore_result=True, default_retry_delay=0)
 def finish_stage(run_id: str, stage: str) -> None:
     run = ledger.running().filter(pk=run_id, stage=stage).first()
     if run is None:

@@ -77,10 +77,9 @@ class RunFolder:
 
     def in_given_names(self, message: str) -> str:
         """A message about the input, as a run alone would have put it."""
-        given = {**self._logs(), "topology": self.asked.topology or ""}
-        for name, original in given.items():
-            message = message.replace(str(self.root / name), original)
-        return message
+        for name, log in self._logs().items():
+            message = message.replace(str(self.root / name), sources.name_of(log))
+        return message.replace(str(self.root / "topology"), self.asked.topology or "")
 
     def collect(self) -> None:
         """Bring the result to the output folder, the summary last."""

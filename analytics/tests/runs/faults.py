@@ -1,6 +1,7 @@
 """Loaded into a worker with --include. Files in FAULTS_FOLDER tell its map parts what to do."""
 
 import os
+import signal
 from pathlib import Path
 
 from celery.signals import worker_ready
@@ -18,6 +19,8 @@ def run_part(options, workspace, stage, number):
         return
     if (FOLDER / f"raise-{number}").exists():
         raise RuntimeError("the disk is on fire")
+    if (FOLDER / f"die-{number}").exists():
+        os.kill(os.getpid(), signal.SIGKILL)
     # Its files are written, but the ledger has not heard.
     if (hold := FOLDER / f"hold-{number}").exists():
         (FOLDER / f"held-{number}-{os.getpid()}").touch()

@@ -1,6 +1,7 @@
 """Workers need only the broker, the database and the work folder, wherever that is mounted."""
 
 import errno
+import io
 import os
 import shutil
 from dataclasses import replace
@@ -8,9 +9,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 
-from analytics.runs import control, ledger
+from analytics.runs import control, ledger, watchdog
 from analytics.runs.models import Run, work_folder
 from analytics.sessionizer import alone
 from analytics.sessionizer.errors import SessionizerError
@@ -98,6 +100,15 @@ def test_bad_input_is_named_as_in_a_run_alone(outbox, options, spoil):
         control.wait(run)
     assert str(on_workers.value) == str(on_its_own.value)
     assert list(work_folder().iterdir()) == []
+
+
+def test_piped_input_keeps_its_name(outbox, options, monkeypatch):
+    piped = Path(options.logs[0]).read_bytes()
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(piped)))
+    monkeypatch.setattr(watchdog, "revive_stalled_runs", lambda: deliver(outbox))
+    arguments = [f"--site={options.site}", f"--out={options.out}", "--format=csv", "--celery"]
+    call_command("sessionize", "-", *arguments)
+    assert Output(Path(options.out)).column("rejected", "file") == ["standard input"]
 
 
 def test_a_worker_without_the_folder_says_so(outbox, options, settings, tmp_path):

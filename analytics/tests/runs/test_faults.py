@@ -9,7 +9,6 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from django.conf import settings as django_settings
 
 from analytics.runs import control, watchdog
 from analytics.runs.models import Run
@@ -17,8 +16,6 @@ from analytics.sessionizer.errors import SessionizerError
 from analytics.tests.runs.workers import Worker, until, wait
 from analytics.tests.sessionizer.logs import Output
 from core.connection import redis
-from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running
-from project.launcher.service import stop
 
 PATIENCE_SECONDS = 2
 
@@ -102,6 +99,7 @@ def map_parts(run):
 
 def test_a_killed_child_changes_nothing(worker, midway, ends_as_alone):
     os.kill(worker.holders(1)[0], signal.SIGKILL)
+    until(lambda: len(worker.holders(1)) == 2)  # With no help from the watchdog.
     worker.release()
     ends_as_alone(midway)
     assert map_parts(midway).get(number=1).attempts > 1
@@ -138,6 +136,12 @@ def test_a_task_that_always_raises_fails_the_run_with_its_cause(worker, options)
     assert Output(Path(options.out)).files == {}
 
 
+def test_a_task_that_always_kills_its_process_fails_the_run(worker, options):
+    worker.order("die", 2)
+    with pytest.raises(SessionizerError, match="Part 2 of the map stage lost its worker 4 times"):
+        wait(control.start(options))
+
+
 def test_a_new_worker_finishes_what_a_killed_one_began(worker, midway, resent, ends_as_alone):
     worker.kill()
     worker.release()
@@ -148,18 +152,16 @@ def test_a_new_worker_finishes_what_a_killed_one_began(worker, midway, resent, e
     assert map_parts(midway).get(number=1).attempts > 1
 
 
-@pytest.mark.parametrize("kind", [PrivateMariaDB, PrivateRedis])
-def test_a_server_that_restarts_changes_nothing(worker, midway, ends_as_alone, kind):
-    server, restarted = kind(django_settings.HOME), []
-    if not server.is_running():
-        pytest.skip("the tests are not using this server")
+@pytest.mark.parametrize("outage", ["stop_database", "stop_redis"])
+def test_a_server_that_restarts_changes_nothing(worker, midway, ends_as_alone, outage, request):
+    stop_server, restarted = request.getfixturevalue(outage), []
 
     def restart_once():
         if not restarted:
-            stop([server])
+            start_again = stop_server()
             worker.release()  # So that the parts report to a server that is away.
-            ensure_running(server.home, [server])
-            restarted.append(server)
+            start_again()
+            restarted.append(outage)
 
     ends_as_alone(midway, restart_once)
     assert restarted

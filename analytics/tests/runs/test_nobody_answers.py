@@ -3,14 +3,11 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 
 from analytics.runs import control
 from analytics.runs.models import Run
 from analytics.sessionizer.errors import SessionizerError
 from analytics.tests.runs.workers import wait
-from project.launcher.servers import PrivateMariaDB, ensure_running
-from project.launcher.service import stop
 
 
 @pytest.fixture(autouse=True)
@@ -31,13 +28,8 @@ def test_no_redis(stop_redis, options):
     assert Run.objects.get().status == "failed"
 
 
-def test_no_database(outbox, options, settings):
-    if connection.vendor != "mysql":
-        pytest.skip("SQLite has no server")
-    run, server = control.start(options), PrivateMariaDB(settings.HOME)
-    stop([server])
-    try:
-        with pytest.raises(SessionizerError, match="The database has been away"):
-            wait(run)
-    finally:
-        ensure_running(server.home, [server])
+def test_no_database(stop_database, options):
+    run = control.start(options)
+    stop_database()
+    with pytest.raises(SessionizerError, match="The database has been away"):
+        wait(run)

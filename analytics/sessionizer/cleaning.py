@@ -23,33 +23,40 @@ _IN_IMAGE_FOLDER = r"^/(?:images?|img)/(?:.*/)?[^/.]+$"
 _ADDRESS_WITH_PORT = r"^(?:\[(.+)\](?::[0-9]+)?|([^:]+):[0-9]+)$"
 
 VIEW_COLUMNS = ["line", "time", "target", "path", "client", "user", "referrer", "agent", "not_utf8"]
+_REASON = pl.Enum(["method", "status", "other_host", "excluded", "asset", "image_folder"])
 
 _is_robot = lru_cache(maxsize=50_000)(CrawlerDetect().is_crawler)
 
 
 def page_views(records: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, Counter[str]]:
     """The records that ask for a page, and a count of the others by the first reason to apply."""
-    records, is_wanted, filtered = judge(
-        records, options, pl.ones(records.height, pl.Int64, eager=True)
-    )
+    records = judge(records, options)
+    is_wanted, filtered = wanted(records, options)
     return records.select(VIEW_COLUMNS).filter(is_wanted), filtered
 
 
-def judge(
-    requests: pl.DataFrame, options: Options, lines: pl.Series
-) -> tuple[pl.DataFrame, pl.Series, Counter[str]]:
-    """The requests with their `path`, which of them to keep, and the others' `lines` by reason."""
+def judge(requests: pl.DataFrame, options: Options) -> pl.DataFrame:
+    """Adds each request's `path`, and the first `reason` to drop it, whatever its status."""
     targets = pages.request_targets(requests["target"], options.site)
-    requests = requests.with_columns(
-        target=targets, path=pages.decoded(pages.written_paths(targets))
+    reasons = (
+        pl.when(applies).then(pl.lit(reason, _REASON))
+        for reason, applies in _filters(options).items()
     )
-    filtered: Counter[str] = Counter()
-    keep = pl.repeat(True, requests.height, eager=True)
-    for unwanted in requests.select(**_filters(options)):
-        dropped = keep & unwanted.fill_null(False)
-        filtered[unwanted.name] = int(lines.filter(dropped).sum())
-        keep &= ~dropped
-    return requests, keep, +filtered
+    paths = pages.decoded(pages.written_paths(targets))
+    return requests.with_columns(target=targets, path=paths).with_columns(
+        reason=pl.coalesce(reasons)
+    )
+
+
+def wanted(judged: pl.DataFrame, options: Options) -> tuple[pl.Series, Counter[str]]:
+    """Which rows of `reason` and `status` to keep, and a count of the others by reason."""
+    status, reason = pl.col("status"), pl.col("reason")
+    served = status.is_between(200, 299)
+    if options.clean == "standard":
+        served |= status == 304
+    by_status = pl.when(~served & reason.ne_missing("method")).then(pl.lit("status", _REASON))
+    reasons = judged.select(reason=by_status.otherwise(reason)).to_series()
+    return reasons.is_null(), Counter(dict(reasons.drop_nulls().value_counts().rows()))
 
 
 def without_robots(views: pl.DataFrame) -> pl.DataFrame:
@@ -93,19 +100,16 @@ def count_not_utf8(views: pl.DataFrame) -> int:
 
 
 def _filters(options: Options) -> dict[str, pl.Expr]:
-    standard = options.clean == "standard"
-    status, path = pl.col("status"), pl.col("path")
-    served = status.is_between(200, 299)
+    path = pl.col("path")
     other_host = ~pl.col("host").str.contains(f"^{urls.host_pattern(options.site)}$")
     doubtful = ~_starts_with_any(path, options.include)
     filters = {
         "method": pl.col("method") != "GET",
-        "status": ~(served | (status == 304)) if standard else ~served,
         "other_host": other_host | path.is_null(),
         "excluded": _starts_with_any(path, options.exclude),
         "asset": doubtful & path.str.contains(rf"\.(?i-u:{_ASSETS[options.clean]})$"),
     }
-    if standard:
+    if options.clean == "standard":
         filters["image_folder"] = doubtful & path.str.contains(_IN_IMAGE_FOLDER)
     return filters
 

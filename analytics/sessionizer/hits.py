@@ -49,10 +49,17 @@ def load_hits(files: list[Path]) -> Hits:
     # One column at a time, each freed as it is used: a single visitor may have millions of hits.
     columns = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in [*pieces[0]]}
     columns["visitor"] = rank[columns["visitor"]]
-    order = np.lexsort((columns["time"], columns["visitor"]))  # Stable, so ties keep line order.
+    order = _order(columns["visitor"], columns["time"])
     for name in columns:
         columns[name] = columns[name][order]
     return Hits(**columns, visitor_names=ranked["name"], page_names=pages.names())
+
+
+def _order(visitor: NDArray[np.int32], time: NDArray[np.int64]) -> NDArray[np.intp]:
+    """By visitor and time, with ties in the order of the lines. Most logs are in time order."""
+    order = np.argsort(visitor, kind="stable")
+    goes_back = (np.diff(time[order]) < 0) & (np.diff(visitor[order]) == 0)
+    return np.lexsort((time, visitor)) if goes_back.any() else order
 
 
 def _numbered(combined: pl.DataFrame, pages: Numbering) -> dict[str, NDArray[Any]]:

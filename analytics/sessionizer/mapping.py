@@ -12,7 +12,7 @@ from analytics.sessionizer.formats import format_of, is_plain_ncsa, line_batches
 from analytics.sessionizer.formats.base import LogFormat, Rejection
 from analytics.sessionizer.options import MEBIBYTE, Options
 from analytics.sessionizer.plan import Plan, Split
-from analytics.sessionizer.skimming import skim
+from analytics.sessionizer.skimming import Skimmer
 from analytics.sessionizer.tallies import MAX_REJECTED_LISTED, Tally
 from analytics.sessionizer.workspace import Workspace, replacing
 
@@ -38,9 +38,10 @@ def map_split(options: Options, workspace: Workspace, number: int) -> None:
 def _pieces(split: Split, options: Options, tally: Tally) -> Iterator[pl.DataFrame]:
     pending: list[pl.DataFrame] = []
     pending_bytes = 0
-    log_format, may_skim = format_of(split, options), is_plain_ncsa(split, options)
+    log_format = format_of(split, options)
+    skimmer = Skimmer(options) if is_plain_ncsa(split, options) else None
     for block in sources.blocks(split.source, split.start, split.stop, block_bytes=BLOCK_BYTES):
-        for views in _page_views(block, log_format, may_skim, options, tally):
+        for views in _page_views(block, log_format, skimmer, options, tally):
             pending.append(hits := _hits(views, options, tally))
             pending_bytes += hits.height * ROW_BYTES + int(hits.estimated_size())
         if pending_bytes >= PIECE_BYTES:
@@ -51,7 +52,7 @@ def _pieces(split: Split, options: Options, tally: Tally) -> Iterator[pl.DataFra
 
 
 def _page_views(
-    block: bytes, log_format: LogFormat, may_skim: bool, options: Options, tally: Tally
+    block: bytes, log_format: LogFormat, skimmer: Skimmer | None, options: Options, tally: Tally
 ) -> Iterator[pl.DataFrame]:
     """In the order of the lines. Every other line goes into the tally."""
 
@@ -62,7 +63,7 @@ def _page_views(
         return views
 
     first_line = tally.totals["lines"] + 1
-    if may_skim and (skimmed := skim(block, first_line, options)):
+    if skimmer and (skimmed := skimmer.skim(block, first_line)):
         tally.totals["lines"] += skimmed.lines
         tally.filtered += skimmed.filtered
         odd = map(read, skimmed.odd.iter_slices(ODD_BATCH_LINES))

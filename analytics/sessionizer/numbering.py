@@ -15,3 +15,7 @@ class Numbering:
     def names(self) -> pl.Series:
         """Every string seen so far, at the position of its number."""
         return self._categories.to_series()
+
+    def names_between(self, first: int, stop: int) -> pl.Series:
+        numbers = pl.int_range(first, stop, dtype=pl.UInt32, eager=True)
+        return numbers.cat.to(self._keep_alive.dtype).cast(pl.String)

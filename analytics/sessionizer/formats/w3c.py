@@ -111,5 +111,7 @@ def _cloudfront_decoded(fields: pl.DataFrame) -> pl.DataFrame:
     for name in {"agent", "forwarded"} & set(fields.columns):
         written = fields[name].drop_nulls().unique()
         meant = [unquote(value, errors="backslashreplace") for value in written]
-        fields = fields.with_columns(pl.col(name).replace(written, pl.Series(meant, dtype=pl.String)))
+        fields = fields.with_columns(
+            pl.col(name).replace(written, pl.Series(meant, dtype=pl.String))
+        )
     return fields

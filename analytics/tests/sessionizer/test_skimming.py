@@ -2,11 +2,11 @@
 
 import random
 
-import polars as pl
 import pytest
 
-from analytics.sessionizer import mapping, skimming
+from analytics.sessionizer import mapping, memo
 from analytics.sessionizer.options import Options
+from analytics.sessionizer.skimming import Skimmer
 from analytics.tests.sessionizer.logs import SITE, line, write_log
 
 TARGETS = ["/", "/a?x=1", "/%EC%B1%85", "/%FF", "/a.CSS", "/robots.txt", f"http://{SITE}/b", "*"]
@@ -36,14 +36,17 @@ def damaged_lines(rng):
 @pytest.mark.parametrize("seed", range(6))
 def test_skimming_changes_no_result(tmp_path, run_files, monkeypatch, seed):
     log = write_log(tmp_path / "access.log", [line(), *damaged_lines(random.Random(seed))])
-    skimmed = skimming.skim(log.read_bytes(), 1, Options(logs=(), site=SITE, out=""))
+    skimmed = Skimmer(Options(logs=(), site=SITE, out="")).skim(log.read_bytes(), 1)
     assert skimmed.views.height > 100 and skimmed.odd.height > 100
     settings = {"clean": ("standard", "minimal")[seed % 2], "keep_query": ("x",)}
     quick = run_files(log, **settings).files
-    monkeypatch.setattr(mapping, "skim", lambda *block: None)
+    monkeypatch.setattr(Skimmer, "skim", lambda *block: None)
     assert run_files(log, **settings).files == quick
 
 
-def test_two_requests_with_one_hash_stay_two(run, monkeypatch):
-    monkeypatch.setattr(pl.DataFrame, "hash_rows", lambda rows: pl.zeros(rows.height, eager=True))
-    assert run(line("/a"), line("/b", 1, "/a")).paths == ["/a|/b"]
+def test_a_full_memo_starts_afresh(run, monkeypatch):
+    lines = [line(f"/{n % 9}", n, f"/{(n - 1) % 9}", user=f"reader{n % 4}") for n in range(60)]
+    whole = run(*lines).files
+    monkeypatch.setattr(mapping, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(memo, "MAX_BYTES", 800)
+    assert run(*lines).files == whole

@@ -1,0 +1,34 @@
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from analytics.sessionizer.numbering import Numbering
+from analytics.sessionizer.options import MEBIBYTE
+
+MAX_BYTES = 32 * MEBIBYTE
+
+
+class Memo:
+    """Works each distinct text out once. `work` gives a row for each text of a column."""
+
+    def __init__(self, work: Callable[[pl.Series], pl.DataFrame]) -> None:
+        self._work = work
+        self._forget()
+
+    def _forget(self) -> None:
+        self._numbering = Numbering()
+        self._rows = self._work(pl.Series(dtype=pl.String))
+        self._bytes = 0
+
+    def look_up(self, texts: pl.Series) -> tuple[pl.DataFrame, NDArray[np.int32]]:
+        """All that is known, and each text's row in it."""
+        if self._bytes > MAX_BYTES:
+            self._forget()
+        numbers = pl.select(self._numbering.number(pl.lit(texts))).to_series().to_numpy()
+        if (count := int(numbers.max()) + 1) > self._rows.height:
+            new = self._numbering.names_between(self._rows.height, count)
+            self._rows = pl.concat([self._rows, self._work(new)], rechunk=True)
+            self._bytes += int(new.estimated_size()) + 100 * len(new)
+        return self._rows, numbers

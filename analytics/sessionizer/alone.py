@@ -1,5 +1,6 @@
 """Runs the stages on this machine, with no database, broker or set-up."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -77,22 +78,25 @@ class _Workers(SpawnContext):
 @contextmanager
 def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, _Workers(), initializer=_depend_on_parent) as pool:
+    with ProcessPoolExecutor(workers, _Workers(), initializer=_begin_worker) as pool:
         try:
             yield pool
         except BrokenProcessPool as error:
             raise SessionizerError(
                 "A worker process was killed. If memory ran out, try fewer --workers."
             ) from error
-        except BaseException:
-            # Otherwise the pool would work through everything queued before giving up.
+        finally:
+            # Otherwise the pool would work through everything queued before giving up on a
+            # fault, and after a success would wait for each interpreter to tidy itself away.
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
-            raise
 
 
-def _depend_on_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def _begin_worker() -> None:
+    # One thread, as there is a worker for each core; and huge pages, for fewer page faults.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", POLARS_THP="1")
+    gc.set_threshold(100_000)  # The work makes no cycles worth looking for so often.
+    # Leave Ctrl-C to the parent, and do not outlive it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_after_parent, daemon=True).start()
 

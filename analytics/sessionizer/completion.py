@@ -1,6 +1,6 @@
 """Path completion: finds the page each hit was reached from, since Back leaves no line in a log."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,36 +13,68 @@ RELOAD = -2
 
 MAX_PATH_PAGES = 500
 MAX_TRAIL_STEPS = 10_000
+# Longer visits are too few to be worth stepping through together.
+_SHORT_VISIT = 64
 
-# Given the current path, a page and its referrer: the position in the path that the page was
-# reached from, or None. Not asked when the referrer is the last page, which leaves no doubt.
-Anchor = Callable[[list[int], int, int], int | None]
+# Given the current path and a page whose referrer is not on it: the position in the path that the
+# page was reached from, or None.
+Guess = Callable[[list[int], int], int | None]
+Positions = NDArray[np.intp]
 
 
-def walk(hits: Hits, begins: NDArray[np.bool_], anchor: Anchor) -> NDArray[np.int32]:
-    """`Method.parents`, for a method that decides one hit at a time."""
+def walk(hits: Hits, begins: NDArray[np.bool_], guess: Guess) -> NDArray[np.int32]:
+    """`Method.parents`: the latest page on the path that is the hit's referrer, or else a guess."""
     parents = np.full(len(hits), NEW_PATH, np.int32)
+    starts = np.flatnonzero(begins)
+    stops = np.append(starts[1:], len(hits))
+    left = _follow_referrers(hits, starts, stops - starts, parents)
     found = parents.data
+    for start, stop in zip(starts[left].data, stops[left].data, strict=True):
+        for hit, parent in enumerate(_walk_visit(hits, start, stop, guess), start):
+            found[hit] = parent
+    return parents
+
+
+def _walk_visit(hits: Hits, start: int, stop: int, guess: Guess) -> Iterator[int]:
     path: list[int] = []
     positions: list[int] = []
-    last = NEW_PATH
-    rows = zip(range(len(hits)), hits.page.data, hits.referrer.data, begins.data, strict=True)
-    for hit, page, referrer, begins_visit in rows:
-        if begins_visit:
-            path, positions = [], []
-        elif page == last:
-            found[hit] = RELOAD
+    rows = zip(hits.page.data[start:stop], hits.referrer.data[start:stop], strict=True)
+    for hit, (page, referrer) in enumerate(rows, start):
+        if path and page == path[-1]:
+            yield RELOAD
             continue
-        elif referrer == last and len(path) < MAX_PATH_PAGES:
-            found[hit] = positions[-1]
+        if referrer in path:
+            at: int | None = len(path) - 1 - path[::-1].index(referrer)
         else:
-            at = None if referrer == last else anchor(path, page, referrer)
-            if at is None or at + 1 == MAX_PATH_PAGES:
-                path, positions = [], []
-            else:
-                found[hit] = positions[at]
-                del path[at + 1 :], positions[at + 1 :]
+            at = guess(path, page) if path else None
+        if at is None or at + 1 == MAX_PATH_PAGES:
+            path, positions = [], []
+            yield NEW_PATH
+        else:
+            del path[at + 1 :], positions[at + 1 :]
+            yield positions[at]
         path.append(page)
         positions.append(hit)
-        last = page
-    return parents
+
+
+def _follow_referrers(
+    hits: Hits, starts: Positions, lengths: Positions, parents: NDArray[np.int32]
+) -> NDArray[np.bool_]:
+    """As `_walk_visit`, but all short visits take each step together. Returns the visits left
+    to do: the long ones, and those in which a referrer is not on the path."""
+    left = lengths > _SHORT_VISIT
+    visits = np.flatnonzero(~left)
+    last = starts[visits]
+    for step in range(1, _SHORT_VISIT):
+        goes_on = (lengths[visits] > step) & ~left[visits]
+        visits, last = visits[goes_on], last[goes_on]
+        hit = starts[visits] + step
+        is_reload, referrer, at = hits.page[hit] == hits.page[last], hits.referrer[hit], last.copy()
+        climbing = np.flatnonzero(~is_reload)
+        while len(climbing := climbing[hits.page[at[climbing]] != referrer[climbing]]):
+            at[climbing] = parents[at[climbing]]
+            climbing = climbing[at[climbing] != NEW_PATH]
+        left[visits[at == NEW_PATH]] = True
+        parents[hit] = np.where(is_reload, RELOAD, at)
+        last = np.where(is_reload, last, hit)
+    return left

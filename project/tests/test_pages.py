@@ -12,8 +12,6 @@ from accounts import tokens
 from accounts.models import Member
 from analytics import counting
 from messenger.sending import send
-from project.launcher.servers import PrivateMariaDB, ensure_running
-from project.launcher.service import stop
 from shop.checkout import orders
 from shop.checkout.cart import Cart
 from social import graph
@@ -141,16 +139,13 @@ def test_with_redis_down_public_pages_work_and_nobody_is_signed_out(site, ann, a
     assert len(client.get("/checkout/").context["lines"]) == 8
 
 
-def test_with_the_database_down_every_answer_is_a_503(site, ann, api, client, settings):
-    call, mysql = api(ann), PrivateMariaDB(settings.HOME)
+def test_with_the_database_down_every_answer_is_a_503(site, ann, api, client, stop_database):
+    call = api(ann)
     client.force_login(ann)
     call("GET", "/books")
-    stop([mysql])
-    try:
-        responses = [client.get(page) for page in [*PUBLIC, *PRIVATE, "/nowhere/"]]
-        responses += [api()("GET", "/books"), call("GET", "/orders")]
-    finally:
-        ensure_running(settings.HOME, [mysql])
+    stop_database()
+    responses = [client.get(page) for page in [*PUBLIC, *PRIVATE, "/nowhere/"]]
+    responses += [api()("GET", "/books"), call("GET", "/orders")]
     assert {response.status_code for response in responses} == {503}
 
 

@@ -34,9 +34,4 @@ class ReadingTime:
         }
 
     def parents(self, hits: Hits, begins: NDArray[np.bool_]) -> NDArray[np.int32]:
-        return walk(hits, begins, self.anchor)
-
-    def anchor(self, path: list[int], page: int, referrer: int) -> int | None:
-        if referrer in path:
-            return len(path) - 1 - path[::-1].index(referrer)
-        return self._site.latest_linking(path, page)
+        return walk(hits, begins, self._site.latest_linking)

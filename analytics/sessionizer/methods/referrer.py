@@ -25,8 +25,4 @@ class Referrer:
         return {"no_referrer": no_referrer, "referrer_not_in_visit": from_outside[1:]}
 
     def parents(self, hits: Hits, begins: NDArray[np.bool_]) -> NDArray[np.int32]:
-        return walk(hits, begins, _latest_referring)
-
-
-def _latest_referring(path: list[int], page: int, referrer: int) -> int | None:
-    return len(path) - 1 - path[::-1].index(referrer) if referrer in path else None
+        return walk(hits, begins, lambda path, page: None)

@@ -15,7 +15,7 @@ from pathlib import Path
 from analytics.sessionizer import sources
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.report import zone
-from analytics.sessionizer.stages import Stage
+from analytics.sessionizer.stages import Stage, remove_other_formats
 from analytics.sessionizer.summary import SUMMARY_FILE
 from analytics.sessionizer.workspace import Workspace, replacing, write_json
 
@@ -85,6 +85,7 @@ class RunFolder:
         """Bring the result to the output folder, the summary last."""
         files = [file for file in (self.root / "result").iterdir() if file.name[0] != "."]
         summary = self.root / "result" / SUMMARY_FILE
+        remove_other_formats(self.asked)
         for file in [*(file for file in files if file != summary), summary]:
             with replacing(Path(self.asked.out) / file.name) as temporary:
                 _link_or_copy(file, temporary)

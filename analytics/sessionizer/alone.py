@@ -23,6 +23,7 @@ from analytics.sessionizer.stages import (
     OnProgress,
     Stage,
     count_parts,
+    longest_first,
     make_output_folder,
     run_part,
 )
@@ -44,7 +45,7 @@ def sessionize(options: Options, on_progress: OnProgress = lambda *_: None) -> S
         zone.pin(workspace)
         for stage in Stage:
             run = partial(run_part, options, workspace, stage)
-            parts = range(count_parts(workspace, stage))
+            parts = longest_first(workspace, stage, range(count_parts(workspace, stage)))
             on_progress(stage, 0, len(parts))
             if pool is None:
                 results: Iterator[None] = map(run, parts)

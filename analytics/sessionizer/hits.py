@@ -13,6 +13,12 @@ from analytics.sessionizer.numbering import Numbering
 NO_REFERRER = -1
 REFERRER_NOT_LOGGED = -2
 SECOND = 1_000_000
+_TYPES: dict[str, Any] = {
+    "visitor": np.int32,
+    "time": np.int64,
+    "page": np.int32,
+    "referrer": np.int32,
+}
 
 
 @dataclass(frozen=True)
@@ -33,11 +39,14 @@ class Hits:
 def load_hits(files: list[Path]) -> Hits:
     """Read the maps' files, which come in the order of the lines."""
     visitors, pages = Numbering(), Numbering()
-    pieces, hashes = [], []
+    # Buffers that grow in place, since a single visitor may have millions of hits.
+    buffers = {name: bytearray() for name in _TYPES}
+    hashes = []
     for file in files:
         combined = pl.read_ipc(file.read_bytes()).with_columns(visitors.number(pl.col("visitor")))
         hashes.append(combined.select("visitor", "hash"))
-        pieces.append(_numbered(combined, pages))
+        for name, numbers in _numbered(combined, pages).items():
+            buffers[name] += numbers.astype(_TYPES[name], copy=False).data
     ranked = (
         pl.concat(hashes)
         .unique("visitor")
@@ -45,21 +54,23 @@ def load_hits(files: list[Path]) -> Hits:
         .sort("hash", "name")
     )
     rank = np.argsort(ranked["visitor"].to_numpy()).astype(np.int32)
-
-    # One column at a time, each freed as it is used: a single visitor may have millions of hits.
-    columns = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in [*pieces[0]]}
-    columns["visitor"] = rank[columns["visitor"]]
-    order = _order(columns["visitor"], columns["time"])
-    for name in columns:
-        columns[name] = columns[name][order]
+    columns = {name: np.frombuffer(buffers[name], kind) for name, kind in _TYPES.items()}
+    columns["visitor"][:] = rank[columns["visitor"]]
+    _sort(columns)
     return Hits(**columns, visitor_names=ranked["name"], page_names=pages.names())
 
 
-def _order(visitor: NDArray[np.int32], time: NDArray[np.int64]) -> NDArray[np.intp]:
-    """By visitor and time, with ties in the order of the lines. Most logs are in time order."""
-    order = np.argsort(visitor, kind="stable")
-    goes_back = (np.diff(time[order]) < 0) & (np.diff(visitor[order]) == 0)
-    return np.lexsort((time, visitor)) if goes_back.any() else order
+def _sort(columns: dict[str, NDArray[Any]]) -> None:
+    """In place, by visitor and time, with ties in the order of the lines."""
+    visitor, time = columns["visitor"], columns["time"]
+
+    def rearrange(order: NDArray[np.intp]) -> None:
+        for column in columns.values():
+            column[:] = column[order]
+
+    rearrange(np.argsort(visitor, kind="stable"))  # Enough for a log in time order, as most are.
+    if ((time[1:] < time[:-1]) & (visitor[1:] == visitor[:-1])).any():
+        rearrange(np.lexsort((time, visitor)))
 
 
 def _numbered(combined: pl.DataFrame, pages: Numbering) -> dict[str, NDArray[Any]]:

@@ -10,6 +10,7 @@ from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.plan import Plan
 from analytics.sessionizer.report import figures
+from analytics.sessionizer.stages import remove_other_formats
 from analytics.sessionizer.summary import REPORT_FILE, SUMMARY_FILE, Summary
 from analytics.sessionizer.tallies import MAX_REJECTED_LISTED, Tally
 from analytics.sessionizer.visits import SCHEMAS
@@ -47,6 +48,7 @@ def publish(options: Options, workspace: Workspace) -> None:
     _write(rejected.lazy(), out / f"rejected.{options.output_format}")
     with replacing(out / REPORT_FILE) as temporary:
         temporary.write_text(report, encoding="utf-8")
+    remove_other_formats(options)
     write_json(out / SUMMARY_FILE, summary)
 
 

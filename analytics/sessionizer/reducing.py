@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from analytics.sessionizer.allocator import release_freed_blocks
 from analytics.sessionizer.forest import Forest
 from analytics.sessionizer.hits import load_hits
 from analytics.sessionizer.methods import METHODS
@@ -14,6 +15,8 @@ from analytics.sessionizer.site_map import SiteMap
 from analytics.sessionizer.tallies import Tally
 from analytics.sessionizer.visits import Visits
 from analytics.sessionizer.workspace import Workspace, replacing
+
+LARGE_BUCKET_HITS = 1_000_000
 
 
 def reduce_bucket(options: Options, workspace: Workspace, bucket: int) -> None:
@@ -24,6 +27,8 @@ def reduce_bucket(options: Options, workspace: Workspace, bucket: int) -> None:
 
 def _reduce(files: list[Path], options: Options, workspace: Workspace, bucket: int) -> Counter[str]:
     hits = load_hits(files)
+    if len(hits) > LARGE_BUCKET_HITS:
+        release_freed_blocks()
     site = SiteMap(hits.page_names, options, workspace)
     method = METHODS[options.method](options, site)
     visits = Visits(hits, method)

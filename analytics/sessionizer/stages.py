@@ -5,12 +5,13 @@ when every part of the one before has finished.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
+from itertools import product
 from pathlib import Path
 
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.options import Options
+from analytics.sessionizer.options import OUTPUT_FORMATS, Options
 from analytics.sessionizer.plan import Plan
 from analytics.sessionizer.workspace import Workspace
 
@@ -42,6 +43,13 @@ def make_output_folder(options: Options) -> Path:
     return out
 
 
+def remove_other_formats(options: Options) -> None:
+    """An earlier run's tables must not pass for this one's."""
+    for table, kind in product((*_TABLES, "rejected"), OUTPUT_FORMATS):
+        if kind != options.output_format:
+            Path(options.out, f"{table}.{kind}").unlink(missing_ok=True)
+
+
 def count_parts(workspace: Workspace, stage: Stage) -> int:
     match stage:
         case Stage.PREPARE:
@@ -54,6 +62,13 @@ def count_parts(workspace: Workspace, stage: Stage) -> int:
             return len(_TABLES)
         case Stage.LEARN | Stage.PUBLISH:
             return 1
+
+
+def longest_first(workspace: Workspace, stage: Stage, numbers: Iterable[int]) -> list[int]:
+    """A visitor with very many hits makes one long part, which must not be left for last."""
+    if stage != Stage.REDUCE:
+        return list(numbers)
+    return sorted(numbers, key=lambda n: -sum(f.stat().st_size for f in workspace.all_hits(n)))
 
 
 def run_part(options: Options, workspace: Workspace, stage: Stage, number: int) -> None:

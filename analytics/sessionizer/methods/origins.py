@@ -11,7 +11,7 @@ from analytics.sessionizer.methods.sightings import Sightings
 
 FURTHER_BACK = 0.35  # The chance that one Back is followed by another.
 LOOP_APPEAL = 0.2  # Of a link to a page that is on the path already.
-REFERRER_SIGHTINGS = 3
+REFERRER_SIGHTINGS = 3  # For weighing only: the search for paths looks as far back as it must.
 # Links are sought this many hits back, for a hit that has fewer than this many origins so far.
 LINK_SEARCH = ((6, 4), (12, 3), (32, 1))
 

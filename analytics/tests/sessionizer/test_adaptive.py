@@ -1,3 +1,4 @@
+import random
 from functools import partial
 
 import pytest
@@ -142,3 +143,26 @@ def test_a_page_outside_the_sample_is_judged_alike_in_any_bucket(run, monkeypatc
     in_one_bucket = run(*hits, links=links).files
     monkeypatch.setattr(survey, "LOG_BYTES_PER_BUCKET", 30_000)
     assert run(*hits, links=links).files == in_one_bucket
+
+
+@pytest.mark.parametrize("clicks", [12, 3000])
+def test_a_referrer_on_the_path_is_the_anchor_however_long_ago(run, clicks):
+    branch = [("/b", "/hub"), ("/hub", "/b"), ("/c", "/b")]
+    hits = [("/hub", "-"), *branch * (clicks // 3), ("/last", "/hub")]
+    output = run(*(line(page, n, referrer) for n, (page, referrer) in enumerate(hits)))
+    assert output.paths[-1] == "/hub|/last"
+
+
+def test_fully_referred_walks_are_rebuilt_as_the_referrer_method_does(run):
+    chance, hits = random.Random(1), []
+    for user in map(str, range(300)):
+        path = ["/a"]
+        hits.append(line("/a", user=user))
+        for n in range(1, 40):
+            last = path[-1]
+            if chance.random() < 0.35:
+                del path[chance.randint(1, len(path)) :]
+            page = chance.choice([f"/{p}" for p in "abcdefg" if f"/{p}" not in (last, path[-1])])
+            hits.append(line(page, n * 5, path[-1], user=user))
+            path.append(page)
+    assert run(*hits).paths == run(*hits, method="referrer").paths

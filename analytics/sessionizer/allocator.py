@@ -17,5 +17,8 @@ def reuse_freed_blocks() -> None:
 
 
 def release_freed_blocks() -> None:
+    """The opposite, for work that is short of memory rather than of time."""
     if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 4 * MEBIBYTE)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 16 * MEBIBYTE)
         _GLIBC.malloc_trim(0)

@@ -45,14 +45,15 @@ class Forest:
         self._page = pages[is_node]
         self._parent = np.where(parents == NEW_PATH, parents, node_at_hit[parents])
         # One more than there are nodes, so that every node has a next hit to end before.
-        self._hit = np.flatnonzero(np.append(is_node, True)).astype(np.int32)
+        self._hit = _positions(np.append(is_node, True))
+        del node_at_hit, parents  # Before the next step, which needs the most memory.
         self._depth = _depths(self._parent)
         if self._depth.max() >= MAX_PATH_PAGES:
             _cut_long_paths(self._parent, self._depth)
 
     def paths(self) -> Iterator[Rows]:
         goes_on = self._parent[1:] == np.arange(len(self._parent) - 1, dtype=np.int32)
-        all_leaves = np.flatnonzero(~np.append(goes_on, False)).astype(np.int32)
+        all_leaves = _positions(~np.append(goes_on, False))
         for batch in _batches(self._depth[all_leaves] + 1):
             leaves = all_leaves[batch]
             lengths = self._depth[leaves] + 1
@@ -113,6 +114,11 @@ def _cut_long_paths(parent: Ints, depth: Ints) -> None:
             parents[node], depths[node], root = NEW_PATH, 0, node
         else:
             depths[node] = depths[above] + 1
+
+
+def _positions(flags: NDArray[np.bool_]) -> Ints:
+    """`np.flatnonzero` in half the memory."""
+    return np.arange(len(flags), dtype=np.int32)[flags]
 
 
 def _positions_within(lengths: Ints) -> Ints:

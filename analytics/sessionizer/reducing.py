@@ -6,29 +6,31 @@ from pathlib import Path
 
 import polars as pl
 
-from analytics.sessionizer.allocator import release_freed_blocks
+from analytics.sessionizer.allocator import release_freed_blocks, reuse_freed_blocks
 from analytics.sessionizer.forest import Forest
 from analytics.sessionizer.hits import load_hits
 from analytics.sessionizer.methods import METHODS
-from analytics.sessionizer.options import Options
+from analytics.sessionizer.options import MEBIBYTE, Options
 from analytics.sessionizer.site_map import SiteMap
 from analytics.sessionizer.tallies import Tally
 from analytics.sessionizer.visits import Visits
 from analytics.sessionizer.workspace import Workspace, replacing
 
-LARGE_BUCKET_HITS = 1_000_000
+LARGE_BUCKET_BYTES = 100 * MEBIBYTE
 
 
 def reduce_bucket(options: Options, workspace: Workspace, bucket: int) -> None:
     files = workspace.all_hits(bucket)
+    if sum(file.stat().st_size for file in files) > LARGE_BUCKET_BYTES:
+        release_freed_blocks()
+    else:
+        reuse_freed_blocks()
     totals = _reduce(files, options, workspace, bucket) if files else Counter[str]()
     Tally(totals).save(workspace.reduce_tally(bucket))
 
 
 def _reduce(files: list[Path], options: Options, workspace: Workspace, bucket: int) -> Counter[str]:
     hits = load_hits(files)
-    if len(hits) > LARGE_BUCKET_HITS:
-        release_freed_blocks()
     site = SiteMap(hits.page_names, options, workspace)
     method = METHODS[options.method](options, site)
     visits = Visits(hits, method)

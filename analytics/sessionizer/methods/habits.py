@@ -35,6 +35,7 @@ class Rates:
     lost_referrer: float = 0.05  # Of clicks.
     comeback: float = 0.004  # New visits for each hit and unit of log(gap), at a gap of a minute.
     repeats_are_clicks: bool = False
+    referrers_withheld: bool = False  # As by `Referrer-Policy: no-referrer`.
     overstay: float = 0  # The mean logarithm of a stay over the one that the word count suggests.
     landings: float = 0  # These two are totals.
     clicks: float = 0

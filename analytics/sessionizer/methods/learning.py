@@ -28,6 +28,9 @@ ROUNDS = 3
 RATE_WEIGHT = 100
 COMEBACK_ROUNDS = 10
 COMEBACK_WEIGHT = 10
+# Referrers are withheld if this many hits lack one for each that has one, and a few more besides.
+LACKING_PER_REFERRER = 9
+FEWEST_LACKING = 20
 QUICK_SECONDS = 30  # A hit this soon after another is taken to be in the same visit.
 
 
@@ -37,6 +40,7 @@ def learn_habits(options: Options, workspace: Workspace) -> None:
     if hits := sample_hits(workspace):
         site = SiteMap(hits.page_names, options, workspace)
         sample = _Sample(hits, site)
+        counts = replace(counts, rates=Rates(referrers_withheld=sample.withholds_referrers()))
         for _ in range(ROUNDS):
             counts = sample.recount(counts)
         comeback = Rates.comeback * _comeback_factor(weigh_pauses(hits, Habits(counts, site)))
@@ -61,6 +65,12 @@ class _Sample:
             stays=self._by_page(left, np.ones(len(left))),
             overstay=self._by_page(left, overstay),
         )
+
+    def withholds_referrers(self) -> bool:
+        """Decided beforehand: the rounds cannot learn of lost referrers from clicks they deny."""
+        referrer = self._steps.referrer[~self._begins]
+        lacking, sent = (referrer == NO_REFERRER).sum(), (referrer >= 0).sum()
+        return bool(lacking >= LACKING_PER_REFERRER * sent + FEWEST_LACKING)
 
     def recount(self, counts: Counts) -> Counts:
         steps, quick, rates = self._steps, self._is_quick, counts.rates
@@ -88,6 +98,7 @@ class _Sample:
             jump=_rate(quick.sum() - clicked[quick].sum(), quick.sum(), Rates.jump),
             lost_referrer=_rate(lost, logged, Rates.lost_referrer),
             repeats_are_clicks=self._repeats_are_clicks,
+            referrers_withheld=rates.referrers_withheld,
             overstay=self._overstay,
             landings=float(self._begins.sum()),
             clicks=float(share.sum()),

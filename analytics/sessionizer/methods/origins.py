@@ -38,7 +38,11 @@ class Evidence:
         self._hits, self._habits = hits, habits
         self._sightings = Sightings(hits.page)
         self._first = np.maximum.accumulate(np.where(begins, np.arange(len(hits)), 0))
-        self._silence = _chance_of_no_referrer(hits, begins, habits.rates.lost_referrer)
+        self._silence = (
+            np.ones(len(hits))
+            if habits.rates.referrers_withheld
+            else _chance_of_no_referrer(hits, begins, habits.rates.lost_referrer)
+        )
 
     def origins(self, wanted: NDArray[np.intp]) -> tuple[Origins, Floats]:
         """The origins of the wanted hits, and each one's chance if it was not a click at all."""
@@ -71,8 +75,10 @@ class Evidence:
             hit = hit[(hit - distance >= self._first[hit]) & (so_far[hit] < enough)]
             if not len(hit):
                 break
-            # Where referrers are logged, a click would nearly always have sent one.
-            may_guess = self._hits.referrer[hit] == REFERRER_NOT_LOGGED
+            # Where referrers are sent and logged, a click would nearly always show one.
+            referrer = self._hits.referrer[hit]
+            is_withheld = self._habits.rates.referrers_withheld
+            may_guess = referrer < 0 if is_withheld else referrer == REFERRER_NOT_LOGGED
             chance = self._habits.click_chance(pages[hit - distance], pages[hit], may_guess)
             linked, chance = hit[chance > 0], chance[chance > 0]
             loops = (seen[linked] >= self._first[linked]) & (seen[linked] < linked - distance)

@@ -166,3 +166,21 @@ def test_fully_referred_walks_are_rebuilt_as_the_referrer_method_does(run):
             hits.append(line(page, n * 5, path[-1], user=user))
             path.append(page)
     assert run(*hits).paths == run(*hits, method="referrer").paths
+
+
+@pytest.mark.parametrize("referred", [0, 3])
+def test_a_referrer_field_that_is_nearly_always_blank_is_as_good_as_none(
+    run, monkeypatch, referred
+):
+    def log(blank):
+        hits = [
+            line(f"/{n}/{at}", at * 5, blank, user=f"u{n}") for n in range(300) for at in range(3)
+        ]
+        return hits + [line("/last", 20, f"/{n}/0", user=f"u{n}") for n in range(referred)]
+
+    blank = run(*log("-"))
+    paths, files = blank.paths, blank.files
+    assert len(paths) == 300 + referred
+    assert paths == run(*log(None)).paths
+    monkeypatch.setattr(survey, "LOG_BYTES_PER_BUCKET", 30_000)
+    assert run(*log("-")).files == files

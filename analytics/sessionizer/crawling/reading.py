@@ -10,14 +10,11 @@ from selectolax.lexbor import LexborHTMLParser
 from analytics.sessionizer.crawling.addresses import Site, absolute
 from analytics.sessionizer.crawling.decoding import decode_page
 from analytics.sessionizer.crawling.fetching import AGENT
+from analytics.sessionizer.crawling.nesting import MAX_NESTING, is_nested_too_deeply
 from analytics.sessionizer.crawling.outcomes import Body, Failure, Skip
 from core.words import count_words, take_text
 
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
-_CONTAINER = re.compile(
-    r"<(/?)(?:div|span|section|article|blockquote|center|ul|ol|dl|table|font|b|i)[\s>]", re.I
-)
-_MAX_NESTING = 10_000
 _DIRECTIVES_WITH_VALUES = ("max-", "unavailable_after")
 
 
@@ -29,8 +26,8 @@ class Page:
 
 def read_page(body: Body, site: Site, address: str) -> Page | Failure:
     html, encoding = decode_page(body.content, body.charset)
-    if _is_nested_too_deeply(html):
-        return Failure(Skip.UNREADABLE, f"elements nested over {_MAX_NESTING:,} deep")
+    if is_nested_too_deeply(html):
+        return Failure(Skip.UNREADABLE, f"elements nested over {MAX_NESTING:,} deep")
     document = LexborHTMLParser(html)
     base = site.url(address)
     if element := document.css_first("base[href]"):
@@ -42,18 +39,6 @@ def read_page(body: Body, site: Site, address: str) -> Page | Failure:
         if (target := site.address(link, base, encoding)) and not links.get(target):
             links[target] = may_follow and "nofollow" not in relation.lower()
     return Page(count_words(take_text(document)), links)
-
-
-def _is_nested_too_deeply(html: str) -> bool:
-    """Parsing takes time as the square of the depth, and no time-out can interrupt it."""
-    if html.count("<") <= _MAX_NESTING:
-        return False
-    depth = 0
-    for tag in _CONTAINER.finditer(html):
-        depth = max(depth - 1, 0) if tag[1] else depth + 1
-        if depth > _MAX_NESTING:
-            return True
-    return False
 
 
 def _links(document: LexborHTMLParser) -> Iterator[tuple[str, str]]:

@@ -8,6 +8,7 @@ from analytics.sessionizer.crawling.outcomes import Body, Failure, Redirect, Ski
 from analytics.sessionizer.errors import SessionizerError
 
 _MAX_REDIRECTS = 5
+_MAX_DELAY_SECONDS = 60  # Any slower, and a crawl cannot be told from one that has hung.
 
 
 class Robots:
@@ -30,7 +31,13 @@ async def read_robots(site: Site, fetcher: Fetcher) -> Robots:
         url = site.url(address)
         match await fetcher.fetch(address, is_robots=True):
             case Body(content):
-                return Robots(site, content.decode("utf-8-sig", errors="replace"))
+                robots = Robots(site, content.decode("utf-8-sig", errors="replace"))
+                if robots.delay > _MAX_DELAY_SECONDS:
+                    raise SessionizerError(
+                        f"{url} asks for {robots.delay:g} s between requests, and a crawl waits "
+                        f"{_MAX_DELAY_SECONDS} s at most. {AGENT} needs a shorter Crawl-delay."
+                    )
+                return robots
             case Redirect(location):
                 target = site.address(location, url)
                 if target is None or target == address:

@@ -99,3 +99,10 @@ def test_a_busy_server_gets_the_rest_it_asks_for(crawl, pauses, asked, pause):
     replies = [page(), Reply(status=503, headers={"Retry-After": asked})]
     crawl({"/": lambda _: replies.pop()})
     assert pauses == [pause]
+
+
+def test_too_long_a_crawl_delay_is_refused_at_once(crawl, serve, pauses):
+    site = serve({"/robots.txt": robots("User-agent: *", "Crawl-delay: 86400"), "*": page()})
+    with pytest.raises(SessionizerError, match=r"86400 s between requests.* 60 s at most"):
+        crawl(site)
+    assert (site.requests, pauses) == (["/robots.txt"], [])

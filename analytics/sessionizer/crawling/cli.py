@@ -60,7 +60,12 @@ def _parser() -> ArgumentParser:
         ("--concurrency", int, "N", "requests at once"),
         ("--max-pages", int, "N", "addresses to fetch, redirects aside"),
         ("--max-depth", int, "N", "clicks from the start page"),
-        ("--max-calendar-steps", int, "N", "clicks in a row from one dated address to another"),
+        (
+            "--max-calendar-steps",
+            int,
+            "N",
+            "clicks in a row from one date of a calendar to another",
+        ),
         ("--max-page-bytes", int, "N", "the size of a page, once decompressed"),
         ("--timeout", float, "SECONDS", "for a whole response"),
     ):

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from analytics.sessionizer import urls
+from analytics.sessionizer.crawling.dates import Dates
 from analytics.sessionizer.crawling.graph import SiteGraph
 from analytics.sessionizer.crawling.options import CrawlOptions
 from analytics.sessionizer.crawling.outcomes import Skip
@@ -19,9 +20,6 @@ _MAX_FRUITLESS_VARIANTS = 5
 _MAX_VARIANTS = 1000
 _MAX_SHARE = 100
 
-_DATE = re.compile(
-    r"(?<!\d)(?:19|20)\d\d[/_-](?:0?[1-9]|1[0-2])(?!\d)|[?&](?:year|month|week|day|date)=", re.I
-)
 _NUMBERED = re.compile(r"(?<![^/])[^/\d]*\d[^/]*")
 
 
@@ -40,6 +38,8 @@ class Frontier:
 
     def __init__(self, graph: SiteGraph, robots: Robots, options: CrawlOptions) -> None:
         self._graph, self._robots, self._options = graph, robots, options
+        self._dates = Dates(options.keep_query)
+        self._excluded = tuple(map(urls.decode, options.exclude))
         self._waiting: list[Step] = []
         self._depths: dict[int, int] = {}  # Of every address admitted.
         self._families: Counter[str] = Counter()
@@ -62,8 +62,9 @@ class Frontier:
             self._graph.skipped.setdefault(number, Skip.NOFOLLOW)
             return
         addresses = self._graph.addresses
-        is_dated = _DATE.search(addresses[number]) and _DATE.search(addresses[source.number])
-        calendar_steps = source.calendar_steps + 1 if is_dated else 0
+        calendar_steps = self._dates.steps(
+            addresses[source.number], addresses[number], source.calendar_steps
+        )
         is_variant = self._graph.is_variant(number)
         family = "?" if is_variant else _family(addresses[number])
         turn = self._families[family] // self._share + is_variant
@@ -118,7 +119,7 @@ class Frontier:
     def _objection(self, step: Step) -> Skip | None:
         address = self._graph.addresses[step.number]
         path = address.partition("?")[0]
-        if urls.decode(path).startswith(self._options.exclude):
+        if urls.decode(path).startswith(self._excluded):
             return Skip.EXCLUDED
         if len(address) > _MAX_ADDRESS_LENGTH or _repeats_itself(path):
             return Skip.ENDLESS

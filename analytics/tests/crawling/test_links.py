@@ -152,8 +152,9 @@ def test_queries_are_one_page_unless_kept(crawl):
     assert (apart["/book?id=1"], apart["/book?id=2"], apart["/book"]) == (1, 2, 3)
 
 
-def test_excluded_paths_are_not_requested(crawl):
-    result = crawl({"/": page("/caf%C3%A9/a", "/b"), "*": page()}, exclude=("/café/",))
+@pytest.mark.parametrize("prefix", ["/café/", "/caf%C3%A9/", "/%63af%c3%a9"])
+def test_excluded_paths_are_not_requested(crawl, prefix):
+    result = crawl({"/": page("/caf%C3%A9/a", "/b"), "*": page()}, exclude=(prefix,))
     assert result.site.requests == ["/robots.txt", "/", "/b"]
 
 

@@ -69,3 +69,23 @@ def test_a_path_that_grows_by_a_relative_link_ends(crawl):
     assert result.summary.ending is Ending.COMPLETE
     assert max(result.pages) == "/more/more/more/"
     assert result.summary.skipped == {Skip.ENDLESS: 1}
+
+
+@pytest.mark.parametrize(
+    "address", ["/2024/05/post-{n}", "/2024/{month:02}/{day:02}/post-{n}", "/{year}-01-01-post-{n}"]
+)
+def test_dated_posts_are_followed_from_one_to_the_next(crawl, address):
+    posts = [
+        address.format(n=n, year=1990 + n, month=n // 28 + 1, day=n % 28 + 1) for n in range(40)
+    ]
+    routes = {post: page(*posts[n + 1 : n + 2]) for n, post in enumerate(posts)}
+    assert crawl({"/": page(posts[0]), **routes}).pages == {"/", *posts}
+
+
+def test_a_calendar_of_days_ends_though_each_has_two_views(crawl):
+    def day(target):
+        return page(f"/2024/05/{last_number(target) + 1}/" if "list" in target else "list")
+
+    result = crawl({"/": page("/2024/05/1/"), "*": day}, max_calendar_steps=3)
+    assert len(result.pages) == 1 + 2 * 4
+    assert result.summary.skipped == {Skip.CALENDAR: 1}

@@ -94,11 +94,11 @@ class RunFolder:
         shutil.rmtree(self.root, ignore_errors=True)
 
     def _fill_logs(self) -> None:
-        first_names: dict[Path, str] = {}
+        first_names: dict[object, str] = {}
         for name, log in self._logs().items():
             sources.inspect(log)
             (self.root / name).parent.mkdir(parents=True)
-            first_name = first_names.setdefault(Path(log).resolve(), name)
+            first_name = first_names.setdefault(sources.identity(log), name)
             if first_name == name:
                 _link_or_copy(Path(log), self.root / name)
             else:  # One file under two names must still look like one.

@@ -1,6 +1,5 @@
 """Log files, plain or compressed, as blocks of whole lines in bounded memory."""
 
-import bz2
 import codecs
 import gzip
 import lzma
@@ -13,6 +12,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from urllib.parse import unquote
 
+from analytics.sessionizer import archives
 from analytics.sessionizer.errors import NotALog, SessionizerError
 from analytics.sessionizer.options import MEBIBYTE
 
@@ -27,8 +27,8 @@ SPOOL_PREFIX = ".piped-"
 
 _ARCHIVES: dict[bytes, Callable[[str], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
-    b"BZh": bz2.BZ2File,
-    b"\xfd7zXZ\x00": lzma.LZMAFile,
+    b"BZh": archives.open_bzip2,
+    b"\xfd7zXZ\x00": archives.open_xz,
 }
 _REFUSED = {
     b"PK\x03\x04": "a zip archive; unpack it first (gz, bz2 and xz are read as they are)",
@@ -55,6 +55,14 @@ def name_of(path: str) -> str:
     """What a person knows the file as."""
     file = Path(path)
     return unquote(file.name) if file.parent.name.startswith(SPOOL_PREFIX) else path
+
+
+def identity(path: str) -> tuple[int, int] | Path:
+    """The same for every name of one file, through symbolic links or hard ones."""
+    with _explained(path):
+        status = Path(path).stat()
+    # Some network file systems number every file 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else Path(path).resolve()
 
 
 def inspect(path: str) -> Source:

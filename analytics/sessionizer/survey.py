@@ -29,7 +29,7 @@ def make_plan(options: Options, workspace: Workspace) -> None:
 def logs_of(options: Options) -> list[Log]:
     """Those that are not empty, in the order that breaks ties between hits."""
     # One file under two names is read once, under the same name in whatever order they came.
-    paths = {Path(path).resolve(): path for path in sorted(options.logs)}.values()
+    paths = {sources.identity(path): path for path in sorted(options.logs)}.values()
     logs = [log for path in paths if (log := recognise(sources.inspect(path), options))]
     logs.sort(key=lambda log: (log.first_time, Path(log.source.path).name, log.source.path))
     return logs

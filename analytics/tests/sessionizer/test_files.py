@@ -100,3 +100,28 @@ def test_parquet_holds_exact_typed_values(run):
     assert pl.read_parquet(output.folder / "visits.parquet").rows() == [
         ("=1+1", 1, NOON, NOON, 1, "/a", "/a", "first_hit", "/a")
     ]
+
+
+@pytest.mark.parametrize("compress", COMPRESSORS)
+@pytest.mark.parametrize("padding", [0, 4, 200_000])
+def test_every_stream_of_an_archive_is_read(tmp_path, run_files, compress, padding):
+    log = tmp_path / "access.log"
+    log.write_bytes(b"".join(compress(f"{text}\n".encode()) + bytes(padding) for text in WALK))
+    assert run_files(log).paths == ["/0|/1|/2|/3|/4|/5"]
+
+
+@pytest.mark.parametrize("compress", COMPRESSORS)
+@pytest.mark.parametrize("at", [0, 20, 60])
+def test_damage_to_a_later_stream_ends_the_run(tmp_path, run_files, compress, at):
+    sound = compress(f"{line()}\n".encode())
+    damaged = bytearray(sound)
+    damaged[at] ^= 0xFF
+    (log := tmp_path / "access.log").write_bytes(sound + damaged + sound)
+    with pytest.raises(SessionizerError, match=r"damaged archive|cut off"):
+        run_files(log)
+
+
+def test_a_hard_linked_log_is_read_once(tmp_path, run_files):
+    log = write_log(tmp_path / "access.log", WALK)
+    (link := tmp_path / "link.log").hardlink_to(log)
+    assert run_files(log, link).summary["lines"] == len(WALK)

@@ -101,7 +101,9 @@ def count_not_utf8(views: pl.DataFrame) -> int:
 
 def _filters(options: Options) -> dict[str, pl.Expr]:
     path = pl.col("path")
-    other_host = ~pl.col("host").str.contains(f"^{urls.host_pattern(options.site)}$")
+    site = urls.bare_host(options.site)
+    ours = f"^(?:{urls.host_pattern(site)}|{urls.server_pattern(site)})$"
+    other_host = ~pl.col("host").str.contains(ours)
     doubtful = ~_starts_with_any(path, options.include)
     filters = {
         "method": pl.col("method") != "GET",
@@ -115,7 +117,8 @@ def _filters(options: Options) -> dict[str, pl.Expr]:
 
 
 def _starts_with_any(path: pl.Expr, prefixes: tuple[str, ...]) -> pl.Expr:
-    return pl.any_horizontal(False, *(path.str.starts_with(prefix) for prefix in prefixes))
+    decoded = map(urls.decode, prefixes)  # As the paths are.
+    return pl.any_horizontal(False, *(path.str.starts_with(prefix) for prefix in decoded))
 
 
 def _addresses(clients: pl.Series) -> pl.Series:

@@ -13,7 +13,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analytics.sessionizer import cleaning
-from analytics.sessionizer.formats.ncsa_line import ADDRESS, STAMP
+from analytics.sessionizer.formats.base import unless_blank
+from analytics.sessionizer.formats.ncsa_line import (
+    ORDINARY_REQUEST,
+    ORDINARY_RESULT,
+    ORDINARY_WHO,
+    STAMP,
+)
+from analytics.sessionizer.formats.times import common_instants
 from analytics.sessionizer.hits import SECOND
 from analytics.sessionizer.memo import Memo
 from analytics.sessionizer.options import Options
@@ -124,29 +131,29 @@ def _shapes(
 ) -> tuple[Flags, Flags]:
     """Which lines have their quotes where they belong, and which of those are combined."""
     after_result = starts + sum(lengths[:3]) + 2
-    after_agent = after_result + sum(lengths[3:]) + 4
+    after_agent = np.asarray(after_result + sum(lengths[3:]) + 4, np.intp)
     agent_is_closed = after_agent == ends
     longer = np.flatnonzero(after_agent < ends)
     agent_is_closed[longer] = data[after_agent[longer]] == _SPACE
     result = cut["result"]
     combined = agent_is_closed & (result.str.ends_with(" ") & (cut["gap"] == " ")).to_numpy()
     common = after_result == ends
-    has_result = result.str.contains(r"^ [0-9]{3} (?:[0-9]+|-) ?$").to_numpy()
+    has_result = result.str.contains(f"{ORDINARY_RESULT} ?$").to_numpy()
     return has_result & (combined | common) & (ends - starts <= MAX_LINE_BYTES), combined
 
 
 def _read_requests(requests: pl.Series, options: Options) -> pl.DataFrame:
-    is_sound = requests.str.contains(r"^[A-Z]+ [^ ]+ HTTP/[0-9.]+$")
+    is_sound = requests.str.contains(ORDINARY_REQUEST)
     method, target, _version = requests.str.splitn(" ", 3).struct.unnest()
     fields = pl.DataFrame({"is_sound": is_sound, "method": method, "target": target})
     return cleaning.judge(fields.with_columns(host=pl.lit(None, pl.String)), options)
 
 
 def _read_clients(heads: pl.Series) -> pl.DataFrame:
-    is_sound = heads.str.contains(rf"^{ADDRESS} - [^\[]+$")
+    is_sound = heads.str.contains(f"^{ORDINARY_WHO}$")
     client, _dash, user = heads.str.splitn(" ", 3).struct.unnest()
     fields = pl.DataFrame({"client": client, "user": user.str.strip_chars(" ")})
-    return fields.select(pl.when(is_sound).then("client"), _unless_blank(pl.col("user")))
+    return fields.select(pl.when(is_sound).then("client"), unless_blank(pl.col("user")))
 
 
 def _read_times(data: Bytes, positions: Ints) -> tuple[NDArray[np.int64], Flags]:
@@ -161,8 +168,7 @@ def _read_times(data: Bytes, positions: Ints) -> tuple[NDArray[np.int64], Flags]
     texts = np.minimum(stamps[is_new, :_STAMPED], _LAST_ASCII).view(f"S{_STAMPED}").ravel()
     stamp = pl.col("stamp").cast(pl.String)
     sound = pl.when(stamp.str.contains(rf"^ \[{STAMP}\] $")).then(stamp.str.slice(2, _STAMPED - 4))
-    minute = sound.str.to_datetime("%d/%b/%Y:%H:%M:%S %z", time_unit="us", strict=False)
-    minutes = pl.DataFrame({"stamp": texts}).select(minute.dt.epoch("us")).to_series()
+    minutes = pl.DataFrame({"stamp": texts}).select(common_instants(sound)).to_series()
     run = np.cumsum(is_new) - 1
     times = minutes.fill_null(0).to_numpy()[run] + (tens * 10 + units) * np.int64(SECOND)
     # The digits are unsigned, so any other character comes out over 9.
@@ -171,8 +177,5 @@ def _read_times(data: Bytes, positions: Ints) -> tuple[NDArray[np.int64], Flags]
 
 def _read_tails(tails: pl.DataFrame, has_referrer: pl.Series) -> pl.DataFrame:
     referrer = pl.when(has_referrer).then("referrer")
-    return tails.select(referrer, _unless_blank(pl.col("agent")), not_utf8=pl.lit(False))
-
-
-def _unless_blank(field: pl.Expr) -> pl.Expr:
-    return pl.when((field != "-") & (field != "")).then(field)
+    agent = unless_blank(pl.col("agent"), may_be_quoted=False)
+    return tails.select(referrer, agent, not_utf8=pl.lit(False))

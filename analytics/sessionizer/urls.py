@@ -6,6 +6,11 @@ from urllib.parse import unquote, urlsplit
 
 _UNDECODABLE_BYTE = re.compile("[\udc80-\udcff]")
 
+# Hosts by which a server knows itself, and which say nothing of the site that it serves.
+_LOOPBACK = r"localhost(?:\.localdomain)?|127(?:\.[0-9]+){3}|\[?::1\]?"
+_ADDRESS = r"[0-9]+(?:\.[0-9]+){3}|\[[0-9a-f:.]+\]|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*"
+_MACHINE = r"[a-z0-9_-]+|[a-z0-9_.-]+\.(?:local|localdomain|internal|lan|home\.arpa)"
+
 
 def bare_host(site: str) -> str:
     """`shop.example` for `https://WWW.Shop.example:443/`. Raises ValueError if there is none."""
@@ -22,6 +27,17 @@ def host_pattern(site: str) -> str:
     host = bare_host(site)
     written = f"[{host}]" if ":" in host else host
     return rf"(?i:(?:www\.)?{re.escape(written)})\.?(?::[0-9]*)?"
+
+
+def server_pattern(site: str = "") -> str:
+    """A regular expression for a server's own name or address, with any port.
+
+    Where the site itself goes by an address or a machine's name, others of that kind are other
+    sites.
+    """
+    is_local = re.fullmatch(_LOOPBACK, site)
+    kinds = [kind for kind in (_ADDRESS, _MACHINE) if is_local or not re.fullmatch(kind, site)]
+    return rf"(?i:{'|'.join([_LOOPBACK, *kinds])})\.?(?::[0-9]*)?"
 
 
 def decode(text: str) -> str:

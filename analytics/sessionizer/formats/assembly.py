@@ -3,11 +3,10 @@
 import polars as pl
 
 from analytics.sessionizer.formats import times
-from analytics.sessionizer.formats.base import Rejection
+from analytics.sessionizer.formats.base import Rejection, unless_blank
 from analytics.sessionizer.formats.ncsa_line import ADDRESS
 from analytics.sessionizer.formats.roles import ROLES
 
-_BLANKS = ["", "-", '""']
 _METHOD = "[A-Z_-]+"
 # How `line_batches` and the readers leave a byte that is not UTF-8.
 _STRAY_BYTE = r"\\x([89a-f][0-9a-f])"
@@ -26,7 +25,8 @@ def assemble(fields: pl.DataFrame, time_spelling: str | None = None) -> pl.DataF
     fields = fields.with_columns(
         pl.lit(None, pl.String).alias(name) for name in ROLES if name not in fields.columns
     )
-    fields = fields.with_columns(_unless_blank(name) for name in ROLES if name != "referrer")
+    fields = fields.with_columns(pl.col("user").str.strip_chars(" "))
+    fields = fields.with_columns(unless_blank(pl.col(name)) for name in ROLES if name != "referrer")
     fields = _with_client(_with_request(fields))
     status = pl.col("status").str.strip_suffix(".0")
     texts = pl.col("user", "target", "referrer", "agent")
@@ -52,11 +52,6 @@ def trimmed(text: pl.Expr) -> pl.Expr:
 
 def because(reason: Rejection) -> pl.Expr:
     return pl.lit(reason.value)
-
-
-def _unless_blank(name: str) -> pl.Expr:
-    value = pl.col(name).str.strip_chars(" ") if name == "user" else pl.col(name)
-    return pl.when(~value.is_in(_BLANKS)).then(value).alias(name)
 
 
 def _stamp() -> pl.Expr:

@@ -37,6 +37,11 @@ RECORD = pl.Schema(
 )
 
 
+def unless_blank(field: pl.Expr, *, may_be_quoted: bool = True) -> pl.Expr:
+    is_filled = (field != "-") & (field != "")
+    return pl.when(is_filled & (field != '""') if may_be_quoted else is_filled).then(field)
+
+
 class LogFormat(Protocol):
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
         """One RECORD, in any order, for each row of `line` (its number) and `text`.

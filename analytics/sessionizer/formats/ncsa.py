@@ -8,8 +8,19 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analytics.sessionizer.formats.base import Rejection
-from analytics.sessionizer.formats.ncsa_line import ADDRESS, STAMP, Fields, read_line
+from analytics.sessionizer.formats.base import Rejection, unless_blank
+from analytics.sessionizer.formats.ncsa_line import (
+    ADDRESS,
+    CLIENT_THEN_HOST,
+    ENDPOINT,
+    ORDINARY_REQUEST,
+    ORDINARY_RESULT,
+    ORDINARY_WHO,
+    STAMP,
+    Fields,
+    read_line,
+)
+from analytics.sessionizer.formats.times import common_instants
 
 _FIELDS = pl.Schema(dict.fromkeys(Fields._fields, pl.String) | {"not_utf8": pl.Boolean})
 _PIECES = ("head", "request", "result", "referrer", "gap", "agent", "extra")
@@ -18,17 +29,17 @@ _STAMP_LENGTH = len("01/Jan/2000:00:00:00 +0000")
 _text = pl.col("text")
 _head, _request, _result, _referrer, _gap, _agent, _extra = map(pl.col, _PIECES)
 
-_NAMES_HOST = _head.str.contains(rf"^{ADDRESS} [0-9A-Za-z_:\[](?:{ADDRESS})? - [^\[]")
-_IS_COMMON = _referrer.is_null() & _result.str.contains(r"^ [0-9]{3} (?:[0-9]+|-)(?: |$)")
+_NAMES_HOST = _head.str.contains(rf"^{ENDPOINT} [0-9A-Za-z_:\[](?:{ADDRESS})? - [^\[]")
+_IS_COMMON = _referrer.is_null() & _result.str.contains(f"{ORDINARY_RESULT}(?: |$)")
 _IS_COMBINED = (
-    _result.str.contains(r"^ [0-9]{3} (?:[0-9]+|-) $")
+    _result.str.contains(f"{ORDINARY_RESULT} $")
     & (_gap == " ")
     & ((_extra == "") | _extra.str.starts_with(" "))
 )
 _IS_ORDINARY = (
     ~_text.str.contains(r"[\\\r]")
-    & _head.str.contains(rf"^{ADDRESS} - [^\[]+ \[{STAMP}\] $")
-    & _request.str.contains(r"^[A-Z]+ [^ ]+ HTTP/[0-9.]+$")
+    & _head.str.contains(rf"^{ORDINARY_WHO} \[{STAMP}\] $")
+    & _request.str.contains(ORDINARY_REQUEST)
     & (_IS_COMMON | _IS_COMBINED)
 ).fill_null(False)
 
@@ -66,6 +77,7 @@ def _with_host_apart(cut: pl.DataFrame) -> pl.DataFrame:
     named = cut.select(_NAMES_HOST).to_series()
     if not named.any():
         return cut.with_columns(host=pl.lit(None, pl.String))
+    named &= ~cut["head"].str.contains(f"^{CLIENT_THEN_HOST}")
     words = _head.str.splitn(" ", 2)
     return cut.with_columns(
         host=pl.when(named).then(words.struct[0]),
@@ -98,15 +110,10 @@ def _read_odd(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _typed(fields: pl.DataFrame) -> pl.DataFrame:
-    time = pl.col("stamp").str.to_datetime("%d/%b/%Y:%H:%M:%S %z", time_unit="us", strict=False)
     bad_time = pl.when(pl.col("time").is_null()).then(pl.lit(Rejection.BAD_TIME.value))
-    return fields.with_columns(time=time.dt.epoch("us")).with_columns(
+    return fields.with_columns(time=common_instants(pl.col("stamp"))).with_columns(
         pl.col("rejection").fill_null(bad_time),
         pl.col("status").cast(pl.Int16),
-        _unless_blank(pl.col("user").str.strip_chars(" ")),
-        _unless_blank(pl.col("agent")),
+        unless_blank(pl.col("user").str.strip_chars(" ")),
+        unless_blank(pl.col("agent")),
     )
-
-
-def _unless_blank(field: pl.Expr) -> pl.Expr:
-    return pl.when(~field.is_in(["-", "", '""'])).then(field)

@@ -8,19 +8,39 @@ from analytics.sessionizer.urls import encode_undecodable
 
 STAMP = r"[0-9]{2}/[A-Za-z]{3}/[0-9]{4}:[0-9]{2}:[0-9]{2}:[0-9]{2} [+-][0-9]{4}"
 ADDRESS = r"[A-Za-z0-9_.:%\[\]-]+"
+_IPV6 = r"[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(?:%[A-Za-z0-9_.-]+)?"
+_IP = rf"(?:[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}|{_IPV6})"
+_PORT = r"(?::[0-9]+)?"
+# One name or address, so not one that `grep` has put a file's name in front of.
+ENDPOINT = rf"(?:[A-Za-z0-9_.-]+{_PORT}|\[{_IPV6}\]{_PORT}|{_IPV6}{_PORT}|unix:)"
+_NAME = rf"[0-9.-]*[A-Za-z_][A-Za-z0-9_.-]*{_PORT}"
+# A bare address and then a name: the client comes first, and the virtual host second.
+CLIENT_THEN_HOST = rf"{_IP} {_NAME} "
+
+# The parts of a line that the quicker routes may read without coming here.
+_WORD = r"(?:[^ \[-][^ \[]*|-[^ \[]+)"
+ORDINARY_WHO = rf"{ENDPOINT} - (?:-|{_WORD}(?: {_WORD})*)"
+ORDINARY_REQUEST = r"^[A-Z]+ [^ ]+ HTTP/[0-9.]+$"
+ORDINARY_RESULT = r"^ [0-9]{3} (?:[0-9]+|-)"
 
 _QUOTED = r'(?:[^"\\]++|\\.)*+'
 # Some servers log X-Forwarded-For in the client's place.
 _HOPS = rf"(?:{ADDRESS}, ?)*+"
 _HEAD = re.compile(
     # A user may hold spaces, so a virtual host shows only in the `-` having moved one field on.
-    rf"(?:(?P<host>{ADDRESS}) (?=(?!- ){_HOPS}{ADDRESS} - (?!\[)))?"
-    rf"(?P<hops>{_HOPS})(?P<client>{ADDRESS}) (?P<ident>[^ ]+) (?P<user>.+?) "
-    rf"\[(?P<stamp>{STAMP})\] "
+    rf"(?:(?P<host>{ENDPOINT}) (?=(?!- ){_HOPS}{ADDRESS} - (?!\[)))?"
+    rf"(?P<hops>{_HOPS})(?P<client>{ENDPOINT}) "
+    r"(?:- \[(?P<chain>[^\[\]]*+)\] (?=- ))?"  # Older ingress-nginx.
+    rf"(?P<ident>[^ ]+) (?P<user>.+?) \[(?P<stamp>{STAMP})\] "
 )
+_CLIENT_THEN_HOST = re.compile(CLIENT_THEN_HOST)
+_HOST_THEN_CLIENT = re.compile(rf"{_NAME} {_IP}{_PORT}")
+_DOTTED_HOST = re.compile(rf"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)+\.?{_PORT}")
 _TAIL = re.compile(
     rf'"(?P<request>{_QUOTED})" (?P<status>[0-9]{{3}}) (?:[0-9]+|-)'
-    rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})"|(?! +"))(?P<extra>[ \t][^\r]*)?'
+    rf'(?: "(?P<referrer>{_QUOTED})" "(?P<agent>{_QUOTED})"'
+    # In a common line, quoted text may be a referrer or an agent out of place.
+    r'|(?=(?:="[0-9A-Fa-f.:, -]*+"|[^"])*+$))(?P<extra>[ \t][^\r]*)?'
 )
 _UNFINISHED_TAIL = re.compile(
     rf'(?:"{_QUOTED}(?:\\|"(?: [0-9]{{0,3}}(?: (?:(?:[0-9]+|-) '
@@ -58,17 +78,18 @@ def read_line(text: str) -> Fields:
     head = _HEAD.match(text)
     if head is None:
         return _rejected(cut_off=_UNFINISHED_HEAD.fullmatch(text))
-    if head["ident"] != "-" and " - " in head["user"]:
-        return Fields(Rejection.UNRECOGNISED.value)  # Behind a prefix, such as syslog's.
+    if _has_stray_fields(head):
+        return Fields(Rejection.UNRECOGNISED.value)
     tail = _TAIL.fullmatch(text, head.end())
     if tail is None:
         return _rejected(cut_off=_UNFINISHED_TAIL.fullmatch(text, head.end()))
     request = _REQUEST.fullmatch(tail["request"])
     if request is None:
         return Fields(Rejection.BAD_REQUEST.value)
+    host, client = _host_and_client(head)
     return Fields(
-        host=head["host"],
-        client=head["client"],
+        host=host,
+        client=client,
         user=unescaped_text(head["user"]),
         stamp=head["stamp"],
         method=request["method"],
@@ -77,9 +98,27 @@ def read_line(text: str) -> Fields:
         referrer=tail["referrer"] and _url(tail["referrer"]),
         agent=tail["agent"] and unescaped_text(tail["agent"]),
         not_utf8="\\x" in text and not _is_utf8(_unescape(text)),
-        hops=head["hops"].rstrip(", ") or None,
+        hops=head["hops"].rstrip(", ") or head["chain"],
         extra=tail["extra"],
     )
+
+
+def _has_stray_fields(head: re.Match[str]) -> bool:
+    """As behind a prefix such as syslog's. They would be taken for the client or the user."""
+    user = head["user"].strip(" ")
+    if user.startswith("- ") or user.endswith(" -"):
+        return True
+    return head["ident"] != "-" and bool(
+        " - " in head["user"] or _HOST_THEN_CLIENT.fullmatch(f"{head['client']} {head['ident']}")
+    )
+
+
+def _host_and_client(head: re.Match[str]) -> tuple[str | None, str]:
+    if head["host"] is None:  # lighttpd writes the host where others have the unused ident.
+        return head["ident"] if _DOTTED_HOST.fullmatch(head["ident"]) else None, head["client"]
+    if _CLIENT_THEN_HOST.match(head.string):
+        return head["client"], head["host"]
+    return head["host"], head["client"]
 
 
 def _rejected(*, cut_off: re.Match[str] | None) -> Fields:

@@ -25,16 +25,16 @@ class BehindProxies:
     def _origin(self, chain: str) -> str:
         """Read from the right: whatever a stranger says of earlier hops may be made up."""
         *earlier, client = (hop.strip() for hop in chain.split(","))
-        while earlier and self._is_trusted(client) and _address(earlier[-1]):
+        while earlier and self._is_trusted(client) and address_of(earlier[-1]):
             client = earlier.pop()
         return client
 
     def _is_trusted(self, hop: str) -> bool:
-        address = _address(hop)
+        address = address_of(hop)
         return address is not None and any(address in network for network in self._trusted)
 
 
-def _address(hop: str) -> IPv4Address | IPv6Address | None:
+def address_of(hop: str) -> IPv4Address | IPv6Address | None:
     if hop.startswith("["):
         hop = hop[1:].partition("]")[0]
     elif hop.count(":") == 1:

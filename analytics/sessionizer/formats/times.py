@@ -18,7 +18,18 @@ _SPELLINGS = {
 def instants(stamps: pl.Series, spelling: str | None = None) -> pl.Series:
     """Null for what is not a time. `spelling` is a strftime format, where one is known."""
     times = _parsed(stamps, spelling) if spelling else _guessed(stamps.str.strip_chars("[] "))
-    return pl.select(pl.when(times.is_between(0, _END_OF_9999, closed="left")).then(times))[:, 0]
+    return pl.select(_in_range(pl.lit(times)))[:, 0]
+
+
+def common_instants(stamps: pl.Expr) -> pl.Expr:
+    """As `instants`, for the common log's spelling."""
+    times = stamps.str.to_datetime("%d/%b/%Y:%H:%M:%S %z", time_unit="us", strict=False)
+    return _in_range(times.dt.epoch("us"))
+
+
+def _in_range(times: pl.Expr) -> pl.Expr:
+    # Names `times` once, as `when` would have them parsed twice.
+    return times.clip(-1, _END_OF_9999).replace([-1, _END_OF_9999], None)
 
 
 def _guessed(stamps: pl.Series) -> pl.Series:

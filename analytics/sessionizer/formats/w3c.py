@@ -75,7 +75,7 @@ def _read(lines: pl.DataFrame, directive: str) -> pl.DataFrame:
     if lines["text"].str.contains('"', literal=True).any():
         fields = fields.with_columns(_unquoted(pl.col(role)).alias(role) for role in columns)
     from_cloudfront = any(name.startswith("x-edge-") for name in names)
-    return assemble(_cloudfront_decoded(fields) if from_cloudfront else _iis_decoded(fields))
+    return assemble(_cloudfront_decoded(fields) if from_cloudfront else _iis_decoded(fields, names))
 
 
 def _with_values(lines: pl.DataFrame) -> pl.DataFrame:
@@ -98,8 +98,10 @@ def _unquoted(value: pl.Expr) -> pl.Expr:
     return pl.when(value.str.contains('^".*"$')).then(inside).otherwise(value)
 
 
-def _iis_decoded(fields: pl.DataFrame) -> pl.DataFrame:
+def _iis_decoded(fields: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
     """IIS writes a space as a plus sign."""
+    if "cs-uri-stem" in map(str.lower, names):
+        fields = fields.with_columns(pl.col("target").str.replace_all("+", "%20", literal=True))
     spaced = pl.selectors.by_name("agent", "forwarded", require_all=False)
     return fields.with_columns(spaced.str.replace_all("+", " ", literal=True))
 

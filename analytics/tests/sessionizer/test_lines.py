@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats import ncsa
 from analytics.sessionizer.formats.base import RECORD
 from analytics.sessionizer.sources import MAX_LINE_BYTES
@@ -44,6 +45,10 @@ def test_an_escaped_quote_is_part_of_the_agent(run, quote):
         line().replace(" - - ", " ident - "),
         line().replace(" HTTP/1.1", ""),
         line("http://shop.example/a"),
+        line().replace(" - - ", " - [192.0.2.1] - - "),
+        line().replace(" - - ", " shop.example - "),
+        line().replace(" - - ", " shop.example - - "),
+        *(f"{host} {line()}" for host in ("127.0.1.1:80", "localhost:80", "web-01", "[::1]:80")),
     ],
 )
 def test_a_line_written_another_way_reads_the_same(run, odd):
@@ -101,6 +106,7 @@ def test_only_the_first_thousand_rejected_lines_are_listed(run):
 @st.composite
 def damaged_lines(draw):
     whole = [line(user="a b"), line(came_from=None), line() + ' "-" 7', "shop.example:80 " + line()]
+    whole += [line().replace(" - - ", " shop.example - - "), "10.0.0.5 " + line()]
     text = draw(st.sampled_from(whole))
     for _ in range(draw(st.integers(0, 2))):
         at = draw(st.integers(0, len(text)))
@@ -117,3 +123,48 @@ def test_the_fast_route_agrees_with_the_exact_one(texts):
     either = ncsa.Ncsa().parse(lines).select(RECORD.names()).sort("line")
     assert either.schema == RECORD
     assert either.rows() == exact.rows()
+
+
+@pytest.mark.parametrize("fields", [" blog.example - ", " blog.example ann ", " blog.example - - "])
+def test_a_host_after_the_client_is_heeded(run, fields):
+    output = run(line().replace(" - - ", fields), line("/b"))
+    assert output.summary["filtered_reasons"] == {"other_host": 1}
+
+
+def test_a_site_with_a_machines_name_is_told_from_others(run):
+    output = run(*(f"{host} {line()}" for host in ("wiki", "tracker", "127.0.1.1")), site="wiki")
+    assert output.summary["filtered_reasons"] == {"other_host": 1}
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        line().replace(" 200 5 ", " 200 5 1234 "),
+        line().replace(" - - ", " - - 1234 "),
+        "access.log.1:" + line(),
+        "access.log:" + line(client="2001:db8::1"),
+        "access.log:shop.example:443 " + line(),
+        "shop.example " + line().replace(" - - ", " - "),
+    ],
+)
+def test_a_variant_that_would_be_misread_is_refused(run, variant):
+    assert run(line(), variant).summary["rejected_reasons"] == {"unrecognised": 1}
+    with pytest.raises(SessionizerError, match="--log-format"):
+        run(variant)
+
+
+@pytest.mark.parametrize("time", ["01/Mar/0000:12:00:00 +0000", "31/Dec/9999:23:59:59 -1200"])
+def test_a_time_out_of_range_is_rejected(run, time):
+    output = run(line(), line().replace("01/Mar/2024:12:00:00 +0000", time))
+    assert output.summary["rejected_reasons"] == {"bad_time": 1}
+
+
+def test_prefixes_are_decoded_as_pages_are(run):
+    lines = line("/caf%C3%A9/a"), line("/my%20files/a.js")
+    output = run(*lines, exclude=("/caf%C3%A9",), include=("/my%20files",))
+    assert output.paths == ["/my files/a.js"]
+
+
+def test_a_plus_in_an_iis_path_is_a_space(run):
+    fields = "#Fields: date time c-ip cs-uri-stem"
+    assert run(fields, "2024-03-01 12:00:00 192.0.2.1 /my+page").paths == ["/my page"]

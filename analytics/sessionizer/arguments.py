@@ -1,19 +1,24 @@
 """The arguments that describe a run's input, and the Options that they lead to."""
 
 import os
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from analytics.sessionizer import inputs, values
+from analytics.sessionizer import inputs, sources, urls, values
+from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import CLEANINGS, UNKNOWN_SITE, Options
 
 _SAME_NAME = ("site", "out", "topology", "home", "method", "clean", "log_format", "workers")
 _REPEATED = ("logs", "keep_query", "include", "exclude", "trusted_proxies")
 _RENAMED = {"timeout": "timeout_minutes", "format": "output_format"}
+_GLANCE_BYTES = 64 * 1024
+_PLAIN_LINE = re.compile(r"^(\S+?)(?::[0-9]+)? - ", re.MULTILINE)
 
 
 def add_input_arguments(parser: ArgumentParser) -> None:
@@ -77,12 +82,38 @@ def options_from(
     """
     with gathered_options(arguments, notify=notify, **overrides) as options:
         if options.site == UNKNOWN_SITE:
-            from analytics.sessionizer.site_finding import find_site  # Loads Polars.
+            from analytics.sessionizer import doubts, site_finding  # Loads Polars.
 
-            site, how = find_site(options)
-            notify(how)
+            records = site_finding.served(options)
+            site, how = site_finding.site_of(records)
+            for notice in (how, *doubts.about_reading(records, options)):
+                notify(notice)
             options = replace(options, site=site)
+        else:
+            with suppress(SessionizerError):  # The run itself reports a log that cannot be read.
+                _check_given_site(options, notify)
         yield options
+
+
+def _check_given_site(options: Options, notify: inputs.Notify) -> None:
+    if not options.logs or _looks_ordinary(options.logs[0], options.site):
+        return
+    from analytics.sessionizer import doubts, site_finding  # Loads Polars.
+
+    records = site_finding.served(options)
+    site = urls.bare_host(options.site)
+    for notice in (*doubts.about_site(records, site), *doubts.about_reading(records, options)):
+        notify(notice)
+
+
+def _looks_ordinary(log: str, site: str) -> bool:
+    """Common or combined lines, of many clients and this site: not worth loading Polars for."""
+    glance = next(sources.blocks(sources.inspect(log), block_bytes=_GLANCE_BYTES), b"")
+    text = glance.decode(errors="replace")
+    clients, lines = Counter(_PLAIN_LINE.findall(text)), text.count("\n")
+    if 2 * clients.total() <= lines or 5 * max(clients.values()) > 4 * lines:
+        return False
+    return '"http' not in text or bool(re.search(f'//{urls.host_pattern(site)}[/"]', text))
 
 
 @contextmanager

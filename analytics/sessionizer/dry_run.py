@@ -5,12 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from analytics.sessionizer import formats, sources, survey
+from analytics.sessionizer import doubts, formats, site_finding, sources, survey
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats.base import Rejection
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
 from analytics.sessionizer.recognition import SAMPLE_BYTES, Log
-from analytics.sessionizer.site_finding import find_site
 
 LINES_SHOWN = 3
 _SHOWN = ("time", "host", "client", "user", "method", "target", "status", "referrer", "agent")
@@ -29,16 +28,20 @@ def describe(options: Options) -> Iterator[str]:
         for source in map(sources.inspect, options.logs)
         if not any(sources.blocks(source, block_bytes=1))
     )
-    yield _describe_site(options)
+    records = site_finding.served(options)
+    yield from doubts.about_reading(records, options)
+    yield from _describe_site(records, options.site)
 
 
-def _describe_site(options: Options) -> str:
-    if options.site != UNKNOWN_SITE:
-        return f"Site: {options.site}, as given."
+def _describe_site(records: pl.DataFrame, site: str) -> Iterator[str]:
+    if site != UNKNOWN_SITE:
+        yield f"Site: {site}, as given."
+        yield from doubts.about_site(records, site)
+        return
     try:
-        return find_site(options)[1]
+        yield site_finding.site_of(records)[1]
     except SessionizerError as error:
-        return str(error)
+        yield str(error)
 
 
 def _describe_log(log: Log, options: Options) -> Iterator[str]:

@@ -35,7 +35,9 @@ def test_whole_urls_name_the_site_only_where_they_are_usual(site_of):
 
 @pytest.mark.parametrize("page", ["/", "/shelf"])
 def test_a_search_engine_is_not_taken_for_the_site(site_of, page):
-    assert site_of(*SEARCHED, line(page, user="ann"), line("/b", 1, page)) == SITE
+    assert (
+        site_of(*SEARCHED, line(page, user="ann"), line("/b", 1, page), line("/c", 2, page)) == SITE
+    )
 
 
 @pytest.mark.parametrize("lines", [[], [line(came_from=None)], [line()]])
@@ -52,3 +54,41 @@ def test_two_sites_are_listed_even_if_one_comes_late(site_of, monkeypatch):
     monkeypatch.setattr(site_finding, "SAMPLE_BYTES_PER_LOG", 4000)
     with pytest.raises(SessionizerError, match=r"Give --site.*shop\.example.*blog\.example"):
         site_of(*[f"{SITE} {line()}"] * 200, *[f"blog.example {line()}"] * 100)
+
+
+WALK = [line(f"/{n}", n, f"/{n - 1}") for n in range(12)]
+
+
+@pytest.mark.parametrize("host", ["127.0.1.1:80", "localhost:80", "web-01", "ip-1.ec2.internal"])
+def test_the_servers_own_name_is_not_the_site(site_of, host):
+    assert site_of(*(f"{host} {text}" for text in WALK), f"blog.example {line()}") == SITE
+
+
+@pytest.mark.parametrize(("other", "times"), [("www.google.com", 3), ("forum.example", 1)])
+def test_another_sites_home_page_is_not_taken_for_ours(site_of, other, times):
+    with pytest.raises(SessionizerError, match="Give --site"):
+        site_of(line("/"), *[line("/b", 50, f"https://{other}/")] * times)
+
+
+@pytest.mark.parametrize(
+    ("lines", "settings", "notice"),
+    [
+        (WALK, {}, None),
+        (WALK, {"site": "shop.exmaple"}, f"referrers point to {SITE}"),
+        ([f"blog.example {text}" for text in WALK], {}, "commonest host is blog.example"),
+        ([f"web-01 {text}" for text in WALK], {}, None),
+        ([f"203.0.113.{n} {line()}" for n in range(12)], {}, "more hosts than clients"),
+        ([line(came_from="Mozilla/5.0", agent="-")] * 12, {}, "agent in the referrer's place"),
+        ([line(client="10.0.0.2") + ' "203.0.113.9"'] * 12, {}, "--trusted-proxy 10.0.0.2"),
+        ([line(client="10.0.0.2") + ' "-"'] * 12, {}, None),
+        (
+            [line(client="10.0.0.2") + ' "203.0.113.9"'] * 12,
+            {"trusted_proxies": ["10.0.0.2"]},
+            None,
+        ),
+    ],
+)
+def test_settings_that_the_lines_belie_bring_a_notice(tmp_path, lines, settings, notice):
+    log, notices = write_log(tmp_path / "access.log", lines), []
+    with options_from({"logs": [str(log)], "site": SITE, **settings}, notify=notices.append):
+        assert [notice in said for said in notices] == [True] if notice else not notices

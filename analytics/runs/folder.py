@@ -12,11 +12,11 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from analytics.sessionizer import sources
 from analytics.sessionizer.options import Options
+from analytics.sessionizer.reading import sources
 from analytics.sessionizer.report import zone
+from analytics.sessionizer.results.summary import SUMMARY_FILE
 from analytics.sessionizer.stages import Stage, remove_other_formats
-from analytics.sessionizer.summary import SUMMARY_FILE
 from analytics.sessionizer.workspace import Workspace, replacing, write_json
 
 _TOPOLOGY_TABLES = ("pages.*", "links.*")

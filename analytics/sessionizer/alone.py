@@ -19,6 +19,7 @@ from types import ModuleType
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.report import zone
+from analytics.sessionizer.results.summary import Summary, read_summary
 from analytics.sessionizer.stages import (
     OnProgress,
     Stage,
@@ -27,7 +28,6 @@ from analytics.sessionizer.stages import (
     make_output_folder,
     run_part,
 )
-from analytics.sessionizer.summary import Summary, read_summary
 from analytics.sessionizer.workspace import Workspace
 
 _HIDING_SCRIPT = threading.Lock()

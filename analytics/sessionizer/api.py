@@ -14,8 +14,8 @@ from analytics.sessionizer import alone, values
 from analytics.sessionizer.arguments import options_from
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import CLEANINGS, METHODS
+from analytics.sessionizer.results.summary import Summary
 from analytics.sessionizer.stages import OnProgress
-from analytics.sessionizer.summary import Summary
 
 if TYPE_CHECKING:
     import polars as pl

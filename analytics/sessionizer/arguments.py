@@ -10,9 +10,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from analytics.sessionizer import inputs, sources, urls, values
+from analytics.sessionizer import urls, values
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import CLEANINGS, UNKNOWN_SITE, Options
+from analytics.sessionizer.reading import inputs, sources
 
 _SAME_NAME = ("site", "out", "topology", "home", "method", "clean", "log_format", "workers")
 _REPEATED = ("logs", "keep_query", "include", "exclude", "trusted_proxies")
@@ -82,7 +83,7 @@ def options_from(
     """
     with gathered_options(arguments, notify=notify, **overrides) as options:
         if options.site == UNKNOWN_SITE:
-            from analytics.sessionizer import doubts, site_finding  # Loads Polars.
+            from analytics.sessionizer.reading import doubts, site_finding  # Loads Polars.
 
             records = site_finding.served(options)
             site, how = site_finding.site_of(records)
@@ -98,7 +99,7 @@ def options_from(
 def _check_given_site(options: Options, notify: inputs.Notify) -> None:
     if not options.logs or _looks_ordinary(options.logs[0], options.site):
         return
-    from analytics.sessionizer import doubts, site_finding  # Loads Polars.
+    from analytics.sessionizer.reading import doubts, site_finding  # Loads Polars.
 
     records = site_finding.served(options)
     site = urls.bare_host(options.site)

@@ -17,8 +17,8 @@ from analytics.sessionizer.arguments import (
 )
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import METHODS, OUTPUT_FORMATS, Options
+from analytics.sessionizer.results.summary import Summary
 from analytics.sessionizer.stages import OnProgress
-from analytics.sessionizer.summary import Summary
 
 DESCRIPTION = "Turn web server logs into visits and the paths taken in them."
 
@@ -67,7 +67,7 @@ def run(arguments: Mapping[str, Any], sessionize: Runner) -> Iterator[str]:
     # As in a stage, in case looking at the input loads Polars first.
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
     if arguments["dry_run"]:
-        from analytics.sessionizer import dry_run  # Loads Polars.
+        from analytics.sessionizer.reading import dry_run  # Loads Polars.
 
         with gathered_options(arguments, out="") as options:
             yield from dry_run.describe(options)

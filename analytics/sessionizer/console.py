@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from analytics.sessionizer.report import wording
+from analytics.sessionizer.results.summary import REPORT_FILE, Summary, commonest_first
 from analytics.sessionizer.stages import OnProgress, Stage
-from analytics.sessionizer.summary import REPORT_FILE, Summary, commonest_first
 
 _REASONS_LISTED = 3
 _ACTIVITY = {

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from analytics.sessionizer.sources import Source
+from analytics.sessionizer.reading.sources import Source
 from analytics.sessionizer.workspace import Workspace, read_json, write_json
 
 

@@ -75,8 +75,12 @@ def run_part(options: Options, workspace: Workspace, stage: Stage, number: int) 
     # Polars is first imported here, in the process that does the work: it sizes its thread pool
     # on import, and it hangs in a child that was forked after it had been used.
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
-    from analytics.sessionizer import mapping, output, reducing, survey, topology
+    from analytics.sessionizer.mapper import mapping
     from analytics.sessionizer.methods import learning
+    from analytics.sessionizer.reading import survey
+    from analytics.sessionizer.reducer import reducing
+    from analytics.sessionizer.results import output
+    from analytics.sessionizer.site import topology
 
     try:
         match stage:

@@ -6,8 +6,8 @@ from analytics.runs import control, ledger
 from analytics.sessionizer import alone, cli
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
+from analytics.sessionizer.results.summary import Summary
 from analytics.sessionizer.stages import OnProgress
-from analytics.sessionizer.summary import Summary
 
 
 class Command(BaseCommand):

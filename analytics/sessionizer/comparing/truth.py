@@ -6,7 +6,7 @@ import polars as pl
 
 from analytics.sessionizer import pages
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.tables import open_table
+from analytics.sessionizer.site.tables import open_table
 
 _TIMES = ("start", "end")
 _TIME_FORMATS = ("%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f")

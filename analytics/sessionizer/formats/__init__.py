@@ -12,7 +12,7 @@ from analytics.sessionizer.formats.proxies import BehindProxies
 from analytics.sessionizer.formats.w3c import W3c
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.plan import Split
-from analytics.sessionizer.sources import MAX_LINE_BYTES
+from analytics.sessionizer.reading.sources import MAX_LINE_BYTES
 
 NCSA = "common or combined"
 JSON = "JSON lines"

@@ -8,7 +8,7 @@ import polars as pl
 from analytics.sessionizer.formats import roles
 from analytics.sessionizer.formats.assembly import assemble, because, trimmed
 from analytics.sessionizer.formats.base import Rejection
-from analytics.sessionizer.sources import MAX_LINE_BYTES
+from analytics.sessionizer.reading.sources import MAX_LINE_BYTES
 
 FIELDS_MARK = "#Fields:"
 

@@ -8,7 +8,7 @@ from analytics.sessionizer.methods.reading_time import ReadingTime
 from analytics.sessionizer.methods.referrer import Referrer
 from analytics.sessionizer.methods.timeout import Timeout
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.site_map import SiteMap
+from analytics.sessionizer.site.site_map import SiteMap
 
 METHODS: dict[str, Callable[[Options, SiteMap], Method]] = {
     "adaptive": lambda options, site: Adaptive(site),

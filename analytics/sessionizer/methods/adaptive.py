@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.completion import NEW_PATH, RELOAD
-from analytics.sessionizer.hits import Hits
 from analytics.sessionizer.methods.backtracking import likeliest_parents
 from analytics.sessionizer.methods.habits import Counts, Habits
 from analytics.sessionizer.methods.pauses import weigh_pauses
 from analytics.sessionizer.methods.repeats import could_be_clicks, find_repeats
-from analytics.sessionizer.site_map import SiteMap
+from analytics.sessionizer.reducer.completion import NEW_PATH, RELOAD
+from analytics.sessionizer.reducer.hits import Hits
+from analytics.sessionizer.site.site_map import SiteMap
 
 BATCH_HITS = 50_000
 

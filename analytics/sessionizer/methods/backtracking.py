@@ -8,10 +8,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.completion import NEW_PATH
-from analytics.sessionizer.hits import Hits
 from analytics.sessionizer.methods.habits import Habits
 from analytics.sessionizer.methods.origins import FURTHER_BACK, Evidence
+from analytics.sessionizer.reducer.completion import NEW_PATH
+from analytics.sessionizer.reducer.hits import Hits
 
 BEAM_WIDTH = 3
 LONG_SHOT = 0.02  # A choice this much less likely than the best is dropped.

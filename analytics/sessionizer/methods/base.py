@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.hits import Hits
+from analytics.sessionizer.reducer.hits import Hits
 
 
 class Method(Protocol):

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analytics.sessionizer.site_map import SiteMap
-from analytics.sessionizer.topology import UNKNOWN
+from analytics.sessionizer.site.site_map import SiteMap
+from analytics.sessionizer.site.topology import UNKNOWN
 from analytics.sessionizer.workspace import Workspace, read_json, replacing, write_json
 
 Floats = NDArray[np.float64]

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analytics.sessionizer.hits import NO_REFERRER, REFERRER_NOT_LOGGED, Hits
 from analytics.sessionizer.methods.adaptive import select
 from analytics.sessionizer.methods.habits import (
     Counts,
@@ -21,7 +20,8 @@ from analytics.sessionizer.methods.pauses import LONG_PAUSE, Pauses, gaps, weigh
 from analytics.sessionizer.methods.repeats import find_repeats, repeats_are_clicks
 from analytics.sessionizer.methods.sampling import sample_hits
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.site_map import SiteMap
+from analytics.sessionizer.reducer.hits import NO_REFERRER, REFERRER_NOT_LOGGED, Hits
+from analytics.sessionizer.site.site_map import SiteMap
 from analytics.sessionizer.workspace import Workspace
 
 ROUNDS = 3

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.hits import NO_REFERRER, REFERRER_NOT_LOGGED, Hits
 from analytics.sessionizer.methods.habits import Floats, Habits
 from analytics.sessionizer.methods.sightings import Sightings
+from analytics.sessionizer.reducer.hits import NO_REFERRER, REFERRER_NOT_LOGGED, Hits
 
 FURTHER_BACK = 0.35  # The chance that one Back is followed by another.
 LOOP_APPEAL = 0.2  # Of a link to a page that is on the path already.

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.hits import SECOND, Hits
 from analytics.sessionizer.methods.habits import Floats, Habits, exactly_summable
 from analytics.sessionizer.methods.origins import Evidence
+from analytics.sessionizer.reducer.hits import SECOND, Hits
 
 # All in seconds.
 SHORTEST_GAP_BETWEEN_VISITS = 10

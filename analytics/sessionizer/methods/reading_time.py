@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.completion import walk
-from analytics.sessionizer.hits import NO_REFERRER, SECOND, Hits
-from analytics.sessionizer.site_map import SiteMap
-from analytics.sessionizer.topology import UNKNOWN
+from analytics.sessionizer.reducer.completion import walk
+from analytics.sessionizer.reducer.hits import NO_REFERRER, SECOND, Hits
+from analytics.sessionizer.site.site_map import SiteMap
+from analytics.sessionizer.site.topology import UNKNOWN
 
 MINUTE = 60 * SECOND
 TIME_PER_WORD = MINUTE // 200

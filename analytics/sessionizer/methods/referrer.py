@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.completion import walk
-from analytics.sessionizer.hits import Hits
 from analytics.sessionizer.methods.reading_time import NO_REFERRER_GRACE
+from analytics.sessionizer.reducer.completion import walk
+from analytics.sessionizer.reducer.hits import Hits
 
 
 class Referrer:

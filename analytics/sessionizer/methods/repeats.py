@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.hits import SECOND, Hits
+from analytics.sessionizer.reducer.hits import SECOND, Hits
 
 QUICKEST_BACK_AND_CLICK = 3 * SECOND
 FEWEST_RELOADS = 3  # Assumed even if none is seen, so that a small log proves nothing.

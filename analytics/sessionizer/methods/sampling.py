@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from analytics.sessionizer.hits import Hits, load_hits
 from analytics.sessionizer.numbering import Numbering
 from analytics.sessionizer.plan import Plan
+from analytics.sessionizer.reducer.hits import Hits, load_hits
 from analytics.sessionizer.workspace import Workspace
 
 SAMPLE_HITS = 150_000

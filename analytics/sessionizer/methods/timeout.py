@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.completion import NEW_PATH
-from analytics.sessionizer.hits import SECOND, Hits
+from analytics.sessionizer.reducer.completion import NEW_PATH
+from analytics.sessionizer.reducer.hits import SECOND, Hits
 
 
 class Timeout:

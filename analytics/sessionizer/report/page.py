@@ -6,7 +6,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from analytics.sessionizer.options import UNKNOWN_SITE
 from analytics.sessionizer.report import figures, flow, wording, zone
-from analytics.sessionizer.summary import Summary, commonest_first
+from analytics.sessionizer.results.summary import Summary, commonest_first
 from analytics.sessionizer.workspace import Workspace
 
 _FOLDER = Path(__file__).parent

@@ -1,11 +1,11 @@
 import pytest
 
-from analytics.sessionizer import survey
 from analytics.sessionizer.comparing.comparison import find_paths
 from analytics.sessionizer.comparing.scores import Standard
 from analytics.sessionizer.comparing.truth import read_truth
 from analytics.sessionizer.methods import adaptive, sampling
 from analytics.sessionizer.options import Options
+from analytics.sessionizer.reading import survey
 from benchmarks.simulated_readers import HOST, simulate
 
 

@@ -3,8 +3,8 @@ from functools import partial
 
 import pytest
 
-from analytics.sessionizer import survey
 from analytics.sessionizer.methods import adaptive, sampling
+from analytics.sessionizer.reading import survey
 from analytics.tests.sessionizer.logs import line
 
 ABC = [line("/a"), line("/b", 1, "/a"), line("/c", 2, "/b")]

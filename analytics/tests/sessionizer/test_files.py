@@ -5,9 +5,10 @@ import lzma
 import polars as pl
 import pytest
 
-from analytics.sessionizer import mapping, sources
 from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.mapper import mapping
 from analytics.sessionizer.options import MEBIBYTE
+from analytics.sessionizer.reading import sources
 from analytics.tests.sessionizer.logs import NOON, line, write_log
 
 WALK = [line(f"/{n}", n, f"/{n - 1}") for n in range(6)]

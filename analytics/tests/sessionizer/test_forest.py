@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from analytics.sessionizer import forest
-from analytics.sessionizer.completion import NEW_PATH, RELOAD
+from analytics.sessionizer.reducer import forest
+from analytics.sessionizer.reducer.completion import NEW_PATH, RELOAD
 
 
 def texts(batches):

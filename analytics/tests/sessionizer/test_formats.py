@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from analytics.sessionizer import mapping
 from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.mapper import mapping
 from analytics.tests.sessionizer.logs import BROWSER, NOON, SITE, line, write_log
 from analytics.tests.sessionizer.samples import IIS_FIELDS, SERVERS, Request, iis, nginx_json
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from analytics.sessionizer import inputs, recognition
 from analytics.sessionizer.arguments import options_from
 from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.reading import inputs, recognition
 from analytics.tests.sessionizer.logs import SITE, line, write_log
 from analytics.tests.sessionizer.samples import NGINX_FORMAT, Request, nginx_custom
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats import ncsa
 from analytics.sessionizer.formats.base import RECORD
-from analytics.sessionizer.sources import MAX_LINE_BYTES
+from analytics.sessionizer.reading.sources import MAX_LINE_BYTES
 from analytics.tests.sessionizer.logs import BROWSER, line
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from analytics.sessionizer import forest, visits
-from analytics.sessionizer.completion import MAX_TRAIL_STEPS
+from analytics.sessionizer.reducer import forest, visits
+from analytics.sessionizer.reducer.completion import MAX_TRAIL_STEPS
 from analytics.tests.sessionizer.logs import line
 
 ABC = [line("/a"), line("/b", 1, "/a"), line("/c", 2, "/b")]

@@ -5,9 +5,10 @@ from collections import Counter
 import polars as pl
 import pytest
 
-from analytics.sessionizer import formats, sources, survey
+from analytics.sessionizer import formats
 from analytics.sessionizer.options import MEBIBYTE, Options
-from analytics.sessionizer.site_finding import find_site
+from analytics.sessionizer.reading import sources, survey
+from analytics.sessionizer.reading.site_finding import find_site
 
 CHROME = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/535.11 (KHTML, like Gecko) Chrome/17.0"
 MOVED = ("2012-02-10T21:42:07", "1.2.3.4", "theuser", "GET", "/", 301)

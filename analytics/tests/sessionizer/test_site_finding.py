@@ -1,9 +1,9 @@
 import pytest
 
-from analytics.sessionizer import site_finding
 from analytics.sessionizer.arguments import options_from
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import UNKNOWN_SITE
+from analytics.sessionizer.reading import site_finding
 from analytics.tests.sessionizer.logs import SITE, line, write_log
 
 SEARCHED = [

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from analytics.sessionizer import mapping, memo
+from analytics.sessionizer.mapper import mapping, memo
+from analytics.sessionizer.mapper.skimming import Skimmer
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.skimming import Skimmer
 from analytics.tests.sessionizer.logs import SITE, line, write_log
 
 TARGETS = ["/", "/a?x=1", "/%EC%B1%85", "/%FF", "/a.CSS", "/robots.txt", f"http://{SITE}/b", "*"]

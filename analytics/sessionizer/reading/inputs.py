@@ -10,9 +10,10 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 from urllib.parse import quote
 
-from analytics.sessionizer import sources, values
+from analytics.sessionizer import values
 from analytics.sessionizer.errors import NotALog, SessionizerError
 from analytics.sessionizer.options import MEBIBYTE, Options
+from analytics.sessionizer.reading import sources
 from analytics.sessionizer.stages import make_output_folder
 
 Notify = Callable[[str], None]
@@ -101,7 +102,7 @@ def _absolute(path: str) -> str:
 
 def _format_of(path: str, options: Options) -> str | None:
     # Imported late: plain named files need no Polars in this process.
-    from analytics.sessionizer.recognition import recognise
+    from analytics.sessionizer.reading.recognition import recognise
 
     log = recognise(sources.inspect(path), options)
     return log.log_format if log else None

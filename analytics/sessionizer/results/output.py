@@ -9,11 +9,11 @@ import polars as pl
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.plan import Plan
+from analytics.sessionizer.reducer.visits import SCHEMAS
 from analytics.sessionizer.report import figures
+from analytics.sessionizer.results.summary import REPORT_FILE, SUMMARY_FILE, Summary
+from analytics.sessionizer.results.tallies import MAX_REJECTED_LISTED, Tally
 from analytics.sessionizer.stages import remove_other_formats
-from analytics.sessionizer.summary import REPORT_FILE, SUMMARY_FILE, Summary
-from analytics.sessionizer.tallies import MAX_REJECTED_LISTED, Tally
-from analytics.sessionizer.visits import SCHEMAS
 from analytics.sessionizer.workspace import Workspace, replacing, write_json
 
 _REJECTED = pl.Schema({"file": pl.String, "line": pl.Int64, "reason": pl.String, "text": pl.String})

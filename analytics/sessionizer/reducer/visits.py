@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
-from analytics.sessionizer.completion import MAX_TRAIL_STEPS
-from analytics.sessionizer.forest import Forest, Rows
-from analytics.sessionizer.hits import Hits
 from analytics.sessionizer.methods.base import Method
 from analytics.sessionizer.options import MEBIBYTE
+from analytics.sessionizer.reducer.completion import MAX_TRAIL_STEPS
+from analytics.sessionizer.reducer.forest import Forest, Rows
+from analytics.sessionizer.reducer.hits import Hits
 
 BACK_MARK = "<"
 CUT_SHORT_MARK = "..."

@@ -7,11 +7,12 @@ from contextlib import suppress
 
 import polars as pl
 
-from analytics.sessionizer import formats, sources, survey, urls
+from analytics.sessionizer import formats, urls
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats.base import RECORD
 from analytics.sessionizer.options import MEBIBYTE, UNKNOWN_SITE, Options
-from analytics.sessionizer.recognition import Log
+from analytics.sessionizer.reading import sources, survey
+from analytics.sessionizer.reading.recognition import Log
 
 PLAIN_SHARE = 0.9
 SAMPLE_BYTES = 16 * MEBIBYTE

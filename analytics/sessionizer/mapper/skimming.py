@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analytics.sessionizer import cleaning
 from analytics.sessionizer.formats.base import unless_blank
 from analytics.sessionizer.formats.ncsa_line import (
     ORDINARY_REQUEST,
@@ -21,10 +20,11 @@ from analytics.sessionizer.formats.ncsa_line import (
     STAMP,
 )
 from analytics.sessionizer.formats.times import common_instants
-from analytics.sessionizer.hits import SECOND
-from analytics.sessionizer.memo import Memo
+from analytics.sessionizer.mapper import cleaning
+from analytics.sessionizer.mapper.memo import Memo
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.sources import MAX_LINE_BYTES
+from analytics.sessionizer.reading.sources import MAX_LINE_BYTES
+from analytics.sessionizer.reducer.hits import SECOND
 
 # What stands between a line's quotes.
 _PIECES = pl.Schema(

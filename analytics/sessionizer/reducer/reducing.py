@@ -7,13 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from analytics.sessionizer.allocator import release_freed_blocks, reuse_freed_blocks
-from analytics.sessionizer.forest import Forest
-from analytics.sessionizer.hits import load_hits
 from analytics.sessionizer.methods import METHODS
 from analytics.sessionizer.options import MEBIBYTE, Options
-from analytics.sessionizer.site_map import SiteMap
-from analytics.sessionizer.tallies import Tally
-from analytics.sessionizer.visits import Visits
+from analytics.sessionizer.reducer.forest import Forest
+from analytics.sessionizer.reducer.hits import load_hits
+from analytics.sessionizer.reducer.visits import Visits
+from analytics.sessionizer.results.tallies import Tally
+from analytics.sessionizer.site.site_map import SiteMap
 from analytics.sessionizer.workspace import Workspace, replacing
 
 LARGE_BUCKET_BYTES = 100 * MEBIBYTE

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from analytics.sessionizer import site_finding
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats.proxies import address_of
 from analytics.sessionizer.options import Options
+from analytics.sessionizer.reading import site_finding
 
 _FEWEST_LINES = 10
 

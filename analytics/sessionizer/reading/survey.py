@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from analytics.sessionizer import formats, sources
+from analytics.sessionizer import formats
 from analytics.sessionizer.formats import w3c
 from analytics.sessionizer.options import MEBIBYTE, Options
 from analytics.sessionizer.plan import Plan, Split
-from analytics.sessionizer.recognition import Log, recognise
+from analytics.sessionizer.reading import sources
+from analytics.sessionizer.reading.recognition import Log, recognise
 from analytics.sessionizer.workspace import Workspace
 
 SMALLEST_SPLIT, LARGEST_SPLIT = 8 * MEBIBYTE, 256 * MEBIBYTE

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from analytics.sessionizer import cleaning, sources
 from analytics.sessionizer.allocator import reuse_freed_blocks
 from analytics.sessionizer.formats import format_of, is_plain_ncsa, line_batches, read_records
 from analytics.sessionizer.formats.base import LogFormat, Rejection
+from analytics.sessionizer.mapper import cleaning
+from analytics.sessionizer.mapper.skimming import Skimmer
 from analytics.sessionizer.options import MEBIBYTE, Options
 from analytics.sessionizer.plan import Plan, Split
-from analytics.sessionizer.skimming import Skimmer
-from analytics.sessionizer.tallies import MAX_REJECTED_LISTED, Tally
+from analytics.sessionizer.reading import sources
+from analytics.sessionizer.results.tallies import MAX_REJECTED_LISTED, Tally
 from analytics.sessionizer.workspace import Workspace, replacing
 
 BLOCK_BYTES = 16 * MEBIBYTE

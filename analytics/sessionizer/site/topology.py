@@ -10,7 +10,7 @@ from analytics.sessionizer import pages
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.numbering import Numbering
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.tables import find_table, open_table
+from analytics.sessionizer.site.tables import find_table, open_table
 from analytics.sessionizer.workspace import Workspace, replacing
 
 UNKNOWN = -1

@@ -12,9 +12,9 @@ from io import BufferedIOBase
 from pathlib import Path
 from urllib.parse import unquote
 
-from analytics.sessionizer import archives
 from analytics.sessionizer.errors import NotALog, SessionizerError
 from analytics.sessionizer.options import MEBIBYTE
+from analytics.sessionizer.reading import archives
 
 MAX_LINE_BYTES = 64 * 1024
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.hits import Hits
+from analytics.sessionizer.reducer.hits import Hits
 
 # In place of a parent: nothing on the path leads to this hit; it is the last page over again.
 NEW_PATH = -1

@@ -5,11 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from analytics.sessionizer import doubts, formats, site_finding, sources, survey
+from analytics.sessionizer import formats
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats.base import Rejection
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
-from analytics.sessionizer.recognition import SAMPLE_BYTES, Log
+from analytics.sessionizer.reading import doubts, site_finding, sources, survey
+from analytics.sessionizer.reading.recognition import SAMPLE_BYTES, Log
 
 LINES_SHOWN = 3
 _SHOWN = ("time", "host", "client", "user", "method", "target", "status", "referrer", "agent")

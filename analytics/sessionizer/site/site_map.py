@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from analytics.sessionizer import urls
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.topology import UNKNOWN
+from analytics.sessionizer.site.topology import UNKNOWN
 from analytics.sessionizer.workspace import Workspace
 
 

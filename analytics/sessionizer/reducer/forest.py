@@ -10,7 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.sessionizer.completion import MAX_PATH_PAGES, MAX_TRAIL_STEPS, NEW_PATH, RELOAD
+from analytics.sessionizer.reducer.completion import (
+    MAX_PATH_PAGES,
+    MAX_TRAIL_STEPS,
+    NEW_PATH,
+    RELOAD,
+)
 
 # Rows are made about this many steps at a time, to bound memory.
 BATCH_STEPS = 200_000

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from analytics.sessionizer import formats, sources
+from analytics.sessionizer import formats
 from analytics.sessionizer.errors import NotALog
 from analytics.sessionizer.formats import ncsa_line, w3c
 from analytics.sessionizer.formats.base import Rejection
 from analytics.sessionizer.options import MEBIBYTE, Options
-from analytics.sessionizer.sources import Source
+from analytics.sessionizer.reading import sources
+from analytics.sessionizer.reading.sources import Source
 
 SAMPLE_BYTES = MEBIBYTE
 GLANCE_BYTES = 8 * 1024

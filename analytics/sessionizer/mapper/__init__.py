@@ -1,0 +1,1 @@
+"""The map stage: blocks of lines to hits, by bucket."""

@@ -1,0 +1,1 @@
+"""Finding the logs, recognising them, and sharing them out."""

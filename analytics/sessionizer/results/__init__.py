@@ -1,0 +1,1 @@
+"""What a run counted, and the files that it leaves."""

@@ -1,0 +1,1 @@
+"""A site's pages and links, as the methods use them."""

@@ -1,6 +1,7 @@
 """Fixtures for every app's tests. They run on a real private MariaDB (or SQLite) and Redis."""
 
 import json
+import secrets
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
@@ -21,8 +22,16 @@ from core.errors import Refusal
 from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running, private_servers
 from project.launcher.service import stop
 from project.tasks import repair_site
+from shop.cart.cart import Cart
 from shop.catalogue.editing import Edit, save_books
-from shop.catalogue.names import read_authors, read_tags
+from shop.catalogue.names import read_authors, read_name, read_tags
+from shop.checkout import placing
+from shop.checkout.choices import Choices
+from shop.models import ShippingRate
+from shop.orders.addresses import Address
+from shop.orders.models import Delivery, Payment
+from shop.storefront import details
+from shop.storefront.models import Storefront
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -33,6 +42,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+BERLIN = Address("Unter den Linden 8", "Berlin", "", "10117", "DE")
 MADE_BY_MIGRATING = {"auth_permission", "django_content_type"}
 
 
@@ -117,9 +127,49 @@ def staff_client(make_member):
 
 @pytest.fixture
 def make_book(db):
-    def make(sku, *, tags="", authors="A. Writer", **values):
+    def make(sku, *, tags="", authors="A. Writer", series="", publisher="", **values):
         values = {"title": f"Book {sku}", "price": Decimal("10.00"), "stock": 5, **values}
-        return save_books([Edit(sku, values, read_authors(authors), read_tags(tags))])[0].book
+        names = read_authors(authors), read_tags(tags), read_name(series), read_name(publisher)
+        return save_books([Edit(sku, values, *names)])[0].book
+
+    return make
+
+
+@pytest.fixture
+def set_shop(db):
+    """set_shop(currency="JPY") changes the shop's details."""
+
+    def change(**fields):
+        shop = Storefront.load()
+        for name, value in fields.items():
+            setattr(shop, name, value)
+        shop.save()
+        details.changed()
+        return shop
+
+    return change
+
+
+@pytest.fixture
+def shipping_shop(set_shop):
+    """A shop that ships anywhere for 4.00 and takes bank transfers."""
+    ShippingRate.objects.create(country="*", first_book=Decimal("4.00"))
+    return set_shop(bank_details="IBAN DE02 1203 0000 0000 2020 51", email="shop@example.org")
+
+
+@pytest.fixture
+def make_order(db):
+    """make_order({book: 2}, member=ann, delivery="shipping", payment="bank-transfer")"""
+
+    def make(books, *, ebooks=(), member=None, delivery="pickup", payment="in-person", **chosen):
+        cart = Cart.of_member(member) if member else Cart.of_guest(secrets.token_hex())
+        for book, quantity in books.items():
+            cart.add(book, quantity)
+        for book in ebooks:
+            cart.add(book, format="ebook")
+        chosen = {"name": "A. Buyer", "email": "buyer@example.org", "address": BERLIN, **chosen}
+        choices = Choices(Delivery(delivery), Payment(payment), **chosen)
+        return placing.place(cart, choices, key=secrets.token_hex(), member=member)
 
     return make
 

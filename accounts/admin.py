@@ -3,11 +3,12 @@ from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.forms import UserChangeForm
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from accounts import members
-from accounts.models import ApiToken, Member
+from accounts import members, outbox
+from accounts.models import ApiToken, Mail, Member
 from core.admin import NoEditing
 
 # A member's own page in the admin is the one place to change their address.
@@ -57,3 +58,23 @@ class ApiTokenAdmin(NoEditing, admin.ModelAdmin[ApiToken]):
 
     list_display = fields = ("hint", "member", "created_at")
     search_fields = ["member__username", "hint"]
+
+
+@admin.register(Mail)
+class MailAdmin(NoEditing, admin.ModelAdmin[Mail]):
+    """Leaves out the text, which may hold a private link or message."""
+
+    list_display = ["subject", "to", "queued_at", "sent_at", "attempts", "error"]
+    fields = [*list_display, "due_at"]
+    list_filter = [("sent_at", admin.EmptyFieldListFilter)]
+    search_fields = ["to", "subject"]
+    actions = ["send_again"]
+
+    def has_send_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("accounts.change_mail")
+
+    @admin.action(description=_("Send again"), permissions=["send"])
+    def send_again(self, request: HttpRequest, chosen: QuerySet[Mail]) -> None:
+        for mail in chosen:
+            outbox.send_again(mail)
+        self.message_user(request, _("The mail is queued."))

@@ -1,12 +1,15 @@
 from typing import Any
 
-from django.conf import settings
 from django.contrib.admin import AdminSite
 from django.http import HttpRequest
 
 
 class ShopAdminSite(AdminSite):
-    site_header = site_title = settings.SHOP_NAME
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        from shop.storefront import details  # The admin is set up before any model can load.
+
+        name = details.current().name
+        return {**super().each_context(request), "site_header": name, "site_title": name}
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """The shop comes first: it is the day's work."""

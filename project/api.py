@@ -7,8 +7,11 @@ from ninja.errors import AuthenticationError, ValidationError
 import accounts.api
 import analytics.api
 import messenger.api
+import shop.cart.api
 import shop.catalogue.api
 import shop.checkout.api
+import shop.search.api
+import shop.suggesting.api
 import social.api
 from accounts.requests import TokenAuth
 from core.errors import Refusal
@@ -18,6 +21,9 @@ api = NinjaAPI(title="Bookhall", version="1", urls_namespace="api", auth=TokenAu
 for routes in (
     accounts.api,
     shop.catalogue.api,
+    shop.search.api,
+    shop.suggesting.api,
+    shop.cart.api,
     shop.checkout.api,
     analytics.api,
     social.api,

@@ -21,13 +21,15 @@ django_stubs_ext.monkeypatch()
 HOME = Home.find()
 HOME.create()
 
-# The shop
+# The shop. Its name and currency are the defaults of what the owner sets in the admin.
 
 SHOP_NAME = os.environ.get("BOOKHALL_SHOP_NAME") or "Bookhall"
 CURRENCY = setting("BOOKHALL_CURRENCY", "USD", environment.currency, "a code such as EUR")
 TIME_ZONE = setting("BOOKHALL_TIME_ZONE", "UTC", environment.time_zone, "a zone such as Asia/Seoul")
 INBOX_CAP = setting("BOOKHALL_INBOX_CAP", "100", environment.positive, "a whole number above 0")
 API_RATE = setting("BOOKHALL_API_RATE", "10000/day", Rate.parse, "N/day, N/hour or N/minute")
+
+STRIPE_SECRET_KEY = os.environ.get("STRIPE_SECRET_KEY", "")
 
 # The sessionizer on Celery
 
@@ -49,6 +51,7 @@ SECRET_KEY = os.environ.get("BOOKHALL_SECRET_KEY") or HOME.secret_key()
 
 _site = setting("BOOKHALL_URL", "", environment.site_url, "like https://shop.example, with no path")
 SITE_URL = _site.geturl()
+LISTENING_URL = os.environ.get("BOOKHALL_LISTENING_URL", "http://127.0.0.1:8000")  # Set by `up`.
 ALLOWED_HOSTS = [
     *("localhost", "127.0.0.1", "[::1]"),
     *([_site.hostname] if _site.hostname else []),
@@ -57,6 +60,7 @@ ALLOWED_HOSTS = [
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _site.scheme == "https"
 MAX_REQUEST_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
+MAX_STAFF_UPLOAD_BYTES = 256 * 1024 * 1024
 
 # Django
 
@@ -76,6 +80,7 @@ INSTALLED_APPS = [
     "django.contrib.contenttypes",
     "django.contrib.humanize",
     "django.contrib.messages",
+    "django.contrib.sitemaps",
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
@@ -110,11 +115,18 @@ TEMPLATES = [
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 LANGUAGE_CODE = "en"
 
+MEDIA_URL = "/media/"
+MEDIA_ROOT = HOME.path / "media"
 STATIC_URL = "/static/"
 STATIC_ROOT = HOME.static
 STATICFILES_DIRS = [ASSETS / "static"]
 STORAGES = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    # Never served by its address: e-books, and files waiting to be imported.
+    "private": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": HOME.path / "files"},
+    },
     "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
 }
 
@@ -184,9 +196,8 @@ SESSION_COOKIE_AGE = int(timedelta(days=30).total_seconds())
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 
-ACCOUNT_ADAPTER = "accounts.adapter.AccountAdapter"
+ACCOUNT_ADAPTER = "project.account_mail.AccountAdapter"
 ACCOUNT_CHANGE_EMAIL = True
-ACCOUNT_EMAIL_SUBJECT_PREFIX = f"[{SHOP_NAME}] "
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
@@ -217,6 +228,7 @@ CELERY_REDIS_SOCKET_TIMEOUT = 30
 CELERY_RESULT_BACKEND_ALWAYS_RETRY = True
 CELERY_RESULT_BACKEND_MAX_RETRIES = 5
 CELERY_RESULT_CHORD_EXPIRES = 7 * 24 * 3600
+_EVERY_MINUTE = {"schedule": 60, "options": {"expires": 60}}
 CELERY_BEAT_SCHEDULE = {
     "flush-views": {
         "task": "analytics.tasks.flush_views",
@@ -230,5 +242,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": RUN_PATIENCE,
         "options": {"expires": RUN_PATIENCE.total_seconds()},
     },
+    "send-mail": {"task": "accounts.outbox.send_due", **_EVERY_MINUTE},
+    "expire-orders": {"task": "shop.orders.tasks.expire_orders", **_EVERY_MINUTE},
+    "sweep-imports": {"task": "shop.importing.tasks.sweep_imports", **_EVERY_MINUTE},
+    "tend-search": {"task": "shop.search.tasks.tend_search", **_EVERY_MINUTE},
+    "tend-suggestions": {"task": "shop.suggesting.tasks.tend_suggestions", **_EVERY_MINUTE},
+    "reconcile-stripe": {"task": "shop.stripe_checkout.tasks.reconcile", **_EVERY_MINUTE},
     "repair": {"task": "project.tasks.repair_keys", "schedule": crontab(minute=30)},
 }

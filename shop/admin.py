@@ -1,4 +1,7 @@
-from shop.catalogue import admin as catalogue
-from shop.checkout import admin as checkout
+"""Django looks here; each sub-package registers its own pages."""
 
-__all__ = ["catalogue", "checkout"]
+import shop.catalogue.admin
+import shop.checkout.admin
+import shop.desk.admin
+import shop.importing.admin
+import shop.storefront.admin  # noqa: F401

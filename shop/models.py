@@ -1,4 +1,27 @@
-from shop.catalogue.models import Author, Book, Credit, Tag
-from shop.checkout.models import Order, OrderLine
+import shop.importing.models
+import shop.search.models
+import shop.stripe_checkout.models
+import shop.suggesting.models  # noqa: F401
+from shop.cart.models import SavedLine
+from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag
+from shop.checkout.models import ShippingRate, TaxRate
+from shop.orders.models import Order, OrderEvent, OrderLine, Refund
+from shop.storefront.models import PolicyPage, Storefront
 
-__all__ = ["Author", "Book", "Credit", "Order", "OrderLine", "Tag"]
+__all__ = [
+    "Author",
+    "Book",
+    "Credit",
+    "Order",
+    "OrderEvent",
+    "OrderLine",
+    "PolicyPage",
+    "Publisher",
+    "Refund",
+    "SavedLine",
+    "Series",
+    "ShippingRate",
+    "Storefront",
+    "Tag",
+    "TaxRate",
+]

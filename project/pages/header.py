@@ -2,18 +2,20 @@
 
 from functools import partial
 
-from django.conf import settings
 from django.http import HttpRequest
 from redis import RedisError
 
 from accounts.requests import signed_in
 from messenger.conversations import unread_count
-from shop.checkout.visitor import existing_cart
+from shop.cart.visitor import existing_cart
+from shop.storefront import details
 
 
 def header(request: HttpRequest) -> dict[str, object]:
     return {
-        "shop_name": settings.SHOP_NAME,
+        "shop": details.current,
+        "shop_name": lambda: details.current().name,
+        "policies": details.policies,
         "cart_size": partial(_cart_size, request),
         "unread_count": partial(_unread_count, request),
     }

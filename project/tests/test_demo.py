@@ -8,8 +8,8 @@ from analytics.models import DailyViews
 from core.errors import Conflict
 from messenger.models import Conversation
 from project.demo.fill import fill_empty_site
+from shop.cart.cart import Cart
 from shop.checkout import orders
-from shop.checkout.cart import Cart
 from shop.models import Author, Book, Tag
 from social.models import Follow
 

@@ -12,8 +12,8 @@ from accounts import tokens
 from accounts.models import Member
 from analytics import counting
 from messenger.sending import send
+from shop.cart.cart import Cart
 from shop.checkout import orders
-from shop.checkout.cart import Cart
 from social import graph
 
 MARKUP = '"><script>alert(1)</script>'

@@ -1,7 +1,6 @@
 from decimal import Decimal
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
@@ -12,6 +11,7 @@ from shop.catalogue import tag_index
 from shop.catalogue.expression import Expression
 from shop.catalogue.models import Book, BookQuerySet, Tag
 from shop.catalogue.search import books_matching
+from shop.storefront import details
 
 router = Router(tags=["catalogue"], auth=TOKEN_OPTIONAL)
 
@@ -43,7 +43,7 @@ class BookOut(Schema):
 
     @staticmethod
     def resolve_currency(book: Book) -> str:
-        return settings.CURRENCY
+        return details.current().currency
 
 
 class BookList(Schema):

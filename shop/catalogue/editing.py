@@ -1,102 +1,40 @@
 """Every write to the catalogue: the admin, the importer and the demo all come through here."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
 from django.db import connection
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.batches import batched
-from core.transactions import after_commit, atomic_write
-from shop.catalogue import tag_index
-from shop.catalogue.models import Author, Book, Credit, Tag, Tagging
-from shop.catalogue.names import Names, author_ids, tag_ids
-from shop.catalogue.search import search_text
+from core.transactions import atomic_write
+from shop.catalogue import indexes
+from shop.catalogue.changes import Change, Edit, compare
+from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag, Tagging
+from shop.catalogue.names import author_ids, publisher_ids, series_ids, tag_ids
 
-
-@dataclass(frozen=True)
-class Edit:
-    """What a book should become. Whatever is left out stays as it is."""
-
-    sku: str
-    values: dict[str, Any] = field(default_factory=dict)
-    authors: Names | None = None
-    tags: Names | None = None
-
-
-@dataclass
-class Change:
-    """How an edit differs from what is stored."""
-
-    book: Book
-    is_new: bool
-    columns: list[str]
-    authors: Names | None
-    added_tags: Names
-    removed_tags: list[str]
-
-    def __bool__(self) -> bool:
-        relations = self.authors is not None or self.added_tags or self.removed_tags
-        return bool(self.is_new or self.columns or relations)
-
-
-def compare(edits: Sequence[Edit]) -> list[Change]:
-    """One change per edit, in order. Writes nothing."""
-    books = Book.objects.in_bulk([edit.sku for edit in edits], field_name="sku")
-    ids = [book.pk for book in books.values()]
-    authors = _grouped(Credit.objects.filter(book__in=ids).values_list("book_id", "author__key"))
-    tags = _grouped(Tagging.objects.filter(book__in=ids).values_list("book_id", "tag__slug"))
-    changes = []
-    for edit in edits:
-        book = books.get(edit.sku) or Book(sku=edit.sku)
-        changes.append(_compare_one(edit, book, authors[book.pk], tags[book.pk]))
-    return changes
-
-
-def _grouped(pairs: QuerySet[Any, tuple[int, str]]) -> dict[int, list[str]]:
-    groups = defaultdict(list)
-    for pk, key in pairs:
-        groups[pk].append(key)
-    return groups
-
-
-def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) -> Change:
-    values = dict(edit.values)
-    if edit.authors is not None:
-        values["byline"] = ", ".join(edit.authors.values())
-    columns = [name for name, value in values.items() if getattr(book, name) != value]
-    for name in columns:
-        setattr(book, name, values[name])
-    if book.search_text != (text := search_text(book)):
-        book.search_text = text
-        columns.append("search_text")
-    wanted_tags = dict.fromkeys(tags, "") if edit.tags is None else edit.tags
-    return Change(
-        book,
-        is_new=book.pk is None,
-        columns=columns,
-        authors=None if list(edit.authors or ()) == authors else edit.authors,
-        added_tags={slug: name for slug, name in wanted_tags.items() if slug not in tags},
-        removed_tags=[slug for slug in tags if slug not in wanted_tags],
-    )
+__all__ = ["Edit", "compare", "delete_books", "delete_tags", "save_books"]
 
 
 @atomic_write
 def save_books(edits: Sequence[Edit]) -> list[Change]:
     """Adds or updates books by SKU. Columns that an edit does not change are not written."""
     changes = compare(edits)
+    _link_series_and_publishers(changes)
     _save_rows(changes)
     _save_authors([change for change in changes if change.authors is not None])
     _save_tags(changes)
-    after_commit(
-        tag_index.forget,
-        {slug for change in changes for slug in (*change.added_tags, *change.removed_tags)},
-        listing=any(change.is_new or "is_listed" in change.columns for change in changes),
-    )
+    indexes.books_saved(changes)
     return changes
+
+
+def _link_series_and_publishers(changes: list[Change]) -> None:
+    series = series_ids(change.series or {} for change in changes)
+    publishers = publisher_ids(change.publisher or {} for change in changes)
+    for change in changes:
+        if change.series is not None:
+            change.book.series_id = next((series[key] for key in change.series), None)
+        if change.publisher is not None:
+            change.book.publisher_id = next((publishers[key] for key in change.publisher), None)
 
 
 def _save_rows(changes: list[Change]) -> None:
@@ -137,17 +75,19 @@ def _save_tags(changes: list[Change]) -> None:
 
 @atomic_write
 def delete_books(ids: Collection[int]) -> None:
-    """Also deletes the authors and tags left with no book. Orders keep their own record."""
+    """Also deletes the authors, tags, series and publishers left with no book."""
     for batch in batched(ids, 500):
         slugs = set(Tag.objects.filter(books__in=batch).values_list("slug", flat=True))
         authors = set(Credit.objects.filter(book__in=batch).values_list("author_id", flat=True))
         Book.objects.filter(pk__in=batch).delete()
         Tag.objects.filter(slug__in=slugs, books=None).delete()
         Author.objects.filter(pk__in=authors, credits=None).delete()
-        after_commit(tag_index.forget, slugs, listing=True)
+        Series.objects.filter(books=None).delete()
+        Publisher.objects.filter(books=None).delete()
+        indexes.books_deleted(batch, slugs)
 
 
 @atomic_write
 def delete_tags(slugs: Collection[str]) -> None:
     Tag.objects.filter(slug__in=slugs).delete()
-    after_commit(tag_index.forget, slugs, listing=False)
+    indexes.tags_changed(slugs)

@@ -3,6 +3,7 @@ import zlib
 from decimal import Decimal
 
 from babel.core import Locale, get_global
+from django.core.files.storage import Storage, storages
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.urls import reverse
@@ -15,6 +16,15 @@ from core.fields import ExactCharField
 MAX_STOCK = 1_000_000_000
 
 
+class Format(models.TextChoices):
+    PRINT = "print", _("Print")
+    EBOOK = "ebook", _("E-book")
+
+
+def private_files() -> Storage:
+    return storages["private"]
+
+
 class Author(models.Model):
     name = models.CharField(_("name"), max_length=200)
     key = ExactCharField(max_length=200, unique=True, editable=False)
@@ -22,6 +32,29 @@ class Author(models.Model):
     class Meta:
         verbose_name = _("author")
         verbose_name_plural = _("authors")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Series(models.Model):
+    name = models.CharField(_("name"), max_length=200)
+    key = ExactCharField(max_length=200, unique=True, editable=False)
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("series")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Publisher(models.Model):
+    name = models.CharField(_("name"), max_length=200)
+    key = ExactCharField(max_length=200, unique=True, editable=False)
+
+    class Meta:
+        verbose_name = _("publisher")
+        verbose_name_plural = _("publishers")
 
     def __str__(self) -> str:
         return self.name
@@ -66,6 +99,15 @@ class Book(models.Model):
     title = models.CharField(_("title"), max_length=500)
     authors = models.ManyToManyField(Author, through="Credit", related_name="books")
     tags = models.ManyToManyField(Tag, related_name="books", blank=True)
+    series = models.ForeignKey(Series, models.SET_NULL, null=True, blank=True, related_name="books")
+    # A decimal, since a novella between two volumes is numbered 1.5.
+    series_position = models.DecimalField(
+        _("number in the series"), max_digits=7, decimal_places=2, null=True, blank=True
+    )
+    publisher = models.ForeignKey(
+        Publisher, models.SET_NULL, null=True, blank=True, related_name="books"
+    )
+    cover = models.CharField(_("cover"), max_length=100, blank=True, editable=False)
     isbn = models.CharField(_("ISBN"), max_length=13, blank=True, db_index=True)
     year = models.SmallIntegerField(_("year"), null=True, blank=True)
     language = models.CharField(_("language"), max_length=35, blank=True)
@@ -79,11 +121,26 @@ class Book(models.Model):
         validators=[MinValueValidator(Decimal(0))],
         help_text=_("A book without a price is listed but not for sale."),
     )
+    ebook_price = models.DecimalField(
+        _("e-book price"),
+        max_digits=12,
+        decimal_places=2,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(Decimal(0))],
+        help_text=_("The e-book is for sale once it has both a price and a file."),
+    )
+    ebook_file = models.FileField(
+        _("e-book file"), storage=private_files, upload_to="ebooks", max_length=200, blank=True
+    )
     stock = models.PositiveIntegerField(_("stock"), default=0)
     is_listed = models.BooleanField(_("listed"), default=True)
     added_at = models.DateTimeField(_("added"), auto_now_add=True)
     # When the admin or an import last saved this book, changed or not. A sale leaves it alone.
     saved_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    # Recent readers, written down by analytics for the shop to sort by.
+    popularity = models.FloatField(default=0, editable=False)
 
     # Derived, so that a page of cards is one query and a search joins nothing.
     byline = models.TextField(_("authors"), editable=False, blank=True)
@@ -104,6 +161,13 @@ class Book(models.Model):
     @property
     def is_for_sale(self) -> bool:
         return self.is_listed and self.price is not None
+
+    def price_of(self, format: str) -> Decimal | None:
+        return self.ebook_price if format == Format.EBOOK else self.price
+
+    def sells(self, format: str) -> bool:
+        exists = format == Format.PRINT or bool(self.ebook_file)
+        return exists and self.is_listed and self.price_of(format) is not None
 
     @property
     def language_name(self) -> str:

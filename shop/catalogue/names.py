@@ -10,7 +10,7 @@ from core.batches import batched
 from core.errors import Invalid
 from core.text import caseless, tidy
 from shop.catalogue.expression import tag_slug
-from shop.catalogue.models import Author, Tag
+from shop.catalogue.models import Author, Publisher, Series, Tag
 
 # Each name as it was written, under the key that its other spellings share. In order.
 Names = dict[str, str]
@@ -24,6 +24,11 @@ def read_authors(text: str, separator: str = ";") -> Names:
 
 def read_tags(text: str, separator: str = ";") -> Names:
     return _keyed(re.split(f"[{separator}；\n]", text), tag_slug, max_length=100)
+
+
+def read_name(text: str) -> Names:
+    """One series or publisher, or none."""
+    return _keyed([text], caseless, max_length=200)
 
 
 def _keyed(names: list[str], key_of: Callable[[str], str], max_length: int) -> Names:
@@ -55,7 +60,17 @@ def tag_ids(lists: Iterable[Names]) -> dict[str, int]:
     return _ids(Tag, "slug", lists)
 
 
-def _ids(model: type[Author | Tag], column: str, lists: Iterable[Names]) -> dict[str, int]:
+def series_ids(lists: Iterable[Names]) -> dict[str, int]:
+    return _ids(Series, "key", lists)
+
+
+def publisher_ids(lists: Iterable[Names]) -> dict[str, int]:
+    return _ids(Publisher, "key", lists)
+
+
+def _ids(
+    model: type[Author | Tag | Series | Publisher], column: str, lists: Iterable[Names]
+) -> dict[str, int]:
     """Makes the rows that are missing."""
     names = {key: name for listed in lists for key, name in listed.items()}
     ids: dict[str, int] = {}

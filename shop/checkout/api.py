@@ -1,85 +1,74 @@
-from datetime import datetime
-from decimal import Decimal
-from typing import Annotated, Any
+"""Checkout adds to the routes of orders, since GET and POST /orders share an address."""
 
-from django.conf import settings
-from django.shortcuts import get_object_or_404
-from ninja import Field, Header, Query, Router, Schema, Status
+from typing import Annotated
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from ninja import Field, Header, Schema, Status
+from pydantic import field_validator
 
 from accounts.requests import TokenRequest
-from core.paging import Window
-from shop.catalogue.models import Book
-from shop.checkout import models, orders
-from shop.checkout.cart import MAX_QUANTITY, Cart, total
-from shop.checkout.models import Delivery, Order, Payment
-
-router = Router(tags=["cart and orders"])
-
-
-class QuantityIn(Schema):
-    quantity: int = Field(ge=0, le=MAX_QUANTITY, strict=True)
+from core.text import tidy
+from shop.cart.cart import Cart
+from shop.checkout import placing
+from shop.checkout.bill import Bill
+from shop.checkout.choices import Choices
+from shop.orders.addresses import Address
+from shop.orders.api import Amount, OrderLineOut, OrderOut, router
+from shop.orders.models import Delivery, Order, Payment
 
 
-class CartLineOut(Schema):
-    sku: str = Field(alias="book.sku")
-    title: str = Field(alias="book.title")
-    price: Decimal | None = Field(alias="book.price")
-    quantity: int
-    problem: str
+class AddressIn(Schema):
+    street: str = Field("", max_length=300)
+    city: str = Field("", max_length=100)
+    region: str = Field("", max_length=100)
+    postcode: str = Field("", max_length=20)
+    country: str = Field(pattern="^[A-Z]{2}$")
 
 
-class CartOut(Schema):
-    items: list[CartLineOut]
-    total: Decimal
+class ChoicesIn(Schema):
+    delivery: Delivery
+    payment: Payment
+    name: str = Field("", max_length=200)
+    email: str = Field("", max_length=254)
+    phone: str = Field("", max_length=40)
+    note: str = Field("", max_length=1000)
+    address: AddressIn | None = None
+
+    @field_validator("email")
+    @classmethod
+    def check_email(cls, email: str) -> str:
+        try:
+            if email:
+                validate_email(email)
+        except ValidationError as error:
+            raise ValueError("this is not an email address") from error
+        return email
+
+    def choices(self) -> Choices:
+        address = Address.as_typed(**self.address.dict()) if self.address else None
+        contact = tidy(self.name), self.email, tidy(self.phone)
+        return Choices(self.delivery, self.payment, *contact, self.note.strip(), address)
+
+
+class OrderIn(ChoicesIn):
+    quote: str | None = None
+
+
+class BillOut(Schema):
+    lines: list[OrderLineOut]
+    shipping: Amount
+    tax: Amount
+    prices_include_tax: bool
+    total: Amount
     currency: str
     quote: str
 
 
-class OrderIn(Schema):
-    delivery: Delivery
-    payment: Payment
-    quote: str | None = None
-
-
-class OrderLineOut(Schema):
-    sku: str
-    title: str
-    price: Decimal
-    quantity: int
-
-
-class OrderOut(Schema):
-    number: int
-    status: models.Status
-    delivery: Delivery
-    payment: Payment
-    lines: list[OrderLineOut]
-    total: Decimal
-    currency: str
-    placed_at: datetime
-
-
-class OrderList(Schema):
-    items: list[OrderOut]
-
-
-@router.get("/cart", response=CartOut)
-def get_cart(request: TokenRequest) -> dict[str, Any]:
-    lines = Cart.of_member(request.auth).lines()
-    return {
-        "items": lines,
-        "total": total(lines),
-        "currency": settings.CURRENCY,
-        "quote": orders.quote(lines),
-    }
-
-
-@router.put("/cart/{sku}", response=CartOut)
-def set_quantity(request: TokenRequest, sku: str, body: QuantityIn) -> dict[str, Any]:
-    """0 removes the book. A cart holds no stock: only an order does."""
-    books = Book.objects.listed() if body.quantity else Book.objects.all()
-    Cart.of_member(request.auth).set(get_object_or_404(books, sku=sku), body.quantity)
-    return get_cart(request)
+@router.post("/orders/quote", response=BillOut)
+def quote_order(request: TokenRequest, body: ChoicesIn) -> Bill:
+    """What the cart would cost with these choices. Orders nothing."""
+    return placing.prepare(Cart.of_member(request.auth).lines(), body.choices(), request.auth)
 
 
 @router.post("/orders", response={201: OrderOut})
@@ -90,26 +79,8 @@ def place_order(
 ) -> Status[Order]:
     """Orders the cart; 409 when stock is short. The same key again returns the same order.
 
-    Send the cart's `quote` to be refused if a price or quantity has changed since.
+    Send a `quote` to be refused if anything has changed since you got it.
     """
-    order = orders.place(
-        request.auth, key=key, delivery=body.delivery, payment=body.payment, agreed=body.quote
-    )
+    cart = Cart.of_member(request.auth)
+    order = placing.place(cart, body.choices(), key=key, member=request.auth, agreed=body.quote)
     return Status(201, order)
-
-
-@router.get("/orders", response=OrderList)
-def list_orders(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
-    return {"items": list(request.auth.orders.prefetch_related("lines")[window.rows])}
-
-
-@router.get("/orders/{int:number}", response=OrderOut)
-def get_order(request: TokenRequest, number: int) -> Order:
-    return orders.order_for(request.auth, number)
-
-
-@router.post("/orders/{int:number}/cancel", response=OrderOut)
-def cancel_order(request: TokenRequest, number: int) -> Order:
-    order = orders.order_for(request.auth, number)
-    orders.move(order, models.Status.CANCELLED)
-    return order

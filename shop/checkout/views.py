@@ -1,106 +1,116 @@
-import secrets
+"""Checkout has two pages: the buyer's choices, then the bill to agree to."""
 
-from django import forms
+import secrets
+from typing import Any
+
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
-from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
-from accounts.requests import MemberRequest
-from core.errors import Invalid
+from accounts.models import Member
+from accounts.requests import signed_in
+from core.errors import Refusal
 from core.pages import showing_refusals
-from shop.catalogue.models import Book
-from shop.checkout import orders
-from shop.checkout.cart import MAX_QUANTITY, Cart, Line, total
-from shop.checkout.models import Delivery, Payment, Status
-from shop.checkout.visitor import cart_to_fill, existing_cart
+from shop.cart.cart import Cart, total
+from shop.cart.visitor import existing_cart
+from shop.checkout import placing
+from shop.checkout.choices import Offer
+from shop.checkout.forms import ADDRESS_FIELDS, CONTACT_FIELDS, ChoicesForm
+from shop.orders.models import Delivery, Order
+from shop.storefront import details
 
-
-def _summary(lines: list[Line]) -> dict[str, object]:
-    has_problem = any(line.problem for line in lines)
-    return {"lines": lines, "total": total(lines), "has_problem": has_problem}
-
-
-def _quantity(request: HttpRequest) -> int:
-    try:
-        return int(forms.IntegerField().clean(request.POST.get("quantity", "1")))
-    except ValidationError as error:
-        raise Invalid(_("Enter the number of copies as a whole number.")) from error
+CHOSEN = "checkout"
+EARLIER_ADDRESSES = 5
 
 
 @never_cache
-def cart_page(request: HttpRequest) -> HttpResponse:
-    cart = existing_cart(request)
-    context = {**_summary(cart.lines() if cart else []), "max_quantity": MAX_QUANTITY}
-    return render(request, "shop/cart.html", context)
-
-
-@require_POST
-def add_to_cart(request: HttpRequest, sku: str) -> HttpResponse:
-    book = get_object_or_404(Book.objects.listed(), sku=sku)
-    with showing_refusals(request):
-        cart_to_fill(request).add(book, _quantity(request))
-        messages.success(request, _("“%(title)s” is in your cart.") % {"title": book}, "to-cart")
-    return redirect(book)
-
-
-@require_POST
-def set_quantity(request: HttpRequest, sku: str) -> HttpResponse:
-    book = get_object_or_404(Book, sku=sku)
-    cart = existing_cart(request)
-    if cart and book.pk in cart.quantities():
-        with showing_refusals(request):
-            cart.set(book, _quantity(request))
-    return redirect("shop:cart")
-
-
-@login_required
-@never_cache
-def checkout(request: MemberRequest) -> HttpResponse:
-    if request.method == "POST":
-        with showing_refusals(request):
-            order = orders.place(
-                request.user,
-                key=request.POST.get("key") or secrets.token_urlsafe(16),
-                delivery=Delivery.PICKUP,
-                payment=Payment.IN_PERSON,
-                agreed=request.POST.get("quote", ""),
-            )
-            messages.success(request, _("Thank you. Your books are set aside for you."))
-            return redirect(order)
-        return redirect("shop:checkout")
-    lines = Cart.of_member(request.user).lines()
-    summary = _summary(lines)
-    if not lines or summary["has_problem"]:
+def checkout(request: HttpRequest) -> HttpResponse:
+    cart, member = existing_cart(request), signed_in(request)
+    lines = cart.lines() if cart else []
+    if member is None and any(line.is_ebook for line in lines):
+        messages.info(request, _("Sign in to buy an e-book, so that it stays yours."))
+        return redirect(f"{reverse('account_login')}?next={request.path}")
+    if not lines or placing.problems_with(lines, member):
         return redirect("shop:cart")
-    context = {**summary, "key": secrets.token_urlsafe(16), "quote": orders.quote(lines)}
+    offer = Offer.of(details.current(), lines)
+    earlier = _earlier_addresses(member) if member else []
+    initial = _initial(request, member, earlier)
+    form = ChoicesForm(offer, request.POST if request.method == "POST" else None, initial=initial)
+    if form.is_valid():
+        request.session[CHOSEN] = form.cleaned_data
+        return redirect("shop:review")
+    context = {"form": form, "lines": lines, "total": total(lines), "earlier": earlier}
     return render(request, "shop/checkout.html", context)
 
 
-@login_required
-def order_list(request: MemberRequest) -> HttpResponse:
-    placed = request.user.orders.prefetch_related("lines")
-    page = Paginator(placed, 20).get_page(request.GET.get("page"))
-    return render(request, "shop/orders.html", {"page": page})
+def _earlier_addresses(member: Member) -> list[Order]:
+    """The latest order to each of them."""
+    latest: dict[object, Order] = {}
+    for order in member.orders.filter(delivery=Delivery.SHIPPING)[:50]:
+        latest.setdefault((order.name, order.address), order)
+    return list(latest.values())[:EARLIER_ADDRESSES]
 
 
-@login_required
-def order_page(request: MemberRequest, number: int) -> HttpResponse:
-    order = orders.order_for(request.user, number)
-    context = {"order": order, "can_cancel": orders.can_move(order, Status.CANCELLED)}
-    return render(request, "shop/order.html", context)
+def _initial(request: HttpRequest, member: Member | None, earlier: list[Order]) -> dict[str, Any]:
+    def as_on(order: Order) -> dict[str, Any]:
+        return {name: getattr(order, name) for name in (*CONTACT_FIELDS, *ADDRESS_FIELDS)}
+
+    initial: dict[str, Any] = {"country": details.current().country}
+    if member:
+        initial |= {"name": member.name, **(as_on(earlier[0]) if earlier else {})}
+        initial["email"] = member.email or initial.get("email")
+    initial |= request.session.get(CHOSEN, {})
+    for order in earlier:
+        if str(order.number) == request.GET.get("address"):
+            initial |= {**as_on(order), "delivery": order.delivery}
+    return initial
 
 
-@require_POST
-@login_required
-def cancel_order(request: MemberRequest, number: int) -> HttpResponse:
-    order = orders.order_for(request.user, number)
+@never_cache
+def review(request: HttpRequest) -> HttpResponse:
+    cart = existing_cart(request)
+    if cart is None:
+        return redirect("shop:cart")
+    lines = cart.lines()
+    if order := request.method == "POST" and placing.placed_with(cart, request.POST.get("key", "")):
+        return _onward(order)
+    form = ChoicesForm(Offer.of(details.current(), lines), request.session.get(CHOSEN, {}))
+    if not lines or not form.is_valid():
+        return redirect("shop:checkout")
+    if request.method == "POST":
+        return _place(request, cart, form)
+    try:
+        bill = placing.prepare(lines, form.choices(), signed_in(request))
+    except Refusal:
+        return redirect("shop:cart")  # Which marks the lines at fault.
+    address = bill.choices.address
+    context = {
+        "bill": bill,
+        "address_lines": address.lines(bill.choices.name) if address else [],
+        "key": secrets.token_urlsafe(16),
+    }
+    return render(request, "shop/review.html", context)
+
+
+def _place(request: HttpRequest, cart: Cart, form: ChoicesForm) -> HttpResponse:
     with showing_refusals(request):
-        orders.move(order, Status.CANCELLED)
-        messages.success(request, _("Your order is cancelled."))
-    return redirect(order)
+        order = placing.place(
+            cart,
+            form.choices(),
+            key=request.POST.get("key") or secrets.token_urlsafe(16),
+            member=signed_in(request),
+            agreed=request.POST.get("quote", ""),
+            client_address=request.META.get("REMOTE_ADDR", ""),
+        )
+        if not order.pay_url:
+            messages.success(request, _("Thank you. We have your order."))
+        return _onward(order)
+    return redirect("shop:review")
+
+
+def _onward(order: Order) -> HttpResponse:
+    page = order.get_absolute_url() if order.member_id else order.private_url
+    return redirect(order.pay_url or page)

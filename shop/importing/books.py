@@ -10,11 +10,11 @@ from core.errors import Invalid
 from core.tables.reading import Table
 from core.text import tidy
 from core.transactions import after_commit
-from shop.catalogue import editing, tag_index
-from shop.checkout.orders import skus_set_aside
+from shop.catalogue import editing, indexes
 from shop.importing.matching import Matcher
 from shop.importing.rows import COLUMNS, read_entry
 from shop.importing.separators import find_separators
+from shop.orders.stock import skus_set_aside
 
 # Each batch is one transaction, short enough that orders do not wait on an import.
 BATCH_SIZE = 500
@@ -64,7 +64,7 @@ def import_books(
             else:
                 report.unchanged += 1
     if not dry_run:
-        after_commit(tag_index.warm)
+        after_commit(indexes.warm)
     return report
 
 

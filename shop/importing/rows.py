@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from core.errors import Invalid
@@ -21,6 +20,7 @@ from shop.importing.cells import (
     read_year,
 )
 from shop.importing.separators import Separators
+from shop.storefront import details
 
 # Headings in lower case, without spaces or punctuation.
 COLUMNS = {
@@ -78,7 +78,9 @@ def read_entry(cells: Mapping[str, str], separators: Separators) -> Entry:
     if "tags" in cells:
         entry.tags = read_tags(cells["tags"], separators.tags)
     _read_or_warn(entry, cells, "year", read_year, Invalid)
-    _read_or_warn(entry, cells, "price", lambda c: read_price(c, settings.CURRENCY), ForeignPrice)
+    _read_or_warn(
+        entry, cells, "price", lambda c: read_price(c, details.current().currency), ForeignPrice
+    )
     _read_isbn(entry, [cells.get(name, "") for name in ("isbn13", "isbn")])
     return entry
 

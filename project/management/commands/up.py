@@ -67,6 +67,7 @@ class Command(BaseCommand):
             os.environ["BOOKHALL_ALLOWED_HOSTS"] = ",".join(
                 [*settings.ALLOWED_HOSTS, *address.host_names()]
             )
+            os.environ["BOOKHALL_LISTENING_URL"] = address.url
             os.environ["PYTHONUNBUFFERED"] = "1"  # Mail sent to the console shows at once.
             stack.callback(stop, children)
             for child in children:

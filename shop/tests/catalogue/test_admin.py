@@ -1,5 +1,5 @@
+from shop.cart.cart import Cart
 from shop.checkout import orders
-from shop.checkout.cart import Cart
 from shop.models import Book
 
 FORM = {

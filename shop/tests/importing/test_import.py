@@ -6,11 +6,11 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from core.errors import Invalid
+from shop.cart.cart import Cart
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.names import read_tags
 from shop.checkout import orders
-from shop.checkout.cart import Cart
 from shop.importing.cells import read_price, read_stock, read_year
 from shop.models import Author, Book
 

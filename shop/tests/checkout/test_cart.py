@@ -2,9 +2,9 @@ import pytest
 
 from core.connection import redis
 from core.errors import Conflict
+from shop.cart import cart as carts
+from shop.cart.cart import CART, Cart
 from shop.catalogue.editing import delete_books
-from shop.checkout import cart as carts
-from shop.checkout.cart import CART, Cart
 
 
 def contents(client):

@@ -2,15 +2,19 @@ import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from django.conf import settings
 from django.http import HttpRequest
+
+from shop.storefront import details
 
 logger = logging.getLogger(__name__)
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
-        super().send_mail(template_prefix, email, {**context, "shop_name": settings.SHOP_NAME})
+        super().send_mail(template_prefix, email, {**context, "shop_name": details.current().name})
+
+    def format_email_subject(self, subject: str) -> str:
+        return f"[{details.current().name}] {subject}"
 
     def send_confirmation_mail(
         self, request: HttpRequest, emailconfirmation: Any, signup: bool

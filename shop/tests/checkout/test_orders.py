@@ -6,9 +6,9 @@ import pytest
 from django.db.models import QuerySet
 
 from core.errors import Conflict
+from shop.cart.cart import Cart
 from shop.catalogue.editing import delete_books
 from shop.checkout import orders
-from shop.checkout.cart import Cart
 from shop.checkout.models import Delivery, Order, Payment, Status
 from shop.models import Book
 

@@ -1,0 +1,3 @@
+from accounts.outbox import send_due
+
+__all__ = ["send_due"]

@@ -1,0 +1,103 @@
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import ValidationError
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from accounts.requests import MemberRequest, signed_in
+from core.errors import Invalid
+from core.pages import showing_refusals
+from shop.cart import saved
+from shop.cart.cart import MAX_QUANTITY, Line, total
+from shop.cart.visitor import cart_to_fill, existing_cart
+from shop.catalogue.models import Book, Format
+from shop.orders.access import open_ebooks
+
+
+def _quantity(request: HttpRequest) -> int:
+    try:
+        return int(forms.IntegerField().clean(request.POST.get("quantity", "1")))
+    except ValidationError as error:
+        raise Invalid(_("Enter the number of copies as a whole number.")) from error
+
+
+def _format(request: HttpRequest) -> str:
+    format = request.POST.get("format", Format.PRINT)
+    if format not in Format.values:
+        raise Http404
+    return format
+
+
+@never_cache
+def cart_page(request: HttpRequest) -> HttpResponse:
+    cart, member = existing_cart(request), signed_in(request)
+    lines = cart.lines() if cart else []
+    owned = set()
+    if member and any(line.is_ebook for line in lines):
+        owned = set(open_ebooks(member).values_list("book", flat=True))
+    lines = [Line(x.book, x.quantity, x.format, x.is_ebook and x.book.pk in owned) for x in lines]
+    context = {
+        "lines": lines,
+        "total": total(lines),
+        "has_problem": any(line.problem for line in lines),
+        "saved": saved.lines_of(member) if member else [],
+        "max_quantity": MAX_QUANTITY,
+    }
+    return render(request, "shop/cart.html", context)
+
+
+@require_POST
+def add_to_cart(request: HttpRequest, sku: str) -> HttpResponse:
+    book = get_object_or_404(Book.objects.listed(), sku=sku)
+    with showing_refusals(request):
+        cart_to_fill(request).add(book, _quantity(request), _format(request))
+        messages.success(request, _("“%(title)s” is in your cart.") % {"title": book}, "to-cart")
+    return redirect(book)
+
+
+@require_POST
+def set_quantity(request: HttpRequest, sku: str) -> HttpResponse:
+    book, format = get_object_or_404(Book, sku=sku), _format(request)
+    cart = existing_cart(request)
+    if cart and (book.pk, format) in cart.quantities():
+        with showing_refusals(request):
+            cart.set(book, _quantity(request), format)
+    return redirect("shop:cart")
+
+
+@require_POST
+@login_required
+def save_for_later(request: MemberRequest, sku: str) -> HttpResponse:
+    wanted = (sku, _format(request))
+    lines = [x for x in cart_to_fill(request).lines() if (x.book.sku, x.format) == wanted]
+    saved.save_for_later(request.user, lines)
+    return redirect("shop:cart")
+
+
+@require_POST
+@login_required
+def move_to_cart(request: MemberRequest, sku: str) -> HttpResponse:
+    with showing_refusals(request):
+        saved.move_to_cart(request.user, get_object_or_404(Book, sku=sku), _format(request))
+    return redirect("shop:cart")
+
+
+@require_POST
+@login_required
+def move_all_to_cart(request: MemberRequest) -> HttpResponse:
+    with showing_refusals(request):
+        for line in saved.lines_of(request.user):
+            if not line.problem:
+                saved.move_to_cart(request.user, line.book, line.format)
+    return redirect("shop:cart")
+
+
+@require_POST
+@login_required
+def remove_saved(request: MemberRequest, sku: str) -> HttpResponse:
+    saved.remove(request.user, get_object_or_404(Book, sku=sku), _format(request))
+    return redirect("shop:cart")

@@ -1,0 +1,98 @@
+"""An edit to a book, and how it differs from what is stored."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import QuerySet
+
+from shop.catalogue.models import Book, Credit, Publisher, Series, Tagging
+from shop.catalogue.names import Names
+from shop.catalogue.search import search_text
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What a book should become. Whatever is left out stays as it is."""
+
+    sku: str
+    values: dict[str, Any] = field(default_factory=dict)
+    authors: Names | None = None
+    tags: Names | None = None
+    # Each holds one name, or none.
+    series: Names | None = None
+    publisher: Names | None = None
+
+
+@dataclass
+class Change:
+    """How an edit differs from what is stored."""
+
+    book: Book
+    is_new: bool
+    columns: list[str]
+    authors: Names | None
+    added_tags: Names
+    removed_tags: list[str]
+    series: Names | None
+    publisher: Names | None
+
+    def __bool__(self) -> bool:
+        relations = self.authors is not None or self.added_tags or self.removed_tags
+        return bool(self.is_new or self.columns or relations)
+
+
+def compare(edits: Sequence[Edit]) -> list[Change]:
+    """One change per edit, in order. Writes nothing."""
+    stored = Book.objects.select_related("series", "publisher")
+    books = stored.in_bulk([edit.sku for edit in edits], field_name="sku")
+    ids = [book.pk for book in books.values()]
+    authors = _grouped(Credit.objects.filter(book__in=ids).values_list("book_id", "author__key"))
+    tags = _grouped(Tagging.objects.filter(book__in=ids).values_list("book_id", "tag__slug"))
+    changes = []
+    for edit in edits:
+        book = books.get(edit.sku) or Book(sku=edit.sku)
+        changes.append(_compare_one(edit, book, authors[book.pk], tags[book.pk]))
+    return changes
+
+
+def _grouped(pairs: QuerySet[Any, tuple[int, str]]) -> dict[int, list[str]]:
+    groups = defaultdict(list)
+    for pk, key in pairs:
+        groups[pk].append(key)
+    return groups
+
+
+def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) -> Change:
+    values = dict(edit.values)
+    if edit.authors is not None:
+        values["byline"] = ", ".join(edit.authors.values())
+    columns = [name for name, value in values.items() if getattr(book, name) != value]
+    for name in columns:
+        setattr(book, name, values[name])
+    if book.search_text != (text := search_text(book)):
+        book.search_text = text
+        columns.append("search_text")
+    series, publisher = (
+        _differing(edit.series, book.series),
+        _differing(edit.publisher, book.publisher),
+    )
+    columns += [
+        name for name, new in (("series", series), ("publisher", publisher)) if new is not None
+    ]
+    wanted_tags = dict.fromkeys(tags, "") if edit.tags is None else edit.tags
+    return Change(
+        book,
+        is_new=book.pk is None,
+        columns=columns,
+        authors=None if list(edit.authors or ()) == authors else edit.authors,
+        added_tags={slug: name for slug, name in wanted_tags.items() if slug not in tags},
+        removed_tags=[slug for slug in tags if slug not in wanted_tags],
+        series=series,
+        publisher=publisher,
+    )
+
+
+def _differing(wanted: Names | None, stored: Series | Publisher | None) -> Names | None:
+    return None if list(wanted or ()) == ([stored.key] if stored else []) else wanted

@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from core.text import tidy
+from shop.checkout.choices import Choices, Offer
+from shop.orders.addresses import Address
+from shop.orders.models import Delivery, Payment
+
+CONTACT_FIELDS = ["name", "email", "phone"]
+ADDRESS_FIELDS = ["country", "street", "city", "region", "postcode"]
+
+
+def _text(label: Any, max_length: int, autocomplete: str, *, required: bool = False) -> forms.Field:
+    widget = forms.TextInput({"autocomplete": autocomplete, "dir": "auto"})
+    return forms.CharField(label=label, max_length=max_length, required=required, widget=widget)
+
+
+class ChoicesForm(forms.Form):
+    name = _text(_("Name"), 200, "name", required=True)
+    email = forms.EmailField(
+        label=_("Email"),
+        max_length=254,
+        widget=forms.EmailInput({"autocomplete": "email"}),
+        help_text=_("For your receipt, and news of this order."),
+    )
+    phone = _text(_("Phone (optional)"), 40, "tel")
+    delivery = forms.ChoiceField(label=_("Delivery"), widget=forms.RadioSelect)
+    country = forms.ChoiceField(
+        label=_("Country"), required=False, widget=forms.Select({"autocomplete": "country"})
+    )
+    street = forms.CharField(
+        label=_("Street and number"),
+        max_length=300,
+        required=False,
+        widget=forms.Textarea({"rows": 2, "autocomplete": "street-address", "dir": "auto"}),
+    )
+    city = _text(_("Town or city"), 100, "address-level2")
+    region = _text(_("State or province"), 100, "address-level1")
+    postcode = _text(_("Postcode"), 20, "postal-code")
+    payment = forms.ChoiceField(label=_("Payment"), widget=forms.RadioSelect)
+    note = forms.CharField(
+        label=_("A note for the shop (optional)"),
+        max_length=1000,
+        required=False,
+        widget=forms.Textarea({"rows": 2, "dir": "auto"}),
+    )
+
+    def __init__(self, offer: Offer, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.offer = offer
+        offered = {
+            "delivery": [(way.value, way.label) for way in offer.deliveries],
+            "payment": [(way.value, way.label) for way in offer.payments],
+            "country": [("", "—")] * (len(offer.countries) != 1) + offer.countries,
+        }
+        for name, choices in offered.items():
+            field = self.fields[name]
+            assert isinstance(field, forms.ChoiceField)
+            field.choices = choices
+            if self.initial.get(name) not in dict(choices):
+                self.initial[name] = choices[0][0] if choices else ""
+
+    @property
+    def contact_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in CONTACT_FIELDS]
+
+    @property
+    def address_fields(self) -> list[forms.BoundField]:
+        ships = Delivery.SHIPPING in self.offer.deliveries
+        return [self[name] for name in ADDRESS_FIELDS if ships]
+
+    def clean_name(self) -> str:
+        if name := tidy(self.cleaned_data["name"]):
+            return name
+        raise forms.ValidationError(self.fields["name"].error_messages["required"])
+
+    def clean(self) -> None:
+        if len(self.cleaned_data) == len(self.fields):
+            for field, problem in self.offer.problems(self.choices()).items():
+                self.add_error(field, problem)
+
+    def choices(self) -> Choices:
+        data = self.cleaned_data
+        return Choices(
+            delivery=Delivery(data["delivery"]),
+            payment=Payment(data["payment"]),
+            name=data["name"],
+            email=data["email"],
+            phone=tidy(data["phone"]),
+            note=data["note"],
+            address=Address.as_typed(**{name: data[name] for name in ADDRESS_FIELDS}),
+        )

@@ -1,0 +1,145 @@
+"""Turning a cart into an order."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts import members
+from accounts.models import Member
+from core.errors import Conflict
+from core.ratelimit import Rate, count_call
+from core.text import digest
+from core.transactions import after_commit, atomic_write
+from shop.cart.cart import Cart, Line
+from shop.checkout.bill import Bill, bill_for
+from shop.checkout.choices import Choices, Offer
+from shop.orders import history, payments, stock
+from shop.orders.access import open_ebooks
+from shop.orders.models import Delivery, Order, OrderEvent, OrderLine, Payment, Status
+from shop.storefront.models import Storefront
+
+# Stripe keeps a payment page open for no less than 30 minutes.
+TIME_TO_PAY_ONLINE = timedelta(minutes=40)
+# An order holds stock and sends mail, and a guest has shown nothing but an address.
+GUEST_ORDERS = Rate.parse("100/hour")
+
+
+def prepare(lines: Sequence[Line], choices: Choices, member: Member | None) -> Bill:
+    """What these lines would cost; refuses what `place` would refuse."""
+    if not lines:
+        raise Conflict(_("Your cart is empty."))
+    if problems := problems_with(lines, member):
+        raise Conflict(" ".join(problems))
+    shop = Storefront.load()
+    offer = Offer.of(shop, lines)
+    if offer.deliveries == [Delivery.DOWNLOAD]:
+        choices = replace(choices, delivery=Delivery.DOWNLOAD)
+    if choices.delivery != Delivery.SHIPPING:
+        choices = replace(choices, address=None)
+    if member:
+        choices = replace(
+            choices, name=choices.name or str(member), email=choices.email or member.email
+        )
+    offer.check(choices)
+    return bill_for(lines, choices, shop)
+
+
+def problems_with(lines: Sequence[Line], member: Member | None) -> list[str]:
+    problems = [line.problem for line in lines if line.problem]
+    ebooks = [line.book.pk for line in lines if line.is_ebook]
+    if ebooks and member is None:
+        problems.append(_("Sign in to buy an e-book, so that it stays yours."))
+    elif ebooks and member:
+        problems += [
+            _("You already have the e-book of “%(title)s”.") % {"title": line.title}
+            for line in open_ebooks(member).filter(book__in=ebooks)
+        ]
+    return problems
+
+
+def placed_with(cart: Cart, key: str) -> Order | None:
+    return Order.objects.filter(key_digest=_key_digest(cart, key)).first()
+
+
+def _key_digest(cart: Cart, key: str) -> str:
+    return digest(f"{cart.owner}\n{key}")
+
+
+@atomic_write
+def place(
+    cart: Cart,
+    choices: Choices,
+    *,
+    key: str,
+    member: Member | None,
+    agreed: str | None = None,
+    client_address: str = "",
+) -> Order:
+    """Orders the cart, taking all its stock or none. The same key again gives the same order.
+
+    With `agreed`, a bill's quote, the order is refused if anything differs from what was shown.
+    """
+    if member:
+        members.lock(member)
+    if earlier := placed_with(cart, key):
+        return earlier
+    checkout_id = cart.checkout_id()
+    lines = cart.lines(lock=True)
+    # A guest has no row to lock, so a twin of this request may have finished meanwhile.
+    if earlier := placed_with(cart, key):
+        return earlier
+    if Order.objects.filter(checkout_id=checkout_id).exists():
+        raise Conflict(_("This cart has just been ordered."))
+    bill = prepare(lines, choices, member)
+    if agreed is not None and agreed != bill.quote:
+        raise Conflict(_("A price or your cart has changed. Please check the order again."))
+    if member is None:
+        count_call(f"guest-orders:{client_address}", GUEST_ORDERS)
+    stock.remove(stock.copies(bill.lines))
+    order = _save(bill, member=member, key_digest=_key_digest(cart, key), checkout_id=checkout_id)
+    history.record(order, OrderEvent.Kind.PLACED, by=member)
+    if not order.total:
+        payments.record_payment(order)
+    after_commit(cart.take, {line.item: line.quantity for line in lines})
+    return order
+
+
+def _save(bill: Bill, *, member: Member | None, key_digest: str, checkout_id: str) -> Order:
+    choices = bill.choices
+    pay_by = _pay_by(choices)
+    order = Order.objects.create(
+        member=member,
+        key_digest=key_digest,
+        checkout_id=checkout_id,
+        status=Status.PENDING if pay_by else Status.PLACED,
+        pay_by=pay_by,
+        name=choices.name,
+        email=choices.email,
+        phone=choices.phone,
+        note=choices.note,
+        delivery=choices.delivery,
+        payment=choices.payment,
+        currency=bill.currency,
+        prices_include_tax=bill.prices_include_tax,
+        shipping=bill.shipping,
+        tax=bill.tax,
+        total=bill.total,
+        **(asdict(choices.address) if choices.address else {"country": bill.country}),
+    )
+    for line in bill.lines:
+        line.order = order
+    OrderLine.objects.bulk_create(bill.lines)
+    order.refresh_from_db()  # Amounts then read the same now as ever after.
+    return order
+
+
+def _pay_by(choices: Choices) -> datetime | None:
+    """None where the books are prepared first, and paid for on collection."""
+    if choices.payment == Payment.STRIPE:
+        return timezone.now() + TIME_TO_PAY_ONLINE
+    if choices.payment == Payment.IN_PERSON and choices.delivery == Delivery.PICKUP:
+        return None
+    return timezone.now() + timedelta(days=Storefront.load().transfer_days)

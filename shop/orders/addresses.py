@@ -1,0 +1,70 @@
+"""Postal addresses, as each country wants them filled in and written."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import i18naddress
+from django.utils.translation import gettext as _
+
+from core.text import tidy
+from shop.storefront.countries import country_name
+
+THEIR_NAMES = {
+    "street": "street_address",
+    "city": "city",
+    "region": "country_area",
+    "postcode": "postal_code",
+    "country": "country_code",
+}
+
+
+@dataclass(frozen=True)
+class Address:
+    street: str
+    city: str
+    region: str
+    postcode: str
+    country: str
+
+    @classmethod
+    def as_typed(cls, *, street: str, **parts: str) -> Self:
+        street = "\n".join(filter(None, map(tidy, street.splitlines())))
+        return cls(street=street, **{name: tidy(text) for name, text in parts.items()})
+
+    def problems(self) -> dict[str, str]:
+        """By field. Only what the country's post cannot do without is asked for."""
+        rules = i18naddress.get_validation_rules({"country_code": self.country})
+        found = {
+            field: _("An address in %(country)s needs this.") % {"country": self.country_name}
+            for field, theirs in THEIR_NAMES.items()
+            if theirs in rules.required_fields and not getattr(self, field)
+        }
+        patterns = rules.postal_code_matchers
+        if self.postcode and patterns and not patterns[0].match(self.postcode.upper()):
+            found["postcode"] = _("A postcode in %(country)s looks like %(example)s.") % {
+                "country": self.country_name,
+                "example": next(iter(rules.postal_code_examples), "12345"),
+            }
+        return found
+
+    @property
+    def country_name(self) -> str:
+        return country_name(self.country)
+
+    def lines(self, name: str) -> list[str]:
+        rules = i18naddress.get_validation_rules({"country_code": self.country})
+        is_latin = not re.search(r"[^\x00-\u024f\u1e00-\u206f]", self.street + self.city)
+        layout = rules.address_latin_format if is_latin else rules.address_format
+        parts = {
+            "N": name,
+            "A": self.street,
+            "C": self.city,
+            "S": self.region,
+            "Z": self.postcode.upper(),
+        }
+        # What the buyer typed is kept, even where the country's layout has no place for it.
+        layout += "".join(f"%n%{code}" for code in parts if f"%{code}" not in layout)
+        text = re.sub(r"%(\w)", lambda found: {"n": "\n", **parts}.get(found[1], ""), layout)
+        lines = [" ".join(line.split()).strip(" ,-") for line in text.splitlines()]
+        return [*filter(None, lines), self.country_name]

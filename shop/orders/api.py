@@ -1,0 +1,74 @@
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any
+
+from ninja import Field, Query, Router, Schema
+from pydantic import PlainSerializer
+
+from accounts.requests import TokenRequest
+from core.links import absolute
+from core.paging import Window
+from shop.catalogue.models import Format
+from shop.orders import fulfilment
+from shop.orders.access import order_for
+from shop.orders.addresses import Address
+from shop.orders.models import Delivery, Order, Payment, Status
+
+router = Router(tags=["cart and orders"])
+
+Amount = Annotated[Decimal, PlainSerializer(lambda amount: f"{amount:.2f}", return_type=str)]
+
+
+class OrderLineOut(Schema):
+    sku: str
+    title: str
+    format: Format
+    price: Amount
+    quantity: int
+
+
+class OrderOut(Schema):
+    number: int
+    status: Status
+    delivery: Delivery
+    address: Address | None
+    carrier: str
+    tracking_number: str
+    tracking_url: str
+    payment: Payment
+    pay_url: str | None = Field(description="Where to pay online, while that is awaited.")
+    pay_by: datetime | None
+    paid_at: datetime | None
+    lines: list[OrderLineOut]
+    shipping: Amount
+    tax: Amount
+    prices_include_tax: bool
+    total: Amount
+    refunded: Amount
+    currency: str
+    placed_at: datetime
+
+    @staticmethod
+    def resolve_pay_url(order: Order) -> str | None:
+        return order.pay_url and absolute(order.pay_url)
+
+
+class OrderList(Schema):
+    items: list[OrderOut]
+
+
+@router.get("/orders", response=OrderList)
+def list_orders(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
+    return {"items": list(request.auth.orders.prefetch_related("lines")[window.rows])}
+
+
+@router.get("/orders/{int:number}", response=OrderOut)
+def get_order(request: TokenRequest, number: int) -> Order:
+    return order_for(request.auth, number)
+
+
+@router.post("/orders/{int:number}/cancel", response=OrderOut)
+def cancel_order(request: TokenRequest, number: int) -> Order:
+    order = order_for(request.auth, number)
+    fulfilment.cancel_as_buyer(order)
+    return order

@@ -1,0 +1,101 @@
+"""What the shop does with an order: make it ready, hand it over, ship it or cancel it."""
+
+from dataclasses import asdict, dataclass
+
+from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
+from django.utils.translation import gettext as _
+
+from accounts.models import Member
+from core.errors import Conflict, Invalid
+from core.text import tidy
+from core.transactions import atomic_write
+from shop.catalogue.models import Format
+from shop.orders import history, payments, refunds, states, stock
+from shop.orders.models import Order, OrderEvent, Status
+
+Kind = OrderEvent.Kind
+
+
+@dataclass(frozen=True)
+class Tracking:
+    carrier: str = ""
+    tracking_number: str = ""
+    tracking_url: str = ""
+
+    def __post_init__(self) -> None:
+        try:
+            if self.tracking_url:
+                URLValidator(["http", "https"])(self.tracking_url)
+        except ValidationError as error:
+            raise Invalid(_("A tracking link is a web address: https://…")) from error
+
+    def __str__(self) -> str:
+        return tidy(f"{self.carrier} {self.tracking_number}")
+
+
+@atomic_write
+def mark_ready(order: Order, *, by: Member | None = None) -> None:
+    states.lock(order)
+    states.move(order, Status.READY)
+    history.record(order, Kind.READY, by=by)
+
+
+@atomic_write
+def mark_collected(order: Order, *, by: Member | None = None) -> None:
+    """Whoever had not paid does so at the counter."""
+    states.lock(order)
+    states.move(order, Status.COLLECTED)
+    payments.record_payment(order, by=by)
+    history.record(order, Kind.COLLECTED, by=by)
+
+
+@atomic_write
+def ship(order: Order, tracking: Tracking, *, by: Member | None = None) -> None:
+    states.lock(order)
+    states.move(order, Status.SHIPPED, **asdict(tracking))
+    history.record(order, Kind.SHIPPED, by=by, detail=str(tracking))
+
+
+@atomic_write
+def correct_tracking(order: Order, tracking: Tracking, *, by: Member | None = None) -> None:
+    states.lock(order)
+    if order.status != Status.SHIPPED:
+        raise Conflict(_("%(order)s has not been shipped.") % {"order": order})
+    if tracking != Tracking(order.carrier, order.tracking_number, order.tracking_url):
+        states.update(order, **asdict(tracking))
+        history.record(order, Kind.TRACKING, by=by, detail=str(tracking))
+
+
+@atomic_write
+def cancel(order: Order, *, by: Member | None = None, reason: str = "") -> None:
+    """The books go back in stock, and whatever was paid is owed back."""
+    states.lock(order)
+    states.move(order, Status.CANCELLED)
+    stock.put_back(stock.copies(order.lines.all()))
+    history.record(order, Kind.CANCELLED, by=by, detail=tidy(reason))
+    refunds.owe_the_rest(order, reason=_("The order was cancelled."), by=by)
+
+
+def buyer_may_cancel(order: Order) -> bool:
+    """Not once an e-book is open, since it cannot be handed back."""
+    has_open_ebook = order.paid_at and order.lines.filter(format=Format.EBOOK).exists()
+    return states.can_move(order, Status.CANCELLED) and not has_open_ebook
+
+
+@atomic_write
+def cancel_as_buyer(order: Order) -> None:
+    states.lock(order)
+    if not buyer_may_cancel(order):
+        raise Conflict(
+            _("%(order)s can no longer be cancelled here. Please write to the shop.")
+            % {"order": order}
+        )
+    cancel(order, by=order.member)
+
+
+def add_note(order: Order, text: str, *, by: Member) -> None:
+    """For staff alone."""
+    if not text.strip():
+        raise Invalid(_("The note is empty."))
+    history.record(order, Kind.NOTE, by=by, detail=text.strip())

@@ -1,0 +1,238 @@
+import secrets
+from decimal import Decimal
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from core.fields import ExactCharField
+from shop.catalogue.models import Book, Format
+from shop.orders.addresses import Address
+
+
+class Status(models.TextChoices):
+    PENDING = "pending", _("Awaiting payment")
+    PLACED = "placed", _("Being prepared")
+    READY = "ready", _("Ready to collect")
+    COLLECTED = "collected", _("Collected")
+    SHIPPED = "shipped", _("Shipped")
+    DELIVERED = "delivered", _("Delivered")
+    CANCELLED = "cancelled", _("Cancelled")
+    REFUNDED = "refunded", _("Refunded")
+
+
+# The order's copies are out of stock, but still in the shop.
+HOLDING_STOCK = [Status.PENDING, Status.PLACED, Status.READY]
+
+
+class Delivery(models.TextChoices):
+    PICKUP = "pickup", _("Pick up at the shop")
+    SHIPPING = "shipping", _("Ship to an address")
+    DOWNLOAD = "download", _("Download")
+
+
+class Payment(models.TextChoices):
+    IN_PERSON = "in-person", _("Pay at the shop")
+    TRANSFER = "bank-transfer", _("Bank transfer")
+    STRIPE = "stripe", _("Pay online")
+
+
+def _amount(label: Any, **options: Any) -> "models.DecimalField[Decimal, Decimal]":
+    return models.DecimalField(label, max_digits=20, decimal_places=2, **options)
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(18)
+
+
+class Order(models.Model):
+    """Made by `checkout.placing`, and changed by `states`, `payments` and `refunds`."""
+
+    number = models.BigAutoField(_("number"), primary_key=True)
+    # Empty for a guest, and for a member who has gone: a shop must keep its sales records.
+    member = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="orders"
+    )
+    key_digest = ExactCharField(max_length=64, unique=True, editable=False)
+    checkout_id = models.CharField(max_length=32, unique=True, editable=False)
+    secret = models.CharField(max_length=24, default=new_secret, editable=False)
+    status = models.CharField(_("status"), max_length=20, choices=Status, db_index=True)
+
+    name = models.CharField(_("name"), max_length=200)
+    email = models.EmailField(_("email"), blank=True)
+    phone = models.CharField(_("phone"), max_length=40, blank=True)
+    note = models.TextField(_("buyer's note"), blank=True)
+
+    delivery = models.CharField(_("delivery"), max_length=20, choices=Delivery)
+    street = models.TextField(_("street"), blank=True)
+    city = models.CharField(_("town or city"), max_length=100, blank=True)
+    region = models.CharField(_("state or province"), max_length=100, blank=True)
+    postcode = models.CharField(_("postcode"), max_length=20, blank=True)
+    # Where it is shipped to, or else the shop's own: the country whose tax applied.
+    country = models.CharField(_("country"), max_length=2, blank=True)
+    carrier = models.CharField(_("carrier"), max_length=80, blank=True)
+    tracking_number = models.CharField(_("tracking number"), max_length=100, blank=True)
+    tracking_url = models.CharField(_("tracking link"), max_length=500, blank=True)
+
+    currency = models.CharField(_("currency"), max_length=3)
+    prices_include_tax = models.BooleanField(default=True)
+    shipping = _amount(_("shipping"), default=0)
+    # On the lines and the shipping together.
+    tax = _amount(_("tax"), default=0)
+    total = _amount(_("total"))
+    # Of the refunds that are made or under way.
+    refunded = _amount(_("refunded"), default=0)
+
+    payment = models.CharField(_("payment"), max_length=20, choices=Payment)
+    payment_reference = ExactCharField(_("payment reference"), max_length=255, blank=True)
+    pay_by = models.DateTimeField(_("to be paid by"), null=True)
+    paid_at = models.DateTimeField(_("paid"), null=True, db_index=True)
+    # Cancelled by the clock rather than by a person, so a late payment may revive it.
+    has_expired = models.BooleanField(default=False)
+    placed_at = models.DateTimeField(_("placed"), auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("order")
+        verbose_name_plural = _("orders")
+        ordering = ["-number"]
+
+    def __str__(self) -> str:
+        return _("Order %(number)s") % {"number": self.number}
+
+    def get_absolute_url(self) -> str:
+        return reverse("shop:order", args=[self.number])
+
+    @property
+    def private_url(self) -> str:
+        """Opens the order without signing in."""
+        return f"{self.get_absolute_url()}?key={self.secret}"
+
+    @property
+    def pay_url(self) -> str | None:
+        if self.payment != Payment.STRIPE or self.status != Status.PENDING:
+            return None
+        return f"{reverse('shop:pay', args=[self.number])}?key={self.secret}"
+
+    @property
+    def address(self) -> Address | None:
+        if self.delivery != Delivery.SHIPPING:
+            return None
+        return Address(self.street, self.city, self.region, self.postcode, self.country)
+
+    @property
+    def address_lines(self) -> list[str]:
+        return self.address.lines(self.name) if self.address else []
+
+    @property
+    def subtotal(self) -> Decimal:
+        return self.total - self.shipping - (0 if self.prices_include_tax else self.tax)
+
+    @property
+    def refundable(self) -> Decimal:
+        return self.total - self.refunded if self.paid_at else Decimal(0)
+
+
+class OrderLine(models.Model):
+    """Holds its own copy of what was sold, since the book may change or be deleted."""
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="lines")
+    book = models.ForeignKey(Book, models.SET_NULL, null=True, related_name="order_lines")
+    sku = ExactCharField(_("SKU"), max_length=64)
+    title = models.CharField(_("title"), max_length=500)
+    format = models.CharField(_("format"), max_length=10, choices=Format, default=Format.PRINT)
+    price = models.DecimalField(_("price"), max_digits=12, decimal_places=2)
+    quantity = models.PositiveIntegerField(_("quantity"))
+    tax_percent = models.DecimalField(_("tax rate"), max_digits=6, decimal_places=3, default=0)
+    tax = _amount(_("tax"), default=0)
+    refunded_quantity = models.PositiveIntegerField(_("refunded"), default=0)
+
+    class Meta:
+        verbose_name = _("line")
+        verbose_name_plural = _("lines")
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.quantity} × {self.label}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} ({Format.EBOOK.label})" if self.is_ebook else self.title
+
+    @property
+    def is_ebook(self) -> bool:
+        return self.format == Format.EBOOK
+
+    @property
+    def total(self) -> Decimal:
+        return self.price * self.quantity
+
+    @property
+    def kept_quantity(self) -> int:
+        return self.quantity - self.refunded_quantity
+
+
+class Refund(models.Model):
+    """Money owed back. It is pending until Stripe, or someone at the shop, has paid it."""
+
+    class State(models.TextChoices):
+        PENDING = "pending", _("To pay back")
+        PAID = "paid", _("Paid back")
+        FAILED = "failed", _("Failed")
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="refunds")
+    key_digest = ExactCharField(max_length=64, unique=True, editable=False)
+    amount = _amount(_("amount"))
+    tax = _amount(_("tax"), default=0)
+    reason = models.CharField(_("reason"), max_length=300, blank=True)
+    state = models.CharField(
+        _("state"), max_length=10, choices=State, default=State.PENDING, db_index=True
+    )
+    reference = ExactCharField(_("reference"), max_length=255, blank=True)
+    error = models.CharField(_("why it failed"), max_length=300, blank=True)
+    created_at = models.DateTimeField(_("issued"), auto_now_add=True)
+    paid_at = models.DateTimeField(_("paid back"), null=True)
+
+    class Meta:
+        verbose_name = _("refund")
+        verbose_name_plural = _("refunds")
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return _("Refund on order %(number)s") % {"number": self.order_id}
+
+
+class OrderEvent(models.Model):
+    """One line of an order's history."""
+
+    class Kind(models.TextChoices):
+        PLACED = "placed", _("Placed")
+        PAID = "paid", _("Paid")
+        READY = "ready", _("Ready to collect")
+        COLLECTED = "collected", _("Collected")
+        SHIPPED = "shipped", _("Shipped")
+        TRACKING = "tracking", _("Tracking changed")
+        CANCELLED = "cancelled", _("Cancelled")
+        EXPIRED = "expired", _("Not paid in time")
+        REFUND = "refund", _("Refund issued")
+        REFUND_PAID = "refund-paid", _("Refund paid")
+        REFUND_FAILED = "refund-failed", _("Refund failed")
+        NOTE = "note", _("Note")
+
+    STAFF_ONLY = [Kind.NOTE, Kind.REFUND_FAILED]
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="events")
+    kind = models.CharField(_("event"), max_length=20, choices=Kind)
+    detail = models.TextField(_("detail"), blank=True)
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    at = models.DateTimeField(_("when"), default=timezone.now)
+
+    class Meta:
+        verbose_name = _("event")
+        verbose_name_plural = _("history")
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.detail}".strip()

@@ -1,0 +1,57 @@
+"""The legal states of an order. Every change locks the order's row, checks here, then writes."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from core.errors import Conflict
+from shop.orders.models import Delivery, Order, Status
+
+LEADS_TO: dict[str, list[Status]] = {
+    Status.PENDING: [Status.PLACED, Status.DELIVERED, Status.CANCELLED],
+    Status.PLACED: [
+        Status.READY,
+        Status.COLLECTED,
+        Status.SHIPPED,
+        Status.CANCELLED,
+        Status.REFUNDED,
+    ],
+    Status.READY: [Status.COLLECTED, Status.CANCELLED, Status.REFUNDED],
+    Status.COLLECTED: [Status.REFUNDED],
+    Status.SHIPPED: [Status.REFUNDED],
+    Status.DELIVERED: [Status.REFUNDED],
+    # Only an expired order, by a payment that comes late.
+    Status.CANCELLED: [Status.PENDING],
+    Status.REFUNDED: [],
+}
+NEEDS_DELIVERY = {
+    Status.READY: Delivery.PICKUP,
+    Status.COLLECTED: Delivery.PICKUP,
+    Status.SHIPPED: Delivery.SHIPPING,
+    Status.DELIVERED: Delivery.DOWNLOAD,
+}
+
+
+def lock(order: Order) -> None:
+    """Takes the order's row lock, and reads it afresh. Books are locked after it."""
+    order.refresh_from_db(from_queryset=Order.objects.select_for_update())
+
+
+def can_move(order: Order, to: Status) -> bool:
+    return to in LEADS_TO[order.status] and NEEDS_DELIVERY.get(to, order.delivery) == order.delivery
+
+
+def move(order: Order, to: Status, **fields: Any) -> None:
+    """For the write functions, which hold the lock and see to the consequences."""
+    if not can_move(order, to):
+        raise Conflict(
+            _("%(order)s cannot become “%(to)s”: it is “%(status)s”.")
+            % {"order": order, "to": to.label, "status": order.get_status_display()}
+        )
+    update(order, status=to, **fields)
+
+
+def update(order: Order, **fields: Any) -> None:
+    for name, value in fields.items():
+        setattr(order, name, value)
+    order.save(update_fields=list(fields))

@@ -1,0 +1,80 @@
+"""A buyer's own orders."""
+
+from pathlib import PurePath
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import redirect_to_login
+from django.core.paginator import Paginator
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from accounts.requests import MemberRequest, signed_in
+from core.pages import showing_refusals
+from shop.cart.visitor import cart_to_fill
+from shop.orders import fulfilment
+from shop.orders.access import open_ebooks, order_for_visitor
+from shop.orders.models import Order, OrderEvent
+
+
+@login_required
+def order_list(request: MemberRequest) -> HttpResponse:
+    placed = request.user.orders.prefetch_related("lines")
+    page = Paginator(placed, 20).get_page(request.GET.get("page"))
+    return render(request, "shop/orders.html", {"page": page})
+
+
+@never_cache
+def order_page(request: HttpRequest, number: int) -> HttpResponse:
+    member = signed_in(request)
+    if member is None and "key" not in request.GET:
+        return redirect_to_login(request.path)
+    order = order_for_visitor(request, number)
+    downloads = open_ebooks(order.member).filter(order=order) if order.member else []
+    context = {
+        "order": order,
+        "events": order.events.exclude(kind__in=OrderEvent.STAFF_ONLY),
+        "downloads": downloads,
+        "can_cancel": fulfilment.buyer_may_cancel(order),
+    }
+    return render(request, "shop/order.html", context)
+
+
+def _back_to(request: HttpRequest, order: Order) -> HttpResponse:
+    return redirect(order.private_url if "key" in request.GET else order)
+
+
+@require_POST
+def cancel_order(request: HttpRequest, number: int) -> HttpResponse:
+    order = order_for_visitor(request, number)
+    with showing_refusals(request):
+        fulfilment.cancel_as_buyer(order)
+        messages.success(request, _("Your order is cancelled."))
+    return _back_to(request, order)
+
+
+@require_POST
+def order_again(request: HttpRequest, number: int) -> HttpResponse:
+    order = order_for_visitor(request, number)
+    for line in order.lines.select_related("book"):
+        if line.book is None:
+            messages.error(request, _("“%(title)s” is not for sale now.") % {"title": line.title})
+            continue
+        with showing_refusals(request):
+            cart_to_fill(request).set(line.book, line.quantity, line.format)
+    return redirect("shop:cart")
+
+
+@login_required
+@never_cache
+def download_ebook(request: MemberRequest, sku: str) -> FileResponse:
+    """Also of a book that is no longer for sale."""
+    line = open_ebooks(request.user).filter(book__sku=sku).select_related("book").first()
+    if line is None or line.book is None or not line.book.ebook_file:
+        raise Http404
+    file = line.book.ebook_file
+    name = f"{line.book.cover_title[:80]}{PurePath(file.name or '').suffix}"
+    return FileResponse(file.open(), as_attachment=True, filename=name.replace("/", "-"))

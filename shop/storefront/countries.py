@@ -1,0 +1,23 @@
+"""Countries by their two-letter codes, named in the reader's language."""
+
+from babel import Locale
+from django.conf import settings
+from django.utils.translation import get_language, to_locale
+
+from core.text import fold
+
+# Unions, placeholders, and territories that have no post of their own.
+NOT_COUNTRIES = {"EU", "EZ", "UN", "QO", "XA", "XB", "ZZ", "CP", "CQ", "DG", "EA", "IC", "BV", "HM"}
+
+
+def _names() -> dict[str, str]:
+    names = Locale.parse(to_locale(get_language() or settings.LANGUAGE_CODE)).territories
+    return {code: names[code] for code in names if code.isalpha() and code not in NOT_COUNTRIES}
+
+
+def country_choices() -> list[tuple[str, str]]:
+    return sorted(_names().items(), key=lambda country: fold(country[1]))
+
+
+def country_name(code: str) -> str:
+    return _names().get(code, code)

@@ -1,0 +1,7 @@
+"""Celery looks here; each sub-package declares its own tasks."""
+
+import shop.importing.tasks
+import shop.orders.tasks
+import shop.search.tasks
+import shop.stripe_checkout.tasks
+import shop.suggesting.tasks  # noqa: F401

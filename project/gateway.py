@@ -4,13 +4,16 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 from a2wsgi import WSGIMiddleware
 
 Event = dict[str, Any]
 Receive = Callable[[], Awaitable[Event]]
 Send = Callable[[Event], Awaitable[None]]
+
+CHUNK_BYTES = 256 * 1024
 
 
 class Rejected(Exception):
@@ -25,10 +28,13 @@ class Gateway:
         wsgi_application: Any,
         *,
         max_body_bytes: int,
+        allowance: Callable[[str], int] | None = None,
         threads: int = 8,
         max_waiting: int = 256,
         body_seconds: float = 60,
     ) -> None:
+        """`allowance` gives, from a request's cookies, its limit where it announces more."""
+        self.allowance = allowance
         self.pool: Any = WSGIMiddleware(wsgi_application, workers=threads)
         self.max_body_bytes = max_body_bytes
         self.body_seconds = body_seconds
@@ -38,49 +44,58 @@ class Gateway:
         if scope["type"] != "http":
             await self.pool(scope, receive, send)
             return
-        try:
-            body = await self._read_body(scope, receive)
-            if body is not None:
-                await self._run_in_pool(scope, body, send)
-        except Rejected as rejected:
-            await _answer(rejected, send)
+        # A large body waits on disk.
+        with SpooledTemporaryFile(self.max_body_bytes) as body:
+            try:
+                if await self._read_body(scope, receive, body):
+                    await self._run_in_pool(scope, body, send)
+            except Rejected as rejected:
+                await _answer(rejected, send)
 
-    async def _read_body(self, scope: Event, receive: Receive) -> bytes | None:
-        """The whole body, or None if the client went away."""
-        self._check_size(int(dict(scope["headers"]).get(b"content-length", 0)))
-        body = bytearray()
+    async def _read_body(self, scope: Event, receive: Receive, body: IO[bytes]) -> bool:
+        """False if the client went away."""
+        headers = dict(scope["headers"])
+        announced, limit = int(headers.get(b"content-length", 0)), self.max_body_bytes
+        if announced > limit and self.allowance:
+            cookies = headers.get(b"cookie", b"").decode("latin-1")
+            limit = await asyncio.to_thread(self.allowance, cookies)
+        _check_size(announced, limit)
         try:
-            async with asyncio.timeout(self.body_seconds):
+            async with asyncio.timeout(self.body_seconds * max(1, announced / self.max_body_bytes)):
                 while (event := await receive())["type"] == "http.request":
-                    body += event.get("body", b"")
-                    self._check_size(len(body))
+                    body.write(event.get("body", b""))
+                    _check_size(body.tell(), limit)
                     if not event.get("more_body"):
-                        return bytes(body)
+                        return True
         except TimeoutError:
             raise Rejected(HTTPStatus.REQUEST_TIMEOUT, "The request came too slowly.") from None
-        return None
+        return False
 
-    def _check_size(self, size: int) -> None:
-        if size > self.max_body_bytes:
-            detail = f"A request may hold at most {self.max_body_bytes:,} bytes."
-            raise Rejected(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
-
-    async def _run_in_pool(self, scope: Event, body: bytes, send: Send) -> None:
+    async def _run_in_pool(self, scope: Event, body: IO[bytes], send: Send) -> None:
         if not self.free_places:
             raise Rejected(HTTPStatus.SERVICE_UNAVAILABLE, "The site is busy. Try again shortly.")
+        size = body.tell()
+        body.seek(0)
 
         async def replay() -> Event:
-            return {"type": "http.request", "body": body}
+            chunk = body.read(CHUNK_BYTES)
+            return {"type": "http.request", "body": chunk, "more_body": body.tell() < size}
 
         # Django reads no body without a length, which a chunked request lacks. And a name with
         # an underscore could pose, in WSGI, as the header with a hyphen.
         headers = [h for h in scope["headers"] if h[0] != b"content-length" and b"_" not in h[0]]
-        headers.append((b"content-length", b"%d" % len(body)))
+        headers.append((b"content-length", b"%d" % size))
         self.free_places -= 1
         try:
             await self.pool({**scope, "headers": headers}, replay, send)
         finally:
             self.free_places += 1
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        detail = f"A request may hold at most {limit:,} bytes."
+        raise Rejected(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
 
 
 async def _answer(rejected: Rejected, send: Send) -> None:

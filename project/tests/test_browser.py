@@ -1,53 +1,13 @@
 """The main flows in Chromium, against `bookhall up`."""
 
-import os
 import re
 from urllib.parse import unquote
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from project.launcher.programs import CHROMIUM
-from project.tests.sites import Site, eventually
-
-PASSWORD = "a-long-enough-phrase"
-expect.set_options(timeout=15_000)
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    database = [] if os.environ.get("TEST_DATABASE") == "sqlite" else ["--mysql"]
-    with Site(tmp_path_factory.mktemp("browser")) as site:
-        yield site.up("--demo", *database)
-
-
-@pytest.fixture
-def open_browser(site):
-    errors = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM.require())
-
-        def new_page(**options):
-            page = browser.new_context(base_url=site.url, **options).new_page()
-            page.on("pageerror", lambda error: errors.append(error))
-            return page
-
-        yield new_page
-        browser.close()
-    assert errors == []
-
-
-def click(page, role, name):
-    page.get_by_role(role, name=name).first.click()
-
-
-def sign_up(page, username, address="/accounts/signup/"):
-    page.goto(address)
-    page.get_by_label("Username").fill(username)
-    page.get_by_label("Email").fill(f"{username}@example.org")
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_label("Password").press("Enter")
-    expect(page.get_by_text(f"signed in as {username}")).to_be_visible()
+from project.tests.browsing import click, sign_up
+from project.tests.sites import eventually
 
 
 def expect_selection(page, site, tags):
@@ -79,6 +39,8 @@ def test_a_reader_signs_up_narrows_orders_follows_and_writes(site, open_browser,
     page.get_by_label("Copies of Frankenstein").fill("2")
     click(page, "button", "Update")
     click(page, "link", "Check out")
+    page.get_by_label("Name", exact=True).fill("A. Reader")
+    click(page, "button", "Review the order")
     click(page, "button", "Place order")
     expect(page.locator("main")).to_contain_text("2 × Frankenstein")
     expect(page.get_by_text("Being prepared")).to_be_visible()

@@ -8,8 +8,6 @@ from analytics.models import DailyViews
 from core.errors import Conflict
 from messenger.models import Conversation
 from project.demo.fill import fill_empty_site
-from shop.cart.cart import Cart
-from shop.checkout import orders
 from shop.models import Author, Book, Tag
 from social.models import Follow
 
@@ -50,14 +48,12 @@ def test_a_removed_demo_stays_away(db):
         remove()
 
 
-def test_removal_keeps_what_is_the_owners(make_book, make_member, tmp_path):
+def test_removal_keeps_what_is_the_owners(make_book, make_member, make_order, tmp_path):
     fill_empty_site()
     make_book("own", authors="Jane Austen", tags="romance")
     (tmp_path / "own.csv").write_text("title,author\nMoby-Dick,Herman Melville\n")
     call_command("import_books", tmp_path / "own.csv", stdout=StringIO())
-    buyer = make_member("buyer")
-    Cart.of_member(buyer).add(Book.objects.get(title="Frankenstein"))
-    order = orders.place(buyer, key="k", delivery="pickup", payment="in-person")
+    order = make_order({Book.objects.get(title="Frankenstein"): 1}, member=make_member("buyer"))
 
     assert "demo-moby-dick" in remove()
     assert {book.sku for book in Book.objects.all()} == {"own", "demo-moby-dick"}

@@ -2,6 +2,7 @@ import asyncio
 from threading import Event
 
 from project.gateway import Gateway
+from project.uploads import allowance
 
 
 def echo(environ, start_response):
@@ -34,6 +35,22 @@ def test_a_body_past_the_limit_is_refused_whether_announced_or_not():
     gateway = Gateway(echo, max_body_bytes=3)
     announced = request(gateway, [], headers=[(b"content-length", b"4")])
     assert asyncio.run(announced)[0] == asyncio.run(request(gateway, [b"ab", b"cd"]))[0] == 413
+
+
+def test_only_staff_may_send_a_large_body(staff_client, client, ann, settings):
+    settings.MAX_REQUEST_BYTES = 3
+    gateway, body = Gateway(echo, max_body_bytes=3, allowance=allowance), bytes(range(256)) * 4000
+    client.force_login(ann)
+
+    def upload(session):
+        headers = [
+            (b"content-length", b"%d" % len(body)),
+            (b"cookie", f"sessionid={session}".encode()),
+        ]
+        return asyncio.run(request(gateway, [body[:5], body[5:]], headers=headers))
+
+    assert upload(staff_client.session.session_key) == (200, body)
+    assert upload(client.session.session_key)[0] == upload("nobody")[0] == 413
 
 
 def test_stalled_uploads_hold_no_thread_and_time_out():

@@ -13,7 +13,7 @@ from accounts.models import Member
 from analytics import counting
 from messenger.sending import send
 from shop.cart.cart import Cart
-from shop.checkout import orders
+from shop.orders.addresses import Address
 from social import graph
 
 MARKUP = '"><script>alert(1)</script>'
@@ -25,11 +25,12 @@ PUBLIC = [
     "/people/",
     "/people/bob/",
 ]
-PRIVATE = ["/checkout/", "/orders/", "/messages/", "/messages/to/bob/", "/account/"]
+BUYING = ["/cart/", "/checkout/"]
+PRIVATE = ["/orders/", "/messages/", "/messages/to/bob/", "/account/"]
 
 
 @pytest.fixture
-def site(make_book, ann, bob, make_member):
+def site(make_book, ann, bob, make_member, make_order, shipping_shop):
     """A little of everything, with markup wherever a person can type."""
     Member.objects.update(name=MARKUP, bio=MARKUP)
     for sku in "abcdefgh":
@@ -46,14 +47,15 @@ def site(make_book, ann, bob, make_member):
     graph.block(bob, other)
     tokens.issue(ann)
     send(sender=bob, recipient=ann, text=MARKUP, key="k")
-    Cart.of_member(bob).add(book)
-    orders.place(bob, key="k", delivery="pickup", payment="in-person")
+    address = Address(MARKUP, MARKUP, MARKUP, "", "IE")
+    chosen = {"delivery": "shipping", "payment": "bank-transfer", "address": address}
+    make_order({book: 1}, member=bob, name=MARKUP, note=MARKUP, **chosen)
 
 
 def test_peoples_text_stays_text(site, ann, bob, client, staff_client):
     client.force_login(ann)
     searches = [f"/books/?q={MARKUP}", f"/books/?tags={MARKUP}", f"/people/?name={MARKUP}"]
-    responses = [client.get(page, follow=True) for page in [*PUBLIC, *PRIVATE, "/cart/", *searches]]
+    responses = [client.get(page, follow=True) for page in [*PUBLIC, *PRIVATE, *BUYING, *searches]]
     responses += [client.post("/cart/add/a/", follow=True), staff_client.get("/analytics/")]
     client.force_login(bob)
     responses += [client.get("/orders/"), client.get(bob.orders.get().get_absolute_url())]
@@ -132,7 +134,7 @@ def test_with_redis_down_public_pages_work_and_nobody_is_signed_out(site, ann, a
     assert client.get("/nowhere/").status_code == 404
     for path in ("/books?tags=sea", "/ranking", "/inbox", "/following", "/recommendations/people"):
         assert call("GET", path).json()["items"], path
-    refused = [client.get(page) for page in [*PRIVATE, "/cart/", "/healthz"]]
+    refused = [client.get(page) for page in [*PRIVATE, *BUYING, "/healthz"]]
     for response in [*refused, call("GET", "/cart"), Client().post("/cart/add/a/")]:
         assert (response.status_code, response["Retry-After"]) == (503, "5"), response.request
     start_redis()

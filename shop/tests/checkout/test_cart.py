@@ -11,6 +11,10 @@ def contents(client):
     return {line.book.sku: line.quantity for line in client.get("/cart/").context["lines"]}
 
 
+def saved(client):
+    return {line.book.sku: line.quantity for line in client.get("/cart/").context["saved"]}
+
+
 @pytest.mark.main_flow
 def test_a_guest_gets_a_session_only_on_adding_a_book(make_book, client):
     make_book("a")
@@ -41,15 +45,39 @@ def test_signing_in_merges_the_carts_and_says_so(make_book, ann, client):
     ann.set_password("phrase")
     ann.save()
     landing = client.post("/accounts/login/", {"login": "ann", "password": "phrase"}, follow=True)
-    assert "earlier visit" in landing.text
+    assert "earlier visit: “Book b”." in landing.text
     assert contents(client) == {"a": 1, "b": 1, "c": 1}
     assert list(CART.existing()) == [f"member:{ann.pk}"]
+
+
+def test_signing_out_deletes_the_cart_and_saves_its_lines(make_book, ann, client):
+    for sku in "ab":
+        Cart.of_member(ann).add(make_book(sku), 2)
+    client.force_login(ann)
+    client.post("/accounts/logout/")
+    assert list(CART.existing()) == []
+    client.force_login(ann)
+    assert (contents(client), saved(client)) == ({}, {"a": 2, "b": 2})
+    client.post("/cart/restore/")
+    assert (contents(client), saved(client)) == ({"a": 2, "b": 2}, {})
+
+
+def test_a_line_moves_between_the_cart_and_saved_for_later(make_book, ann, client):
+    Cart.of_member(ann).add(make_book("a"), 3)
+    client.force_login(ann)
+    client.post("/cart/save/a/")
+    assert (contents(client), saved(client)) == ({}, {"a": 3})
+    make_book("a", price=None)
+    assert "not for sale" in client.post("/cart/restore/a/", follow=True).text
+    assert saved(client) == {"a": 3}
+    client.post("/cart/unsave/a/")
+    assert saved(client) == {}
 
 
 def test_simultaneous_additions_all_count(make_book, ann, race):
     book = make_book("a")
     race([lambda: Cart.of_member(ann).add(book)] * 10)
-    assert Cart.of_member(ann).quantities() == {book.pk: 10}
+    assert Cart.of_member(ann).quantities() == {(book.pk, "print"): 10}
 
 
 def test_a_full_cart_takes_no_new_title(make_book, ann, monkeypatch):

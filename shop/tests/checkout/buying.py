@@ -1,0 +1,37 @@
+"""Steps that the checkout tests share."""
+
+from shop.cart.cart import Cart
+from shop.checkout import placing
+from shop.checkout.choices import Choices
+from shop.models import Book
+from shop.orders.models import Delivery, Payment
+
+PICKUP = {"delivery": "pickup", "payment": "in-person"}
+GUEST = {"name": "Gil Guest", "email": "gil@example.org", **PICKUP}
+TO_BERLIN = {
+    **GUEST,
+    "delivery": "shipping",
+    "payment": "bank-transfer",
+    "country": "DE",
+    "street": "Unter den Linden 8",
+    "city": "Berlin",
+    "postcode": "10117",
+}
+
+
+def place(member, key="k"):
+    choices = Choices(Delivery.PICKUP, Payment.IN_PERSON)
+    return placing.place(Cart.of_member(member), choices, key=key, member=member)
+
+
+def stock(book):
+    return Book.objects.get(pk=book.pk).stock
+
+
+def review(client, choices):
+    return client.post("/checkout/", choices, follow=True)
+
+
+def agree(client, shown):
+    form = {"key": shown.context["key"], "quote": shown.context["bill"].quote}
+    return client.post("/checkout/review/", form, follow=True)

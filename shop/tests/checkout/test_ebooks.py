@@ -1,0 +1,50 @@
+from decimal import Decimal
+
+import pytest
+
+from core.errors import Conflict
+from shop.cart.cart import Cart
+from shop.models import Book
+from shop.orders import fulfilment, payments, refunds
+from shop.tests.checkout.buying import stock
+
+DOWNLOAD = "/library/e/download/"
+
+
+def test_paying_opens_the_ebook_and_a_refund_closes_it(ebook, make_order, ann, bob, client):
+    order = make_order({}, ebooks=[ebook], member=ann)
+    client.force_login(ann)
+    assert (order.delivery, order.status, stock(ebook)) == ("download", "pending", 5)
+    assert client.get(DOWNLOAD).status_code == 404
+    payments.record_payment(order)
+    Book.objects.update(is_listed=False)
+    assert (order.status, client.get(DOWNLOAD).getvalue()) == ("delivered", b"the text")
+    client.force_login(bob)
+    assert client.get(DOWNLOAD).status_code == 404
+    refunds.issue(order, key="k")
+    client.force_login(ann)
+    assert (client.get(DOWNLOAD).status_code, stock(ebook)) == (404, 5)
+
+
+def test_a_free_ebook_opens_at_once(ebook, make_order, ann):
+    Book.objects.update(ebook_price=Decimal(0))
+    assert make_order({}, ebooks=[ebook], member=ann).status == "delivered"
+
+
+def test_an_ebook_is_bought_once(ebook, make_order, ann, client):
+    order = make_order({ebook: 1}, ebooks=[ebook, ebook], member=ann)
+    assert order.total == 14
+    payments.record_payment(order)
+    with pytest.raises(Conflict, match="no longer"):
+        fulfilment.cancel_as_buyer(order)
+    with pytest.raises(Conflict, match="already have"):
+        make_order({}, ebooks=[ebook], member=ann)
+    client.force_login(ann)
+    assert "already have" in client.get("/checkout/", follow=True).text
+
+
+def test_an_ebook_needs_a_file_and_an_account(ebook, make_book, ann, client):
+    with pytest.raises(Conflict, match="not for sale"):
+        Cart.of_member(ann).add(make_book("a", ebook_price=Decimal(1)), format="ebook")
+    client.post("/cart/add/e/", {"format": "ebook"})
+    assert client.get("/checkout/", follow=True).resolver_match.url_name == "account_login"

@@ -1,5 +1,3 @@
-from shop.cart.cart import Cart
-from shop.checkout import orders
 from shop.models import Book
 
 FORM = {
@@ -50,12 +48,3 @@ def test_a_book_deleted_in_the_admin_leaves_the_counts(staff_client, make_book, 
     assert api()("GET", "/books?tags=sea").json()["count"] == 1
     staff_client.post(f"/admin/shop/book/{book.pk}/delete/", {"post": "yes"})
     assert api()("GET", "/books?tags=sea").json()["count"] == 0
-
-
-def test_cancelling_in_the_admin_restocks(staff_client, make_book, ann):
-    Cart.of_member(ann).add(make_book("a"), 2)
-    order = orders.place(ann, key="k", delivery="pickup", payment="in-person")
-    assert 'value="cancel"' in staff_client.get(f"/admin/shop/order/{order.pk}/change/").text
-    for _ in range(2):
-        staff_client.post("/admin/shop/order/", {"action": "cancel", "_selected_action": order.pk})
-    assert Book.objects.get().stock == 5

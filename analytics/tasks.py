@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from analytics import counting
+from analytics import counting, popularity
 from analytics.runs import tasks as run_tasks  # noqa: F401  (Celery looks only here.)
 
 
@@ -12,3 +12,4 @@ def flush_views() -> None:
 @shared_task(ignore_result=True)
 def archive_views() -> None:
     counting.archive_past_days()
+    popularity.update()

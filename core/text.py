@@ -5,6 +5,16 @@ import re
 import unicodedata
 
 UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\ufeff]")
+APOSTROPHES = re.compile("[’‘ʼʻ´`′]")
+# Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel marks; soft hyphens and joiners.
+ACCENTS = re.compile(
+    r"[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
+    r"\u00ad\u200c-\u200f\ufe00-\ufe0f]"
+)
+# Letters that Unicode does not take apart.
+PLAIN_LETTERS = str.maketrans("øłđðħıŧ", "olddhit") | str.maketrans(
+    {"æ": "ae", "œ": "oe", "þ": "th"}
+)
 
 
 def tidy(text: str) -> str:
@@ -19,8 +29,11 @@ def caseless(text: str) -> str:
 
 def fold(text: str) -> str:
     """As `caseless`, and without the accents that people leave out when they search."""
-    letters = unicodedata.normalize("NFD", caseless(text).replace("’", "'"))
-    return tidy("".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f"))
+    if text.isascii():
+        return tidy(text.lower().replace("`", "'"))
+    # Apostrophes go first, since NFKC turns an acute accent used as one into a space.
+    letters = unicodedata.normalize("NFD", caseless(APOSTROPHES.sub("'", text)))
+    return tidy(ACCENTS.sub("", letters).translate(PLAIN_LETTERS))
 
 
 def digest(text: str) -> str:

@@ -5,23 +5,24 @@ from accounts.requests import signed_in
 from accounts.sessions import public_page
 from analytics import ranking
 from project.models import Demo
-from shop.catalogue import tag_index
-from shop.catalogue.chips import Chips
 from shop.catalogue.expression import Expression
 from shop.models import Book
+from shop.search.chips import Chips
+from shop.search.finding import find
+from shop.search.sorting import Sort
 from social import suggestions
 
 
 @public_page
 def home_page(request: HttpRequest) -> HttpResponse:
     member = signed_in(request)
-    everything = tag_index.match(Expression(), count_tags=True)
+    everything = find()
     context = {
-        "book_count": len(everything.ids),
-        "tags": Chips(Expression(), "", everything).offers[:10],
+        "book_count": everything.count,
+        "tags": Chips(Expression(), everything, most=10).offers,
         "ranking": ranking.latest(6),
-        "window": Book.objects.in_order(everything.ids[:3]),
-        "newest": Book.objects.in_order(everything.ids[:-13:-1]),
+        "window": Book.objects.in_order(everything.ids(Sort.POPULARITY, slice(3))),
+        "newest": Book.objects.in_order(everything.ids(Sort.ADDED, slice(12))),
         "suggestions": suggestions.people_for(member, 3) if member else [],
         "is_demo": Demo.objects.filter(removed_at=None).exists(),
     }

@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 
 from shop.catalogue.models import Book, Credit, Publisher, Series, Tagging
 from shop.catalogue.names import Names
-from shop.catalogue.search import search_text
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,6 @@ def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) ->
     columns = [name for name, value in values.items() if getattr(book, name) != value]
     for name in columns:
         setattr(book, name, values[name])
-    if book.search_text != (text := search_text(book)):
-        book.search_text = text
-        columns.append("search_text")
     series, publisher = (
         _differing(edit.series, book.series),
         _differing(edit.publisher, book.publisher),

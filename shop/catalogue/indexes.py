@@ -1,29 +1,46 @@
-"""Tells the indexes what a write to the catalogue changed. Called inside its transaction."""
+"""Tells the indexes what a write to the catalogue changed. Called last inside its transaction."""
 
 from collections.abc import Collection, Sequence
 
 from core.transactions import after_commit
-from shop.catalogue import tag_index
 from shop.catalogue.changes import Change
+from shop.catalogue.models import Tag
+from shop.search import journal, tag_algebra
+
+WORDS = {"title", "byline", "series", "is_listed"}
+FIGURES = {"price", "ebook_price", "ebook_file", "year", "isbn"}
 
 
 def books_saved(changes: Sequence[Change]) -> None:
-    after_commit(
-        tag_index.forget,
-        {slug for change in changes for slug in (*change.added_tags, *change.removed_tags)},
-        listing=any(change.is_new or "is_listed" in change.columns for change in changes),
-    )
+    slugs = {slug for change in changes for slug in (*change.added_tags, *change.removed_tags)}
+    relisted = [c.book.pk for c in changes if not c.is_new and "is_listed" in c.columns]
+    slugs.update(Tag.objects.filter(books__in=relisted).values_list("slug", flat=True))
+    books = {
+        c.book.pk
+        for c in changes
+        if c.is_new or c.added_tags or c.removed_tags or WORDS.intersection(c.columns)
+    }
+    figures = {c.book.pk for c in changes if FIGURES.intersection(c.columns)}
+    journal.record(books=books, figures=figures - books)
+    listing = bool(relisted) or any(change.is_new for change in changes)
+    after_commit(tag_algebra.forget, slugs, listing=listing)
+
+
+def books_changed(ids: Collection[int]) -> None:
+    """An author or series of these books was renamed, or an e-book's file came or went."""
+    journal.record(books=ids)
 
 
 def books_deleted(ids: Collection[int], tag_slugs: Collection[str]) -> None:
-    after_commit(tag_index.forget, tag_slugs, listing=True)
+    journal.record(books=ids)
+    after_commit(tag_algebra.forget, tag_slugs, listing=True)
 
 
 def tags_changed(slugs: Collection[str]) -> None:
-    """These tags were renamed or deleted."""
-    after_commit(tag_index.forget, slugs, listing=False)
+    """These tags were renamed, merged or deleted. Give the old slugs and the new."""
+    journal.record(tags=slugs)
+    after_commit(tag_algebra.forget, slugs, listing=False)
 
 
 def warm() -> None:
-    """After an import, so that no visitor has to wait for a rebuild."""
-    tag_index.warm()
+    """Web processes follow an import by themselves."""

@@ -1,21 +1,20 @@
-from typing import Any
-
-from django.http import HttpRequest
-from ninja import Query, Router, Schema
+from django.http import HttpRequest, JsonResponse
+from ninja import Field, Query, Router, Schema
 
 from accounts.requests import TOKEN_OPTIONAL
 from core.paging import Window
-from shop.catalogue import tag_index
-from shop.catalogue.api import BookOut, api_books
+from shop.catalogue.api import BookOut
 from shop.catalogue.expression import Expression
-from shop.catalogue.models import Tag
-from shop.catalogue.search import books_matching
+from shop.search.finding import find
+from shop.search.listing import described
+from shop.search.sorting import Sort
 
 router = Router(tags=["catalogue"], auth=TOKEN_OPTIONAL)
 
 
 class BookList(Schema):
     count: int
+    corrected: str | None = Field(description="What was searched for, if `q` found nothing.")
     items: list[BookOut]
 
 
@@ -31,24 +30,30 @@ class TagList(Schema):
 
 @router.get("/books", response=BookList)
 def list_books(
-    request: HttpRequest, window: Query[Window], tags: str = "", q: str = "", isbn: str = ""
-) -> dict[str, Any]:
-    """In `tags`, `,` is AND, `|` is OR and binds tighter, and a leading `-` is NOT."""
-    ids = tag_index.match(Expression.parse(tags), within=books_matching(q, isbn)).ids
-    books = api_books().filter(pk__in=ids[window.rows]).order_by("pk")
-    # A list, since a query run while the answer is validated would hide an outage as a 500.
-    return {"count": len(ids), "items": list(books)}
+    request: HttpRequest,
+    window: Query[Window],
+    tags: str = "",
+    q: str = "",
+    isbn: str = "",
+    sort: Sort = Sort.RELEVANCE,
+) -> JsonResponse:
+    """In `tags`, `,` is AND, `|` is OR and binds tighter, and a leading `-` is NOT.
+
+    Without `q`, `relevance` is the order in which the books were added.
+    """
+    results = find(q, Expression.parse(tags), isbn=isbn)
+    if not window.offset:
+        results.announce(request)
+    corrected = results.guess if results.corrected and results.count else None
+    items = described(request, results.ids(sort, window.rows))
+    return JsonResponse({"count": results.count, "corrected": corrected, "items": items})
 
 
 @router.get("/tags", response=TagList)
 def list_tags(
     request: HttpRequest, window: Query[Window], tags: str = "", q: str = ""
-) -> dict[str, Any]:
+) -> JsonResponse:
     """The tags on the books that `tags` and `q` select, commonest first."""
-    matches = tag_index.match(Expression.parse(tags), within=books_matching(q), count_tags=True)
-    counts = matches.tag_counts
-    slugs = sorted(counts, key=lambda slug: (-counts[slug], slug))[window.rows]
-    names = dict(Tag.objects.filter(slug__in=slugs).values_list("slug", "name"))
-    return {
-        "items": [{"slug": s, "name": names[s], "count": counts[s]} for s in slugs if s in names]
-    }
+    facets = find(q, Expression.parse(tags)).facets(window.rows.stop)[window.rows]
+    items = [{"slug": slug, "name": name, "count": books} for slug, name, books in facets]
+    return JsonResponse({"items": items})

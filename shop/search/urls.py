@@ -1,5 +1,5 @@
 from django.urls import path
 
-from shop.catalogue import views
+from shop.search import views
 
 urlpatterns = [path("books/", views.browse, name="browse")]

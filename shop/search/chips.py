@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from shop.catalogue.expression import MAX_TERMS, Expression, Term
-from shop.catalogue.models import Tag
-from shop.catalogue.tag_index import Matches
+from shop.search.finding import Results
+from shop.search.tags import Facet
 
 OFFERED_TAGS = 36
 
@@ -31,30 +31,32 @@ class Chosen:
 
 
 class Chips:
-    def __init__(self, expression: Expression, query: str, matches: Matches) -> None:
+    def __init__(
+        self, expression: Expression, results: Results, *, sort: str = "", most: int = OFFERED_TAGS
+    ) -> None:
         self.expression = expression
-        self.query = query
+        self.kept = {"q": results.text, "sort": sort}
+        self.names = results.index.tags.names
         self.page = reverse("shop:browse")
+        self.clear_url = self.url(Expression())
         chosen = expression.slugs
-        counts = {slug: n for slug, n in matches.tag_counts.items() if slug not in chosen}
-        offered = sorted(counts, key=lambda slug: (-counts[slug], slug))[:OFFERED_TAGS]
-        if sum(map(len, expression.clauses)) >= MAX_TERMS:
-            offered = []
-        self.names = dict(Tag.objects.filter(slug__in=chosen + offered).values_list("slug", "name"))
-        self.offers = [self._offer(slug, counts[slug]) for slug in offered if slug in self.names]
+        is_full = sum(map(len, expression.clauses)) >= MAX_TERMS
+        facets = [] if is_full else results.facets(most + len(chosen))
+        offered = [facet for facet in facets if facet.slug not in chosen][:most]
+        self.offers = [self._offer(facet) for facet in offered]
         self.clauses = [
             [self._chosen(index, position) for position in range(len(clause))]
             for index, clause in enumerate(expression.clauses)
         ]
 
     def url(self, expression: Expression) -> str:
-        asked = {"tags": str(expression), "q": self.query}
+        asked = {"tags": str(expression), **self.kept}
         query = urlencode({name: value for name, value in asked.items() if value}, safe=",|")
         return f"{self.page}?{query}" if query else self.page
 
-    def _offer(self, slug: str, count: int) -> Offer:
-        include, exclude = (self.expression.also(Term(slug, negated)) for negated in (False, True))
-        return Offer(self.names[slug], count, self.url(include), self.url(exclude))
+    def _offer(self, facet: Facet) -> Offer:
+        include, exclude = (self.expression.also(Term(facet.slug, sign)) for sign in (False, True))
+        return Offer(facet.name, facet.books, self.url(include), self.url(exclude))
 
     def _chosen(self, index: int, position: int) -> Chosen:
         term = self.expression.clauses[index][position]

@@ -7,28 +7,27 @@ from redis.client import Pipeline
 
 from core.connection import redis
 from core.derived import Derived
+from shop.search.arrays import Mask, mask_of
 
 # No book has id 0, so that bit tells "built" from "missing".
-BUILT_BIT = 0
+BUILT_BIT = 0x80
 
 
-def to_bitmap(ids: Iterable[int]) -> bytes:
-    positions = np.fromiter((BUILT_BIT, *ids), dtype=np.int64)
-    bits = np.zeros(positions.max() + 1, dtype=np.uint8)
-    bits[positions] = 1
-    return np.packbits(bits).tobytes()
+def to_bitmap(books: Mask) -> bytes:
+    bits = np.packbits(books)
+    bits[0] |= BUILT_BIT
+    return bits.tobytes().rstrip(b"\0")
 
 
-def to_ids(bitmap: bytes) -> list[int]:
-    positions = np.flatnonzero(np.unpackbits(np.frombuffer(bitmap, dtype=np.uint8)))
-    ids: list[int] = positions[positions != BUILT_BIT].tolist()
-    return ids
+def bitmap_of(ids: Iterable[int]) -> bytes:
+    found = np.fromiter(ids, np.int64)
+    return to_bitmap(mask_of(found, int(found.max(initial=0)) + 1))
 
 
 class DerivedBitmap(Derived[str, bytes]):
     def stored(self, part: str) -> bytes | None:
         bitmap = redis().get(self.name(part))
-        return bitmap if isinstance(bitmap, bytes) else None
+        return bitmap.rstrip(b"\0") if isinstance(bitmap, bytes) else None
 
     def store(self, pipe: Pipeline, part: str, value: bytes) -> None:
         pipe.set(self.name(part), value)

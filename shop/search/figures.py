@@ -1,0 +1,62 @@
+"""The numbers that books are sorted and looked up by, as one array each."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from core.batches import batched
+from shop.catalogue.models import Book
+from shop.search import weights
+from shop.search.arrays import Mask, Numbers, room_for
+
+# Stands for a missing price, year or ISBN. Years can be negative, but not so far.
+NONE = -(2**20)
+LISTED, PRICE, YEAR, POPULARITY, ISBN = range(5)
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """A column for each book id. That of an unlisted or deleted book is all zero."""
+
+    table: Numbers = field(default_factory=lambda: np.zeros((5, room_for(0)), np.int64))
+
+    @property
+    def size(self) -> int:
+        return int(self.table.shape[1])
+
+    @cached_property
+    def listed(self) -> Mask:
+        return self.table[LISTED].astype(bool)
+
+    @cached_property
+    def popularity_bonus(self) -> Numbers:
+        readers = np.log1p(self.table[POPULARITY] / 1000)
+        # In a shop with few visitors, one view should not make a bestseller.
+        bonus = weights.POPULARITY * readers / max(readers.max(), np.log1p(20))
+        return np.asarray(np.ceil(bonus), np.int32)
+
+    def with_isbn(self, digits: str) -> Mask:
+        """The books whose ISBN starts so."""
+        low, high = int(digits.ljust(13, "0")), int(digits.ljust(13, "9"))
+        return (self.table[ISBN] >= low) & (self.table[ISBN] <= high) & self.listed
+
+    def rereading(self, ids: Collection[int]) -> "Figures":
+        size = max(self.size, room_for(max(ids, default=0)))
+        table = np.pad(self.table, [(0, 0), (0, size - self.size)])
+        columns = "pk", "price", "ebook_price", "ebook_file", "year", "popularity", "isbn"
+        for batch in batched(sorted(ids), 5000):
+            table[:, batch] = 0
+            rows = Book.objects.listed().filter(pk__in=batch).values_list(*columns)
+            for pk, price, ebook_price, ebook_file, year, popularity, isbn in rows:
+                if price is None and ebook_file:
+                    price = ebook_price
+                table[:, pk] = (
+                    True,
+                    NONE if price is None else int(price * 100),
+                    NONE if year is None else year,
+                    round(popularity * 1000),
+                    int(isbn) if isbn.isdecimal() else NONE,
+                )
+        return Figures(table)

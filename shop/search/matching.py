@@ -1,0 +1,132 @@
+"""The books that hold every word of a query, or else what it most likely meant."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from core.errors import Invalid
+from core.text import fold
+from shop.catalogue.isbn import read_isbn
+from shop.search import scoring, typos, weights
+from shop.search.arrays import Mask, Numbers
+from shop.search.index import Index
+from shop.search.words import words_of
+
+# With fewer books than this, and those only by the start of a word, a typo is likely too.
+FEW = 5
+REGROUPINGS_TRIED = 8
+# More than any query can score, so that what was typed comes before what was guessed.
+AS_TYPED = 2**15
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    books: Mask
+    scores: Numbers
+    # The words that were searched for instead of those typed or, unless `corrected`, as well.
+    guess: str = ""
+    corrected: bool = False
+
+
+def match(index: Index, text: str) -> Match:
+    by_isbn = _by_isbn(index, text)
+    words = words_of(text)
+    if by_isbn.any() or not words:
+        return Match(by_isbn, by_isbn.view(np.uint8))
+
+    each = [scoring.of_word(index, word) for word in words]
+    whole = each[-1]
+    each[-1] = np.maximum(whole, scoring.of_prefix(index, words[-1]))
+    typed = _all_of(each)
+    found = np.count_nonzero(typed.books)
+    if found >= FEW or whole[typed.books].any():
+        return typed
+
+    guesses = [*_respelt(index, words, each), *_regrouped(index, words)]
+    if not guesses:
+        return typed
+    best = max(guesses, key=_fit)
+    if not found:
+        return best
+    if not (best.books & ~typed.books).any():
+        return typed
+    scores = np.where(typed.books, typed.scores + AS_TYPED, best.scores)
+    return Match(typed.books | best.books, scores, best.guess)
+
+
+def _by_isbn(index: Index, text: str) -> Mask:
+    text = fold(text)
+    with suppress(Invalid):
+        return index.figures.with_isbn(read_isbn(text, restore_zeros=False))
+    if re.fullmatch(r"97[89][0-9]{3,9}", digits := re.sub(r"[\s-]", "", text)):
+        return index.figures.with_isbn(digits)
+    return np.zeros(index.size, bool)
+
+
+def _all_of(each: list[Numbers], guess: str = "") -> Match:
+    lowest, total = each[0], each[0].astype(np.int32)
+    for scores in each[1:]:
+        lowest = np.minimum(lowest, scores)
+        total += scores
+    return Match(lowest > 0, total, guess, corrected=bool(guess))
+
+
+def _fit(guess: Match) -> int:
+    """How nearly the best book is named in full, however many words that takes."""
+    return int(guess.scores[guess.books].max()) - weights.TITLE.base * len(guess.guess.split())
+
+
+def _respelt(index: Index, words: list[str], each: list[Numbers]) -> Iterator[Match]:
+    """The books that need the fewest words changed, each by one letter."""
+    cost = np.zeros(index.size, np.uint8)
+    for word, scores in zip(words, each, strict=True):
+        cost += (scores == 0).view(np.uint8) * np.uint8(typos.cost(word))
+    possible = (cost > 0) & (cost <= typos.ALLOWED)
+    near: dict[int, list[str]] = {}
+    respelt = list(each)
+    # The rarest word first, since it is likeliest to be wrong and leaves the fewest books.
+    for place in np.argsort([np.count_nonzero(scores) for scores in each]).tolist():
+        lacking = each[place] == 0
+        if (possible & lacking).any():
+            near[place] = typos.near(index, words[place], alone=len(words) == 1)
+            respelt[place] = each[place] + scoring.of_terms(index, near[place]) * lacking
+            possible &= respelt[place] > 0
+    ids = np.flatnonzero(possible)
+    if not len(ids):
+        return
+    changed = sum((each[place][ids] == 0 for place in near), np.zeros(len(ids), int))
+    possible[ids[changed > changed.min()]] = False
+    scores = _all_of(respelt).scores
+    best = int(np.argmax((scores + index.figures.popularity_bonus) * possible))
+    guess = [
+        word if each[place][best] else _held(index, best, near[place])
+        for place, word in enumerate(words)
+    ]
+    yield Match(possible, scores, " ".join(guess), corrected=True)
+
+
+def _held(index: Index, book: int, terms: list[str]) -> str:
+    """Which of these terms the book was found by."""
+    named = max(terms, key=lambda term: scoring.holds(index, book, term))
+    if scoring.holds(index, book, named):
+        return named
+    return next(term for term in terms if scoring.of_terms(index, [term])[book])
+
+
+def _regrouped(index: Index, words: list[str]) -> Iterator[Match]:
+    unknown = {word for word in words if not scoring.is_known(index, word)}
+    known = set(words) - unknown
+    likely = (
+        other
+        for other in typos.regrouped(words)
+        if unknown.isdisjoint(other)
+        and all(word in known or scoring.is_known(index, word) for word in other)
+    )
+    for other in islice(likely, REGROUPINGS_TRIED):
+        found = _all_of([scoring.of_word(index, word) for word in other], " ".join(other))
+        if found.books.any():
+            yield found

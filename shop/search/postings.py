@@ -1,0 +1,101 @@
+"""An inverted index in flat arrays: for each term, the rows that hold it and how much it counts."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple, Self
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from shop.search.arrays import Bits, Mask, Numbers
+
+LAST_LETTER = "\U0010ffff"
+
+
+class Entries(NamedTuple):
+    """Postings in no order. Each has a place in `terms`, a row and a weight."""
+
+    terms: list[str]
+    places: Numbers
+    rows: Numbers
+    weights: Numbers
+
+    @classmethod
+    def of(cls, weighed_rows: Iterable[tuple[int, Mapping[str, int]]]) -> Self:
+        terms: list[str] = []
+        rows: list[int] = []
+        weights: list[int] = []
+        for row, weighed in weighed_rows:
+            terms += weighed
+            rows += [row] * len(weighed)
+            weights += weighed.values()
+        place = {term: place for place, term in enumerate(dict.fromkeys(terms))}
+        places = np.fromiter(map(place.__getitem__, terms), np.int32)
+        return cls(list(place), places, np.array(rows, np.int32), np.array(weights, np.uint8))
+
+
+@dataclass(frozen=True, eq=False)
+class Postings:
+    """Terms are sorted, so the postings of all that share a prefix are one slice."""
+
+    terms: list[str] = field(default_factory=list)
+    starts: Numbers = field(default_factory=lambda: np.zeros(1, np.int64))
+    rows: Numbers = field(default_factory=lambda: np.zeros(0, np.int32))
+    weights: Numbers = field(default_factory=lambda: np.zeros(0, np.uint8))
+
+    def place(self, term: str) -> int | None:
+        place = bisect_left(self.terms, term)
+        return place if self.terms[place : place + 1] == [term] else None
+
+    def span(self, term: str, *, as_prefix: bool = False) -> slice:
+        """Where this term's postings lie in `rows` and `weights`."""
+        first = bisect_left(self.terms, term)
+        last = bisect_left(self.terms, term + (LAST_LETTER if as_prefix else "\0"), first)
+        return slice(int(self.starts[first]), int(self.starts[last]))
+
+    def near(self, word: str) -> list[str]:
+        """The terms that differ by one letter added, dropped, changed or swapped with the next."""
+        # One typo takes away at most one of a word's letters and brings in at most one.
+        letters, lengths = self._outlines
+        alike = np.bitwise_count(letters ^ _outlines_of([word])[0]) <= 2
+        places = np.flatnonzero(alike & (np.abs(lengths - len(word)) <= 1))
+        terms = [self.terms[place] for place in places.tolist()]
+        found = process.extract(word, terms, scorer=OSA.distance, score_cutoff=1, limit=None)
+        return [term for term, distance, _ in found if distance]
+
+    @cached_property
+    def _outlines(self) -> tuple[Bits, Numbers]:
+        return _outlines_of(self.terms)
+
+    def replacing(self, stale: Mask, new: Entries) -> "Postings":
+        """A copy without the stale rows' postings and with the new, made in a few array passes."""
+        gone = np.flatnonzero(stale[self.rows])
+        owners = np.searchsorted(self.starts, gone, side="right") - 1
+        sizes = np.diff(self.starts) - np.bincount(owners, minlength=len(self.terms))
+
+        terms = self.terms
+        if unknown := sorted(term for term in new.terms if self.place(term) is None):
+            sizes = np.insert(sizes, [bisect_left(terms, term) for term in unknown], 0)
+            terms = sorted(terms + unknown)
+        places = np.array([bisect_left(terms, term) for term in new.terms], np.int32)[new.places]
+        order = np.argsort(places)
+        before = np.cumsum(sizes)[places[order]]
+        rows = np.insert(np.delete(self.rows, gone), before, new.rows[order])
+        weights = np.insert(np.delete(self.weights, gone), before, new.weights[order])
+
+        sizes = sizes + np.bincount(places, minlength=len(terms))
+        if not sizes.all():
+            terms, sizes = list(compress(terms, sizes.tolist())), sizes[sizes > 0]
+        return Postings(terms, np.concatenate([[0], np.cumsum(sizes)]), rows, weights)
+
+
+def _outlines_of(terms: list[str]) -> tuple[Bits, Numbers]:
+    """For each term, a bit for each letter in it, and its length."""
+    lengths = np.fromiter(map(len, terms), np.int16)
+    codes = np.frombuffer("".join(terms).encode("utf-32-le"), np.uint32)
+    bits = np.uint64(1) << (codes % 64).astype(np.uint8)
+    return np.bitwise_or.reduceat(bits, np.cumsum(lengths) - lengths), lengths

@@ -1,0 +1,41 @@
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from accounts.sessions import public_page
+from core.errors import Invalid
+from shop.catalogue.expression import Expression
+from shop.catalogue.models import Book
+from shop.search.chips import Chips
+from shop.search.finding import find
+from shop.search.sorting import Sort
+
+BOOKS_PER_PAGE = 24
+
+
+@public_page
+def browse(request: HttpRequest) -> HttpResponse:
+    query = request.GET.get("q", "").strip()
+    try:
+        expression = Expression.parse(",".join(request.GET.getlist("tags")))
+        results = find(query, expression)
+    except Invalid as problem:
+        return render(request, "shop/browse.html", {"problem": problem, "query": query}, status=400)
+
+    sorts = [sort for sort in Sort if query or sort != Sort.RELEVANCE]
+    sort = next((sort for sort in sorts if sort == request.GET.get("sort")), sorts[0])
+    page = Paginator(range(results.count), BOOKS_PER_PAGE).get_page(request.GET.get("page"))
+    if page.number == 1:
+        results.announce(request)
+    first = (page.number - 1) * BOOKS_PER_PAGE
+    context = {
+        "books": Book.objects.in_order(results.ids(sort, slice(first, first + BOOKS_PER_PAGE))),
+        "page": page,
+        "chips": Chips(expression, results, sort="" if sort == sorts[0] else sort),
+        "expression": expression,
+        "query": query,
+        "results": results,
+        "sort": sort,
+        "sorts": sorts,
+    }
+    return render(request, "shop/browse.html", context)

@@ -1,0 +1,59 @@
+"""How much a word counts in a book.
+
+A word is worth a base amount for where it stands, and its share of a bonus for the whole name.
+So a query that spells out a whole title, series or author beats one found within a longer name.
+"""
+
+import re
+from typing import NamedTuple
+
+from shop.search.words import terms_of
+
+
+class Worth(NamedTuple):
+    base: int
+    whole: int
+
+
+TITLE = Worth(40, 80)
+AUTHOR = Worth(38, 76)
+SERIES = Worth(37, 74)
+# A title followed by a subtitle is seldom the book that those words alone name.
+SUBTITLED = Worth(38, 68)
+SUBTITLE = Worth(26, 30)
+TAG = 12
+# The most that being widely read adds.
+POPULARITY = 14
+
+ARTICLES = {"the", "a", "an"}
+BRACKETS = re.compile(r"(?<=\S)\s*[(（]([^()（）]*)[)）]")
+NUMBER_IN_SERIES = re.compile(r"#[\d.-]+")
+
+
+def weigh(title: str, byline: str, series: str | None) -> dict[str, int]:
+    """Each of a book's terms, at its highest worth."""
+    # Catalogues often put the series in the title: Mort (Discworld, #4).
+    main, *subtitles = re.split(r":\s|：", BRACKETS.sub(" ", title), maxsplit=1)
+    names = [(main, SUBTITLED if subtitles else TITLE)]
+    names += ((subtitle, SUBTITLE) for subtitle in subtitles)
+    names += ((author, AUTHOR) for author in byline.split(", "))
+    for bracketed in BRACKETS.findall(title):
+        numbers = NUMBER_IN_SERIES.findall(bracketed)
+        names.append((NUMBER_IN_SERIES.sub(" ", bracketed), SERIES if numbers else SUBTITLE))
+        names += ((number, Worth(TAG, 0)) for number in numbers)
+    if series:
+        names.append((series, SERIES))
+
+    weights: dict[str, int] = {}
+    for name, (base, whole) in names:
+        terms, further = terms_of(name)
+        if len(terms) > 1 and terms[0] in ARTICLES:
+            terms, further = terms[1:], (terms[0], *further)
+        weight = base + whole // max(len(terms), 1)
+        for term in terms:
+            if weights.get(term, 0) < weight:
+                weights[term] = weight
+        for term in further:
+            if weights.get(term, 0) < base:
+                weights[term] = base
+    return weights

@@ -49,6 +49,36 @@ def site_url(text: str) -> SplitResult:
     return url
 
 
+def stripe_secrets() -> tuple[str, str]:
+    """The API key and the webhook's signing secret: both or neither."""
+    key = setting("STRIPE_SECRET_KEY", "", _token("sk_|rk_"), "a key that starts with sk_ or rk_")
+    secret = setting("STRIPE_WEBHOOK_SECRET", "", _token("whsec_"), "a secret starting with whsec_")
+    if bool(key) != bool(secret):
+        missing = "STRIPE_WEBHOOK_SECRET" if key else "STRIPE_SECRET_KEY"
+        raise Refusal(
+            f"{missing} is not set. Payment by Stripe needs both STRIPE_SECRET_KEY and "
+            "STRIPE_WEBHOOK_SECRET; docs/stripe.md says where to find them."
+        )
+    return key, secret
+
+
+def _token(starts: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text and not re.fullmatch(f"({starts})[!-~]+", text):
+            raise ValueError(starts)
+        return text
+
+    return read
+
+
+def stripe_address(text: str) -> str:
+    """The key goes with every request, so it may leave this machine only encrypted."""
+    url = site_url(text)
+    if url.scheme != "https" and url.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ValueError(text)
+    return url.geturl()
+
+
 def mail_server(text: str) -> dict[str, Any]:
     return dict(Env.email_url_config(text))
 

@@ -29,7 +29,13 @@ TIME_ZONE = setting("BOOKHALL_TIME_ZONE", "UTC", environment.time_zone, "a zone 
 INBOX_CAP = setting("BOOKHALL_INBOX_CAP", "100", environment.positive, "a whole number above 0")
 API_RATE = setting("BOOKHALL_API_RATE", "10000/day", Rate.parse, "N/day, N/hour or N/minute")
 
-STRIPE_SECRET_KEY = os.environ.get("STRIPE_SECRET_KEY", "")
+STRIPE_SECRET_KEY, STRIPE_WEBHOOK_SECRET = environment.stripe_secrets()
+STRIPE_API_URL = setting(
+    "BOOKHALL_STRIPE_API_URL",
+    "https://api.stripe.com",
+    environment.stripe_address,
+    "an https address, or an http one on this machine, with no path",
+)
 
 # The sessionizer on Celery
 

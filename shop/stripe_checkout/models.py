@@ -1,0 +1,79 @@
+"""What has been asked of Stripe. A row is written before its request, so a retry repeats it."""
+
+import secrets
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from core.fields import ExactCharField
+from shop.orders.models import Order, Refund
+
+# The entry in the metadata of an object at Stripe that holds its row's token.
+TOKEN = "bookhall_token"
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
+
+
+class StripeRequest(models.Model):
+    # The idempotency key. Random, since shops that share an account share their order numbers.
+    token = ExactCharField(max_length=32, unique=True, default=new_token)
+    stripe_id = ExactCharField(max_length=255, blank=True, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    # When to ask Stripe about it next. Empty once the outcome is known.
+    check_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.stripe_id or self.token
+
+    def postpone(self) -> None:
+        """The longer it has been undecided, the less often it is asked about."""
+        now = timezone.now()
+        pause = min(max((now - self.created_at) / 10, timedelta(seconds=50)), timedelta(hours=1))
+        undecided = type(self)._default_manager.filter(pk=self.pk, check_at__isnull=False)
+        undecided.update(check_at=now + pause)
+
+
+class StripeSession(StripeRequest):
+    """A Checkout Session: the page on which an order is paid. Changed under the order's lock."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        PROCESSING = "processing"  # Filled in, by a method such as a bank debit that takes days.
+        CLOSED = "closed"
+        PAID = "paid"
+        UNWANTED = "unwanted"  # Paid, but given back: a second payment, or the wrong amount.
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="stripe_sessions")
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    # Stripe refuses an idempotency key that comes again with other parameters.
+    parameters = models.JSONField(default=dict)
+    payment_intent = ExactCharField(max_length=255, blank=True, db_index=True)
+
+
+class StripeRefund(StripeRequest):
+    class State(models.TextChoices):
+        """In the order in which they can follow each other."""
+
+        PENDING = "pending"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+
+    session = models.ForeignKey(StripeSession, models.CASCADE, related_name="refunds")
+    # Empty for money that is not on the order's books, such as an unwanted payment.
+    refund = models.ForeignKey(Refund, models.CASCADE, null=True, related_name="at_stripe")
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+
+
+class StripeEventCursor(models.Model):
+    """One row: how far Stripe's list of events has been searched for lost webhooks."""
+
+    read_until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.read_until.isoformat()

@@ -2,6 +2,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.contrib.admin.views.decorators import staff_member_required
+from django.contrib.auth.decorators import permission_required
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -21,6 +22,7 @@ def ranking_page(request: HttpRequest) -> HttpResponse:
 
 
 @staff_member_required
+@permission_required("analytics.view_dailyviews", raise_exception=True)
 def overview(request: HttpRequest) -> HttpResponse:
     with suppress(RedisError):
         counting.flush_recent()

@@ -1,17 +1,45 @@
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
 
 from accounts.admin import MemberAdmin
 from accounts.models import Member
 from project.members import delete_members
+from shop.desk import roles
 
 admin.site.unregister(Member)
 
 
 @admin.register(Member)
 class SiteMemberAdmin(MemberAdmin):
-    """Deletes through the function that knows every app."""
+    """Appoints shop assistants, and deletes through the function that knows every app."""
+
+    actions = ["appoint_assistants", "dismiss_assistants"]
+
+    @admin.action(description=_("Make shop assistants"), permissions=["change"])
+    def appoint_assistants(self, request: HttpRequest, chosen: QuerySet[Member]) -> None:
+        for member in chosen:
+            roles.appoint_assistant(member)
+            self.log_change(request, member, "Made a shop assistant.")
+        self.message_user(request, _("They can now handle orders in the admin."))
+
+    @admin.action(description=_("Stop being shop assistants"), permissions=["change"])
+    def dismiss_assistants(self, request: HttpRequest, chosen: QuerySet[Member]) -> None:
+        for member in chosen.filter(groups__name=roles.ASSISTANTS):
+            roles.dismiss_assistant(member)
+            self.log_change(request, member, "No longer a shop assistant.")
+        self.message_user(request, _("They are no longer shop assistants."))
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """The group alone would not let its new member into the admin."""
+        groups = form.instance.groups.filter(name=roles.ASSISTANTS)
+        was_assistant = groups.exists()
+        super().save_related(request, form, formsets, change)
+        if groups.exists() and not was_assistant:
+            roles.appoint_assistant(form.instance)
 
     def delete_model(self, request: HttpRequest, obj: Member) -> None:
         delete_members([obj.pk])

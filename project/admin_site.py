@@ -2,16 +2,31 @@ from typing import Any
 
 from django.contrib.admin import AdminSite
 from django.http import HttpRequest
+from django.template.response import TemplateResponse
 
 
 class ShopAdminSite(AdminSite):
+    """Its imports wait, since the admin is set up before any model can load."""
+
+    index_template = "desk/overview.html"
+
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        from shop.storefront import details  # The admin is set up before any model can load.
+        from shop.storefront import details
 
         name = details.current().name
         return {**super().each_context(request), "site_header": name, "site_title": name}
 
+    def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
+        from shop.desk.overview import overview
+
+        return super().index(request, {**overview(request), **(extra_context or {})})
+
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """The shop comes first: it is the day's work."""
+        from shop.desk.sections import sections
+
         apps = super().get_app_list(request, app_label)
-        return sorted(apps, key=lambda app: app["app_label"] != "shop")
+        if app_label:
+            return apps
+        of_shop = [model for app in apps if app["app_label"] == "shop" for model in app["models"]]
+        return [*sections(request, of_shop), *(app for app in apps if app["app_label"] != "shop")]

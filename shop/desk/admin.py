@@ -1,9 +1,113 @@
-from django.contrib import admin
+"""The list of orders. Every other page of the desk is named in `urls`."""
 
+import re
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from accounts.requests import signed_in
 from core.admin import NoEditing
+from core.errors import Refusal
+from shop.desk import roles, slips
+from shop.desk.queues import QUEUES
+from shop.desk.urls import PAGES
+from shop.orders import fulfilment
 from shop.orders.models import Order
+from shop.storefront.money import written
+
+SEARCHED_WORDS = 12
+
+
+class QueueFilter(admin.SimpleListFilter):
+    title = _("work to do")
+    parameter_name = "queue"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [(queue.name, queue.title) for queue in QUEUES.values()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Order]) -> QuerySet[Order]:
+        queue = QUEUES.get(self.value() or "")
+        return queryset.filter(queue.condition) if queue else queryset
 
 
 @admin.register(Order)
 class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
-    list_display = ["number", "status", "name", "total", "placed_at"]
+    list_display = ["number", "name", "state", "amount", "is_paid", "delivery", "placed_at"]
+    list_display_links = ["number", "name"]
+    list_filter = [QueueFilter, "status", "delivery", "payment", "placed_at"]
+    list_per_page = 50
+    show_full_result_count = False
+    search_fields = ["number__exact", "name", "email", "tracking_number", "lines__title"]
+    search_help_text = _("By name, email, tracking number or title. #12 finds order 12 alone.")
+    actions = ["print_slips", "mark_ready"]
+
+    def get_urls(self) -> list[URLPattern]:
+        pages = {"changelist": ("", self.changelist_view), "add": ("add/", self.add_view), **PAGES}
+        return [
+            path(route, self.admin_site.admin_view(view), name=f"shop_order_{name}")
+            for name, (route, view) in pages.items()
+        ]
+
+    def has_view_permission(self, request: HttpRequest, obj: Order | None = None) -> bool:
+        return request.user.has_perm(roles.SEE_ORDERS)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Order | None = None) -> bool:
+        return False  # A shop must keep its sales records.
+
+    def has_handle_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(roles.HANDLE_ORDERS)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        queue = QUEUES.get(request.GET.get(QueueFilter.parameter_name, ""))
+        return super().changelist_view(request, {"title": queue.title if queue else _("Orders")})
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Order], search_term: str
+    ) -> tuple[QuerySet[Order], bool]:
+        if number := re.fullmatch(r"\s*#([0-9]{1,18})\s*", search_term):
+            return queryset.filter(pk=number[1]), False
+        words = " ".join(search_term.split()[:SEARCHED_WORDS])
+        return super().get_search_results(request, queryset, words)
+
+    @admin.display(description=_("status"), ordering="status")
+    def state(self, order: Order) -> str:
+        return format_html(
+            '<span class="badge {}">{}</span>', order.status, order.get_status_display()
+        )
+
+    @admin.display(description=_("total"), ordering="total")
+    def amount(self, order: Order) -> str:
+        return written(order.total, order.currency)
+
+    @admin.display(description=_("paid"), ordering="paid_at", boolean=True)
+    def is_paid(self, order: Order) -> bool:
+        return order.paid_at is not None
+
+    @admin.action(description=_("Print packing slips"), permissions=["view"])
+    def print_slips(self, request: HttpRequest, chosen: QuerySet[Order]) -> HttpResponse:
+        return slips.page(request, chosen)
+
+    @admin.action(description=_("Mark ready to collect"), permissions=["handle"])
+    def mark_ready(self, request: HttpRequest, chosen: QuerySet[Order]) -> None:
+        orders, refused = list(chosen[: slips.AT_A_TIME + 1]), []
+        if len(orders) > slips.AT_A_TIME:
+            text = _("Choose at most %(count)s orders at a time.") % {"count": slips.AT_A_TIME}
+            messages.error(request, text)
+            return
+        for order in orders:
+            try:
+                fulfilment.mark_ready(order, by=signed_in(request))
+            except Refusal:
+                refused.append(str(order.number))
+        if count := len(orders) - len(refused):
+            text = ngettext("%(count)s order is ready.", "%(count)s orders are ready.", count)
+            messages.success(request, text % {"count": count})
+        if refused:
+            text = _("Left alone, as they are not being prepared for pickup: %(numbers)s.")
+            messages.warning(request, text % {"numbers": ", ".join(refused)})

@@ -1,0 +1,117 @@
+"""The pages that take an order a step further. Refunds have their own, in `refunding`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.forms import Form
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from accounts.requests import MemberRequest
+from core.errors import Conflict
+from core.pages import showing_refusals
+from shop.desk import roles, steps
+from shop.desk.forms import CancelForm, ReferenceForm, TrackingForm
+from shop.desk.pages import back_to, desk_page
+from shop.orders import fulfilment, payments
+from shop.orders.fulfilment import Tracking
+from shop.orders.models import Order, Status
+
+
+def order_for(request: MemberRequest, number: int, step: str) -> Order:
+    roles.require(request, roles.SEE_ORDERS)
+    order = get_object_or_404(Order, pk=number)
+    roles.require(request, *steps.permissions_for(step, order))
+    return order
+
+
+def too_late(order: Order) -> str:
+    return _("That cannot be done now: %(order)s is “%(status)s”.") % {
+        "order": order,
+        "status": order.get_status_display(),
+    }
+
+
+@require_POST
+def ready(request: MemberRequest, number: int) -> HttpResponse:
+    order = order_for(request, number, "ready")
+    with showing_refusals(request):
+        fulfilment.mark_ready(order, by=request.user)
+        messages.success(request, _("%(order)s is ready to collect.") % {"order": order})
+    return back_to(request, order)
+
+
+@require_POST
+def collected(request: MemberRequest, number: int) -> HttpResponse:
+    order = order_for(request, number, "collected")
+    with showing_refusals(request):
+        fulfilment.mark_collected(order, by=request.user)
+        messages.success(request, _("%(order)s is collected.") % {"order": order})
+    return back_to(request, order)
+
+
+def paid(request: MemberRequest, number: int) -> HttpResponse:
+    def record(order: Order, reference: str) -> None:
+        if not order.paid_at and not steps.may_be_marked_paid(order):
+            raise Conflict(too_late(order))
+        if not payments.record_payment(order, reference=reference, by=request.user):
+            messages.info(request, _("%(order)s was already paid.") % {"order": order})
+        elif order.status == Status.CANCELLED:
+            text = _("%(order)s can no longer be filled, so the payment is owed back.")
+            messages.warning(request, text % {"order": order})
+        else:
+            messages.success(request, _("%(order)s is paid.") % {"order": order})
+
+    return _ask(request, number, "paid", ReferenceForm, record)
+
+
+def ship(request: MemberRequest, number: int) -> HttpResponse:
+    def record(order: Order, **tracking: str) -> None:
+        fulfilment.ship(order, Tracking(**tracking), by=request.user)
+        messages.success(request, _("%(order)s is shipped.") % {"order": order})
+
+    return _ask(request, number, "ship", TrackingForm, record)
+
+
+def tracking(request: MemberRequest, number: int) -> HttpResponse:
+    def record(order: Order, **tracking: str) -> None:
+        fulfilment.correct_tracking(order, Tracking(**tracking), by=request.user)
+        messages.success(request, _("The tracking is saved."))
+
+    return _ask(request, number, "tracking", TrackingForm, record)
+
+
+def cancel(request: MemberRequest, number: int) -> HttpResponse:
+    def record(order: Order, reason: str) -> None:
+        fulfilment.cancel(order, by=request.user, reason=reason)
+        messages.success(request, _("%(order)s is cancelled.") % {"order": order})
+
+    return _ask(request, number, "cancel", CancelForm, record)
+
+
+def _ask(
+    request: MemberRequest,
+    number: int,
+    step: str,
+    form_class: type[Form],
+    record: Callable[..., None],
+) -> HttpResponse:
+    """Shows the step's form, and passes its answers to `record`. A refusal shows it again."""
+    order = order_for(request, number, step)
+    if request.method == "POST":
+        form = form_class(request.POST)
+        if form.is_valid():
+            with showing_refusals(request):
+                record(order, **form.cleaned_data)
+                return back_to(request, order)
+    elif steps.IS_LEGAL[step](order):
+        known: dict[str, Any] = {name: getattr(order, name, "") for name in form_class.base_fields}
+        form = form_class(initial=known)
+    else:
+        messages.error(request, too_late(order))
+        return back_to(request, order)
+    title = steps.label_for(step, order)
+    return desk_page(request, f"desk/steps/{step}.html", title=title, order=order, form=form)

@@ -1,0 +1,88 @@
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from shop.desk.forms import DeskForm
+from shop.orders import refunds
+from shop.orders.models import Order, OrderLine, Payment
+from shop.storefront.money import rounded, smallest_amount
+
+
+class RefundForm(DeskForm):
+    """Filled in, shown back with its amount and a key, and then confirmed."""
+
+    amount = forms.DecimalField(label=_("Amount"), required=False, max_digits=20)
+    restock = forms.BooleanField(
+        label=_("Put the copies back in stock"), required=False, initial=True
+    )
+    reason = forms.CharField(
+        label=_("Reason"), max_length=300, required=False, help_text=_("The buyer sees it.")
+    )
+    is_paid_back = forms.BooleanField(label=_("Already paid back"), required=False)
+    key = forms.CharField(max_length=64, required=False, widget=forms.HiddenInput)
+    # What is refunded: the amount that was typed, or else what the copies are worth.
+    agreed = forms.DecimalField(required=False, max_digits=20, widget=forms.HiddenInput)
+
+    def __init__(self, order: Order, data: Any = None) -> None:
+        super().__init__(data)
+        self.order, self.lines = order, list(order.lines.all())
+        self.fields["amount"].widget.attrs.update(step=smallest_amount(order.currency), min=0)
+        if order.payment == Payment.STRIPE:
+            del self.fields["is_paid_back"]
+        for line in self.lines:
+            self.fields[_name(line)] = forms.IntegerField(
+                label=line.label,
+                min_value=0,
+                initial=0,
+                required=False,
+                widget=forms.NumberInput({"max": line.kept_quantity}),
+            )
+
+    def copy_fields(self) -> list[tuple[OrderLine, forms.BoundField]]:
+        return [(line, self[_name(line)]) for line in self.lines if line.kept_quantity]
+
+    def chosen(self) -> list[tuple[OrderLine, int]]:
+        counts = [(line, self.cleaned_data.get(_name(line))) for line in self.lines]
+        return [(line, count) for line, count in counts if count]
+
+    def quantities(self) -> dict[int, int]:
+        return {line.pk: count for line, count in self.chosen()}
+
+    def clean(self) -> None:
+        data, order = self.cleaned_data, self.order
+        if self.errors or self.is_confirmed:
+            return  # `refunds.issue` knows a second click by its key, and checks any other.
+        if "everything" in self.data:
+            data.update({_name(line): line.kept_quantity for line in self.lines}, amount=None)
+        elif data["amount"] is None and not self.chosen():
+            raise forms.ValidationError(_("Choose copies, or give an amount."))
+        for line, count in self.chosen():
+            if count > line.kept_quantity:
+                text = _("The buyer has %(count)s.") % {"count": line.kept_quantity}
+                self.add_error(_name(line), text)
+        typed = data["amount"]
+        data["agreed"] = refunds.worth(order, self.quantities()) if typed is None else typed
+        self._check_amount(data["agreed"])
+
+    @property
+    def is_confirmed(self) -> bool:
+        return bool(self.cleaned_data["key"] and self.cleaned_data["agreed"])
+
+    def _check_amount(self, amount: Decimal) -> None:
+        limit = rounded(self.order.refundable, self.order.currency)
+        if not 0 < amount <= limit:
+            text = _("Refund more than nothing, and at most %(limit)s.") % {"limit": limit}
+            self.add_error("amount", text)
+        elif amount != rounded(amount, self.order.currency):
+            text = _("%(currency)s has no such fractions.") % {"currency": self.order.currency}
+            self.add_error("amount", text)
+
+    def answers(self) -> dict[str, str]:
+        """For the hidden fields of the page that asks to confirm."""
+        return {name: str(value) for name, value in self.cleaned_data.items() if value}
+
+
+def _name(line: OrderLine) -> str:
+    return f"copies-{line.pk}"

@@ -1,0 +1,53 @@
+import shutil
+from argparse import ArgumentParser
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.utils import timezone
+
+from core.tables.writing import FORMATS, write_table
+from shop.desk.ledger import Days
+from shop.desk.sales import LAYOUTS
+
+
+def day(text: str) -> date:
+    return date.fromisoformat(text)  # argparse names this function when it refuses a value.
+
+
+class Command(BaseCommand):
+    help = "Write the sales and refunds of a span of days, in the shop's time zone."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="ends in .csv, .tsv or .xlsx")
+        parser.add_argument(
+            "--from",
+            dest="first",
+            type=day,
+            metavar="YYYY-MM-DD",
+            help="by default, the first of the last day's month",
+        )
+        parser.add_argument(
+            "--to", dest="last", type=day, metavar="YYYY-MM-DD", help="included; by default today"
+        )
+        parser.add_argument("--by", choices=list(LAYOUTS), default="order", help="one row for each")
+
+    def handle(
+        self, *, file: Path, first: date | None, last: date | None, by: str, **options: Any
+    ) -> None:
+        format = file.suffix.lower().removeprefix(".")
+        if format not in FORMATS:
+            raise CommandError("The file's name must end in .csv, .tsv or .xlsx.")
+        last = last or timezone.localdate()
+        days, layout = Days(first or last.replace(day=1), last), LAYOUTS[by]
+        try:
+            with TemporaryFile() as draft:  # A failed export leaves an earlier file whole.
+                write_table(draft, format, layout.header, layout.rows(days))
+                draft.seek(0)
+                with file.open("wb") as target:
+                    shutil.copyfileobj(draft, target)
+        except OSError as error:
+            raise CommandError(f"{file} cannot be written: {error.strerror}.") from error
+        self.stdout.write(f"The sales of {days.first} to {days.last} are in {file}.")

@@ -1,0 +1,84 @@
+import pytest
+
+from shop.models import Order, Refund
+from shop.orders import refunds
+from shop.tests.desk.pages import fresh, hidden_fields, said, select, texts, url
+
+
+def copies(order, count):
+    return {f"copies-{order.lines.get().pk}": count}
+
+
+def refund(client, order, answers, clicks=1):
+    review = client.post(url(order, "refund"), answers)
+    for _ in range(clicks):
+        page = client.post(url(order, "refund"), hidden_fields(review), follow=True)
+    return page
+
+
+def test_the_amount_is_shown_before_anything_is_refunded(desk, paid):
+    review = desk.post(url(paid, "refund"), copies(paid, 1))
+    assert texts(review, ".figure") == ["$10.00"]
+    assert not Refund.objects.exists()
+
+
+@pytest.mark.parametrize(("count", "amount"), [(1, 10), (2, 24)])
+def test_a_double_click_refunds_once(desk, paid, kim, count, amount):
+    page = refund(desk, paid, {**copies(paid, count), "restock": "on"}, clicks=2)
+    assert said(page) == f"A refund of ${amount}.00 is issued."
+    assert (Refund.objects.get().amount, fresh(kim).stock) == (amount, 48 + count)
+
+
+def test_an_amount_alone_and_then_everything_without_restocking(desk, paid, kim):
+    refund(desk, paid, {"amount": "3.50", "restock": "on", "is_paid_back": "on"})
+    refund(desk, paid, {"everything": ""})
+    assert list(Refund.objects.values_list("amount", "state")) == [(3.5, "paid"), (20.5, "pending")]
+    assert (fresh(paid).status, fresh(kim).stock) == ("refunded", 48)
+
+
+def test_going_back_keeps_the_answers_but_not_the_suggested_amount(desk, paid):
+    review = desk.post(url(paid, "refund"), {**copies(paid, 1), "reason": "Torn"})
+    form = desk.post(url(paid, "refund"), {**hidden_fields(review), "change": ""})
+    assert select(form, "[name=reason]")[0].attributes["value"] == "Torn"
+    assert "value" not in select(form, "[name=amount]")[0].attributes
+    assert not Refund.objects.exists()
+
+
+def test_wrong_answers_are_explained(desk, paid):
+    for answers, problem in [
+        ({}, "Choose copies"),
+        ({"amount": "24.01"}, "at most 24.00"),
+        ({"amount": "0"}, "more than nothing"),
+        ({"amount": "-1"}, "more than nothing"),
+        ({"amount": "1.005"}, "no such fractions"),
+        ({"amount": "NaN"}, "Enter a number"),
+        ({"amount": "1e400"}, "digits"),
+        (copies(paid, 3), "The buyer has 2"),
+    ]:
+        assert problem in said(desk.post(url(paid, "refund"), answers))
+
+
+def test_a_refund_that_another_overtook_is_refused(desk, paid):
+    review = desk.post(url(paid, "refund"), {"amount": "20"})
+    refunds.issue(paid, key="other", quantities={paid.lines.get().pk: 1})
+    assert "at most $14.00" in said(desk.post(url(paid, "refund"), hidden_fields(review)))
+    assert fresh(paid).refunded == 10
+
+
+def test_a_refund_is_marked_paid_back_once(desk, assistant, paid):
+    owed = refunds.issue(paid, key="k")
+    for _ in range(2):
+        desk.post(url(paid, f"refund/{owed.pk}"), {"reference": "Statement 8"})
+    assert (fresh(owed).state, owed.reference) == ("paid", "Statement 8")
+    assert paid.events.get(kind="refund-paid").by == assistant
+
+
+def test_a_stripe_refund_is_settled_by_hand_only_once_it_has_failed(desk, paid):
+    Order.objects.update(payment="stripe")
+    refund(desk, paid, {"everything": "", "is_paid_back": "on"})
+    owed = Refund.objects.get()
+    desk.post(url(paid, f"refund/{owed.pk}"))
+    assert fresh(owed).state == "pending"
+    refunds.mark_failed(owed, error="The card has expired.")
+    desk.post(url(paid, f"refund/{owed.pk}"))
+    assert fresh(owed).state == "paid"

@@ -1,18 +1,22 @@
 """Turns a text file, however it was saved, into text."""
 
 import codecs
+import io
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import chardet
+from django.utils.translation import gettext as _
 
 from core.batches import batched
 from core.errors import Invalid
+from core.tables.grids import MAX_BYTES, MAX_LINES
 
-MAX_BYTES = 200 * 1024 * 1024
-UNREADABLE = "\ufffd"
+# Not U+FFFD, which a sound file may hold.
+UNREADABLE = "\x00"
+codecs.register_error("mark-unreadable", lambda error: (UNREADABLE, error.end))  # type: ignore[attr-defined]
 
 BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -21,12 +25,7 @@ BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
-NOT_TEXT = {
-    b"PK\x03\x04": "an Excel workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"\x1f\x8b": "a gzip archive",
-    b"%PDF": "a PDF document",
-}
+NOT_TABLES = {b"\x1f\x8b": "gzip", b"%PDF": "PDF", b"\x89PNG": "PNG", b"\xff\xd8\xff": "JPEG"}
 # What spreadsheets write when they do not write UTF-8.
 CODE_PAGES = ["cp1252", "cp949", "gb18030", "cp932", "big5", "cp1251", "cp1255", "cp1256"]
 OTHER_LATIN_CODE_PAGES = ["cp1250", "cp1254", "cp1257", "mac-roman"]
@@ -34,30 +33,50 @@ OTHER_LATIN_CODE_PAGES = ["cp1250", "cp1254", "cp1257", "mac-roman"]
 
 @dataclass(frozen=True)
 class Decoded:
-    text: str  # With UNREADABLE in place of any bytes that are not of the encoding.
+    lines: list[str]  # With UNREADABLE in place of any bytes that are not of the encoding.
     encoding: str
     is_guess: bool = False
 
 
-def decode_file(path: Path, encoding: str | None = None) -> Decoded:
+def read_file(path: Path, name: str) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise Invalid(f"Cannot read {path}: {error.strerror}.") from error
+        problem = _("Cannot read %(file)s: %(reason)s.") % {"file": name, "reason": error.strerror}
+        raise Invalid(problem) from error
     if len(data) > MAX_BYTES:
-        raise Invalid(f"{path} is larger than {MAX_BYTES // 2**20} MB. Split it into parts.")
-    for start, kind in NOT_TEXT.items():
+        raise Invalid(
+            _("%(file)s is larger than %(limit)d MB. Split it into parts.")
+            % {"file": name, "limit": MAX_BYTES // 2**20}
+        )
+    return data
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
+    for start, kind in NOT_TABLES.items():
         if data.startswith(start):
-            raise Invalid(f"{path} is {kind}, not a text file. Save it as CSV (UTF-8).")
+            raise Invalid(
+                _("%(file)s is a %(kind)s file, not a table. Save it as CSV or xlsx.")
+                % {"file": name, "kind": kind}
+            )
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
+        raise Invalid(
+            _("%(file)s has more than %(limit)s lines. Split it into parts.")
+            % {"file": name, "limit": f"{MAX_LINES:,}"}
+        )
     known = encoding or _evident_encoding(data)
-    name = known or _guess_encoding(data)
+    chosen = known or _guess_encoding(data)
     try:
-        text = data.decode(name, errors="replace")
-    except LookupError as error:
-        raise Invalid(f"There is no text encoding called {name}.") from error
-    # Old Windows programs end a file with Ctrl-Z, and a crash can pad one with zeros.
-    return Decoded(text.lstrip("\ufeff").rstrip("\x1a\x00"), name, is_guess=not known)
+        lines = list(io.TextIOWrapper(io.BytesIO(data), chosen, "mark-unreadable", newline=""))
+    except (LookupError, ValueError) as error:
+        problem = _("%(file)s cannot be read as %(encoding)s.") % {"file": name, "encoding": chosen}
+        raise Invalid(problem) from error
+    if lines:
+        lines[0] = lines[0].lstrip("\ufeff")
+        # Old Windows programs end a file with Ctrl-Z, and a crash can pad one with zeros.
+        lines[-1] = lines[-1].rstrip("\x1a") if lines[-1].strip("\x1a\x00") else ""
+    return Decoded(lines if any(map(str.strip, lines)) else [], chosen, is_guess=not known)
 
 
 def _evident_encoding(data: bytes) -> str | None:
@@ -69,7 +88,7 @@ def _evident_encoding(data: bytes) -> str | None:
         if zeros.count(0) > len(zeros) / 2:
             return name
     text = data.decode(errors="replace")
-    unreadable = text.count(UNREADABLE) - data.count(UNREADABLE.encode())
+    unreadable = text.count("\ufffd") - data.count("\ufffd".encode())
     beyond_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
     # Mostly good UTF-8 is UTF-8 with some damage; other encodings are rarely valid by chance.
     return "utf-8" if unreadable <= beyond_ascii / 3 else None

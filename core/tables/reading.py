@@ -1,20 +1,24 @@
-"""Reads a CSV or TSV file as people save it: any usual separator, under a title or not."""
+"""Reads a table as people save it: text or a workbook, with its header under a title or not."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from django.utils.translation import gettext as _
+
 from core.errors import Invalid
-from core.tables.decoding import UNREADABLE, decode_file
+from core.tables.decoding import UNREADABLE, decode, read_file
+from core.tables.delimited import SEPARATORS, Delimited
+from core.tables.grids import MAX_COLUMNS, Grid
+from core.tables.workbooks import is_workbook, read_sheets
 from core.text import caseless
 
-SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 30
-MAX_COLUMNS = 1000
+
+# Each field with the headings it may have, the preferred one first.
+Columns = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -25,111 +29,100 @@ class Row:
 
 
 class Table:
-    """`columns` gives each field the headings it may have, the preferred one first."""
+    """Of several sheets, it is the one named, or else the one with the most known columns."""
 
     def __init__(
-        self, path: Path, columns: Mapping[str, Sequence[str]], *, encoding: str | None = None
+        self,
+        path: Path,
+        columns: Columns,
+        *,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        name: str = "",
     ) -> None:
-        decoded = decode_file(path, encoding)
-        if not decoded.text.strip():
-            raise Invalid(f"{path} is empty.")
-        self.path = path
-        self.guessed_encoding = decoded.encoding if decoded.is_guess else None
-        self.lines = io.StringIO(decoded.text, newline="").readlines()
-        self._header_index, self.separator, self._headings = self._find_header(columns)
-        self.positions = _positions(self._headings, columns)
-        self.ignored = [
-            heading
-            for position, heading in enumerate(self._headings)
-            if heading and position not in self.positions.values()
-        ]
-        for position in self.positions.values():
-            if self._headings.count(heading := self._headings[position]) > 1:
-                raise Invalid(f"{path} has two columns called {heading!r}. Remove or rename one.")
+        self.name = name or str(path)
+        self.guessed_encoding: str | None = None
+        grids = [grid for grid in self._grids(path, encoding) if grid.lines]
+        if not grids:
+            raise Invalid(_("%(file)s is empty.") % {"file": self.name})
+        self.sheets = [grid.sheet for grid in grids if grid.sheet]
+        if sheet and not (grids := [grid for grid in grids if grid.sheet == sheet]):
+            raise Invalid(
+                _("%(file)s has no sheet called “%(sheet)s”.") % {"file": self.name, "sheet": sheet}
+            )
+        self._grid, self._header_index, self._header = self._find_header(grids, columns)
+        self.sheet, self.line_count = self._grid.sheet, len(self._grid.lines)
+        self._positions = _positions(self._header, columns)
+        self.headings = {field: self._header[at] for field, at in self._positions.items()}
+        self.ignored = [text for text in self._header if text not in ("", *self.headings.values())]
+        for heading in self.headings.values():
+            if self._header.count(heading) > 1:
+                raise Invalid(
+                    _("%(file)s has two columns called %(heading)r. Remove or rename one.")
+                    % {"file": self.name, "heading": heading}
+                )
 
-    def _find_header(self, columns: Mapping[str, Sequence[str]]) -> tuple[int, str, list[str]]:
-        candidates = [
-            (index, separator, _headings(line, separator))
-            for index, line in enumerate(self.lines[:HEADER_WITHIN_LINES])
-            for separator in SEPARATORS
-        ]
+    def _grids(self, path: Path, encoding: str | None) -> Sequence[Grid]:
+        data = read_file(path, self.name)
+        if is_workbook(data):
+            return read_sheets(path, self.name)
+        decoded = decode(data, self.name, encoding)
+        self.guessed_encoding = decoded.encoding if decoded.is_guess else None
+        return [Delimited(decoded.lines, separator) for separator in SEPARATORS]
+
+    def _find_header(self, grids: list[Grid], columns: Columns) -> tuple[Grid, int, list[str]]:
+        candidates = (
+            (grid, index, grid.cells_of(line))
+            for grid in grids
+            for index, line in enumerate(grid.lines[:HEADER_WITHIN_LINES])
+        )
         best = max(candidates, key=lambda found: len(_positions(found[2], columns)))
         if not _positions(best[2], columns):
+            examples = ", ".join(islice(columns, 4))
             raise Invalid(
-                f"{self.path} has no header row within its first {HEADER_WITHIN_LINES} lines. "
-                f"It needs one that names columns such as {', '.join(islice(columns, 4))}."
+                _(
+                    "%(file)s has no header row within its first %(lines)d lines. "
+                    "It needs one that names columns such as %(examples)s."
+                )
+                % {"file": self.name, "lines": HEADER_WITHIN_LINES, "examples": examples}
             )
         return best
 
     def __iter__(self) -> Iterator[Row]:
-        for line, cells in self._records():
+        for line, cells in self._grid.records(self._header_index + 1, len(self._header)):
             if isinstance(cells, str):
                 yield Row(line, {}, cells)
-                continue
-            cells = [cell.strip() for cell in cells]
             # Files that were joined end to end repeat the header.
-            if any(cells) and [cell.lstrip("\ufeff") for cell in cells] != self._headings:
+            elif any(cells) and [cells[0].lstrip("\ufeff"), *cells[1:]] != self._header:
                 yield self._row(line, cells)
 
     def _row(self, line: int, cells: list[str]) -> Row:
-        expected = len(self._headings)
-        if any(cells[expected:]):
-            cause = f"A cell that holds {self.separator!r} must be in quotes."
-            return Row(line, {}, f"It has {len(cells)} cells for {expected} columns. {cause}")
+        width = len(self._header)
+        if any(cells[width:]):
+            problem = _(
+                "It has %(cells)d cells for %(columns)d columns. "
+                "A cell that holds %(separator)r must be in quotes."
+            ) % {"cells": len(cells), "columns": width, "separator": self._grid.separator}
+            return Row(line, {}, problem)
+        if len(cells) == 1 and width > 2:
+            return Row(line, {}, _("It has 1 cell for %(columns)d columns.") % {"columns": width})
         # A short row may be cut off, or only lack its empty last cells. Either way the fields
         # it does not reach are left out, not taken for empty.
-        found = {name: cells[at] for name, at in self.positions.items() if at < len(cells)}
-        if len(cells) == 1 and expected > 2:
-            return Row(line, {}, f"It has 1 cell for {expected} columns.")
-        if any(UNREADABLE in cell or "\x00" in cell for cell in found.values()):
-            return Row(line, {}, "It holds bytes that are not text in the file's encoding.")
+        found = {name: cells[at] for name, at in self._positions.items() if at < len(cells)}
+        if UNREADABLE in "".join(found.values()):
+            return Row(line, {}, _("It holds bytes that are not text in the file's encoding."))
         return Row(line, found)
 
-    def _records(self) -> Iterator[tuple[int, list[str] | str]]:
-        """Each record's first line, with its cells or the reason that they cannot be read."""
-        index = self._header_index + 1
-        while index < len(self.lines):
-            rest = (self.lines[at] for at in range(index, len(self.lines)))
-            reader = csv.reader(rest, delimiter=self.separator, skipinitialspace=True, strict=True)
-            start = index
-            try:
-                for cells in reader:
-                    yield index + 1, cells
-                    index = start + reader.line_num
-            except csv.Error as error:
-                # Go on from the next line, so that one stray quote swallows no other rows.
-                yield index + 1, self._salvage(self.lines[index], error)
-                index += 1
 
-    def _salvage(self, line: str, error: csv.Error) -> list[str] | str:
-        if "field limit" in str(error):
-            limit = csv.field_size_limit()
-            return f"A quotation mark is not closed, or a cell is over {limit:,} characters."
-        # Quotes that are part of a title, from a program that did not escape them.
-        cells = line.rstrip("\r\n").split(self.separator)
-        if len(cells) == len(self._headings) and not any(map(_looks_quoted, cells)):
-            return cells
-        return "A quotation mark is not closed, or is out of place."
-
-
-def _looks_quoted(cell: str) -> bool:
-    cell = cell.strip()
-    return cell.count('"') % 2 == 1 or (cell.startswith('"') and cell.endswith('"'))
-
-
-def _headings(line: str, separator: str) -> list[str]:
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in cells] if len(cells) <= MAX_COLUMNS else []
-
-
-def _positions(headings: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    # "Price (USD)", "price" and " PRICE " are one heading.
-    plain = [re.sub(r"\(.*\)|[\W_]", "", caseless(heading[:100])) for heading in headings]
+def _positions(header: list[str], columns: Columns) -> dict[str, int]:
+    if len(header) > MAX_COLUMNS:
+        return {}
+    # "Price (USD)", "price" and " PRICE " are one heading. "Series #" is not "Series".
+    plain = [re.sub(r"\(.*\)|[^\w#]|_", "", caseless(heading[:100])) for heading in header]
+    plain = [heading.lstrip("#") for heading in plain]
+    spelt = {heading: at for at, heading in reversed(list(enumerate(plain)))}
     return {
-        name: plain.index(known)
+        name: spelt[known]
         for name, spellings in columns.items()
-        if (known := next((spelling for spelling in spellings if spelling in plain), None))
+        if (known := next((spelling for spelling in spellings if spelling in spelt), None))
     }

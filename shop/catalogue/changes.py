@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from core.text import UNPRINTABLE, tidy
 from shop.catalogue.models import Book, Credit, Publisher, Series, Tagging
 from shop.catalogue.names import Names
 
@@ -64,7 +65,7 @@ def _grouped(pairs: QuerySet[Any, tuple[int, str]]) -> dict[int, list[str]]:
 
 
 def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) -> Change:
-    values = dict(edit.values)
+    values = _tidied(edit.values)
     if edit.authors is not None:
         values["byline"] = ", ".join(edit.authors.values())
     columns = [name for name, value in values.items() if getattr(book, name) != value]
@@ -88,6 +89,14 @@ def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) ->
         series=series,
         publisher=publisher,
     )
+
+
+def _tidied(values: dict[str, Any]) -> dict[str, Any]:
+    """Text is stored in one form, whether a browser or a file brought it."""
+    values = values | {name: tidy(values[name]) for name in ("title", "language") if name in values}
+    if text := values.get("description"):
+        values["description"] = "\n".join(UNPRINTABLE.sub("", text).splitlines()).strip()
+    return values
 
 
 def _differing(wanted: Names | None, stored: Series | Publisher | None) -> Names | None:

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from django.db import connection
 from django.utils import timezone
 
 from core.batches import batched
 from core.transactions import atomic_write
-from shop.catalogue import indexes
+from shop.catalogue import bulk, indexes
 from shop.catalogue.changes import Change, Edit, compare
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag, Tagging
 from shop.catalogue.names import author_ids, publisher_ids, series_ids, tag_ids
@@ -41,8 +40,7 @@ def _save_rows(changes: list[Change]) -> None:
     existing = [change for change in changes if not change.is_new]
     # This also locks the rows, in id order as an order does.
     Book.objects.filter(pk__in=[c.book.pk for c in existing]).update(saved_at=timezone.now())
-    for change in existing:
-        change.book.save(update_fields=change.columns)
+    bulk.update_columns((change.book, change.columns) for change in existing)
     new = {change.book.sku: change.book for change in changes if change.is_new}
     Book.objects.bulk_create(new.values(), batch_size=200)
     # MySQL's bulk insert returns no ids.
@@ -53,11 +51,12 @@ def _save_rows(changes: list[Change]) -> None:
 def _save_authors(changes: list[Change]) -> None:
     ids = author_ids(change.authors or {} for change in changes)
     Credit.objects.filter(book__in=[c.book.pk for c in changes if not c.is_new]).delete()
-    Credit.objects.bulk_create(
-        Credit(book_id=change.book.pk, author_id=ids[key], position=position)
+    credits = (
+        (change.book.pk, ids[key], position)
         for change in changes
         for position, key in enumerate(change.authors or ())
     )
+    bulk.insert_links(Credit, ["book_id", "author_id", "position"], credits)
 
 
 def _save_tags(changes: list[Change]) -> None:
@@ -65,12 +64,8 @@ def _save_tags(changes: list[Change]) -> None:
         if change.removed_tags:
             Tagging.objects.filter(book=change.book, tag__slug__in=change.removed_tags).delete()
     ids = tag_ids(change.added_tags for change in changes)
-    # A book has dozens of tags, and making a model for each would be most of an import's time.
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {Tagging._meta.db_table} (book_id, tag_id) VALUES (%s, %s)",
-            [(change.book.pk, ids[slug]) for change in changes for slug in change.added_tags],
-        )
+    taggings = ((change.book.pk, ids[slug]) for change in changes for slug in change.added_tags)
+    bulk.insert_links(Tagging, ["book_id", "tag_id"], taggings)
 
 
 @atomic_write

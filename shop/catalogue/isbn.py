@@ -10,7 +10,8 @@ from core.errors import Invalid
 
 def read_isbn(text: str, *, restore_zeros: bool = True) -> str:
     """The 13 digits. Zeros that a spreadsheet dropped come back if the check digit agrees."""
-    if re.search(r"\d[eE]\+?\d", text):
+    # Saved again as a plain number, 9.78031E+12 ends in zeros, and may pass the check by chance.
+    if re.search(r"\d[eE]\+?\d|^97[89]\d{3}0{7}$", text):
         raise Invalid(
             _("A spreadsheet rounded the ISBN to %(text)s. Format that column as text.")
             % {"text": text[:40]}

@@ -19,16 +19,21 @@ MAX_NAMES = 200
 
 
 def read_authors(text: str, separator: str = ";") -> Names:
-    return _keyed(re.split(f"[{separator}；\n]", text), caseless, max_length=200)
+    return _keyed(_split(text, separator), caseless, max_length=200)
 
 
 def read_tags(text: str, separator: str = ";") -> Names:
-    return _keyed(re.split(f"[{separator}；\n]", text), tag_slug, max_length=100)
+    return _keyed(_split(text, separator), tag_slug, max_length=100)
 
 
 def read_name(text: str) -> Names:
     """One series or publisher, or none."""
     return _keyed([text], caseless, max_length=200)
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """No name holds a semicolon of any script, so a list joined by them always reads back."""
+    return re.split(f"[{separator};；\u037e\n]", text)
 
 
 def _keyed(names: list[str], key_of: Callable[[str], str], max_length: int) -> Names:

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from core.batches import batched
 from core.errors import Invalid
-from core.tables.reading import Table
-from core.text import tidy
+from core.tables.reading import Row, Table
 from core.transactions import after_commit
 from shop.catalogue import editing, indexes
+from shop.importing.columns import open_catalogue
 from shop.importing.matching import Matcher
-from shop.importing.rows import COLUMNS, read_entry
-from shop.importing.separators import find_separators
+from shop.importing.rows import read_entry
+from shop.importing.series import series_in_title
+from shop.importing.survey import Survey, survey_of
 from shop.orders.stock import skus_set_aside
+
+__all__ = ["Batch", "Remark", "Report", "apply", "batches_of", "import_books", "open_catalogue"]
 
 # Each batch is one transaction, short enough that orders do not wait on an import.
 BATCH_SIZE = 500
@@ -26,22 +28,21 @@ class Remark(NamedTuple):
 
 
 @dataclass
+class Batch:
+    last_line: int
+    edits: dict[int, editing.Edit] = field(default_factory=dict)  # By line.
+    skipped: list[Remark] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)
+
+
+@dataclass
 class Report:
-    added: list[str] = field(default_factory=list)
+    added: int = 0
     updated: int = 0
     unchanged: int = 0
     skipped: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
-    restocked_while_ordered: list[str] = field(default_factory=list)
-
-
-def open_catalogue(path: Path, encoding: str | None = None) -> Table:
-    table = Table(path, COLUMNS, encoding=encoding)
-    if table.positions.keys().isdisjoint(["title", "sku", "isbn", "isbn13"]):
-        raise Invalid(
-            f"{path} has no title, SKU or ISBN column, so its books cannot be told apart."
-        )
-    return table
+    restocked_while_ordered: dict[int, str] = field(default_factory=dict)  # SKUs by line.
 
 
 def import_books(
@@ -51,38 +52,61 @@ def import_books(
     reached_line: Callable[[int], object] = lambda line: None,
 ) -> Report:
     report = Report()
-    set_aside = skus_set_aside()
-    apply = editing.compare if dry_run else editing.save_books
-    for edits in batched(_edits(table, report, reached_line), BATCH_SIZE):
-        for change in apply(edits):
-            if "stock" in change.columns and change.book.sku in set_aside:
-                report.restocked_while_ordered.append(change.book.sku)
-            if change.is_new:
-                report.added.append(change.book.sku)
-            elif change:
-                report.updated += 1
-            else:
-                report.unchanged += 1
+    for batch in batches_of(table):
+        apply(batch, report, dry_run=dry_run)
+        reached_line(batch.last_line)
     if not dry_run:
         after_commit(indexes.warm)
     return report
 
 
-def _edits(
-    table: Table, report: Report, reached_line: Callable[[int], object]
-) -> Iterator[editing.Edit]:
-    first_look = [[row.cells.get(name, "") for name in ("sku", "authors", "tags")] for row in table]
-    skus, authors, tags = zip(*first_look, strict=True) if first_look else ((), (), ())
-    matcher, separators = Matcher(set(map(tidy, skus))), find_separators(authors, tags)
-    for row in table:
-        reached_line(row.line)
-        try:
-            if row.problem:
-                raise Invalid(row.problem)
-            entry = read_entry(row.cells, separators)
-            sku = matcher.sku_for(entry, row.line)
-        except Invalid as problem:
-            report.skipped.append(Remark(row.line, str(problem)))
+def apply(batch: Batch, report: Report, *, dry_run: bool) -> None:
+    """Saves the batch, and adds what became of it to the report."""
+    edits = list(batch.edits.values())
+    changes = editing.compare(edits) if dry_run else editing.save_books(edits)
+    restocked = {}
+    for line, change in zip(batch.edits, changes, strict=True):
+        if change.is_new:
+            report.added += 1
+        elif change:
+            report.updated += 1
+            if "stock" in change.columns:
+                restocked[change.book.sku] = line
         else:
-            report.warnings += (Remark(row.line, text) for text in entry.warnings)
-            yield editing.Edit(sku, entry.values, entry.authors, entry.tags)
+            report.unchanged += 1
+    if restocked:
+        ordered = skus_set_aside()
+        report.restocked_while_ordered |= {
+            at: sku for sku, at in restocked.items() if sku in ordered
+        }
+    report.skipped += batch.skipped
+    report.warnings += batch.warnings
+
+
+def batches_of(table: Table) -> Iterator[Batch]:
+    survey = survey_of(table)
+    matcher = Matcher(survey.skus)
+    for rows in batched(table, BATCH_SIZE):
+        batch = Batch(rows[-1].line)
+        for row in rows:
+            try:
+                batch.edits[row.line], warnings = _read(row, survey, matcher)
+            except Invalid as problem:
+                batch.skipped.append(Remark(row.line, str(problem)))
+            else:
+                batch.warnings += (Remark(row.line, text) for text in warnings)
+        yield batch
+
+
+def _read(row: Row, survey: Survey, matcher: Matcher) -> tuple[editing.Edit, list[str]]:
+    if row.problem:
+        raise Invalid(row.problem)
+    entry = read_entry(row.cells, survey)
+    sku = matcher.sku_for(entry, row.line)
+    # Only for a new book, since a missing column leaves a stored field alone.
+    may_infer = entry.series is None and matcher.is_new(sku)
+    if may_infer and (numbered := series_in_title(entry.values["title"])):
+        entry.series = numbered[0]
+        entry.values.setdefault("series_position", numbered[1])
+    names = entry.authors, entry.tags, entry.series, entry.publisher
+    return editing.Edit(sku, entry.values, *names), entry.warnings

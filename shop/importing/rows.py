@@ -2,43 +2,32 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.text import caseless, tidy
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Book
-from shop.catalogue.names import Names, read_authors, read_tags
+from shop.catalogue.names import Names, read_authors, read_name, read_tags
 from shop.importing.cells import (
-    ForeignPrice,
+    Doubtful,
     is_blank,
     is_spreadsheet_error,
-    read_price,
+    read_position,
     read_stock,
     read_year,
+    read_yes_or_no,
+    without_literal_mark,
 )
-from shop.importing.separators import Separators
-from shop.storefront import details
+from shop.importing.columns import PRICES
+from shop.importing.prices import read_price
+from shop.importing.series import split_series
+from shop.importing.survey import Survey
 
-# Headings in lower case, without spaces or punctuation.
-COLUMNS = {
-    "sku": ["sku", "productcode", "itemcode", "stockcode", "itemnumber", "articlenumber"],
-    "title": ["title", "booktitle", "name", "productname", "书名", "書名", "제목", "도서명"],
-    "authors": ["authors", "author", "authorname", "writer", "by", "作者", "著者", "저자"],
-    "isbn13": ["isbn13", "ean", "ean13"],
-    "isbn": ["isbn", "isbn10"],
-    "year": [
-        *("year", "publicationyear", "originalpublicationyear", "yearpublished", "pubyear"),
-        *("publicationdate", "publishdate", "pubdate", "published"),
-    ],
-    "language": ["language", "languagecode", "lang"],
-    "tags": ["tags", "tag", "genres", "genre", "categories", "category", "subjects", "keywords"],
-    "description": ["description", "blurb", "summary", "synopsis"],
-    "price": ["price", "listprice", "retailprice", "rrp", "定价", "价格", "価格", "가격", "정가"],
-    "stock": ["stock", "quantity", "qty", "instock", "onhand", "inventory", "库存", "재고"],
-}
 TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "合计", "合計", "합계"}
 
 
@@ -48,63 +37,87 @@ class Entry:
     values: dict[str, Any] = field(default_factory=dict)
     authors: Names | None = None
     tags: Names | None = None
+    series: Names | None = None
+    publisher: Names | None = None
     # Cells that were left out, while the rest of the row was taken.
     warnings: list[str] = field(default_factory=list)
 
 
-def read_entry(cells: Mapping[str, str], separators: Separators) -> Entry:
-    """An empty cell empties its field; but an empty title, ISBN or stock changes nothing."""
-    failed = {name: cell for name, cell in cells.items() if is_spreadsheet_error(cell)}
-    if "sku" in failed:
-        raise Invalid(f"Its SKU is the spreadsheet error {failed['sku']}.")
-    cells = {name: cell for name, cell in cells.items() if name not in failed}
-    cells = {name: "" if name != "title" and is_blank(c) else c for name, c in cells.items()}
+def read_entry(written: Mapping[str, str], survey: Survey) -> Entry:
+    """An empty cell empties its field, except for the title, ISBN, stock and listed."""
+    entry = Entry()
+    cells, values = _meant(written, entry), entry.values
     naming = [cells[name] for name in ("sku", "title", "authors", "isbn") if cells.get(name)]
     if len(naming) == 1 and caseless(naming[0]).rstrip(":") in TOTALS:
-        raise Invalid("It is a row of totals.")
-    entry = Entry(sku=_checked("sku", tidy(cells.get("sku", ""))))
-    entry.warnings += (f"The {name} cell is the error {cell}." for name, cell in failed.items())
-    values = entry.values
-    if cells.get("title"):
-        values["title"] = _checked("title", tidy(cells["title"]))
+        raise Invalid(_("It is a row of totals."))
+    entry.sku = _checked("sku", cells.get("sku", ""))
+    if title := _checked("title", cells.get("title", "")):
+        values["title"] = title
     if "language" in cells:
-        values["language"] = _checked("language", tidy(cells["language"]))
+        values["language"] = _checked("language", cells["language"])
     if "description" in cells:
-        values["description"] = "\n".join(cells["description"].splitlines())
+        values["description"] = cells["description"]
     if cells.get("stock"):
         values["stock"] = read_stock(cells["stock"])
-    if "authors" in cells:
-        entry.authors = read_authors(cells["authors"], separators.authors)
-    if "tags" in cells:
-        entry.tags = read_tags(cells["tags"], separators.tags)
-    _read_or_warn(entry, cells, "year", read_year, Invalid)
-    _read_or_warn(
-        entry, cells, "price", lambda c: read_price(c, details.current().currency), ForeignPrice
-    )
+    if cells.get("listed"):
+        values["is_listed"] = read_yes_or_no(cells["listed"])
+    _read_names(entry, cells, survey)
+    _read_or_warn(entry, cells, "year", read_year)
+    _read_or_warn(entry, cells, "series_position", read_position)
+    for name in PRICES:
+        is_foreign = name in survey.foreign_columns
+        read = partial(read_price, currency=survey.currency, unmarked_is_foreign=is_foreign)
+        _read_or_warn(entry, cells, name, read)
     _read_isbn(entry, [cells.get(name, "") for name in ("isbn13", "isbn")])
     return entry
 
 
-def _checked(name: str, value: str) -> str:
+def _meant(written: Mapping[str, str], entry: Entry) -> dict[str, str]:
+    cells = {}
+    for name, cell in written.items():
+        if not is_spreadsheet_error(cell):
+            cells[name] = "" if name != "title" and is_blank(cell) else without_literal_mark(cell)
+        elif name == "sku":
+            raise Invalid(_("Its SKU is the spreadsheet error %(cell)s.") % {"cell": cell[:40]})
+        else:
+            about = {"column": name, "cell": cell[:40]}
+            entry.warnings.append(_("The %(column)s cell is the error %(cell)s.") % about)
+    return cells
+
+
+def _checked(name: str, cell: str) -> str:
     column: Any = Book._meta.get_field(name)
     try:
-        column.run_validators(value)
+        column.run_validators(value := tidy(cell))
     except ValidationError as error:
         raise Invalid(f"{column.verbose_name}: {' '.join(error.messages)}") from error
     return value
 
 
+def _read_names(entry: Entry, cells: Mapping[str, str], survey: Survey) -> None:
+    if "authors" in cells:
+        entry.authors = read_authors(cells["authors"], survey.separators.authors)
+    if "tags" in cells:
+        entry.tags = read_tags(cells["tags"], survey.separators.tags)
+    if "publisher" in cells:
+        entry.publisher = read_name(cells["publisher"])
+    if "series" in cells:
+        has_own_column = "series_position" in cells
+        if not has_own_column and (numbered := split_series(tidy(cells["series"]))):
+            entry.series, entry.values["series_position"] = numbered
+        else:
+            entry.series = read_name(cells["series"])
+        if not entry.series and not has_own_column:
+            entry.values["series_position"] = None
+
+
 def _read_or_warn(
-    entry: Entry,
-    cells: Mapping[str, str],
-    name: str,
-    read: Callable[[str], object],
-    tolerated: type[Invalid],
+    entry: Entry, cells: Mapping[str, str], name: str, read: Callable[[str], object]
 ) -> None:
     if name in cells:
         try:
             entry.values[name] = read(cells[name]) if cells[name] else None
-        except tolerated as problem:
+        except Doubtful as problem:
             entry.warnings.append(str(problem))
 
 

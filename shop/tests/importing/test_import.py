@@ -6,12 +6,11 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from core.errors import Invalid
-from shop.cart.cart import Cart
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.names import read_tags
-from shop.checkout import orders
-from shop.importing.cells import read_price, read_stock, read_year
+from shop.importing.cells import read_stock, read_year
+from shop.importing.prices import read_price
 from shop.models import Author, Book
 
 FILE = """sku,title,authors,isbn,year,language,tags,price,stock
@@ -90,10 +89,9 @@ def test_a_spreadsheet_error_wipes_nothing(run):
     assert (book.price, book.tags.count()) == (7.5, 2)
 
 
-def test_setting_the_stock_of_an_ordered_book_is_pointed_out(run, ann):
+def test_setting_the_stock_of_an_ordered_book_is_pointed_out(run, make_order):
     run(FILE)
-    Cart.of_member(ann).add(Book.objects.get(sku="a"))
-    orders.place(ann, key="k", delivery="pickup", payment="in-person")
+    make_order({Book.objects.get(sku="a"): 1})
     assert "does not count those copies: a\n" in run(FILE)
 
 

@@ -1,0 +1,52 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from core.tables.grids import MAX_BYTES
+from shop.importing.models import BookImport
+
+ENCODINGS = [
+    ("", _("Detect it")),
+    ("utf-8", "UTF-8"),
+    ("cp1252", _("Western European (Windows)")),
+    ("mac-roman", _("Western European (Mac)")),
+    ("cp1250", _("Central European")),
+    ("cp1257", _("Baltic")),
+    ("cp1251", _("Cyrillic")),
+    ("cp1253", _("Greek")),
+    ("cp1254", _("Turkish")),
+    ("cp1255", _("Hebrew")),
+    ("cp1256", _("Arabic")),
+    ("gb18030", _("Simplified Chinese")),
+    ("cp950", _("Traditional Chinese")),
+    ("cp932", _("Japanese")),
+    ("cp949", _("Korean")),
+]
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label=_("File"),
+        help_text=_("CSV, TSV or a workbook (xlsx, xls or ods), of up to %(limit)d MB.")
+        % {"limit": MAX_BYTES // 2**20},
+    )
+
+    def clean_file(self) -> Any:
+        if self.cleaned_data["file"].size > MAX_BYTES:
+            raise forms.ValidationError(_("This file is too large. Split it into parts."))
+        return self.cleaned_data["file"]
+
+
+class PreviewForm(forms.Form):
+    """Goes with each button under a preview."""
+
+    turn = forms.IntegerField(widget=forms.HiddenInput)
+    sheet = forms.ChoiceField(label=_("Sheet"), required=False)
+    encoding = forms.ChoiceField(label=_("Encoding"), choices=ENCODINGS, required=False)
+
+    def __init__(self, job: BookImport, data: Any = None) -> None:
+        shown = {"turn": job.turn, "sheet": job.preview.get("sheet"), "encoding": job.encoding}
+        super().__init__(data, initial=shown)
+        sheets: Any = self.fields["sheet"]
+        sheets.choices = [(name, name) for name in job.preview.get("sheets", [])]

@@ -1,0 +1,37 @@
+"""A first look through a file, for what no single row can tell."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from core.tables.reading import Table
+from core.text import tidy
+from shop.importing.columns import PRICES
+from shop.importing.prices import is_foreign_column
+from shop.importing.separators import Separators, find_separators
+from shop.storefront import details
+
+
+@dataclass(frozen=True)
+class Survey:
+    skus: set[str]
+    separators: Separators
+    currency: str
+    foreign_columns: set[str]
+
+
+def survey_of(table: Table) -> Survey:
+    skus, authors, tags = set(), [], []
+    prices: dict[str, Counter[str]] = {name: Counter() for name in PRICES if name in table.headings}
+    for row in table:
+        skus.add(tidy(row.cells.get("sku", "")))
+        authors.append(row.cells.get("authors", ""))
+        tags.append(row.cells.get("tags", ""))
+        for name, cells in prices.items():
+            cells[row.cells.get(name, "")] += 1
+    currency = details.current().currency
+    foreign = {
+        name
+        for name, cells in prices.items()
+        if is_foreign_column(table.headings[name], cells, currency)
+    }
+    return Survey(skus, find_separators(authors, tags), currency, foreign)

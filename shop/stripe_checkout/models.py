@@ -39,6 +39,12 @@ class StripeRequest(models.Model):
         undecided.update(check_at=now + pause)
 
 
+class StripeSessions(models.Manager["StripeSession"]):
+    def is_clearing(self) -> bool:
+        """On `order.stripe_sessions`: the buyer has paid, by a method that takes days."""
+        return self.filter(state=StripeSession.State.PROCESSING).exists()
+
+
 class StripeSession(StripeRequest):
     """A Checkout Session: the page on which an order is paid. Changed under the order's lock."""
 
@@ -54,6 +60,8 @@ class StripeSession(StripeRequest):
     # Stripe refuses an idempotency key that comes again with other parameters.
     parameters = models.JSONField(default=dict)
     payment_intent = ExactCharField(max_length=255, blank=True, db_index=True)
+
+    objects = StripeSessions()
 
 
 class StripeRefund(StripeRequest):

@@ -72,7 +72,7 @@ def _cannot_pay(request: HttpRequest, order: Order, why: str, *, is_passing: boo
 
 
 def _to_order(request: HttpRequest, order: Order) -> HttpResponse:
-    if order.stripe_sessions.filter(state=StripeSession.State.PROCESSING).exists():
+    if order.stripe_sessions.is_clearing():
         text = _("Your payment is on its way, and may take some days. There is no more to pay.")
         messages.info(request, text)
     return redirect(order.private_url)

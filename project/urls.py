@@ -1,8 +1,9 @@
 from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, re_path
 
 from project.api import api
+from project.pages import crawlers, media
 from project.pages.book import book_page
 from project.pages.health import health
 from project.pages.home import home_page
@@ -24,4 +25,8 @@ urlpatterns = [
     path("accounts/", include("allauth.account.urls")),
     path("admin/", admin.site.urls),
     path("healthz", health),
+    path("robots.txt", crawlers.robots),
+    path("sitemap.xml", crawlers.sitemap_index, name="sitemap_index"),
+    path("sitemap-<slug:section>.xml", crawlers.sitemap, name="sitemap"),
+    re_path(media.PICTURE_PATH, media.picture),
 ]

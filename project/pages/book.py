@@ -1,26 +1,58 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from accounts.requests import signed_in
 from accounts.sessions import public_page
 from analytics import counting, ranking
 from analytics.viewers import page_viewer
-from shop.models import Book
+from shop.catalogue.structured_data import book_json_ld
+from shop.models import Author, Book
+from shop.orders.access import open_ebooks
 
 SHOWN_PLACES = 10
+SHELF = 6
 
 
 @public_page
 def book_page(request: HttpRequest, sku: str) -> HttpResponse:
-    book = get_object_or_404(Book.objects.listed(), sku=sku)
+    book = get_object_or_404(Book.objects.listed().select_related("series", "publisher"), sku=sku)
     if request.method == "GET":
         counting.count_view(book, page_viewer(request))
     place = ranking.standing(book)
-    lead_author = book.credits.filter(position=0).values("author")
-    same_author = Book.objects.listed().filter(credits__author__in=lead_author).exclude(pk=book.pk)
+    authors = [credit.author for credit in book.credits.select_related("author")]
+    tags = list(book.tags.order_by("slug"))
+    same_series = _same_series(book)
     context = {
         "book": book,
-        "tags": book.tags.order_by("slug"),
+        "authors": authors,
+        "tags": tags,
         "place": place if place and place <= SHOWN_PLACES else None,
-        "same_author": same_author.order_by("pk")[:6],
+        "owns_ebook": _owns_ebook(request, book),
+        "same_series": same_series,
+        "same_author": _by(authors[0], besides=[book, *same_series]) if authors else [],
+        "json_ld": book_json_ld(request, book, authors, tags),
+        "canonical": book.get_absolute_url(),
     }
     return render(request, "project/book.html", context)
+
+
+def _owns_ebook(request: HttpRequest, book: Book) -> bool:
+    member = signed_in(request)
+    return bool(member and book.ebook_file and open_ebooks(member).filter(book=book).exists())
+
+
+def _same_series(book: Book) -> list[Book]:
+    """In reading order, from two before this one."""
+    if book.series_id is None:
+        return []
+    series = Book.objects.listed().filter(series=book.series_id).in_reading_order()
+    ids = list(series.values_list("pk", flat=True))
+    others = [pk for pk in ids if pk != book.pk]
+    here = ids.index(book.pk) if book.pk in ids else 0
+    start = max(0, min(here - 2, len(others) - SHELF))
+    return Book.objects.in_order(others[start : start + SHELF])
+
+
+def _by(author: Author, besides: list[Book]) -> list[Book]:
+    books = Book.objects.for_cards().filter(credits__author=author)
+    return list(books.exclude(pk__in=[book.pk for book in besides]).order_by("pk")[:SHELF])

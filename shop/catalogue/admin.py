@@ -1,125 +1,99 @@
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from django import forms
 from django.contrib import admin
-from django.db.models import Count, QuerySet
+from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from core.admin import NoEditing
-from core.errors import Invalid
-from shop.catalogue import editing
-from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import MAX_STOCK, Author, Book, Tag
-from shop.catalogue.names import Names, read_authors, read_tags
-
-Value = TypeVar("Value")
-
-COLUMNS = ["title", "isbn", "year", "language", "description", "price", "stock", "is_listed"]
+import shop.catalogue.label_admin  # noqa: F401
+from shop.catalogue import editing, files
+from shop.catalogue.book_form import COLUMNS, BookForm, sold_ebooks
+from shop.catalogue.models import Book
+from shop.storefront import details
+from shop.storefront.money import written
 
 
-def _list_field(label: Any) -> forms.CharField:
-    widget = forms.TextInput({"class": "vLargeTextField"})
-    help_text = _("Separate them with semicolons. New ones are added as needed.")
-    return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
+class HasCover(admin.SimpleListFilter):
+    title = _("cover")
+    parameter_name = "has_cover"
 
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("yes", _("With a picture")), ("no", _("Without"))]
 
-class BookForm(forms.ModelForm[Book]):
-    author_names = _list_field(_("Authors"))
-    tag_names = _list_field(_("Tags"))
-    isbn = forms.CharField(label=_("ISBN"), required=False)
-    stock = forms.IntegerField(label=_("Stock"), min_value=0, max_value=MAX_STOCK, initial=0)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        # The form remembers what it showed, so an untouched field undoes no sale or import.
-        for field in self.fields.values():
-            field.show_hidden_initial = True
-        if self.instance.pk:
-            credits = self.instance.credits.select_related("author")
-            self.initial["author_names"] = "; ".join(credit.author.name for credit in credits)
-            self.initial["tag_names"] = "; ".join(map(str, self.instance.tags.order_by("slug")))
-
-    def clean_author_names(self) -> Names:
-        return self._read("author_names", read_authors)
-
-    def clean_tag_names(self) -> Names:
-        return self._read("tag_names", read_tags)
-
-    def clean_isbn(self) -> str:
-        return self._read("isbn", read_isbn) if self.cleaned_data["isbn"] else ""
-
-    def _read(self, name: str, reader: Callable[[str], Value]) -> Value:
-        try:
-            return reader(self.cleaned_data[name])
-        except Invalid as problem:
-            raise forms.ValidationError(str(problem)) from problem
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Book]) -> QuerySet[Book]:
+        chosen = {"yes": queryset.exclude(cover=""), "no": queryset.filter(cover="")}
+        return chosen.get(self.value() or "", queryset)
 
 
 @admin.register(Book)
 class BookAdmin(admin.ModelAdmin[Book]):
     form = BookForm
-    fields = ["sku", "title", "author_names", "tag_names", *COLUMNS[1:]]
-    list_display = ["title", "byline", "sku", "price", "stock", "is_listed", "added_at"]
-    list_filter = ["is_listed"]
+    fieldsets = [
+        (None, {"fields": ["sku", "title", "author_names", "tag_names", "description"]}),
+        (_("Selling"), {"fields": ["price", "stock", "is_listed"]}),
+        (
+            _("Edition"),
+            {
+                "fields": [
+                    *("cover_upload", "series_name", "series_position"),
+                    *("publisher_name", "isbn", "year", "language"),
+                ]
+            },
+        ),
+        (_("E-book"), {"fields": ["ebook_price", "ebook_upload"]}),
+    ]
+    list_display = [
+        *("thumbnail", "title", "byline", "sku"),
+        *("print_price", "stock", "is_listed", "added_at"),
+    ]
+    list_display_links = ["title"]
+    list_filter = ["is_listed", HasCover]
     search_fields = ["title", "byline", "=sku", "=isbn"]
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    @admin.display(description=_("cover"))
+    def thumbnail(self, book: Book) -> str:
+        if picture := book.cover_picture:
+            image = '<img src="{}" alt="" width="32" loading="lazy">'
+            return format_html(image, picture.small_url)
+        return ""
+
+    @admin.display(description=_("price"), ordering="price")
+    def print_price(self, book: Book) -> str | None:
+        return None if book.price is None else written(book.price, details.current().currency)
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """The lists of authors and tags link to their books."""
+        return lookup in ("authors", "tags") or super().lookup_allowed(lookup, value, request)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Book | None = None) -> list[str]:
         return ["sku"] if obj else []  # Addresses and imports know a book by it.
 
-    def get_fields(self, request: HttpRequest, obj: Book | None = None) -> Any:
+    def get_fieldsets(self, request: HttpRequest, obj: Book | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            return ["sku", "byline", "tags", *COLUMNS]  # Read-only pages show model fields alone.
-        return super().get_fields(request, obj)
+            # Read-only pages show model fields alone.
+            return [(None, {"fields": ["sku", "byline", "tags", "series", "publisher", *COLUMNS]})]
+        return self.fieldsets
 
     def save_model(self, request: HttpRequest, obj: Book, form: BookForm, change: bool) -> None:
-        data = form.cleaned_data
-        values = {name: data[name] for name in COLUMNS if not change or name in form.changed_data}
-        authors, tags = (
-            data[name] if name in form.changed_data else None
-            for name in ("author_names", "tag_names")
-        )
-        edit = editing.Edit(obj.sku, values, authors, tags)
-        obj.pk = editing.save_books([edit])[0].book.pk
+        obj.pk = form.save_book().pk
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django would list every credit, tag and day of views."""
+        titles = {book.pk: book.title for book in objs}
+        sold = titles.keys() & set(sold_ebooks().values_list("book", flat=True).distinct())
+        reason = _("%s: buyers still download its e-book. Unlist the book instead.")
+        protected = [reason % titles[pk] for pk in sorted(sold)]
+        return list(titles.values()), {self.opts.verbose_name_plural: len(titles)}, set(), protected
 
     def delete_model(self, request: HttpRequest, obj: Book) -> None:
-        editing.delete_books([obj.pk])
+        self.delete_queryset(request, Book.objects.filter(pk=obj.pk))
 
+    @transaction.atomic
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Book]) -> None:
-        editing.delete_books(list(queryset.values_list("pk", flat=True)))
-
-
-class CountsBooks(admin.ModelAdmin[Any]):
-    """Authors and tags are added from a book's own page."""
-
-    list_display = ["name", "book_count"]
-    search_fields = ["name"]
-    ordering = ["name"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        rows: QuerySet[Any] = super().get_queryset(request).annotate(book_count=Count("books"))
-        return rows
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    @admin.display(description=_("books"), ordering="book_count")
-    def book_count(self, row: Any) -> int:
-        return int(row.book_count)
-
-
-@admin.register(Author)
-class AuthorAdmin(NoEditing, CountsBooks):
-    pass
-
-
-@admin.register(Tag)
-class TagAdmin(CountsBooks):
-    readonly_fields = ["slug"]
-
-    def delete_model(self, request: HttpRequest, obj: Tag) -> None:
-        editing.delete_tags([obj.slug])
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Tag]) -> None:
-        editing.delete_tags([tag.slug for tag in queryset])
+        ids = list(queryset.values_list("pk", flat=True))
+        files.discard_files_of(ids)
+        editing.delete_books(ids)

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from typing import Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
@@ -7,6 +8,8 @@ from ninja import Router, Schema
 from accounts.requests import TOKEN_OPTIONAL
 from shop.catalogue.models import Book, BookQuerySet
 from shop.storefront import details
+from shop.storefront.links import site_address
+from shop.storefront.money import rounded
 
 router = Router(tags=["catalogue"], auth=TOKEN_OPTIONAL)
 
@@ -15,18 +18,44 @@ class BookOut(Schema):
     sku: str
     title: str
     authors: list[str]
+    series: str | None
+    series_position: float | None
+    publisher: str | None
+    cover: str | None
     isbn: str | None
     year: int | None
     language: str
     description: str
     tags: list[str]
     price: Decimal | None
+    ebook_price: Decimal | None
     currency: str
     stock: int
 
     @staticmethod
     def resolve_authors(book: Book) -> list[str]:
         return [credit.author.name for credit in book.credits.all()]
+
+    @staticmethod
+    def resolve_series(book: Book) -> str | None:
+        return book.series.name if book.series else None
+
+    @staticmethod
+    def resolve_publisher(book: Book) -> str | None:
+        return book.publisher.name if book.publisher else None
+
+    @staticmethod
+    def resolve_cover(book: Book, context: dict[str, Any]) -> str | None:
+        picture = book.cover_picture
+        return site_address(context["request"], picture.url) if picture else None
+
+    @staticmethod
+    def resolve_price(book: Book) -> Decimal | None:
+        return _as_charged(book.price)
+
+    @staticmethod
+    def resolve_ebook_price(book: Book) -> Decimal | None:
+        return _as_charged(book.ebook_price) if book.sells_ebook else None
 
     @staticmethod
     def resolve_isbn(book: Book) -> str | None:
@@ -41,8 +70,13 @@ class BookOut(Schema):
         return details.current().currency
 
 
+def _as_charged(price: Decimal | None) -> Decimal | None:
+    return None if price is None else rounded(price, details.current().currency)
+
+
 def api_books() -> BookQuerySet:
-    return Book.objects.listed().prefetch_related("credits__author", "tags")
+    books = Book.objects.listed().select_related("series", "publisher")
+    return books.prefetch_related("credits__author", "tags")
 
 
 @router.get("/books/{sku}", response=BookOut)

@@ -1,6 +1,7 @@
 import re
 import zlib
 from decimal import Decimal
+from pathlib import PurePath
 
 from babel.core import Locale, get_global
 from django.core.files.storage import Storage, storages
@@ -8,10 +9,13 @@ from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import urlencode
+from django.utils.text import slugify
 from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext_lazy as _
 
 from core.fields import ExactCharField
+from core.images import Picture
 
 MAX_STOCK = 1_000_000_000
 
@@ -25,39 +29,39 @@ def private_files() -> Storage:
     return storages["private"]
 
 
-class Author(models.Model):
+class Named(models.Model):
+    """An author, series or publisher. Renamed and merged through `shop.catalogue.renaming`."""
+
     name = models.CharField(_("name"), max_length=200)
     key = ExactCharField(max_length=200, unique=True, editable=False)
 
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        """The id finds the page, so an address outlives a change of name."""
+        words = slugify(self.name, allow_unicode=True)[:60].strip("-")
+        return reverse(f"shop:{self._meta.model_name}", args=[self.pk, *filter(None, [words])])
+
+
+class Author(Named):
     class Meta:
         verbose_name = _("author")
         verbose_name_plural = _("authors")
 
-    def __str__(self) -> str:
-        return self.name
 
-
-class Series(models.Model):
-    name = models.CharField(_("name"), max_length=200)
-    key = ExactCharField(max_length=200, unique=True, editable=False)
-
+class Series(Named):
     class Meta:
         verbose_name = verbose_name_plural = _("series")
 
-    def __str__(self) -> str:
-        return self.name
 
-
-class Publisher(models.Model):
-    name = models.CharField(_("name"), max_length=200)
-    key = ExactCharField(max_length=200, unique=True, editable=False)
-
+class Publisher(Named):
     class Meta:
         verbose_name = _("publisher")
         verbose_name_plural = _("publishers")
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class Tag(models.Model):
@@ -71,14 +75,30 @@ class Tag(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def get_absolute_url(self) -> str:
+        if {".", ".."} & set(self.slug.split("/")):  # A browser would take these for folders.
+            return self.browse_url
+        return reverse("shop:tag", args=[self.slug])
+
+    @property
+    def browse_url(self) -> str:
+        return f"{reverse('shop:browse')}?{urlencode({'tags': self.slug})}"
+
 
 class BookQuerySet(models.QuerySet["Book"]):
     def listed(self) -> "BookQuerySet":
         return self.filter(is_listed=True)
 
+    def for_cards(self) -> "BookQuerySet":
+        return self.listed().defer("description")
+
+    def in_reading_order(self) -> "BookQuerySet":
+        position, year = models.F("series_position"), models.F("year")
+        return self.order_by(position.asc(nulls_last=True), year.asc(nulls_last=True), "pk")
+
     def in_order(self, ids: list[int]) -> list["Book"]:
         """The listed books among these ids, for cards. Redis proposes; SQL decides."""
-        found = self.listed().defer("description", "search_text").in_bulk(ids)
+        found = self.for_cards().in_bulk(ids)
         return [found[pk] for pk in ids if pk in found]
 
 
@@ -142,9 +162,8 @@ class Book(models.Model):
     # Recent readers, written down by analytics for the shop to sort by.
     popularity = models.FloatField(default=0, editable=False)
 
-    # Derived, so that a page of cards is one query and a search joins nothing.
+    # Derived, so that a page of cards is one query.
     byline = models.TextField(_("authors"), editable=False, blank=True)
-    search_text = models.TextField(editable=False, blank=True)
 
     objects = BookQuerySet.as_manager()
 
@@ -168,6 +187,24 @@ class Book(models.Model):
     def sells(self, format: str) -> bool:
         exists = format == Format.PRINT or bool(self.ebook_file)
         return exists and self.is_listed and self.price_of(format) is not None
+
+    @property
+    def sells_ebook(self) -> bool:
+        return self.sells(Format.EBOOK)
+
+    @property
+    def ebook_kind(self) -> str:
+        """EPUB or PDF."""
+        return PurePath(self.ebook_file.name or "").suffix[1:].upper()
+
+    @property
+    def series_number(self) -> str:
+        """2 or 1.5, without the zeros that are stored."""
+        return "" if self.series_position is None else f"{self.series_position.normalize():f}"
+
+    @property
+    def cover_picture(self) -> Picture | None:
+        return Picture(self.cover) if self.cover else None
 
     @property
     def language_name(self) -> str:

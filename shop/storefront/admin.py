@@ -1,0 +1,91 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from shop.storefront import editing
+from shop.storefront.countries import country_choices
+from shop.storefront.fields import PictureField
+from shop.storefront.models import PolicyPage, Storefront
+from shop.storefront.money import currency_choices
+
+
+class DetailsForm(forms.ModelForm[Storefront]):
+    logo_upload = PictureField(_("Logo"))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        fields: dict[str, Any] = self.fields
+        if "currency" not in fields:  # The page is read-only.
+            return
+        fields["logo_upload"].show(self.instance.logo_picture)
+        self._choose("currency", currency_choices(self.instance.currency))
+        self._choose("country", [("", "—"), *country_choices()])
+        for name in ("address", "pickup_note", "bank_details"):
+            fields[name].widget.attrs["rows"] = 4
+
+    def _choose(self, name: str, choices: list[tuple[str, str]]) -> None:
+        typed = self.fields[name]
+        self.fields[name] = forms.ChoiceField(
+            choices=choices, label=typed.label, required=typed.required, help_text=typed.help_text
+        )
+
+
+@admin.register(Storefront)
+class DetailsAdmin(admin.ModelAdmin[Storefront]):
+    form = DetailsForm
+
+    def get_fieldsets(self, request: HttpRequest, obj: Storefront | None = None) -> Any:
+        logo = ["logo_upload"] if self.has_change_permission(request, obj) else []
+        return [
+            (None, {"fields": ["name", *logo]}),
+            (_("Contact"), {"fields": ["email", "address", "country"]}),
+            (_("Prices"), {"fields": ["currency", "prices_include_tax"]}),
+            (_("Pickup"), {"fields": ["offers_pickup", "pickup_note"]}),
+            (_("Bank transfer"), {"fields": ["bank_details", "transfer_days"]}),
+            (_("Stock"), {"fields": ["low_stock"]}),
+        ]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Storefront | None = None) -> bool:
+        return False
+
+    def get_object(
+        self, request: HttpRequest, object_id: str, from_field: Any = None
+    ) -> Storefront:
+        return Storefront.load()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """There is one row, so its form stands in for the list."""
+        context = {"title": _("Shop details"), "subtitle": None, "show_save_and_continue": False}
+        return self.change_view(request, str(Storefront.ONLY_ROW), extra_context=context)
+
+    def save_model(
+        self, request: HttpRequest, obj: Storefront, form: DetailsForm, change: bool
+    ) -> None:
+        values = dict(form.cleaned_data)
+        logo = values.pop("logo_upload")
+        editing.save_details(values)
+        if logo is not None:
+            editing.set_logo(logo or None)
+
+
+@admin.register(PolicyPage)
+class PolicyAdmin(admin.ModelAdmin[PolicyPage]):
+    list_display = ["title", "slug", "position"]
+    list_editable = ["position"]
+    prepopulated_fields = {"slug": ["title"]}
+
+    def save_model(self, request: HttpRequest, obj: PolicyPage, form: Any, change: bool) -> None:
+        editing.save_policy(obj)
+
+    def delete_model(self, request: HttpRequest, obj: PolicyPage) -> None:
+        editing.delete_policies([obj.pk])
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[PolicyPage]) -> None:
+        editing.delete_policies([page.pk for page in queryset])

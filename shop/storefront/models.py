@@ -1,7 +1,10 @@
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
+
+from core.images import Picture
 
 
 class Storefront(models.Model):
@@ -61,6 +64,10 @@ class Storefront(models.Model):
         defaults = cls(pk=cls.ONLY_ROW, name=settings.SHOP_NAME, currency=settings.CURRENCY)
         return cls.objects.filter(pk=cls.ONLY_ROW).first() or defaults
 
+    @property
+    def logo_picture(self) -> Picture | None:
+        return Picture(self.logo) if self.logo else None
+
 
 class PolicyPage(models.Model):
     title = models.CharField(_("title"), max_length=80)
@@ -75,3 +82,6 @@ class PolicyPage(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("shop:policy", args=[self.slug])

@@ -2,7 +2,13 @@
 
 from decimal import ROUND_HALF_UP, Decimal
 
-from babel.numbers import format_currency, get_currency_precision
+from babel.core import get_global
+from babel.numbers import (
+    format_currency,
+    get_currency_name,
+    get_currency_precision,
+    get_territory_currencies,
+)
 from django.conf import settings
 from django.utils.translation import get_language, to_locale
 
@@ -19,5 +25,16 @@ def rounded(amount: Decimal, currency: str) -> Decimal:
 
 
 def written(amount: Decimal, currency: str) -> str:
-    locale = to_locale(get_language() or settings.LANGUAGE_CODE)
-    return format_currency(rounded(amount, currency), currency, locale=locale)
+    return format_currency(rounded(amount, currency), currency, locale=_locale())
+
+
+def currency_choices(*also: str) -> list[tuple[str, str]]:
+    """Those that are legal tender somewhere today."""
+    countries = get_global("territory_currencies")
+    codes = {code for country in countries for code in get_territory_currencies(country)}
+    names = {code: get_currency_name(code, locale=_locale()) for code in codes.union(also)}
+    return [(code, f"{code} – {name}") for code, name in sorted(names.items())]
+
+
+def _locale() -> str:
+    return to_locale(get_language() or settings.LANGUAGE_CODE)

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from shop.storefront import views
+
+urlpatterns = [path("policies/<slug:slug>/", views.policy_page, name="policy")]

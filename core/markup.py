@@ -1,0 +1,33 @@
+"""Markdown and HTML that people wrote, made safe to show in a page."""
+
+import nh3
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+_BLOCKS = "blockquote br dd dl dt h2 h3 h4 h5 h6 hr li ol p pre table tbody td th thead tr ul"
+_INLINE = "a abbr b cite code del em i q rp rt ruby s small strong sub sup u"
+
+# Pictures are left out, since one on another host would tell that host who is reading.
+_CLEANER = nh3.Cleaner(
+    tags={*_BLOCKS.split(), *_INLINE.split()},
+    attributes={"*": {"dir", "lang"}, "a": {"href", "title"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto", "tel"},
+)
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def clean_html(html: str) -> SafeString:
+    """Keeps the text, its structure and its links; drops scripts, styles and pictures."""
+    return mark_safe(_CLEANER.clean(html))
+
+
+def from_markdown(text: str) -> SafeString:
+    """CommonMark with tables. HTML in it is shown as typed, and a picture as its description."""
+    tokens = _MARKDOWN.parse(text)
+    for token in tokens:
+        if token.tag == "h1":  # The page's own title is its one h1.
+            token.tag = "h2"
+        for child in token.children or ():
+            if child.type == "image":
+                child.type = "text"
+    return clean_html(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))

@@ -1,0 +1,69 @@
+"""What search engines are told: robots.txt, and a sitemap in parts."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.sitemaps import Sitemap, views
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.views.decorators.cache import cache_control
+
+from shop.catalogue.pages import with_listed_books
+from shop.models import Author, Book, PolicyPage, Publisher, Series, Tag
+from shop.storefront.links import site_address
+
+# Private pages, and searches, whose combinations have no end.
+NOT_FOR_ROBOTS = [
+    *("/account/", "/accounts/", "/admin/", "/analytics/", "/api/", "/cart/", "/checkout/"),
+    *("/library/", "/messages/", "/orders/", "/books/?*q=", "/books/?*tags=", "/books/?*sort="),
+]
+
+for_an_hour = cache_control(public=True, max_age=3600)
+
+
+class Section(Sitemap[Any]):
+    limit = 2000
+
+    def __init__(self, rows: Any) -> None:
+        self.rows = rows
+        self.protocol = urlsplit(settings.SITE_URL).scheme or None
+
+    def items(self) -> Any:
+        return self.rows
+
+    def location(self, item: Any) -> str:
+        return reverse(item) if isinstance(item, str) else str(item.get_absolute_url())
+
+    def get_domain(self, site: Any = None) -> str:
+        return urlsplit(settings.SITE_URL).netloc or super().get_domain(site)
+
+
+def _sections() -> dict[str, Section]:
+    return {
+        "pages": Section(["home", "shop:browse", "shop:tags", "analytics:ranking"]),
+        "policies": Section(PolicyPage.objects.only("slug")),
+        "books": Section(Book.objects.listed().only("sku").order_by("pk")),
+        "authors": Section(with_listed_books(Author).order_by("pk")),
+        "series": Section(with_listed_books(Series).order_by("pk")),
+        "publishers": Section(with_listed_books(Publisher).order_by("pk")),
+        "tags": Section(with_listed_books(Tag).order_by("pk")),
+    }
+
+
+@for_an_hour
+def sitemap_index(request: HttpRequest) -> HttpResponse:
+    filled = {name: section for name, section in _sections().items() if section.rows[:1]}
+    return views.index(request, filled, sitemap_url_name="sitemap")
+
+
+@for_an_hour
+def sitemap(request: HttpRequest, section: str) -> HttpResponse:
+    return views.sitemap(request, _sections(), section)
+
+
+@for_an_hour
+def robots(request: HttpRequest) -> HttpResponse:
+    lines = ["User-agent: *", *(f"Disallow: {path}" for path in NOT_FOR_ROBOTS)]
+    lines += ["", f"Sitemap: {site_address(request, reverse('sitemap_index'))}", ""]
+    return HttpResponse("\n".join(lines), content_type="text/plain; charset=utf-8")

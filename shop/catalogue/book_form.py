@@ -1,0 +1,139 @@
+"""The admin's form for a book."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django import forms
+from django.template.defaultfilters import filesizeformat
+from django.utils.text import format_lazy
+from django.utils.translation import gettext_lazy as _
+
+from core.errors import Invalid
+from shop.catalogue import editing, files
+from shop.catalogue.isbn import read_isbn
+from shop.catalogue.models import MAX_STOCK, Book, Format
+from shop.catalogue.names import Names, read_authors, read_name, read_tags
+from shop.orders.models import OrderLine, Status
+from shop.storefront import details
+from shop.storefront.fields import PictureField, Upload, fit_to_currency
+from shop.storefront.money import rounded
+
+Value = TypeVar("Value")
+
+PRICES = ["price", "ebook_price"]
+COLUMNS = [
+    *("title", "series_position", "isbn", "year", "language", "description"),
+    *(*PRICES, "stock", "is_listed"),
+]
+NAMES = ["author_names", "tag_names", "series_name", "publisher_name"]
+
+
+def sold_ebooks() -> Any:
+    """The ids of books whose buyers are owed the file."""
+    lines = OrderLine.objects.filter(format=Format.EBOOK, refunded_quantity=0)
+    return lines.exclude(order__status=Status.CANCELLED).values("book")
+
+
+def _names_field(label: Any, help_text: Any = "") -> forms.CharField:
+    widget = forms.TextInput({"class": "vLargeTextField" if help_text else "vTextField"})
+    return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
+
+
+class BookForm(forms.ModelForm[Book]):
+    _several = _("Separate them with semicolons. New ones are added as needed.")
+
+    author_names = _names_field(_("Authors"), _several)
+    tag_names = _names_field(_("Tags"), _several)
+    series_name = _names_field(_("Series"))
+    publisher_name = _names_field(_("Publisher"))
+    isbn = forms.CharField(label=_("ISBN"), required=False)
+    stock = forms.IntegerField(label=_("Stock"), min_value=0, max_value=MAX_STOCK, initial=0)
+    cover_upload = PictureField(_("Cover"))
+    ebook_upload = forms.FileField(
+        label=_("E-book file"),
+        required=False,
+        widget=Upload({"accept": ".epub,.pdf"}),
+        help_text=format_lazy(
+            _("EPUB or PDF, of up to {size} MB. Only its buyers can download it."),
+            size=files.MAX_EBOOK_MEGABYTES,
+        ),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # The form remembers what it showed, so an untouched field undoes no sale or import.
+        for field in self.fields.values():
+            field.show_hidden_initial = not isinstance(field, forms.FileField)
+        currency = details.current().currency
+        for name in self.fields.keys() & PRICES:
+            fit_to_currency(self.fields[name], currency)
+            if (price := getattr(self.instance, name)) is not None:
+                self.initial[name] = rounded(price, currency)
+        if self.instance.pk:
+            self._show(self.instance)
+
+    def _show(self, book: Book) -> None:
+        credits = book.credits.select_related("author")
+        self.initial.update(
+            author_names="; ".join(credit.author.name for credit in credits),
+            tag_names="; ".join(map(str, book.tags.order_by("slug"))),
+            series_name=str(book.series or ""),
+            series_position=book.series_number,
+            publisher_name=str(book.publisher or ""),
+        )
+        fields: dict[str, Any] = self.fields
+        fields["cover_upload"].show(book.cover_picture)
+        fields["ebook_upload"].widget.present = _describe_ebook(book)
+
+    def clean_author_names(self) -> Names:
+        return self._read("author_names", read_authors)
+
+    def clean_tag_names(self) -> Names:
+        return self._read("tag_names", read_tags)
+
+    def clean_series_name(self) -> Names:
+        return self._read("series_name", read_name)
+
+    def clean_publisher_name(self) -> Names:
+        return self._read("publisher_name", read_name)
+
+    def clean_isbn(self) -> str:
+        return self._read("isbn", read_isbn) if self.cleaned_data["isbn"] else ""
+
+    def clean_ebook_upload(self) -> Any:
+        upload = self.cleaned_data["ebook_upload"]
+        if upload:
+            self._read("ebook_upload", files.ebook_suffix)
+        elif upload is False and sold_ebooks().filter(book=self.instance.pk).exists():
+            raise forms.ValidationError(
+                _("Buyers still download this file. To stop selling it, empty the e-book price.")
+            )
+        return upload
+
+    def _read(self, name: str, reader: Callable[[Any], Value]) -> Value:
+        try:
+            return reader(self.cleaned_data[name])
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from problem
+
+    def save_book(self) -> Book:
+        """Writes the fields that were touched."""
+        data = self.cleaned_data
+        touched = self.changed_data if self.instance.pk else data
+        values = {name: data[name] for name in COLUMNS if name in touched}
+        authors, tags, series, publisher = (data[n] if n in touched else None for n in NAMES)
+        edit = editing.Edit(self.instance.sku, values, authors, tags, series, publisher)
+        book = editing.save_books([edit])[0].book
+        if (cover := data["cover_upload"]) is not None:
+            files.set_cover(book, cover or None)
+        if (ebook := data["ebook_upload"]) is not None:
+            files.set_ebook(book, ebook or None)
+        return book
+
+
+def _describe_ebook(book: Book) -> str:
+    if not (file := book.ebook_file):
+        return ""
+    if not file.storage.exists(file.name or ""):
+        return str(_("The file is missing. Upload it again."))
+    return f"{book.ebook_kind}, {filesizeformat(file.size)}"

@@ -1,0 +1,100 @@
+"""Renaming and merging authors, series, publishers and tags, for all their books at once."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from django.utils.translation import gettext as _
+
+from core.batches import batched
+from core.errors import Conflict, Invalid
+from core.transactions import atomic_write
+from shop.catalogue import indexes
+from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag, Tagging
+from shop.catalogue.names import Names, read_authors, read_name, read_tags
+
+Label = Author | Series | Publisher | Tag
+
+BATCH = 500
+
+
+def check_name(label: Label, text: str) -> tuple[str, str]:
+    """The key and the name that `rename` would store."""
+    read = {Author: read_authors, Tag: read_tags}.get(type(label), read_name)
+    if len(names := read(text)) != 1:
+        raise Invalid(_("Give one name, without a semicolon."))
+    ((key, name),) = names.items()
+    others = type(label)._default_manager.exclude(pk=label.pk)
+    if other := others.filter(**{_key_column(label): key}).first():
+        raise Conflict(
+            _("“%(name)s” exists already. Select both in the list, and merge them.")
+            % {"name": other}
+        )
+    return key, name
+
+
+@atomic_write
+def rename(label: Label, text: str) -> None:
+    key, name = check_name(label, text)
+    row = type(label)._default_manager.filter(pk=label.pk)
+    old_keys = list(row.select_for_update().values_list(_key_column(label), flat=True))
+    row.update(name=name, **{_key_column(label): key})
+    label.refresh_from_db()
+    if isinstance(label, Tag):
+        indexes.tags_changed({*old_keys, key})
+    elif isinstance(label, Author):
+        _credit(label, [label.pk])
+    elif isinstance(label, Series):
+        indexes.books_changed(list(label.books.values_list("pk", flat=True)))
+
+
+@atomic_write
+def merge(kept: Label, others: Collection[int]) -> None:
+    """The books of the others, which are of `kept`'s kind, pass to it. The others are deleted."""
+    rows = type(kept)._default_manager.filter(pk__in=others).exclude(pk=kept.pk)
+    keys = dict(rows.select_for_update().values_list("pk", _key_column(kept)))
+    if isinstance(kept, Tag):
+        _tag(kept, keys)
+        indexes.tags_changed({*keys.values(), kept.slug})
+    elif isinstance(kept, Author):
+        _credit(kept, keys)
+    elif isinstance(kept, Series):
+        _put_in_series(kept, keys)
+    else:
+        Book.objects.filter(publisher__in=keys).update(publisher=kept)
+    rows.delete()
+
+
+def _key_column(label: Label) -> str:
+    return "slug" if isinstance(label, Tag) else "key"
+
+
+def _locked_books(**having: Collection[int]) -> Iterator[dict[int, str]]:
+    """SKUs by id, in batches."""
+    ids = sorted(set(Book.objects.filter(**having).values_list("pk", flat=True)))
+    for batch in batched(ids, BATCH):
+        books = Book.objects.filter(pk__in=batch).select_for_update().order_by("pk")
+        yield dict(books.values_list("pk", "sku"))
+
+
+def _credit(author: Author, instead_of: Collection[int]) -> None:
+    for skus in _locked_books(authors__in=instead_of):
+        authors: dict[int, Names] = defaultdict(dict)
+        for credit in Credit.objects.filter(book__in=skus).select_related("author"):
+            credited = author if credit.author_id in instead_of else credit.author
+            authors[credit.book_id][credited.key] = credited.name
+        save_books([Edit(sku, authors=authors[pk]) for pk, sku in skus.items()])
+
+
+def _put_in_series(series: Series, instead_of: Collection[int]) -> None:
+    for skus in _locked_books(series__in=instead_of):
+        save_books([Edit(sku, series={series.key: series.name}) for sku in skus.values()])
+
+
+def _tag(tag: Tag, instead_of: Collection[int]) -> None:
+    """In bulk, since a tag may be on most of the catalogue."""
+    for other in instead_of:
+        doubled = Tagging.objects.filter(tag=other, book__tags=tag).values_list("pk", flat=True)
+        for batch in batched(list(doubled), BATCH):
+            Tagging.objects.filter(pk__in=batch).delete()
+        Tagging.objects.filter(tag=other).update(tag=tag)

@@ -1,0 +1,69 @@
+"""The admin's fields for pictures and prices."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.utils.html import format_html
+from django.utils.text import format_lazy
+from django.utils.translation import gettext_lazy as _
+
+from core import images
+from core.errors import Invalid
+from shop.storefront.money import smallest_amount
+
+
+class Upload(forms.ClearableFileInput):
+    """Shows `present`, which describes the stored file, and a box to remove it."""
+
+    present = ""
+
+    class Media:
+        css = {"all": ["css/admin-upload.css"]}
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> Any:
+        chooser = super().render(name, None, attrs, renderer)
+        if not self.present:
+            return chooser
+        return format_html(
+            '<div class="upload">{}<label><input type="checkbox" name="{}"> {}</label>{}</div>',
+            *(self.present, self.clear_checkbox_name(name), _("Remove"), chooser),
+        )
+
+
+class PictureField(forms.FileField):
+    """Cleans to the resized picture, to False for "remove", or to None for "leave it"."""
+
+    def __init__(self, label: Any) -> None:
+        help_text = format_lazy(
+            _("JPEG, PNG, WebP, AVIF, GIF, TIFF or BMP: up to {size} MB and {pixels} megapixels."),
+            size=images.MAX_MEGABYTES,
+            pixels=images.MAX_MEGAPIXELS,
+        )
+        widget = Upload({"accept": "image/*"})
+        super().__init__(label=label, required=False, widget=widget, help_text=help_text)
+
+    def show(self, picture: images.Picture | None) -> None:
+        if picture:
+            self.widget.present = format_html('<img src="{}" alt="{}">', picture.url, self.label)
+
+    def to_python(self, data: Any) -> Any:
+        if (upload := super().to_python(data)) is None:
+            return None
+        try:
+            return images.resize(upload.read(images.MAX_BYTES + 1))
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from problem
+
+
+def fit_to_currency(field: forms.Field, currency: str) -> None:
+    """Makes a price field name the currency, and refuse what cannot be paid in it."""
+    step = smallest_amount(currency)
+
+    def check(price: Decimal) -> None:
+        if step == 1 and price != price.to_integral_value():
+            raise forms.ValidationError(_("Prices in %s are whole numbers.") % currency)
+
+    field.label = f"{field.label} ({currency})"
+    field.widget.attrs.update(step=step, min=0)
+    field.validators = [*field.validators, check]

@@ -1,0 +1,23 @@
+from django import template
+from django.template import Context
+from django.utils.encoding import escape_uri_path
+
+from shop.storefront.links import site_address
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def full_address(context: Context, path: str) -> str:
+    return site_address(context["request"], path)
+
+
+@register.simple_tag(takes_context=True)
+def canonical_address(context: Context) -> str:
+    """The page's address with no query but its page number. A search has none."""
+    request = context.get("request")
+    if not request or not request.resolver_match or request.GET.keys() & {"q", "tags", "sort"}:
+        return ""
+    path = context.get("canonical") or escape_uri_path(request.path)
+    number = getattr(context.get("page"), "number", 1)
+    return site_address(request, f"{path}?page={number}" if number > 1 else path)

@@ -1,0 +1,86 @@
+from decimal import Decimal
+
+import pytest
+from django.contrib.auth.models import Permission
+
+from shop.models import Book, PolicyPage, Storefront
+
+DETAILS = "/admin/shop/storefront/"
+
+
+def test_the_shops_details_reach_every_page_at_once(submit, page, drift):
+    assert "Bookhall" in page("/").css_first(".brand").text()
+    submit(DETAILS, name="Quill", address="1 High St\nHay", email="hi@example.org", country="GB")
+    home = page("/")
+    assert home.css_first(".brand").text(strip=True) == "Quill"
+    assert "1 High St\nHay" in home.css_first("footer").text()
+    assert home.css_first("footer address a").attrs["href"] == "mailto:hi@example.org"
+    assert (Storefront.objects.get().country, drift()) == ("GB", [])
+
+
+def test_a_currency_and_country_must_exist(submit):
+    assert submit(DETAILS, currency="ZZZ", country="ZZ").text.count("Select a valid choice") == 2
+    assert not Storefront.objects.exists()
+
+
+def test_the_logo_is_shown_replaced_and_removed(submit, page, picture, stored, client):
+    submit(DETAILS, logo_upload=picture("red", (100, 100)))
+    submit(DETAILS, logo_upload=picture("blue", (100, 100)))
+    submit(DETAILS, name="Quill")
+    (file,) = stored()
+    assert client.get(page("/").css_first(".logo").attrs["src"]).getvalue() == file.read_bytes()
+    submit(DETAILS, **{"logo_upload-clear": "on"})
+    assert (stored(), page("/").css(".logo")) == (set(), [])
+
+
+def test_staff_see_and_change_only_what_they_may(make_member, make_book, client):
+    clerk, book = make_member("clerk", is_staff=True), make_book("a", series="Oz")
+    client.force_login(clerk)
+    assert client.get(DETAILS).status_code == 403
+    clerk.user_permissions.set(Permission.objects.filter(codename__startswith="view_"))
+    for path in (DETAILS, f"/admin/shop/book/{book.pk}/change/"):
+        assert (client.get(path).status_code, client.post(path).status_code) == (200, 403)
+    assert client.get(f"/admin/shop/series/{book.series_id}/change/").status_code == 200
+
+
+def test_a_policy_page_is_in_the_footer_until_it_is_deleted(submit, page, staff_client, client):
+    page("/")
+    submit("/admin/shop/policypage/add/", title="Returns", slug="returns", body="**14** days")
+    link = page("/").css_first("footer nav a")
+    assert (link.text(), link.attrs["href"]) == ("Returns", "/policies/returns/")
+    assert page("/policies/returns/").css_first(".prose strong").text() == "14"
+    policy = PolicyPage.objects.get()
+    staff_client.post(f"/admin/shop/policypage/{policy.pk}/delete/", {"post": "yes"})
+    assert "Returns" not in page("/").css_first("footer").text()
+    assert client.get("/policies/returns/").status_code == 404
+
+
+def test_a_shop_in_yen_shows_no_decimals(set_shop, make_book, client, staff_client, api):
+    set_shop(currency="JPY")
+    book = make_book("a", price=Decimal(980), ebook_price=Decimal(450), ebook_file="a", tags="sea")
+    pages = [client.get(path).text for path in ("/books/a/", "/tags/sea/")]
+    pages += [
+        staff_client.get(f"/admin/shop/book/{path}").text for path in ("", f"{book.pk}/change/")
+    ]
+    for text in pages:
+        assert ("980" in text, "980.0" in text, "450.0" in text) == (True, False, False)
+    item = api()("GET", "/books/a").json()
+    assert (item["price"], item["ebook_price"], item["currency"]) == ("980", "450", "JPY")
+
+
+@pytest.mark.parametrize("field", ["price", "ebook_price"])
+def test_a_fraction_of_a_yen_is_refused(set_shop, make_book, submit, field):
+    form = f"/admin/shop/book/{make_book('a').pk}/change/"
+    set_shop(currency="JPY")
+    assert "whole numbers" in submit(form, **{field: "9.50"}).text
+    set_shop(currency="EUR")
+    submit(form, **{field: "9.50"})
+    assert getattr(Book.objects.get(), field) == Decimal("9.50")
+
+
+def test_a_series_and_publisher_are_set_and_cleared_on_the_books_form(make_book, submit, api):
+    form = f"/admin/shop/book/{make_book('a').pk}/change/"
+    submit(form, series_name="Oz", series_position="1.5", publisher_name="Puffin")
+    submit(form, publisher_name="")
+    item = api()("GET", "/books/a").json()
+    assert (item["series"], item["series_position"], item["publisher"]) == ("Oz", 1.5, None)

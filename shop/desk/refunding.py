@@ -17,7 +17,7 @@ from shop.desk.handling import order_for, too_late
 from shop.desk.pages import back_to, desk_page
 from shop.desk.refund_form import RefundForm
 from shop.orders import refunds
-from shop.orders.models import Refund
+from shop.orders.models import HOLDING_STOCK, Refund
 from shop.storefront.money import written
 
 
@@ -38,6 +38,7 @@ def refund(request: MemberRequest, number: int) -> HttpResponse:
                 order=order,
                 refund=form.cleaned_data,
                 chosen=form.chosen(),
+                is_in_shop=order.status in HOLDING_STOCK,
                 answers={**form.answers(), "key": secrets.token_hex()},
             )
         with showing_refusals(request):

@@ -57,7 +57,7 @@ class StripeSession(StripeRequest):
 
     order = models.ForeignKey(Order, models.CASCADE, related_name="stripe_sessions")
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
-    # Stripe refuses an idempotency key that comes again with other parameters.
+    # Kept until it is made: Stripe refuses a key that comes again with other parameters.
     parameters = models.JSONField(default=dict)
     payment_intent = ExactCharField(max_length=255, blank=True, db_index=True)
 

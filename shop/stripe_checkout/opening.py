@@ -77,7 +77,7 @@ def _record(session: StripeSession, stripe_id: str) -> bool:
     states.lock(session.order)
     session.stripe_id = stripe_id
     still_wanted = StripeSession.objects.filter(pk=session.pk, state=State.OPEN)
-    if not still_wanted.update(stripe_id=stripe_id, check_at=timezone.now()):
+    if not still_wanted.update(stripe_id=stripe_id, parameters={}, check_at=timezone.now()):
         return False
     payments.hold_until(session.order, session.created_at + PAGE_LIFETIME + GRACE)
     return True

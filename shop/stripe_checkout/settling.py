@@ -63,21 +63,28 @@ def _settle(session: StripeSession, remote: Session) -> None:
     elif session.state == State.CLOSED:
         return
     elif remote.status == "expired":
-        session.state = State.CLOSED
-        payments.expire(order, even_if_early=True)
+        _close(session)
     elif intent and intent.status in ("requires_payment_method", "canceled"):
-        session.state = State.CLOSED
         note_once(order, _("The delayed payment %(id)s failed.") % {"id": intent.id})
-        payments.expire(order, even_if_early=True)
+        _close(session)
         if order.has_expired:
             _tell_buyer_of_failure(order)
     else:
-        session.state = State.PROCESSING
+        _move(session, State.PROCESSING)
         payments.hold_until(order, session.created_at + TIME_FOR_DELAYED_PAYMENT)
         note_once(order, _("The buyer chose a way to pay that takes some days to clear."))
-    if session.state != State.PROCESSING:
+
+
+def _move(session: StripeSession, to: StripeSession.State) -> None:
+    session.state = to
+    if to != State.PROCESSING:
         session.check_at = None
     session.save(update_fields=["state", "check_at", "payment_intent"])
+
+
+def _close(session: StripeSession) -> None:
+    _move(session, State.CLOSED)
+    payments.expire(session.order, even_if_early=True)
 
 
 def _accept(session: StripeSession, remote: Session) -> None:
@@ -86,11 +93,11 @@ def _accept(session: StripeSession, remote: Session) -> None:
     if (remote.amount_total, remote.currency) != due:
         text = _("The payment %(id)s is not of the order's total, so it is being given back.")
     elif payments.record_payment(order, reference=session.payment_intent):
-        session.state = State.PAID
+        _move(session, State.PAID)
         return
     else:
         text = _("The order was already paid, so the payment %(id)s is being given back.")
-    session.state = State.UNWANTED
+    _move(session, State.UNWANTED)
     StripeRefund.objects.create(session=session, check_at=timezone.now())
     note_once(order, text % {"id": session.payment_intent})
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 _on_sqlite = os.environ.get("TEST_DATABASE") == "sqlite"
 for _name in list(os.environ):
-    if _name.startswith("BOOKHALL_") or _name in ("DATABASE_URL", "REDIS_URL", "EMAIL_URL"):
+    if _name.startswith(("BOOKHALL_", "STRIPE_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL")):
         del os.environ[_name]
 
 _home = Path(tempfile.mkdtemp(prefix="bookhall-test-"))

@@ -39,7 +39,8 @@ def announce(event: OrderEvent) -> None:
 
 def _is_abandoned(order: Order) -> bool:
     """Someone who went to pay online and did not has ordered nothing, as they see it."""
-    return order.payment == Payment.STRIPE and not order.paid_at
+    is_unpaid = order.payment == Payment.STRIPE and not order.paid_at
+    return is_unpaid and not order.stripe_sessions.is_clearing()
 
 
 def _concerns_buyer(event: OrderEvent) -> bool:

@@ -4,6 +4,7 @@ import argparse
 import random
 import statistics
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from io import StringIO
 from pathlib import Path
@@ -12,7 +13,7 @@ from urllib.parse import urlencode
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import call_command
 from django.db import connection
-from django.test import RequestFactory
+from django.test import Client, RequestFactory
 
 from benchmarks.large_catalogue import write_catalogue
 from benchmarks.site import throwaway_site
@@ -38,7 +39,7 @@ def getter(path: str, **headers: str) -> Callable[[str], object]:
     environ = RequestFactory().get(path, headers={"Host": "localhost", **headers}).environ
 
     def get(text: str) -> None:
-        response = site({**environ, "QUERY_STRING": urlencode({"q": text})}, lambda *_: None)
+        response = site({**environ, "QUERY_STRING": urlencode({"q": text})}, lambda *_: len)
         response.close()
         if response.status_code != 200:
             raise SystemExit(f"{path} answered {response.status_code} for {text!r}.")
@@ -56,7 +57,7 @@ def fill(home: Path, books: int) -> list[str]:
     with connection.cursor() as cursor:
         cursor.execute("DROP TABLE IF EXISTS peer")
         cursor.execute("CREATE TABLE peer (text VARCHAR(200), weight INT, INDEX (text, weight))")
-        rows = [(name, hash(name) % 1000) for name in names]
+        rows = [(name, zlib.crc32(name.encode()) % 1000) for name in names]
         cursor.executemany("INSERT INTO peer VALUES (%s, %s)", rows)
     return names
 
@@ -87,11 +88,15 @@ def measure(home: Path, books: int, requests: int) -> None:
 
     texts = [name[: chance.randint(1, 12)] for name in chance.choices(names, k=requests)]
     token = f"Bearer {tokens.issue(readers[0])}"
+    browser = Client()
+    browser.force_login(readers[0])
+    cookie = f"sessionid={browser.session.session_key}"
     calls = {
         "SQL LIKE, the query alone": ask_peer,
         "API, guest": getter("/api/v1/suggest"),
         "API, member": getter("/api/v1/suggest", Authorization=token),
-        "Search box, with covers": getter("/suggestions/"),
+        "Search box, guest": getter("/suggestions/"),
+        "Search box, member": getter("/suggestions/", Cookie=cookie),
     }
     timings = {}
     for label, call in calls.items():

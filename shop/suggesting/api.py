@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import add_never_cache_headers
 from ninja import Router, Schema, Status
 
@@ -32,11 +32,13 @@ class SearchList(Schema):
 
 
 @router.get("/suggest", response=SuggestionList)
-def list_suggestions(request: HttpRequest, response: HttpResponse, q: str = "") -> dict[str, Any]:
+def list_suggestions(request: HttpRequest, q: str = "") -> HttpResponse:
     """With a token, that member's own searches come first."""
-    add_never_cache_headers(response)
     caller = getattr(request, "auth", None)
-    return {"items": suggest(q, caller if isinstance(caller, Member) else None).suggestions}
+    offer = suggest(q, caller if isinstance(caller, Member) else None)
+    # Written directly, since checking each item against the schema would slow every keystroke.
+    items = [suggestion._asdict() for suggestion in offer.suggestions]
+    return JsonResponse({"items": items}, headers={"Cache-Control": "private, no-store"})
 
 
 @router.get("/search-history", response=SearchList, auth=TokenAuth())

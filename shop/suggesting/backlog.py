@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from django.utils.encoding import force_str
+
 from core.connection import redis, script
 from core.keys import Buffered
 
@@ -47,5 +49,5 @@ def _span(subject: object) -> tuple[str, str]:
     return f"[{subject}\t", f"({subject}\n"
 
 
-def _read(stored: Sequence[bytes]) -> list[Entry]:
-    return [tuple(entry.decode().split("\t")) for entry in stored]
+def _read(stored: Sequence[bytes | str]) -> list[Entry]:
+    return [tuple(force_str(entry).split("\t")) for entry in stored]

@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shop.catalogue.models import Book
+from django.db import connection
+
+from shop.catalogue.models import Book, Series
 from shop.search.finding import as_you_type
 from shop.suggesting import spelling
 from shop.suggesting.models import MAX_TEXT
 
 BOOKS = 8
 BOOKS_WHILE_COMPOSING = 30
+
+COLUMNS = ["id", "sku", "title", "cover", "byline"]  # In the model's order, as `from_db` needs.
+LISTED_BOOKS = f"""
+    SELECT series.name, {", ".join(f"book.{column}" for column in COLUMNS)}
+    FROM {Book._meta.db_table} book
+    LEFT JOIN {Series._meta.db_table} series ON series.id = book.series_id
+    WHERE book.is_listed"""
 
 
 class Match(NamedTuple):
@@ -43,15 +52,20 @@ def _matches(ids: list[int], text: str) -> Iterator[Match]:
         return spelling.continues(typed, spelling.key(name))
 
     for book, series in _books(ids):
-        title = book.cover_title if fits(book.cover_title) or fits(series) else book.title
+        short = book.cover_title
+        title = short if fits(short) or fits(series) else book.title
         yield Match(book, list(filter(fits, [title, series, *book.byline.split(", ")])))
 
 
 def _books(ids: list[int]) -> list[tuple[Book, str]]:
-    books = Book.objects.listed().filter(pk__in=ids)
-    rows = books.values_list("pk", "sku", "title", "byline", "cover", "series__name")
+    """Each with its series' name. Every keystroke asks, and the ORM would take a millisecond."""
+    if not ids:
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute(f"{LISTED_BOOKS} AND book.id IN ({', '.join(['%s'] * len(ids))})", ids)
+        rows = cursor.fetchall()
     found = {
-        pk: (Book(pk=pk, sku=sku, title=title, byline=byline, cover=cover), series or "")
-        for pk, sku, title, byline, cover, series in rows
+        values[0]: (Book.from_db(connection.alias, COLUMNS, values), series or "")
+        for series, *values in rows
     }
     return [found[pk] for pk in ids if pk in found]

@@ -1,10 +1,10 @@
 """A member's own searches: those saved in SQL, and those of the last minute still in Redis."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from django.db import connection
 from django.utils import timezone
 from redis import RedisError
 
@@ -20,6 +20,10 @@ UNSAVED = Backlog("shop:suggest:unsaved-history")
 MAX_SEARCHES = 50
 KEPT_FOR = timedelta(days=90)
 
+SAVED_TEXTS = (
+    f"SELECT text FROM {PastSearch._meta.db_table} WHERE member_id = %s ORDER BY searched_at DESC"
+)
+
 
 class Searched(NamedTuple):
     searched_at: datetime
@@ -32,11 +36,20 @@ def remember(member: Member, text: str) -> None:
 
 def of(member: Member) -> list[Searched]:
     """Newest first, each search once."""
-    unsaved: list[Entry] = []
-    # Redis first: a search that is being saved reaches SQL before it leaves Redis.
-    with suppress(RedisError):
-        unsaved = UNSAVED.about(member.pk)
-    return _merged(member, unsaved)
+    return _merged(member, _unsaved_if_known(member))
+
+
+def continuing(member: Member, typed: str) -> list[str]:
+    """Those with a word that continues this key, newest first, each search once."""
+    texts = [text for *_, text in _unsaved_if_known(member)]
+    # Every keystroke asks, and the ORM would take a millisecond.
+    with connection.cursor() as cursor:
+        cursor.execute(SAVED_TEXTS, [member.pk])
+        texts += [text for (text,) in cursor.fetchall()]
+    latest: dict[str, str] = {}
+    for text in texts:
+        latest.setdefault(spelling.key(text), text)
+    return [text for key, text in latest.items() if spelling.continues(typed, key)]
 
 
 @atomic_write
@@ -69,6 +82,14 @@ def _save(member: Member) -> None:
     PastSearch.objects.filter(member=member).delete()
     if Member.objects.filter(pk=member.pk).exists():
         PastSearch.objects.bulk_create(PastSearch(member=member, **s._asdict()) for s in searches)
+
+
+def _unsaved_if_known(member: Member) -> list[Entry]:
+    """Ask this before SQL: a search that is being saved reaches SQL before it leaves Redis."""
+    try:
+        return UNSAVED.about(member.pk)
+    except RedisError:
+        return []
 
 
 def _merged(member: Member, unsaved: Iterable[Entry]) -> list[Searched]:

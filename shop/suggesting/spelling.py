@@ -9,6 +9,7 @@ from core.text import fold, tidy
 UNSPACED = "\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 SPACE_BETWEEN_UNSPACED = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
+ASCII_WORD = re.compile("[a-z0-9]+")
 APOSTROPHES = "'’"
 DOUBLE_VOWELS = dict(zip("ᅪᅫᅬᅯᅰᅱᅴ", ["ᅩᅡ", "ᅩᅢ", "ᅩᅵ", "ᅮᅥ", "ᅮᅦ", "ᅮᅵ", "ᅳᅵ"], strict=True))
 
@@ -35,6 +36,8 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def key(text: str) -> str:
     """Without case, accents, punctuation, or the spaces that Chinese and Korean leave optional."""
+    if text.isascii() and text.isprintable():  # The same result, ten times sooner.
+        return " ".join(ASCII_WORD.findall(text.lower().replace("'", "").replace("`", "")))
     letters = unicodedata.normalize("NFD", " ".join(words(fold(text))).replace("'", ""))
     return SPACE_BETWEEN_UNSPACED.sub("", letters.translate(KEYSTROKES))
 

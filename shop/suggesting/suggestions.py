@@ -36,8 +36,7 @@ def suggest(text: str, member: Member | None) -> Offer:
     if len(text) > MAX_TEXT:
         raise Invalid(_("Search for at most %(limit)d characters.") % {"limit": MAX_TEXT})
     typed = spelling.key(text)
-    past = [search.text for search in history.of(member)] if member else []
-    own = [search for search in past if spelling.continues(typed, spelling.key(search))]
+    own = history.continuing(member, typed) if member else []
     matches = catalogue.matches(text) if typed else []
     by_source = {
         Source.HISTORY: own[:MAX_OWN] if typed or not text.strip() else [],

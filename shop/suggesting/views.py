@@ -13,7 +13,7 @@ from shop.suggesting import history
 from shop.suggesting.models import MAX_TEXT
 from shop.suggesting.suggestions import Source, suggest
 
-TEXTS_SHOWN = 6
+TEXTS_SHOWN = 5
 BOOKS_SHOWN = 4
 
 

@@ -1,5 +1,7 @@
 import pytest
 from django.test import Client
+from hypothesis import given
+from hypothesis import strategies as st
 
 from shop.catalogue.editing import Edit, save_books
 from shop.suggesting import spelling
@@ -78,3 +80,8 @@ def test_the_list_shows_books_with_covers_and_keeps_text_as_text(make_book, clie
 @pytest.mark.parametrize("path", ["/suggestions/", "/api/v1/suggest"])
 def test_no_cache_may_keep_an_answer(books, path):
     assert "no-store" in Client().get(path, {"q": "hob"})["Cache-Control"]
+
+
+@given(st.text(st.characters(min_codepoint=32, max_codepoint=126)))
+def test_plain_text_gets_the_key_that_any_other_text_would(text):
+    assert spelling.key(text) == spelling.key(f"{text}\N{NO-BREAK SPACE}")

@@ -1,7 +1,6 @@
 import pytest
 
 from core.connection import redis
-from project.members import delete_members
 from shop.suggesting import history
 from shop.suggesting.models import PastSearch
 from shop.suggesting.tasks import tend_suggestions
@@ -96,7 +95,7 @@ def test_a_deleted_members_history_goes_with_them(books, search, ann):
     search("hobbit", ann)
     tend_suggestions()
     search("hound", ann)
-    delete_members([ann.pk])
+    ann.delete()
     tend_suggestions()
     assert not PastSearch.objects.exists()
     assert not redis().exists(history.UNSAVED.name())

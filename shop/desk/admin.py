@@ -48,7 +48,8 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
     actions = ["print_slips", "mark_ready"]
 
     def get_urls(self) -> list[URLPattern]:
-        pages = {"changelist": ("", self.changelist_view), "add": ("add/", self.add_view), **PAGES}
+        pages = {**PAGES}
+        pages.update(changelist=("", self.changelist_view), add=("add/", self.add_view))
         return [
             path(route, self.admin_site.admin_view(view), name=f"shop_order_{name}")
             for name, (route, view) in pages.items()
@@ -106,8 +107,8 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
             except Refusal:
                 refused.append(str(order.number))
         if count := len(orders) - len(refused):
-            text = ngettext("%(count)s order is ready.", "%(count)s orders are ready.", count)
-            messages.success(request, text % {"count": count})
+            done = ngettext("%(count)s order is ready.", "%(count)s orders are ready.", count)
+            messages.success(request, done % {"count": count})
         if refused:
-            text = _("Left alone, as they are not being prepared for pickup: %(numbers)s.")
-            messages.warning(request, text % {"numbers": ", ".join(refused)})
+            left = _("Left alone, as they are not being prepared for pickup: %(numbers)s.")
+            messages.warning(request, left % {"numbers": ", ".join(refused)})

@@ -8,7 +8,8 @@ from shop.desk import sales
 
 class DeskForm(forms.Form):
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, label_suffix="", **options)
+        super().__init__(*args, **options)
+        self.label_suffix = ""
 
 
 class ReferenceForm(DeskForm):

@@ -46,7 +46,9 @@ def test_an_assistant_sees_no_link_that_they_cannot_follow(desk, paid, make_book
         assert not select(response, "#takings, #low-stock, #mail, #checklist")
         for link in select(response, "a[href^='/']"):
             target = link.attributes["href"]
-            assert re.fullmatch(r"/|/admin/(|password_change/|shop/|shop/order/(?!sales).*)", target), page
+            assert re.fullmatch(
+                r"/|/admin/(|password_change/|shop/|shop/order/(?!sales).*)", target
+            ), page
 
 
 def test_each_step_checks_its_permission(make_member, paid):

@@ -8,7 +8,7 @@ from io import BytesIO
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from core.errors import Invalid
 
@@ -87,7 +87,7 @@ def resize(data: bytes) -> Resized:
         raise
     except Image.DecompressionBombError:
         raise _too_many_pixels() from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise Invalid(_("This is not a JPEG, PNG, WebP, AVIF, GIF, TIFF or BMP picture.")) from None
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise Invalid(_("The picture is damaged or incomplete.")) from error

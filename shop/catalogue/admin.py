@@ -46,7 +46,7 @@ class BookAdmin(admin.ModelAdmin[Book]):
     ]
     list_display = [
         *("thumbnail", "title", "byline", "sku"),
-        *("print_price", "stock", "is_listed", "added_at"),
+        *("print_price", "stock", "is_listed"),
     ]
     list_display_links = ["title"]
     list_filter = ["is_listed", HasCover]

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.encoding import escape_uri_path
@@ -27,7 +27,9 @@ def with_listed_books(model: type[Author | Series | Publisher | Tag]) -> QuerySe
     else:
         field = "authors" if model is Author else model._meta.model_name
         links = Book.objects.listed().filter(**{str(field): OuterRef("pk")})
-    return model._default_manager.filter(Exists(links))
+    # For EXISTS, MariaDB would read every link; this stops at each name's first.
+    first_link = Subquery(links.values("pk")[:1])
+    return model._default_manager.alias(first_link=first_link).filter(first_link__isnull=False)
 
 
 @public_page

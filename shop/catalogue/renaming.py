@@ -1,7 +1,8 @@
 """Renaming and merging authors, series, publishers and tags, for all their books at once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from dataclasses import replace
 
 from django.utils.translation import gettext as _
 
@@ -9,7 +10,7 @@ from core.batches import batched
 from core.errors import Conflict, Invalid
 from core.transactions import atomic_write
 from shop.catalogue import indexes
-from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.editing import Edit, compare, save_books
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag, Tagging
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
 
@@ -45,7 +46,9 @@ def rename(label: Label, text: str) -> None:
     elif isinstance(label, Author):
         _credit(label, [label.pk])
     elif isinstance(label, Series):
-        indexes.books_changed(list(label.books.values_list("pk", flat=True)))
+        # No book's row changes, but the words that find it do.
+        changes = compare([Edit(sku) for sku in label.books.values_list("sku", flat=True)])
+        indexes.books_saved([replace(change, columns=["series"]) for change in changes])
 
 
 @atomic_write
@@ -69,12 +72,11 @@ def _key_column(label: Label) -> str:
     return "slug" if isinstance(label, Tag) else "key"
 
 
-def _locked_books(**having: Collection[int]) -> Iterator[dict[int, str]]:
-    """SKUs by id, in batches."""
+def _locked_books(**having: Collection[int]) -> list[dict[int, str]]:
+    """SKUs by id, in batches. All are locked before the first is written."""
     ids = sorted(set(Book.objects.filter(**having).values_list("pk", flat=True)))
-    for batch in batched(ids, BATCH):
-        books = Book.objects.filter(pk__in=batch).select_for_update().order_by("pk")
-        yield dict(books.values_list("pk", "sku"))
+    books = Book.objects.select_for_update().order_by("pk").values_list("pk", "sku")
+    return [dict(books.filter(pk__in=batch)) for batch in batched(ids, BATCH)]
 
 
 def _credit(author: Author, instead_of: Collection[int]) -> None:

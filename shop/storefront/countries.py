@@ -12,7 +12,8 @@ NOT_COUNTRIES = {"EU", "EZ", "UN", "QO", "XA", "XB", "ZZ", "CP", "CQ", "DG", "EA
 
 def _names() -> dict[str, str]:
     names = Locale.parse(to_locale(get_language() or settings.LANGUAGE_CODE)).territories
-    return {code: names[code] for code in names if code.isalpha() and code not in NOT_COUNTRIES}
+    codes = map(str, names)
+    return {code: names[code] for code in codes if code.isalpha() and code not in NOT_COUNTRIES}
 
 
 def country_choices() -> list[tuple[str, str]]:

@@ -91,7 +91,8 @@ def test_a_book_offers_what_can_be_bought(make_book, page, values, card, formats
     book = page("/books/a/")
     assert [field.attrs["value"] for field in book.css("[name=format]")] == formats
     assert said in texts(book, ".offers")[0]
-    assert len(json_ld(book).get("offers", [])) >= len(formats)
+    offers = json_ld(book).get("offers", [])
+    assert sum(offer["availability"].endswith("/InStock") for offer in offers) == len(formats)
     assert texts(page("/tags/sea/"), ".card-price") == [card]
 
 

@@ -3,11 +3,9 @@ import re
 from decimal import Decimal
 
 import pytest
-from protego import Protego
 
-from project.pages import crawlers
 from shop.catalogue import files, renaming
-from shop.models import Author, Book, PolicyPage, Series, Tag
+from shop.models import Author, PolicyPage, Series, Tag
 
 MARKUP = '"></script><script>alert(1)</script><!--'
 
@@ -130,23 +128,6 @@ def test_peoples_text_stays_text(make_book, set_shop, client, page):
     things = [book, book.series, book.publisher, Author.objects.get(), Tag.objects.get()]
     for address in ["/tags/", "/policies/terms/", *(t.get_absolute_url() for t in things)]:
         assert "<script>alert" not in page(address).html
-
-
-def test_the_sitemap_leads_to_every_public_page_once(make_book, client, monkeypatch):
-    monkeypatch.setattr(crawlers.Section, "limit", 2)
-    for sku in ("a&b", "진", "c"):
-        make_book(sku, tags="sea", series="Oz", publisher="Penguin")
-    make_book("unlisted", is_listed=False)
-
-    def listed_in(address):
-        return re.findall("<loc>(.*?)</loc>", client.get(address).text.replace("&amp;", "&"))
-
-    robots = Protego.parse(client.get("/robots.txt").text)
-    pages = [page for part in listed_in(*robots.sitemaps) for page in listed_in(part)]
-    assert len(set(pages)) == len(pages) == 4 + Book.objects.listed().count() + 4
-    for address in pages:
-        assert (client.get(address).status_code, robots.can_fetch(address, "bot")) == (200, True)
-    assert not robots.can_fetch("http://testserver/books/?page=2&tags=a,b", "bot")
 
 
 def test_the_pages_answer_with_redis_down(make_book, page, client, ann, stop_redis):

@@ -1,6 +1,7 @@
 """The rows of a CSV or TSV file."""
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -57,4 +58,4 @@ def _plain(cells: list[str]) -> list[str]:
 
 def _looks_quoted(cell: str) -> bool:
     cell = cell.strip()
-    return cell.count('"') % 2 == 1 or (cell.startswith('"') and cell.endswith('"'))
+    return cell.count('"') % 2 == 1 or bool(re.fullmatch(r'"(?:[^"]|"")*+"', cell))

@@ -1,7 +1,7 @@
 """A program that prints a workbook as JSON lines: each sheet's name, and then its rows.
 
-It is a process of its own because calamine allocates the whole rectangle between a sheet's
-farthest cells, and aborts if it cannot.
+It is a process of its own because a small workbook can make calamine ask for gigabytes, and
+calamine aborts if it cannot have them.
 """
 
 import json
@@ -14,7 +14,13 @@ from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile, is_zipfile
 
-from python_calamine import PasswordError, SheetTypeEnum, SheetVisibleEnum, load_workbook
+from python_calamine import (
+    CalamineError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+    load_workbook,
+)
 
 from core.tables.grids import MAX_BYTES, MAX_LINES
 
@@ -24,6 +30,7 @@ MAX_CELLS = 20_000_000
 # Exit statuses.
 LOCKED, TOO_LARGE = 10, 11
 
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _ERROR = re.compile(rb'(<(?:\w+:)?c\s[^<>]*\bt=")e"')
 _UNCALCULATED = re.compile(
     rb'(<c r="\w+")(?![^<>]*t="str")[^<>]*><f>[^<]*</f>(<v ?/>|<v></v>)?</c>'
@@ -57,7 +64,10 @@ def _as_text(moment: date | time | timedelta) -> str:
 def _with_errors_as_text(path: Path) -> BytesIO:
     """calamine gives #N/A as an empty cell, which would empty a field instead of being reported."""
     if not is_zipfile(path):
-        return BytesIO(path.read_bytes())
+        # Given bytes and not a name, calamine reports a password as an unknown format.
+        if _ENCRYPTED in (data := path.read_bytes()):
+            raise PasswordError
+        return BytesIO(data)
     copy = BytesIO()
     with ZipFile(path) as original, ZipFile(copy, "w") as changed:
         parts = [part for part in original.infolist() if "/media/" not in part.filename]
@@ -85,3 +95,5 @@ if __name__ == "__main__":
         sys.exit(LOCKED)
     except MemoryError:
         sys.exit(TOO_LARGE)
+    except CalamineError as error:
+        sys.exit(TOO_LARGE if "limit exceeded" in str(error) else 1)

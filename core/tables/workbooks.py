@@ -86,4 +86,4 @@ def _explanation(status: int) -> str:
             "%(file)s is too large a workbook. Delete any stray cells far from the table, "
             "split it into parts, or save it as CSV."
         )
-    return _("%(file)s is damaged, or is not an Excel or OpenDocument workbook. Save it again.")
+    return _("%(file)s is damaged or locked, or is not a workbook. Save it again, as xlsx.")

@@ -92,7 +92,7 @@ def test_a_row_is_known_by_its_first_line(read):
     ("data", "cause"),
     [
         (b"", "empty"),
-        (b"PK\x03\x04....", "Excel"),
+        (b"PK\x03\x04....", "not a workbook"),
         (b"a,b\n1,2\n", "no header row"),
         (b"title,price,price\nA,1,2\n", "two columns called 'price'"),
     ],

@@ -1,40 +1,88 @@
-"""Many rows in one call. Making a model and a query for each would be most of an import's time."""
+"""Many rows in one statement. Through the ORM, building the SQL is most of an import's time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from django.db import connection, connections
-from django.db.models import Model
+from django.db.models import Field, Model
+
+from core.batches import batched
+
+LINKS_AT_ONCE = 20_000
+KEYS_AT_ONCE = 900  # From 1,000, MariaDB turns the list into a temporary table.
+ROWS_AT_ONCE = 100
+# What every database driver takes as it is.
+PLAIN = {str, int, float, bool, type(None)}
 
 
-def insert_links(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[int]]) -> None:
-    quote = connection.ops.quote_name
-    names, blanks = ", ".join(map(quote, columns)), ", ".join(["%s"] * len(columns))
-    _execute(f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({blanks})", list(rows))
+def select(
+    model: type[Model], columns: Sequence[str], *, where: str, among: Collection[Any]
+) -> list[Any]:
+    """As `filter(where__in=among).values_list(*columns)`, in no order."""
+    rows: list[Any] = []
+    for batch in batched(among, KEYS_AT_ONCE):
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT {_listed(columns)} FROM {_table(model)} "
+                f"WHERE {_listed([where])} IN ({','.join(['%s'] * len(batch))})",
+                batch,
+            )
+            rows += cursor.fetchall()
+    return rows
 
 
-def update_columns(changed: Iterable[tuple[Model, Sequence[str]]]) -> None:
-    """As `save(update_fields=...)` on each. Django's `bulk_update` is slower than that."""
-    groups = defaultdict(list)
-    for row, names in changed:
-        if names:
-            groups[type(row), tuple(names)].append(row)
-    database = connections[connection.alias]
-    quote = database.ops.quote_name
-    for (model, names), rows in groups.items():
-        fields: list[Any] = [model._meta.get_field(name) for name in names]
-        columns = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-        _execute(
-            f"UPDATE {quote(model._meta.db_table)} SET {columns} WHERE id = %s",
-            [
-                [*(f.get_db_prep_save(f.pre_save(row, False), database) for f in fields), row.pk]
-                for row in rows
-            ],
+def insert_rows(rows: Sequence[Model]) -> None:
+    """As `bulk_create`. The rows are not given their ids."""
+    if not rows:
+        return
+    model = type(rows[0])
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    columns, blanks = _listed(field.column for field in fields), ", ".join(["%s"] * len(fields))
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {_table(model)} ({columns}) VALUES ({blanks})",
+            list(zip(*(_values(field, rows, add=True) for field in fields), strict=True)),
         )
 
 
-def _execute(statement: str, rows: Sequence[Sequence[Any]]) -> None:
-    if rows:
+def insert_links(
+    model: type[Model], columns: Sequence[str], links: Iterable[tuple[int, ...]]
+) -> None:
+    numbers = f"({','.join(['%d'] * len(columns))})"  # %d lets nothing but a number through.
+    for batch in batched(links, LINKS_AT_ONCE):
+        values = ",".join([numbers % link for link in batch])
         with connection.cursor() as cursor:
-            cursor.executemany(statement, rows)
+            cursor.execute(f"INSERT INTO {_table(model)} ({_listed(columns)}) VALUES {values}")
+
+
+def update_columns(changed: Iterable[tuple[Model, Sequence[str]]]) -> None:
+    """As `save(update_fields=...)` on each."""
+    by_field: dict[Any, list[Model]] = defaultdict(list)
+    for row, names in changed:
+        for name in names:
+            by_field[row._meta.get_field(name)].append(row)
+    for field, every_row in by_field.items():
+        for rows in batched(every_row, ROWS_AT_ONCE):
+            cases = " ".join(f"WHEN {row.pk:d} THEN %s" for row in rows)
+            ids = ",".join(f"{row.pk:d}" for row in rows)
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    f"UPDATE {_table(field.model)} SET {_listed([field.column])} = "
+                    f"CASE id {cases} END WHERE id IN ({ids})",
+                    _values(field, rows, add=False),
+                )
+
+
+def _values(field: "Field[Any, Any]", rows: Sequence[Model], *, add: bool) -> list[Any]:
+    database = connections[connection.alias]
+    values = (field.pre_save(row, add) for row in rows)
+    return [v if type(v) in PLAIN else field.get_db_prep_save(v, database) for v in values]
+
+
+def _table(model: type[Model]) -> str:
+    return connection.ops.quote_name(model._meta.db_table)
+
+
+def _listed(columns: Iterable[Any]) -> str:
+    return ", ".join(map(connection.ops.quote_name, columns))

@@ -1,14 +1,13 @@
 """An edit to a book, and how it differs from what is stored."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import QuerySet
-
 from core.text import UNPRINTABLE, tidy
-from shop.catalogue.models import Book, Credit, Publisher, Series, Tagging
+from shop.catalogue import bulk
+from shop.catalogue.models import Book, Credit, Publisher, Series, Tag, Tagging
 from shop.catalogue.names import Names
 
 
@@ -49,7 +48,7 @@ def compare(edits: Sequence[Edit]) -> list[Change]:
     books = stored.in_bulk([edit.sku for edit in edits], field_name="sku")
     ids = [book.pk for book in books.values()]
     authors = _grouped(Credit.objects.filter(book__in=ids).values_list("book_id", "author__key"))
-    tags = _grouped(Tagging.objects.filter(book__in=ids).values_list("book_id", "tag__slug"))
+    tags = _tag_slugs(ids)
     changes = []
     for edit in edits:
         book = books.get(edit.sku) or Book(sku=edit.sku)
@@ -57,7 +56,14 @@ def compare(edits: Sequence[Edit]) -> list[Change]:
     return changes
 
 
-def _grouped(pairs: QuerySet[Any, tuple[int, str]]) -> dict[int, list[str]]:
+def _tag_slugs(book_ids: list[int]) -> dict[int, list[str]]:
+    # Without a join, which would look up and send each slug again for every book.
+    links = bulk.select(Tagging, ["book_id", "tag_id"], where="book_id", among=book_ids)
+    slugs = dict(bulk.select(Tag, ["id", "slug"], where="id", among={tag for _, tag in links}))
+    return _grouped([(book, slugs[tag]) for book, tag in links if tag in slugs])
+
+
+def _grouped(pairs: Iterable[tuple[int, str]]) -> dict[int, list[str]]:
     groups = defaultdict(list)
     for pk, key in pairs:
         groups[pk].append(key)
@@ -78,13 +84,14 @@ def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) ->
     columns += [
         name for name, new in (("series", series), ("publisher", publisher)) if new is not None
     ]
+    held = set(tags)
     wanted_tags = dict.fromkeys(tags, "") if edit.tags is None else edit.tags
     return Change(
         book,
         is_new=book.pk is None,
         columns=columns,
         authors=None if list(edit.authors or ()) == authors else edit.authors,
-        added_tags={slug: name for slug, name in wanted_tags.items() if slug not in tags},
+        added_tags={slug: name for slug, name in wanted_tags.items() if slug not in held},
         removed_tags=[slug for slug in tags if slug not in wanted_tags],
         series=series,
         publisher=publisher,

@@ -42,10 +42,11 @@ def _save_rows(changes: list[Change]) -> None:
     Book.objects.filter(pk__in=[c.book.pk for c in existing]).update(saved_at=timezone.now())
     bulk.update_columns((change.book, change.columns) for change in existing)
     new = {change.book.sku: change.book for change in changes if change.is_new}
-    Book.objects.bulk_create(new.values(), batch_size=200)
+    bulk.insert_rows(list(new.values()))
     # MySQL's bulk insert returns no ids.
-    for sku, pk in Book.objects.filter(sku__in=list(new)).values_list("sku", "pk"):
+    for sku, pk in bulk.select(Book, ["sku", "id"], where="sku", among=new):
         new[sku].pk = pk
+        new[sku]._state.adding, new[sku]._state.db = False, Book.objects.db
 
 
 def _save_authors(changes: list[Change]) -> None:

@@ -3,13 +3,15 @@
 import re
 
 from django.utils.translation import gettext as _
-from stdnum import isbn
+from stdnum import ean
 
 from core.errors import Invalid
 
 
 def read_isbn(text: str, *, restore_zeros: bool = True) -> str:
     """The 13 digits. Zeros that a spreadsheet dropped come back if the check digit agrees."""
+    if _is_clean(text):
+        return text
     # Saved again as a plain number, 9.78031E+12 ends in zeros, and may pass the check by chance.
     if re.search(r"\d[eE]\+?\d|^97[89]\d{3}0{7}$", text):
         raise Invalid(
@@ -19,6 +21,19 @@ def read_isbn(text: str, *, restore_zeros: bool = True) -> str:
     digits = re.sub(r"(?i)isbn(-?1[03](?=[:\s]))?|[.,]0+$|[\s=\"':‐-―-]", "", text)
     if restore_zeros and 7 <= len(digits) < 10:
         digits = digits.zfill(10)
-    if len(digits) not in (10, 13) or not digits.isascii() or not isbn.is_valid(digits):
-        raise Invalid(_("%(text)s is not a valid ISBN.") % {"text": text[:40]})
-    return str(isbn.to_isbn13(digits))
+    if _is_clean(digits):
+        return digits
+    if re.fullmatch("[0-9]{9}[0-9Xx]", digits) and _passes_check_of_ten(digits):
+        return f"978{digits[:9]}{ean.calc_check_digit(f'978{digits[:9]}')}"
+    raise Invalid(_("%(text)s is not a valid ISBN.") % {"text": text[:40]})
+
+
+def _passes_check_of_ten(digits: str) -> bool:
+    weighed = (at * (10 if digit in "Xx" else int(digit)) for at, digit in enumerate(digits, 1))
+    return sum(weighed) % 11 == 0
+
+
+def _is_clean(text: str) -> bool:
+    # stdnum.isbn cleans its input several times over, which was a tenth of an import's time.
+    match = re.fullmatch(r"(97[89][0-9]{3}(?!0{7})[0-9]{6})([0-9])", text)
+    return match is not None and ean.calc_check_digit(match[1]) == match[2]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 from django.utils.translation import gettext as _
 
@@ -26,7 +27,7 @@ def is_blank(cell: str) -> bool:
 
 
 def is_spreadsheet_error(cell: str) -> bool:
-    return bool(SPREADSHEET_ERROR.fullmatch(cell))
+    return cell.startswith("#") and bool(SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def literal(text: str) -> str:
@@ -39,6 +40,7 @@ def without_literal_mark(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and literal(cell) != cell else cell
 
 
+@lru_cache(maxsize=4096, typed=True)
 def read_stock(cell: str) -> int:
     count = read_number(plain(cell), groups_only=not isinstance(cell, Number))
     if count > MAX_STOCK or count % 1:
@@ -49,6 +51,7 @@ def read_stock(cell: str) -> int:
     return int(count)
 
 
+@lru_cache(maxsize=4096, typed=True)
 def read_position(cell: str) -> Decimal:
     if match := re.fullmatch(r"(?i)(?:#|no\.?|book|vol\.?)? ?(-?\d+([.,]\d\d?)?)", plain(cell)):
         position = Decimal(match[1].replace(",", "."))
@@ -64,6 +67,7 @@ def read_yes_or_no(cell: str) -> bool:
     return word in YES
 
 
+@lru_cache(maxsize=4096, typed=True)
 def read_year(cell: str) -> int:
     """From a year, negative for BC, or from a date in any order."""
     text = plain(cell)

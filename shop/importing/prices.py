@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
 from babel.numbers import get_currency_symbol, is_currency
 from django.utils.translation import gettext as _
@@ -23,6 +23,7 @@ MAX_PRICE = Decimal(10**10)
 _PRICE = re.compile(r"([^\d.,(-]*)([\d.,][\d.,'’ ]*+)([^\d.,()-]*\.?) ?(?:\(([^()]*)\))?")
 
 
+@lru_cache(maxsize=4096, typed=True)
 def read_price(cell: str, currency: str, *, unmarked_is_foreign: bool = False) -> Decimal:
     text, about = plain(cell), {"cell": cell[:40], "currency": currency}
     if not (parts := _amount_and_marks(text)):

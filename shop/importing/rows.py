@@ -75,7 +75,9 @@ def read_entry(written: Mapping[str, str], survey: Survey) -> Entry:
 def _meant(written: Mapping[str, str], entry: Entry) -> dict[str, str]:
     cells = {}
     for name, cell in written.items():
-        if not is_spreadsheet_error(cell):
+        if len(cell) > 4 and cell[0] not in "#'":
+            cells[name] = cell
+        elif not is_spreadsheet_error(cell):
             cells[name] = "" if name != "title" and is_blank(cell) else without_literal_mark(cell)
         elif name == "sku":
             raise Invalid(_("Its SKU is the spreadsheet error %(cell)s.") % {"cell": cell[:40]})

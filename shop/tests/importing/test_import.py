@@ -19,16 +19,6 @@ b,Odyssey,Homer,,-700,eng,sea,9,0
 """
 
 
-@pytest.fixture
-def run(db, tmp_path):
-    def import_text(text, *options):
-        (tmp_path / "books.csv").write_text(text)
-        call_command("import_books", tmp_path / "books.csv", *options, stdout=(out := StringIO()))
-        return out.getvalue()
-
-    return import_text
-
-
 @pytest.mark.main_flow
 def test_a_file_imports_and_a_second_time_changes_nothing(run):
     assert "2 added" in run(FILE)
@@ -75,6 +65,25 @@ def test_bad_rows_are_listed_and_the_good_ones_taken(run):
     for line, reason in enumerate(["no title", "not a price", "slash", "line 2", "500"], start=4):
         assert reason in next(row for row in said.splitlines() if row.startswith(f"Line {line} "))
     assert "2 added, 0 updated, 0 unchanged, 5 skipped" in said
+
+
+@pytest.mark.parametrize(
+    ("title", "author", "encoding"),
+    [
+        ("운수 좋은 날", "현진건", "cp949"),
+        ("三国演义", "罗贯中", "gb18030"),
+        ("É", "Zola", "utf-8-sig"),
+    ],
+)
+def test_a_file_saved_another_way_is_the_clean_file(run, title, author, encoding):
+    run(f"title,author,price\n{title},{author},5.50\n")
+    saved = f"Spring list\r\n\r\nTitle;Author;Price\r\n{title};{author};5,50\r\n".encode(encoding)
+    assert "0 added, 0 updated, 1 unchanged" in run(saved)
+
+
+def test_undecodable_bytes_cost_only_their_rows(run):
+    said = run("title\nÉmile\n红楼梦\n".encode() + b"Bro\xffken\nKim\n")
+    assert "Line 4 skipped: It holds bytes" in said and "3 added" in said
 
 
 def test_a_row_of_totals_is_no_book(run):

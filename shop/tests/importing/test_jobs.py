@@ -1,0 +1,222 @@
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from django.contrib.auth.models import Permission
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.utils import timezone
+
+from shop.catalogue import editing
+from shop.importing import books, clearing, jobs, tasks, working
+from shop.importing.models import BookImport
+from shop.models import Book
+
+UPLOAD = "/admin/shop/bookimport/add/"
+FILE = """sku,Book Title,Qty,Shelf
+a,<b>Kim</b>,1,x
+b,Emma,2,x
+c,Bad,-1,x
+d,Ivanhoe,3,x
+a,Twice,4,x
+"""
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture(autouse=True)
+def queue(monkeypatch):
+    """The ids that a worker has been asked to work on."""
+    asked = []
+    monkeypatch.setattr(tasks.work_on_import, "apply_async", lambda args, **_: asked.extend(args))
+    monkeypatch.setattr(books, "BATCH_SIZE", 2)
+    return asked
+
+
+@pytest.fixture
+def work(queue):
+    def deliver_all():
+        while queue:
+            tasks.work_on_import(queue.pop(0))
+        return BookImport.objects.latest("pk")
+
+    return deliver_all
+
+
+@pytest.fixture
+def previewed(staff_client, work):
+    def upload(data=FILE):
+        data = data if isinstance(data, bytes) else data.encode()
+        staff_client.post(UPLOAD, {"file": SimpleUploadedFile("spring.csv", data)})
+        return work()
+
+    return upload
+
+
+@pytest.fixture
+def confirmed(previewed):
+    job = previewed()
+    jobs.confirm(job, turn=job.turn)
+    return job
+
+
+@pytest.fixture
+def before_second_batch(monkeypatch):
+    def interrupt(event):
+        batches_of = books.batches_of
+
+        def interrupted(table):
+            monkeypatch.setattr(books, "batches_of", batches_of)
+            batches = batches_of(table)
+            yield next(batches)
+            event()
+            yield from batches
+
+        monkeypatch.setattr(books, "batches_of", interrupted)
+
+    return interrupt
+
+
+def fall_silent():
+    BookImport.objects.update(heard_at=timezone.now() - working.PATIENCE * 2)
+
+
+def outcome():
+    job = BookImport.objects.get()
+    lines = sorted(job.remarks.values_list("line", flat=True))
+    return job.stage, job.added, job.unchanged, job.skipped, lines
+
+
+WHOLE = ("done", 3, 0, 2, [4, 6])
+
+
+@pytest.mark.main_flow
+def test_a_file_is_previewed_confirmed_and_imported(staff_client, previewed, work):
+    assert UPLOAD in staff_client.get("/admin/shop/book/").text
+    job = previewed()
+    page = staff_client.get(address := job.get_absolute_url()).text
+    for shown in ("To add</dt><dd>3", "Book Title", "Shelf", "&lt;b&gt;Kim", "same book as line 2"):
+        assert shown in page
+    assert not Book.objects.exists()
+    page = staff_client.post(address, {"confirm": "", "turn": job.turn}, follow=True)
+    assert "Refresh" in page.headers and "<progress" in page.text
+    work()
+    assert outcome() == WHOLE and Book.objects.count() == 3
+    assert "Refresh" not in staff_client.get(address).headers
+    assert "spring.csv" in staff_client.get("/admin/shop/bookimport/").text
+
+
+def test_bad_rows_are_paged_and_downloaded(staff_client, previewed):
+    job = previewed("sku,title\n" + "a,Kim\n" * 53)
+    page = staff_client.get(job.get_absolute_url(), {"page": 2})
+    assert [remark.line for remark in page.context["page"]] == [53, 54]
+    lines = staff_client.get(f"/admin/shop/bookimport/{job.pk}/remarks.csv").getvalue().splitlines()
+    assert (len(lines), lines[1]) == (53, b"3,Row skipped,It is the same book as line 2.")
+
+
+def test_an_unusable_file_fails_under_its_own_name(staff_client, previewed):
+    page = staff_client.get(previewed("a,b\n1,2\n").get_absolute_url())
+    assert "spring.csv has no header row" in page.text
+
+
+def test_only_the_preview_that_was_seen_is_confirmed(staff_client, previewed, work):
+    job = previewed("title\nŁódź\n".encode("cp1250"))
+    post = partial(staff_client.post, job.get_absolute_url(), follow=True)
+    post({"encoding": "cp1250", "turn": job.turn})
+    again = work()
+    assert "has moved on" in post({"confirm": "", "turn": job.turn}).text
+    post({"confirm": "", "turn": again.turn})
+    work()
+    assert "has moved on" in post({"confirm": "", "turn": again.turn}).text
+    assert Book.objects.get().title == "Łódź"
+
+
+@pytest.mark.parametrize("granted", [[], ["add_book"], ["change_book"]])
+def test_importing_takes_both_permissions(make_member, previewed, granted):
+    job, clerk = previewed(), make_member("clerk", is_staff=True)
+    clerk.user_permissions.set(Permission.objects.filter(codename__in=granted))
+    (client := Client()).force_login(clerk)
+    for address in (UPLOAD, job.get_absolute_url(), f"/admin/shop/bookimport/{job.pk}/remarks.csv"):
+        assert client.post(address, {"confirm": "", "turn": job.turn}).status_code == 403
+    export = client.get("/admin/shop/bookimport/export/csv/")
+    assert export.status_code == (200 if "change_book" in granted else 403)
+
+
+def test_a_task_delivered_several_times_imports_once(confirmed, race):
+    race([partial(tasks.work_on_import, confirmed.pk)] * 3)
+    tasks.work_on_import(confirmed.pk)
+    assert outcome() == WHOLE
+
+
+def test_a_lost_message_is_sent_again(confirmed, queue, work):
+    queue.clear()
+    tasks.sweep_imports()
+    work()
+    assert outcome() == WHOLE
+
+
+def test_an_import_goes_on_without_redis(confirmed, stop_redis, work):
+    stop_redis()
+    work()
+    assert outcome() == WHOLE
+
+
+def test_a_killed_worker_is_followed_from_where_it_stopped(confirmed, work, monkeypatch):
+    def save_until_killed(edits):
+        changes = save_books(edits)
+        if edits[0].sku == "d":
+            raise Killed
+        return changes
+
+    save_books = editing.save_books
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(editing, "save_books", save_until_killed)
+        work()
+    Book.objects.filter(sku="b").update(stock=0)  # Sold meanwhile.
+    fall_silent()
+    tasks.sweep_imports()
+    work()
+    assert outcome() == WHOLE
+    assert dict(Book.objects.values_list("sku", "stock")) == {"a": 1, "b": 0, "d": 3}
+
+
+def test_a_worker_that_was_only_slow_yields_to_its_successor(confirmed, work, before_second_batch):
+    before_second_batch(lambda: (fall_silent(), tasks.work_on_import(confirmed.pk)))
+    work()
+    assert outcome() == WHOLE
+
+
+def test_a_file_that_kills_every_worker_is_given_up(confirmed, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    monkeypatch.setattr(working, "open_catalogue", die)
+    for _ in range(working.MAX_FRUITLESS_TURNS):
+        with pytest.raises(Killed):
+            tasks.work_on_import(confirmed.pk)
+        fall_silent()
+    tasks.work_on_import(confirmed.pk)
+    assert BookImport.objects.get().stage == "failed"
+
+
+def test_nothing_is_saved_after_a_cancel(confirmed, staff_client, work, before_second_batch):
+    address = confirmed.get_absolute_url()
+    before_second_batch(lambda: staff_client.post(address, {"cancel": ""}))
+    work()
+    assert outcome() == ("cancelled", 2, 0, 0, []) and Book.objects.count() == 2
+    assert "up to line 3 are saved" in staff_client.get(address).text
+
+
+def test_old_files_and_records_are_deleted_but_not_those_in_use(confirmed, previewed, monkeypatch):
+    forgotten = previewed()
+    BookImport.objects.filter(pk=confirmed.pk).update(stage="importing")
+    exists = forgotten.file.storage.exists
+    tasks.sweep_imports()
+    assert exists(forgotten.file.name)
+    monkeypatch.setattr(clearing, "FILES_KEPT", timedelta(0))
+    monkeypatch.setattr(clearing, "RECORDS_KEPT", timedelta(0))
+    tasks.sweep_imports()
+    assert not exists(forgotten.file.name) and exists(confirmed.file.name)
+    assert BookImport.objects.get() == confirmed

@@ -78,7 +78,7 @@ def test_enter_sends_unless_a_word_is_being_composed_and_a_reply_appears(site, o
 def test_the_owner_claims_the_site_and_resets_a_password_from_the_console(site, open_browser):
     page = open_browser()
     sign_up(page, "boss", site.owner_link)
-    expect(page.get_by_role("heading", name="Site administration")).to_be_visible()
+    expect(page.get_by_role("heading", name="Today in the shop")).to_be_visible()
 
     page = open_browser()
     assert page.goto(site.owner_link).status == 404

@@ -192,7 +192,7 @@ class Refund(models.Model):
     )
     reference = ExactCharField(_("reference"), max_length=255, blank=True)
     error = models.CharField(_("why it failed"), max_length=300, blank=True)
-    created_at = models.DateTimeField(_("issued"), auto_now_add=True)
+    created_at = models.DateTimeField(_("issued"), auto_now_add=True, db_index=True)
     paid_at = models.DateTimeField(_("paid back"), null=True)
 
     class Meta:

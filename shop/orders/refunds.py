@@ -1,7 +1,7 @@
 """Giving money back, in full or in part, with or without the books."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from django.db.models import Sum
@@ -25,11 +25,19 @@ def worth(order: Order, quantities: Quantities) -> Decimal:
     lines = list(order.lines.all())
     if all(quantities.get(line.pk, 0) == line.kept_quantity for line in lines):
         return order.refundable
-    amount = Decimal(0)
-    for line in lines:
-        charged = line.total + (0 if order.prices_include_tax else line.tax)
-        amount += charged * quantities.get(line.pk, 0) / line.quantity
+    amount, _tax = _charged(order, lines, quantities)
     return min(rounded(amount, order.currency), order.refundable)
+
+
+def _charged(
+    order: Order, lines: Sequence[OrderLine], quantities: Quantities
+) -> tuple[Decimal, Decimal]:
+    """For these copies: the whole amount, and the tax in it."""
+    price = tax = Decimal(0)
+    for line in lines:
+        price += line.price * quantities.get(line.pk, 0)
+        tax += line.tax * quantities.get(line.pk, 0) / line.quantity
+    return price if order.prices_include_tax else price + tax, tax
 
 
 @atomic_write
@@ -50,10 +58,9 @@ def issue(
     one is for sale again. Once all the money is given back, that goes for every copy.
     """
     states.lock(order)
-    key_digest = digest(f"{order.pk}\n{key}")
-    if earlier := Refund.objects.filter(key_digest=key_digest).first():
+    if earlier := Refund.objects.filter(key_digest=_key_digest(order, key)).first():
         return earlier
-    if not order.refundable or not states.can_move(order, Status.REFUNDED):
+    if not order.refundable:
         raise Conflict(_("%(order)s has nothing to refund.") % {"order": order})
     lines = list(OrderLine.objects.filter(order=order))
     everything = {line.pk: line.kept_quantity for line in lines}
@@ -61,21 +68,40 @@ def issue(
     if any(not 0 < count <= everything.get(pk, 0) for pk, count in quantities.items()):
         raise Invalid(_("You cannot refund more copies than the buyer still has."))
     if amount is None:
-        amount = worth(order, quantities or everything)
         quantities = quantities or everything
+        amount = worth(order, quantities)
     _check(order, amount)
+    tax = _tax_in(amount, order, lines, quantities)
     is_last = amount == order.refundable
     # Copies that have left the shop go back in stock only if they were named.
     coming_back = everything if is_last and order.status in HOLDING_STOCK else quantities
     if restock:
-        printed = [line for line in lines if line.book_id and not line.is_ebook]
-        stock.put_back({line.book_id or 0: coming_back.get(line.pk, 0) for line in printed})
+        printed = [line for line in lines if not line.is_ebook]
+        stock.put_back({x.book_id: coming_back.get(x.pk, 0) for x in printed if x.book_id})
     for line in lines:
         line.refunded_quantity += (everything if is_last else quantities).get(line.pk, 0)
         line.save(update_fields=["refunded_quantity"])
-    if is_last:
-        states.move(order, Status.REFUNDED)
-    return _owe(order, amount, key_digest, reason, by, reference)
+    _close_if_done(order, lines, is_last=is_last)
+    refund = Refund(amount=amount, tax=tax, reason=tidy(reason)[:300], reference=reference)
+    return _owe(order, refund, key=key, by=by)
+
+
+def _close_if_done(order: Order, lines: Sequence[OrderLine], *, is_last: bool) -> None:
+    kept = [line for line in lines if line.kept_quantity]
+    nothing_to_pack = order.status in HOLDING_STOCK and all(line.is_ebook for line in kept)
+    if nothing_to_pack or (is_last and order.status != Status.REFUNDED):
+        states.move(order, Status.DELIVERED if kept else Status.REFUNDED)
+
+
+def _tax_in(
+    amount: Decimal, order: Order, lines: Sequence[OrderLine], quantities: Quantities
+) -> Decimal:
+    """At the rates of the copies named, or else in proportion. The last refund takes the rest."""
+    left: Decimal = order.tax - order.refunds.aggregate(tax=Sum("tax", default=0))["tax"]
+    charged, tax = _charged(order, lines, quantities)
+    if not charged or amount == order.refundable:
+        charged, tax = order.refundable, left
+    return min(rounded(tax * amount / charged, order.currency), left)
 
 
 def _check(order: Order, amount: Decimal) -> None:
@@ -88,26 +114,20 @@ def _check(order: Order, amount: Decimal) -> None:
 
 def owe_the_rest(order: Order, *, reason: str, by: Member | None = None) -> None:
     """For an order that was cancelled though paid. The caller holds its lock."""
-    if order.refundable:
-        _owe(order, order.refundable, digest(secrets.token_hex()), reason, by, "")
+    if amount := order.refundable:
+        refund = Refund(amount=amount, tax=_tax_in(amount, order, [], {}), reason=reason)
+        _owe(order, refund, key=secrets.token_hex(), by=by)
 
 
-def _owe(
-    order: Order, amount: Decimal, key_digest: str, reason: str, by: Member | None, reference: str
-) -> Refund:
-    # The tax goes back in proportion, reckoned on the running sum so that the parts add up.
-    tax_so_far = order.refunds.aggregate(tax=Sum("tax", default=0))["tax"]
-    tax = rounded(order.tax * (order.refunded + amount) / order.total, order.currency) - tax_so_far
-    refund = Refund.objects.create(
-        order=order,
-        key_digest=key_digest,
-        amount=amount,
-        tax=tax,
-        reason=tidy(reason)[:300],
-        reference=reference,
-    )
-    states.update(order, refunded=order.refunded + amount)
-    detail = f"{written(amount, order.currency)}. {refund.reason}".strip()
+def _key_digest(order: Order, key: str) -> str:
+    return digest(f"{order.pk}\n{key}")
+
+
+def _owe(order: Order, refund: Refund, *, key: str, by: Member | None) -> Refund:
+    refund.order, refund.key_digest = order, _key_digest(order, key)
+    refund.save()
+    states.update(order, refunded=order.refunded + refund.amount)
+    detail = f"{written(refund.amount, order.currency)}. {refund.reason}".strip()
     history.record(order, OrderEvent.Kind.REFUND, by=by, detail=detail)
     return refund
 

@@ -13,10 +13,11 @@ LEADS_TO: dict[str, list[Status]] = {
         Status.READY,
         Status.COLLECTED,
         Status.SHIPPED,
+        Status.DELIVERED,
         Status.CANCELLED,
         Status.REFUNDED,
     ],
-    Status.READY: [Status.COLLECTED, Status.CANCELLED, Status.REFUNDED],
+    Status.READY: [Status.COLLECTED, Status.DELIVERED, Status.CANCELLED, Status.REFUNDED],
     Status.COLLECTED: [Status.REFUNDED],
     Status.SHIPPED: [Status.REFUNDED],
     Status.DELIVERED: [Status.REFUNDED],
@@ -28,7 +29,6 @@ NEEDS_DELIVERY = {
     Status.READY: Delivery.PICKUP,
     Status.COLLECTED: Delivery.PICKUP,
     Status.SHIPPED: Delivery.SHIPPING,
-    Status.DELIVERED: Delivery.DOWNLOAD,
 }
 
 

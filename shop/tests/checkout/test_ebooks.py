@@ -4,7 +4,7 @@ import pytest
 
 from core.errors import Conflict
 from shop.cart.cart import Cart
-from shop.models import Book
+from shop.models import Book, TaxRate
 from shop.orders import fulfilment, payments, refunds
 from shop.tests.checkout.buying import stock
 
@@ -48,3 +48,14 @@ def test_an_ebook_needs_a_file_and_an_account(ebook, make_book, ann, client):
         Cart.of_member(ann).add(make_book("a", ebook_price=Decimal(1)), format="ebook")
     client.post("/cart/add/e/", {"format": "ebook"})
     assert client.get("/checkout/", follow=True).resolver_match.url_name == "account_login"
+
+
+def test_refunding_the_printed_copy_returns_its_own_tax_and_leaves_nothing_to_pack(
+    ebook, make_order, ann
+):
+    TaxRate.objects.create(country="*", percent=0, ebook_percent=25)
+    order = make_order({ebook: 1}, ebooks=[ebook], member=ann)
+    payments.record_payment(order)
+    printed = refunds.issue(order, key="a", quantities={order.lines.get(format="print").pk: 1})
+    assert (printed.amount, printed.tax, order.status) == (10, 0, "delivered")
+    assert refunds.issue(order, key="b").tax == Decimal("0.80")

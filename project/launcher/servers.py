@@ -54,7 +54,10 @@ class PrivateMariaDB(Server):
         super().__init__(home, "mysql")
         self.data = home.path / "mysql"
         self.init_file = home.run / "mysql-init.sql"
-        self.as_user = ["--user=root"] if os.geteuid() == 0 else []
+        # A server that starts deletes the temporary tables of any other that shares its folder.
+        self.shared_options = [f"--tmpdir={home.sockets}"]
+        if os.geteuid() == 0:
+            self.shared_options.append("--user=root")
 
     def prepare(self) -> None:
         self.init_file.write_text("CREATE DATABASE IF NOT EXISTS bookhall;\n")
@@ -73,7 +76,7 @@ class PrivateMariaDB(Server):
                 "--auth-root-authentication-method=normal",
                 "--skip-test-db",
                 "--skip-name-resolve",
-                *self.as_user,
+                *self.shared_options,
             ],
             cwd=self.home.path,
             capture_output=True,
@@ -95,7 +98,7 @@ class PrivateMariaDB(Server):
             "--collation-server=utf8mb4_unicode_ci",
             "--innodb-buffer-pool-size=256M",
             "--max-connections=300",
-            *self.as_user,
+            *self.shared_options,
         ]
 
     def is_ready(self) -> bool:

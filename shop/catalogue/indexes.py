@@ -26,11 +26,6 @@ def books_saved(changes: Sequence[Change]) -> None:
     after_commit(tag_algebra.forget, slugs, listing=listing)
 
 
-def books_changed(ids: Collection[int]) -> None:
-    """An author or series of these books was renamed, or an e-book's file came or went."""
-    journal.record(books=ids)
-
-
 def books_deleted(ids: Collection[int], tag_slugs: Collection[str]) -> None:
     journal.record(books=ids)
     after_commit(tag_algebra.forget, tag_slugs, listing=True)

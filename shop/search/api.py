@@ -45,7 +45,7 @@ def list_books(
     if not window.offset:
         results.announce(request)
     corrected = results.guess if results.corrected and results.count else None
-    items = described(request, results.ids(sort, window.rows))
+    items = described(request, results.ids(sort, window.rows), results.index.tags)
     return JsonResponse({"count": results.count, "corrected": corrected, "items": items})
 
 

@@ -1,11 +1,13 @@
 """The tag chips of the browse page. Each is a plain link to the selection it would make."""
 
 from dataclasses import dataclass
-from urllib.parse import urlencode
+from urllib.parse import quote_plus, urlencode
 
 from django.urls import reverse
+from django.utils.formats import get_format
+from django.utils.translation import gettext as _
 
-from shop.catalogue.expression import MAX_TERMS, Expression, Term
+from shop.catalogue.expression import MAX_TERMS, Expression
 from shop.search.finding import Results
 from shop.search.tags import Facet
 
@@ -16,8 +18,10 @@ OFFERED_TAGS = 36
 class Offer:
     name: str
     count: int
+    written_count: str
     include_url: str
     exclude_url: str
+    exclude_label: str
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ class Chips:
         self, expression: Expression, results: Results, *, sort: str = "", most: int = OFFERED_TAGS
     ) -> None:
         self.expression = expression
-        self.kept = {"q": results.text, "sort": sort}
+        kept = {"q": results.text, "sort": sort}
+        self.kept = urlencode({name: value for name, value in kept.items() if value})
         self.names = results.index.tags.names
         self.page = reverse("shop:browse")
         self.clear_url = self.url(Expression())
@@ -43,20 +48,33 @@ class Chips:
         is_full = sum(map(len, expression.clauses)) >= MAX_TERMS
         facets = [] if is_full else results.facets(most + len(chosen))
         offered = [facet for facet in facets if facet.slug not in chosen][:most]
-        self.offers = [self._offer(facet) for facet in offered]
+        self.offers = self._offers(offered)
         self.clauses = [
             [self._chosen(index, position) for position in range(len(clause))]
             for index, clause in enumerate(expression.clauses)
         ]
 
     def url(self, expression: Expression) -> str:
-        asked = {"tags": str(expression), **self.kept}
-        query = urlencode({name: value for name, value in asked.items() if value}, safe=",|")
+        tags = urlencode({"tags": expression}, safe=",|") if expression else ""
+        query = "&".join(filter(None, [tags, self.kept]))
         return f"{self.page}?{query}" if query else self.page
 
-    def _offer(self, facet: Facet) -> Offer:
-        include, exclude = (self.expression.also(Term(facet.slug, sign)) for sign in (False, True))
-        return Offer(facet.name, facet.books, self.url(include), self.url(exclude))
+    def _offers(self, facets: list[Facet]) -> list[Offer]:
+        # What all have in common is worked out once: done for each, it is a third of the page.
+        chosen = quote_plus(f"{self.expression}," if self.expression else "", safe=",|")
+        start, end = f"{self.page}?tags={chosen}", self.kept and f"&{self.kept}"
+        label, separator = _("Exclude %(name)s"), get_format("THOUSAND_SEPARATOR")
+        return [
+            Offer(
+                name,
+                count,
+                written_count=f"{count:,}".replace(",", separator),
+                include_url=f"{start}{quote_plus(slug)}{end}",
+                exclude_url=f"{start}-{quote_plus(slug)}{end}",
+                exclude_label=label % {"name": name},
+            )
+            for slug, name, count in facets
+        ]
 
     def _chosen(self, index: int, position: int) -> Chosen:
         term = self.expression.clauses[index][position]

@@ -8,11 +8,11 @@ from collections import defaultdict
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from core.images import Picture
-from shop.catalogue.models import Book, Credit, Tagging
+from shop.catalogue.models import Book, Credit
+from shop.search.tags import Tags
 from shop.storefront import details
 from shop.storefront.links import site_address
 from shop.storefront.money import rounded
@@ -22,12 +22,14 @@ WORKED_ON = "pk", "series__name", "series_position", "publisher__name", "cover",
 PRICES = "price", "ebook_price", "ebook_file"
 
 
-def described(request: HttpRequest, ids: list[int]) -> list[dict[str, Any]]:
+def described(request: HttpRequest, ids: list[int], tags: Tags) -> list[dict[str, Any]]:
     """The listed books among these, in the same order."""
     rows = Book.objects.listed().filter(pk__in=ids).values(*AS_STORED, *WORKED_ON, *PRICES)
     books = {row["pk"]: row for row in rows}
-    authors = _by_book(Credit.objects.filter(book__in=ids).values_list("book", "author__name"))
-    tags = _by_book(Tagging.objects.filter(book__in=ids).values_list("book", "tag__slug"))
+    authors = defaultdict(list)
+    for pk, name in Credit.objects.filter(book__in=ids).values_list("book", "author__name"):
+        authors[pk].append(name)
+    slugs = tags.slugs_of(ids)
     currency = details.current().currency
 
     def charged(price: Decimal | None) -> str | None:
@@ -42,17 +44,10 @@ def described(request: HttpRequest, ids: list[int]) -> list[dict[str, Any]]:
             "publisher": book["publisher__name"],
             "cover": site_address(request, Picture(book["cover"]).url) if book["cover"] else None,
             "isbn": book["isbn"] or None,
-            "tags": sorted(tags[book["pk"]]),
+            "tags": slugs[book["pk"]],
             "price": charged(book["price"]),
             "ebook_price": charged(book["ebook_price"]) if book["ebook_file"] else None,
             "currency": currency,
         }
 
     return [item(books[pk]) for pk in ids if pk in books]
-
-
-def _by_book(names: QuerySet[Any, tuple[int, str]]) -> dict[int, list[str]]:
-    grouped = defaultdict(list)
-    for book, name in names:
-        grouped[book].append(name)
-    return grouped

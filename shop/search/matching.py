@@ -10,6 +10,7 @@ import numpy as np
 
 from core.errors import Invalid
 from core.text import fold
+from shop.catalogue.expression import tag_slug
 from shop.catalogue.isbn import read_isbn
 from shop.search import scoring, typos, weights
 from shop.search.arrays import Mask, Numbers
@@ -42,6 +43,9 @@ def match(index: Index, text: str) -> Match:
     whole = each[-1]
     each[-1] = np.maximum(whole, scoring.of_prefix(index, words[-1]))
     typed = _all_of(each)
+    if (slug := tag_slug(text)) in index.tags.names:
+        least = weights.WHOLE_TAG.base * len(words) + weights.WHOLE_TAG.whole
+        np.maximum(typed.scores, index.tags.books_with([slug]) * np.int32(least), out=typed.scores)
     found = np.count_nonzero(typed.books)
     if found >= FEW or whole[typed.books].any():
         return typed
@@ -103,18 +107,10 @@ def _respelt(index: Index, words: list[str], each: list[Numbers]) -> Iterator[Ma
     scores = _all_of(respelt).scores
     best = int(np.argmax((scores + index.figures.popularity_bonus) * possible))
     guess = [
-        word if each[place][best] else _held(index, best, near[place])
+        word if each[place][best] else scoring.likeliest(index, near[place], best, possible)
         for place, word in enumerate(words)
     ]
     yield Match(possible, scores, " ".join(guess), corrected=True)
-
-
-def _held(index: Index, book: int, terms: list[str]) -> str:
-    """Which of these terms the book was found by."""
-    named = max(terms, key=lambda term: scoring.holds(index, book, term))
-    if scoring.holds(index, book, named):
-        return named
-    return next(term for term in terms if scoring.of_terms(index, [term])[book])
 
 
 def _regrouped(index: Index, words: list[str]) -> Iterator[Match]:

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from shop.search import weights
-from shop.search.arrays import Numbers
+from shop.search.arrays import Mask, Numbers
 from shop.search.index import Index
 from shop.search.words import is_unspaced, pairs
 
@@ -46,7 +46,9 @@ def is_known(index: Index, word: str) -> bool:
     )
 
 
-def holds(index: Index, book: int, term: str) -> int:
-    """One book's weight for a term in its title, authors or series."""
-    span = index.words.span(term)
-    return int(index.words.weights[span][index.words.rows[span] == book].sum())
+def likeliest(index: Index, terms: list[str], best: int, found: Mask) -> str:
+    """Of the terms that the best book holds, the one that most of the books found hold."""
+    rows = {term: index.words.rows[index.words.span(term)] for term in terms}
+    if held := [term for term in terms if best in rows[term]]:
+        return max(held, key=lambda term: int(np.count_nonzero(found[rows[term]])))
+    return next(term for term in terms if of_terms(index, [term])[best])  # In one of its tags.

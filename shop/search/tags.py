@@ -60,6 +60,22 @@ class Tags:
         places = [place for place in map(self.postings.place, slugs) if place is not None]
         return self.books_at(np.array(places, np.intp))
 
+    def slugs_of(self, ids: list[int]) -> dict[int, list[str]]:
+        """Each of these books' tags, in order."""
+        books = np.array(ids, np.intp)
+        held = self._bits.view(np.uint8)[:, books // 8] & (0x80 >> books % 8)
+        rows, columns = np.nonzero(held)
+        rare = np.flatnonzero(mask_of(books, self.size)[self._rare_ids])
+        rare_rows = np.searchsorted(self._rare_starts, rare, side="right") - 1
+        owners = np.concatenate([books[columns], self._rare_ids[rare]])
+        common_places, rare_places = map(np.flatnonzero, (self._is_common, ~self._is_common))
+        places = np.concatenate([common_places[rows], rare_places[rare_rows]])
+        order = np.argsort(places)
+        slugs: dict[int, list[str]] = {pk: [] for pk in ids}
+        for pk, place in zip(owners[order].tolist(), places[order].tolist(), strict=True):
+            slugs[pk].append(self.postings.terms[place])
+        return slugs
+
     def facets(self, books: Mask, limit: int) -> list[Facet]:
         """The commonest tags among these books, with exact counts; ties go by slug."""
         counts = np.zeros(len(self.names), np.int64)

@@ -22,6 +22,8 @@ SERIES = Worth(37, 74)
 SUBTITLED = Worth(38, 68)
 SUBTITLE = Worth(26, 30)
 TAG = 12
+# What a tag's books score, at least, for a query that is the tag's whole name.
+WHOLE_TAG = Worth(40, 20)
 # The most that being widely read adds.
 POPULARITY = 14
 
@@ -45,11 +47,16 @@ def weigh(title: str, byline: str, series: str | None) -> dict[str, int]:
         names.append((series, SERIES))
 
     weights: dict[str, int] = {}
-    for name, (base, whole) in names:
+    for name, worth in names:
         terms, further = terms_of(name)
-        if len(terms) > 1 and terms[0] in ARTICLES:
-            terms, further = terms[1:], (terms[0], *further)
-        weight = base + whole // max(len(terms), 1)
+        shares = len(terms)
+        if shares > 1 and worth is AUTHOR:
+            # J.R.R. Tolkien is no less a Tolkien than Christopher Tolkien.
+            terms, further = tuple(term for term in terms if len(term) > 1), terms + further
+            shares = max(len(terms), 2)
+        elif shares > 1 and terms[0] in ARTICLES:
+            terms, further, shares = terms[1:], (terms[0], *further), shares - 1
+        base, weight = worth.base, worth.base + worth.whole // max(shares, 1)
         for term in terms:
             if weights.get(term, 0) < weight:
                 weights[term] = weight

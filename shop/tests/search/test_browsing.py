@@ -1,4 +1,13 @@
+from decimal import Decimal
+from io import BytesIO
+
 import pytest
+from PIL import Image
+
+from core import images
+from shop.catalogue.files import set_cover
+from shop.models import Book
+from shop.search.finding import searched
 
 
 @pytest.fixture
@@ -7,6 +16,11 @@ def books(make_book):
     make_book("b", title="红楼梦考证", authors="胡适", tags="work; C++", isbn="9780306406157")
     make_book("c", title="100% Sea", tags="sea; C#")
     make_book("hidden", title="Germinal II", tags="work", is_listed=False)
+
+
+def png():
+    Image.new("RGB", (400, 600)).save(file := BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def shown(response):
@@ -42,7 +56,8 @@ def test_and_turns_into_or_and_back(books, client):
     [
         ("q=emile GERM", ["a"]),
         ("q=楼梦", ["b"]),
-        ("q=%25", ["c"]),
+        ("q=100%25", ["c"]),
+        ("q=%25", []),
         ("q=0-306-40615-2", ["b"]),
         ("isbn=0306406152", ["b"]),
         ("q=al&tags=-french", []),
@@ -53,21 +68,49 @@ def test_the_api_finds_books(books, api, query, found):
     assert [item["sku"] for item in api()("GET", f"/books?{query}").json()["items"]] == found
 
 
-def test_the_api_describes_a_book(books, api):
-    assert api()("GET", "/books/b").json() == {
-        "sku": "b",
-        "title": "红楼梦考证",
-        "authors": ["胡适"],
-        "isbn": "9780306406157",
-        "year": None,
-        "language": "",
-        "description": "",
-        "tags": ["c++", "work"],
-        "price": "10.00",
-        "currency": "USD",
-        "stock": 5,
-    }
+def test_the_api_lists_a_book_as_it_describes_it(books, make_book, api):
+    make_book(
+        "full",
+        authors="Zed; Abe",
+        tags="b; a",
+        series="Saga",
+        series_position=Decimal("1.5"),
+        publisher="Press",
+        ebook_price=Decimal(2),
+        ebook_file="e.epub",
+        year=1999,
+    )
+    set_cover(Book.objects.get(sku="full"), images.resize(png()))
+    items = api()("GET", "/books").json()["items"]
+    assert items == [api()("GET", f"/books/{sku}").json() for sku in ("a", "b", "c", "full")]
     assert api()("GET", "/tags").json()["items"][0] == {"slug": "work", "name": "work", "count": 2}
+
+
+def test_a_correction_is_announced(books, client, api):
+    assert "close spellings, such as “<bdi>germinal</bdi>”" in client.get("/books/?q=gremínal").text
+    assert "close spellings" not in client.get("/books/?q=germinal").text
+    assert api()("GET", "/books?q=greminal").json()["corrected"] == "germinal"
+    assert api()("GET", "/books?q=germinal").json()["corrected"] is None
+
+
+def test_only_the_first_page_of_a_search_that_found_something_is_told_of(books, client, api):
+    heard = []
+
+    def listen(text, corrected, request, **others):
+        heard.append((text, corrected))
+
+    searched.connect(listen)
+    for query in ("q=Zola", "q=nothing", "tags=sea"):
+        client.get(f"/books/?{query}")
+    for query in ("q=greminal", "q=work&offset=1"):
+        api()("GET", f"/books?{query}")
+    searched.disconnect(listen)
+    assert heard == [("Zola", False), ("greminal", True)]
+
+
+def test_a_chip_keeps_the_words_and_the_order(books, client):
+    page = client.get("/books/?q=writer&sort=-price&tags=-work")
+    assert offer(page, "C#").exclude_url == "/books/?tags=-work,-c%23&q=writer&sort=-price"
 
 
 def test_an_unlisted_book_is_on_no_route(books, api, client):

@@ -1,26 +1,23 @@
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from core.connection import redis
 from core.errors import Invalid
-from shop.catalogue import tag_index
 from shop.catalogue.editing import Edit, delete_books, delete_tags, save_books
 from shop.catalogue.expression import Expression, Term
 from shop.catalogue.names import read_tags
 from shop.models import Book
+from shop.search import following, tag_algebra
+from shop.search import tags as tag_counts
 
 TAGS = ["a", "b", "c", "d", "소설", "📚", "📕", "e", "é"]
 terms = st.builds(Term, st.sampled_from([*TAGS, "unknown"]), st.booleans())
 clauses = st.lists(terms, min_size=1, max_size=3, unique=True).map(tuple)
 expressions = st.lists(clauses, max_size=4, unique=True).map(tuple).map(Expression)
-
-
-def skus(text):
-    ids = tag_index.match(Expression.parse(text)).ids
-    return [book.sku for book in Book.objects.in_order(ids)]
 
 
 def test_or_binds_tighter_than_and():
@@ -42,7 +39,8 @@ def test_too_many_tags_are_refused():
 
 
 @pytest.mark.main_flow
-def test_redis_and_sql_agree_with_plain_sets(db):
+def test_redis_and_the_index_agree_with_plain_sets(db, monkeypatch):
+    monkeypatch.setattr(tag_counts, "COMMON", 10)  # So that some tags are rare.
     chance = random.Random(1)
     # Early books have more tags, so that bitmaps differ in length.
     tags = {f"s{n}": set(chance.sample(TAGS[: 9 - n // 10], 2)) for n in range(70)}
@@ -62,41 +60,51 @@ def test_redis_and_sql_agree_with_plain_sets(db):
             if all(any((t.slug in has) != t.negated for t in c) for c in expression.clauses)
         ]
         counts = {tag: n for tag in TAGS if (n := sum(tag in listed[pk] for pk in ids))}
-        expected = tag_index.Matches(ids, counts)
-        assert tag_index._match_in_redis(expression, None, 100) == expected
-        assert tag_index.match_in_sql(expression, None, 100) == expected
+        index = following.current()
+        for evaluate in (tag_algebra.in_redis, tag_algebra.in_process):
+            books = evaluate(index, expression)
+            assert np.flatnonzero(books).tolist() == ids
+            assert {facet.slug: facet.books for facet in index.tags.facets(books, 100)} == counts
+        assert index.tags.slugs_of(ids) == {pk: sorted(listed[pk]) for pk in ids}
 
     agree()
 
 
-def test_every_kind_of_edit_shows_at_once(make_book, drift):
+def test_every_kind_of_edit_shows_at_once(make_book, skus, drift):
     one = make_book("one", tags="sea; war")
-    assert skus("sea") == ["one"]
+    assert skus(tags="sea") == ["one"]
     make_book("two", tags="sea")
-    assert skus("sea,-war") == ["two"]
+    assert skus(tags="sea,-war") == ["two"]
     make_book("two", tags="war")
-    assert skus("war") == ["one", "two"]
+    assert skus(tags="war") == ["one", "two"]
     make_book("two", tags="war", is_listed=False)
-    assert tag_index.match(Expression()).ids == [one.pk]
+    assert skus() == ["one"]
     delete_tags(["war"])
-    assert skus("-war") == ["one"]
+    assert skus(tags="-war") == ["one"]
     delete_books([one.pk])
-    assert tag_index.match(Expression()).ids == []
+    assert skus() == []
     assert drift() == []
 
 
-@pytest.mark.parametrize("lost", ["shop:tagged:sea", "shop:listed", "shop:tag-sizes"])
-def test_a_lost_key_is_rebuilt_unasked(make_book, lost):
+@pytest.mark.parametrize("lost", ["shop:tagged:sea", "shop:listed"])
+def test_a_lost_key_is_rebuilt_unasked(make_book, skus, lost):
     make_book("one", tags="sea")
-    skus("sea")
+    skus(tags="sea")
     assert redis().delete(lost) == 1
-    assert skus("sea") == ["one"]
+    assert skus(tags="sea") == ["one"]
     assert redis().exists(lost)
 
 
-def test_made_up_tags_leave_nothing_in_redis(make_book):
+def test_made_up_tags_leave_nothing_in_redis(make_book, skus):
     make_book("one", tags="sea")
-    skus("sea")
+    skus(tags="sea")
     before = set(redis().keys())
-    assert skus("nonsense|sea,-drivel") == ["one"]
+    assert skus(tags="nonsense|sea,-drivel") == ["one"]
     assert set(redis().keys()) == before
+
+
+def test_repair_finds_a_wrong_bitmap(make_book, skus, drift):
+    book = make_book("one", tags="sea")
+    skus(tags="sea")
+    redis().setbit("shop:tagged:sea", book.pk, 0)
+    assert drift() == ["shop:tagged:sea"]

@@ -1,0 +1,100 @@
+from datetime import timedelta
+from decimal import Decimal
+from functools import partial
+
+from django.db import transaction
+from django.utils import timezone
+
+from core.connection import redis
+from shop.catalogue import renaming
+from shop.catalogue.editing import delete_books
+from shop.models import Author, Series, Tag
+from shop.search import following, index, journal
+from shop.search.models import Revision
+from shop.search.tasks import tend_search
+
+
+def test_an_edit_rereads_only_its_book_and_stock_none(make_book, skus, monkeypatch):
+    make_book("a", title="Emma")
+    make_book("b", title="Persuasion")
+    following.current()
+    read, weigh = [], index.weigh
+    monkeypatch.setattr(index, "weigh", lambda *names: read.append(names[0]) or weigh(*names))
+    make_book("a", title="Sanditon")
+    assert (skus("sanditon"), skus("emma"), read) == (["a"], [], ["Sanditon"])
+    before = following.current()
+    make_book("a", title="Sanditon", stock=1)
+    assert following.current() is before
+
+
+def test_unlisting_relisting_and_deleting_show_at_once(make_book, skus, drift):
+    for is_listed in (True, False, True):
+        book = make_book("a", title="Emma", tags="love", is_listed=is_listed)
+        assert skus("emma") == skus(tags="love") == ["a"] * is_listed
+        assert drift() == []
+    delete_books([book.pk])
+    assert skus("emma") == skus(tags="love") == skus() == []
+
+
+def test_new_names_show_at_once(make_book, skus, drift):
+    make_book("a", tags="scifi", authors="Eric Blair", series="Dystopias")
+    make_book("b", tags="space")
+    assert skus("blair dystopias scifi") == skus(tags="scifi") == ["a"]
+    renaming.rename(Author.objects.get(name="Eric Blair"), "George Orwell")
+    renaming.rename(Series.objects.get(), "Warnings")
+    renaming.rename(Tag.objects.get(slug="scifi"), "Future")
+    assert skus("orwell warnings future") == skus(tags="future") == ["a"]
+    assert skus("blair") == skus("dystopias") == skus(tags="scifi") == []
+    renaming.merge(Tag.objects.get(slug="future"), [Tag.objects.get(slug="space").pk])
+    assert (skus("future"), skus(tags="future"), drift()) == (["a", "b"], ["a", "b"], [])
+
+
+def test_a_card_never_shows_an_old_price(make_book, client, set_shop):
+    make_book("a")
+    assert "$10.00" in client.get("/books/").text
+    make_book("a", price=Decimal("12.50"))
+    assert "$12.50" in client.get("/books/").text
+    set_shop(currency="EUR")
+    assert "€12.50" in client.get("/books/").text
+
+
+def test_without_redis_results_are_the_same_and_edits_show(make_book, skus, stop_redis):
+    make_book("a", title="Emma", tags="love")
+    assert skus("emam", "love,-war") == ["a"]
+    redis().flushall()
+    assert skus("emam", "love,-war") == ["a"]
+    stop_redis()
+    make_book("b", title="Emma", tags="love")
+    make_book("c", title="Emma", tags="love; war")
+    assert skus("emam", "love,-war") == ["a", "b"]
+
+
+def test_what_was_rolled_back_is_forgotten(make_book, skus, drift):
+    make_book("a", tags="love")
+    with transaction.atomic():
+        make_book("ghost", title="Phantom", tags="love")
+        assert skus("phantom", "love") == ["ghost"]
+        transaction.set_rollback(True)
+    make_book("b")
+    assert (skus("phantom"), skus(tags="love"), drift()) == ([], ["a"], [])
+
+
+def test_simultaneous_writers_and_readers_miss_nothing(make_book, skus, race):
+    make_book("first", title="Emma")
+
+    def write_then_read(sku):
+        make_book(sku, title="Emma")
+        return sku in skus("emma")
+
+    assert race([partial(write_then_read, f"s{number}") for number in range(8)]) == [True] * 8
+    assert (len(skus("emma")), journal.latest().number) == (9, 9)
+
+
+def test_a_process_that_is_behind_the_trimmed_journal_starts_over(make_book, skus):
+    make_book("a")
+    assert skus() == ["a"]
+    make_book("b")
+    make_book("c")
+    Revision.objects.update(made_at=timezone.now() - timedelta(days=2))
+    tend_search()
+    assert (Revision.objects.count(), skus()) == (1, ["a", "b", "c"])

@@ -15,8 +15,8 @@ from core.errors import Invalid
 from core.tables.grids import MAX_BYTES, MAX_LINES
 
 # Not U+FFFD, which a sound file may hold.
-UNREADABLE = "\x00"
-codecs.register_error("mark-unreadable", lambda error: (UNREADABLE, error.end))  # type: ignore[attr-defined]
+UNREADABLE = "\uffff"
+codecs.register_error("mark-unreadable", lambda error: (UNREADABLE, error.end))
 
 BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -75,7 +75,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
     if lines:
         lines[0] = lines[0].lstrip("\ufeff")
         # Old Windows programs end a file with Ctrl-Z, and a crash can pad one with zeros.
-        lines[-1] = lines[-1].rstrip("\x1a") if lines[-1].strip("\x1a\x00") else ""
+        lines[-1] = lines[-1].rstrip("\x1a\x00")
     return Decoded(lines if any(map(str.strip, lines)) else [], chosen, is_guess=not known)
 
 

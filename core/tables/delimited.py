@@ -53,7 +53,8 @@ class Delimited:
 
 
 def _plain(cells: list[str]) -> list[str]:
-    return [restored(cell.strip()) for cell in cells]
+    # Exports of fixed width pad a cell with zeros.
+    return [restored(cell.rstrip("\x00").strip()) for cell in cells]
 
 
 def _looks_quoted(cell: str) -> bool:

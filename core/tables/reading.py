@@ -109,7 +109,7 @@ class Table:
         # A short row may be cut off, or only lack its empty last cells. Either way the fields
         # it does not reach are left out, not taken for empty.
         found = {name: cells[at] for name, at in self._positions.items() if at < len(cells)}
-        if UNREADABLE in "".join(found.values()):
+        if UNREADABLE in (text := "".join(found.values())) or "\x00" in text:
             return Row(line, {}, _("It holds bytes that are not text in the file's encoding."))
         return Row(line, found)
 

@@ -33,6 +33,7 @@ def read(tmp_path):
         CLEAN.replace("title,author,price", " Name ,AUTHOR,Price (USD)"),
         CLEAN.replace("Kim", "title,author,price\nKim"),
         CLEAN + "\x1a",
+        CLEAN.replace("Kim", "Kim\x00\x00"),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(read, data):

@@ -18,7 +18,9 @@ def read_isbn(text: str, *, restore_zeros: bool = True) -> str:
             _("A spreadsheet rounded the ISBN to %(text)s. Format that column as text.")
             % {"text": text[:40]}
         )
-    digits = re.sub(r"(?i)isbn(-?1[03](?=[:\s]))?|[.,]0+$|[\s=\"':‐-―-]", "", text)
+    grouped = re.fullmatch(r"\d{1,3}([.,]\d{3}){2,4}", text)  # Formatted as an amount.
+    digits = re.sub("[.,]", "", text) if grouped else text
+    digits = re.sub(r"(?i)isbn(-?1[03](?=[:\s]))?|[.,]0+$|[\s=\"':‐-―-]", "", digits)
     if restore_zeros and 7 <= len(digits) < 10:
         digits = digits.zfill(10)
     if _is_clean(digits):

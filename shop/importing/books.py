@@ -1,6 +1,7 @@
 """Imports a catalogue file. Good rows are taken; every other row is listed with its reason."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from core.transactions import after_commit
 from shop.catalogue import editing, indexes
 from shop.importing.columns import open_catalogue
 from shop.importing.matching import Matcher
+from shop.importing.overlap import reading_ahead
 from shop.importing.rows import read_entry
 from shop.importing.series import series_in_title
 from shop.importing.survey import Survey, survey_of
@@ -25,6 +27,12 @@ BATCH_SIZE = 500
 class Remark(NamedTuple):
     line: int
     text: str
+
+
+class Reading(NamedTuple):
+    line: int
+    edit: editing.Edit | None  # None if the row is skipped.
+    problems: list[str]
 
 
 @dataclass
@@ -52,9 +60,10 @@ def import_books(
     reached_line: Callable[[int], object] = lambda line: None,
 ) -> Report:
     report = Report()
-    for batch in batches_of(table):
-        apply(batch, report, dry_run=dry_run)
-        reached_line(batch.last_line)
+    with closing(batches_of(table)) as batches:
+        for batch in batches:
+            apply(batch, report, dry_run=dry_run)
+            reached_line(batch.last_line)
     if not dry_run:
         after_commit(indexes.warm)
     return report
@@ -83,22 +92,31 @@ def apply(batch: Batch, report: Report, *, dry_run: bool) -> None:
     report.warnings += batch.warnings
 
 
-def batches_of(table: Table) -> Iterator[Batch]:
+def batches_of(table: Table) -> Generator[Batch, None, None]:
+    """Close it if you stop early, since it watches this thread's queries."""
     survey = survey_of(table)
     matcher = Matcher(survey.skus)
-    for rows in batched(table, BATCH_SIZE):
-        batch = Batch(rows[-1].line)
-        for row in rows:
-            try:
-                batch.edits[row.line], warnings = _read(row, survey, matcher)
-            except Invalid as problem:
-                batch.skipped.append(Remark(row.line, str(problem)))
-            else:
-                batch.warnings += (Remark(row.line, text) for text in warnings)
-        yield batch
+    with reading_ahead((_read(row, survey, matcher) for row in table), BATCH_SIZE) as readings:
+        for some in batched(readings, BATCH_SIZE):
+            batch = Batch(some[-1].line)
+            for line, edit, problems in some:
+                if edit:
+                    batch.edits[line] = edit
+                remarks = batch.warnings if edit else batch.skipped
+                remarks += (Remark(line, text) for text in problems)
+            yield batch
 
 
-def _read(row: Row, survey: Survey, matcher: Matcher) -> tuple[editing.Edit, list[str]]:
+def _read(row: Row, survey: Survey, matcher: Matcher) -> Reading:
+    try:
+        return Reading(row.line, *_edit_and_warnings(row, survey, matcher))
+    except Invalid as problem:
+        return Reading(row.line, None, [str(problem)])
+
+
+def _edit_and_warnings(
+    row: Row, survey: Survey, matcher: Matcher
+) -> tuple[editing.Edit, list[str]]:
     if row.problem:
         raise Invalid(row.problem)
     entry = read_entry(row.cells, survey)

@@ -4,6 +4,7 @@ A batch and the note of how far it got commit together, so the next turn goes on
 """
 
 import logging
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -75,14 +76,15 @@ def _work_through(job: BookImport) -> None:
     job.preview |= preview.describe(table)
     _note(job, lines=table.line_count, preview=job.preview)
     # Rows already saved are read again, so that a later duplicate of one is still noticed.
-    for batch in books.batches_of(table):
-        if batch.edits and "rows" not in job.preview:
-            job.preview |= preview.first_rows(batch)
-            _note(job, preview=job.preview)
-        if batch.last_line > job.reached_line:
-            _save(job, batch)
-        else:
-            _note(job)
+    with closing(books.batches_of(table)) as batches:
+        for batch in batches:
+            if batch.edits and "rows" not in job.preview:
+                job.preview |= preview.first_rows(batch)
+                _note(job, preview=job.preview)
+            if batch.last_line > job.reached_line:
+                _save(job, batch)
+            else:
+                _note(job)
     if job.is_confirmed:
         after_commit(indexes.warm)
     _note(job, stage=Stage.DONE if job.is_confirmed else Stage.PREVIEWED)

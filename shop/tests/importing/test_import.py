@@ -127,7 +127,8 @@ def test_a_file_with_nothing_to_import_fails(run):
 
 
 @pytest.mark.parametrize(
-    "cell", ['="0306406152"', "306406152", "306406152.0", "ISBN-13: 978-0-306-40615-7"]
+    "cell",
+    ['="0306406152"', "306406152", "306406152.0", "306,406,152", "ISBN-13: 978-0-306-40615-7"],
 )
 def test_isbn_spellings(cell):
     assert read_isbn(cell) == "9780306406157"

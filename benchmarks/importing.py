@@ -4,7 +4,6 @@ python -m benchmarks.importing [BOOKS ...]
 """
 
 import csv
-import os
 import subprocess
 import sys
 import time
@@ -25,6 +24,10 @@ BOOKHALL = str(Path(sys.executable).with_name("bookhall"))
 TABLES = ["book", "book_tags", "credit", "author", "tag", "series", "publisher"]
 BATCH_SIZE = 500
 PEER_COLUMNS = ["sku", "title", "authors", "isbn", "year", "language", "price", "stock"]
+# A child's peak memory starts at its parent's, so a small process stands between.
+MEASURER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"""
 
 
 class Cost(NamedTuple):
@@ -35,12 +38,11 @@ class Cost(NamedTuple):
 def bookhall(*arguments: str | Path, expect: str) -> Cost:
     """The whole command, start-up included."""
     began = time.perf_counter()
-    with subprocess.Popen([BOOKHALL, *arguments], stdout=subprocess.PIPE, text=True) as process:
-        said = process.stdout.read() if process.stdout else ""
-        usage = os.wait4(process.pid, 0)[2]
+    command = [sys.executable, "-S", "-c", MEASURER, BOOKHALL, *arguments]
+    said = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
     if expect not in said:
         sys.exit(f"Expected “{expect}”, but bookhall said:\n{said}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss // 1024)
+    return Cost(time.perf_counter() - began, int(said.split()[-1]))
 
 
 def rows_of(path: Path) -> Iterator[dict[str, str]]:
@@ -89,15 +91,16 @@ def bare_update(path: Path) -> float:
     return time.perf_counter() - began
 
 
-def measure(folder: Path, books: int) -> None:
+def measure(folder: Path, books: int, start_up: Cost) -> None:
     new, repriced = folder / "new.csv", folder / "repriced.csv"
     write_catalogue(new, books)
     write_repriced(new, repriced)
 
     def show(job: str, cost: Cost, peer: float | None = None) -> None:
-        ratio = f"{cost.seconds / peer:.1f}" if peer else ""
-        figures = f"{cost.seconds:.1f} | {books / cost.seconds:,.0f} | {ratio} | {cost.megabytes}"
-        print(f"| {books:,} | {job} | {figures} |", flush=True)
+        work = max(cost.seconds - start_up.seconds, 0.001)
+        rates = f"{books / cost.seconds:,.0f} | {books / work:,.0f}"
+        ratio = f"{work / peer:.1f}" if peer else ""
+        print(f"| {books:,} | {job} | {rates} | {ratio} | {cost.megabytes} |", flush=True)
 
     inserting, updating = bare_insert(new), bare_update(repriced)
     execute("DROP TABLE peer_book, peer_tags", *(f"TRUNCATE shop_{name}" for name in TABLES))
@@ -115,11 +118,13 @@ def main() -> None:
     parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000], metavar="BOOKS")
     sizes = parser.parse_args().sizes
     with throwaway_site() as home:
-        start_up = bookhall("export_books", home / "empty.csv", expect="0 books")
-        print(f"Start-up is included: {start_up.seconds:.1f} s, {start_up.megabytes} MB.\n")
-        print("| Books | Job | Seconds | Books/s | Times bare SQL | MB |\n" + "|---" * 6 + "|")
+        empty = [bookhall("export_books", home / "empty.csv", expect="0 books") for _ in range(3)]
+        start_up = min(empty)
+        print(f"A command takes {start_up.seconds:.1f} s and {start_up.megabytes} MB to start.\n")
+        print("| Books | Job | Books/s | Once started | Times bare SQL | MB |")
+        print("|---" * 6 + "|")
         for books in sizes:
-            measure(home, books)
+            measure(home, books, start_up)
 
 
 if __name__ == "__main__":

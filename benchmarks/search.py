@@ -146,7 +146,6 @@ def measure(home: Path, size: int) -> bool:
     ]
     p95 = {row[0]: report(*row) for row in rows}
     with connection.cursor() as cursor:
-        cursor.execute("ANALYZE TABLE shop_book, shop_book_tags, shop_tag")
         cursor.execute(f"SET max_statement_time = {PEER_SECONDS}")
     for name, asked in (("1 to 6 tags", tags), ("search", searches)):
         peer = report(f"{name}: MariaDB alone", ask_mariadb, asked[:PEER_QUESTIONS])

@@ -51,9 +51,6 @@ class Expression:
     def slugs(self) -> list[str]:
         return list(dict.fromkeys(term.slug for clause in self.clauses for term in clause))
 
-    def also(self, term: Term) -> "Expression":
-        return Expression((*self.clauses, (term,)))
-
     def without(self, index: int, term: Term) -> "Expression":
         rest = tuple(other for other in self.clauses[index] if other != term)
         return self._replacing(index, index + 1, [rest] if rest else [])

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
+from django.db import connection
+
 from core.transactions import after_commit
 from shop.catalogue.changes import Change
-from shop.catalogue.models import Tag
+from shop.catalogue.models import Author, Book, Credit, Tag, Tagging
 from shop.search import journal, tag_algebra
 
 WORDS = {"title", "byline", "series", "is_listed"}
@@ -38,4 +40,11 @@ def tags_changed(slugs: Collection[str]) -> None:
 
 
 def warm() -> None:
-    """Web processes follow an import by themselves."""
+    """After an import. Web processes follow it by themselves, but MySQL's planner does not.
+
+    Going by a table that was empty, it reads every tagging to find those of a hundred books.
+    """
+    if connection.vendor == "mysql":
+        tables = (model._meta.db_table for model in (Book, Author, Credit, Tag, Tagging))
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE TABLE {', '.join(tables)}")

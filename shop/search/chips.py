@@ -5,6 +5,8 @@ from urllib.parse import quote_plus, urlencode
 
 from django.urls import reverse
 from django.utils.formats import get_format
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from shop.catalogue.expression import MAX_TERMS, Expression
@@ -12,16 +14,18 @@ from shop.search.finding import Results
 from shop.search.tags import Facet
 
 OFFERED_TAGS = 36
+OFFER = """<li class="chip">
+<a href="{include_url}" rel="nofollow"><bdi>{name}</bdi> <span class="count">{count}</span></a>
+<a class="exclude" href="{exclude_url}" rel="nofollow" title="{title}" aria-label="{label}">−</a>
+</li>"""
 
 
 @dataclass(frozen=True)
 class Offer:
     name: str
     count: int
-    written_count: str
     include_url: str
     exclude_url: str
-    exclude_label: str
 
 
 @dataclass(frozen=True)
@@ -60,20 +64,30 @@ class Chips:
         return f"{self.page}?{query}" if query else self.page
 
     def _offers(self, facets: list[Facet]) -> list[Offer]:
-        # What all have in common is worked out once: done for each, it is a third of the page.
         chosen = quote_plus(f"{self.expression}," if self.expression else "", safe=",|")
         start, end = f"{self.page}?tags={chosen}", self.kept and f"&{self.kept}"
-        label, separator = _("Exclude %(name)s"), get_format("THOUSAND_SEPARATOR")
         return [
             Offer(
-                name,
-                count,
-                written_count=f"{count:,}".replace(",", separator),
-                include_url=f"{start}{quote_plus(slug)}{end}",
-                exclude_url=f"{start}-{quote_plus(slug)}{end}",
-                exclude_label=label % {"name": name},
+                name, count, f"{start}{quote_plus(slug)}{end}", f"{start}-{quote_plus(slug)}{end}"
             )
             for slug, name, count in facets
+        ]
+
+    def offers_html(self) -> list[SafeString]:
+        """Not a template, in which these took a quarter of the page's time."""
+        title, label = _("Leave these out"), _("Exclude %(name)s")
+        separator = get_format("THOUSAND_SEPARATOR")
+        return [
+            format_html(
+                OFFER,
+                include_url=offer.include_url,
+                name=offer.name,
+                count=f"{offer.count:,}".replace(",", separator),
+                exclude_url=offer.exclude_url,
+                title=title,
+                label=label % {"name": offer.name},
+            )
+            for offer in self.offers
         ]
 
     def _chosen(self, index: int, position: int) -> Chosen:

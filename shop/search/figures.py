@@ -18,7 +18,7 @@ LISTED, PRICE, YEAR, POPULARITY, ISBN = range(5)
 
 @dataclass(frozen=True, eq=False)
 class Figures:
-    """A column for each book id. That of an unlisted or deleted book is all zero."""
+    """`table[figure, book id]`. An unlisted or deleted book has only zeros."""
 
     table: Numbers = field(default_factory=lambda: np.zeros((5, room_for(0)), np.int64))
 
@@ -26,9 +26,12 @@ class Figures:
     def size(self) -> int:
         return int(self.table.shape[1])
 
+    def of_all(self, which: int) -> Numbers:
+        return np.asarray(self.table[which])
+
     @cached_property
     def listed(self) -> Mask:
-        return self.table[LISTED].astype(bool)
+        return self.of_all(LISTED).astype(bool)
 
     @cached_property
     def popularity_bonus(self) -> Numbers:
@@ -40,7 +43,8 @@ class Figures:
     def with_isbn(self, digits: str) -> Mask:
         """The books whose ISBN starts so."""
         low, high = int(digits.ljust(13, "0")), int(digits.ljust(13, "9"))
-        return (self.table[ISBN] >= low) & (self.table[ISBN] <= high) & self.listed
+        isbns = self.of_all(ISBN)
+        return (isbns >= low) & (isbns <= high) & self.listed
 
     def rereading(self, ids: Collection[int]) -> "Figures":
         size = max(self.size, room_for(max(ids, default=0)))

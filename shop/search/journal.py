@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import count
 from typing import NamedTuple
 
 from django.db import IntegrityError, connection, transaction
@@ -34,11 +35,10 @@ def record(
     if not (books or figures or tags):
         return
     changed = {"books": list(books), "figures": list(figures), "tags": list(tags)}
-    # A number is taken only once the one before it can be seen, so revisions commit in order.
+    # A number is taken only once the one before it has committed, so revisions commit in order.
     # Of two writers that take the same, the second waits for the first, then takes the next.
-    while True:
+    for number in count(latest().number + 1):
         with suppress(IntegrityError), transaction.atomic():
-            number = latest().number + 1
             Revision.objects.create(number=number, token=secrets.token_hex(8), **changed)
             return
 

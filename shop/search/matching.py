@@ -63,10 +63,11 @@ def match(index: Index, text: str) -> Match:
 
 
 def _by_isbn(index: Index, text: str) -> Mask:
-    text = fold(text)
-    with suppress(Invalid):
-        return index.figures.with_isbn(read_isbn(text, restore_zeros=False))
-    if re.fullmatch(r"97[89][0-9]{3,9}", digits := re.sub(r"[\s-]", "", text)):
+    digits = re.sub(r"[\s‐-―-]", "", text := fold(text))
+    if re.search("[0-9]{9}", digits):
+        with suppress(Invalid):
+            return index.figures.with_isbn(read_isbn(text, restore_zeros=False))
+    if re.fullmatch(r"97[89][0-9]{3,9}", digits):
         return index.figures.with_isbn(digits)
     return np.zeros(index.size, bool)
 

@@ -46,13 +46,13 @@ def _ranks(
         case Sort.RELEVANCE if scores is not None:
             return -(scores + figures.popularity_bonus)[ids]
         case Sort.POPULARITY:
-            return -figures.table[POPULARITY][ids]
+            return -figures.of_all(POPULARITY)[ids]
         case Sort.NEWEST:
-            return -figures.table[YEAR][ids]
+            return -figures.of_all(YEAR)[ids]
         case Sort.PRICE:
-            prices = figures.table[PRICE][ids]
+            prices = figures.of_all(PRICE)[ids]
             return np.where(prices == NONE, last, prices)
         case Sort.PRICE_DOWN:
-            return -figures.table[PRICE][ids]
+            return -figures.of_all(PRICE)[ids]
         case _:
             return np.zeros_like(ids)

@@ -32,7 +32,7 @@ class Tags:
         self._is_common = sizes * COMMON >= size
         self._bit_row = np.cumsum(self._is_common) - 1
         self._bits = np.zeros((np.count_nonzero(self._is_common), size // 64), np.uint64)
-        for row, place in enumerate(np.flatnonzero(self._is_common)):
+        for row, place in enumerate(np.flatnonzero(self._is_common).tolist()):
             self._bits[row] = packed(mask_of(self._ids(place), size))
         rare_sizes = sizes[~self._is_common]
         self._rare_ids = postings.rows[np.repeat(~self._is_common, sizes)].astype(np.intp)

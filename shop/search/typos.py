@@ -42,6 +42,8 @@ def _splits(word: str) -> Iterator[list[str]]:
     if len(word) > SHORT_WORD and not word.isdecimal():
         for cut in range(1, len(word)):
             yield [word[:cut], word[cut:]]
+        for cut in range(1, len(word) - 1):
+            yield [word[:cut], word[cut + 1 :]]
 
 
 def _slips(run: str) -> Iterator[list[str]]:

@@ -49,14 +49,16 @@ def weigh(title: str, byline: str, series: str | None) -> dict[str, int]:
     weights: dict[str, int] = {}
     for name, worth in names:
         terms, further = terms_of(name)
-        shares = len(terms)
+        shares, whole = len(terms), worth.whole
         if shares > 1 and worth is AUTHOR:
             # J.R.R. Tolkien is no less a Tolkien than Christopher Tolkien.
             terms, further = tuple(term for term in terms if len(term) > 1), terms + further
             shares = max(len(terms), 2)
         elif shares > 1 and terms[0] in ARTICLES:
-            terms, further, shares = terms[1:], (terms[0], *further), shares - 1
-        base, weight = worth.base, worth.base + worth.whole // max(shares, 1)
+            # The article may be left out, at little cost.
+            terms, further = terms[1:], (terms[0], *further)
+            shares, whole = shares - 1, whole - 1
+        base, weight = worth.base, worth.base + whole // max(shares, 1)
         for term in terms:
             if weights.get(term, 0) < weight:
                 weights[term] = weight

@@ -131,3 +131,10 @@ def test_an_overlong_search_is_explained(db, client):
     response = client.get("/books/", {"q": "x" * 201})
     assert response.status_code == 400
     assert "at most 200" in response.text
+
+
+def test_markup_in_a_tag_or_a_query_stays_text(make_book, client):
+    make_book("a", title="<i>x</i>", tags='<i>"x')
+    page = client.get("/books/", {"q": "<i>"}).text
+    assert "<bdi>&lt;i&gt;&quot;x</bdi>" in page
+    assert "<i>" not in page

@@ -70,6 +70,7 @@ def test_one_typo_of_any_kind_is_forgiven(shelf, make_book, skus):
         "ohbbit",
         "teh hobbit",
         "thehobbit",
+        "thevhobbit",
         "hob bit",
         "dargons",
     ]

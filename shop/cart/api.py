@@ -5,6 +5,7 @@ from ninja import Field, Router, Schema
 
 from accounts.requests import TokenRequest
 from shop.cart.cart import MAX_QUANTITY, Cart, total
+from shop.cart.ebooks import mark_repeats
 from shop.catalogue.models import Book, Format
 from shop.orders.api import Amount
 from shop.storefront import details
@@ -34,7 +35,7 @@ class CartOut(Schema):
 
 @router.get("/cart", response=CartOut)
 def get_cart(request: TokenRequest) -> dict[str, Any]:
-    lines = Cart.of_member(request.auth).lines()
+    lines = mark_repeats(Cart.of_member(request.auth).lines(), request.auth)
     return {"items": lines, "total": total(lines), "currency": details.current().currency}
 
 

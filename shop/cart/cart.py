@@ -80,7 +80,8 @@ class Line:
     book: Book
     quantity: int
     format: str = Format.PRINT
-    is_owned: bool = False
+    # Says where the member has this e-book already. Set by `ebooks.mark_repeats`.
+    repeat: str = ""
 
     @property
     def item(self) -> Item:
@@ -108,7 +109,7 @@ class Line:
         if not self.book.sells(self.format):
             return _("“%(title)s” is not for sale now.") % facts
         if self.is_ebook:
-            return _("You already have the e-book of “%(title)s”.") % facts if self.is_owned else ""
+            return self.repeat
         if not self.book.stock:
             return _("“%(title)s” is sold out.") % facts
         if self.book.stock < self.quantity:

@@ -12,10 +12,10 @@ from accounts.requests import MemberRequest, signed_in
 from core.errors import Invalid
 from core.pages import showing_refusals
 from shop.cart import saved
-from shop.cart.cart import MAX_QUANTITY, Line, total
+from shop.cart.cart import MAX_QUANTITY, total
+from shop.cart.ebooks import mark_repeats
 from shop.cart.visitor import cart_to_fill, existing_cart
 from shop.catalogue.models import Book, Format
-from shop.orders.access import open_ebooks
 
 
 def _quantity(request: HttpRequest) -> int:
@@ -35,11 +35,7 @@ def _format(request: HttpRequest) -> str:
 @never_cache
 def cart_page(request: HttpRequest) -> HttpResponse:
     cart, member = existing_cart(request), signed_in(request)
-    lines = cart.lines() if cart else []
-    owned = set()
-    if member and any(line.is_ebook for line in lines):
-        owned = set(open_ebooks(member).values_list("book", flat=True))
-    lines = [Line(x.book, x.quantity, x.format, x.is_ebook and x.book.pk in owned) for x in lines]
+    lines = mark_repeats(cart.lines(), member) if cart else []
     context = {
         "lines": lines,
         "total": total(lines),

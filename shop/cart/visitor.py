@@ -41,7 +41,7 @@ def adopt_guest_cart(request: HttpRequest, user: Member, **signal: Any) -> None:
         titles = Truncator(", ".join(f"“{book}”" for book in books)).chars(300)
         text = _("We added what you left in your cart on an earlier visit: %(titles)s.")
         messages.info(request, text % {"titles": titles}, "to-cart", fail_silently=True)
-    if count := user.saved_lines.count():
+    if count := user.saved_lines.filter(book__is_listed=True).count():
         text = ngettext(
             "%(count)d book is saved for later.", "%(count)d books are saved for later.", count
         )

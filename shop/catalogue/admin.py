@@ -9,8 +9,9 @@ from django.utils.translation import gettext_lazy as _
 
 import shop.catalogue.label_admin  # noqa: F401
 from shop.catalogue import editing, files
-from shop.catalogue.book_form import COLUMNS, BookForm, sold_ebooks
+from shop.catalogue.book_form import COLUMNS, BookForm
 from shop.catalogue.models import Book
+from shop.orders.access import ordered_ebooks
 from shop.storefront import details
 from shop.storefront.money import written
 
@@ -84,7 +85,7 @@ class BookAdmin(admin.ModelAdmin[Book]):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Django would list every credit, tag and day of views."""
         titles = {book.pk: book.title for book in objs}
-        sold = titles.keys() & set(sold_ebooks().values_list("book", flat=True).distinct())
+        sold = titles.keys() & set(ordered_ebooks().values_list("book", flat=True).distinct())
         reason = _("%s: buyers still download its e-book. Unlist the book instead.")
         protected = [reason % titles[pk] for pk in sorted(sold)]
         return list(titles.values()), {self.opts.verbose_name_plural: len(titles)}, set(), protected

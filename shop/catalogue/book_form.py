@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from core.errors import Invalid
 from shop.catalogue import editing, files
 from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import MAX_STOCK, Book, Format
+from shop.catalogue.models import MAX_STOCK, Book
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
-from shop.orders.models import OrderLine, Status
+from shop.orders.access import ordered_ebooks
 from shop.storefront import details
 from shop.storefront.fields import PictureField, Upload, fit_to_currency
 from shop.storefront.money import rounded
@@ -26,12 +26,6 @@ COLUMNS = [
     *(*PRICES, "stock", "is_listed"),
 ]
 NAMES = ["author_names", "tag_names", "series_name", "publisher_name"]
-
-
-def sold_ebooks() -> Any:
-    """The ids of books whose buyers are owed the file."""
-    lines = OrderLine.objects.filter(format=Format.EBOOK, refunded_quantity=0)
-    return lines.exclude(order__status=Status.CANCELLED).values("book")
 
 
 def _names_field(label: Any, help_text: Any = "") -> forms.CharField:
@@ -104,7 +98,7 @@ class BookForm(forms.ModelForm[Book]):
         upload = self.cleaned_data["ebook_upload"]
         if upload:
             self._read("ebook_upload", files.ebook_suffix)
-        elif upload is False and sold_ebooks().filter(book=self.instance.pk).exists():
+        elif upload is False and ordered_ebooks().filter(book=self.instance.pk).exists():
             raise forms.ValidationError(
                 _("Buyers still download this file. To stop selling it, empty the e-book price.")
             )

@@ -14,10 +14,10 @@ from core.ratelimit import Rate, count_call
 from core.text import digest
 from core.transactions import after_commit, atomic_write
 from shop.cart.cart import Cart, Line
+from shop.cart.ebooks import mark_repeats
 from shop.checkout.bill import Bill, bill_for
 from shop.checkout.choices import Choices, Offer
 from shop.orders import history, payments, stock
-from shop.orders.access import open_ebooks
 from shop.orders.models import Delivery, Order, OrderEvent, OrderLine, Payment, Status
 from shop.storefront.models import Storefront
 
@@ -48,15 +48,9 @@ def prepare(lines: Sequence[Line], choices: Choices, member: Member | None) -> B
 
 
 def problems_with(lines: Sequence[Line], member: Member | None) -> list[str]:
-    problems = [line.problem for line in lines if line.problem]
-    ebooks = [line.book.pk for line in lines if line.is_ebook]
-    if ebooks and member is None:
+    problems = [line.problem for line in mark_repeats(lines, member) if line.problem]
+    if member is None and any(line.is_ebook for line in lines):
         problems.append(_("Sign in to buy an e-book, so that it stays yours."))
-    elif ebooks and member:
-        problems += [
-            _("You already have the e-book of “%(title)s”.") % {"title": line.title}
-            for line in open_ebooks(member).filter(book__in=ebooks)
-        ]
     return problems
 
 

@@ -14,7 +14,7 @@ from accounts.models import Member
 from accounts.requests import signed_in
 from core.errors import Refusal
 from core.pages import showing_refusals
-from shop.cart.cart import Cart, total
+from shop.cart.cart import Cart
 from shop.cart.visitor import existing_cart
 from shop.checkout import placing
 from shop.checkout.choices import Offer
@@ -42,8 +42,7 @@ def checkout(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         request.session[CHOSEN] = form.cleaned_data
         return redirect("shop:review")
-    context = {"form": form, "lines": lines, "total": total(lines), "earlier": earlier}
-    return render(request, "shop/checkout.html", context)
+    return render(request, "shop/checkout.html", {"form": form, "earlier": earlier})
 
 
 def _earlier_addresses(member: Member) -> list[Order]:
@@ -105,6 +104,7 @@ def _place(request: HttpRequest, cart: Cart, form: ChoicesForm) -> HttpResponse:
             agreed=request.POST.get("quote", ""),
             client_address=request.META.get("REMOTE_ADDR", ""),
         )
+        del request.session[CHOSEN]  # The next order may be someone else's.
         if not order.pay_url:
             messages.success(request, _("Thank you. We have your order."))
         return _onward(order)

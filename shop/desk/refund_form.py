@@ -1,13 +1,13 @@
-from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from core.errors import Invalid
 from shop.desk.forms import DeskForm
-from shop.orders import refunds
+from shop.orders import refund_sums
 from shop.orders.models import Order, OrderLine, Payment
-from shop.storefront.money import rounded, smallest_amount
+from shop.storefront.money import smallest_amount
 
 
 class RefundForm(DeskForm):
@@ -62,26 +62,25 @@ class RefundForm(DeskForm):
             if count > line.kept_quantity:
                 text = _("The buyer has %(count)s.") % {"count": line.kept_quantity}
                 self.add_error(_name(line), text)
-        typed = data["amount"]
-        data["agreed"] = refunds.worth(order, self.quantities()) if typed is None else typed
-        self._check_amount(data["agreed"])
+        typed, named = data["amount"], self.quantities()
+        data["agreed"] = refund_sums.worth(order, self.lines, named) if typed is None else typed
+        try:
+            refund_sums.check(data["agreed"], order, self.lines, named)
+        except Invalid as problem:
+            self.add_error("amount", str(problem))
 
     @property
     def is_confirmed(self) -> bool:
-        return bool(self.cleaned_data["key"] and self.cleaned_data["agreed"])
+        return bool(self.cleaned_data["key"]) and self.cleaned_data["agreed"] is not None
 
-    def _check_amount(self, amount: Decimal) -> None:
-        limit = rounded(self.order.refundable, self.order.currency)
-        if not 0 < amount <= limit:
-            text = _("Refund more than nothing, and at most %(limit)s.") % {"limit": limit}
-            self.add_error("amount", text)
-        elif amount != rounded(amount, self.order.currency):
-            text = _("%(currency)s has no such fractions.") % {"currency": self.order.currency}
-            self.add_error("amount", text)
+    def ends_order(self) -> bool:
+        agreed = self.cleaned_data["agreed"]
+        return refund_sums.ends_order(agreed, self.order, self.lines, self.quantities())
 
     def answers(self) -> dict[str, str]:
         """For the hidden fields of the page that asks to confirm."""
-        return {name: str(value) for name, value in self.cleaned_data.items() if value}
+        given = self.cleaned_data.items()
+        return {name: str(value) for name, value in given if value or name == "agreed"}
 
 
 def _name(line: OrderLine) -> str:

@@ -38,6 +38,7 @@ def refund(request: MemberRequest, number: int) -> HttpResponse:
                 order=order,
                 refund=form.cleaned_data,
                 chosen=form.chosen(),
+                ends_order=form.ends_order(),
                 is_in_shop=order.status in HOLDING_STOCK,
                 answers={**form.answers(), "key": secrets.token_hex()},
             )

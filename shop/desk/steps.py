@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from shop.desk import roles
+from shop.orders import refunds
 from shop.orders.models import HOLDING_STOCK, Order, Payment, Refund, Status
 from shop.orders.states import can_move
 
@@ -40,7 +41,7 @@ IS_LEGAL: dict[str, Callable[[Order], bool]] = {
     "collected": lambda order: can_move(order, Status.COLLECTED),
     "paid": may_be_marked_paid,
     "tracking": lambda order: order.status == Status.SHIPPED,
-    "refund": lambda order: bool(order.refundable) and can_move(order, Status.REFUNDED),
+    "refund": refunds.is_possible,
     "cancel": lambda order: can_move(order, Status.CANCELLED),
 }
 ONE_CLICK = {"ready", "collected"}

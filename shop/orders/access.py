@@ -26,8 +26,11 @@ def order_for_visitor(request: HttpRequest, number: int) -> Order:
     return order
 
 
-def open_ebooks(member: Member) -> QuerySet[OrderLine]:
-    """Paid for, and neither cancelled nor refunded."""
+def ordered_ebooks() -> QuerySet[OrderLine]:
+    """Neither cancelled nor refunded, though perhaps not yet paid for."""
     lines = OrderLine.objects.filter(format=Format.EBOOK, refunded_quantity=0, book__isnull=False)
-    paid = lines.filter(order__member=member, order__paid_at__isnull=False)
-    return paid.exclude(order__status=Status.CANCELLED)
+    return lines.exclude(order__status=Status.CANCELLED)
+
+
+def open_ebooks(member: Member) -> QuerySet[OrderLine]:
+    return ordered_ebooks().filter(order__member=member, order__paid_at__isnull=False)

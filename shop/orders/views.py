@@ -1,26 +1,31 @@
 """A buyer's own orders."""
 
+import logging
 from pathlib import PurePath
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Paginator
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest, signed_in
+from accounts.sessions import public_page
 from core.pages import showing_refusals
 from shop.cart.visitor import cart_to_fill
 from shop.orders import fulfilment
 from shop.orders.access import open_ebooks, order_for_visitor
 from shop.orders.models import Order, OrderEvent
 
+logger = logging.getLogger(__name__)
+
 
 @login_required
+@never_cache
 def order_list(request: MemberRequest) -> HttpResponse:
     placed = request.user.orders.prefetch_related("lines")
     page = Paginator(placed, 20).get_page(request.GET.get("page"))
@@ -28,6 +33,7 @@ def order_list(request: MemberRequest) -> HttpResponse:
 
 
 @never_cache
+@public_page
 def order_page(request: HttpRequest, number: int) -> HttpResponse:
     member = signed_in(request)
     if member is None and "key" not in request.GET:
@@ -70,11 +76,16 @@ def order_again(request: HttpRequest, number: int) -> HttpResponse:
 
 @login_required
 @never_cache
-def download_ebook(request: MemberRequest, sku: str) -> FileResponse:
+def download_ebook(request: MemberRequest, sku: str) -> HttpResponseBase:
     """Also of a book that is no longer for sale."""
     line = open_ebooks(request.user).filter(book__sku=sku).select_related("book").first()
     if line is None or line.book is None or not line.book.ebook_file:
         raise Http404
     file = line.book.ebook_file
     name = f"{line.book.cover_title[:80]}{PurePath(file.name or '').suffix}"
-    return FileResponse(file.open(), as_attachment=True, filename=name.replace("/", "-"))
+    try:
+        return FileResponse(file.open(), as_attachment=True, filename=name.replace("/", "-"))
+    except FileNotFoundError:
+        logger.error("The e-book of %r is missing: %s", sku, file.name)
+        messages.error(request, _("The e-book's file is missing. Please write to the shop."))
+        return redirect(line.order)

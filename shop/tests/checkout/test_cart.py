@@ -115,3 +115,12 @@ def test_the_api_sets_and_removes_lines(make_book, api, ann):
     assert call("PUT", "/cart/a", {"quantity": -1}).status_code == 422
     assert call("PUT", "/cart/unpriced", {"quantity": 1}).status_code == 409
     assert call("PUT", "/cart/a", {"quantity": 0}).json()["items"] == []
+
+
+def test_signing_in_counts_only_the_saved_books_that_are_shown(make_book, ann, client):
+    for book in make_book("a"), make_book("b", is_listed=False):
+        ann.saved_lines.create(book=book, format="print", quantity=1)
+    ann.set_password("phrase")
+    ann.save()
+    landing = client.post("/accounts/login/", {"login": "ann", "password": "phrase"}, follow=True)
+    assert "1 book is saved for later." in landing.text

@@ -59,3 +59,22 @@ def test_refunding_the_printed_copy_returns_its_own_tax_and_leaves_nothing_to_pa
     printed = refunds.issue(order, key="a", quantities={order.lines.get(format="print").pk: 1})
     assert (printed.amount, printed.tax, order.status) == (10, 0, "delivered")
     assert refunds.issue(order, key="b").tax == Decimal("0.80")
+
+
+def test_an_ebook_that_awaits_payment_cannot_be_ordered_again(ebook, make_order, ann, api, client):
+    first = make_order({}, ebooks=[ebook], member=ann)
+    reason = f"in your order {first.number}, not yet paid"
+    with pytest.raises(Conflict, match=reason):
+        make_order({}, ebooks=[ebook], member=ann)
+    client.force_login(ann)
+    assert reason in client.get("/checkout/", follow=True).text
+    assert reason in api(ann)("GET", "/cart").json()["items"][0]["problem"]
+    fulfilment.cancel_as_buyer(first)
+    assert make_order({}, ebooks=[ebook], member=ann).status == "pending"
+
+
+def test_a_missing_file_is_explained_to_its_buyer(ebook, make_order, ann, client):
+    payments.record_payment(make_order({}, ebooks=[ebook], member=ann))
+    ebook.ebook_file.storage.delete(ebook.ebook_file.name)
+    client.force_login(ann)
+    assert "file is missing" in client.get(DOWNLOAD, follow=True).text

@@ -118,3 +118,22 @@ def test_an_outsider_cannot_see_or_cancel_an_order(make_book, make_order, ann, b
             api(bob)("POST", f"/orders/{number}/cancel"),
         ]
         assert {response.status_code for response in responses} == {404}
+
+
+def test_the_next_order_starts_without_the_last_ones_answers(guest):
+    agree(guest, review(guest, {**GUEST, "note": "Wrap it for Mo"}))
+    guest.post("/cart/add/a/")
+    form = guest.get("/checkout/review/", follow=True)
+    assert form.resolver_match.url_name == "checkout"
+    assert "Wrap it" not in form.text and GUEST["email"] not in form.text
+
+
+def test_the_browser_keeps_no_copy_of_the_list_of_orders(ann, client):
+    client.force_login(ann)
+    assert "no-store" in client.get("/orders/").headers["Cache-Control"]
+
+
+def test_the_private_link_opens_while_redis_is_away(guest, stop_redis):
+    order = agree(guest, review(guest, GUEST)).context["order"]
+    stop_redis()
+    assert guest.get(order.private_url).context["order"] == order

@@ -125,3 +125,9 @@ def test_guests_at_one_address_cannot_hold_the_whole_shop(make_book, make_order,
     with pytest.raises(RateLimited):
         make_order({book: 1})
     assert stock(book) == 4
+
+
+def test_a_note_keeps_its_lines_but_no_character_that_mail_forbids(make_book, api, ann):
+    Cart.of_member(ann).add(make_book("a"))
+    api(ann)("POST", "/orders", {**PICKUP, "note": "Ring\0\ntwice"}, **{"Idempotency-Key": "k"})
+    assert Order.objects.get().note == "Ring\ntwice"

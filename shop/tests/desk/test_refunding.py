@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 
 from shop.models import Order, Refund
@@ -47,7 +49,7 @@ def test_going_back_keeps_the_answers_but_not_the_suggested_amount(desk, paid):
 def test_wrong_answers_are_explained(desk, paid):
     for answers, problem in [
         ({}, "Choose copies"),
-        ({"amount": "24.01"}, "at most 24.00"),
+        ({"amount": "24.01"}, "at most $24.00"),
         ({"amount": "0"}, "more than nothing"),
         ({"amount": "-1"}, "more than nothing"),
         ({"amount": "1.005"}, "no such fractions"),
@@ -82,3 +84,20 @@ def test_a_stripe_refund_is_settled_by_hand_only_once_it_has_failed(desk, paid):
     refunds.mark_failed(owed, error="The card has expired.")
     desk.post(url(paid, f"refund/{owed.pk}"))
     assert fresh(owed).state == "paid"
+
+
+def test_a_free_order_is_taken_back_with_nothing_owed(desk, make_book, make_order):
+    gift = make_book("gift", price=Decimal(0))
+    order = make_order({gift: 2})
+    assert url(order, "refund") in desk.get(url(order)).text
+    refund(desk, order, {**copies(order, 1), "restock": "on"}, clicks=2)
+    assert (Refund.objects.get().state, fresh(gift).stock) == ("paid", 4)
+
+
+def test_money_kept_from_a_closed_order_can_still_be_refunded(desk, paid):
+    refund(desk, paid, {**copies(paid, 2), "amount": "20"})
+    assert fresh(paid).status == "refunded"
+    assert desk.get(url(paid, "refund")).status_code == 200
+    refund(desk, paid, {"everything": ""})
+    assert fresh(paid).refunded == 24
+    assert "cannot be done now" in said(desk.get(url(paid, "refund"), follow=True))

@@ -5,9 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 from core.text import fold, tidy
+from shop.search.words import UNSPACED, is_unspaced
 
-UNSPACED = "\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
-UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 SPACE_BETWEEN_UNSPACED = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 ASCII_WORD = re.compile("[a-z0-9]+")
 APOSTROPHES = "'’"
@@ -36,15 +35,10 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def key(text: str) -> str:
     """Without case, accents, punctuation, or the spaces that Chinese and Korean leave optional."""
-    if text.isascii() and text.isprintable():  # The same result, ten times sooner.
-        return " ".join(ASCII_WORD.findall(text.lower().replace("'", "").replace("`", "")))
+    if text.isascii() and text.isprintable():  # The same result, sooner.
+        return " ".join(ASCII_WORD.findall(fold(text).replace("'", "")))
     letters = unicodedata.normalize("NFD", " ".join(words(fold(text))).replace("'", ""))
     return SPACE_BETWEEN_UNSPACED.sub("", letters.translate(KEYSTROKES))
-
-
-def is_unspaced(text: str) -> bool:
-    """Whether it begins in a script where a word may start at any letter."""
-    return bool(UNSPACED_LETTER.match(text))
 
 
 def continues(typed: str, whole: str) -> bool:

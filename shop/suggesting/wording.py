@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from shop.catalogue.models import Book
 from shop.search.finding import as_you_type
+from shop.search.words import is_unspaced
 from shop.suggesting import searchers, spelling
 from shop.suggesting.models import MAX_PHRASE
 from shop.suggesting.searchers import Searchers
@@ -47,7 +48,7 @@ def _in_the_words_of(names: list[str], text: str) -> str:
         if word := next((w for w in unused if spelling.key(w) == spelling.key(typed)), None):
             unused.remove(word)
             wording.append(word)
-        elif spelling.is_unspaced(typed) and len(typed) > 1 and typed in run_on:
+        elif is_unspaced(typed) and len(typed) > 1 and typed in run_on:
             run_on = run_on.replace(typed, " ", 1)
             wording.append(typed)
         else:

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from importlib import import_module, metadata
+from importlib import import_module
 from io import TextIOWrapper
 from types import FrameType
 from typing import NoReturn
@@ -46,6 +46,8 @@ def main() -> int:
 def _dispatch(arguments: list[str]) -> int:
     # Imports wait until here, so that the sessionizer alone never loads Django or makes a home.
     if arguments[:1] in (["--version"], ["version"]):
+        from importlib import metadata
+
         print(metadata.version("bookhall"))
     elif arguments in ([], ["-h"], ["--help"]):
         print(USAGE)

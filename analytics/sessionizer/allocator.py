@@ -1,9 +1,16 @@
-"""Tunes glibc's allocator. With another C library these do nothing."""
+"""Tunes the allocators of Polars and glibc. With another C library the functions do nothing."""
 
 import ctypes
 import platform
 
 from analytics.sessionizer.options import MEBIBYTE
+
+# For the environment, before Polars loads. Fewer page faults: huge pages, and one pool of freed
+# memory that is kept long enough to be used again.
+POLARS_SETTINGS = {
+    "POLARS_THP": "1",
+    "_RJEM_MALLOC_CONF": "narenas:1,oversize_threshold:0,dirty_decay_ms:5000",
+}
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

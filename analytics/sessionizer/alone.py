@@ -11,11 +11,13 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from multiprocessing.context import SpawnContext, SpawnProcess
+from importlib import import_module
+from multiprocessing.context import BaseContext, SpawnContext, SpawnProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
 
+from analytics.sessionizer.allocator import POLARS_SETTINGS
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.report import zone
@@ -58,7 +60,7 @@ def sessionize(options: Options, on_progress: OnProgress = lambda *_: None) -> S
 
 
 class _Worker(SpawnProcess):
-    """Spawned, not forked, since the caller may have used Polars."""
+    """A fresh interpreter, for a caller that cannot be forked."""
 
     def start(self) -> None:
         # A spawned process runs its parent's script again if it can find it. Workers need nothing
@@ -76,10 +78,17 @@ class _Workers(SpawnContext):
     Process = _Worker
 
 
+def _context() -> BaseContext:
+    """Forking is quicker, but a child can hang if its parent has Polars or another thread."""
+    if sys.platform == "linux" and "polars" not in sys.modules and threading.active_count() == 1:
+        return multiprocessing.get_context("fork")
+    return _Workers()
+
+
 @contextmanager
 def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, _Workers(), initializer=_begin_worker) as pool:
+    with ProcessPoolExecutor(workers, _context(), initializer=_begin_worker) as pool:
         try:
             yield pool
         except BrokenProcessPool as error:
@@ -94,12 +103,17 @@ def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
 
 
 def _begin_worker() -> None:
-    # One thread, as there is a worker for each core; and huge pages, for fewer page faults.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", POLARS_THP="1")
+    # One thread, as there is a worker for each core.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
+    os.environ.update(POLARS_SETTINGS, OPENBLAS_NUM_THREADS="1")
     gc.set_threshold(100_000)  # The work makes no cycles worth looking for so often.
     # Leave Ctrl-C to the parent, and do not outlive it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if callable(signal.getsignal(number)):  # A handler that came with the fork.
+            signal.signal(number, signal.SIG_DFL)
     threading.Thread(target=_exit_after_parent, daemon=True).start()
+    import_module("analytics.sessionizer.mapper.mapping")  # While the first stage leaves it idle.
 
 
 def _exit_after_parent() -> None:

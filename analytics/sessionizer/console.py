@@ -5,9 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
 from analytics.sessionizer.report import wording
 from analytics.sessionizer.results.summary import REPORT_FILE, Summary, commonest_first
 from analytics.sessionizer.stages import OnProgress, Stage
@@ -29,6 +26,9 @@ def progress_bar() -> Iterator[OnProgress]:
     if not sys.stderr.isatty():
         yield lambda *_: None
         return
+    from rich.console import Console  # Slow to load.
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
     columns = ("{task.description:<20}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         bar = progress.add_task("Starting", total=None)

@@ -28,7 +28,7 @@ class Stage(StrEnum):
 # Told the stage, how many of its parts have finished, and how many it has.
 OnProgress = Callable[[Stage, int, int], None]
 
-_TABLES = ("paths", "visits")
+_TABLES = ("visits", "paths")
 
 
 def make_output_folder(options: Options) -> Path:
@@ -59,7 +59,7 @@ def count_parts(workspace: Workspace, stage: Stage) -> int:
         case Stage.REDUCE:
             return Plan.load(workspace).buckets
         case Stage.MERGE:
-            return len(_TABLES)
+            return 2 * len(_TABLES)  # Each is counted for the report, and written.
         case Stage.LEARN | Stage.PUBLISH:
             return 1
 
@@ -79,6 +79,7 @@ def run_part(options: Options, workspace: Workspace, stage: Stage, number: int) 
     from analytics.sessionizer.methods import learning
     from analytics.sessionizer.reading import survey
     from analytics.sessionizer.reducer import reducing
+    from analytics.sessionizer.report import figures
     from analytics.sessionizer.results import output
     from analytics.sessionizer.site import topology
 
@@ -92,8 +93,10 @@ def run_part(options: Options, workspace: Workspace, stage: Stage, number: int) 
                 learning.learn_habits(options, workspace)
             case Stage.REDUCE:
                 reducing.reduce_bucket(options, workspace, number)
+            case Stage.MERGE if number % 2:
+                output.merge_table(options, workspace, _TABLES[number // 2])
             case Stage.MERGE:
-                output.merge_table(options, workspace, _TABLES[number])
+                figures.count(workspace, _TABLES[number // 2])
             case Stage.PUBLISH:
                 output.publish(options, workspace)
     except OSError as error:

@@ -20,7 +20,6 @@ _MODERN_ASSETS = (
 _ASSETS = {"minimal": _CLASSIC_ASSETS, "standard": f"{_CLASSIC_ASSETS}|{_MODERN_ASSETS}"}
 # Image servers often use no extension: /image/60844/200x200.
 _IN_IMAGE_FOLDER = r"^/(?:images?|img)/(?:.*/)?[^/.]+$"
-_ADDRESS_WITH_PORT = r"^(?:\[(.+)\](?::[0-9]+)?|([^:]+):[0-9]+)$"
 
 VIEW_COLUMNS = ["line", "time", "target", "path", "client", "user", "referrer", "agent", "not_utf8"]
 _REASON = pl.Enum(["method", "status", "other_host", "excluded", "asset", "image_folder"])
@@ -60,43 +59,10 @@ def wanted(judged: pl.DataFrame, options: Options) -> tuple[pl.Series, Counter[s
 
 
 def without_robots(views: pl.DataFrame) -> pl.DataFrame:
-    robots = views["path"] == "/robots.txt"
+    robots = views["robots_txt"]
     if agents := [agent for agent in views["agent"].unique() if agent and _is_robot(agent)]:
         robots |= views["agent"].is_in(agents).fill_null(False)
-    return views.filter(~robots)
-
-
-def hits_of(views: pl.DataFrame, options: Options) -> pl.DataFrame:
-    """`visitor`, `time`, `page` and `referrer`.
-
-    The referrer is a page; or empty, if none or another site's; or null, if the log has no
-    such field.
-    """
-    referring = pages.site_targets(views["referrer"], options.site)
-    referrer = pages.pages_of(referring, options.keep_query).fill_null("")
-    unnamed = views["user"].is_null().arg_true()
-    clients = views.select("client", "agent")[unnamed]
-    anonymous = pl.concat_str(
-        _addresses(clients["client"]), "agent", separator=" ", ignore_nulls=True
-    )
-    return views.select(
-        visitor=views["user"].clone().scatter(unnamed, clients.select(anonymous).to_series()),
-        time="time",
-        page=pages.with_kept_query(views["path"], views["target"], options.keep_query),
-        referrer=pl.when(pl.col("referrer").is_not_null()).then(referrer),
-    )
-
-
-def count_not_utf8(views: pl.DataFrame) -> int:
-    """How many views hold bytes that had to be left escaped."""
-    still_encoded = views.filter(
-        pl.col("path").str.contains("%", literal=True), ~pl.col("not_utf8")
-    )
-    if still_encoded.is_empty():
-        return int(views["not_utf8"].sum())
-    paths = pages.written_paths(still_encoded["target"])
-    undecodable = ~pages.map_distinct(paths, urls.is_decodable, pl.Boolean)
-    return int(views["not_utf8"].sum()) + int(undecodable.sum())
+    return views.filter(~robots) if robots.any() else views
 
 
 def _filters(options: Options) -> dict[str, pl.Expr]:
@@ -119,10 +85,3 @@ def _filters(options: Options) -> dict[str, pl.Expr]:
 def _starts_with_any(path: pl.Expr, prefixes: tuple[str, ...]) -> pl.Expr:
     decoded = map(urls.decode, prefixes)  # As the paths are.
     return pl.any_horizontal(False, *(path.str.starts_with(prefix) for prefix in decoded))
-
-
-def _addresses(clients: pl.Series) -> pl.Series:
-    """Clients without their ports, which change with every connection."""
-    if not clients.str.contains(":", literal=True).any():
-        return clients
-    return clients.str.replace(_ADDRESS_WITH_PORT, "${1}${2}")

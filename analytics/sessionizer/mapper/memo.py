@@ -20,15 +20,13 @@ class Memo:
     def _forget(self) -> None:
         self._numbering = Numbering()
         self._rows = self._work(pl.Series(dtype=pl.String))
-        self._bytes = 0
 
     def look_up(self, texts: pl.Series) -> tuple[pl.DataFrame, NDArray[np.int32]]:
         """All that is known, and each text's row in it."""
-        if self._bytes > MAX_BYTES:
+        if self._numbering.size > MAX_BYTES:
             self._forget()
-        numbers = pl.select(self._numbering.number(pl.lit(texts))).to_series().to_numpy()
-        if (count := int(numbers.max()) + 1) > self._rows.height:
-            new = self._numbering.names_between(self._rows.height, count)
+        numbers = self._numbering.add(texts).to_numpy()
+        if self._numbering.count > self._rows.height:
+            new = self._numbering.names_from(self._rows.height)
             self._rows = pl.concat([self._rows, self._work(new)], rechunk=True)
-            self._bytes += int(new.estimated_size()) + 100 * len(new)
         return self._rows, numbers

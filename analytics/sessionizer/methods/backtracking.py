@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from analytics.sessionizer.methods.habits import Habits
 from analytics.sessionizer.methods.origins import FURTHER_BACK, Evidence
+from analytics.sessionizer.methods.sightings import Sightings
 from analytics.sessionizer.reducer.completion import NEW_PATH
 from analytics.sessionizer.reducer.hits import Hits
 
@@ -19,6 +20,7 @@ LOOK_AHEAD = 4  # A doubt is settled after this many hits that raise none.
 BACK_AGAIN = 5  # How many times the odds of Back rise straight after one.
 LAST_RESORT = 1e-12
 _DEEPEST = 7  # More Back steps than this are no less likely.
+_SIGHTINGS_TRIED = 8  # One by one, before looking through the whole of a path, which may be long.
 _LIKELIHOOD = itemgetter(0)
 
 # The hit, how many hits back its parent is (none for a new path), and the choices before.
@@ -76,7 +78,7 @@ def _search(
 ) -> Iterator[Choices]:
     priors = (_depth_priors(back_rate, 1), _depth_priors(back_rate, BACK_AGAIN))
     beam: list[Guess] = [(1, 0, False, None)]
-    starts = np.flatnonzero(begins).data
+    starts, earlier = np.flatnonzero(begins).data, Sightings(steps.page).previous().data
     for hit, skipped, is_new_visit, jump, origins, is_referred in doubts:
         if is_new_visit:
             skipped = hit - starts[bisect(starts, hit) - 1]
@@ -92,7 +94,7 @@ def _search(
                 path, went_back = (path + 1 << skipped) - 1, False
             prior = priors[went_back]
             guesses.append((likelihood * jump, 1, False, (hit, 0, choices)))
-            choice = _anchor(steps, hit, path, origins[0][0]) if is_referred else origins
+            choice = _anchor(steps, earlier, hit, path, origins[0][0]) if is_referred else origins
             for distance, chance in choice:
                 kept = path >> distance - 1
                 if kept & 1:
@@ -106,14 +108,18 @@ def _search(
     yield beam[0][3]
 
 
-def _anchor(steps: Hits, hit: int, path: int, nearest: int) -> list[tuple[int, float]]:
+def _anchor(
+    steps: Hits, earlier: memoryview, hit: int, path: int, distance: int
+) -> list[tuple[int, float]]:
     """The referrer's latest place on the path, however often abandoned branches have it since."""
-    if path >> nearest - 1 & 1:
-        return [(nearest, 1)]
+    for _ in range(_SIGHTINGS_TRIED):
+        if distance > path.bit_length():
+            return []
+        if path >> distance - 1 & 1:
+            return [(distance, 1)]
+        distance = hit - earlier[hit - distance]
     is_referrer = steps.page[hit - path.bit_length() : hit] == steps.referrer[hit]
-    places = path & int.from_bytes(
-        np.packbits(is_referrer[::-1], bitorder="little").tobytes(), "little"
-    )
+    places = path & int.from_bytes(np.packbits(is_referrer).tobytes()) >> -len(is_referrer) % 8
     return [((places & -places).bit_length(), 1)] if places else []
 
 

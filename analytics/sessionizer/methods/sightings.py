@@ -17,3 +17,10 @@ class Sightings:
         at = np.searchsorted(self._keys, pages.astype(np.int64) << 32 | before) - 1
         found = self._keys[at]
         return np.where((at >= 0) & (found >> 32 == pages), found & 0xFFFFFFFF, NEVER)
+
+    def previous(self) -> NDArray[np.intp]:
+        """For each position, the last one before it that has the same page."""
+        pages, positions = self._keys >> 32, self._keys & 0xFFFFFFFF
+        found = np.full(len(positions), NEVER)
+        found[positions[1:]] = np.where(pages[1:] == pages[:-1], positions[:-1], NEVER)
+        return found

@@ -92,11 +92,22 @@ def blocks(
             _finish_line(stream, source)
         while stop is None or stream.tell() < stop:
             wanted = block_bytes if stop is None else min(block_bytes, stop - stream.tell())
+            if not source.compressed:
+                wanted = _to_end_of_line(stream, wanted)
             block = stream.read(wanted)
             if not block:
                 return
             _check_expansion(stream, source)
             yield block if block.endswith(b"\n") else block + _finish_line(stream, source)
+
+
+def _to_end_of_line(stream: BufferedIOBase, wanted: int) -> int:
+    """Looks ahead, because adding the rest of a line to a block copies the block."""
+    here = stream.tell()
+    stream.seek(here + wanted - 1)
+    rest = stream.readline(MAX_LINE_BYTES)
+    stream.seek(here)
+    return wanted - 1 + len(rest) if rest.endswith(b"\n") else wanted
 
 
 def _finish_line(stream: BufferedIOBase, source: Source) -> bytes:

@@ -13,7 +13,7 @@ from analytics.sessionizer.reading.recognition import Log, recognise
 from analytics.sessionizer.workspace import Workspace
 
 SMALLEST_SPLIT, LARGEST_SPLIT = 8 * MEBIBYTE, 256 * MEBIBYTE
-SPLITS_PER_WORKER = 3
+SPLITS_PER_WORKER = 2
 LOG_BYTES_PER_BUCKET = 256 * MEBIBYTE
 MAX_BUCKETS = 1024
 TYPICAL_EXPANSION = 15

@@ -12,6 +12,8 @@ from analytics.sessionizer.numbering import Numbering
 
 NO_REFERRER = -1
 REFERRER_NOT_LOGGED = -2
+# At the end of a table that renumbers pages, these two make each of them index itself.
+NEGATIVES = np.array([REFERRER_NOT_LOGGED, NO_REFERRER], np.int32)
 SECOND = 1_000_000
 _TYPES: dict[str, Any] = {
     "visitor": np.int32,
@@ -37,27 +39,31 @@ class Hits:
 
 
 def load_hits(files: list[Path]) -> Hits:
-    """Read the maps' files, which come in the order of the lines."""
+    """Read the files that the maps dealt, which come in the order of the lines."""
     visitors, pages = Numbering(), Numbering()
     # Buffers that grow in place, since a single visitor may have millions of hits.
     buffers = {name: bytearray() for name in _TYPES}
     hashes = []
     for file in files:
-        combined = pl.read_ipc(file.read_bytes()).with_columns(visitors.number(pl.col("visitor")))
-        hashes.append(combined.select("visitor", "hash"))
-        for name, numbers in _numbered(combined, pages).items():
-            buffers[name] += numbers.astype(_TYPES[name], copy=False).data
+        lists = {column.name: column[0] for column in pl.read_ipc(file.read_bytes())}
+        visitor = visitors.add(lists["visitor"])
+        hashes.append(pl.DataFrame({"visitor": visitor, "hash": lists["hash"]}))
+        renumbered = np.append(pages.add(lists["page_names"]).to_numpy(), NEGATIVES)
+        buffers["visitor"] += np.repeat(visitor.to_numpy(), lists["count"].to_numpy()).data
+        buffers["time"] += lists["time"].to_numpy().data
+        for name in ("page", "referrer"):
+            buffers[name] += renumbered[lists[name].to_numpy()].data
     ranked = (
         pl.concat(hashes)
         .unique("visitor")
-        .with_columns(name=pl.lit(visitors.names()).gather(pl.col("visitor")))
+        .with_columns(name=pl.lit(visitors.names_from(0)).gather(pl.col("visitor")))
         .sort("hash", "name")
     )
     rank = np.argsort(ranked["visitor"].to_numpy()).astype(np.int32)
     columns = {name: np.frombuffer(buffers[name], kind) for name, kind in _TYPES.items()}
     columns["visitor"][:] = rank[columns["visitor"]]
     _sort(columns)
-    return Hits(**columns, visitor_names=ranked["name"], page_names=pages.names())
+    return Hits(**columns, visitor_names=ranked["name"], page_names=pages.names_from(0))
 
 
 def _sort(columns: dict[str, NDArray[Any]]) -> None:
@@ -68,20 +74,16 @@ def _sort(columns: dict[str, NDArray[Any]]) -> None:
         for column in columns.values():
             column[:] = column[order]
 
-    rearrange(np.argsort(visitor, kind="stable"))  # Enough for a log in time order, as most are.
+    rearrange(stable_order(visitor))  # Enough for a log in time order, as most are.
     if ((time[1:] < time[:-1]) & (visitor[1:] == visitor[:-1])).any():
         rearrange(np.lexsort((time, visitor)))
 
 
-def _numbered(combined: pl.DataFrame, pages: Numbering) -> dict[str, NDArray[Any]]:
-    referrer = pl.col("referrer")
-    hits = combined.explode("time", "page", "referrer").select(
-        "visitor",
-        "time",
-        page=pages.number(pl.col("page")),
-        referrer=pl.when(referrer == "")
-        .then(NO_REFERRER)
-        .otherwise(pages.number(referrer))
-        .fill_null(REFERRER_NOT_LOGGED),
-    )
-    return {column.name: column.to_numpy() for column in hits}
+def stable_order(numbers: NDArray[np.int32]) -> NDArray[np.int64]:
+    """A stable `argsort`, several times quicker."""
+    keys = numbers.astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(len(keys), dtype=np.int32)
+    keys.sort()
+    keys &= 0xFFFFFFFF
+    return keys

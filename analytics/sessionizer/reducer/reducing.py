@@ -16,7 +16,7 @@ from analytics.sessionizer.results.tallies import Tally
 from analytics.sessionizer.site.site_map import SiteMap
 from analytics.sessionizer.workspace import Workspace, replacing
 
-LARGE_BUCKET_BYTES = 100 * MEBIBYTE
+LARGE_BUCKET_BYTES = 48 * MEBIBYTE
 
 
 def reduce_bucket(options: Options, workspace: Workspace, bucket: int) -> None:

@@ -10,7 +10,6 @@ from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.plan import Plan
 from analytics.sessionizer.reducer.visits import SCHEMAS
-from analytics.sessionizer.report import figures
 from analytics.sessionizer.results.summary import REPORT_FILE, SUMMARY_FILE, Summary
 from analytics.sessionizer.results.tallies import MAX_REJECTED_LISTED, Tally
 from analytics.sessionizer.stages import remove_other_formats
@@ -23,11 +22,10 @@ _ROW_GROUP_ROWS = 20_000
 
 
 def merge_table(options: Options, workspace: Workspace, table: str) -> None:
-    """Stream the reducers' rows into one file, and count what the report says of them."""
+    """Stream the reducers' rows into one file."""
     pieces = workspace.all_rows(table)
     rows = pl.scan_ipc(pieces, glob=False) if pieces else pl.LazyFrame(schema=SCHEMAS[table])
     _write(rows, workspace.merged(table, options.output_format))
-    figures.count(workspace, table)
 
 
 def publish(options: Options, workspace: Workspace) -> None:

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from analytics.sessionizer.mapper import mapping, memo
+from analytics.sessionizer.mapper.coding import Coder
 from analytics.sessionizer.mapper.skimming import Skimmer
 from analytics.sessionizer.options import Options
 from analytics.tests.sessionizer.logs import SITE, line, write_log
@@ -36,12 +37,32 @@ def damaged_lines(rng):
 @pytest.mark.parametrize("seed", range(6))
 def test_skimming_changes_no_result(tmp_path, run_files, monkeypatch, seed):
     log = write_log(tmp_path / "access.log", [line(), *damaged_lines(random.Random(seed))])
-    skimmed = Skimmer(Options(logs=(), site=SITE, out="")).skim(log.read_bytes(), 1)
+    skimmed = Skimmer(Coder(Options(logs=(), site=SITE, out=""))).skim(log.read_bytes(), 1)
     assert skimmed.views.height > 100 and skimmed.odd.height > 100
     settings = {"clean": ("standard", "minimal")[seed % 2], "keep_query": ("x",)}
     quick = run_files(log, **settings).files
     monkeypatch.setattr(Skimmer, "skim", lambda *block: None)
     assert run_files(log, **settings).files == quick
+
+
+def test_a_status_and_size_are_skimmed_only_if_sound():
+    sound = ["304 12345678901", "200 -", "200 0"]
+    odd = [
+        "200",
+        "200 ",
+        "200 --",
+        "200 1-",
+        "200 x",
+        "20 12",
+        "2000 1",
+        "200_1",
+        "200 " + "1" * 12,
+    ]
+    head = '192.0.2.1 - - [01/Jan/2026:00:00:00 +0000] "GET / HTTP/1.1"'
+    for tail in ("", ' "-" "Firefox/1"'):
+        block = "".join(f"{head} {result}{tail}\n" for result in odd + sound).encode()
+        skimmed = Skimmer(Coder(Options(logs=(), site=SITE, out=""))).skim(block + block[:-1], 1)
+        assert skimmed.views["line"].to_list() == [10, 11, 12, 22, 23, 24]
 
 
 def test_a_full_memo_starts_afresh(run, monkeypatch):

@@ -50,7 +50,7 @@ class ChoicesForm(forms.Form):
     def __init__(self, offer: Offer, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.offer = offer
-        offered = {
+        offered: dict[str, list[tuple[str, Any]]] = {
             "delivery": [(way.value, way.label) for way in offer.deliveries],
             "payment": [(way.value, way.label) for way in offer.payments],
             "country": [("", "—")] * (len(offer.countries) != 1) + offer.countries,

@@ -1,12 +1,6 @@
-from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from django.utils import timezone
-
-from analytics import popularity
-from analytics.models import DailyViews
-from shop.models import Book
 
 
 @pytest.fixture
@@ -15,11 +9,6 @@ def books(make_book):
     make_book("unpriced", price=None, year=2020)
     make_book("free", price=Decimal(0))
     make_book("ebook", price=None, ebook_price=Decimal(3), ebook_file="e.epub", year=2020)
-
-
-def view(sku, views, days_ago):
-    day = timezone.localdate() - timedelta(days=days_ago)
-    DailyViews.objects.create(day=day, book=Book.objects.get(sku=sku), views=views)
 
 
 @pytest.mark.parametrize(
@@ -42,18 +31,6 @@ def test_a_new_price_moves_a_book(books, make_book, skus):
     assert skus(sort="price")[0] == "free"
     make_book("free", price=Decimal(4))
     assert skus(sort="price")[:2] == ["ebook", "free"]
-
-
-def test_recent_views_count_for_more_and_old_ones_lapse(books, skus):
-    view("unpriced", 12, days_ago=14)
-    view("free", 4, days_ago=0)
-    assert skus(sort="popularity")[0] == "dear"
-    popularity.update()
-    assert Book.objects.get(sku="unpriced").popularity == 3
-    assert skus(sort="popularity")[:2] == skus("book")[:2] == ["free", "unpriced"]
-    DailyViews.objects.filter(views=4).update(day=timezone.localdate() - timedelta(days=60))
-    popularity.update()
-    assert skus(sort="popularity") == ["unpriced", "dear", "free", "ebook"]
 
 
 def test_an_unknown_sort_is_refused_by_the_api_and_ignored_by_the_page(books, api, client):

@@ -18,7 +18,10 @@ WITHOUT_A_SITE = {
 USAGE = """usage: bookhall COMMAND [options]
 
   up                run the site
-  import_books      add or update books from a CSV file
+  import_books      add or update books from a CSV file or workbook
+  import_covers     attach a folder of covers, named by SKU or ISBN
+  export_books      write the catalogue to a CSV file or workbook
+  export_sales      write sales and refunds to a CSV file or workbook
   remove_demo       remove the demo shop
   token             print a new API token for a member
   repair            rebuild the Redis keys that differ from SQL

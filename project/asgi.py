@@ -4,14 +4,16 @@ Django's own ASGI handler gives each request a new thread, and so a new MySQL co
 """
 
 from django.conf import settings
-from django.utils.module_loading import import_string
 
-from project.gateway import Gateway
+# First, since it sets Django up.
 from project.wsgi import application as django_application
 
+# isort: split
+from project.gateway import Gateway
+from project.uploads import allowance
+from shop.search.following import follow_in_background
+
 application = Gateway(
-    django_application,
-    max_body_bytes=settings.MAX_REQUEST_BYTES,
-    # By name, since it needs Django to be set up first.
-    allowance=import_string("project.uploads.allowance"),
+    django_application, max_body_bytes=settings.MAX_REQUEST_BYTES, allowance=allowance
 )
+follow_in_background()

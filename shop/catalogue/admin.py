@@ -1,14 +1,13 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 import shop.catalogue.label_admin  # noqa: F401
-from shop.catalogue import editing, files
+from shop.catalogue import editing
 from shop.catalogue.book_form import COLUMNS, BookForm
 from shop.catalogue.models import Book
 from shop.orders.access import ordered_ebooks
@@ -93,8 +92,5 @@ class BookAdmin(admin.ModelAdmin[Book]):
     def delete_model(self, request: HttpRequest, obj: Book) -> None:
         self.delete_queryset(request, Book.objects.filter(pk=obj.pk))
 
-    @transaction.atomic
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Book]) -> None:
-        ids = list(queryset.values_list("pk", flat=True))
-        files.discard_files_of(ids)
-        editing.delete_books(ids)
+        editing.delete_books(list(queryset.values_list("pk", flat=True)))

@@ -5,10 +5,20 @@ from collections.abc import Collection, Sequence
 from django.utils import timezone
 
 from core.batches import batched
-from core.transactions import atomic_write
+from core.images import Picture
+from core.transactions import after_commit, atomic_write
 from shop.catalogue import bulk, indexes
 from shop.catalogue.changes import Change, Edit, compare
-from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag, Tagging
+from shop.catalogue.models import (
+    Author,
+    Book,
+    Credit,
+    Publisher,
+    Series,
+    Tag,
+    Tagging,
+    private_files,
+)
 from shop.catalogue.names import author_ids, publisher_ids, series_ids, tag_ids
 
 __all__ = ["Edit", "compare", "delete_books", "delete_tags", "save_books"]
@@ -71,8 +81,9 @@ def _save_tags(changes: list[Change]) -> None:
 
 @atomic_write
 def delete_books(ids: Collection[int]) -> None:
-    """Also deletes the authors, tags, series and publishers left with no book."""
+    """Also deletes their files, and the authors, tags, series and publishers left with no book."""
     for batch in batched(ids, 500):
+        _discard_files_of(batch)
         slugs = set(Tag.objects.filter(books__in=batch).values_list("slug", flat=True))
         authors = set(Credit.objects.filter(book__in=batch).values_list("author_id", flat=True))
         Book.objects.filter(pk__in=batch).delete()
@@ -81,6 +92,15 @@ def delete_books(ids: Collection[int]) -> None:
         Series.objects.filter(books=None).delete()
         Publisher.objects.filter(books=None).delete()
         indexes.books_deleted(batch, slugs)
+
+
+def _discard_files_of(ids: Collection[int]) -> None:
+    books = Book.objects.filter(pk__in=ids).select_for_update().order_by("pk")
+    for cover, ebook in books.values_list("cover", "ebook_file"):
+        if cover:
+            after_commit(Picture(cover).delete)
+        if ebook:
+            after_commit(private_files().delete, ebook)
 
 
 @atomic_write

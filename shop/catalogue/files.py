@@ -2,13 +2,11 @@
 
 import secrets
 import zipfile
-from collections.abc import Collection
 from typing import IO, Any
 
 from django.core.files import File
 from django.utils.translation import gettext as _
 
-from core.batches import batched
 from core.errors import Invalid
 from core.images import Picture, Resized
 from core.transactions import after_commit, atomic_write
@@ -38,17 +36,6 @@ def set_ebook(book: Book, file: "File[Any] | None") -> None:
     save_books([Edit(book.sku, {"ebook_file": new})])
     if old:
         after_commit(private_files().delete, old)
-
-
-def discard_files_of(ids: Collection[int]) -> None:
-    """Call it in the transaction that deletes these books, before they go."""
-    for batch in batched(ids, 500):
-        books = Book.objects.filter(pk__in=batch).select_for_update().order_by("pk")
-        for cover, ebook in books.values_list("cover", "ebook_file"):
-            if cover:
-                after_commit(Picture(cover).delete)
-            if ebook:
-                after_commit(private_files().delete, ebook)
 
 
 def _locked(book: Book) -> Book:

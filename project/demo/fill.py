@@ -11,13 +11,14 @@ from django.utils import timezone
 
 from accounts import members
 from accounts.models import Member
-from analytics import counting
+from analytics import counting, popularity
 from analytics.models import DailyViews
 from core.transactions import after_commit
 from messenger import sending
 from project.demo import cast
 from project.models import Demo
-from shop.importing.books import import_books, open_catalogue
+from shop.importing.books import import_books
+from shop.importing.columns import open_catalogue
 from shop.models import Book
 from social import graph
 
@@ -69,6 +70,7 @@ def _add_views(books: list[Book], chance: random.Random) -> None:
         for place, book in enumerate(books[3:])
         if (views := int(chance.uniform(0, 40) / (3 + place) ** 0.8))
     )
+    popularity.update()
     after_commit(counting.start_ranking, today)
 
 

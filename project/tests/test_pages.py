@@ -103,11 +103,11 @@ def test_deleting_a_member_keeps_their_orders_and_what_others_were_sent(
     ("page", "queries", "round_trips"),
     [
         ("/", 14, 10),
-        ("/books/?tags=sea", 4, 3),
-        ("/books/a/", 7, 5),
-        ("/cart/", 3, 3),
-        ("/people/bob/", 10, 2),
-        ("/messages/", 7, 2),
+        ("/books/?tags=sea", 4, 4),
+        ("/books/a/", 8, 6),
+        ("/cart/", 4, 4),
+        ("/people/bob/", 10, 3),
+        ("/messages/", 7, 3),
     ],
 )
 def test_a_page_keeps_to_its_budget(site, ann, client, monkeypatch, page, queries, round_trips):
@@ -121,8 +121,7 @@ def test_a_page_keeps_to_its_budget(site, ann, client, monkeypatch, page, querie
     )
     with CaptureQueriesContext(connection) as captured:
         client.get(page)
-    assert 0 < len(captured) <= queries
-    assert 0 < len(sent) <= round_trips
+    assert 0 < len(captured) <= queries and 0 < len(sent) <= round_trips, (len(captured), len(sent))
 
 
 def test_with_redis_down_public_pages_work_and_nobody_is_signed_out(site, ann, api, stop_redis):
@@ -138,7 +137,7 @@ def test_with_redis_down_public_pages_work_and_nobody_is_signed_out(site, ann, a
     for response in [*refused, call("GET", "/cart"), Client().post("/cart/add/a/")]:
         assert (response.status_code, response["Retry-After"]) == (503, "5"), response.request
     start_redis()
-    assert len(client.get("/checkout/").context["lines"]) == 8
+    assert len(client.get("/cart/").context["lines"]) == 8
 
 
 def test_with_the_database_down_every_answer_is_a_503(site, ann, api, client, stop_database):

@@ -10,15 +10,12 @@ from core.errors import Invalid
 from core.tables.reading import Row, Table
 from core.transactions import after_commit
 from shop.catalogue import editing, indexes
-from shop.importing.columns import open_catalogue
 from shop.importing.matching import Matcher
 from shop.importing.overlap import reading_ahead
 from shop.importing.rows import read_entry
 from shop.importing.series import series_in_title
 from shop.importing.survey import Survey, survey_of
 from shop.orders.stock import skus_set_aside
-
-__all__ = ["Batch", "Remark", "Report", "apply", "batches_of", "import_books", "open_catalogue"]
 
 # Each batch is one transaction, short enough that orders do not wait on an import.
 BATCH_SIZE = 500

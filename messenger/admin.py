@@ -5,19 +5,23 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+import messenger.clubs.admin
+import messenger.notices.admin
+import messenger.safety.admin  # noqa: F401
 from core.admin import NoEditing
 from messenger.models import Conversation
 
 
 @admin.register(Conversation)
 class ConversationAdmin(NoEditing, admin.ModelAdmin[Conversation]):
-    list_display = fields = ("between", "last_seq", "active_at")
+    list_display = fields = ("between", "kind", "last_seq", "active_at")
     search_fields = ["members__username"]
     ordering = ["-active_at"]
     view_on_site = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
-        return super().get_queryset(request).prefetch_related("members")
+        small = super().get_queryset(request).exclude(kind=Conversation.Kind.CLUB)
+        return small.prefetch_related("members")
 
     def has_delete_permission(self, request: HttpRequest, obj: Conversation | None = None) -> bool:
         return False

@@ -1,29 +1,67 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Path, Query, Router, Schema, Status
 
 from accounts.members import active_member
-from accounts.models import Member
 from accounts.requests import TokenRequest
 from core.paging import Window
-from messenger import conversations, inbox, sending
-from messenger.models import Message
+from messenger import conversations, deleting, groups, history, seats, sending, unread
+from messenger.drafts import Draft
+from messenger.inbox.items import described
+from messenger.models import Conversation, Seat
 
 router = Router(tags=["messages"])
 
+MAX_NUMBER = 2**53
+Number = Annotated[int, Path(ge=0, le=MAX_NUMBER)]
+Username = Annotated[str, Field(max_length=40)]
 
-class MessageIn(Schema):
-    to: str = Field(max_length=40)
-    text: str
+
+class DraftIn(Schema):
+    text: str = ""
     key: str = Field(min_length=1)
+    book: str = Field("", max_length=64, description="The SKU of a book to share as a card.")
+
+    def draft(self) -> Draft:
+        return Draft(self.text, self.key, self.book)
+
+
+class MessageIn(DraftIn):
+    to: Username
+
+
+class MembersIn(Schema):
+    members: list[Username] = Field(max_length=groups.MAX_MEMBERS)
+
+
+class GroupIn(DraftIn, MembersIn):
+    title: str = ""
+
+
+class ChangeIn(Schema):
+    title: str | None = None
+    is_muted: bool | None = None
+
+
+class UptoIn(Schema):
+    upto: int = Field(ge=0, le=MAX_NUMBER)
+
+
+class Cursor(Schema):
+    after: int = Field(0, ge=0, le=MAX_NUMBER)
+    limit: int = Field(100, ge=1, le=500)
 
 
 class MessageOut(Schema):
-    conversation: int = Field(alias="conversation_id")
+    conversation: int
     seq: int
-    sender: str | None = Field(None, alias="sender.username")
+    sender: str | None
     text: str
+    book: str | None
+    is_event: bool
+    is_deleted: bool
+    is_hidden: bool
     sent_at: datetime
 
 
@@ -31,70 +69,112 @@ class MessageList(Schema):
     items: list[MessageOut]
 
 
-class InboxItemOut(Schema):
-    seq: int
-    conversation: int
-    sender: str | None
-    text: str
-    sent_at: datetime
-
-
-class InboxOut(Schema):
-    items: list[InboxItemOut]
-
-
-class AcknowledgeIn(Schema):
-    upto: int = Field(ge=0)
-
-
 class ConversationOut(Schema):
-    id: int = Field(alias="conversation.pk")
-    member: str | None = Field(None, alias="other.username")
-    last: MessageOut
+    id: int
+    kind: Conversation.Kind
+    title: str
+    members: list[str]
+    last: MessageOut | None
+    read_seq: int
     unread: int
+    is_muted: bool
 
 
 class ConversationList(Schema):
     items: list[ConversationOut]
 
 
-class Cursor(Schema):
-    after: int = Field(0, ge=0, le=2**53)
-    limit: int = Field(100, ge=1, le=500)
+def _listed(request: TokenRequest, own_seats: list[Seat]) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": summary.conversation.pk,
+            "kind": summary.conversation.kind,
+            "title": summary.title,
+            "members": [member.username for member in summary.others],
+            "last": summary.last and described(summary.last),
+            "read_seq": summary.seat.read_seq,
+            "unread": summary.seat.unread,
+            "is_muted": summary.seat.is_muted,
+        }
+        for summary in conversations.summaries(request.auth, own_seats)
+    ]
 
 
 @router.post("/messages", response={201: MessageOut})
-def send_message(request: TokenRequest, body: MessageIn) -> Status[Message]:
+def send_message(request: TokenRequest, body: MessageIn) -> Status[Any]:
     """Answers once the message is stored. Safe to retry with the same `key`; 403 if blocked."""
-    recipient = active_member(body.to)
-    message = sending.send(sender=request.auth, recipient=recipient, text=body.text, key=body.key)
-    return Status(201, message)
+    message = sending.send(
+        sender=request.auth,
+        recipient=active_member(body.to),
+        text=body.text,
+        key=body.key,
+        book_sku=body.book,
+    )
+    return Status(201, described(message))
 
 
-@router.get("/inbox", response=InboxOut)
-def read_inbox(request: TokenRequest, cursor: Query[Cursor]) -> dict[str, Any]:
-    """Unacknowledged messages, oldest first. Ask again with `after` until it is empty."""
-    items = inbox.waiting(request.auth, after=cursor.after, limit=cursor.limit)
-    senders = Member.objects.filter(pk__in={item["sender_id"] or 0 for item in items})
-    names: dict[int | None, str] = dict(senders.values_list("pk", "username"))
-    return {"items": [{**item, "sender": names.get(item["sender_id"])} for item in items]}
-
-
-@router.post("/inbox/ack", response={204: None})
-def acknowledge(request: TokenRequest, body: AcknowledgeIn) -> Status[None]:
-    """Messages up to this inbox number leave the inbox, and stay in their conversations."""
-    inbox.acknowledge(request.auth, body.upto)
-    return Status(204, None)
+@router.post("/groups", response={201: MessageOut})
+def start_group(request: TokenRequest, body: GroupIn) -> Status[Any]:
+    """Starts a group with its first message."""
+    others = [active_member(username) for username in body.members]
+    return Status(
+        201, described(groups.start(request.auth, others, body.draft(), title=body.title))
+    )
 
 
 @router.get("/conversations", response=ConversationList)
 def list_conversations(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
-    newest = list(conversations.newest_first(request.auth)[window.rows])
-    return {"items": conversations.summaries(request.auth, newest)}
+    """Latest first, clubs included."""
+    return {"items": _listed(request, list(conversations.newest_first(request.auth)[window.rows]))}
+
+
+@router.get("/conversations/{int:pk}", response=ConversationOut)
+def get_conversation(request: TokenRequest, pk: Number) -> dict[str, Any]:
+    return _listed(request, [seats.seat_for(request.auth, pk)])[0]
+
+
+@router.patch("/conversations/{int:pk}", response=ConversationOut)
+def change_conversation(request: TokenRequest, pk: Number, body: ChangeIn) -> dict[str, Any]:
+    """Mutes it for you, or renames a group."""
+    seat = seats.seat_for(request.auth, pk)
+    if body.title is not None:
+        groups.rename(seat, body.title)
+    if body.is_muted is not None:
+        seats.set_muted(seat, body.is_muted)
+    return get_conversation(request, pk)
 
 
 @router.get("/conversations/{int:pk}/messages", response=MessageList)
-def list_messages(request: TokenRequest, pk: int, cursor: Query[Cursor]) -> dict[str, Any]:
+def list_messages(request: TokenRequest, pk: Number, cursor: Query[Cursor]) -> dict[str, Any]:
     """Oldest first. Here `seq` numbers the conversation, not the inbox."""
-    conversation = conversations.conversation_for(request.auth, pk)
-    return {"items": conversations.messages_after(conversation, cursor.after, cursor.limit)}
+    found = history.after(seats.seat_for(request.auth, pk), cursor.after, cursor.limit)
+    return {"items": [described(message) for message in found]}
+
+
+@router.post("/conversations/{int:pk}/messages", response={201: MessageOut})
+def post_message(request: TokenRequest, pk: Number, body: DraftIn) -> Status[Any]:
+    return Status(201, described(sending.post(seats.seat_for(request.auth, pk), body.draft())))
+
+
+@router.delete("/conversations/{int:pk}/messages/{int:seq}", response={204: None})
+def delete_message(request: TokenRequest, pk: Number, seq: Number) -> Status[None]:
+    deleting.delete(seats.seat_for(request.auth, pk), seq)
+    return Status(204, None)
+
+
+@router.post("/conversations/{int:pk}/read", response={204: None})
+def mark_read(request: TokenRequest, pk: Number, body: UptoIn) -> Status[None]:
+    unread.mark_read(seats.seat_for(request.auth, pk), body.upto)
+    return Status(204, None)
+
+
+@router.post("/conversations/{int:pk}/members", response={204: None})
+def add_members(request: TokenRequest, pk: Number, body: MembersIn) -> Status[None]:
+    groups.add_members(seats.seat_for(request.auth, pk), list(map(active_member, body.members)))
+    return Status(204, None)
+
+
+@router.post("/conversations/{int:pk}/leave", response={204: None})
+def leave_group(request: TokenRequest, pk: Number) -> Status[None]:
+    groups.leave(seats.seat_for(request.auth, pk))
+    return Status(204, None)

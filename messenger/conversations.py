@@ -1,87 +1,68 @@
-"""Reading conversations, and how far each member has read."""
+"""A member's list of conversations."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from django.db.models import Count, F, Q, QuerySet
-from django.shortcuts import get_object_or_404
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
 
 from accounts.models import Member
-from core.transactions import atomic_write
-from messenger import inbox
-from messenger.models import Conversation, Message, Participant
+from messenger import history, seats
+from messenger.models import Conversation, Message, Seat
+from messenger.sending import pair_identity
 
 
 @dataclass(frozen=True)
 class Summary:
-    conversation: Conversation
-    other: Member | None
-    last: Message
-    unread: int
+    seat: Seat
+    # Empty for a club, which may have thousands, and for the shop's side of an order.
+    others: list[Member]
+    last: Message | None
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.seat.conversation
+
+    @property
+    def title(self) -> str:
+        names = ", ".join(map(str, self.others))
+        if self.conversation.kind == Conversation.Kind.ORDER:
+            return " · ".join(filter(None, [str(self.conversation), names]))
+        if self.conversation.kind == Conversation.Kind.DIRECT:
+            return names or _("A former member")
+        return self.conversation.title or names or _("Only you")
 
 
-def pair_key(one: Member, other: Member) -> str:
-    return ":".join(map(str, sorted([one.pk, other.pk])))
+def between(member: Member, other: Member) -> Seat | None:
+    pair = pair_identity(member, other)
+    return seats.seats_of(member).filter(conversation__identity=pair).first()
 
 
-def conversation_for(member: Member, pk: int) -> Conversation:
-    return get_object_or_404(Conversation, pk=pk, members=member)
+def newest_first(member: Member) -> QuerySet[Seat]:
+    return seats.seats_of(member).order_by("-conversation__active_at", "-conversation")
 
 
-def between(one: Member, other: Member) -> Conversation | None:
-    return one.conversations.filter(pair=pair_key(one, other)).first()
-
-
-def other_member(conversation: Conversation, member: Member) -> Member | None:
-    """None if that account has been deleted."""
-    return next((other for other in conversation.members.all() if other != member), None)
-
-
-def newest_first(member: Member) -> QuerySet[Conversation]:
-    return member.conversations.order_by("-active_at", "-pk").prefetch_related("members")
-
-
-def summaries(member: Member, conversations: Sequence[Conversation]) -> list[Summary]:
-    if not conversations:
+def summaries(member: Member, own_seats: Sequence[Seat]) -> list[Summary]:
+    if not own_seats:
         return []
-    ends = reduce(or_, (Q(conversation=c, seq=c.last_seq) for c in conversations))
-    last = {message.conversation_id: message for message in Message.objects.filter(ends)}
-    waiting = _unread(member).filter(conversation__in=conversations)
-    unread = dict(waiting.values_list("conversation_id").annotate(Count("pk")))
+    small = [seat.conversation_id for seat in own_seats if not seat.conversation.is_club]
+    company = Seat.objects.filter(conversation__in=small).exclude(member=member)
+    others = defaultdict(list)
+    for seat in company.exclude(role=Seat.Role.SHOP).select_related("member").order_by("pk"):
+        others[seat.conversation_id].append(seat.member)
+    ends = (Q(conversation=s.conversation_id, seq=s.conversation.last_seq) for s in own_seats)
+    found = history.as_seen_by(member, Message.objects.filter(reduce(or_, ends)))
+    last = {message.conversation_id: message for message in found}
     return [
-        Summary(c, other_member(c, member), last[c.pk], unread.get(c.pk, 0)) for c in conversations
+        Summary(
+            seat,
+            others[seat.conversation_id],
+            last.get(seat.conversation_id)
+            if seat.first_seq <= seat.conversation.last_seq
+            else None,
+        )
+        for seat in own_seats
     ]
-
-
-def unread_count(member: Member) -> int:
-    return _unread(member).count()
-
-
-def _unread(member: Member) -> QuerySet[Message]:
-    return Message.objects.filter(
-        conversation__participants__member=member,
-        seq__gt=F("conversation__participants__read_seq"),
-    ).exclude(sender=member)
-
-
-def latest_messages(conversation: Conversation, limit: int, before: int | None) -> list[Message]:
-    """Oldest first."""
-    messages = conversation.messages.filter(seq__lt=before or conversation.last_seq + 1)
-    return list(messages.select_related("sender").order_by("-seq")[:limit])[::-1]
-
-
-def messages_after(conversation: Conversation, after: int, limit: int) -> list[Message]:
-    messages = conversation.messages.filter(seq__gt=after).select_related("sender")
-    return list(messages.order_by("seq")[:limit])
-
-
-@atomic_write
-def mark_read(member: Member, shown: Sequence[Message]) -> None:
-    """Moves the member's read mark to the last of these messages, and never back."""
-    if shown:
-        last = shown[-1]
-        seat = Participant.objects.filter(conversation=last.conversation_id, member=member)
-        if seat.filter(read_seq__lt=last.seq).update(read_seq=last.seq):
-            inbox.acknowledge_read(member)

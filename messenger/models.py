@@ -10,12 +10,22 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
 from core.fields import ExactCharField
+from shop.models import Order
 
 
 class Conversation(models.Model):
-    # The two members' ids, so that they have one direct conversation however they race.
-    pair = ExactCharField(max_length=41, unique=True, null=True, editable=False)
-    members = models.ManyToManyField(Member, through="Participant", related_name="conversations")
+    class Kind(models.TextChoices):
+        DIRECT = "direct", _("Direct")
+        GROUP = "group", _("Group")
+        ORDER = "order", _("About an order")
+        CLUB = "club", _("Book club")
+
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.DIRECT)
+    # What makes it the only one of its kind, however its makers race: two members' ids, say.
+    identity = ExactCharField(max_length=80, unique=True, null=True, editable=False)
+    title = models.CharField(_("title"), max_length=100, blank=True)
+    order = models.OneToOneField(Order, models.CASCADE, null=True, related_name="conversation")
+    members = models.ManyToManyField(Member, through="Seat", related_name="conversations")
     last_seq = models.PositiveBigIntegerField(_("messages"), default=0)
     active_at = models.DateTimeField(_("last message"), default=timezone.now)
 
@@ -24,16 +34,35 @@ class Conversation(models.Model):
         verbose_name_plural = _("conversations")
 
     def __str__(self) -> str:
-        return _("Conversation %(number)s") % {"number": self.pk}
+        return self.title or _("Conversation %(number)s") % {"number": self.pk}
 
     def get_absolute_url(self) -> str:
         return reverse("messenger:conversation", args=[self.pk])
 
+    @property
+    def is_club(self) -> bool:
+        return self.kind == self.Kind.CLUB
 
-class Participant(models.Model):
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="participants")
-    member = models.ForeignKey(Member, models.CASCADE, related_name="participations")
+
+class Seat(models.Model):
+    """A member's place in a conversation, and all that gives them access to it."""
+
+    class Role(models.TextChoices):
+        MEMBER = "member", _("Member")
+        MODERATOR = "moderator", _("Moderator")
+        SHOP = "shop", _("For the shop")
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="seats")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="seats")
+    role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
+    # Someone added to a group does not see what was said before.
+    first_seq = models.PositiveBigIntegerField(default=1)
     read_seq = models.PositiveBigIntegerField(default=0)
+    # The member's own messages past the read mark, so that counting the unread is a subtraction.
+    own_unread = models.PositiveBigIntegerField(default=0)
+    has_written = models.BooleanField(default=False)
+    is_muted = models.BooleanField(default=False)
+    joined_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [
@@ -43,6 +72,10 @@ class Participant(models.Model):
     def __str__(self) -> str:
         return f"{self.member}, {self.conversation}"
 
+    @property
+    def unread(self) -> int:
+        return self.conversation.last_seq - self.read_seq - self.own_unread
+
 
 class Message(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
@@ -51,22 +84,55 @@ class Message(models.Model):
     sender = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="sent_messages")
     key_digest = ExactCharField(max_length=64)
     text = models.TextField()
+    search_text = models.TextField()
+    # Not a foreign key: deleting a book must not rewrite what people sent.
+    book_sku = ExactCharField(max_length=64, blank=True)
+    # Says what its sender did, such as adding someone, rather than what they wrote.
+    is_event = models.BooleanField(default=False)
     sent_at = models.DateTimeField(default=timezone.now)
+    # The row stays, empty, so that the numbers have no gap and a retry does not send it again.
+    deleted_at = models.DateTimeField(null=True)
+
+    is_hidden = False  # From one reader, by a block. See `history.as_seen_by`.
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["conversation", "seq"], name="one_message_per_seq"),
             models.UniqueConstraint(fields=["sender", "key_digest"], name="one_message_per_key"),
         ]
+        indexes = [models.Index(fields=["conversation", "deleted_at"], name="deleted_messages")]
 
     def __str__(self) -> str:
         return f"{self.conversation_id}/{self.seq}"
+
+
+class Notice(models.Model):
+    """Something the site tells one member."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="notices")
+    key_digest = ExactCharField(max_length=64)
+    kind = models.CharField(max_length=20)
+    text = models.CharField(max_length=700)
+    url = models.CharField(max_length=1000)
+    sent_at = models.DateTimeField(default=timezone.now)
+    is_read = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["member", "key_digest"], name="one_notice_per_key")
+        ]
+        indexes = [models.Index(fields=["member", "is_read"], name="unread_notices")]
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Inbox(models.Model):
     member = models.OneToOneField(Member, models.CASCADE, primary_key=True, related_name="inbox")
     last_seq = models.PositiveBigIntegerField(_("delivered"), default=0)
     acknowledged_seq = models.PositiveBigIntegerField(_("acknowledged"), default=0)
+    # Raised when a delivered message changes, so that an older copy in Redis is not believed.
+    revision = models.PositiveBigIntegerField(default=0)
 
     class Meta:
         verbose_name = _("inbox")
@@ -75,11 +141,19 @@ class Inbox(models.Model):
     def __str__(self) -> str:
         return str(self.member)
 
+    @property
+    def waiting(self) -> range:
+        """The numbers that are delivered and not acknowledged."""
+        return range(self.acknowledged_seq + 1, self.last_seq + 1)
+
 
 class Delivery(models.Model):
+    """Of a message, or of a notice."""
+
     inbox = models.ForeignKey(Inbox, models.CASCADE, related_name="deliveries")
     seq = models.PositiveBigIntegerField()
-    message = models.ForeignKey(Message, models.CASCADE, related_name="deliveries")
+    message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="deliveries")
+    notice = models.ForeignKey(Notice, models.CASCADE, null=True, related_name="deliveries")
 
     class Meta:
         constraints = [
@@ -88,3 +162,27 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"{self.inbox_id}/{self.seq}"
+
+
+class Preferences(models.Model):
+    """A member has a row only once they have changed something."""
+
+    class Accepts(models.TextChoices):
+        ANYONE = "anyone", _("Anyone")
+        FOLLOWED = "followed", _("People I follow")
+        NOBODY = "nobody", _("Nobody new")
+
+    member = models.OneToOneField(
+        Member, models.CASCADE, primary_key=True, related_name="message_preferences"
+    )
+    accepts = models.CharField(
+        _("who may write to me"), max_length=10, choices=Accepts, default=Accepts.ANYONE
+    )
+    mails_unread = models.BooleanField(_("email me about what stays unread"), default=True)
+
+    def __str__(self) -> str:
+        return str(self.member)
+
+    @classmethod
+    def of(cls, member: Member) -> "Preferences":
+        return cls.objects.filter(pk=member.pk).first() or cls(member=member)

@@ -1,33 +1,115 @@
-"""Sending a direct message. Once `send` returns, SQL holds it."""
+"""Sending. Once one of these functions returns, SQL holds the message and all its deliveries."""
 
+from collections.abc import Callable, Sequence
+
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
 from core.errors import Conflict, Forbidden, Invalid
-from core.text import digest
-from core.transactions import atomic_write
-from messenger import inbox
-from messenger.conversations import pair_key
-from messenger.models import Conversation, Message
+from core.ratelimit import Rate, RateLimited, count_call
+from core.text import fold
+from core.transactions import after_commit, atomic_write
+from messenger import seats
+from messenger.drafts import Draft
+from messenger.inbox import deliveries, items
+from messenger.live import publishing
+from messenger.models import Conversation, Message, Seat
+from messenger.safety import reach
 from social import graph
 
-MAX_LENGTH = 10_000
+RATE = Rate.parse("600/minute")
+
+
+def send(*, sender: Member, recipient: Member, text: str, key: str, book_sku: str = "") -> Message:
+    """To one member. Their conversation exists from its first message."""
+    if sender == recipient:
+        raise Invalid(_("You cannot write to yourself."))
+    draft = Draft(text, key, book_sku)
+    return within_limits(sender, draft, lambda: _send_direct(sender, recipient, draft))
+
+
+def post(seat: Seat, draft: Draft) -> Message:
+    """To a conversation of any kind that the sender is in."""
+    conversation, sender = seat.conversation, seat.member
+    if conversation.kind != Conversation.Kind.DIRECT:
+        return within_limits(sender, draft, lambda: post_to_many(conversation, sender, draft))
+    recipient = conversation.members.exclude(pk=sender.pk).first()
+    if recipient is None:
+        raise Forbidden(_("This member has left."))
+    return within_limits(sender, draft, lambda: _send_direct(sender, recipient, draft))
+
+
+def within_limits(sender: Member, draft: Draft, write: Callable[[], Message]) -> Message:
+    """Outside the transaction, so that no lock is held while Redis is asked."""
+    draft.check()
+    try:
+        count_message(sender)
+    except RateLimited:
+        if not _with_key(sender, draft):  # A retry must always learn that it was stored.
+            raise
+    return write()
+
+
+def count_message(sender: Member) -> None:
+    count_call(f"messages:{sender.pk}", RATE)
+
+
+def pair_identity(one: Member, other: Member) -> str:
+    return "direct:{}:{}".format(*sorted([one.pk, other.pk]))
 
 
 @atomic_write
-def send(*, sender: Member, recipient: Member, text: str, key: str) -> Message:
-    """`key` is the sender's own name for the message: the same key again sends nothing new."""
-    _check(sender, recipient, text)
+def _send_direct(sender: Member, recipient: Member, draft: Draft) -> Message:
+    locked = Conversation.objects.select_for_update()
+    conversation, is_new = locked.get_or_create(identity=pair_identity(sender, recipient))
     members.lock(sender, recipient)
-    if earlier := Message.objects.filter(sender=sender, key_digest=digest(key)).first():
-        if (earlier.text, earlier.conversation.pair) != (text, pair_key(sender, recipient)):
-            raise Conflict(_("That key was used for a different message. This one was not sent."))
+    if earlier := _already_sent(conversation, sender, draft):
         return earlier
-    if not may_write(sender, recipient):
+    if is_new:
+        reach.approach(sender, [recipient])
+        conversation.members.add(sender, recipient)
+    elif not reach.may_write(sender, recipient, conversation):
         raise Forbidden(_("You cannot write to this member."))
-    conversation = _direct_conversation(sender, recipient)
+    return _store(conversation, sender, draft, [recipient])
+
+
+@atomic_write
+def post_to_many(conversation: Conversation, sender: Member, draft: Draft) -> Message:
+    """A club's members keep read marks and get no deliveries, so its size costs nothing."""
+    seats.lock(conversation)
+    if conversation.kind == Conversation.Kind.ORDER:
+        seats.seat_the_shop(conversation)
+    others = [] if conversation.is_club else list(conversation.members.exclude(pk=sender.pk))
+    members.lock(sender, *others)
+    if earlier := _already_sent(conversation, sender, draft):
+        return earlier
+    if not seats.seats_of(sender).filter(conversation=conversation).exists():
+        raise Forbidden(_("You are no longer in this conversation."))
+    if conversation.kind == Conversation.Kind.GROUP:
+        estranged = graph.estranged_from(sender)
+        others = [other for other in others if other.pk not in estranged]
+    return _store(conversation, sender, draft, others)
+
+
+def _with_key(sender: Member, draft: Draft) -> Message | None:
+    return next(iter(Message.objects.filter(sender=sender, key_digest=draft.key_digest)), None)
+
+
+def _already_sent(conversation: Conversation, sender: Member, draft: Draft) -> Message | None:
+    if earlier := _with_key(sender, draft):
+        is_same = (earlier.text, earlier.book_sku) == (draft.text, draft.book_sku)
+        if earlier.conversation_id != conversation.pk or not (is_same or earlier.deleted_at):
+            raise Conflict(_("That key was used for a different message. This one was not sent."))
+    return earlier
+
+
+def _store(
+    conversation: Conversation, sender: Member, draft: Draft, recipients: Sequence[Member]
+) -> Message:
+    draft.check_book()
     conversation.last_seq += 1
     conversation.active_at = timezone.now()
     conversation.save(update_fields=["last_seq", "active_at"])
@@ -35,38 +117,28 @@ def send(*, sender: Member, recipient: Member, text: str, key: str) -> Message:
         conversation=conversation,
         seq=conversation.last_seq,
         sender=sender,
-        key_digest=digest(key),
-        text=text,
+        key_digest=draft.key_digest,
+        text=draft.text,
+        search_text=fold(draft.text),
+        book_sku=draft.book_sku,
+        is_event=draft.is_event,
         sent_at=conversation.active_at,
     )
-    # Only if nothing before it is unread: a reply that crosses a message must not hide it.
-    caught_up = conversation.participants.filter(member=sender, read_seq=message.seq - 1)
-    caught_up.update(read_seq=message.seq)
-    inbox.deliver(recipient, message)
-    graph.strengthen(sender, recipient)
+    _pass_own_mark(message)
+    for recipient in recipients:
+        deliveries.deliver(recipient, message)
+    if conversation.kind != Conversation.Kind.ORDER and not draft.is_event:
+        for recipient in recipients:
+            graph.strengthen(sender, recipient)
+    if conversation.is_club:
+        after_commit(publishing.to_club, conversation.pk, "post", items.described(message))
+    else:  # For the sender's other devices.
+        after_commit(publishing.to_member, sender.pk, "sent", items.described(message))
     return message
 
 
-def may_write(sender: Member, recipient: Member) -> bool:
-    return recipient.is_active and not graph.is_blocked(sender, recipient)
-
-
-def _check(sender: Member, recipient: Member, text: str) -> None:
-    if sender == recipient:
-        raise Invalid(_("You cannot write to yourself."))
-    if not text.strip():
-        raise Invalid(_("Write something first."))
-    if len(text) > MAX_LENGTH:
-        raise Invalid(_("A message holds at most %(limit)d characters.") % {"limit": MAX_LENGTH})
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise Invalid(_("The text holds half of a character (a lone surrogate).")) from error
-
-
-def _direct_conversation(one: Member, other: Member) -> Conversation:
-    locked = Conversation.objects.select_for_update()
-    conversation, is_new = locked.get_or_create(pair=pair_key(one, other))
-    if is_new:
-        conversation.members.add(one, other)
-    return conversation
+def _pass_own_mark(message: Message) -> None:
+    """Only if nothing before it is unread: a reply that crosses a message must not hide it."""
+    seat = Seat.objects.filter(conversation=message.conversation_id, member=message.sender_id)
+    if not seat.filter(read_seq=message.seq - 1).update(read_seq=message.seq, has_written=True):
+        seat.update(own_unread=F("own_unread") + 1, has_written=True)

@@ -7,6 +7,11 @@ from ninja.errors import AuthenticationError, ValidationError
 import accounts.api
 import analytics.api
 import messenger.api
+import messenger.clubs.api
+import messenger.inbox.api
+import messenger.notices.api
+import messenger.safety.api
+import messenger.search.api
 import shop.cart.api
 import shop.catalogue.api
 import shop.checkout.api
@@ -27,7 +32,12 @@ for routes in (
     shop.checkout.api,
     analytics.api,
     social.api,
+    messenger.search.api,
     messenger.api,
+    messenger.inbox.api,
+    messenger.notices.api,
+    messenger.safety.api,
+    messenger.clubs.api,
 ):
     api.add_router("", routes.router)
 

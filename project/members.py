@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from accounts.models import Member
-from core.transactions import after_commit, atomic_write
-from messenger import inbox
+from core.transactions import atomic_write
+from messenger.inbox import deliveries
 from messenger.models import Conversation, Delivery
 from social import graph
 
@@ -15,7 +15,9 @@ def delete_members(ids: Collection[int]) -> None:
     graph.remove_members(ids)
     conversations = list(Conversation.objects.filter(members__in=ids).values_list("pk", flat=True))
     wrote_to = Delivery.objects.filter(message__sender__in=ids).values_list("inbox_id", flat=True)
-    after_commit(inbox.LATEST.forget, {*ids, *wrote_to})
+    deliveries.revise({*ids, *wrote_to})
     Member.objects.filter(pk__in=ids).delete()
     Conversation.objects.filter(pk__in=conversations, members=None).delete()
-    Conversation.objects.filter(pk__in=conversations).update(pair=None)
+    Conversation.objects.filter(pk__in=conversations).exclude(kind=Conversation.Kind.ORDER).update(
+        identity=None
+    )

@@ -255,5 +255,7 @@ CELERY_BEAT_SCHEDULE = {
     "tend-search": {"task": "shop.search.tasks.tend_search", **_EVERY_MINUTE},
     "tend-suggestions": {"task": "shop.suggesting.tasks.tend_suggestions", **_EVERY_MINUTE},
     "reconcile-stripe": {"task": "shop.stripe_checkout.tasks.reconcile", **_EVERY_MINUTE},
+    "send-notices": {"task": "messenger.notices.tasks.send_missed_notices", **_EVERY_MINUTE},
+    "mail-unread": {"task": "messenger.notices.tasks.mail_unread", **_EVERY_MINUTE},
     "repair": {"task": "project.tasks.repair_keys", "schedule": crontab(minute=30)},
 }

@@ -74,3 +74,9 @@ def is_blocked(one: Member, other: Member) -> bool:
     """A block holds in both directions."""
     either = Q(blocker=one, blocked=other) | Q(blocker=other, blocked=one)
     return Block.objects.filter(either).exists()
+
+
+def estranged_from(member: Member) -> set[int]:
+    """Those whom the member has blocked, or is blocked by."""
+    blocks = Block.objects.filter(Q(blocker=member) | Q(blocked=member))
+    return {pk for pair in blocks.values_list("blocker", "blocked") for pk in pair} - {member.pk}

@@ -6,7 +6,8 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from core.connection import redis
-from messenger import inbox
+from messenger.inbox import deliveries
+from messenger.inbox.latest import LATEST
 from messenger.models import Conversation, Inbox, Message
 from messenger.sending import send
 
@@ -22,11 +23,11 @@ def write(sender, recipient, texts):
 
 
 def waiting(member, **options):
-    return [item["text"] for item in inbox.waiting(member, **options)]
+    return [item["text"] for item in deliveries.waiting(member, **options)]
 
 
 def in_redis(member):
-    return [item["text"] for item in inbox.LATEST.stored(member.pk) or []]
+    return [entry.item["text"] for entry in LATEST.stored(member.pk) or []]
 
 
 @pytest.mark.main_flow
@@ -74,7 +75,7 @@ def test_what_was_sent_while_redis_was_down_arrives(ann, bob, stop_redis, drift)
     write(ann, bob, "ab")
     start_redis = stop_redis()
     write(ann, bob, "c")
-    inbox.acknowledge(bob, 1)
+    deliveries.acknowledge(bob, 1)
     assert waiting(bob) == ["b", "c"]
     start_redis()
     assert in_redis(bob) == ["a", "b"]
@@ -88,7 +89,7 @@ def test_simultaneous_senders_fill_an_inbox_without_gaps(make_member, bob, race,
     senders = [make_member(f"s{number}") for number in range(6)]
     texts = {sender: [f"{sender}-{number}" for number in range(5)] for sender in senders}
     race([partial(write, sender, bob, texts[sender]) for sender in senders])
-    items = inbox.waiting(bob)
+    items = deliveries.waiting(bob)
     assert [item["seq"] for item in items] == list(range(1, 31))
     for sender in senders:
         assert [item["text"] for item in items if item["sender_id"] == sender.pk] == texts[sender]
@@ -98,15 +99,15 @@ def test_simultaneous_senders_fill_an_inbox_without_gaps(make_member, bob, race,
 def test_a_deleted_conversation_does_not_hide_later_messages(ann, bob, make_member, drift):
     write(ann, bob, "abc")
     Conversation.objects.all().delete()
-    inbox.LATEST.forget([bob.pk])
+    LATEST.forget([bob.pk])
     write(make_member("cleo"), bob, "de")
     assert waiting(bob, limit=2) == ["d", "e"]
-    inbox.acknowledge(bob, 4)
+    deliveries.acknowledge(bob, 4)
     assert (waiting(bob), drift()) == (["e"], [])
 
 
 def test_the_inbox_is_right_whatever_redis_holds(ann, bob):
-    key = inbox.LATEST.name(bob.pk)
+    key = LATEST.name(bob.pk)
     steps = st.sampled_from(["send", "send", "send", "acknowledge", "empty", "save", "restore"])
 
     @hypothesis_settings(max_examples=25)
@@ -122,7 +123,7 @@ def test_the_inbox_is_right_whatever_redis_holds(ann, bob):
                 write(ann, bob, sent[-1:])
             elif step == "acknowledge":
                 acknowledged = min(acknowledged + 2, len(sent))
-                inbox.acknowledge(bob, acknowledged)
+                deliveries.acknowledge(bob, acknowledged)
             elif step == "empty":
                 redis().flushall()
             elif step == "save":

@@ -3,8 +3,9 @@ from functools import partial
 import pytest
 
 from core.connection import redis
+from messenger.drafts import MAX_LENGTH
 from messenger.models import Conversation, Message
-from messenger.sending import MAX_LENGTH, send
+from messenger.sending import send
 from social import graph
 from social.models import Follow
 

@@ -4,9 +4,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from core.errors import Conflict
-from core.transactions import after_commit
-from messenger import inbox
-from messenger.models import Conversation, Participant
+from messenger.inbox import deliveries
+from messenger.models import Conversation, Seat
 from project.members import delete_members
 from project.models import Demo
 from shop.catalogue.editing import delete_books
@@ -36,6 +35,6 @@ def remove_demo() -> Removal:
 
 def _delete_conversations_with(members: list[int]) -> None:
     ids = list(Conversation.objects.filter(members__in=members).values_list("pk", flat=True))
-    seats = Participant.objects.filter(conversation__in=ids)
-    after_commit(inbox.LATEST.forget, set(seats.values_list("member_id", flat=True)))
+    seats = Seat.objects.filter(conversation__in=ids)
+    deliveries.revise(set(seats.values_list("member_id", flat=True)))
     Conversation.objects.filter(pk__in=ids).delete()

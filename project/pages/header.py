@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from redis import RedisError
 
 from accounts.requests import signed_in
-from messenger.conversations import unread_count
+from messenger.unread import unread_count
 from shop.cart.visitor import existing_cart
 from shop.storefront import details
 

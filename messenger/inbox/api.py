@@ -1,0 +1,59 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Query, Router, Schema, Status
+
+from accounts.requests import TokenRequest
+from messenger import unread
+from messenger.api import Cursor, UptoIn
+from messenger.inbox import deliveries, items
+
+router = Router(tags=["messages"])
+
+
+class DeliveryOut(Schema):
+    seq: int
+    kind: str = Field(description="`message`, or the kind of notice.")
+    conversation: int | None
+    conversation_seq: int | None
+    sender: str | None
+    text: str
+    book: str | None
+    url: str | None
+    is_deleted: bool
+    sent_at: datetime
+
+
+class DeliveryList(Schema):
+    items: list[DeliveryOut]
+
+
+class UnreadOut(Schema):
+    count: int
+
+
+@router.get("/inbox", response=DeliveryList)
+def read_inbox(request: TokenRequest, cursor: Query[Cursor]) -> dict[str, Any]:
+    """Unacknowledged deliveries, oldest first. Ask again with `after` until it is empty."""
+    found = deliveries.waiting(request.auth, after=cursor.after, limit=cursor.limit)
+    return {"items": items.with_senders(found)}
+
+
+@router.post("/inbox/ack", response={204: None})
+def acknowledge(request: TokenRequest, body: UptoIn) -> Status[None]:
+    """Deliveries up to this number leave the inbox. Messages stay in their conversations."""
+    deliveries.acknowledge(request.auth, body.upto)
+    return Status(204, None)
+
+
+@router.get("/deliveries", response=DeliveryList)
+def list_deliveries(request: TokenRequest, cursor: Query[Cursor]) -> dict[str, Any]:
+    """As the inbox, with what has been acknowledged too: how a second device catches up."""
+    found = items.from_sql(request.auth.pk, after=cursor.after, limit=cursor.limit)
+    return {"items": items.with_senders(found)}
+
+
+@router.get("/unread", response=UnreadOut)
+def count_unread(request: TokenRequest) -> dict[str, int]:
+    """The number on the site's badge."""
+    return {"count": unread.unread_count(request.auth)}

@@ -1,0 +1,73 @@
+"""Who is in a conversation. Fetching and authorising are one call."""
+
+from django.db.models import QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from accounts.models import Member
+from core.transactions import after_commit, atomic_write
+from messenger.live import publishing
+from messenger.models import Conversation, Seat
+
+SPEAKS_FOR_THE_SHOP = "shop.change_order"
+
+
+def seats_of(member: Member) -> QuerySet[Seat]:
+    seats = Seat.objects.filter(member=member).select_related("conversation")
+    if member.is_staff and member.has_perm(SPEAKS_FOR_THE_SHOP):
+        return seats
+    return seats.exclude(role=Seat.Role.SHOP)
+
+
+def seat_for(member: Member, conversation: int) -> Seat:
+    seat = get_object_or_404(seats_of(member), conversation=conversation)
+    seat.member = member
+    return seat
+
+
+def lock(conversation: Conversation) -> None:
+    """Takes the row lock, and reads the row afresh. Members are locked after it, never before."""
+    try:
+        conversation.refresh_from_db(from_queryset=Conversation.objects.select_for_update())
+    except Conversation.DoesNotExist:
+        raise Http404 from None
+
+
+def add(
+    conversation: Conversation, member: Member, *, role: str = Seat.Role.MEMBER, history: bool
+) -> Seat:
+    """What was said before counts as read. The caller holds the conversation's lock."""
+    said = conversation.last_seq
+    seat, is_new = Seat.objects.get_or_create(
+        conversation=conversation,
+        member=member,
+        defaults={"role": role, "read_seq": said, "first_seq": 1 if history else said + 1},
+    )
+    if is_new:
+        after_commit(publishing.to_member, member.pk, "joined", {"conversation": conversation.pk})
+    return seat
+
+
+def remove(conversation: Conversation, member: Member) -> None:
+    """The caller holds the conversation's lock."""
+    if Seat.objects.filter(conversation=conversation, member=member).delete()[0]:
+        after_commit(publishing.to_member, member.pk, "left", {"conversation": conversation.pk})
+
+
+@atomic_write
+def set_muted(seat: Seat, is_muted: bool) -> None:
+    """A muted conversation still delivers, but adds nothing to the badge and sends no mail."""
+    Seat.objects.filter(pk=seat.pk).update(is_muted=is_muted)
+    seat.is_muted = is_muted
+    after_commit(
+        publishing.to_member, seat.member_id, "read", {"conversation": seat.conversation_id}
+    )
+
+
+def seat_the_shop(conversation: Conversation) -> None:
+    """Gives those who handle orders today, and nobody else, the shop's side of a conversation."""
+    staff = Member.objects.with_perm(SPEAKS_FOR_THE_SHOP).filter(is_staff=True)
+    for seat in conversation.seats.filter(role=Seat.Role.SHOP).exclude(member__in=staff):
+        remove(conversation, seat.member)
+    for member in staff.exclude(seats__conversation=conversation):
+        add(conversation, member, role=Seat.Role.SHOP, history=True)

@@ -1,0 +1,70 @@
+"""Read marks. Every count of what is unread comes from here or from `Seat.unread`."""
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
+
+from accounts.models import Member
+from core.transactions import after_commit, atomic_write
+from messenger import seats
+from messenger.inbox import deliveries
+from messenger.live import publishing
+from messenger.models import Delivery, Message, Seat
+
+
+def unread_count(member: Member) -> int:
+    """The badge: notices, and the messages of conversations and clubs that are not muted."""
+    behind = F("conversation__last_seq") - F("read_seq") - F("own_unread")
+    messages = seats.seats_of(member).filter(is_muted=False).aggregate(sum=Sum(behind, default=0))
+    return int(messages["sum"]) + unread_notices(member)
+
+
+def unread_notices(member: Member) -> int:
+    return member.notices.filter(is_read=False).count()
+
+
+@atomic_write
+def mark_read(seat: Seat, upto: int) -> None:
+    """Moves the member's read mark forward, and never back."""
+    upto = min(upto, seat.conversation.last_seq)
+    # The seat's lock keeps the member's own next message from slipping between count and write.
+    behind = Seat.objects.filter(pk=seat.pk, read_seq__lt=upto)
+    if upto <= seat.read_seq or not list(behind.select_for_update().values_list("pk")):
+        return
+    later = Message.objects.filter(conversation=seat.conversation_id, seq__gt=upto)
+    seat.read_seq, seat.own_unread = upto, later.filter(sender=seat.member_id).count()
+    behind.update(read_seq=seat.read_seq, own_unread=seat.own_unread)
+    if not seat.conversation.is_club:
+        acknowledge_read(seat.member)
+    after_commit(_tell, seat.conversation_id, seat.member_id, upto, seat.conversation.is_club)
+
+
+def _tell(conversation: int, reader: int, upto: int, is_club: bool) -> None:
+    publishing.to_member(reader, "read", {"conversation": conversation})
+    if not is_club:
+        others = Seat.objects.filter(conversation=conversation).exclude(member=reader)
+        for member in others.values_list("member", flat=True):
+            publishing.to_member(member, "seen", {"conversation": conversation, "seq": upto})
+
+
+@atomic_write
+def mark_notices_read(member: Member, upto: int) -> None:
+    """`upto` is a notice's id. One member's notices are made under a lock, so in id order."""
+    if member.notices.filter(is_read=False, pk__lte=upto).update(is_read=True):
+        acknowledge_read(member)
+        after_commit(publishing.to_member, member.pk, "read", {"conversation": None})
+
+
+def unread_deliveries(member: Member) -> QuerySet[Delivery]:
+    is_behind = Seat.objects.filter(
+        member=member,
+        conversation=OuterRef("message__conversation"),
+        read_seq__lt=OuterRef("message__seq"),
+    )
+    return Delivery.objects.filter(Q(notice__is_read=False) | Exists(is_behind), inbox=member.pk)
+
+
+def acknowledge_read(member: Member) -> None:
+    """Acknowledges up to the first delivery that the member has not read."""
+    if waiting := deliveries.inbox_of(member).waiting:
+        unread = unread_deliveries(member).filter(seq__range=(waiting[0], waiting[-1]))
+        first = unread.order_by("seq").values_list("seq", flat=True).first()
+        deliveries.acknowledge(member, (first or waiting.stop) - 1)

@@ -1,9 +1,18 @@
 from django.urls import path
 
-from messenger.pages import views
+from messenger.pages import listing, scripted, sharing, thread
 
 urlpatterns = [
-    path("messages/", views.conversation_list, name="list"),
-    path("messages/to/<str:username>/", views.conversation_list, name="write_to"),
-    path("messages/<int:pk>/", views.conversation_list, name="conversation"),
+    path("messages/", listing.conversation_list, name="list"),
+    path("messages/badge/", scripted.badge, name="badge"),
+    path("messages/share/<str:sku>/", sharing.share_book, name="share"),
+    path("messages/to/<str:username>/", thread.write_to, name="write_to"),
+    path("messages/to/<str:username>/send/", scripted.send),
+    path("messages/to/<str:username>/updates/", scripted.updates),
+    path("messages/<int:pk>/", thread.conversation_page, name="conversation"),
+    path("messages/<int:pk>/send/", scripted.send),
+    path("messages/<int:pk>/updates/", scripted.updates),
+    path("messages/<int:pk>/read/", scripted.read),
+    path("messages/<int:pk>/mute/", thread.mute, name="mute"),
+    path("messages/<int:pk>/<int:seq>/delete/", thread.delete_message, name="delete_message"),
 ]

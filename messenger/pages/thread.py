@@ -1,0 +1,109 @@
+"""The page of one conversation, of any kind."""
+
+from http import HTTPStatus
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from accounts.members import active_member
+from accounts.models import Member
+from accounts.requests import MemberRequest
+from core.errors import Refusal
+from core.pages import redirect_back, showing_refusals
+from messenger import conversations, deleting, seats, sending, unread
+from messenger.models import Conversation, Seat
+from messenger.pages import composing
+from messenger.pages.seen import seen_by_others
+from messenger.pages.window import window_for
+from messenger.safety import reach
+
+# Set by the page's script, which knows whether the tab is in view.
+SCRIPT_MARKS_READ = "marks_read"
+
+
+@login_required
+@never_cache
+def write_to(request: MemberRequest, username: str) -> HttpResponse:
+    """A conversation exists only from its first message."""
+    other = active_member(username)
+    if request.method != "POST":
+        if other == request.user:
+            return redirect("messenger:list")
+        if seat := conversations.between(request.user, other):
+            return redirect(seat.conversation)
+        if not reach.may_write(request.user, other):
+            return render(request, "messenger/unreachable.html", status=HTTPStatus.FORBIDDEN)
+    return _page(request, other)
+
+
+@login_required
+@never_cache
+def conversation_page(request: MemberRequest, pk: int) -> HttpResponse:
+    return _page(request, seats.seat_for(request.user, pk))
+
+
+@login_required
+@require_POST
+def delete_message(request: MemberRequest, pk: int, seq: int) -> HttpResponse:
+    seat = seats.seat_for(request.user, pk)
+    with showing_refusals(request):
+        deleting.delete(seat, seq)
+    return redirect(f"{seat.conversation.get_absolute_url()}?at={seq}")
+
+
+@login_required
+@require_POST
+def mute(request: MemberRequest, pk: int) -> HttpResponse:
+    seat = seats.seat_for(request.user, pk)
+    seats.set_muted(seat, request.POST.get("muted") == "yes")
+    return redirect_back(request, seat.conversation.get_absolute_url())
+
+
+def _page(request: MemberRequest, to: Seat | Member) -> HttpResponse:
+    refusal = None
+    if request.method == "POST":
+        try:
+            message = composing.submit(request.user, to, request.POST)
+            return redirect(f"{message.conversation.get_absolute_url()}?latest")
+        except Refusal as problem:
+            refusal = problem
+    context = _thread(request, to) if isinstance(to, Seat) else _beginning(request, to)
+    context |= {"refusal": refusal, **composing.composer(request.POST)}
+    status = refusal.status if refusal else HTTPStatus.OK
+    return render(request, "messenger/conversation.html", context, status=status)
+
+
+def _beginning(request: MemberRequest, other: Member) -> dict[str, object]:
+    return {
+        "other": other,
+        "title": str(other),
+        "heads": ["messenger/_head_direct.html"],
+        "queue": sending.pair_identity(request.user, other),
+        "may_write": True,
+    }
+
+
+def _thread(request: MemberRequest, seat: Seat) -> dict[str, object]:
+    conversation, window = seat.conversation, window_for(seat, request.GET)
+    if SCRIPT_MARKS_READ not in request.COOKIES and "Sec-Purpose" not in request.headers:
+        unread.mark_read(seat, window.last)
+    (summary,) = conversations.summaries(request.user, [seat])
+    is_direct = conversation.kind == Conversation.Kind.DIRECT
+    other = next(iter(summary.others), None) if is_direct else None
+    return {
+        "seat": seat,
+        "conversation": conversation,
+        "summary": summary,
+        "other": other,
+        "title": summary.title,
+        "heads": [f"messenger/_head_{conversation.kind}.html", "messenger/_head_plain.html"],
+        # The outbox's name for it, which is the same before and after a first message.
+        "queue": conversation.identity if is_direct else conversation.pk,
+        "window": window,
+        "shown": window.shown,
+        "seen": seen_by_others(seat),
+        "may_write": not is_direct or (other and reach.may_write(seat.member, other, conversation)),
+    }

@@ -2,18 +2,26 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+import signal
+import threading
+from collections.abc import Callable
 from http import HTTPStatus
 from tempfile import SpooledTemporaryFile
+from types import FrameType
 from typing import IO, Any
 
 from a2wsgi import WSGIMiddleware
 
-Event = dict[str, Any]
-Receive = Callable[[], Awaitable[Event]]
-Send = Callable[[Event], Awaitable[None]]
+from core.errors import Refusal
+from messenger.live.endpoint import Event, Events, Receive, Send
 
 CHUNK_BYTES = 256 * 1024
+HEADERS_BY_STATUS = {
+    HTTPStatus.UNAUTHORIZED: [(b"www-authenticate", b"Bearer")],
+    HTTPStatus.METHOD_NOT_ALLOWED: [(b"allow", b"GET")],
+    HTTPStatus.TOO_MANY_REQUESTS: [(b"retry-after", b"15")],
+    HTTPStatus.SERVICE_UNAVAILABLE: [(b"retry-after", b"2")],
+}
 
 
 class Rejected(Exception):
@@ -39,10 +47,14 @@ class Gateway:
         self.max_body_bytes = max_body_bytes
         self.body_seconds = body_seconds
         self.free_places = threads + max_waiting
+        self.events: Events | None = None
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.pool(scope, receive, send)
+            return
+        if scope["path"] == "/events":
+            await self._stream(scope, receive, send)
             return
         # A large body waits on disk.
         with SpooledTemporaryFile(self.max_body_bytes) as body:
@@ -51,6 +63,15 @@ class Gateway:
                     await self._run_in_pool(scope, body, send)
             except Rejected as rejected:
                 await _answer(rejected, send)
+
+    async def _stream(self, scope: Event, receive: Receive, send: Send) -> None:
+        if self.events is None:
+            self.events = Events()
+            _when_told_to_stop(self.events.close)
+        try:
+            await self.events(scope, receive, send)
+        except Refusal as refusal:
+            await _answer(Rejected(HTTPStatus(refusal.status), str(refusal)), send)
 
     async def _read_body(self, scope: Event, receive: Receive, body: IO[bytes]) -> bool:
         """False if the client went away."""
@@ -92,6 +113,23 @@ class Gateway:
             self.free_places += 1
 
 
+def _when_told_to_stop(close: Callable[[], None]) -> None:
+    """uvicorn tells an application that it is stopping only after its responses have ended."""
+    if threading.current_thread() is not threading.main_thread():
+        return
+    loop = asyncio.get_running_loop()
+    uvicorns = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        loop.call_soon_threadsafe(close)
+        if callable(handler := uvicorns[signal.Signals(number)]):
+            handler(number, frame)
+
+    for number, handler in uvicorns.items():
+        if callable(handler):
+            signal.signal(number, handle)
+
+
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
         detail = f"A request may hold at most {limit:,} bytes."
@@ -99,9 +137,7 @@ def _check_size(size: int, limit: int) -> None:
 
 
 async def _answer(rejected: Rejected, send: Send) -> None:
-    headers = [(b"content-type", b"application/json")]
-    if rejected.status == HTTPStatus.SERVICE_UNAVAILABLE:
-        headers.append((b"retry-after", b"2"))
+    headers = [(b"content-type", b"application/json"), *HEADERS_BY_STATUS.get(rejected.status, [])]
     await send({"type": "http.response.start", "status": rejected.status, "headers": headers})
     body = json.dumps({"detail": rejected.detail}).encode()
     await send({"type": "http.response.body", "body": body})

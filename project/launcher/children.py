@@ -1,8 +1,9 @@
 """The site's own processes: web server, Celery worker and beat."""
 
 import os
+import resource
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 
@@ -16,16 +17,30 @@ PYTHON = [sys.executable, "-P"]
 # `up` gives this warning itself, in one line.
 AS_ROOT = "-Wignore:You're running the worker with superuser"
 CELERY = [*PYTHON, AS_ROOT, "-m", "celery", "--app=project.celery", "--quiet"]
+# Each open stream is a file, and a shell often allows only 1,024. macOS allows no more than this.
+OPEN_FILES = 10_240
 
 
 def _process_count(name: str) -> int:
     return setting(name, str(min(os.cpu_count() or 1, 4)), positive, "a whole number above 0")
 
 
+def allow_many_open_files() -> None:
+    """For this process and those it starts, as far as the hard limit allows."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 class Web(Service):
     def __init__(self, home: Home, address: Address) -> None:
         super().__init__(home, "web")
         self.address = address
+
+    def prepare(self) -> None:
+        allow_many_open_files()
 
     def command(self) -> list[str]:
         return [

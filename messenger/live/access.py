@@ -1,0 +1,87 @@
+"""Who may open a stream, and who may keep it."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from django.contrib.auth import get_user
+from django.http import HttpRequest
+from redis import RedisError
+
+from accounts import tokens
+from accounts.models import ApiToken, Member
+from accounts.sessions import SESSION, SessionStore
+from core.connection import redis
+from core.text import digest
+from messenger.inbox.deliveries import inbox_of
+from messenger.live import reading
+
+# A delivery's number, the present, or None for the last one acknowledged.
+Start = int | Literal["now"] | None
+
+
+class Credential(NamedTuple):
+    member: int
+    token_digest: str = ""
+    session_key: str = ""
+    password_hash: str = ""  # A session lasts only as long as the password it began with.
+
+
+@dataclass(frozen=True)
+class Admission:
+    credential: Credential
+    cursor: int
+    last_seq: int
+    clubs: dict[int, int]
+
+
+def admit(*, token: str | None, session_key: str | None, start: Start) -> Admission | None:
+    """A token that is sent must be good, whatever the session."""
+    if token is not None:
+        if not (member := tokens.holder(token)):
+            return None
+        credential = Credential(member.pk, token_digest=digest(token))
+    else:
+        if not session_key or not (member := _signed_in(session_key)):
+            return None
+        credential = Credential(member.pk, session_key=session_key, password_hash=member.password)
+    inbox = inbox_of(member)
+    if start is None:
+        start = inbox.acknowledged_seq
+    # A number past the end dates from before a backup was restored.
+    cursor = inbox.last_seq if start == "now" else min(start, inbox.last_seq)
+    return Admission(credential, cursor, inbox.last_seq, reading.clubs_of([member.pk])[member.pk])
+
+
+def _signed_in(session_key: str) -> Member | None:
+    request = HttpRequest()
+    request.session = SessionStore(session_key)
+    user = get_user(request)
+    return user if isinstance(user, Member) else None
+
+
+def still_good(credentials: Collection[Credential], *, ask_redis: bool) -> dict[Credential, int]:
+    """Those that still give access, each with the number of its member's last delivery."""
+    active = Member.objects.filter(pk__in={c.member for c in credentials}, is_active=True)
+    rows = active.values_list("pk", "password", "inbox__last_seq")
+    members = {pk: (password, last_seq or 0) for pk, password, last_seq in rows}
+    digests = {c.token_digest for c in credentials if c.token_digest}
+    kept = set(ApiToken.objects.filter(digest__in=digests).values_list("digest", flat=True))
+    keys = [c.session_key for c in credentials if c.session_key]
+    signed_out = _signed_out(keys) if keys and ask_redis else set()
+
+    def is_good(credential: Credential) -> bool:
+        if credential.token_digest:
+            return credential.token_digest in kept
+        same_password = credential.password_hash == members[credential.member][0]
+        return same_password and credential.session_key not in signed_out
+
+    return {c: members[c.member][1] for c in credentials if c.member in members and is_good(c)}
+
+
+def _signed_out(keys: list[str]) -> set[str]:
+    with suppress(RedisError):  # An outage signs nobody out.
+        sessions = redis().mget([SESSION.name(key) for key in keys])
+        return {key for key, session in zip(keys, sessions, strict=True) if session is None}
+    return set()

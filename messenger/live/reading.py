@@ -1,0 +1,63 @@
+"""What streams read from SQL. Each function serves many members with the same few queries."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, Subquery
+
+from messenger.inbox import items
+from messenger.models import Conversation, Message, Seat
+from social.models import Block
+
+PAGE = 100
+
+
+def deliveries(member: int, after: int, upto: int) -> list[dict[str, Any]]:
+    return items.with_senders(items.from_sql(member, after=after, upto=upto, limit=PAGE))
+
+
+def clubs_of(members: Collection[int]) -> defaultdict[int, dict[int, int]]:
+    """For each member, the number of the last post in each of their clubs."""
+    seats = Seat.objects.filter(member__in=members, conversation__kind=Conversation.Kind.CLUB)
+    found: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for member, club, seq in seats.values_list("member", "conversation", "conversation__last_seq"):
+        found[member][club] = seq
+    return found
+
+
+def last_post_before_joining(member: int, club: int) -> int:
+    joined_at = Seat.objects.filter(member=member, conversation=club).values("joined_at")
+    earlier = Message.objects.filter(conversation=club).exclude(sent_at__gte=Subquery(joined_at))
+    return earlier.order_by("-seq").values_list("seq", flat=True).first() or 0
+
+
+@dataclass(frozen=True)
+class Post:
+    shown: dict[str, Any]
+    hidden: dict[str, Any]
+    hidden_from: set[int]
+
+
+def posts(club: int, after: int) -> list[Post]:
+    """As `history.as_seen_by`, for all readers at once."""
+    rows = Message.objects.filter(conversation=club, seq__gt=after).select_related("sender")
+    messages = list(rows.defer("search_text").order_by("seq")[:PAGE])
+    senders = {message.sender_id for message in messages} - {None}
+    blocks = Block.objects.filter(Q(blocker__in=senders) | Q(blocked__in=senders))
+    estranged: defaultdict[int | None, set[int]] = defaultdict(set)
+    for blocker, blocked in blocks.values_list("blocker", "blocked"):
+        estranged[blocker].add(blocked)
+        estranged[blocked].add(blocker)
+    found = []
+    for message in messages:
+        shown = items.described(message)
+        hidden = shown | {"is_hidden": True, "sender": None, "text": "", "book": None}
+        found.append(Post(shown, hidden, estranged[message.sender_id]))
+    return found
+
+
+def seated(club: int, members: Collection[int]) -> set[int]:
+    seats = Seat.objects.filter(conversation=club, member__in=members)
+    return set(seats.values_list("member", flat=True))

@@ -1,5 +1,8 @@
+from typing import Any
+
 from allauth.account.admin import EmailAddress
 from django.contrib import admin
+from django.contrib.admin.options import IS_POPUP_VAR
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.forms import UserChangeForm
 from django.core.exceptions import ValidationError
@@ -7,8 +10,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+import accounts.reports.admin  # noqa: F401
 from accounts import members, outbox
 from accounts.models import ApiToken, Mail, Member
+from accounts.reports import roles
 from core.admin import NoEditing
 
 # A member's own page in the admin is the one place to change their address.
@@ -51,6 +56,36 @@ class MemberAdmin(UserAdmin[Member]):
         if "email" in form.changed_data:
             members.set_email(obj, obj.email)
 
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """The group alone would not let a new moderator into the admin."""
+        groups = form.instance.groups.filter(name=roles.MODERATORS)
+        was_moderator = groups.exists()
+        super().save_related(request, form, formsets, change)
+        if groups.exists() and not was_moderator:
+            roles.appoint_moderator(form.instance)
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        """Beside whatever actions a subclass lists."""
+        names = ["appoint_moderators", "dismiss_moderators"]
+        own = (
+            names if self.has_change_permission(request) and IS_POPUP_VAR not in request.GET else []
+        )
+        return super().get_actions(request) | {name: self.get_action(name) for name in own}
+
+    @admin.action(description=_("Make moderators"))
+    def appoint_moderators(self, request: HttpRequest, chosen: QuerySet[Member]) -> None:
+        for member in chosen:
+            roles.appoint_moderator(member)
+            self.log_change(request, member, "Made a moderator.")
+        self.message_user(request, _("They can now decide reports in the admin."))
+
+    @admin.action(description=_("Stop being moderators"))
+    def dismiss_moderators(self, request: HttpRequest, chosen: QuerySet[Member]) -> None:
+        for member in chosen.filter(groups__name=roles.MODERATORS):
+            roles.dismiss_moderator(member)
+            self.log_change(request, member, "No longer a moderator.")
+        self.message_user(request, _("They are no longer moderators."))
+
 
 @admin.register(ApiToken)
 class ApiTokenAdmin(NoEditing, admin.ModelAdmin[ApiToken]):
@@ -64,8 +99,8 @@ class ApiTokenAdmin(NoEditing, admin.ModelAdmin[ApiToken]):
 class MailAdmin(NoEditing, admin.ModelAdmin[Mail]):
     """Leaves out the text, which may hold a private link or message."""
 
-    list_display = ["subject", "to", "queued_at", "sent_at", "attempts", "error"]
-    fields = [*list_display, "due_at"]
+    list_display = ("subject", "to", "queued_at", "sent_at", "attempts", "error")
+    fields = (*list_display, "due_at")
     list_filter = [("sent_at", admin.EmptyFieldListFilter)]
     search_fields = ["to", "subject"]
     actions = ["send_again"]

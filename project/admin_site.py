@@ -8,7 +8,7 @@ from django.template.response import TemplateResponse
 class ShopAdminSite(AdminSite):
     """Its imports wait, since the admin is set up before any model can load."""
 
-    index_template = "desk/overview.html"
+    index_template = "accounts/reports/first_screen.html"
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         from shop.storefront import details
@@ -17,9 +17,14 @@ class ShopAdminSite(AdminSite):
         return {**super().each_context(request), "site_header": name, "site_title": name}
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
+        from accounts.reports import moderating, roles
+        from accounts.requests import signed_in
         from shop.desk.overview import overview
 
-        return super().index(request, {**overview(request), **(extra_context or {})})
+        parts = overview(request)
+        if (member := signed_in(request)) and member.has_perm(roles.MODERATE):
+            parts["open_reports"] = moderating.waiting(moderating.reports_for(member)).count()
+        return super().index(request, {**parts, **(extra_context or {})})
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """The shop comes first: it is the day's work."""

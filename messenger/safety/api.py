@@ -1,3 +1,87 @@
-from ninja import Router
+from datetime import datetime
+from typing import Any
 
-router = Router(tags=["messages"])
+from ninja import Field, Query, Router, Schema, Status
+
+from accounts.members import active_member
+from accounts.reports import profiles
+from accounts.reports.kinds import Subject
+from accounts.reports.models import Outcome, Reason, Report
+from accounts.requests import TokenRequest
+from core.paging import Window
+from messenger.api import Number
+from messenger.models import Preferences
+from messenger.safety import reach, reporting
+
+router = Router(tags=["safety"])
+
+
+class PreferencesIn(Schema):
+    accepts: Preferences.Accepts | None = None
+    mails_unread: bool | None = None
+
+
+class PreferencesOut(Schema):
+    accepts: Preferences.Accepts
+    mails_unread: bool
+
+
+class ReportIn(Schema):
+    reason: Reason
+    note: str = ""
+    block: bool = Field(False, description="Block its author too.")
+
+
+class ReportOut(Schema):
+    id: int
+    kind: str
+    reason: Reason
+    reported_at: datetime
+    about: str = Field(description="Its author's username.")
+    state: str = Field(description="open, dismissed or removed.")
+
+    @staticmethod
+    def resolve_about(report: Report) -> str:
+        return report.author_name
+
+    @staticmethod
+    def resolve_state(report: Report) -> str:
+        return Outcome.REMOVED if report.outcome == Outcome.DEACTIVATED else report.outcome
+
+
+class ReportList(Schema):
+    items: list[ReportOut]
+
+
+@router.get("/me/preferences", response=PreferencesOut)
+def get_preferences(request: TokenRequest) -> Preferences:
+    return Preferences.of(request.auth)
+
+
+@router.patch("/me/preferences", response=PreferencesOut)
+def change_preferences(request: TokenRequest, body: PreferencesIn) -> Preferences:
+    """Who may write to you, and whether what stays unread is mailed."""
+    return reach.set_preferences(request.auth, accepts=body.accepts, mails_unread=body.mails_unread)
+
+
+def _report(request: TokenRequest, subject: Subject, body: ReportIn) -> Status[Report]:
+    filed = reporting.report(request.auth, subject, body.reason, note=body.note, block=body.block)
+    return Status(201, filed)
+
+
+@router.post("/conversations/{int:pk}/messages/{int:seq}/report", response={201: ReportOut})
+def report_message(request: TokenRequest, pk: Number, seq: Number, body: ReportIn) -> Status[Any]:
+    """Moderators see this one message. Reporting it again answers with the first report."""
+    return _report(request, reporting.message_subject(request.auth, pk, seq), body)
+
+
+@router.post("/people/{username}/report", response={201: ReportOut})
+def report_member(request: TokenRequest, username: str, body: ReportIn) -> Status[Any]:
+    """Reports a member's profile."""
+    return _report(request, profiles.subject(active_member(username)), body)
+
+
+@router.get("/reports", response=ReportList)
+def list_reports(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
+    """Your own, latest first."""
+    return {"items": request.auth.reports_made.defer("copy", "note").order_by("-pk")[window.rows]}

@@ -1,24 +1,35 @@
-"""Who may write to whom."""
+"""Who may write to whom. A block and a setting are refused in the same words."""
 
 from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
+from accounts import members
 from accounts.models import Member
 from core.errors import Forbidden
+from core.transactions import atomic_write
 from messenger.models import Conversation, Preferences
+from messenger.safety import strangers
 from social import graph
 from social.models import Follow
 
 
 def may_write(sender: Member, recipient: Member, conversation: Conversation | None = None) -> bool:
-    """Narrowing who may write does not cut off someone whom the member has written to."""
+    """Pass their direct conversation if it is at hand, which saves looking for it."""
     if not recipient.is_active or graph.is_blocked(sender, recipient):
         return False
+    return setting_admits(sender, recipient, conversation)
+
+
+def setting_admits(
+    sender: Member, recipient: Member, conversation: Conversation | None = None
+) -> bool:
+    """Narrowing who may write does not cut off someone whom the member has written to."""
     accepts = Preferences.of(recipient).accepts
     if accepts == Preferences.Accepts.ANYONE:
         return True
-    if conversation and conversation.seats.filter(member=recipient, has_written=True).exists():
+    wrote = strangers.who_wrote_to(sender, [recipient])
+    if (wrote.filter(conversation=conversation) if conversation else wrote).exists():
         return True
     follows = Follow.objects.filter(follower=recipient, followed=sender)
     return accepts == Preferences.Accepts.FOLLOWED and follows.exists()
@@ -29,3 +40,15 @@ def approach(sender: Member, others: Sequence[Member]) -> None:
     for other in others:
         if not may_write(sender, other):
             raise Forbidden(_("You cannot write to %(member)s.") % {"member": other})
+    strangers.count(sender, others)
+
+
+@atomic_write
+def set_preferences(
+    member: Member, *, accepts: str | None = None, mails_unread: bool | None = None
+) -> Preferences:
+    """What is not given stays as it is."""
+    members.lock(member)
+    given = {"accepts": accepts, "mails_unread": mails_unread}
+    changes = {name: value for name, value in given.items() if value is not None}
+    return Preferences.objects.update_or_create(member=member, defaults=changes)[0]

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from messenger.safety import views
+
+urlpatterns = [
+    path("account/messages/", views.preferences, name="preferences"),
+    path("messages/<int:pk>/<int:seq>/report/", views.report_message, name="report_message"),
+    path("people/<str:username>/report/", views.report_member, name="report_member"),
+]

@@ -1,0 +1,40 @@
+"""What can be reported. Each app registers its own kinds, and says how one is removed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from accounts.models import Member
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    title: "StrOrPromise"
+    remove_label: "StrOrPromise"
+    # Takes `Subject.thing`, inside the decision's transaction. The thing may already be gone.
+    remove: Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One thing as its reporter sees it. Whoever makes this has checked that they may."""
+
+    kind: Kind
+    thing: str
+    author: Member | None
+    copy: str
+    place: str = ""
+    written_at: datetime | None = None
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> Kind:
+    KINDS[kind.name] = kind
+    return kind

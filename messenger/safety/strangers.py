@@ -1,0 +1,53 @@
+"""The limit on how many strangers a member may approach in a day."""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts import allowance
+from accounts.models import Member
+from messenger.models import Conversation, Seat
+from messenger.safety.models import Approach
+from social.models import Follow
+
+STRANGERS_A_DAY = 100
+
+
+def who_wrote_to(member: Member, among: Sequence[Member]) -> QuerySet[Seat, int]:
+    """Directly: a word in a shared group or club is no invitation."""
+    return Seat.objects.filter(
+        member__in=among,
+        has_written=True,
+        conversation__kind=Conversation.Kind.DIRECT,
+        conversation__seats__member=member,
+    ).values_list("member_id", flat=True)
+
+
+def count(sender: Member, others: Sequence[Member]) -> None:
+    """Counts them all, or refuses them all. The caller holds the sender's lock."""
+    if sender.is_staff or _is_the_sites_own(sender):
+        return
+    follows = Follow.objects.filter(follower__in=others, followed=sender)
+    known = {*follows.values_list("follower_id", flat=True), *who_wrote_to(sender, others)}
+    strangers = {other.pk for other in others} - known
+    if not strangers:
+        return
+    earlier = Approach.objects.filter(sender=sender)
+    earlier.filter(made_at__lte=timezone.now() - allowance.DAY).delete()
+    recent = dict(earlier.values_list("stranger_id", "made_at"))
+    new = strangers - recent.keys()
+    rule = _("You can start conversations with %(limit)d people a day who do not follow you.")
+    allowance.check(
+        list(recent.values()),
+        wanted=len(new),
+        limit=STRANGERS_A_DAY,
+        rule=rule % {"limit": STRANGERS_A_DAY},
+    )
+    Approach.objects.bulk_create(Approach(sender=sender, stranger_id=pk) for pk in new)
+
+
+def _is_the_sites_own(sender: Member) -> bool:
+    """Nobody can act as such a member, so it is the site that writes: the demo's greeter, say."""
+    return not (sender.has_usable_password() or sender.last_login or sender.tokens.exists())

@@ -1,0 +1,85 @@
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from accounts.members import active_member
+from accounts.models import Member
+from accounts.reports import filing, profiles
+from accounts.reports.kinds import Subject
+from accounts.reports.models import Reason
+from accounts.requests import MemberRequest
+from core.errors import Refusal
+from core.pages import showing_refusals
+from core.ratelimit import RateLimited
+from messenger import seats
+from messenger.models import Preferences
+from messenger.safety import reach, reporting
+from messenger.safety.forms import PreferencesForm, ReportForm
+
+
+@login_required
+def preferences(request: MemberRequest) -> HttpResponse:
+    now = Preferences.of(request.user)
+    initial = {"accepts": now.accepts, "mails_unread": now.mails_unread}
+    form = PreferencesForm(request.POST if request.method == "POST" else None, initial=initial)
+    if form.is_valid():
+        reach.set_preferences(request.user, **form.cleaned_data)
+        messages.success(request, _("Your message settings are saved."))
+        return redirect("messenger:preferences")
+    blocked = Member.objects.filter(blocks_received__blocker=request.user, is_active=True)
+    context = {
+        "form": form,
+        "blocked": blocked.order_by("username"),
+        "reports": request.user.reports_made.defer("copy", "note").order_by("-pk")[:20],
+    }
+    return render(request, "messenger/safety/preferences.html", context)
+
+
+@login_required
+def report_message(request: MemberRequest, pk: int, seq: int) -> HttpResponse:
+    is_seated = seats.seats_of(request.user).filter(conversation=pk).exists()
+    back = reverse("messenger:conversation" if is_seated else "messenger:club", args=[pk])
+    with showing_refusals(request):
+        return _report(request, reporting.message_subject(request.user, pk, seq), back)
+    return redirect(back)
+
+
+@login_required
+def report_member(request: MemberRequest, username: str) -> HttpResponse:
+    member = active_member(username)
+    # The profile of someone who has blocked the reporter would not open.
+    is_hidden = member.blocks_made.filter(blocked=request.user).exists()
+    back = reverse("social:people") if is_hidden else member.get_absolute_url()
+    with showing_refusals(request):
+        return _report(request, profiles.subject(member), back)
+    return redirect(back)
+
+
+def _report(request: MemberRequest, subject: Subject, back: str) -> HttpResponse:
+    filing.check_subject(request.user, subject)
+    form = ReportForm(request.POST if request.method == "POST" else None)
+    refusal = None
+    if form.is_valid():
+        reason, note = Reason(form.cleaned_data["reason"]), form.cleaned_data["note"]
+        block = "block" in request.POST and subject.author is not None
+        try:
+            filed = reporting.report(request.user, subject, reason, note=note, block=block)
+        except Refusal as error:
+            refusal = error
+            form.add_error(None, str(error))
+        else:
+            if filed.is_open:
+                messages.success(request, _("Thank you. The moderators have your report."))
+            else:
+                messages.info(request, _("A moderator has already decided your report of this."))
+            if block:
+                messages.success(request, _("You have blocked %(who)s.") % {"who": subject.author})
+            return redirect(back)
+    context = {"form": form, "subject": subject, "back": back}
+    response = render(request, "messenger/safety/report.html", context)
+    if isinstance(refusal, RateLimited):
+        response.status_code, response["Retry-After"] = refusal.status, refusal.retry_after
+    return response

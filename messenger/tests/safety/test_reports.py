@@ -1,0 +1,255 @@
+from functools import partial
+
+import pytest
+from django.contrib.auth.models import Group
+from django.test import Client
+from django.urls import reverse
+
+from accounts.models import Member
+from accounts.reports import filing, profiles, roles
+from accounts.reports.models import Report
+from accounts.reports.moderating import decide
+from core.connection import redis
+from core.errors import Conflict
+from messenger import deleting, groups, seats
+from messenger.clubs import founding
+from messenger.drafts import Draft
+from messenger.models import Notice
+from messenger.safety import reporting
+from messenger.sending import post, send
+from project.members import delete_members
+from shop.desk.roles import appoint_assistant
+from social import graph
+
+QUEUE = "/admin/accounts/report/"
+SPAM = {"reason": "spam"}
+RUDE = "<b>Rude</b> 𠮷"
+RUDE_AS_TEXT = "&lt;b&gt;Rude&lt;/b&gt; 𠮷"
+
+
+def signed_in(member):
+    client = Client()
+    client.force_login(member)
+    return client
+
+
+def route(message):
+    return f"/conversations/{message.conversation_id}/messages/{message.seq}/report"
+
+
+def page(message):
+    return reverse("messenger:report_message", args=[message.conversation_id, message.seq])
+
+
+def report(member, message):
+    subject = reporting.message_subject(member, message.conversation_id, message.seq)
+    return reporting.report(member, subject, "spam")
+
+
+def case(filed):
+    return f"{QUEUE}{filed.pk}/change/"
+
+
+@pytest.fixture
+def cat(make_member):
+    return make_member("cat")
+
+
+@pytest.fixture
+def mod(make_member):
+    member = make_member("mod")
+    roles.appoint_moderator(member)
+    return member
+
+
+@pytest.fixture
+def rude(ann, bob):
+    send(sender=ann, recipient=bob, text="A secret before", key="1")
+    message = send(sender=bob, recipient=ann, text=RUDE, key="2")
+    send(sender=bob, recipient=ann, text="A secret after", key="3")
+    return message
+
+
+@pytest.mark.main_flow
+def test_a_moderator_sees_only_the_reported_message_and_removes_it(api, ann, rude, mod):
+    reporter, moderator = signed_in(ann), signed_in(mod)
+    assert RUDE_AS_TEXT in reporter.get(page(rude)).text
+    reporter.post(page(rude), {"reason": "harassment", "note": "<i>Again</i>"})
+    filed = Report.objects.get()
+    assert moderator.get("/admin/").context["open_reports"] == 1
+    for shown in (moderator.get(QUEUE).text, moderator.get(case(filed)).text):
+        assert RUDE_AS_TEXT in shown
+        assert "secret" not in shown
+        assert "<i>Again" not in shown
+    assert moderator.get(f"/messages/{rude.conversation_id}/").status_code == 404
+
+    moderator.post(case(filed), {"outcome": "removed"})
+    filed.refresh_from_db()
+    assert (filed.outcome, filed.decided_by, bool(filed.decided_at)) == ("removed", "mod", True)
+    removed, _after, notice = api(ann)("GET", "/inbox").json()["items"]
+    assert (removed["text"], removed["is_deleted"]) == ("", True)
+    assert "removed what you reported" in notice["text"]
+    assert RUDE_AS_TEXT not in moderator.get(QUEUE).text
+    assert RUDE_AS_TEXT in moderator.get(f"{QUEUE}?state=decided").text
+    assert "Decided by @mod" in moderator.get(case(filed)).text
+
+
+def test_deleting_the_message_or_both_accounts_hides_nothing(ann, bob, rude, mod):
+    filed = report(ann, rude)
+    deleting.erase(rude)
+    delete_members([ann.pk, bob.pk])
+    shown = signed_in(mod).get(case(filed)).text
+    assert RUDE_AS_TEXT in shown
+    assert "@bob" in shown
+    signed_in(mod).post(case(filed), {"outcome": "removed"})
+    assert Report.objects.get().outcome == "removed"
+
+
+def test_only_what_a_member_can_read_can_be_reported(api, ann, bob, cat, rude, make_member):
+    assert api(cat)("POST", route(rude), SPAM).status_code == 404
+    assert signed_in(cat).get(page(rude)).status_code == 404
+    assert api(bob)("POST", route(rude), SPAM).status_code == 422
+    early = groups.start(bob, [cat, make_member("dan")], Draft("Early", "g"))
+    groups.add_members(seats.seat_for(bob, early.conversation_id), [ann])
+    assert api(ann)("POST", route(early), SPAM).status_code == 404
+    graph.block(cat, bob)
+    assert api(cat)("POST", route(early), SPAM).status_code == 404
+    deleting.erase(rude)
+    assert api(ann)("POST", route(rude), SPAM).status_code == 409
+    assert (
+        signed_in(ann).get(f"/messages/{rude.conversation_id}/{10**30}/report/").status_code == 404
+    )
+    assert not Report.objects.exists()
+
+
+def test_an_outsider_reports_only_what_a_club_said_in_the_open(api, ann, bob):
+    club = founding.found(bob, name="Poets", is_private=True)
+    private = post(seats.seat_for(bob, club.pk), Draft("Between us", "1"))
+    assert api(ann)("POST", route(private), SPAM).status_code == 404
+    api(bob)("PATCH", f"/clubs/{club.pk}", {"is_private": False})
+    public = post(seats.seat_for(bob, club.pk), Draft("Buy now", "2"))
+    assert api(ann)("POST", route(private), SPAM).status_code == 404
+    assert signed_in(ann).post(page(public), SPAM).url == club.get_absolute_url()
+    assert Report.objects.get().copy == "Buy now"
+
+
+@pytest.mark.parametrize("body", [{}, {"reason": "dull"}, {**SPAM, "note": "x" * 1001}])
+def test_a_bad_report_gets_a_reason_and_keeps_what_was_typed(api, ann, rude, body):
+    assert api(ann)("POST", route(rude), body).status_code == 422
+    shown = signed_in(ann).post(page(rude), {"note": "Mine", **body})
+    assert shown.context["form"].errors
+    assert body.get("note", "Mine") in shown.text
+    assert not Report.objects.exists()
+
+
+def test_report_and_block(api, ann, bob, cat, rude):
+    signed_in(ann).post(page(rude), {**SPAM, "block": "1"})
+    api(cat)("POST", "/people/bob/report", SPAM)
+    assert graph.estranged_from(bob) == {ann.pk}
+    api(cat)("POST", "/people/bob/report", {**SPAM, "block": True})
+    assert graph.estranged_from(bob) == {ann.pk, cat.pk}
+    assert Report.objects.count() == 2
+
+
+def test_blocking_first_does_not_escape_a_report(api, ann, bob, rude):
+    graph.block(bob, ann)
+    assert api(ann)("POST", route(rude), SPAM).status_code == 201
+    assert signed_in(ann).post("/people/bob/report/", SPAM, follow=True).status_code == 200
+    assert Report.objects.count() == 2
+
+
+def test_simultaneous_reports_by_one_member_are_one(ann, rude, race):
+    assert set(race([partial(report, ann, rude)] * 4)) == {Report.objects.get()}
+
+
+def test_reports_are_limited_in_sql(api, ann, bob, cat, monkeypatch):
+    monkeypatch.setattr(filing, "REPORTS_A_DAY", 1)
+    api(ann)("POST", "/people/bob/report", SPAM)
+    redis().flushall()
+    for refused in (
+        api(ann)("POST", "/people/cat/report", SPAM),
+        signed_in(ann).post("/people/cat/report/", SPAM),
+    ):
+        assert (refused.status_code, int(refused["Retry-After"]) > 86_000) == (429, True)
+    assert api(ann)("POST", "/people/bob/report", SPAM).status_code == 201
+
+
+def test_reports_of_one_thing_wait_as_one_and_are_decided_once(ann, bob, cat, mod, race):
+    message = groups.start(bob, [ann, cat], Draft("Buy now", "g"))
+    filed = [report(member, message) for member in (ann, cat)]
+    assert signed_in(mod).get(QUEUE).context["cl"].result_count == 1
+    outcomes = zip(filed, ("dismissed", "removed"), strict=True)
+    results = race([partial(decide, each, outcome, by=mod) for each, outcome in outcomes])
+    assert sum(isinstance(result, Conflict) for result in results) == 1
+    (outcome,) = set(Report.objects.values_list("outcome", flat=True))
+    message.refresh_from_db()
+    assert bool(message.deleted_at) == (outcome == "removed")
+    assert {notice.member for notice in Notice.objects.filter(kind="report")} == {ann, cat}
+
+
+def test_dismissing_leaves_the_message(api, ann, rude, mod):
+    decide(report(ann, rude), "dismissed", by=mod)
+    rude.refresh_from_db()
+    assert rude.text == RUDE
+    assert api(ann)("GET", "/reports").json()["items"][0]["state"] == "dismissed"
+    assert "No action" in signed_in(ann).get("/account/messages/").text
+
+
+def test_deactivating_ends_sessions_and_tokens_and_is_not_told(api, ann, bob, rude, mod):
+    browser, program = signed_in(bob), api(bob)
+    signed_in(mod).post(case(report(ann, rude)), {"outcome": "deactivated"})
+    assert browser.get("/account/").status_code == 302
+    assert program("GET", "/me").status_code == 401
+    assert api(ann)("GET", "/reports").json()["items"][0]["state"] == "removed"
+
+
+@pytest.mark.parametrize("rank", ["is_staff", "is_superuser"])
+def test_staff_cannot_be_deactivated(ann, bob, rude, staff_client, rank):
+    Member.objects.filter(pk=bob.pk).update(**{rank: True})
+    shown = staff_client.post(case(report(ann, rude)), {"outcome": "deactivated"}, follow=True)
+    assert "not on the staff" in shown.text
+    assert Report.objects.get().is_open
+    assert Member.objects.get(pk=bob.pk).is_active
+
+
+def test_a_profile_is_copied_and_cleared_and_a_rewritten_one_is_new(ann, bob, mod):
+    assert "/people/bob/report/" in signed_in(ann).get("/people/bob/").text
+    for bio in ("Cheap pills", "Cheap pills", "Cheaper pills"):
+        bob.bio = bio
+        bob.save()
+        filed = filing.file_report(ann, profiles.subject(bob), "spam")
+    assert Report.objects.count() == 2
+    decide(filed, "removed", by=mod)
+    bob.refresh_from_db()
+    assert (bob.name, bob.bio, bob.is_active) == ("", "", True)
+    assert filed.copy == "@bob\nBob\nCheaper pills"
+
+
+def test_a_shop_assistant_cannot_reach_the_queue(ann, cat, rude):
+    filed = report(ann, rude)
+    appoint_assistant(cat)
+    assistant = signed_in(cat)
+    assert QUEUE not in assistant.get("/admin/").text
+    for address in (QUEUE, case(filed), f"{QUEUE}{filed.pk}/history/"):
+        assert assistant.get(address).status_code == 403
+    assert assistant.post(case(filed), {"outcome": "removed"}).status_code == 403
+
+
+def test_a_moderator_reaches_nothing_else_nor_reports_about_themselves(ann, mod):
+    filed = filing.file_report(ann, profiles.subject(mod), "spam")
+    moderator = signed_in(mod)
+    assert moderator.get("/admin/").context["open_reports"] == 0
+    assert moderator.post(case(filed), {"outcome": "dismissed"}).status_code == 404
+    for address in ("shop/order", "accounts/member", "messenger/conversation"):
+        assert moderator.get(f"/admin/{address}/").status_code == 403
+
+
+def test_the_owner_appoints_and_dismisses_moderators(ann, staff_client):
+    def act(action):
+        staff_client.post("/admin/accounts/member/", {"action": action, "_selected_action": ann.pk})
+        return signed_in(ann).get(QUEUE).status_code
+
+    assert (act("appoint_moderators"), act("dismiss_moderators")) == (200, 302)
+    form = {"username": "ann", "is_active": "on", "groups": Group.objects.get(name="Moderator").pk}
+    staff_client.post(f"/admin/accounts/member/{ann.pk}/change/", form)
+    assert signed_in(ann).get(QUEUE).status_code == 200

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from django.db.models import F, Q
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,6 +18,9 @@ MAX_WEIGHT = 10.0
 # Each contact closes this share of the gap to MAX_WEIGHT, so no chatter drowns the other edges.
 GROWTH = 0.05
 
+# Sent after the commit, with `follow`. One that is missed is found by its `awaits_notice`.
+follow_began = Signal()
+
 
 @atomic_write
 def follow(follower: Member, followed: Member) -> None:
@@ -25,8 +29,12 @@ def follow(follower: Member, followed: Member) -> None:
     members.lock(follower, followed)
     if is_blocked(follower, followed):
         raise Forbidden(_("You cannot follow this member."))
-    Follow.objects.get_or_create(follower=follower, followed=followed)
+    edge, is_new = Follow.objects.get_or_create(
+        follower=follower, followed=followed, defaults={"awaits_notice": True}
+    )
     after_commit(edges.refresh_pair, follower.pk, followed.pk)
+    if is_new:
+        after_commit(follow_began.send, sender=Follow, follow=edge)
 
 
 @atomic_write

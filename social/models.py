@@ -12,6 +12,8 @@ class Follow(models.Model):
     weight = models.FloatField(_("weight"), default=1.0)
     since = models.DateTimeField(_("since"), default=timezone.now)
     active_at = models.DateTimeField(_("last strengthened"), default=timezone.now)
+    # Set by `graph.follow` alone, so that follows brought in by an import tell nobody.
+    awaits_notice = models.BooleanField(default=False, db_index=True, editable=False)
 
     class Meta:
         verbose_name = _("follow")

@@ -1,3 +1,41 @@
-from ninja import Router
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Query, Router, Schema, Status
+
+import messenger.about_orders.api
+from accounts.requests import TokenRequest
+from core.paging import Window
+from messenger import unread
+from messenger.api import UptoIn
 
 router = Router(tags=["messages"])
+router.add_router("", messenger.about_orders.api.router)
+
+
+class NoticeOut(Schema):
+    id: int
+    kind: str = Field(description="Such as `follower` or `order`.")
+    text: str
+    url: str
+    is_read: bool
+    sent_at: datetime
+
+
+class NoticeList(Schema):
+    unread: int
+    items: list[NoticeOut]
+
+
+@router.get("/notices", response=NoticeList)
+def list_notices(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
+    """Newest first. Listing them does not mark them read."""
+    notices = request.auth.notices.order_by("-pk")[window.rows]
+    return {"unread": unread.unread_notices(request.auth), "items": list(notices)}
+
+
+@router.post("/notices/read", response={204: None})
+def mark_notices_read(request: TokenRequest, body: UptoIn) -> Status[None]:
+    """Marks the notice with this `id`, and all before it."""
+    unread.mark_notices_read(request.auth, body.upto)
+    return Status(204, None)

@@ -1,0 +1,16 @@
+from celery import shared_task
+
+from messenger.about_orders import staffing
+from messenger.notices import followers, orders, reminders
+
+
+@shared_task(ignore_result=True)
+def send_missed_notices() -> None:
+    followers.announce_missed()
+    orders.announce_missed()
+    staffing.seat_newcomers_where_awaited()
+
+
+@shared_task(ignore_result=True)
+def mail_unread() -> None:
+    reminders.remind_everyone()

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from messenger.notices import views
+
+urlpatterns = [
+    path("messages/notices/", views.notice_list, name="notices"),
+    path("messages/unsubscribe/<str:token>/", views.unsubscribe, name="unsubscribe"),
+    path("", include("messenger.about_orders.urls")),
+]

@@ -1,0 +1,60 @@
+"""The shop's side of an order's conversation, which several people share."""
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from accounts import members
+from accounts.models import Member
+from core.transactions import atomic_write
+from messenger import seats, unread
+from messenger.inbox import deliveries
+from messenger.models import Conversation, Message, Seat
+
+
+def staff() -> QuerySet[Member]:
+    return Member.objects.with_perm(seats.SPEAKS_FOR_THE_SHOP).filter(is_staff=True)
+
+
+def relieve_colleagues(message: Message) -> None:
+    """An answer counts as read, with all before it, by the rest of the shop.
+
+    For the transaction that stores the message.
+    """
+    if message.conversation.kind != Conversation.Kind.ORDER:
+        return
+    shop = list(message.conversation.seats.filter(role=Seat.Role.SHOP).select_related("member"))
+    colleagues = [seat for seat in shop if seat.member_id != message.sender_id]
+    if len(colleagues) < len(shop):
+        for seat in colleagues:
+            unread.mark_read(seat, message.seq)
+
+
+@atomic_write
+def seat_newcomers(conversation: Conversation) -> None:
+    """They are delivered what the buyer has written since the shop last read or answered."""
+    seats.lock(conversation)
+    newcomers = list(staff().exclude(seats__conversation=conversation))
+    members.lock(*newcomers)
+    seen = _seen_by_the_shop(conversation)
+    seats.seat_the_shop(conversation)
+    waiting = conversation.messages.filter(seq__gt=seen).order_by("seq")
+    for member in newcomers:
+        conversation.seats.filter(member=member).update(read_seq=seen)
+        for message in waiting.exclude(deliveries__inbox=member.pk):
+            deliveries.deliver(member, message)
+
+
+def _seen_by_the_shop(conversation: Conversation) -> int:
+    buyer = conversation.seats.filter(role=Seat.Role.MEMBER).values("member")
+    answers = conversation.messages.exclude(sender__in=buyer).order_by("-seq")
+    marks = conversation.seats.filter(role=Seat.Role.SHOP).values_list("read_seq", flat=True)
+    return max([0, *marks, *answers.values_list("seq", flat=True)[:1]])
+
+
+def seat_newcomers_where_awaited() -> None:
+    """Wherever nobody at the shop has read to the end."""
+    seated = Seat.objects.filter(conversation=OuterRef("pk"))
+    has_read = seated.filter(role=Seat.Role.SHOP, read_seq__gte=OuterRef("last_seq"))
+    awaiting = Conversation.objects.filter(~Exists(has_read), order__isnull=False)
+    for member in staff():
+        for conversation in awaiting.exclude(Exists(seated.filter(member=member))):
+            seat_newcomers(conversation)

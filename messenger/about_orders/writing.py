@@ -1,0 +1,52 @@
+"""An order's conversation, between its buyer and whoever handles orders."""
+
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+
+from accounts import members
+from accounts.models import Member
+from core.errors import Conflict
+from core.transactions import atomic_write
+from messenger import seats, sending
+from messenger.about_orders import staffing
+from messenger.drafts import Draft
+from messenger.models import Conversation, Message, Seat
+from shop.orders.models import Order
+
+
+def order_for(member: Member, number: int) -> Order:
+    """The member's own, or any for those who speak for the shop."""
+    if member.is_staff and member.has_perm(seats.SPEAKS_FOR_THE_SHOP):
+        return get_object_or_404(Order, number=number)
+    return get_object_or_404(Order, number=number, member=member)
+
+
+def enter(member: Member, order: Order) -> Seat | None:
+    """None until someone has written. Staff who have come since are seated now."""
+    conversation = Conversation.objects.filter(order=order).first()
+    if conversation is None:
+        return None
+    if not conversation.seats.filter(member=member).exists():
+        staffing.seat_newcomers(conversation)
+    return seats.seat_for(member, conversation.pk)
+
+
+def write(sender: Member, order: Order, draft: Draft) -> Message:
+    """Either side may write first. The conversation exists from that message."""
+    return sending.within_limits(sender, draft, lambda: _write(sender, order, draft))
+
+
+@atomic_write
+def _write(sender: Member, order: Order, draft: Draft) -> Message:
+    buyer = order.member
+    if buyer is None or not buyer.is_active:
+        raise Conflict(_("This buyer has no account to read messages in. Write by email instead."))
+    conversation, is_new = Conversation.objects.select_for_update().get_or_create(
+        identity=f"order:{order.number}",
+        defaults={"kind": Conversation.Kind.ORDER, "order": order, "title": str(order)},
+    )
+    # Before any seat is made: two buyers who each shared a lock on the staff would deadlock.
+    members.lock(buyer, *staffing.staff())
+    if is_new:
+        seats.add(conversation, buyer, history=True)
+    return sending.post_to_many(conversation, sender, draft)

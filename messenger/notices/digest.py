@@ -1,0 +1,81 @@
+"""The mail about unread messages."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Max, QuerySet
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from accounts import outbox
+from accounts.models import Member
+from core.links import absolute
+from core.text import tidy
+from messenger import conversations, seats
+from messenger.models import Delivery, Message
+from messenger.notices import unsubscribing
+from shop.storefront.models import Storefront
+
+MAX_CONVERSATIONS = 10
+MAX_QUOTES = 3
+QUOTE_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    link: str
+    quotes: list[str]
+    unquoted: int
+
+
+def queue(member: Member, address: str, unread: QuerySet[Delivery]) -> bool:
+    """False, with nothing queued, if it has all been read in the meantime."""
+    each = unread.values("message__conversation").annotate(count=Count("pk"), last=Max("seq"))
+    counts = dict(each.order_by("-last").values_list("message__conversation", "count"))
+    latest = seats.seats_of(member).filter(conversation__in=list(counts)[:MAX_CONVERSATIONS])
+    summaries = conversations.summaries(member, list(latest.order_by("-conversation__active_at")))
+    if not summaries:
+        return False
+    sections = [_section(one, unread, counts[one.conversation.pk]) for one in summaries]
+    shop, total = Storefront.load(), sum(counts.values())
+    subject = ngettext(
+        "%(count)d unread message at %(shop)s", "%(count)d unread messages at %(shop)s", total
+    ) % {"count": total, "shop": shop.name}
+    way_out = absolute(unsubscribing.path_for(member))
+    context = {
+        "name": tidy(str(member)),
+        "sections": sections,
+        "others": len(counts) - len(sections),
+        "all_messages": absolute(reverse("messenger:list")),
+        "unsubscribe": way_out,
+        "shop": shop,
+    }
+    outbox.queue(
+        to=address,
+        subject=subject,
+        body=render_to_string("messenger/notices/unread.txt", context),
+        sender_name=shop.name,
+        headers={
+            "List-Unsubscribe": f"<{way_out}>",
+            "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+            "Auto-Submitted": "auto-generated",
+        },
+    )
+    return True
+
+
+def _section(summary: conversations.Summary, unread: QuerySet[Delivery], count: int) -> Section:
+    here = unread.filter(message__conversation=summary.conversation)
+    first = here.select_related("message__sender").order_by("seq")[:MAX_QUOTES]
+    quotes = [_quote(delivery.message) for delivery in first if delivery.message]
+    link = absolute(summary.conversation.get_absolute_url())
+    return Section(tidy(summary.title), link, quotes, count - len(quotes))
+
+
+def _quote(message: Message) -> str:
+    """On one line, so that nothing in it can pass for the shop's own words."""
+    text = Truncator(tidy(message.text)).chars(QUOTE_LENGTH) or _("(shared a book)")
+    return f"{tidy(str(message.sender))}: {text}"

@@ -1,0 +1,164 @@
+from functools import partial
+
+import pytest
+
+from accounts.models import Member
+from messenger import sending, unread
+from messenger.about_orders import writing
+from messenger.drafts import Draft
+from messenger.inbox import deliveries
+from messenger.models import Conversation, Message, Preferences
+from messenger.notices.tasks import send_missed_notices
+from shop.desk import roles
+from social import graph
+
+
+@pytest.fixture
+def book(make_book):
+    return make_book("a", stock=20)
+
+
+@pytest.fixture
+def order(make_order, book, ann):
+    return make_order({book: 1}, member=ann)
+
+
+@pytest.fixture
+def hire(make_member, confirm):
+    def hire(username):
+        roles.appoint_assistant(member := confirm(make_member(username)))
+        return member
+
+    return hire
+
+
+def inbox(member):
+    return [item["text"] for item in deliveries.waiting(member) if item["kind"] == "message"]
+
+
+def page_of(order):
+    return f"/messages/order/{order.pk}/"
+
+
+def test_a_buyer_writes_from_the_order_page(ann, order, hire, client):
+    sam = hire("sam")
+    client.force_login(ann)
+    assert page_of(order) in client.get(order.get_absolute_url()).text
+    assert "Write to the shop" in client.get(page_of(order)).text
+    assert client.post(page_of(order), {"text": " ", "key": "k"}).status_code == 422
+    assert not Conversation.objects.exists()
+    for _ in range(2):
+        answer = client.post(page_of(order), {"text": "Is it\r\nsigned?", "key": "k"})
+    assert inbox(sam) == ["Is it\nsigned?"]
+    assert answer.url == client.get(page_of(order)).url == order.conversation.get_absolute_url()
+    assert f'href="{order.get_absolute_url()}"' in client.get(answer.url).text
+
+
+def test_a_refused_message_is_kept_in_the_form(ann, order, client):
+    client.force_login(ann)
+    answer = client.post(page_of(order), {"text": "long " * 3000, "key": "k"})
+    assert answer.status_code == 422
+    assert "long " * 3000 in answer.text
+
+
+def test_staff_write_first_from_the_admin(ann, order, staff_client):
+    desk = f"/admin/shop/order/{order.pk}/change/"
+    assert f'{page_of(order)}">Write to the buyer' in staff_client.get(desk).text
+    thread = staff_client.post(page_of(order), {"text": "It is late.", "key": "k"}, follow=True)
+    assert desk in thread.text
+    assert inbox(ann) == ["It is late."]
+    assert "Messages with the buyer" in staff_client.get(desk).text
+
+
+def test_a_guest_is_given_the_shops_address(make_order, book, shipping_shop, client, api, hire):
+    order = make_order({book: 1})
+    page = client.get(order.private_url).text
+    assert f"mailto:shop@example.org?subject=Order%20{order.pk}" in page
+    assert page_of(order) not in page
+    answer = api(hire("sam"))("POST", f"/orders/{order.pk}/messages", {"text": "Hi", "key": "k"})
+    assert answer.status_code == 409
+
+
+def test_others_cannot_write_or_read(ann, bob, order, hire, make_member, api, client):
+    former = hire("former")
+    writing.write(ann, order, Draft("Hello", "k"))
+    roles.dismiss_assistant(former)
+    for outsider in (bob, former, make_member("editor", is_staff=True)):
+        call = api(outsider)
+        body = {"text": "Hi", "key": "k"}
+        assert call("POST", f"/orders/{order.pk}/messages", body).status_code == 404
+        assert call("GET", f"/orders/{order.pk}/conversation").status_code == 404
+        client.force_login(outsider)
+        assert client.get(page_of(order)).status_code == 404
+
+
+def test_blocks_and_preferences_do_not_stop_it(ann, order, hire, api, confirm, mails_after):
+    sam = hire("sam")
+    graph.block(confirm(ann), sam)
+    for member in (ann, sam):
+        Preferences.objects.create(member=member, accepts="nobody")
+    assert api(ann)("GET", f"/orders/{order.pk}/conversation").status_code == 404
+    for member in (ann, sam):
+        body = {"text": f"From {member.username}", "key": "k"}
+        assert api(member)("POST", f"/orders/{order.pk}/messages", body).status_code == 201
+    assert (inbox(sam), inbox(ann)) == (["From ann"], ["From sam"])
+    found = api(ann)("GET", f"/orders/{order.pk}/conversation").json()
+    assert (found["kind"], found["title"], found["unread"]) == ("order", str(order), 1)
+    assert "ann@example.org" in [mail.to for mail in mails_after(minutes=16)]
+
+
+def test_one_answer_relieves_the_other_assistants(ann, order, hire, mails_after):
+    sam, tia = hire("sam"), hire("tia")
+    writing.write(ann, order, Draft("Is it signed?", "1"))
+    assert unread.unread_count(tia) == 1
+    seat = writing.enter(sam, order)
+    unread.mark_read(seat, 1)
+    sending.post(seat, Draft("Yes.", "2"))
+    assert [unread.unread_count(member) for member in (ann, sam, tia)] == [1, 0, 0]
+    assert mails_after(minutes=16) == []
+    writing.write(ann, order, Draft("By whom?", "3"))
+    assert [unread.unread_count(member) for member in (sam, tia)] == [1, 1]
+    roles.dismiss_assistant(sam)
+    assert [mail.to for mail in mails_after(minutes=16)] == ["tia@example.org"]
+
+
+def test_staff_who_arrive_later_find_the_question_waiting(ann, order, hire, mails_after, race):
+    writing.write(ann, order, Draft("Anyone there?", "1"))
+    assert mails_after(days=1) == []
+    sam = hire("sam")
+    race([send_missed_notices] * 3)
+    assert (unread.unread_count(sam), inbox(sam)) == (1, ["Anyone there?"])
+    assert [mail.to for mail in mails_after(minutes=1)] == ["sam@example.org"]
+
+
+def test_what_the_shop_has_answered_is_not_new_to_a_newcomer(ann, order, hire, api):
+    writing.write(ann, order, Draft("Signed?", "1"))
+    writing.write(hire("sam"), order, Draft("Yes.", "2"))
+    tia = hire("tia")
+    send_missed_notices()
+    found = api(tia)("GET", f"/orders/{order.pk}/conversation").json()
+    history = api(tia)("GET", f"/conversations/{found['id']}/messages").json()["items"]
+    assert [message["text"] for message in history] == ["Signed?", "Yes."]
+    assert (found["unread"], inbox(tia)) == (0, [])
+
+
+def test_an_assistant_who_buys_is_the_customer_there(hire, make_order, book):
+    sam, tia = hire("sam"), hire("tia")
+    writing.write(sam, make_order({book: 1}, member=sam), Draft("Mine", "1"))
+    assert unread.unread_count(tia) == 1
+
+
+def test_first_messages_at_once_make_one_conversation_for_each_order(
+    hire, make_member, make_order, book, race
+):
+    sam = hire("sam")
+    orders = [make_order({book: 1}, member=make_member(f"m{number}")) for number in range(3)]
+    race(
+        [
+            partial(writing.write, Member.objects.get(pk=pk), order, Draft("Hi", str(order)))
+            for order in orders
+            for pk in (order.member_id, sam.pk)
+        ]
+    )
+    assert list(Conversation.objects.values_list("last_seq", flat=True)) == [2, 2, 2]
+    assert Message.objects.count() == 6

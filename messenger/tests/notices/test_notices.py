@@ -1,0 +1,167 @@
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+
+from messenger import unread
+from messenger.inbox import deliveries
+from messenger.notices import listeners
+from messenger.notices.models import Bookmark
+from messenger.notices.tasks import send_missed_notices
+from shop.orders import fulfilment, payments, refunds
+from shop.orders.history import order_changed
+from shop.orders.models import OrderEvent
+from social import graph
+from social.models import Follow
+
+
+def told(member):
+    return [item["text"] for item in deliveries.waiting(member)]
+
+
+@contextmanager
+def dying_after_the_commit():
+    heard = {graph.follow_began: listeners._follow_began, order_changed: listeners._order_changed}
+    for signal, listener in heard.items():
+        assert signal.disconnect(listener)
+    try:
+        yield
+    finally:
+        for signal, listener in heard.items():
+            signal.connect(listener)
+
+
+@pytest.fixture
+def owner(make_member):
+    return make_member("owner", is_staff=True, is_superuser=True)
+
+
+@pytest.fixture
+def order(make_order, make_book, ann):
+    return make_order({make_book("a"): 1}, member=ann)
+
+
+@pytest.mark.main_flow
+def test_a_follower_is_announced_once_however_often_they_follow(ann, bob, api):
+    for _ in range(3):
+        graph.follow(bob, ann)
+        graph.unfollow(bob, ann)
+    send_missed_notices()
+    [item] = api(ann)("GET", "/inbox").json()["items"]
+    assert (item["kind"], item["url"]) == ("follower", "/people/bob/")
+    assert item["text"] == "Bob (@bob) now follows you."
+    assert told(bob) == []
+
+
+def test_missed_notices_arrive_once_though_workers_race(ann, bob, order, race):
+    with dying_after_the_commit():
+        graph.follow(bob, ann)
+        fulfilment.mark_ready(order)
+    assert told(ann) == []
+    race([send_missed_notices] * 4)
+    assert told(ann) == ["Bob (@bob) now follows you.", f"{order} is ready to collect."]
+
+
+def test_notices_need_no_redis(ann, bob, order, stop_redis):
+    stop_redis()
+    graph.follow(bob, ann)
+    fulfilment.mark_ready(order)
+    assert len(told(ann)) == 2
+
+
+def test_nothing_is_announced_across_a_block(ann, bob):
+    with dying_after_the_commit():
+        graph.follow(bob, ann)
+    graph.block(ann, bob)
+    send_missed_notices()
+    assert told(ann) == []
+
+
+def test_imported_follows_tell_nobody(ann, bob):
+    Follow.objects.bulk_create([Follow(follower=bob, followed=ann)])
+    graph.follow(bob, ann)
+    send_missed_notices()
+    assert told(ann) == []
+
+
+def test_a_buyer_hears_of_transfer_shipment_and_refund(ann, make_order, make_book, shipping_shop):
+    order = make_order(
+        {make_book("a"): 1}, member=ann, delivery="shipping", payment="bank-transfer"
+    )
+    payments.record_payment(order)
+    fulfilment.ship(order, fulfilment.Tracking("DHL", "123"))
+    refunds.issue(order, key="r", reason="Lost in the post")
+    assert told(ann) == [
+        f"Your payment for order {order.pk} has arrived.",
+        f"{order} is on its way. DHL 123",
+        f"A refund on order {order.pk}: $14.00. Lost in the post",
+    ]
+
+
+def test_a_buyer_is_not_told_what_they_did_or_what_staff_noted(ann, order, owner, make_order):
+    fulfilment.add_note(order, "Difficult", by=owner)
+    fulfilment.mark_collected(order, by=owner)
+    book = order.lines.get().book
+    fulfilment.cancel_as_buyer(make_order({book: 1}, member=ann))
+    fulfilment.cancel(make_order({book: 1}), by=owner)
+    send_missed_notices()
+    assert told(ann) == []
+
+
+def test_a_missed_event_is_told_before_the_next(ann, order, owner):
+    with dying_after_the_commit():
+        fulfilment.mark_ready(order)
+    fulfilment.cancel(order, by=owner, reason="Damaged")
+    send_missed_notices()
+    assert told(ann) == [
+        f"{order} is ready to collect.",
+        f"The shop cancelled order {order.pk}. Damaged",
+    ]
+
+
+def test_an_event_that_commits_after_a_higher_id_is_not_skipped(ann, bob, order, make_order, race):
+    other = make_order({order.lines.get().book: 1}, member=bob)
+    with dying_after_the_commit(), transaction.atomic():
+        fulfilment.mark_ready(order)
+        race([lambda: (fulfilment.mark_ready(other), send_missed_notices())])
+    assert (len(told(ann)), len(told(bob))) == (0, 1)
+    send_missed_notices()
+    assert (len(told(ann)), len(told(bob))) == (1, 1)
+
+
+def test_an_outage_of_days_loses_nothing_and_old_events_are_read_once(
+    ann, order, django_assert_num_queries
+):
+    with dying_after_the_commit():
+        fulfilment.mark_ready(order)
+    OrderEvent.objects.update(at=timezone.now() - timedelta(days=3))
+    send_missed_notices()
+    assert len(told(ann)) == 1
+    assert Bookmark.objects.get().last_id == OrderEvent.objects.latest("pk").pk
+    with django_assert_num_queries(4):
+        send_missed_notices()
+
+
+def test_the_page_shows_notices_as_text_and_marks_them_read(ann, make_member, client):
+    graph.follow(make_member("eve", name="<b>Eve</b>"), ann)
+    assert client.get("/messages/notices/").status_code == 302
+    client.force_login(ann)
+    first, second = (client.get("/messages/notices/").text for _ in range(2))
+    assert "&lt;b&gt;Eve&lt;/b&gt; (@eve) now follows you." in first
+    assert ">New<" in first
+    assert ">New<" not in second
+    assert (unread.unread_count(ann), told(ann)) == (0, [])
+
+
+def test_the_api_lists_and_marks_only_ones_own(ann, bob, make_member, api):
+    graph.follow(bob, ann)
+    graph.follow(make_member("cy"), ann)
+    newer, older = api(ann)("GET", "/notices").json()["items"]
+    assert newer["text"] == "@cy now follows you."
+    assert api(bob)("GET", "/notices").json() == {"unread": 0, "items": []}
+    api(bob)("POST", "/notices/read", {"upto": newer["id"]})
+    assert api(ann)("POST", "/notices/read", {"upto": older["id"]}).status_code == 204
+    answer = api(ann)("GET", "/notices").json()
+    assert (answer["unread"], [n["is_read"] for n in answer["items"]]) == (1, [False, True])

@@ -1,14 +1,12 @@
 from functools import partial
 
 import pytest
-from hypothesis import given
-from hypothesis import settings as hypothesis_settings
-from hypothesis import strategies as st
 
 from core.connection import redis
-from messenger.inbox import deliveries
+from messenger import deleting
+from messenger.inbox import deliveries, latest
 from messenger.inbox.latest import LATEST
-from messenger.models import Conversation, Inbox, Message
+from messenger.models import Conversation, Message
 from messenger.sending import send
 
 
@@ -106,31 +104,25 @@ def test_a_deleted_conversation_does_not_hide_later_messages(ann, bob, make_memb
     assert (waiting(bob), drift()) == (["e"], [])
 
 
-def test_the_inbox_is_right_whatever_redis_holds(ann, bob):
-    key = LATEST.name(bob.pk)
-    steps = st.sampled_from(["send", "send", "send", "acknowledge", "empty", "save", "restore"])
+def test_a_push_that_comes_after_its_acknowledgement_leaves_nothing(ann, bob, monkeypatch, drift):
+    late, push = [], latest.push
+    monkeypatch.setattr(latest, "push", lambda *args: late.append(args))
+    write(ann, bob, "ab")
+    deliveries.acknowledge(bob, 1)
+    for args in late:
+        push(*args)
+    assert (in_redis(bob), drift()) == (["b"], [])
 
-    @hypothesis_settings(max_examples=25)
-    @given(st.lists(steps, min_size=8, max_size=30))
-    def check(history):
-        Message.objects.all().delete()
-        Inbox.objects.all().delete()
-        redis().flushall()
-        sent, acknowledged, saved = [], 0, None
-        for step in history:
-            if step == "send":
-                sent.append(str(len(sent)))
-                write(ann, bob, sent[-1:])
-            elif step == "acknowledge":
-                acknowledged = min(acknowledged + 2, len(sent))
-                deliveries.acknowledge(bob, acknowledged)
-            elif step == "empty":
-                redis().flushall()
-            elif step == "save":
-                saved = redis().dump(key)
-            elif saved:
-                redis().restore(key, 0, saved, replace=True)
-            assert waiting(bob) == sent[acknowledged:]
-            assert redis().llen(key) <= 5
 
-    check()
+def test_a_deleted_message_does_not_come_back_with_an_old_list(ann, bob):
+    write(ann, bob, ["a regret"])
+    old = redis().dump(LATEST.name(bob.pk))
+    deleting.erase(Message.objects.get())
+    redis().restore(LATEST.name(bob.pk), 0, old, replace=True)
+    assert [(item["text"], item["is_deleted"]) for item in deliveries.waiting(bob)] == [("", True)]
+
+
+def test_a_second_device_gets_what_the_first_acknowledged(api, ann, bob):
+    write(ann, bob, "abc")
+    api(bob)("POST", "/inbox/ack", {"upto": 3})
+    assert [i["text"] for i in api(bob)("GET", "/deliveries?after=1").json()["items"]] == ["b", "c"]

@@ -1,0 +1,101 @@
+from functools import partial
+
+import pytest
+
+from core.errors import Forbidden, Invalid
+from messenger import groups, history, seats, sending
+from messenger.drafts import Draft
+from messenger.inbox import deliveries
+from messenger.models import Conversation
+from social import graph
+
+
+@pytest.fixture
+def cleo(make_member):
+    return make_member("cleo")
+
+
+@pytest.fixture
+def group(ann, bob, cleo):
+    return groups.start(ann, [bob, cleo], Draft("first", "k"), title="Readers").conversation
+
+
+def say(member, group, text):
+    return sending.post(seats.seat_for(member, group.pk), Draft(text, text))
+
+
+def seen(member, group):
+    return [message.text for message in history.after(seats.seat_for(member, group.pk), 0, 100)]
+
+
+def delivered(member):
+    return [item["text"] for item in deliveries.waiting(member)]
+
+
+@pytest.mark.main_flow
+def test_a_retried_start_makes_one_group(ann, bob, cleo, api, race):
+    body = {"members": ["bob", "cleo"], "text": "Hi", "key": "k"}
+    answers = race([partial(api(ann), "POST", "/groups", body)] * 4)
+    assert {answer.json()["conversation"] for answer in answers} == {Conversation.objects.get().pk}
+    assert (delivered(ann), delivered(bob), delivered(cleo)) == ([], ["Hi"], ["Hi"])
+
+
+def test_everyone_gets_simultaneous_posts_in_one_order(group, ann, bob, cleo, race, drift):
+    calls = [partial(say, who, group, f"{who}{n}") for who in (ann, bob) for n in range(4)]
+    race([*calls, partial(sending.send, sender=bob, recipient=ann, text="aside", key="aside")])
+    assert delivered(cleo) == seen(ann, group) and len(delivered(cleo)) == 9
+    assert drift() == []
+
+
+def test_a_newcomer_sees_nothing_from_before(group, ann, make_member, api):
+    dan = make_member("dan")
+    groups.add_members(seats.seat_for(ann, group.pk), [dan])
+    assert seen(dan, group) == delivered(dan) == ["added dan (@dan)"]
+    assert api(dan)("GET", "/messages/search?q=first").json()["items"] == []
+    assert api(dan)("DELETE", f"/conversations/{group.pk}/messages/1").status_code == 404
+
+
+def test_leaving_ends_access_and_is_told(group, ann, bob, api):
+    stale = seats.seat_for(bob, group.pk)
+    api(bob)("POST", f"/conversations/{group.pk}/leave")
+    say(ann, group, "behind his back")
+    assert (seen(ann, group)[1], delivered(bob)) == ("left", [])
+    assert api(bob)("GET", f"/conversations/{group.pk}/messages").status_code == 404
+    with pytest.raises(Forbidden):
+        sending.post(stale, Draft("still here?", "k"))
+
+
+def test_a_block_holds_inside_a_group(group, ann, bob, cleo, api):
+    graph.block(cleo, bob)
+    say(bob, group, "from bob")
+    assert (delivered(cleo), seen(cleo, group)) == (["first"], ["first", ""])
+    assert seen(ann, group) == ["first", "from bob"]
+    assert api(cleo)("GET", "/messages/search?q=bob").json()["items"] == []
+
+
+def test_a_refused_start_leaves_nothing(ann, bob, cleo, monkeypatch):
+    graph.block(cleo, ann)
+    with pytest.raises(Forbidden):
+        groups.start(ann, [bob, cleo], Draft("Hi", "k"))
+    monkeypatch.setattr(groups, "MAX_MEMBERS", 2)
+    with pytest.raises(Invalid, match="at most 2"):
+        groups.start(bob, [ann, cleo], Draft("Hi", "k"))
+    assert not Conversation.objects.exists()
+
+
+def test_the_pages_start_grow_rename_and_leave_a_group(ann, bob, cleo, make_member, client):
+    make_member("dan")
+    graph.follow(ann, bob)
+    client.force_login(ann)
+    form = {"ticked": "bob", "named": "@cleo, nobody", "text": "A long letter", "key": "k"}
+    refused = client.post("/messages/new/", form)
+    assert "no member called nobody" in refused.text and "A long letter" in refused.text
+    for _click in "12":
+        client.post("/messages/new/", form | {"named": "@cleo"})
+    group = Conversation.objects.get()
+    page = f"/messages/{group.pk}/group/"
+    client.post(page, {"action": "add", "named": "dan"})
+    client.post(page, {"action": "rename", "title": "<b>Us</b>"})
+    assert "&lt;b&gt;Us" in client.get(page).text
+    client.post(page, {"action": "leave"})
+    assert (client.get(page).status_code, group.members.count()) == (404, 3)

@@ -58,7 +58,7 @@ class ReportAdmin(NoEditing, admin.ModelAdmin[Report]):
         decision = ["outcome", "decided_by", "decided_at"] if request.GET.get("state") else []
         return ["excerpt", "what", "author_name", "reason", "reported_at", *decision]
 
-    def get_ordering(self, request: HttpRequest) -> list[str]:
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
         return ["-decided_at"] if request.GET.get("state") else ["pk"]
 
     def has_view_permission(self, request: HttpRequest, obj: Report | None = None) -> bool:

@@ -1,5 +1,6 @@
 """Making a report."""
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -11,6 +12,11 @@ from core.errors import Invalid
 from core.transactions import atomic_write
 
 REPORTS_A_DAY = 50
+
+
+def made_by(reporter: Member) -> QuerySet[Report]:
+    """Latest first."""
+    return Report.objects.filter(reporter=reporter).defer("copy", "note").order_by("-pk")
 
 
 def check_subject(reporter: Member, subject: Subject) -> None:
@@ -25,7 +31,7 @@ def file_report(reporter: Member, subject: Subject, reason: Reason, note: str = 
     if len(note) > MAX_NOTE:
         raise Invalid(_("A note holds at most %(limit)d characters.") % {"limit": MAX_NOTE})
     members.lock(reporter, subject.author or reporter)
-    own = Report.objects.filter(reporter=reporter)
+    own = made_by(reporter)
     if earlier := own.filter(kind=subject.kind.name, thing=subject.thing).first():
         return earlier
     recent = own.filter(reported_at__gt=timezone.now() - allowance.DAY)

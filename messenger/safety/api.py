@@ -4,7 +4,7 @@ from typing import Any
 from ninja import Field, Query, Router, Schema, Status
 
 from accounts.members import active_member
-from accounts.reports import profiles
+from accounts.reports import filing, profiles
 from accounts.reports.kinds import Subject
 from accounts.reports.models import Outcome, Reason, Report
 from accounts.requests import TokenRequest
@@ -84,4 +84,4 @@ def report_member(request: TokenRequest, username: str, body: ReportIn) -> Statu
 @router.get("/reports", response=ReportList)
 def list_reports(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
     """Your own, latest first."""
-    return {"items": request.auth.reports_made.defer("copy", "note").order_by("-pk")[window.rows]}
+    return {"items": filing.made_by(request.auth)[window.rows]}

@@ -33,7 +33,7 @@ def preferences(request: MemberRequest) -> HttpResponse:
     context = {
         "form": form,
         "blocked": blocked.order_by("username"),
-        "reports": request.user.reports_made.defer("copy", "note").order_by("-pk")[:20],
+        "reports": filing.made_by(request.user)[:20],
     }
     return render(request, "messenger/safety/preferences.html", context)
 

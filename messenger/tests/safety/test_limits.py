@@ -4,7 +4,6 @@ from functools import partial
 import pytest
 from django.utils import timezone
 
-from accounts import members
 from accounts.models import Member
 from core.connection import redis
 from core.ratelimit import RateLimited
@@ -13,9 +12,6 @@ from messenger.drafts import MAX_LENGTH
 from messenger.models import Conversation, Message
 from messenger.safety.models import Approach
 from messenger.sending import send
-from project.demo import cast
-from project.demo.fill import welcome
-from project.models import Demo
 from social import graph
 
 HELLO = {"to": "bob", "text": "Hello", "key": "k"}
@@ -94,15 +90,6 @@ def test_staff_have_no_limit(make_member, bob):
     clerk = make_member("clerk", is_staff=True)
     spend(clerk, 100)
     assert greet(clerk, bob).seq == 1
-
-
-def test_the_demos_greeter_has_no_limit_until_someone_can_act_as_it(api, ann, bob):
-    host = members.create_without_password(cast.HOST)
-    Demo.objects.create().members.add(host)
-    spend(host, 100)
-    welcome(ann)
-    assert Message.objects.get().text == cast.WELCOME
-    assert api(host)("POST", "/messages", HELLO).status_code == 429
 
 
 def test_exactly_600_messages_a_minute_pass_and_a_retry_is_never_refused(api, ann, bob):

@@ -141,3 +141,14 @@ def test_a_block_holds_in_clubs(api, client, ann, bob, cat, ann_blocks):
             client.get(f"/messages/{shared.pk}/"),
         ]
         assert ["Aardvark" in each.text for each in shown] == [sees] * 5
+
+
+def test_a_block_holds_on_every_page_that_sends(client, ann, bob):
+    direct = send(sender=bob, recipient=ann, text="Hi", key="d").conversation
+    pages = [f"/messages/{where}/{how}" for where in (direct.pk, "to/bob") for how in ("", "send/")]
+    client.force_login(ann)
+    for attempt in ("before", "after"):
+        for page in pages:
+            client.post(page, {"text": attempt, "key": attempt + page})
+        graph.block(bob, ann)
+    assert [each.text for each in direct.messages.filter(sender=ann)] == ["before"] * 4

@@ -17,7 +17,6 @@ from messenger.drafts import Draft
 from messenger.models import Notice
 from messenger.safety import reporting
 from messenger.sending import post, send
-from project.members import delete_members
 from shop.desk.roles import appoint_assistant
 from social import graph
 
@@ -97,7 +96,7 @@ def test_a_moderator_sees_only_the_reported_message_and_removes_it(api, ann, rud
 def test_deleting_the_message_or_both_accounts_hides_nothing(ann, bob, rude, mod):
     filed = report(ann, rude)
     deleting.erase(rude)
-    delete_members([ann.pk, bob.pk])
+    Member.objects.filter(pk__in=[ann.pk, bob.pk]).delete()
     shown = signed_in(mod).get(case(filed)).text
     assert RUDE_AS_TEXT in shown
     assert "@bob" in shown

@@ -117,12 +117,20 @@ class Table:
 def _positions(header: list[str], columns: Columns) -> dict[str, int]:
     if len(header) > MAX_COLUMNS:
         return {}
-    # "Price (USD)", "price" and " PRICE " are one heading. "Series #" is not "Series".
-    plain = [re.sub(r"\(.*\)|[^\w#]|_", "", caseless(heading[:100])) for heading in header]
-    plain = [heading.lstrip("#") for heading in plain]
-    spelt = {heading: at for at, heading in reversed(list(enumerate(plain)))}
+    known_headings = {spelling for spellings in columns.values() for spelling in spellings}
+    plain = [_plain(heading, known_headings) for heading in header]
+    # Of "Title (original)" and "Title", the second is meant; otherwise the first of two.
+    preferred = sorted(range(len(header)), key=lambda at: "(" in header[at])
+    spelt = {plain[at]: at for at in reversed(preferred)}
     return {
         name: spelt[known]
         for name, spellings in columns.items()
         if (known := next((spelling for spelling in spellings if spelling in spelt), None))
     }
+
+
+def _plain(heading: str, known: set[str]) -> str:
+    """A remark in brackets is dropped, as in "Price (USD)", unless it is "Price (e-book)"."""
+    text = re.sub(r"[^\w#()]|_", "", caseless(heading[:100])).lstrip("#")
+    whole = re.sub("[()]", "", text)
+    return whole if whole in known else re.sub(r"\(.*\)|[()]", "", text)

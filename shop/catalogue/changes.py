@@ -48,7 +48,7 @@ def compare(edits: Sequence[Edit]) -> list[Change]:
     books = stored.in_bulk([edit.sku for edit in edits], field_name="sku")
     ids = [book.pk for book in books.values()]
     authors = _grouped(Credit.objects.filter(book__in=ids).values_list("book_id", "author__key"))
-    tags = _tag_slugs(ids)
+    tags = _tag_slugs(ids if any(edit.tags is not None for edit in edits) else [])
     changes = []
     for edit in edits:
         book = books.get(edit.sku) or Book(sku=edit.sku)

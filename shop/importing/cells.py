@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.tables.grids import Number
+from core.text import tidy
 from shop.catalogue.models import MAX_STOCK
 
 BLANKS = {"", "-", "–", "—", "n/a", "na", "null", "none", "nan", "\\n"}
@@ -38,6 +39,11 @@ def literal(text: str) -> str:
 
 def without_literal_mark(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and literal(cell) != cell else cell
+
+
+def read_sku(cell: str) -> str:
+    """Exports write ="00123" so that a spreadsheet keeps the zeros."""
+    return tidy(re.sub(r'^="([0-9]+)"$', r"\1", cell))
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -18,6 +18,7 @@ from shop.importing.cells import (
     is_blank,
     is_spreadsheet_error,
     read_position,
+    read_sku,
     read_stock,
     read_year,
     read_yes_or_no,
@@ -39,6 +40,7 @@ class Entry:
     tags: Names | None = None
     series: Names | None = None
     publisher: Names | None = None
+    has_damaged_isbn: bool = False
     # Cells that were left out, while the rest of the row was taken.
     warnings: list[str] = field(default_factory=list)
 
@@ -50,7 +52,7 @@ def read_entry(written: Mapping[str, str], survey: Survey) -> Entry:
     naming = [cells[name] for name in ("sku", "title", "authors", "isbn") if cells.get(name)]
     if len(naming) == 1 and caseless(naming[0]).rstrip(":") in TOTALS:
         raise Invalid(_("It is a row of totals."))
-    entry.sku = _checked("sku", cells.get("sku", ""))
+    entry.sku = _checked("sku", read_sku(cells.get("sku", "")))
     if title := _checked("title", cells.get("title", "")):
         values["title"] = title
     if "language" in cells:
@@ -131,3 +133,4 @@ def _read_isbn(entry: Entry, cells: list[str]) -> None:
                 return
             except Invalid as problem:
                 entry.warnings.append(str(problem))
+    entry.has_damaged_isbn = any(cell.strip('="') for cell in cells)

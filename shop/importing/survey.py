@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from core.tables.reading import Table
-from core.text import tidy
+from shop.importing.cells import read_sku
 from shop.importing.columns import PRICES
 from shop.importing.prices import is_foreign_column
 from shop.importing.separators import Separators, find_separators
@@ -23,7 +23,7 @@ def survey_of(table: Table) -> Survey:
     skus, authors, tags = set(), [], []
     prices: dict[str, Counter[str]] = {name: Counter() for name in PRICES if name in table.headings}
     for row in table:
-        skus.add(tidy(row.cells.get("sku", "")))
+        skus.add(read_sku(row.cells.get("sku", "")))
         authors.append(row.cells.get("authors", ""))
         tags.append(row.cells.get("tags", ""))
         for name, cells in prices.items():

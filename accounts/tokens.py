@@ -6,6 +6,11 @@ from accounts.models import ApiToken, Member
 from core.text import digest
 
 PREFIX = "bh_"
+# Every API call asks, and building this query would take longer than running it.
+HOLDER = f"""
+    SELECT holder.* FROM {Member._meta.db_table} holder
+    JOIN {ApiToken._meta.db_table} token ON token.member_id = holder.id
+    WHERE token.digest = %s AND holder.is_active"""
 
 
 def issue(member: Member) -> str:
@@ -19,4 +24,4 @@ def revoke(member: Member, pk: int) -> None:
 
 
 def holder(secret: str) -> Member | None:
-    return Member.objects.filter(tokens__digest=digest(secret), is_active=True).first()
+    return next(iter(Member.objects.raw(HOLDER, [digest(secret)])), None)

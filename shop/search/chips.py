@@ -1,23 +1,21 @@
 """The tag chips of the browse page. Each is a plain link to the selection it would make."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import quote_plus, urlencode
 
 from django.urls import reverse
-from django.utils.formats import get_format
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
 
-from shop.catalogue.expression import MAX_TERMS, Expression
+from shop.catalogue.expression import MAX_TERMS, Expression, Term
 from shop.search.finding import Results
 from shop.search.tags import Facet
 
 OFFERED_TAGS = 36
-OFFER = """<li class="chip">
-<a href="{include_url}" rel="nofollow"><bdi>{name}</bdi> <span class="count">{count}</span></a>
-<a class="exclude" href="{exclude_url}" rel="nofollow" title="{title}" aria-label="{label}">−</a>
-</li>"""
+
+
+@lru_cache(maxsize=4096)  # Each chosen tag is in every link of the page.
+def _quoted(term: Term) -> str:
+    return quote_plus(str(term))
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,8 @@ class Chips:
         ]
 
     def url(self, expression: Expression) -> str:
-        tags = urlencode({"tags": expression}, safe=",|") if expression else ""
+        terms = ("|".join(map(_quoted, clause)) for clause in expression.clauses)
+        tags = f"tags={','.join(terms)}" if expression else ""
         query = "&".join(filter(None, [tags, self.kept]))
         return f"{self.page}?{query}" if query else self.page
 
@@ -71,23 +70,6 @@ class Chips:
                 name, count, f"{start}{quote_plus(slug)}{end}", f"{start}-{quote_plus(slug)}{end}"
             )
             for slug, name, count in facets
-        ]
-
-    def offers_html(self) -> list[SafeString]:
-        """Not a template, in which these took a quarter of the page's time."""
-        title, label = _("Leave these out"), _("Exclude %(name)s")
-        separator = get_format("THOUSAND_SEPARATOR")
-        return [
-            format_html(
-                OFFER,
-                include_url=offer.include_url,
-                name=offer.name,
-                count=f"{offer.count:,}".replace(",", separator),
-                exclude_url=offer.exclude_url,
-                title=title,
-                label=label % {"name": offer.name},
-            )
-            for offer in self.offers
         ]
 
     def _chosen(self, index: int, position: int) -> Chosen:

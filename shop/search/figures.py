@@ -10,17 +10,19 @@ from core.batches import batched
 from shop.catalogue.models import Book
 from shop.search import weights
 from shop.search.arrays import Mask, Numbers, room_for
+from shop.search.words import words_of
 
 # Stands for a missing price, year or ISBN. Years can be negative, but not so far.
 NONE = -(2**20)
-LISTED, PRICE, YEAR, POPULARITY, ISBN = range(5)
+LISTED, PRICE, YEAR, POPULARITY, ISBN, OPENING = range(6)
+OPENING_BYTES = 7  # Of a title's words, as one number.
 
 
 @dataclass(frozen=True, eq=False)
 class Figures:
     """`table[figure, book id]`. An unlisted or deleted book has only zeros."""
 
-    table: Numbers = field(default_factory=lambda: np.zeros((5, room_for(0)), np.int64))
+    table: Numbers = field(default_factory=lambda: np.zeros((6, room_for(0)), np.int64))
 
     @property
     def size(self) -> int:
@@ -46,14 +48,19 @@ class Figures:
         isbns = self.of_all(ISBN)
         return (isbns >= low) & (isbns <= high) & self.listed
 
+    def opening_with(self, letters: str) -> Mask:
+        """The books whose title starts so, as far as its first few letters tell."""
+        openings = self.of_all(OPENING)
+        return (openings >= _opening(letters)) & (openings <= _opening(letters, b"\xff"))
+
     def rereading(self, ids: Collection[int]) -> "Figures":
         size = max(self.size, room_for(max(ids, default=0)))
         table = np.pad(self.table, [(0, 0), (0, size - self.size)])
-        columns = "pk", "price", "ebook_price", "ebook_file", "year", "popularity", "isbn"
+        columns = "pk", "price", "ebook_price", "ebook_file", "year", "popularity", "isbn", "title"
         for batch in batched(sorted(ids), 5000):
             table[:, batch] = 0
             rows = Book.objects.listed().filter(pk__in=batch).values_list(*columns)
-            for pk, price, ebook_price, ebook_file, year, popularity, isbn in rows:
+            for pk, price, ebook_price, ebook_file, year, popularity, isbn, title in rows:
                 if price is None and ebook_file:
                     price = ebook_price
                 table[:, pk] = (
@@ -62,5 +69,10 @@ class Figures:
                     NONE if year is None else year,
                     round(popularity * 1000),
                     int(isbn) if isbn.isdecimal() else NONE,
+                    _opening(" ".join(words_of(title[:30]))),
                 )
         return Figures(table)
+
+
+def _opening(letters: str, padding: bytes = b" ") -> int:
+    return int.from_bytes(letters.encode()[:OPENING_BYTES].ljust(OPENING_BYTES, padding))

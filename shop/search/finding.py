@@ -1,6 +1,6 @@
 """Finding books by words and tags: what the pages, the API and autocomplete call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,11 +12,12 @@ from core.errors import Invalid
 from shop.catalogue.expression import Expression
 from shop.catalogue.isbn import read_isbn
 from shop.search import following, tag_algebra
-from shop.search.arrays import Mask
+from shop.search.arrays import Mask, Numbers
 from shop.search.index import Index
-from shop.search.matching import Match, match
+from shop.search.matching import AS_TYPED, Match, match
 from shop.search.sorting import Sort, in_order
 from shop.search.tags import Facet
+from shop.search.words import words_of
 
 MAX_QUERY_LENGTH = 200
 ANY_TAGS = Expression()
@@ -74,4 +75,19 @@ def find(text: str = "", tags: Expression = ANY_TAGS, *, isbn: str = "") -> Resu
 def as_you_type(text: str, limit: int) -> list[int]:
     """The best listed books for a partly typed query."""
     text = text.strip()[:MAX_QUERY_LENGTH]
-    return find(text).ids(Sort.RELEVANCE, slice(limit)) if text else []
+    if not text:
+        return []
+    results = find(text)
+    if found := results.match:
+        scores = _openings_first(results.index, " ".join(words_of(text)), found.scores)
+        results = replace(results, match=replace(found, scores=scores))
+    return results.ids(Sort.RELEVANCE, slice(limit))
+
+
+def _openings_first(index: Index, typed: str, scores: Numbers) -> Numbers:
+    """An article, or a letter or two, says no more of a title than how it begins."""
+    if typed == "the":
+        return np.where(index.figures.opening_with("the "), np.int32(AS_TYPED), scores)
+    if len(typed) <= 2:
+        return scores + index.figures.opening_with(typed) * np.int32(AS_TYPED)
+    return scores

@@ -20,6 +20,7 @@ from shop.search.words import words_of
 # With fewer books than this, and those only by the start of a word, a typo is likely too.
 FEW = 5
 REGROUPINGS_TRIED = 8
+STARTS_TRIED = 20
 # More than any query can score, so that what was typed comes before what was guessed.
 AS_TYPED = 2**15
 
@@ -51,6 +52,8 @@ def match(index: Index, text: str) -> Match:
         return typed
 
     guesses = [*_respelt(index, words, each), *_regrouped(index, words)]
+    if not guesses and not found:
+        guesses = [*_restarted(index, words, each)]
     if not guesses:
         return typed
     best = max(guesses, key=_fit)
@@ -112,6 +115,17 @@ def _respelt(index: Index, words: list[str], each: list[Numbers]) -> Iterator[Ma
         for place, word in enumerate(words)
     ]
     yield Match(possible, scores, " ".join(guess), corrected=True)
+
+
+def _restarted(index: Index, words: list[str], each: list[Numbers]) -> Iterator[Match]:
+    """The last word may be both unfinished and mistyped."""
+    if len(words) > 1 and not _all_of(each[:-1]).books.any():
+        return
+    for start in typos.near_starts(index, words[-1])[:STARTS_TRIED]:
+        guess = " ".join([*words[:-1], start])
+        found = _all_of([*each[:-1], scoring.of_prefix(index, start)], guess)
+        if found.books.any():
+            yield found
 
 
 def _regrouped(index: Index, words: list[str]) -> Iterator[Match]:

@@ -51,6 +51,10 @@ class Postings:
         place = bisect_left(self.terms, term)
         return place if self.terms[place : place + 1] == [term] else None
 
+    def has_prefix(self, prefix: str) -> bool:
+        place = bisect_left(self.terms, prefix)
+        return place < len(self.terms) and self.terms[place].startswith(prefix)
+
     def span(self, term: str, *, as_prefix: bool = False) -> slice:
         """Where this term's postings lie in `rows` and `weights`."""
         first = bisect_left(self.terms, term)

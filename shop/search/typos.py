@@ -1,6 +1,7 @@
 """What else may have been meant by the words typed."""
 
 from collections.abc import Iterator
+from string import ascii_lowercase
 
 from shop.search.index import Index
 from shop.search.words import is_unspaced
@@ -21,6 +22,22 @@ def near(index: Index, word: str, *, alone: bool) -> list[str]:
         return []
     terms = {*index.words.near(word), *index.tags.words.near(word)}
     return sorted(term for term in terms if not is_unspaced(term))
+
+
+def near_starts(index: Index, unfinished: str) -> list[str]:
+    """The starts of books' words that are one typo away."""
+    if len(unfinished) <= SHORT_WORD or not unfinished.isalpha() or is_unspaced(unfinished):
+        return []
+    starts = set()
+    for cut in range(len(unfinished) - 1):
+        before, letter, after = unfinished[:cut], unfinished[cut], unfinished[cut + 1 :]
+        if not index.words.has_prefix(before):
+            break
+        starts |= {before + after, before + after[0] + letter + after[1:]}
+        for other in ascii_lowercase:
+            starts |= {before + other + after, before + other + letter + after}
+    long_enough = (start for start in starts if len(start) > SHORT_WORD)
+    return sorted(filter(index.words.has_prefix, long_enough))
 
 
 def regrouped(words: list[str]) -> Iterator[list[str]]:

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from accounts.sessions import public_page
 from core.errors import Invalid
 from shop.catalogue.expression import Expression
-from shop.search.cards import cards
+from shop.search.cards import books_for_cards
 from shop.search.chips import Chips
 from shop.search.finding import find
 from shop.search.sorting import Sort
@@ -29,7 +29,7 @@ def browse(request: HttpRequest) -> HttpResponse:
         results.announce(request)
     first = (page.number - 1) * BOOKS_PER_PAGE
     context = {
-        "books": cards(results.ids(sort, slice(first, first + BOOKS_PER_PAGE))),
+        "books": books_for_cards(results.ids(sort, slice(first, first + BOOKS_PER_PAGE))),
         "page": page,
         "chips": Chips(expression, results, sort="" if sort == sorts[0] else sort),
         "expression": expression,

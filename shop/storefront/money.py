@@ -1,6 +1,7 @@
 """Exact amounts in a currency."""
 
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cache, lru_cache
 
 from babel.core import get_global
 from babel.numbers import (
@@ -15,6 +16,7 @@ from django.utils.translation import get_language, to_locale
 STORED_PLACES = 2
 
 
+@cache
 def smallest_amount(currency: str) -> Decimal:
     """0.01 for euros and 1 for yen. Dinars, which have thousandths, go in hundredths."""
     return Decimal(1).scaleb(-min(get_currency_precision(currency), STORED_PLACES))
@@ -25,7 +27,12 @@ def rounded(amount: Decimal, currency: str) -> Decimal:
 
 
 def written(amount: Decimal, currency: str) -> str:
-    return format_currency(rounded(amount, currency), currency, locale=_locale())
+    return _written(str(amount), currency, get_language())
+
+
+@lru_cache(maxsize=4096)  # A shop has few prices, and each is on many cards.
+def _written(amount: str, currency: str, language: str | None) -> str:
+    return format_currency(rounded(Decimal(amount), currency), currency, locale=_locale())
 
 
 def currency_choices(*also: str) -> list[tuple[str, str]]:

@@ -79,7 +79,12 @@ def test_an_unlisted_book_gives_no_name_away(make_book, client):
         ({"ebook_price": 4, "ebook_file": "a.pdf"}, "$10.00", ["print", "ebook"], "$4.00 PDF"),
         ({"ebook_price": 4}, "$10.00", ["print"], "$4.00 Not ready yet"),
         ({"price": None, "ebook_price": 4, "ebook_file": "a"}, "$4.00 E-book", ["ebook"], "$4.00"),
-        ({"stock": 0, "ebook_price": 4, "ebook_file": "a"}, "$4.00 E-book", ["ebook"], "Sold out"),
+        (
+            {"stock": 0, "ebook_price": 4, "ebook_file": "a"},
+            "$10.00 Sold out $4.00 E-book",
+            ["ebook"],
+            "Sold out",
+        ),
         ({"price": None, "ebook_file": "a.pdf"}, "Not for sale", [], "not for sale"),
         ({"price": 0}, "$0.00", ["print"], "$0.00"),
     ],

@@ -68,6 +68,7 @@ def test_the_api_finds_books(books, api, query, found):
     assert [item["sku"] for item in api()("GET", f"/books?{query}").json()["items"]] == found
 
 
+@pytest.mark.main_flow
 def test_the_api_lists_a_book_as_it_describes_it(books, make_book, api):
     make_book(
         "full",
@@ -138,3 +139,6 @@ def test_markup_in_a_tag_or_a_query_stays_text(make_book, client):
     page = client.get("/books/", {"q": "<i>"}).text
     assert "<bdi>&lt;i&gt;&quot;x</bdi>" in page
     assert "<i>" not in page
+    chosen = client.get("/books/", {"tags": '<i>"x|-<i>y,<i>"x'}).text
+    assert chosen.count("<bdi>&lt;i&gt;&quot;x</bdi>") == 2
+    assert "<i>" not in chosen

@@ -168,3 +168,10 @@ def test_well_known_books_come_first_in_a_real_catalogue(db, shared_data, tmp_pa
     first = {query: Book.objects.get(pk=as_you_type(query, 1)[0]).cover_title for query in expected}
     assert first == expected
     assert find("hary poter").guess == "harry potter"
+
+
+@pytest.mark.parametrize("typed", ["hunger gmae", "mokcingb", "kill mckingb", "nockingb"])
+def test_an_unfinished_word_may_have_a_typo_too(make_book, skus, typed):
+    make_book("wanted", title="Hunger Games to Kill a Mockingbird")
+    make_book("other", title="Hunger")
+    assert skus(typed) == ["wanted"]

@@ -85,3 +85,12 @@ def test_no_cache_may_keep_an_answer(books, path):
 @given(st.text(st.characters(min_codepoint=32, max_codepoint=126)))
 def test_plain_text_gets_the_key_that_any_other_text_would(text):
     assert spelling.key(text) == spelling.key(f"{text}\N{NO-BREAK SPACE}")
+
+
+@pytest.mark.parametrize(("typed", "first"), [("the", "The Long Walk"), ("É", "Emma and Others")])
+def test_the_first_letters_bring_titles_that_begin_with_them(make_book, suggested, typed, first):
+    for number in range(10):
+        make_book(f"s{number}", title=f"{number} the End")
+    make_book("theft", title="Theft")
+    make_book("wanted", title=first)
+    assert suggested(typed)[0] == first

@@ -1,0 +1,64 @@
+"""A book's cover and card. As templates, a shelf of them took half of a page's time."""
+
+from html import escape
+
+from django import template
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+
+from core.images import Picture
+from shop.catalogue.models import Book
+from shop.templatetags.money import money
+
+register = template.Library()
+
+COVER_PROPORTION = 0.6667
+LARGE = 'sizes="(min-width: 44rem) 20rem, 13rem" fetchpriority="high"'
+SMALL = 'sizes="auto, (min-width: 56rem) 11rem, (min-width: 32rem) 30vw, 45vw" loading="lazy"'
+
+
+@register.simple_tag
+def cover(book: Book, large: bool = False) -> SafeString:
+    if picture := book.cover_picture:
+        return SafeString(_pictured(picture, large))
+    return SafeString(
+        f'<span class="cover {book.cover_style}" aria-hidden="true">'
+        f'<span class="cover-title" dir="auto">{escape(book.cover_title)}</span>'
+        f'<span class="cover-author" dir="auto">{escape(book.byline)}</span></span>'
+    )
+
+
+@register.simple_tag
+def card(book: Book, numbered: bool = False) -> SafeString:
+    """`numbered` shows its place in its series."""
+    number = ""
+    if numbered and book.series_number:
+        label = _("Book %(number)s") % {"number": book.series_number}
+        number = f'<span class="card-number">{escape(label)}</span> '
+    return SafeString(
+        f'<a class="card" href="{escape(book.get_absolute_url())}">{cover(book)} {number}'
+        f'<span class="card-title"><bdi>{escape(book.title)}</bdi></span> '
+        f'<span class="card-author"><bdi>{escape(book.byline)}</bdi></span> '
+        f'<span class="card-price">{_prices(book)}</span></a>'
+    )
+
+
+def _pictured(picture: Picture, large: bool) -> str:
+    shape = " tall" if picture.proportion < COVER_PROPORTION else ""
+    width, height = picture.size
+    return (
+        f'<span class="cover pictured{shape}" aria-hidden="true">'
+        f'<img src="{escape(picture.url)}" srcset="{escape(picture.srcset)}" '
+        f'width="{width}" height="{height}" alt="" {LARGE if large else SMALL}></span>'
+    )
+
+
+def _prices(book: Book) -> str:
+    """The first is the one that the book is sorted by."""
+    if book.price is not None and book.stock:
+        return escape(money(book.price))
+    offers = [] if book.price is None else [(book.price, _("Sold out"))]
+    if book.ebook_price is not None and book.sells_ebook:
+        offers.append((book.ebook_price, _("E-book")))
+    lines = [f"{escape(money(price))} <em>{escape(note)}</em>" for price, note in offers]
+    return " <br>".join(lines) or escape(_("Not for sale"))

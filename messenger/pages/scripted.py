@@ -16,7 +16,7 @@ from accounts.requests import MemberRequest
 from core.errors import Invalid, Refusal
 from core.ratelimit import RateLimited
 from core.text import digest
-from messenger import conversations, history, seats, sending, unread
+from messenger import conversations, deleting, history, seats, sending, unread
 from messenger.drafts import Draft
 from messenger.models import Message, Seat
 from messenger.pages import composing
@@ -80,6 +80,12 @@ def read(request: MemberRequest, pk: int) -> Answer:
     seat = seats.seat_for(request.user, pk)
     unread.mark_read(seat, number(request.POST, "upto") or 0)
     return {"read": seat.read_seq}
+
+
+@for_script
+def delete(request: MemberRequest, pk: int, seq: int) -> Answer:
+    deleting.delete(seats.seat_for(request.user, pk), seq)
+    return {}
 
 
 @for_script

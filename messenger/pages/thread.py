@@ -15,7 +15,7 @@ from core.errors import Refusal
 from core.pages import redirect_back, showing_refusals
 from messenger import conversations, deleting, seats, sending, unread
 from messenger.models import Conversation, Seat
-from messenger.pages import composing
+from messenger.pages import composing, scripted
 from messenger.pages.seen import seen_by_others
 from messenger.pages.window import window_for
 from messenger.safety import reach
@@ -48,6 +48,8 @@ def conversation_page(request: MemberRequest, pk: int) -> HttpResponse:
 @login_required
 @require_POST
 def delete_message(request: MemberRequest, pk: int, seq: int) -> HttpResponse:
+    if "X-Member" in request.headers:
+        return scripted.delete(request, pk=pk, seq=seq)
     seat = seats.seat_for(request.user, pk)
     with showing_refusals(request):
         deleting.delete(seat, seq)

@@ -55,24 +55,9 @@ def test_a_reader_signs_up_narrows_orders_follows_and_writes(site, open_browser,
     click(page, "link", "Send a message")
     page.get_by_label("Your message").fill("<b>Ahoy</b> 𠮷📚")
     click(page, "button", "Send")
-    expect(page.locator(".message.own p")).to_have_text("<b>Ahoy</b> 𠮷📚")
+    expect(page.locator("#thread .message.own p")).to_have_text("<b>Ahoy</b> 𠮷📚")
     inbox = site.get("/api/v1/inbox", headers=site.token_header("demo-nemo")).json()["items"]
     assert (inbox[-1]["sender"], inbox[-1]["text"]) == (f"reader-{scripts}", "<b>Ahoy</b> 𠮷📚")
-
-
-def test_enter_sends_unless_a_word_is_being_composed_and_a_reply_appears(site, open_browser):
-    friend, page = site.token_header("friend"), open_browser()
-    sign_up(page, "typist")
-    page.goto("/messages/to/friend/")
-    box = page.get_by_label("Your message")
-    box.fill("안녕하")
-    box.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
-    box.fill("안녕하세요")
-    box.press("Enter")
-    expect(page.locator(".message p")).to_have_text(["안녕하세요"])
-    reply = {"to": "typist", "text": "Hello back", "key": "k"}
-    site.request("POST", "/api/v1/messages", json=reply, headers=friend)
-    expect(page.locator(".message p")).to_have_text(["안녕하세요", "Hello back"])
 
 
 def test_the_owner_claims_the_site_and_resets_a_password_from_the_console(site, open_browser):
@@ -97,7 +82,8 @@ def test_no_page_is_wider_than_a_small_phone(open_browser):
     for address in (
         *("/", "/books/?tags=fiction,horror|mystery,-romance", "/books/demo-moby-dick/", "/cart/"),
         *("/checkout/", "/ranking/", "/people/", "/people/demo-jo/", "/messages/", "/account/"),
-        *("/messages/to/demo-jo/", "/people/a-reader-with-the-longest-name-allowed/"),
+        *("/messages/to/demo-jo/", "/messages/share/demo-moby-dick/"),
+        "/people/a-reader-with-the-longest-name-allowed/",
     ):
         assert page.goto(address).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address

@@ -22,13 +22,7 @@ function closeMenus(except) {
   }
 }
 
-// Fetching messages marks them read, so a tab that nobody is looking at must not.
-document.addEventListener("htmx:beforeRequest", (event) => {
-  if (document.hidden && event.target.matches("[data-while-visible]")) event.preventDefault();
-});
-
 document.addEventListener("htmx:afterSettle", (event) => {
-  if (event.target.matches(".message")) event.target.scrollIntoView({ block: "nearest" });
   // The chip that had the focus is gone.
   if (event.target.id === "browse") event.target.querySelector("h1").focus({ preventScroll: true });
 });
@@ -39,3 +33,15 @@ for (const failure of ["htmx:responseError", "htmx:sendError"]) {
     if (event.target.href) location.assign(event.target.href);
   });
 }
+
+// Unsent messages go with the session. The server is asked, since in an outage a member too is
+// shown a guest's page.
+async function forgetMessages() {
+  const kept = [localStorage, sessionStorage].flatMap((storage) =>
+    Object.keys(storage).filter((name) => name.startsWith("bookhall:")).map((name) => [storage, name]),
+  );
+  if (!kept.length || (await fetch(document.body.dataset.badgeUrl)).status !== 401) return;
+  for (const [storage, name] of kept) storage.removeItem(name);
+}
+
+if (!document.body.dataset.member) forgetMessages().catch(() => {});

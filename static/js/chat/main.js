@@ -1,0 +1,79 @@
+// Keeps a signed-in member's page up to date. Every page works without it.
+
+import { entries, keepSending } from "./outbox.js";
+import { listRefused } from "./refused.js";
+import { coalesced, get, getPage, member, on, tell } from "./server.js";
+import { shareStream } from "./tabs.js";
+import { openThread } from "./thread.js";
+
+const CHANGES = ["delivery", "post", "sent", "deleted", "read", "joined", "left", "sync"];
+const { badgeUrl, unsentWarning } = document.body.dataset;
+
+const refreshBadges = coalesced(async () => {
+  const counts = await get(badgeUrl);
+  for (const badge of document.querySelectorAll("[data-badge]")) {
+    badge.firstElementChild.textContent = counts[badge.dataset.badge];
+    badge.hidden = !counts[badge.dataset.badge];
+  }
+}, 400);
+
+// An element with an id and `data-live` is replaced by its like in a fresh copy of the page.
+const refreshRegions = coalesced(async () => {
+  const regions = document.querySelectorAll("[data-live]");
+  if (document.hidden || !regions.length) return;
+  const page = await getPage(location.href);
+  for (const region of regions) {
+    const fresh = page.getElementById(region.id), focused = document.activeElement.id;
+    if (!fresh || fresh.isEqualNode(region)) continue;
+    region.replaceWith(fresh);
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  }
+}, 400);
+
+function showOffline(isOffline) {
+  for (const banner of document.querySelectorAll("[data-offline]")) banner.hidden = !isOffline;
+}
+
+function forget(isForgotten) {
+  try {
+    for (const storage of [localStorage, sessionStorage]) {
+      const ours = Object.keys(storage).filter((name) => name.startsWith("bookhall:"));
+      for (const name of ours) if (isForgotten(name.split(":")[1])) storage.removeItem(name);
+    }
+  } catch {
+    // Storage is turned off, so there is nothing in it.
+  }
+}
+
+// Asking for the badge is also how a tab learns that its session has ended.
+on([...CHANGES, "end", "offline"], refreshBadges);
+on(CHANGES, refreshRegions);
+document.addEventListener("visibilitychange", refreshRegions);
+
+on(["online", "offline"], (_, name) => showOffline(name === "offline" || !navigator.onLine));
+addEventListener("offline", () => tell("offline"));
+
+let isSigningOut = false;
+document.addEventListener("submit", (event) => {
+  if (!event.target.action?.endsWith?.("/logout/")) return;
+  if (entries().length && !confirm(unsentWarning)) return event.preventDefault();
+  isSigningOut = true;
+  forget(() => true);
+});
+
+on(["signed-out"], () => {
+  forget((owner) => owner === member);
+  for (const badge of document.querySelectorAll("[data-badge]")) badge.hidden = true;
+  if (isSigningOut || !document.querySelector("#chat, #message-tabs")) return;
+  document.querySelector("main").replaceChildren();
+  location.reload();
+});
+
+// Tells the server to leave marking messages read to this script, which knows what is in view.
+document.cookie = "marks_read=1; path=/messages/; max-age=86400; samesite=lax";
+
+forget((owner) => owner !== member);
+if (document.getElementById("chat")) openThread();
+if (document.getElementById("refused")) listRefused(document.getElementById("refused"));
+keepSending();
+shareStream();

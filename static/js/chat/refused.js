@@ -1,0 +1,21 @@
+// On the list of conversations: messages that were refused, perhaps after their page was left.
+
+import * as outbox from "./outbox.js";
+import { on } from "./server.js";
+import { copyOf } from "./view.js";
+
+export function listRefused(list) {
+  function show() {
+    const lines = outbox.entries().filter((entry) => entry.refusal).map((entry) => {
+      const line = copyOf("refusal");
+      line.querySelector("blockquote").textContent = entry.text;
+      line.querySelector("[data-reason]").textContent = entry.refusal.reason;
+      line.querySelector("a").href = entry.url.replace(/send\/$/, "");
+      line.querySelector("button").addEventListener("click", () => outbox.discard(entry.key));
+      return line;
+    });
+    list.replaceChildren(...lines);
+  }
+  on(["outbox"], show);
+  show();
+}

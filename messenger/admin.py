@@ -5,9 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-import messenger.clubs.admin
-import messenger.notices.admin
-import messenger.safety.admin  # noqa: F401
+import messenger.clubs.admin  # noqa: F401
 from core.admin import NoEditing
 from messenger.models import Conversation
 

@@ -62,12 +62,3 @@ def set_muted(seat: Seat, is_muted: bool) -> None:
     after_commit(
         publishing.to_member, seat.member_id, "read", {"conversation": seat.conversation_id}
     )
-
-
-def seat_the_shop(conversation: Conversation) -> None:
-    """Gives those who handle orders today, and nobody else, the shop's side of a conversation."""
-    staff = Member.objects.with_perm(SPEAKS_FOR_THE_SHOP).filter(is_staff=True)
-    for seat in conversation.seats.filter(role=Seat.Role.SHOP).exclude(member__in=staff):
-        remove(conversation, seat.member)
-    for member in staff.exclude(seats__conversation=conversation):
-        add(conversation, member, role=Seat.Role.SHOP, history=True)

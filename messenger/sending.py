@@ -13,6 +13,7 @@ from core.ratelimit import Rate, RateLimited, count_call
 from core.text import fold
 from core.transactions import after_commit, atomic_write
 from messenger import seats
+from messenger.about_orders import staffing
 from messenger.drafts import Draft
 from messenger.inbox import deliveries, items
 from messenger.live import publishing
@@ -81,7 +82,7 @@ def post_to_many(conversation: Conversation, sender: Member, draft: Draft) -> Me
     """A club's members keep read marks and get no deliveries, so its size costs nothing."""
     seats.lock(conversation)
     if conversation.kind == Conversation.Kind.ORDER:
-        seats.seat_the_shop(conversation)
+        staffing.seat_the_shop(conversation)
     others = [] if conversation.is_club else list(conversation.members.exclude(pk=sender.pk))
     members.lock(sender, *others)
     if earlier := _already_sent(conversation, sender, draft):
@@ -127,7 +128,9 @@ def _store(
     _pass_own_mark(message)
     for recipient in recipients:
         deliveries.deliver(recipient, message)
-    if conversation.kind != Conversation.Kind.ORDER and not draft.is_event:
+    if conversation.kind == Conversation.Kind.ORDER:
+        staffing.relieve_colleagues(message)
+    elif not draft.is_event:
         for recipient in recipients:
             graph.strengthen(sender, recipient)
     if conversation.is_club:

@@ -9,6 +9,7 @@ urlpatterns = [
     path("messages/<int:pk>/group/", group_pages.details, name="group"),
     path("messages/search/", search, name="search"),
     path("", include("messenger.pages.urls")),
+    path("", include("messenger.about_orders.urls")),
     path("", include("messenger.clubs.urls")),
     path("", include("messenger.notices.urls")),
     path("", include("messenger.safety.urls")),

@@ -6,6 +6,7 @@ from ninja.errors import AuthenticationError, ValidationError
 
 import accounts.api
 import analytics.api
+import messenger.about_orders.api
 import messenger.api
 import messenger.clubs.api
 import messenger.inbox.api
@@ -34,6 +35,7 @@ for routes in (
     social.api,
     messenger.search.api,
     messenger.api,
+    messenger.about_orders.api,
     messenger.inbox.api,
     messenger.notices.api,
     messenger.safety.api,

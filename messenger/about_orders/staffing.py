@@ -14,13 +14,19 @@ def staff() -> QuerySet[Member]:
     return Member.objects.with_perm(seats.SPEAKS_FOR_THE_SHOP).filter(is_staff=True)
 
 
+def seat_the_shop(conversation: Conversation) -> None:
+    """Gives those who handle orders today, and nobody else, the shop's side of a conversation."""
+    for seat in conversation.seats.filter(role=Seat.Role.SHOP).exclude(member__in=staff()):
+        seats.remove(conversation, seat.member)
+    for member in staff().exclude(seats__conversation=conversation):
+        seats.add(conversation, member, role=Seat.Role.SHOP, history=True)
+
+
 def relieve_colleagues(message: Message) -> None:
     """An answer counts as read, with all before it, by the rest of the shop.
 
     For the transaction that stores the message.
     """
-    if message.conversation.kind != Conversation.Kind.ORDER:
-        return
     shop = list(message.conversation.seats.filter(role=Seat.Role.SHOP).select_related("member"))
     colleagues = [seat for seat in shop if seat.member_id != message.sender_id]
     if len(colleagues) < len(shop):
@@ -35,7 +41,7 @@ def seat_newcomers(conversation: Conversation) -> None:
     newcomers = list(staff().exclude(seats__conversation=conversation))
     members.lock(*newcomers)
     seen = _seen_by_the_shop(conversation)
-    seats.seat_the_shop(conversation)
+    seat_the_shop(conversation)
     waiting = conversation.messages.filter(seq__gt=seen).order_by("seq")
     for member in newcomers:
         conversation.seats.filter(member=member).update(read_seq=seen)

@@ -3,14 +3,12 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-import messenger.about_orders.api
 from accounts.requests import TokenRequest
 from core.paging import Window
 from messenger import unread
 from messenger.api import UptoIn
 
 router = Router(tags=["messages"])
-router.add_router("", messenger.about_orders.api.router)
 
 
 class NoticeOut(Schema):

@@ -1,6 +1,7 @@
 """Fills an empty site with a demo shop, through the functions that the site itself uses."""
 
 import random
+from contextlib import suppress
 from datetime import timedelta
 from itertools import cycle
 from pathlib import Path
@@ -13,8 +14,10 @@ from accounts import members
 from accounts.models import Member
 from analytics import counting, popularity
 from analytics.models import DailyViews
+from core.errors import Refusal
 from core.transactions import after_commit
 from messenger import sending
+from messenger.notices import reminders
 from project.demo import cast
 from project.models import Demo
 from shop.importing.books import import_books
@@ -78,5 +81,7 @@ def welcome(user: Member, **signal: Any) -> None:
     """While the demo is there, a newcomer has a follower and a message to find."""
     demo = Demo.objects.filter(removed_at=None).first()
     if demo and (host := demo.members.filter(username=cast.HOST, is_active=True).first()):
-        graph.follow(host, user)
-        sending.send(sender=host, recipient=user, text=cast.WELCOME, key=f"welcome {user.pk}")
+        with suppress(Refusal):  # A greeting is not worth a failed sign-up.
+            graph.follow(host, user)
+            sending.send(sender=host, recipient=user, text=cast.WELCOME, key=f"welcome {user.pk}")
+        reminders.pass_over_inbox(user)

@@ -47,7 +47,8 @@ def test_an_assistant_sees_no_link_that_they_cannot_follow(desk, paid, make_book
         for link in select(response, "a[href^='/']"):
             target = link.attributes["href"]
             assert re.fullmatch(
-                r"/|/admin/(|password_change/|shop/|shop/order/(?!sales).*)", target
+                r"/|/messages/order/\d+/|/admin/(|password_change/|shop/|shop/order/(?!sales).*)",
+                target,
             ), page
 
 

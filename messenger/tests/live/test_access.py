@@ -1,0 +1,104 @@
+import pytest
+from django.urls import reverse
+
+from accounts import tokens
+from accounts.models import Member
+from accounts.sessions import SessionStore
+from messenger import sending
+from messenger.live import endpoint
+
+
+def test_a_stream_needs_a_session_or_a_good_token(live, ann, browser):
+    cookie = {"cookie": f"sessionid={browser(ann).session.session_key}"}
+    bad_token = {"authorization": "Bearer wrong"}
+    for headers in ({}, {"cookie": "sessionid=nobodyatall"}, bad_token, cookie | bad_token):
+        assert live.request(headers).status == 401
+    opened = live.request(cookie)
+    assert (opened.status, opened.headers[b"x-accel-buffering"]) == (200, b"no")
+
+
+@pytest.mark.parametrize(
+    ("headers", "query", "method", "status"),
+    [
+        ({"host": "elsewhere.example"}, "", "GET", 400),
+        ({"last-event-id": "-1"}, "", "GET", 400),
+        ({}, "after=²", "GET", 400),
+        ({}, "after=" + "9" * 5000, "GET", 400),
+        ({}, "", "POST", 405),
+    ],
+    ids=["host", "negative", "not a number", "huge", "method"],
+)
+def test_a_bad_request_is_refused(live, ann, headers, query, method, status):
+    token = {"authorization": f"Bearer {tokens.issue(ann)}"}
+    assert live.request(token | headers, query, method).status == status
+
+
+def test_streams_are_bounded_for_a_member_and_for_the_process(live, ann, bob, monkeypatch):
+    monkeypatch.setattr(endpoint, "MAX_PER_MEMBER", 1)
+    live.events.free_places = 2
+    token = {"authorization": f"Bearer {tokens.issue(ann)}"}
+    first = live.open(ann)
+    assert live.request(token).status == 429
+    live.devices[-1].done.result()
+    live.open(bob)
+    assert live.request(token).status == 503
+    first.hang_up()
+    assert live.request(token).status == 200
+
+
+def test_signing_out_ends_that_sessions_streams_only(live, ann, bob, browser):
+    leaving = browser(bob)
+    ended, others = live.open(leaving), [live.open(browser(bob)), live.open(bob)]
+    leaving.post(reverse("account_logout"))
+    sending.send(sender=ann, recipient=bob, text="Later", key="1")
+    assert ended.until("end") == []
+    ended.done.result(10)
+    assert [device.texts("delivery") for device in others] == [["Later"]] * 2
+
+
+def deactivate(member):
+    member.is_active = False
+    member.save(update_fields=["is_active"])
+
+
+def change_password(member):
+    member.set_password("another one")
+    member.save()
+
+
+def revoke(member):
+    tokens.revoke(member, member.tokens.get().pk)
+
+
+@pytest.mark.parametrize("is_published", [True, False])
+@pytest.mark.parametrize(
+    ("by_cookie", "change"),
+    [
+        (True, deactivate),
+        (False, deactivate),
+        (True, Member.delete),
+        (True, change_password),
+        (False, revoke),
+    ],
+)
+def test_access_ends(live, bob, browser, request, by_cookie, change, is_published):
+    for fixture in () if is_published else ("checking", "unpublished"):
+        request.getfixturevalue(fixture)
+    device = live.open(browser(bob) if by_cookie else bob)
+    change(bob)
+    assert device.until("end") == []
+
+
+def test_a_session_that_has_expired_is_found(live, checking, bob, browser):
+    client = browser(bob)
+    device = live.open(client)
+    SessionStore(client.session.session_key).delete()
+    assert device.until("end") == []
+
+
+def test_a_stopping_server_lets_streams_go_without_ending_their_access(live, bob):
+    device = live.open(bob)
+    live.call(live.events.close)
+    device.done.result(10)
+    assert device.events.empty()
+    assert live.request({}).status == 503

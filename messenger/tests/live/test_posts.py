@@ -1,0 +1,97 @@
+import pytest
+
+from messenger import deleting, history, seats, sending
+from messenger.drafts import Draft
+from messenger.inbox.items import described
+from messenger.live import reading, stream
+from social import graph
+
+
+@pytest.fixture
+def post(club, ann):
+    def by_ann(*texts):
+        return [sending.post_to_many(club, ann, Draft(text, text[:20])) for text in texts][-1]
+
+    return by_ann
+
+
+def test_a_post_reaches_the_members_and_nobody_else(live, post, ann, bob, make_member):
+    post("Earlier")
+    eve = make_member("eve")
+    anns, bobs, eves = live.open(ann), live.open(bob), live.open(eve)
+    message = post("Hello")
+    assert anns.take("post") == bobs.take("post") == [described(message)]
+    deleting.erase(message)
+    assert bobs.take("deleted") == [{"conversation": message.conversation_id, "seq": 2}]
+    sending.send(sender=ann, recipient=eve, text="Hi", key="direct")
+    assert eves.until("delivery") == []
+
+
+def test_posts_published_out_of_order_come_once_in_order(live, post, bob, unpublished, monkeypatch):
+    monkeypatch.setattr(reading, "PAGE", 2)
+    device = live.open(bob)
+    post(*"12345")
+    for index in (4, 0, 4):
+        unpublished.send(*unpublished[index])
+    assert device.texts("post", 5) == list("12345")
+    post("6")
+    unpublished.send(*unpublished[-1])
+    assert device.texts("post") == ["6"]
+
+
+def test_joining_and_posts_are_found_though_never_published(
+    live, checking, club, post, make_member, unpublished
+):
+    eve = make_member("eve")
+    device = live.open(eve)
+    post("Before")
+    seats.add(club, eve, history=True)
+    post("1", "2")
+    assert device.until("sync") == []
+    assert device.texts("post", 2) == ["1", "2"]
+
+
+def test_a_newcomer_gets_posts_at_once(live, club, post, make_member):
+    eve = make_member("eve")
+    device = live.open(eve)
+    seats.add(club, eve, history=True)
+    post("Welcome")
+    assert device.take("joined") == [{"conversation": club.pk}]
+    assert device.texts("post") == ["Welcome"]
+
+
+def test_a_lost_left_leaks_nothing(live, club, post, ann, bob, unpublished):
+    bobs, anns = live.open(bob), live.open(ann)
+    post("Public")
+    unpublished.send(*unpublished[-1])
+    assert bobs.texts("post") == anns.texts("post") == ["Public"]
+    seats.remove(club, bob)
+    deleting.erase(post("Secret", "Deleted"))
+    unpublished.send(*unpublished[-1])
+    assert anns.take("deleted")
+    unpublished.send(f"member:{bob.pk}", "read", {})
+    assert not {"post", "deleted"} & set(bobs.until("read"))
+
+
+@pytest.mark.parametrize("author_blocks", [True, False])
+def test_a_post_across_a_block_is_hidden_as_in_history(live, club, post, ann, bob, author_blocks):
+    anns, bobs = live.open(ann), live.open(bob)
+    graph.block(*((ann, bob) if author_blocks else (bob, ann)))
+    post("Hello")
+    [hidden] = history.after(seats.seat_for(bob, club.pk), 0, 10)
+    assert hidden.is_hidden
+    assert bobs.take("post") == [described(hidden)]
+    assert anns.texts("post") == ["Hello"]
+
+
+def test_a_slow_reader_misses_no_post_and_delays_nobody(
+    live, checking, post, ann, bob, monkeypatch
+):
+    monkeypatch.setattr(stream, "BUFFER_BYTES", 1000)
+    slow, quick = live.open(bob), live.open(ann)
+    slow.stall()
+    texts = [f"{number} {'x' * 300}" for number in range(15)]
+    post(*texts)
+    assert quick.texts("post", 15) == texts
+    slow.read_on()
+    assert slow.texts("post", 15) == texts

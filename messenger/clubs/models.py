@@ -1,0 +1,75 @@
+"""A club is a conversation with a public face. Its members are that conversation's seats."""
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import Member
+from messenger.models import Conversation
+from shop.models import Book
+
+
+class Club(models.Model):
+    conversation = models.OneToOneField(
+        Conversation, models.CASCADE, primary_key=True, related_name="club"
+    )
+    description = models.TextField(_("description"), blank=True)
+    is_private = models.BooleanField(_("private"), default=False)
+    book = models.ForeignKey(
+        Book, models.SET_NULL, null=True, related_name="clubs", verbose_name=_("now reading")
+    )
+    founder = models.ForeignKey(
+        Member, models.SET_NULL, null=True, related_name="founded_clubs", verbose_name=_("founder")
+    )
+    founded_at = models.DateTimeField(_("founded"), default=timezone.now)
+    # Raised when a private club is opened: what was said in private is not shown to newcomers.
+    history_from = models.PositiveBigIntegerField(default=1)
+
+    # Derived, so that a page of the directory is one query.
+    size = models.PositiveIntegerField(_("members"), default=0)
+    search_text = models.TextField()
+
+    class Meta:
+        verbose_name = _("book club")
+        verbose_name_plural = _("book clubs")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("messenger:club", args=[self.pk])
+
+    @property
+    def name(self) -> str:
+        return self.conversation.title
+
+    @property
+    def reading(self) -> Book | None:
+        return self.book if self.book and self.book.is_listed else None
+
+    @property
+    def palette(self) -> int:
+        """Which of the stylesheet's colour pairs the club's initial is drawn in."""
+        return self.pk % 10
+
+
+class Standing(models.Model):
+    """How a club stands with someone who is not in it. Nobody has both this and a seat."""
+
+    class Kind(models.TextChoices):
+        INVITED = "invited", _("Invited")
+        DECLINED = "declined", _("Declined an invitation")
+        ASKED = "asked", _("Asked to join")
+        BANNED = "banned", _("Banned")
+
+    club = models.ForeignKey(Club, models.CASCADE, related_name="standings")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="club_standings")
+    kind = models.CharField(max_length=10, choices=Kind)
+    inviter = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["club", "member"], name="one_standing_each")]
+
+    def __str__(self) -> str:
+        return f"{self.member}, {self.club}: {self.kind}"

@@ -1,0 +1,74 @@
+"""Leaving and closing. A club with members always has a moderator; one without is closed."""
+
+from collections.abc import Collection
+
+from django.utils.translation import gettext as _
+
+from accounts import members
+from accounts.models import Member
+from core.errors import Forbidden
+from core.transactions import after_commit, atomic_write
+from messenger.clubs import roster, telling
+from messenger.clubs.models import Club
+from messenger.live import publishing
+from messenger.models import Conversation, Seat
+
+MAX_TOLD_OF_CLOSING = 100
+
+
+@atomic_write
+def leave(club: Club, member: Member) -> None:
+    roster.lock(club)
+    if roster.seat_of(club, member):
+        roster.unseat(club, member)
+        _hand_on(club)
+
+
+@atomic_write
+def release_members(ids: Collection[int]) -> None:
+    """Takes members out of their clubs, ahead of their deletion and before they are locked."""
+    theirs = Seat.objects.filter(member__in=ids).values("conversation")
+    for club in Club.objects.filter(conversation__in=theirs).order_by("pk"):
+        roster.lock(club)
+        for seat in roster.everyone(club).filter(member__in=ids):
+            roster.unseat(club, seat.member)
+        _hand_on(club)
+
+
+def _hand_on(club: Club) -> None:
+    if not club.size:
+        shut(club)
+    elif not roster.moderators(club).exists():
+        everyone = roster.everyone(club)
+        heir = everyone.filter(member__is_active=True).first() or everyone[0]
+        heir.role = Seat.Role.MODERATOR
+        heir.save(update_fields=["role"])
+        telling.made_moderator(club, heir.member)
+
+
+@atomic_write
+def close(club: Club, by: Member) -> None:
+    roster.lock(club)
+    if by != roster.host(club):
+        raise Forbidden(_("Only the club's host may close it."))
+    shut(club, by)
+
+
+@atomic_write
+def shut(club: Club, by: Member | None = None) -> None:
+    """Deletes the club and its posts, for a caller that has authorised it."""
+    roster.lock(club)
+    everyone = roster.everyone(club)
+    # A notice each is more than one request can write for thousands, so the closest come first.
+    closest = everyone.order_by("-role", "-has_written", "-read_seq")[:MAX_TOLD_OF_CLOSING]
+    told = [seat.member for seat in closest if seat.member != by]
+    members.lock(*told)
+    for member in told:
+        telling.closed(club, member)
+    after_commit(_end_access, club.pk, list(everyone.values_list("member", flat=True)))
+    Conversation.objects.filter(pk=club.pk).delete()
+
+
+def _end_access(conversation: int, ids: list[int]) -> None:
+    for member in ids:
+        publishing.to_member(member, "left", {"conversation": conversation})

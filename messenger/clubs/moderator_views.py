@@ -1,0 +1,111 @@
+"""The pages of a club's moderators."""
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from accounts.members import active_member
+from accounts.requests import MemberRequest
+from core.errors import Invalid, Refusal
+from core.pages import redirect_back, showing_refusals
+from messenger.clubs import directory, founding, joining, leaving, moderating
+from messenger.clubs.forms import ClubForm
+from messenger.clubs.viewing import Sight
+from shop.models import Book
+from shop.search.finding import as_you_type
+
+LISTS = {
+    "members": _("Members"),
+    "asked": _("Requests"),
+    "invited": _("Invited"),
+    "banned": _("Banned"),
+}
+ACTIONS = {
+    "invite": (joining.invite, _("%(member)s is invited.")),
+    "accept": (joining.accept, _("%(member)s is now a member.")),
+    "turn-away": (joining.turn_away, _("%(member)s is off the list.")),
+    "appoint": (moderating.appoint, _("%(member)s is now a moderator.")),
+    "dismiss": (moderating.dismiss, _("%(member)s is no longer a moderator.")),
+    "remove": (moderating.remove, _("%(member)s is no longer in the club.")),
+    "ban": (moderating.ban, _("%(member)s is banned.")),
+    "unban": (moderating.unban, _("%(member)s is no longer banned.")),
+}
+
+
+def _moderated(request: MemberRequest, pk: int) -> Sight:
+    sight = Sight(request.user, pk)
+    if not sight.moderates:
+        raise PermissionDenied
+    return sight
+
+
+@login_required
+def edit(request: MemberRequest, pk: int) -> HttpResponse:
+    sight = _moderated(request, pk)
+    club = sight.club
+    initial = {field: getattr(club, field) for field in ClubForm.base_fields}
+    form = ClubForm(request.POST if request.method == "POST" else None, initial=initial)
+    if form.is_valid():
+        try:
+            founding.edit(directory.get(pk), request.user, **form.cleaned_data)
+            return redirect(club)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    context = {"sight": sight, "club": club, "form": form}
+    return render(request, "messenger/clubs/edit.html", context)
+
+
+@login_required
+def choose_book(request: MemberRequest, pk: int) -> HttpResponse:
+    club = _moderated(request, pk).club
+    if request.method == "POST":
+        with showing_refusals(request):
+            founding.edit(club, request.user, book=request.POST.get("book", ""))
+        return redirect(club)
+    title = request.GET.get("title", "")
+    context = {"club": club, "title": title, "books": Book.objects.in_order(as_you_type(title, 10))}
+    return render(request, "messenger/clubs/choose_book.html", context)
+
+
+@login_required
+def people(request: MemberRequest, pk: int, which: str) -> HttpResponse:
+    if which not in LISTS:
+        raise Http404
+    sight = _moderated(request, pk)
+    rows = sight.members() if which == "members" else sight.outsiders(which)
+    if name := request.GET.get("name", "").strip().lstrip("@")[:80]:
+        rows = rows.filter(Q(member__username__icontains=name) | Q(member__name__icontains=name))
+    page = Paginator(rows, 30).get_page(request.GET.get("page"))
+    context = {"sight": sight, "club": sight.club, "lists": LISTS, "which": which, "name": name}
+    return render(request, "messenger/clubs/people.html", {**context, "page": page})
+
+
+@login_required
+def act(request: MemberRequest, pk: int) -> HttpResponse:
+    club = directory.get(pk)
+    if request.method == "POST" and (chosen := ACTIONS.get(request.POST.get("do", ""))):
+        action, done = chosen
+        with showing_refusals(request):
+            try:
+                member = active_member(request.POST.get("member", "").strip().lstrip("@")[:80])
+            except Http404 as missing:
+                raise Invalid(str(missing)) from None
+            action(club, request.user, member)
+            messages.success(request, done % {"member": member})
+    return redirect_back(request, club.get_absolute_url())
+
+
+@login_required
+def close(request: MemberRequest, pk: int) -> HttpResponse:
+    club = directory.get(pk)
+    if request.method == "POST":
+        with showing_refusals(request):
+            leaving.close(club, request.user)
+            messages.success(request, _("“%(club)s” is closed.") % {"club": club})
+            return redirect("messenger:clubs")
+    return redirect(club)

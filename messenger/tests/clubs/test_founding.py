@@ -1,0 +1,89 @@
+from functools import partial
+
+import pytest
+
+from messenger.clubs import directory, founding, joining, roster
+from messenger.clubs.models import Club
+from messenger.models import Conversation
+from shop.catalogue.editing import delete_books
+
+
+def names(response):
+    return [item["name"] for item in response.json()["items"]]
+
+
+@pytest.mark.parametrize("name", ["밤의 독서 모임", "نادي القراءة", "𠮷📚", "<b>&amp;", "x" * 100])
+def test_a_name_in_any_script_comes_back_and_is_found(api, ann, club, name):
+    assert api(ann)("POST", "/clubs", {"name": name}).json()["name"] == name
+    assert [found.name for found in directory.find(None, name[1:3])] == [name]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"name": " \u200b\u202e"},
+        {"name": "x" * 101},
+        {"description": "x" * 2001},
+        {"book": "none"},
+        {"book": "\ud83d"},
+    ],
+)
+def test_a_bad_club_gets_a_reason_and_leaves_nothing(api, ann, change):
+    response = api(ann)("POST", "/clubs", {"name": "Club"} | change)
+    assert response.status_code == 422
+    assert response.json()["detail"]
+    assert not Conversation.objects.exists()
+
+
+def test_the_limit_on_founding_is_exact_in_a_race(ann, race, monkeypatch):
+    monkeypatch.setattr(founding, "MAX_FOUNDED", 2)
+    race([partial(founding.found, ann, name=f"Club {n}") for n in range(6)])
+    assert Club.objects.count() == Conversation.objects.count() == 2
+
+
+def test_the_limit_on_joining_is_exact_in_a_race(ann, bob, make_member, race, monkeypatch):
+    clubs = [founding.found(make_member(f"host{n}"), name="Club") for n in range(5)]
+    monkeypatch.setattr(roster, "MAX_JOINED", 2)
+    race([partial(joining.join, club, bob) for club in clubs])
+    assert bob.seats.count() == 2
+
+
+def test_the_form_sent_twice_founds_one_club_and_keeps_what_was_typed(browser, ann, make_book):
+    book = make_book("a")
+    form = {"name": "Ours", "description": "Slow reading", "is_private": "false"}
+    first, second = (browser(ann).post("/clubs/new/?book=a", form) for _ in range(2))
+    club = Club.objects.get()
+    assert (first.url, club.is_private, club.book) == (club.get_absolute_url(), False, book)
+    assert "already founded" in second.text
+    assert "Slow reading" in second.text
+
+
+def test_the_directory_puts_ones_own_first_then_sorts(api, club, bob, cat, post):
+    newer = founding.found(cat, name="Café")
+    assert names(api()("GET", "/clubs")) == ["Café", "Night readers"]
+    assert names(api(bob)("GET", "/clubs")) == ["Night readers", "Café"]
+    assert names(api()("GET", "/clubs?sort=size")) == ["Night readers", "Café"]
+    post(club, bob)
+    assert names(api()("GET", "/clubs?limit=1&offset=1")) == [newer.name]
+    assert names(api()("GET", "/clubs?q=CAFE")) == ["Café"]
+    assert names(api()("GET", "/clubs?q=%25")) == []
+
+
+def test_a_moderator_chooses_the_book_and_the_club_is_told(api, browser, club, ann, make_book):
+    book = make_book("a", title="Middlemarch")
+    assert 'value="a"' in browser(ann).get(f"/clubs/{club.pk}/book/?title=middle").text
+    browser(ann).post(f"/clubs/{club.pk}/book/", {"book": "a"})
+    assert directory.now_reading(book) == [club]
+    assert names(api()("GET", "/clubs?book=a&q=middlemarch")) == [club.name]
+    assert "Middlemarch" in club.conversation.messages.get(is_event=True).text
+    delete_books([book.pk])
+    assert api()("GET", f"/clubs/{club.pk}").json()["book"] is None
+
+
+def test_editing_changes_only_what_is_given(api, browser, private, ann):
+    changed = api(ann)("PATCH", f"/clubs/{private.pk}", {"name": "Attic"}).json()
+    assert (changed["name"], changed["is_private"]) == ("Attic", True)
+    assert 'value="true" checked' in browser(ann).get(f"/clubs/{private.pk}/edit/").text
+    form = {"name": "Attic", "description": "Dusty", "is_private": "true"}
+    browser(ann).post(f"/clubs/{private.pk}/edit/", form)
+    assert directory.find(None, "dusty attic").get().is_private

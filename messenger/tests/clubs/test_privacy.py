@@ -1,0 +1,75 @@
+import pytest
+
+from messenger.clubs import founding, joining, moderating
+from social import graph
+
+
+def all_that_is_shown(client, call, club):
+    pk = club.pk
+    pages = ["/clubs/", "/clubs/?about=confidence", f"/clubs/{pk}/", f"/messages/{pk}/"]
+    pages += [f"/clubs/{pk}/{page}/" for page in ("edit", "book", "people/members")]
+    routes = ["/clubs", f"/conversations/{pk}", f"/conversations/{pk}/messages"]
+    routes += [f"/clubs/{pk}{route}" for route in ("", "/posts", "/members", "/membership")]
+    responses = [client.get(page) for page in pages] + [call("GET", route) for route in routes]
+    return "".join(response.text for response in responses)
+
+
+@pytest.mark.parametrize("who", ["guest", "outsider", "asked", "invited", "removed", "staff"])
+def test_nobody_outside_a_private_club_sees_its_posts_or_members(
+    api, browser, private, ann, make_member, who
+):
+    viewer = make_member("eve", is_staff=who == "staff", is_superuser=who == "staff")
+    if who in ("invited", "removed"):
+        joining.invite(private, ann, viewer)
+    if who in ("asked", "removed"):
+        joining.join(private, viewer)
+    if who == "removed":
+        moderating.remove(private, ann, viewer)
+    viewer = None if who == "guest" else viewer
+    shown = all_that_is_shown(browser(viewer), api(viewer), private)
+    assert "Back room" in shown
+    for secret in ("A confidence", "@bob", '"bob"', "Bob", "@ann", '"ann"'):
+        assert secret not in shown
+
+
+def test_a_guest_sees_an_open_clubs_posts_and_members_as_text(api, browser, club, ann, bob, post):
+    founding.edit(club, ann, name="<i>Name", description="<i>About")
+    post(club, bob, "<i>Post")
+    shown = browser().get(club.get_absolute_url()).text
+    for text in ("&lt;i&gt;Name", "&lt;i&gt;About", "&lt;i&gt;Post", "@bob"):
+        assert text in shown
+    assert "<i>" not in shown + browser().get("/clubs/").text
+    assert api()("GET", f"/clubs/{club.pk}/posts").json()["items"][0]["sender"] == "bob"
+
+
+def test_what_was_said_in_private_stays_with_those_who_were_there(
+    api, browser, private, ann, bob, cat, post
+):
+    founding.edit(private, ann, is_private=False)
+    post(private, bob, "For all")
+    joining.join(private, cat)
+    for viewer in (None, cat, bob):
+        shown = all_that_is_shown(browser(viewer), api(viewer), private)
+        assert "For all" in shown
+        assert ("A confidence" in shown) == (viewer == bob)
+
+
+def test_a_block_hides_a_member_and_their_posts(api, browser, club, bob, cat, post):
+    post(club, bob, "From Bob")
+    graph.block(bob, cat)
+    shown = all_that_is_shown(browser(cat), api(cat), club)
+    assert "@ann" in shown
+    assert "Bob" not in shown
+
+
+def test_the_public_pages_answer_without_redis(browser, club, bob, post, stop_redis):
+    post(club, bob, "Still here")
+    client = browser(bob)
+    stop_redis()
+    assert club.name in client.get("/clubs/").text
+    assert "Still here" in client.get(club.get_absolute_url()).text
+
+
+@pytest.mark.parametrize("path", ["/clubs/0/", f"/clubs/{10**30}/", "/api/v1/clubs/7"])
+def test_a_club_that_never_was_is_not_found(browser, path):
+    assert browser().get(path).status_code == 404

@@ -51,7 +51,7 @@ class Club(models.Model):
     @property
     def palette(self) -> int:
         """Which of the stylesheet's colour pairs the club's initial is drawn in."""
-        return self.pk % 10
+        return self.conversation_id % 10
 
 
 class Standing(models.Model):

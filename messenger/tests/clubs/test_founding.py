@@ -1,6 +1,7 @@
 from functools import partial
 
 import pytest
+from django.template.loader import render_to_string
 
 from messenger.clubs import directory, founding, joining, roster
 from messenger.clubs.models import Club
@@ -73,7 +74,8 @@ def test_a_moderator_chooses_the_book_and_the_club_is_told(api, browser, club, a
     book = make_book("a", title="Middlemarch")
     assert 'value="a"' in browser(ann).get(f"/clubs/{club.pk}/book/?title=middle").text
     browser(ann).post(f"/clubs/{club.pk}/book/", {"book": "a"})
-    assert directory.now_reading(book) == [club]
+    context = {"book": book, "clubs": directory.now_reading(book)}
+    assert club.name in render_to_string("messenger/clubs/_now_reading.html", context)
     assert names(api()("GET", "/clubs?book=a&q=middlemarch")) == [club.name]
     assert "Middlemarch" in club.conversation.messages.get(is_event=True).text
     delete_books([book.pk])

@@ -64,7 +64,8 @@ def read_entry(written: Mapping[str, str], survey: Survey) -> Entry:
     if cells.get("listed"):
         values["is_listed"] = read_yes_or_no(cells["listed"])
     _read_names(entry, cells, survey)
-    _read_or_warn(entry, cells, "year", read_year)
+    if not survey.year_is_a_flag:
+        _read_or_warn(entry, cells, "year", read_year)
     _read_or_warn(entry, cells, "series_position", read_position)
     for name in PRICES:
         is_foreign = name in survey.foreign_columns

@@ -23,6 +23,7 @@ def test_a_book_links_to_its_authors_series_publisher_and_tags(make_book, page):
     make_book("a", authors="魯迅; Anne Brontë", series="Oz", publisher="?!", tags="sea")
     make_book("other")
     links = page("/books/a/").css(".book a:not(.kicker)")
+    links = [link for link in links if "rel" not in link.attributes]
     assert [link.text() for link in links] == ["魯迅", "Anne Brontë", "Oz", "sea", "?!"]
     for link in links:
         shelf = page(link.attrs["href"])

@@ -26,6 +26,12 @@ def test_series_publisher_ebook_price_and_listed(run):
     assert (book.publisher.name, book.ebook_price, book.is_listed) == ("Corgi", 3.5, False)
 
 
+def test_a_published_column_of_ones_and_zeros_is_no_year(run, make_book):
+    make_book("a", year=1901)
+    run("sku,title,Published\na,Kim,1\nb,Emma,0\n")
+    assert list(Book.objects.order_by("sku").values_list("year", flat=True)) == [1901, None]
+
+
 def test_a_series_may_carry_its_number(run):
     run('title,series\nA,Saga #2\nB,"Saga, #1.5"\nC,Saga #1-3\nD,C# in Depth\n')
     assert series() == [("Saga", 2), ("Saga", 1.5), ("Saga", None), ("C# in Depth", None)]

@@ -53,7 +53,7 @@ def delete_message(request: MemberRequest, pk: int, seq: int) -> HttpResponse:
     seat = seats.seat_for(request.user, pk)
     with showing_refusals(request):
         deleting.delete(seat, seq)
-    return redirect(f"{seat.conversation.get_absolute_url()}?at={seq}")
+    return redirect(f"{seat.conversation.get_absolute_url()}?at={seq}#m-{seq}")
 
 
 @login_required

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from project.tests.browsing import click, sign_up
+from project.tests.sites import eventually
 
 HIDE = """hidden => {
     Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
@@ -36,9 +37,11 @@ def chat(open_browser, sessions):
         page.context.add_init_script(WATCH_STREAMS)
         if name not in sessions:
             sign_up(page, name)
-            page.goto("/messages/to/demo-jo/")  # The demo's welcome.
-            expect(page.locator("[data-badge=all]")).to_be_hidden()
             sessions[name] = page.context.storage_state()
+            page.goto("/messages/")  # The demo welcomes a newcomer.
+            click(page, "link", "Notices")
+            page.goto("/messages/to/demo-jo/")
+            expect(page.locator("[data-badge=all]")).to_be_hidden()
         pages.append(page)
     ann, bob = pages
     ann.goto("/messages/to/chat-bob/")
@@ -106,7 +109,7 @@ def test_tabs_share_one_stream_and_only_a_visible_one_reads(chat):
     expect(listing.locator(".row.unread")).to_contain_text("unseen")
     for tab in (bob, listing):
         expect(tab.locator("[data-badge=all]")).to_have_text("1 unread")
-    assert bob.evaluate("streams()") + listing.evaluate("streams()") == 1
+    eventually(lambda: bob.evaluate("streams()") + listing.evaluate("streams()") == 1, 15)
     bob.evaluate(HIDE, False)
     expect(listing.locator("[data-badge=all]")).to_be_hidden()
 
@@ -188,7 +191,9 @@ def test_a_refusal_keeps_the_text_and_signing_out_leaves_nothing(open_browser):
     expect(page.get_by_label("Your message")).to_have_value("x" * 10_001)
     click(page, "button", "Send")
     page.get_by_label("Your message").fill("a draft")
-    kept = "localStorage.length + sessionStorage.length"
+    kept = (
+        "Object.keys({...localStorage, ...sessionStorage}).filter(k => /^bookhall/.test(k)).length"
+    )
     assert page.evaluate(kept) == 2
 
     tab = new_tab(page, "/messages/")

@@ -67,7 +67,8 @@ function join() {
   latestClaim = 0;
   channel = new BroadcastChannel(`bookhall:${member}`);
   channel.onmessage = hear;
-  asking = setInterval(ask, ASK_EVERY, PATIENCE);
+  // A leader repeats its claim, since a frozen tab may not have heard that it was replaced.
+  asking = setInterval(() => (ownClaim ? answer() : ask(PATIENCE)), ASK_EVERY);
   ask(SETTLING);
 }
 

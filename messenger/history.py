@@ -31,7 +31,18 @@ def as_seen_by(member: Member, rows: QuerySet[Message]) -> list[Message]:
     messages = list(rows.select_related("sender", "conversation").defer("search_text"))
     among_many = [message for message in messages if message.conversation.kind in AMONG_MANY]
     estranged = graph.estranged_from(member) if among_many else set()
-    for message in among_many:
-        if message.sender_id in estranged:
+    crossing = [message for message in among_many if message.sender_id in estranged]
+    overseen = _overseen(member, crossing) if crossing else []
+    for message in crossing:
+        if message not in overseen:
             message.is_hidden, message.sender, message.text, message.book_sku = True, None, "", ""
     return messages
+
+
+def _overseen(member: Member, messages: list[Message]) -> list[Message]:
+    """Blocking a club's moderator does not take one's posts out of their sight."""
+    clubs = set(
+        member.seats.filter(role=Seat.Role.MODERATOR).values_list("conversation", flat=True)
+    )
+    blocked = set(member.blocks_made.values_list("blocked", flat=True))
+    return [m for m in messages if m.conversation_id in clubs and m.sender_id not in blocked]

@@ -52,7 +52,7 @@ def with_sender(item: Item, username: str | None) -> dict[str, Any]:
 
 
 def with_senders(items: Sequence[Item]) -> list[dict[str, Any]]:
-    senders = Member.objects.filter(pk__in={item["sender_id"] for item in items} - {None})
+    senders = Member.objects.filter(pk__in={pk for item in items if (pk := item["sender_id"])})
     names: dict[int | None, str] = dict(senders.values_list("pk", "username"))
     return [with_sender(item, names.get(item["sender_id"])) for item in items]
 

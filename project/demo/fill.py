@@ -18,7 +18,7 @@ from core.errors import Refusal
 from core.transactions import after_commit
 from messenger import sending
 from messenger.notices import reminders
-from project.demo import cast
+from project.demo import cast, clubs
 from project.models import Demo
 from shop.importing.books import import_books
 from shop.importing.columns import open_catalogue
@@ -47,6 +47,7 @@ def fill_empty_site() -> bool:
     demo.members.set(people.values())
     _add_follows(list(people.values()), chance)
     _add_conversations(people)
+    clubs.add(people)
     _add_views(books, chance)
     return True
 

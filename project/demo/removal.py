@@ -6,6 +6,7 @@ from django.utils import timezone
 from core.errors import Conflict
 from messenger.inbox import deliveries
 from messenger.models import Conversation, Seat
+from project.demo import clubs
 from project.members import delete_members
 from project.models import Demo
 from shop.catalogue.editing import delete_books
@@ -25,6 +26,7 @@ def remove_demo() -> Removal:
         raise Conflict("This site has no demo to remove.")
     books = list(demo.books.filter(saved_at__lte=demo.filled_at).values_list("pk", flat=True))
     members = list(demo.members.values_list("pk", flat=True))
+    clubs.remove(members)
     _delete_conversations_with(members)
     delete_members(members)
     delete_books(books)
@@ -34,7 +36,9 @@ def remove_demo() -> Removal:
 
 
 def _delete_conversations_with(members: list[int]) -> None:
-    ids = list(Conversation.objects.filter(members__in=members).values_list("pk", flat=True))
+    """Not groups, in which real members may have written to each other."""
+    direct = Conversation.objects.filter(members__in=members, kind=Conversation.Kind.DIRECT)
+    ids = list(direct.values_list("pk", flat=True))
     seats = Seat.objects.filter(conversation__in=ids)
     deliveries.revise(set(seats.values_list("member_id", flat=True)))
     Conversation.objects.filter(pk__in=ids).delete()

@@ -5,6 +5,7 @@ from accounts.requests import signed_in
 from accounts.sessions import public_page
 from analytics import counting, ranking
 from analytics.viewers import page_viewer
+from messenger.clubs.directory import now_reading
 from shop.catalogue.structured_data import book_json_ld
 from shop.models import Author, Book
 from shop.orders.access import open_ebooks
@@ -28,6 +29,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
         "tags": tags,
         "place": place if place and place <= SHOWN_PLACES else None,
         "owns_ebook": _owns_ebook(request, book),
+        "clubs": now_reading(book),
         "same_series": same_series,
         "same_author": _by(authors[0], besides=[book, *same_series]) if authors else [],
         "json_ld": book_json_ld(request, book, authors, tags),

@@ -103,11 +103,11 @@ def test_deleting_a_member_keeps_their_orders_and_what_others_were_sent(
     ("page", "queries", "round_trips"),
     [
         ("/", 14, 10),
-        ("/books/?tags=sea", 4, 4),
-        ("/books/a/", 8, 6),
-        ("/cart/", 4, 4),
-        ("/people/bob/", 10, 3),
-        ("/messages/", 7, 3),
+        ("/books/?tags=sea", 5, 4),
+        ("/books/a/", 10, 6),
+        ("/cart/", 5, 4),
+        ("/people/bob/", 12, 3),
+        ("/messages/", 8, 3),
     ],
 )
 def test_a_page_keeps_to_its_budget(site, ann, client, monkeypatch, page, queries, round_trips):

@@ -41,6 +41,14 @@ def test_blocking_the_moderator_is_no_escape_from_a_ban(browser, club, ann, bob)
     assert not bob.seats.exists()
 
 
+def test_nor_from_the_moderators_sight(api, club, ann, bob, post):
+    post(club, bob, "Spam")
+    graph.block(bob, ann)
+    assert (
+        api(ann)("GET", f"/conversations/{club.pk}/messages").json()["items"][0]["text"] == "Spam"
+    )
+
+
 def test_a_mistyped_username_is_explained(browser, club, ann):
     form = {"do": "invite", "member": "@nobody"}
     page = browser(ann).post(f"/clubs/{club.pk}/moderate/", form, follow=True)

@@ -15,7 +15,7 @@ from accounts.sessions import SESSION, SessionStore
 from core.connection import redis
 from core.text import digest
 from messenger.inbox.deliveries import inbox_of
-from messenger.live import reading
+from messenger.live.reading import among, clubs_of
 
 # A delivery's number, the present, or None for the last one acknowledged.
 Start = int | Literal["now"] | None
@@ -51,7 +51,7 @@ def admit(*, token: str | None, session_key: str | None, start: Start) -> Admiss
         start = inbox.acknowledged_seq
     # A number past the end dates from before a backup was restored.
     cursor = inbox.last_seq if start == "now" else min(start, inbox.last_seq)
-    return Admission(credential, cursor, inbox.last_seq, reading.clubs_of([member.pk])[member.pk])
+    return Admission(credential, cursor, inbox.last_seq, clubs_of([member.pk])[member.pk])
 
 
 def _signed_in(session_key: str) -> Member | None:
@@ -63,10 +63,10 @@ def _signed_in(session_key: str) -> Member | None:
 
 def still_good(credentials: Collection[Credential], *, ask_redis: bool) -> dict[Credential, int]:
     """Those that still give access, each with the number of its member's last delivery."""
-    active = Member.objects.filter(pk__in={c.member for c in credentials}, is_active=True)
+    active = Member.objects.filter(pk__in=among({c.member for c in credentials}), is_active=True)
     rows = active.values_list("pk", "password", "inbox__last_seq")
     members = {pk: (password, last_seq or 0) for pk, password, last_seq in rows}
-    digests = {c.token_digest for c in credentials if c.token_digest}
+    digests = among({c.token_digest for c in credentials if c.token_digest})
     kept = set(ApiToken.objects.filter(digest__in=digests).values_list("digest", flat=True))
     keys = [c.session_key for c in credentials if c.session_key]
     signed_out = _signed_out(keys) if keys and ask_redis else set()

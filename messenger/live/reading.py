@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Q, Subquery
+from django.db.models.expressions import RawSQL
 
 from messenger.inbox import items
 from messenger.models import Conversation, Message, Seat
@@ -14,13 +15,20 @@ from social.models import Block
 PAGE = 100
 
 
+def among(values: Collection[int | str]) -> Any:
+    """For `__in`. Preparing hundreds of values one by one takes Django as long as the query."""
+    return RawSQL(", ".join(["%s"] * len(values)), list(values)) if values else []
+
+
 def deliveries(member: int, after: int, upto: int) -> list[dict[str, Any]]:
     return items.with_senders(items.from_sql(member, after=after, upto=upto, limit=PAGE))
 
 
 def clubs_of(members: Collection[int]) -> defaultdict[int, dict[int, int]]:
     """For each member, the number of the last post in each of their clubs."""
-    seats = Seat.objects.filter(member__in=members, conversation__kind=Conversation.Kind.CLUB)
+    seats = Seat.objects.filter(
+        member__in=among(members), conversation__kind=Conversation.Kind.CLUB
+    )
     found: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for member, club, seq in seats.values_list("member", "conversation", "conversation__last_seq"):
         found[member][club] = seq
@@ -59,5 +67,5 @@ def posts(club: int, after: int) -> list[Post]:
 
 
 def seated(club: int, members: Collection[int]) -> set[int]:
-    seats = Seat.objects.filter(conversation=club, member__in=members)
+    seats = Seat.objects.filter(conversation=club, member__in=among(members))
     return set(seats.values_list("member", flat=True))

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from django.conf import settings
 from redis import RedisError
@@ -41,7 +41,7 @@ class Subscriber:
 
     async def _listen(self) -> NoReturn:
         prefix = channel_prefix()
-        options = {**settings.REDIS_OPTIONS, "retry": Retry(NoBackoff(), retries=0)}
+        options: dict[str, Any] = {**settings.REDIS_OPTIONS, "retry": Retry(NoBackoff(), retries=0)}
         async with Redis.from_url(settings.REDIS_URL, **options) as client, client.pubsub() as feed:
             await feed.psubscribe(prefix + "*")
             awaits_answer = True

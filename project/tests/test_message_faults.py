@@ -1,7 +1,13 @@
+import os
+import resource
+import signal
+
+import httpx
 import pytest
 
 from benchmarks.message_faults import FaultRun, Received, Sent, faults
 from benchmarks.running_site import RunningSite
+from project.launcher.children import Web
 from project.tests.sites import eventually
 
 
@@ -16,6 +22,25 @@ def test_no_message_is_lost_doubled_or_reordered_while_servers_are_killed(site):
     assert len(run.sent) == 240
     assert {"requests retried", "streams resumed"} <= set(run.mishaps)
     eventually(site.is_healthy)
+
+
+def test_a_web_server_that_is_told_to_stop_finishes_its_streams(site):
+    headers, pid = site.token_header("faults-a"), site.pid("web")
+    url = f"{site.url}/events?after=now"
+    with httpx.stream("GET", url, headers=headers, trust_env=False, timeout=30) as response:
+        os.kill(pid, signal.SIGTERM)
+        assert b"event: end" not in response.read()  # A response that is cut off would raise.
+    eventually(lambda: site.pid("web") not in (pid, None) and site.is_healthy())
+
+
+def test_the_web_server_may_open_more_files_than_a_shell_allows(settings):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))
+    try:
+        Web(settings.HOME, None).prepare()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] > 256
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from django.apps import apps
 from django.conf import settings as django_settings
 from django.db import connection, connections
 from django.test import Client
+from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -27,9 +28,11 @@ from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.names import read_authors, read_name, read_tags
 from shop.checkout import placing
 from shop.checkout.choices import Choices
-from shop.models import ShippingRate
+from shop.models import Edition, ShippingRate
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Payment
+from shop.orders.payments import record_payment
+from shop.publishing.editing import add_chapter
 from shop.storefront import details
 from shop.storefront.models import Storefront
 
@@ -133,6 +136,33 @@ def make_book(db):
         return save_books([Edit(sku, values, *names)])[0].book
 
     return make
+
+
+@pytest.fixture
+def make_edition(make_book):
+    """A book of published chapters, the first `free` of them free; its e-book costs 4.00."""
+
+    def make(sku, *, chapters=3, free=1, **values):
+        book = make_book(sku, **{"ebook_price": Decimal("4.00"), **values})
+        for n in range(1, chapters + 1):
+            html = "".join(f"<p>Text of chapter {n}, paragraph {p}.</p>" for p in (1, 2, 3))
+            add_chapter(book, title=f"Chapter {n}", clean_html=html, publish_at=timezone.now())
+        Edition.objects.filter(book=book).update(free_chapters=free)
+        return Edition.objects.get(book=book)
+
+    return make
+
+
+@pytest.fixture
+def buy_ebook(make_order):
+    """buy_ebook(ann, book) gives the paid order."""
+
+    def buy(member, book):
+        order = make_order({}, ebooks=[book], member=member)
+        record_payment(order)
+        return order
+
+    return buy
 
 
 @pytest.fixture

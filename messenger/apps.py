@@ -8,7 +8,12 @@ class MessengerConfig(AppConfig):
 
     def import_models(self) -> None:
         super().import_models()
-        for part in ("clubs", "notices", "safety"):  # Their models refer to those at the top.
+        for part in (
+            "clubs",
+            "notices",
+            "safety",
+            "serials",
+        ):  # Their models refer to those at the top.
             import_module(f"messenger.{part}.models")
 
     def ready(self) -> None:

@@ -1,3 +1,4 @@
 """Celery looks here; each sub-package declares its own tasks."""
 
-import messenger.notices.tasks  # noqa: F401
+import messenger.notices.tasks
+import messenger.serials.tasks  # noqa: F401

@@ -13,4 +13,5 @@ urlpatterns = [
     path("", include("messenger.clubs.urls")),
     path("", include("messenger.notices.urls")),
     path("", include("messenger.safety.urls")),
+    path("", include("messenger.serials.urls")),
 ]

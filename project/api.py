@@ -13,9 +13,12 @@ import messenger.inbox.api
 import messenger.notices.api
 import messenger.safety.api
 import messenger.search.api
+import messenger.serials.api
 import shop.cart.api
 import shop.catalogue.api
 import shop.checkout.api
+import shop.library.api
+import shop.reading.api
 import shop.search.api
 import shop.suggesting.api
 import social.api
@@ -29,6 +32,9 @@ for routes in (
     shop.catalogue.api,
     shop.search.api,
     shop.suggesting.api,
+    shop.reading.api,
+    shop.library.api,
+    messenger.serials.api,
     shop.cart.api,
     shop.checkout.api,
     analytics.api,

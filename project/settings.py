@@ -257,5 +257,6 @@ CELERY_BEAT_SCHEDULE = {
     "reconcile-stripe": {"task": "shop.stripe_checkout.tasks.reconcile", **_EVERY_MINUTE},
     "send-notices": {"task": "messenger.notices.tasks.send_missed_notices", **_EVERY_MINUTE},
     "mail-unread": {"task": "messenger.notices.tasks.mail_unread", **_EVERY_MINUTE},
+    "announce-chapters": {"task": "messenger.serials.tasks.announce_chapters", **_EVERY_MINUTE},
     "repair": {"task": "project.tasks.repair_keys", "schedule": crontab(minute=30)},
 }

@@ -1,4 +1,5 @@
 import shop.importing.models
+import shop.reading.models
 import shop.search.models
 import shop.stripe_checkout.models
 import shop.suggesting.models  # noqa: F401
@@ -6,12 +7,16 @@ from shop.cart.models import SavedLine
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag
 from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
+from shop.publishing.models import Chapter, Edition, Illustration
 from shop.storefront.models import PolicyPage, Storefront
 
 __all__ = [
     "Author",
     "Book",
+    "Chapter",
     "Credit",
+    "Edition",
+    "Illustration",
     "Order",
     "OrderEvent",
     "OrderLine",

@@ -6,6 +6,8 @@ urlpatterns = [
     path("", include("shop.search.urls")),
     path("", include("shop.suggesting.urls")),
     path("", include("shop.storefront.urls")),
+    path("", include("shop.reading.urls")),
+    path("", include("shop.library.urls")),
     path("cart/", include("shop.cart.urls")),
     path("checkout/", include("shop.checkout.urls")),
     path("", include("shop.orders.urls")),

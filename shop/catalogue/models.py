@@ -153,6 +153,7 @@ class Book(models.Model):
     ebook_file = models.FileField(
         _("e-book file"), storage=private_files, upload_to="ebooks", max_length=200, blank=True
     )
+    has_chapters = models.BooleanField(default=False, editable=False)
     stock = models.PositiveIntegerField(_("stock"), default=0)
     is_listed = models.BooleanField(_("listed"), default=True)
     added_at = models.DateTimeField(_("added"), auto_now_add=True)
@@ -185,7 +186,7 @@ class Book(models.Model):
         return self.ebook_price if format == Format.EBOOK else self.price
 
     def sells(self, format: str) -> bool:
-        exists = format == Format.PRINT or bool(self.ebook_file)
+        exists = format == Format.PRINT or bool(self.ebook_file) or self.has_chapters
         return exists and self.is_listed and self.price_of(format) is not None
 
     @property

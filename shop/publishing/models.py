@@ -1,0 +1,110 @@
+"""A book's text. Written through `shop.publishing.editing`."""
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from core.fields import ExactCharField
+from shop.catalogue.models import Book, private_files
+
+
+class Edition(models.Model):
+    """What is read online. A book has one from its first chapter."""
+
+    book = models.OneToOneField(Book, models.CASCADE, primary_key=True, related_name="edition")
+    free_chapters = models.PositiveIntegerField(
+        _("free chapters"),
+        null=True,
+        blank=True,
+        default=1,
+        help_text=_("This many are free, from the first. Leave it empty if all are."),
+    )
+    is_serial = models.BooleanField(
+        _("a serial"), default=False, help_text=_("More chapters are to come.")
+    )
+    is_right_to_left = models.BooleanField(_("written right to left"), default=False)
+    # The book's e-book file holds exactly these chapters, so buyers may have it as it is.
+    matches_file = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        verbose_name = _("online edition")
+        verbose_name_plural = _("online editions")
+
+    def __str__(self) -> str:
+        return str(self.book)
+
+    def is_free(self, position: int) -> bool:
+        """Drafts keep their places, so that withdrawing a chapter never opens a paid one."""
+        return self.free_chapters is None or position <= self.free_chapters
+
+
+class ChapterQuerySet(models.QuerySet["Chapter"]):
+    def published(self) -> "ChapterQuerySet":
+        return self.filter(publish_at__lte=timezone.now())
+
+    def without_text(self) -> "ChapterQuerySet":
+        return self.defer("html", "markdown")
+
+
+class Chapter(models.Model):
+    edition = models.ForeignKey(Edition, models.CASCADE, related_name="chapters")
+    # In its address, and never changed. `position` counts from 1 in reading order.
+    number = models.PositiveIntegerField(editable=False)
+    position = models.PositiveIntegerField(_("position"))
+    title = models.CharField(_("title"), max_length=300)
+    # Sanitised, with its paragraphs numbered. Its own addresses are relative to its page.
+    html = models.TextField(editable=False)
+    markdown = models.TextField(_("text"), blank=True)
+    # Where in an EPUB it came from, by which a corrected file finds it again.
+    source = ExactCharField(max_length=500, blank=True, editable=False)
+    words = models.PositiveIntegerField(_("words"), default=0, editable=False)
+    paragraphs = models.PositiveIntegerField(default=0, editable=False)
+    changed_at = models.DateTimeField(_("changed"), default=timezone.now, editable=False)
+    publish_at = models.DateTimeField(
+        _("published from"), null=True, blank=True, help_text=_("Empty for a draft.")
+    )
+    # Subscribers have been told of it.
+    is_announced = models.BooleanField(default=False, editable=False)
+
+    objects = ChapterQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("chapter")
+        verbose_name_plural = _("chapters")
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["edition", "number"], name="one_chapter_per_number")
+        ]
+        indexes = [models.Index(fields=["is_announced", "publish_at"], name="chapters_to_announce")]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("shop:chapter", args=[self.edition.book.sku, self.number])
+
+    @property
+    def is_published(self) -> bool:
+        return self.publish_at is not None and self.publish_at <= timezone.now()
+
+    @property
+    def is_free(self) -> bool:
+        return self.edition.is_free(self.position)
+
+
+class Illustration(models.Model):
+    """At `images/NAME` under its chapter's page, for those who may read that chapter."""
+
+    chapter = models.ForeignKey(Chapter, models.CASCADE, related_name="illustrations")
+    name = ExactCharField(max_length=100)
+    file = models.FileField(storage=private_files, max_length=200)
+    content_type = models.CharField(max_length=30)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["chapter", "name"], name="one_illustration_per_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name

@@ -6,12 +6,15 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
+from core import sql
 from core.errors import Invalid
 from core.transactions import atomic_write
 
+ACTIVE_BY_NAME = "SELECT * FROM accounts_member WHERE username = %s AND is_active"
+
 
 def active_member(username: str) -> Member:
-    member = Member.objects.filter(username=username, is_active=True).first()
+    member = next(iter(Member.objects.raw(ACTIVE_BY_NAME, [username])), None)
     # MySQL would also take "bób " for "bob".
     if member is None or member.username.lower() != username.lower():
         raise Http404(_("There is no member called %(username)s.") % {"username": username})
@@ -44,5 +47,5 @@ def lock(*members: Member) -> None:
 
     A write that concerns members calls this first, before it reads or inserts anything.
     """
-    rows = Member.objects.filter(pk__in=[member.pk for member in members]).order_by("pk")
-    list(rows.select_for_update().values_list("pk"))
+    if ids := ",".join(f"{member.pk:d}" for member in members):
+        sql.fetch(sql.locking(f"SELECT id FROM accounts_member WHERE id IN ({ids}) ORDER BY id"))

@@ -36,6 +36,8 @@ class Draft:
             raise Invalid(_("The text holds half of a character (a lone surrogate).")) from error
 
     def check_book(self) -> None:
+        if not self.book_sku:
+            return
         listed = Book.objects.listed().filter(sku=self.book_sku).values_list("sku", flat=True)
-        if self.book_sku and self.book_sku not in listed:
+        if self.book_sku not in listed:
             raise Invalid(_("The shop has no such book."))

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core import sql
 from core.errors import Conflict, Forbidden, Invalid
 from core.ratelimit import Rate, RateLimited, count_call
 from core.text import fold
@@ -22,6 +22,17 @@ from messenger.safety import reach
 from social import graph
 
 RATE = Rate.parse("600/minute")
+
+# Built by the ORM, a send's statements take twice the processor time.
+BY_IDENTITY = "SELECT * FROM messenger_conversation WHERE identity = %s"
+KEY_IS_USED = "SELECT id FROM messenger_message WHERE sender_id = %s AND key_digest = %s"
+ADVANCE = "UPDATE messenger_conversation SET last_seq = %s, active_at = %s WHERE id = %s"
+PASS_MARK = """
+    UPDATE messenger_seat SET read_seq = read_seq + 1, has_written = TRUE
+    WHERE conversation_id = %s AND member_id = %s AND read_seq = %s"""
+COUNT_OWN = """
+    UPDATE messenger_seat SET own_unread = own_unread + 1, has_written = TRUE
+    WHERE conversation_id = %s AND member_id = %s"""
 
 
 def send(*, sender: Member, recipient: Member, text: str, key: str, book_sku: str = "") -> Message:
@@ -64,8 +75,7 @@ def pair_identity(one: Member, other: Member) -> str:
 
 @atomic_write
 def _send_direct(sender: Member, recipient: Member, draft: Draft) -> Message:
-    locked = Conversation.objects.select_for_update()
-    conversation, is_new = locked.get_or_create(identity=pair_identity(sender, recipient))
+    conversation, is_new = _locked_conversation(pair_identity(sender, recipient))
     members.lock(sender, recipient)
     if earlier := _already_sent(conversation, sender, draft):
         return earlier
@@ -75,6 +85,12 @@ def _send_direct(sender: Member, recipient: Member, draft: Draft) -> Message:
     elif not reach.may_write(sender, recipient, conversation):
         raise Forbidden(_("You cannot write to this member."))
     return _store(conversation, sender, draft, [recipient])
+
+
+def _locked_conversation(identity: str) -> tuple[Conversation, bool]:
+    if found := list(Conversation.objects.raw(sql.locking(BY_IDENTITY), [identity])):
+        return found[0], False
+    return Conversation.objects.select_for_update().get_or_create(identity=identity)
 
 
 @atomic_write
@@ -96,7 +112,8 @@ def post_to_many(conversation: Conversation, sender: Member, draft: Draft) -> Me
 
 
 def _with_key(sender: Member, draft: Draft) -> Message | None:
-    return next(iter(Message.objects.filter(sender=sender, key_digest=draft.key_digest)), None)
+    used = sql.fetch(KEY_IS_USED, sender.pk, draft.key_digest)
+    return Message.objects.get(pk=used[0][0]) if used else None
 
 
 def _already_sent(conversation: Conversation, sender: Member, draft: Draft) -> Message | None:
@@ -113,7 +130,7 @@ def _store(
     draft.check_book()
     conversation.last_seq += 1
     conversation.active_at = timezone.now()
-    conversation.save(update_fields=["last_seq", "active_at"])
+    sql.execute(ADVANCE, conversation.last_seq, conversation.active_at, conversation.pk)
     message = Message.objects.create(
         conversation=conversation,
         seq=conversation.last_seq,
@@ -142,6 +159,6 @@ def _store(
 
 def _pass_own_mark(message: Message) -> None:
     """Only if nothing before it is unread: a reply that crosses a message must not hide it."""
-    seat = Seat.objects.filter(conversation=message.conversation_id, member=message.sender_id)
-    if not seat.filter(read_seq=message.seq - 1).update(read_seq=message.seq, has_written=True):
-        seat.update(own_unread=F("own_unread") + 1, has_written=True)
+    seat = message.conversation_id, message.sender_id
+    if not sql.execute(PASS_MARK, *seat, message.seq - 1):
+        sql.execute(COUNT_OWN, *seat)

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 
-from django.db.models import F, Q
+from django.db.models import Q
 from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core import sql
 from core.errors import Forbidden, Invalid
 from core.transactions import after_commit, atomic_write
 from social import edges
@@ -17,6 +18,14 @@ from social.models import Block, Follow
 MAX_WEIGHT = 10.0
 # Each contact closes this share of the gap to MAX_WEIGHT, so no chatter drowns the other edges.
 GROWTH = 0.05
+
+# Every message runs these two.
+STRENGTHEN = """
+    UPDATE social_follow SET weight = weight + (%s - weight) * %s, active_at = %s
+    WHERE follower_id = %s AND followed_id = %s"""
+EITHER_BLOCKS = """
+    SELECT 1 FROM social_block
+    WHERE (blocker_id = %s AND blocked_id = %s) OR (blocker_id = %s AND blocked_id = %s)"""
 
 # Sent after the commit, with `follow`. One that is missed is found by its `awaits_notice`.
 follow_began = Signal()
@@ -44,12 +53,9 @@ def unfollow(follower: Member, followed: Member) -> None:
     after_commit(edges.refresh_pair, follower.pk, followed.pk)
 
 
-@atomic_write
 def strengthen(follower: Member, followed: Member) -> None:
     """Records a contact, such as a message. It makes no follow where there is none."""
-    edge = Follow.objects.filter(follower=follower, followed=followed)
-    grown = F("weight") + (MAX_WEIGHT - F("weight")) * GROWTH
-    if edge.update(weight=grown, active_at=timezone.now()):
+    if sql.execute(STRENGTHEN, MAX_WEIGHT, GROWTH, timezone.now(), follower.pk, followed.pk):
         after_commit(edges.refresh_pair, follower.pk, followed.pk)
 
 
@@ -80,8 +86,7 @@ def remove_members(ids: Collection[int]) -> None:
 
 def is_blocked(one: Member, other: Member) -> bool:
     """A block holds in both directions."""
-    either = Q(blocker=one, blocked=other) | Q(blocker=other, blocked=one)
-    return Block.objects.filter(either).exists()
+    return bool(sql.fetch(EITHER_BLOCKS, one.pk, other.pk, other.pk, one.pk))
 
 
 def estranged_from(member: Member) -> set[int]:

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from redis import RedisError
 
 from accounts.models import Member
+from core import sql
 from core.errors import Invalid
 from core.transactions import after_commit, atomic_write
 from messenger.inbox import items, latest
@@ -21,20 +22,25 @@ from messenger.inbox.latest import LATEST, Entry
 from messenger.live import publishing
 from messenger.models import Delivery, Inbox, Message, Notice
 
+NUMBERS = "SELECT last_seq, acknowledged_seq, revision FROM messenger_inbox WHERE member_id = %s"
+TAKE_NUMBER = "UPDATE messenger_inbox SET last_seq = last_seq + 1 WHERE member_id = %s"
+DELIVER = """
+    INSERT INTO messenger_delivery (inbox_id, seq, message_id, notice_id) VALUES (%s, %s, %s, %s)"""
+
 
 def inbox_of(member: Member) -> Inbox:
-    return Inbox.objects.filter(pk=member.pk).first() or Inbox(member=member)
+    last, acknowledged, revision = next(iter(sql.fetch(NUMBERS, member.pk)), (0, 0, 0))
+    return Inbox(pk=member.pk, last_seq=last, acknowledged_seq=acknowledged, revision=revision)
 
 
 def deliver(member: Member, what: Message | Notice) -> None:
     """The caller holds the member's row lock, which is what keeps the numbers in order."""
-    inbox, _created = Inbox.objects.get_or_create(member=member)
-    inbox.last_seq += 1
-    inbox.save(update_fields=["last_seq"])
+    if not sql.execute(TAKE_NUMBER, member.pk):
+        Inbox.objects.create(member=member, last_seq=1)
+    inbox = inbox_of(member)
     message, notice = (what, None) if isinstance(what, Message) else (None, what)
-    delivery = Delivery.objects.create(
-        inbox=inbox, seq=inbox.last_seq, message=message, notice=notice
-    )
+    delivery = Delivery(seq=inbox.last_seq, message=message, notice=notice)
+    sql.execute(DELIVER, inbox.pk, delivery.seq, delivery.message_id, delivery.notice_id)
     sender = message.sender.username if message and message.sender else None
     after_commit(_announce, inbox, items.item_of(delivery), sender)
 

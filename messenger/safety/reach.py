@@ -6,12 +6,15 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core import sql
 from core.errors import Forbidden
 from core.transactions import atomic_write
 from messenger.models import Conversation, Preferences
 from messenger.safety import strangers
 from social import graph
 from social.models import Follow
+
+ACCEPTS = "SELECT accepts FROM messenger_preferences WHERE member_id = %s"
 
 
 def may_write(sender: Member, recipient: Member, conversation: Conversation | None = None) -> bool:
@@ -25,7 +28,7 @@ def setting_admits(
     sender: Member, recipient: Member, conversation: Conversation | None = None
 ) -> bool:
     """Narrowing who may write does not cut off someone whom the member has written to."""
-    accepts = Preferences.of(recipient).accepts
+    (accepts,) = next(iter(sql.fetch(ACCEPTS, recipient.pk)), [Preferences.Accepts.ANYONE])
     if accepts == Preferences.Accepts.ANYONE:
         return True
     wrote = strangers.who_wrote_to(sender, [recipient])

@@ -10,7 +10,7 @@ def writes_of(action):
 
     def record(execute, sql, params, many, context):
         result = execute(sql, params, many, context)
-        if sql.startswith(("INSERT", "UPDATE", "DELETE")):
+        if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE")):
             writes.append((sql, context["cursor"].rowcount))
         return result
 

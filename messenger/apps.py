@@ -8,14 +8,12 @@ class MessengerConfig(AppConfig):
 
     def import_models(self) -> None:
         super().import_models()
-        for part in (
-            "clubs",
-            "notices",
-            "safety",
-            "serials",
-        ):  # Their models refer to those at the top.
+        # Their models refer to those at the top.
+        for part in ("clubs", "notices", "safety", "serials"):
             import_module(f"messenger.{part}.models")
 
     def ready(self) -> None:
-        for part in ("live", "notices"):
+        for part in ("live", "notices", "serials"):
             import_module(f"messenger.{part}.listeners")
+        for part in ("clubs", "safety"):  # They register what can be reported.
+            import_module(f"messenger.{part}.reporting")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
+from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from core.batches import batched
@@ -17,6 +18,9 @@ from shop.catalogue.names import Names, read_authors, read_name, read_tags
 Label = Author | Series | Publisher | Tag
 
 BATCH = 500
+
+# With `kept` and `others` (ids), inside the transaction and before the others are deleted.
+merging = Signal()
 
 
 def check_name(label: Label, text: str) -> tuple[str, str]:
@@ -65,6 +69,7 @@ def merge(kept: Label, others: Collection[int]) -> None:
         _put_in_series(kept, keys)
     else:
         Book.objects.filter(publisher__in=keys).update(publisher=kept)
+    merging.send(type(kept), kept=kept, others=list(keys))
     rows.delete()
 
 

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from django.utils.translation import gettext_lazy
+
 from accounts.models import Member
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
+
+FORMER_MEMBER = gettext_lazy("a former member")
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Kind:
     remove_label: "StrOrPromise"
     # Takes `Subject.thing`, inside the decision's transaction. The thing may already be gone.
     remove: Callable[[str], None]
+    # For a thing that no one member wrote: what stands in place of its author's name.
+    byline: "StrOrPromise" = FORMER_MEMBER
 
 
 @dataclass(frozen=True)

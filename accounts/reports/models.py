@@ -3,6 +3,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
+from accounts.reports.kinds import KINDS
 from core.fields import ExactCharField
 
 MAX_NOTE = 1000
@@ -62,6 +63,10 @@ class Report(models.Model):
     @property
     def is_open(self) -> bool:
         return self.outcome == Outcome.OPEN
+
+    @property
+    def byline(self) -> str:
+        return f"@{self.author_name}" if self.author_name else str(KINDS[self.kind].byline)
 
     def of_same_thing(self) -> "models.QuerySet[Report]":
         return Report.objects.filter(kind=self.kind, thing=self.thing)

@@ -81,6 +81,16 @@ def _edit(
     _save(club)
 
 
+@atomic_write
+def clear(club: Club) -> None:
+    """For a caller that has authorised it. The members and their posts stay."""
+    roster.lock(club)
+    club.conversation.title = _("Book club %(number)s") % {"number": club.pk}
+    club.conversation.save(update_fields=["title"])
+    club.description = ""
+    _save(club)
+
+
 def _set_private(club: Club, by: Member, is_private: bool) -> None:
     club.is_private = is_private
     if is_private:

@@ -6,6 +6,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
@@ -40,6 +41,7 @@ def club_list(request: HttpRequest) -> HttpResponse:
     return render(request, "messenger/clubs/directory.html", context)
 
 
+@never_cache
 @public_page
 def club_page(request: HttpRequest, pk: int) -> HttpResponse:
     sight = Sight(signed_in(request), pk)

@@ -10,6 +10,8 @@ from accounts.reports.models import Outcome, Reason, Report
 from accounts.requests import TokenRequest
 from core.paging import Window
 from messenger.api import Number
+from messenger.clubs import directory
+from messenger.clubs import reporting as club_reporting
 from messenger.models import Preferences
 from messenger.safety import reach, reporting
 
@@ -79,6 +81,12 @@ def report_message(request: TokenRequest, pk: Number, seq: Number, body: ReportI
 def report_member(request: TokenRequest, username: str, body: ReportIn) -> Status[Any]:
     """Reports a member's profile."""
     return _report(request, profiles.subject(active_member(username)), body)
+
+
+@router.post("/clubs/{int:pk}/report", response={201: ReportOut})
+def report_club(request: TokenRequest, pk: Number, body: ReportIn) -> Status[Any]:
+    """Reports a club's name and description."""
+    return _report(request, club_reporting.subject(directory.get(pk)), body)
 
 
 @router.get("/reports", response=ReportList)

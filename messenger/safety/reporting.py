@@ -79,11 +79,10 @@ def _tell_reporter(report: Report, **signal: Any) -> None:
         text = _("A moderator looked at your report about %(who)s, and took no action.")
     else:
         text = _("A moderator has removed what you reported from %(who)s. Thank you.")
-    who = f"@{report.author_name}" if report.author_name else _("a former member")
     notify(
         report.reporter,
         kind="report",
         key=str(report.pk),
-        text=text % {"who": who},
+        text=text % {"who": report.byline},
         url=reverse("messenger:preferences"),
     )

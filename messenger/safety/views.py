@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 
 from accounts.members import active_member
 from accounts.models import Member
@@ -15,6 +16,8 @@ from core.errors import Refusal
 from core.pages import showing_refusals
 from core.ratelimit import RateLimited
 from messenger import seats
+from messenger.clubs import directory
+from messenger.clubs import reporting as club_reporting
 from messenger.models import Preferences
 from messenger.safety import reach, reporting
 from messenger.safety.forms import PreferencesForm, ReportForm
@@ -39,6 +42,7 @@ def preferences(request: MemberRequest) -> HttpResponse:
 
 
 @login_required
+@never_cache
 def report_message(request: MemberRequest, pk: int, seq: int) -> HttpResponse:
     is_seated = seats.seats_of(request.user).filter(conversation=pk).exists()
     back = reverse("messenger:conversation" if is_seated else "messenger:club", args=[pk])
@@ -56,6 +60,12 @@ def report_member(request: MemberRequest, username: str) -> HttpResponse:
     with showing_refusals(request):
         return _report(request, profiles.subject(member), back)
     return redirect(back)
+
+
+@login_required
+def report_club(request: MemberRequest, pk: int) -> HttpResponse:
+    club = directory.get(pk)
+    return _report(request, club_reporting.subject(club), club.get_absolute_url())
 
 
 def _report(request: MemberRequest, subject: Subject, back: str) -> HttpResponse:

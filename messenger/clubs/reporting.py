@@ -1,0 +1,24 @@
+"""A club's name and description, as something to report. Anyone can read them."""
+
+from django.utils.translation import gettext_lazy as _
+
+from accounts.reports.kinds import Kind, Subject, register
+from core.text import digest
+from messenger.clubs import founding
+from messenger.clubs.models import Club
+
+
+def _clear(thing: str) -> None:
+    if club := Club.objects.filter(pk=int(thing.partition(":")[0])).first():
+        founding.clear(club)
+
+
+CLUB = register(
+    Kind("club", _("Book club"), _("Clear the name and description"), _clear, _("a book club"))
+)
+
+
+def subject(club: Club) -> Subject:
+    """It has no author: any moderator may have written it, and a private club's are not public."""
+    copy = "\n".join(filter(None, [club.name, club.description]))
+    return Subject(CLUB, f"{club.pk}:{digest(copy)[:32]}", None, copy, club.get_absolute_url())

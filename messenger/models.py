@@ -58,7 +58,8 @@ class Seat(models.Model):
     # Someone added to a group does not see what was said before.
     first_seq = models.PositiveBigIntegerField(default=1)
     read_seq = models.PositiveBigIntegerField(default=0)
-    # The member's own messages past the read mark, so that counting the unread is a subtraction.
+    # The member's own messages past the read mark, and those in a group that a block kept from
+    # them, so that counting the unread is a subtraction.
     own_unread = models.PositiveBigIntegerField(default=0)
     has_written = models.BooleanField(default=False)
     is_muted = models.BooleanField(default=False)
@@ -112,6 +113,8 @@ class Notice(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="notices")
     key_digest = ExactCharField(max_length=64)
     kind = models.CharField(max_length=20)
+    # Whom it names. When they are deleted it is emptied, and keeps its place in the inbox.
+    about = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     text = models.CharField(max_length=700)
     url = models.CharField(max_length=1000)
     sent_at = models.DateTimeField(default=timezone.now)

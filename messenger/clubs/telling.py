@@ -22,13 +22,13 @@ def everyone(club: Club, moderator: Member, what: str) -> None:
 
 def invited(club: Club, member: Member, inviter: Member) -> None:
     text = _("%(member)s invited you to the club “%(club)s”.") % {"member": inviter, "club": club}
-    _tell(club, member, f"invited {timezone.localdate():%Y-%m}", text)
+    _tell(club, member, f"invited {timezone.localdate():%Y-%m}", text, about=inviter)
 
 
 def request_waiting(club: Club, moderator: Member, asker: Member) -> None:
     text = _("%(member)s asks to join “%(club)s”.") % {"member": asker, "club": club}
     url = reverse("messenger:club_people", args=[club.pk, "asked"])
-    _tell(club, moderator, f"asked {asker.pk} {timezone.localdate():%Y-%m}", text, url)
+    _tell(club, moderator, f"asked {asker.pk} {timezone.localdate():%Y-%m}", text, url, about=asker)
 
 
 def accepted(club: Club, seat: Seat) -> None:
@@ -56,6 +56,8 @@ def closed(club: Club, member: Member) -> None:
     _tell(club, member, "closed", text, reverse("messenger:clubs"))
 
 
-def _tell(club: Club, member: Member, key: str, text: str, url: str = "") -> None:
+def _tell(
+    club: Club, member: Member, key: str, text: str, url: str = "", about: Member | None = None
+) -> None:
     url = url or club.get_absolute_url()
-    notify(member, kind="club", key=f"{club.pk} {key}", text=text, url=url)
+    notify(member, kind="club", key=f"{club.pk} {key}", text=text, url=url, about=about)

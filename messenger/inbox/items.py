@@ -32,8 +32,8 @@ def item_of(delivery: Delivery) -> Item:
         sender_id=message.sender_id if message else None,
         text=source.text,
         book=message.book_sku or None if message else None,
-        url=notice.url if notice else None,
-        is_deleted=bool(message and message.deleted_at),
+        url=notice.url or None if notice else None,
+        is_deleted=message.deleted_at is not None if message else not source.text,
         sent_at=source.sent_at.isoformat(),
     )
 

@@ -7,6 +7,7 @@ from accounts.requests import TokenRequest
 from core.paging import Window
 from messenger import unread
 from messenger.api import UptoIn
+from messenger.notices import notifying
 
 router = Router(tags=["messages"])
 
@@ -28,7 +29,7 @@ class NoticeList(Schema):
 @router.get("/notices", response=NoticeList)
 def list_notices(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
     """Newest first. Listing them does not mark them read."""
-    notices = request.auth.notices.order_by("-pk")[window.rows]
+    notices = notifying.newest_first(request.auth)[window.rows]
     return {"unread": unread.unread_notices(request.auth), "items": list(notices)}
 
 

@@ -25,6 +25,7 @@ def announce(follow: Follow) -> None:
             key=str(follower.pk),
             text=_("%(who)s now follows you.") % {"who": who},
             url=follower.get_absolute_url(),
+            about=follower,
         )
 
 

@@ -1,10 +1,12 @@
-"""What lower apps say after a commit. `tasks.send_missed_notices` finds whatever is not heard."""
+"""What lower apps say. `tasks.send_missed_notices` finds whatever is not heard after a commit."""
 
 from typing import Any
 
+from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
-from messenger.notices import followers, orders
+from accounts.models import Member
+from messenger.notices import followers, notifying, orders
 from shop.orders.history import order_changed
 from shop.orders.models import OrderEvent
 from social.graph import follow_began
@@ -19,3 +21,8 @@ def _follow_began(follow: Follow, **signal: Any) -> None:
 @receiver(order_changed)
 def _order_changed(event: OrderEvent, **signal: Any) -> None:
     orders.announce(event)
+
+
+@receiver(pre_delete, sender=Member)
+def _member_is_going(instance: Member, **signal: Any) -> None:
+    notifying.erase_those_about(instance)

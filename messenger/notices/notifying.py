@@ -1,19 +1,38 @@
+from django.db.models import QuerySet
+
 from accounts import members
 from accounts.models import Member
 from core.text import digest
-from core.transactions import atomic_write
+from core.transactions import after_commit, atomic_write
 from messenger.inbox import deliveries
+from messenger.live import publishing
 from messenger.models import Notice
 
 
 @atomic_write
-def notify(member: Member, *, kind: str, key: str, text: str, url: str) -> None:
+def notify(
+    member: Member, *, kind: str, key: str, text: str, url: str, about: Member | None = None
+) -> None:
     """Through the same inbox and stream as a message. A member hears of each key once."""
     members.lock(member)
     notice, is_new = Notice.objects.get_or_create(
         member=member,
         key_digest=digest(f"{kind} {key}"),
-        defaults={"kind": kind, "text": text[:700], "url": url},
+        defaults={"kind": kind, "text": text[:700], "url": url, "about": about},
     )
     if is_new:
         deliveries.deliver(member, notice)
+
+
+def newest_first(member: Member) -> QuerySet[Notice]:
+    return member.notices.exclude(text="").order_by("-pk")
+
+
+@atomic_write
+def erase_those_about(member: Member) -> None:
+    notices = Notice.objects.filter(about=member)
+    told = set(notices.values_list("member", flat=True))
+    notices.update(text="", url="", is_read=True)
+    deliveries.revise(told)
+    for each in told:
+        after_commit(publishing.to_member, each, "read", {"conversation": None})

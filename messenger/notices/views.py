@@ -10,7 +10,7 @@ from accounts.requests import MemberRequest
 from accounts.sessions import public_page
 from messenger import unread
 from messenger.models import Preferences
-from messenger.notices import unsubscribing
+from messenger.notices import notifying, unsubscribing
 
 PER_PAGE = 50
 
@@ -20,7 +20,7 @@ PER_PAGE = 50
 @require_GET
 def notice_list(request: MemberRequest) -> HttpResponse:
     """Shows which are new, once. One that arrives meanwhile stays unread."""
-    newest_first = request.user.notices.order_by("-pk")
+    newest_first = notifying.newest_first(request.user)
     page = Paginator(newest_first, PER_PAGE).get_page(request.GET.get("page"))
     if notices := list(page):
         unread.mark_notices_read(request.user, notices[0].pk)

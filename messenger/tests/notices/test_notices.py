@@ -6,10 +6,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from messenger import unread
+from messenger.clubs import founding, joining
 from messenger.inbox import deliveries
 from messenger.notices import listeners
 from messenger.notices.models import Bookmark
 from messenger.notices.tasks import send_missed_notices
+from project.members import delete_members
 from shop.orders import fulfilment, payments, refunds
 from shop.orders.history import order_changed
 from shop.orders.models import OrderEvent
@@ -165,3 +167,19 @@ def test_the_api_lists_and_marks_only_ones_own(ann, bob, make_member, api):
     assert api(ann)("POST", "/notices/read", {"upto": older["id"]}).status_code == 204
     answer = api(ann)("GET", "/notices").json()
     assert (answer["unread"], [n["is_read"] for n in answer["items"]]) == (1, [False, True])
+
+
+def test_a_deleted_members_name_leaves_every_notice(ann, bob, api, client, drift):
+    graph.follow(bob, ann)
+    joining.invite(founding.found(bob, name="His"), bob, ann)
+    joining.join(founding.found(ann, name="Hers", is_private=True), bob)
+    assert ["Bob" in text for text in told(ann)] == [True] * 3
+    delete_members([bob.pk])
+    waiting = api(ann)("GET", "/inbox").json()["items"]
+    assert [(item["seq"], item["text"], item["url"], item["is_deleted"]) for item in waiting] == [
+        (seq, "", None, True) for seq in (1, 2, 3)
+    ]
+    assert api(ann)("GET", "/notices").json() == {"unread": 0, "items": []}
+    client.force_login(ann)
+    assert "No notices yet" in client.get("/messages/notices/").text
+    assert drift() == []

@@ -36,7 +36,10 @@ def _start(founder: Member, others: Sequence[Member], draft: Draft, title: str) 
     if is_new:
         _seat(conversation, founder, others)
         seats.add(conversation, founder, history=False)
-    return sending.post_to_many(conversation, founder, draft)
+    first = sending.post_to_many(conversation, founder, draft)
+    if set(first.deliveries.values_list("inbox", flat=True)) != {other.pk for other in others}:
+        raise Conflict(_("That key was used for a different message. This one was not sent."))
+    return first
 
 
 def add_members(seat: Seat, newcomers: Sequence[Member]) -> None:

@@ -12,7 +12,7 @@ from core.errors import Conflict, Forbidden, Invalid
 from core.ratelimit import Rate, RateLimited, count_call
 from core.text import fold
 from core.transactions import after_commit, atomic_write
-from messenger import seats
+from messenger import seats, unread
 from messenger.about_orders import staffing
 from messenger.drafts import Draft
 from messenger.inbox import deliveries, items
@@ -98,15 +98,18 @@ def post_to_many(conversation: Conversation, sender: Member, draft: Draft) -> Me
     """A club's members keep read marks and get no deliveries, so its size costs nothing."""
     seats.lock(conversation)
     if conversation.kind == Conversation.Kind.ORDER:
-        staffing.seat_the_shop(conversation)
+        staffing.prepare_for_message(conversation)
     others = [] if conversation.is_club else list(conversation.members.exclude(pk=sender.pk))
     members.lock(sender, *others)
     if earlier := _already_sent(conversation, sender, draft):
         return earlier
     if not seats.seats_of(sender).filter(conversation=conversation).exists():
         raise Forbidden(_("You are no longer in this conversation."))
+    if conversation.kind == Conversation.Kind.ORDER:
+        staffing.require_buyer(conversation.order)
     if conversation.kind == Conversation.Kind.GROUP:
         estranged = graph.estranged_from(sender)
+        unread.withhold_next(conversation, estranged)
         others = [other for other in others if other.pk not in estranged]
     return _store(conversation, sender, draft, others)
 
@@ -143,7 +146,7 @@ def _store(
         sent_at=conversation.active_at,
     )
     _pass_own_mark(message)
-    for recipient in recipients:
+    for recipient in sorted(recipients, key=lambda member: member.pk):  # As a deletion locks them.
         deliveries.deliver(recipient, message)
     if conversation.kind == Conversation.Kind.ORDER:
         staffing.relieve_colleagues(message)

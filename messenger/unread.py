@@ -1,5 +1,7 @@
 """Read marks. Every count of what is unread comes from here or from `Seat.unread`."""
 
+from collections.abc import Collection
+
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
 
 from accounts.models import Member
@@ -7,7 +9,8 @@ from core.transactions import after_commit, atomic_write
 from messenger import seats
 from messenger.inbox import deliveries
 from messenger.live import publishing
-from messenger.models import Delivery, Message, Seat
+from messenger.models import Conversation, Delivery, Message, Seat
+from social import graph
 
 
 def unread_count(member: Member) -> int:
@@ -29,20 +32,34 @@ def mark_read(seat: Seat, upto: int) -> None:
     behind = Seat.objects.filter(pk=seat.pk, read_seq__lt=upto)
     if upto <= seat.read_seq or not list(behind.select_for_update().values_list("pk")):
         return
-    later = Message.objects.filter(conversation=seat.conversation_id, seq__gt=upto)
-    seat.read_seq, seat.own_unread = upto, later.filter(sender=seat.member_id).count()
+    seat.read_seq, seat.own_unread = upto, _not_for_reading(seat).filter(seq__gt=upto).count()
     behind.update(read_seq=seat.read_seq, own_unread=seat.own_unread)
     if not seat.conversation.is_club:
         acknowledge_read(seat.member)
-    after_commit(_tell, seat.conversation_id, seat.member_id, upto, seat.conversation.is_club)
+    after_commit(_tell, seat.conversation, seat.member, upto)
 
 
-def _tell(conversation: int, reader: int, upto: int, is_club: bool) -> None:
-    publishing.to_member(reader, "read", {"conversation": conversation})
-    if not is_club:
-        others = Seat.objects.filter(conversation=conversation).exclude(member=reader)
+def _not_for_reading(seat: Seat) -> QuerySet[Message]:
+    messages = Message.objects.filter(conversation=seat.conversation_id)
+    if seat.conversation.kind == Conversation.Kind.GROUP:
+        delivered = Delivery.objects.filter(message=OuterRef("pk"), inbox=seat.member_id)
+        return messages.filter(~Exists(delivered))
+    return messages.filter(sender=seat.member_id)
+
+
+def withhold_next(group: Conversation, members: Collection[int]) -> None:
+    """A block keeps the group's next message from these members, so it is not unread for them."""
+    group.seats.filter(member__in=members).update(own_unread=F("own_unread") + 1)
+
+
+def _tell(conversation: Conversation, reader: Member, upto: int) -> None:
+    publishing.to_member(reader.pk, "read", {"conversation": conversation.pk})
+    if not conversation.is_club:
+        others = conversation.seats.exclude(member=reader)
+        if conversation.kind != Conversation.Kind.ORDER:
+            others = others.exclude(member__in=graph.estranged_from(reader))
         for member in others.values_list("member", flat=True):
-            publishing.to_member(member, "seen", {"conversation": conversation, "seq": upto})
+            publishing.to_member(member, "seen", {"conversation": conversation.pk, "seq": upto})
 
 
 @atomic_write

@@ -1,17 +1,38 @@
 """The shop's side of an order's conversation, which several people share."""
 
 from django.db.models import Exists, OuterRef, QuerySet
+from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.errors import Conflict
 from core.transactions import atomic_write
 from messenger import seats, unread
 from messenger.inbox import deliveries
 from messenger.models import Conversation, Message, Seat
+from shop.orders.models import Order
 
 
 def staff() -> QuerySet[Member]:
     return Member.objects.with_perm(seats.SPEAKS_FOR_THE_SHOP).filter(is_staff=True)
+
+
+def buyer_of(order: Order | None) -> Member | None:
+    """Only one who can still read an answer."""
+    return order.member if order and order.member and order.member.is_active else None
+
+
+def require_buyer(order: Order | None) -> Member:
+    if buyer := buyer_of(order):
+        return buyer
+    raise Conflict(_("This buyer has no account to read messages in. Write by email instead."))
+
+
+def prepare_for_message(conversation: Conversation) -> None:
+    """Locks members before it makes a seat, and seats before any inbox, as a reader does."""
+    members.lock(*conversation.members.all(), *staff())
+    seat_the_shop(conversation)
+    list(conversation.seats.select_for_update().values_list("pk"))
 
 
 def seat_the_shop(conversation: Conversation) -> None:

@@ -1,11 +1,9 @@
 """An order's conversation, between its buyer and whoever handles orders."""
 
 from django.shortcuts import get_object_or_404
-from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
-from core.errors import Conflict
 from core.transactions import atomic_write
 from messenger import seats, sending
 from messenger.about_orders import staffing
@@ -38,9 +36,7 @@ def write(sender: Member, order: Order, draft: Draft) -> Message:
 
 @atomic_write
 def _write(sender: Member, order: Order, draft: Draft) -> Message:
-    buyer = order.member
-    if buyer is None or not buyer.is_active:
-        raise Conflict(_("This buyer has no account to read messages in. Write by email instead."))
+    buyer = staffing.require_buyer(order)
     conversation, is_new = Conversation.objects.select_for_update().get_or_create(
         identity=f"order:{order.number}",
         defaults={"kind": Conversation.Kind.ORDER, "order": order, "title": str(order)},

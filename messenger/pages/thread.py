@@ -14,6 +14,7 @@ from accounts.requests import MemberRequest
 from core.errors import Refusal
 from core.pages import redirect_back, showing_refusals
 from messenger import conversations, deleting, seats, sending, unread
+from messenger.about_orders import staffing
 from messenger.models import Conversation, Seat
 from messenger.pages import composing, scripted
 from messenger.pages.seen import seen_by_others
@@ -107,5 +108,14 @@ def _thread(request: MemberRequest, seat: Seat) -> dict[str, object]:
         "window": window,
         "shown": window.shown,
         "seen": seen_by_others(seat),
-        "may_write": not is_direct or (other and reach.may_write(seat.member, other, conversation)),
+        "may_write": _may_write(seat, other),
     }
+
+
+def _may_write(seat: Seat, other: Member | None) -> bool:
+    conversation = seat.conversation
+    if conversation.kind == Conversation.Kind.DIRECT:
+        return other is not None and reach.may_write(seat.member, other, conversation)
+    if conversation.kind == Conversation.Kind.ORDER:
+        return staffing.buyer_of(conversation.order) is not None
+    return True

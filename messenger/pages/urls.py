@@ -1,9 +1,10 @@
 from django.urls import path
 
-from messenger.pages import listing, scripted, sharing, thread
+from messenger.pages import grouping, listing, scripted, sharing, thread
 
 urlpatterns = [
     path("messages/", listing.conversation_list, name="list"),
+    path("messages/new/", grouping.start, name="new_group"),
     path("messages/badge/", scripted.badge, name="badge"),
     path("messages/share/<str:sku>/", sharing.share_book, name="share"),
     path("messages/to/<str:username>/", thread.write_to, name="write_to"),
@@ -13,6 +14,7 @@ urlpatterns = [
     path("messages/<int:pk>/send/", scripted.send),
     path("messages/<int:pk>/updates/", scripted.updates),
     path("messages/<int:pk>/read/", scripted.read),
+    path("messages/<int:pk>/group/", grouping.details, name="group"),
     path("messages/<int:pk>/mute/", thread.mute, name="mute"),
     path("messages/<int:pk>/<int:seq>/delete/", thread.delete_message, name="delete_message"),
 ]

@@ -3,9 +3,10 @@ from functools import partial
 import pytest
 
 from core.errors import Forbidden, Invalid
-from messenger import groups, history, seats, sending
+from messenger import groups, history, seats, sending, unread
 from messenger.drafts import Draft
 from messenger.inbox import deliveries
+from messenger.live import publishing
 from messenger.models import Conversation
 from social import graph
 
@@ -99,3 +100,35 @@ def test_the_pages_start_grow_rename_and_leave_a_group(ann, bob, cleo, make_memb
     assert "&lt;b&gt;Us" in client.get(page).text
     client.post(page, {"action": "leave"})
     assert (client.get(page).status_code, group.members.count()) == (404, 3)
+
+
+def test_what_a_block_withholds_is_never_unread(group, ann, bob, cleo):
+    graph.block(cleo, bob)
+    for who, text in [(bob, "2"), (ann, "3"), (bob, "4"), (cleo, "5")]:
+        say(who, group, text)
+    counts = [unread.unread_count(cleo)]
+    for upto in range(1, 5):
+        unread.mark_read(seats.seat_for(cleo, group.pk), upto)
+        counts.append(unread.unread_count(cleo))
+    assert counts == [2, 1, 1, 0, 0]
+
+
+def test_reading_is_not_told_across_a_block(group, ann, bob, cleo, monkeypatch):
+    graph.block(cleo, bob)
+    told = []
+    monkeypatch.setattr(publishing, "to_member", lambda pk, event, _data: told.append((pk, event)))
+    unread.mark_read(seats.seat_for(cleo, group.pk), 1)
+    assert told == [(cleo.pk, "read"), (ann.pk, "seen")]
+
+
+def test_a_key_used_for_other_people_is_refused_rather_than_dropped(group, ann, make_member, api):
+    make_member("dan")
+    body = {"members": ["bob", "dan"], "text": "first", "key": "k"}
+    assert api(ann)("POST", "/groups", body).status_code == 409
+    assert api(ann)("POST", "/groups", body | {"members": ["cleo", "bob"]}).status_code == 201
+
+
+def test_naming_someone_twice_leaves_nobody_out(ann, bob, cleo, client):
+    client.force_login(ann)
+    client.post("/messages/new/", {"named": "bob Bob " * 15 + "cleo", "text": "Hi", "key": "k"})
+    assert (delivered(bob), delivered(cleo)) == (["Hi"], ["Hi"])

@@ -1,14 +1,18 @@
+import time
 from functools import partial
+from threading import Event
 
 import pytest
 
 from accounts.models import Member
+from core import transactions
 from messenger import sending, unread
 from messenger.about_orders import writing
 from messenger.drafts import Draft
 from messenger.inbox import deliveries
 from messenger.models import Conversation, Message, Preferences
 from messenger.notices.tasks import send_missed_notices
+from project.members import delete_members
 from shop.desk import roles
 from social import graph
 
@@ -162,3 +166,43 @@ def test_first_messages_at_once_make_one_conversation_for_each_order(
     )
     assert list(Conversation.objects.values_list("last_seq", flat=True)) == [2, 2, 2]
     assert Message.objects.count() == 6
+
+
+@pytest.mark.parametrize("is_deleted", [True, False])
+def test_staff_are_told_that_a_buyer_has_gone(ann, order, hire, api, client, is_deleted):
+    sam = hire("sam")
+    pk = writing.write(ann, order, Draft("Signed?", "1")).conversation_id
+    if is_deleted:
+        delete_members([ann.pk])
+    else:
+        Member.objects.filter(pk=ann.pk).update(is_active=False)
+    answer = api(sam)("POST", f"/conversations/{pk}/messages", {"text": "Yes.", "key": "k"})
+    assert answer.status_code == 409
+    client.force_login(sam)
+    page = client.get(f"/messages/{pk}/").text
+    assert "Signed?" in page and "Write a message" not in page
+
+
+def test_an_answer_does_not_deadlock_with_a_colleague_who_is_reading(
+    ann, order, hire, race, monkeypatch
+):
+    sam, tia = hire("sam"), hire("tia")
+    writing.write(ann, order, Draft("Signed?", "1"))
+    monkeypatch.setattr(transactions, "ATTEMPTS", 1)
+    answering, reading = writing.enter(sam, order), writing.enter(tia, order)
+    has_her_seat, acknowledge = Event(), unread.acknowledge_read
+
+    def slowly(member):
+        if not has_her_seat.is_set():
+            has_her_seat.set()
+            time.sleep(0.3)  # Room for the answer to take her inbox, if it could.
+        acknowledge(member)
+
+    monkeypatch.setattr(unread, "acknowledge_read", slowly)
+    race(
+        [
+            lambda: unread.mark_read(reading, 1),
+            lambda: has_her_seat.wait(10) and sending.post(answering, Draft("Yes.", "2")),
+        ]
+    )
+    assert (inbox(ann), unread.unread_count(tia)) == (["Yes."], 0)

@@ -45,9 +45,10 @@ class PeopleForm(forms.Form):
 
     def clean(self) -> None:
         named = re.findall(r"[^\s,@]+", self.cleaned_data.get("named", ""))
-        usernames = [*self.cleaned_data.get("ticked", []), *named][: groups.MAX_MEMBERS + 1]
+        chosen = {name.lower(): name for name in [*self.cleaned_data.get("ticked", []), *named]}
+        usernames = list(chosen.values())[: groups.MAX_MEMBERS + 1]
         try:
-            self.people = list(dict.fromkeys(map(active_member, usernames)))
+            self.people = list(map(active_member, usernames))
         except Http404 as unknown:
             raise forms.ValidationError({"named": str(unknown)}) from unknown
         if not self.people:

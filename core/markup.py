@@ -3,17 +3,33 @@
 import nh3
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 _BLOCKS = "blockquote br dd dl dt h2 h3 h4 h5 h6 hr li ol p pre table tbody td th thead tr ul"
 _INLINE = "a abbr b cite code del em i q rp rt ruby s small strong sub sup u"
+TAGS = {*_BLOCKS.split(), *_INLINE.split()}
+URL_SCHEMES = {"http", "https", "mailto", "tel"}
 
 # Pictures are left out, since one on another host would tell that host who is reading.
 _CLEANER = nh3.Cleaner(
-    tags={*_BLOCKS.split(), *_INLINE.split()},
+    tags=TAGS,
     attributes={"*": {"dir", "lang"}, "a": {"href", "title"}, "ol": {"start"}},
-    url_schemes={"http", "https", "mailto", "tel"},
+    url_schemes=URL_SCHEMES,
 )
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def parser() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+_MARKDOWN = parser()
+
+
+def demote_titles(tokens: list[Token]) -> None:
+    """The page's own title is its one h1."""
+    for token in tokens:
+        if token.tag == "h1":
+            token.tag = "h2"
 
 
 def clean_html(html: str) -> SafeString:
@@ -24,9 +40,8 @@ def clean_html(html: str) -> SafeString:
 def from_markdown(text: str) -> SafeString:
     """CommonMark with tables. HTML in it is shown as typed, and a picture as its description."""
     tokens = _MARKDOWN.parse(text)
+    demote_titles(tokens)
     for token in tokens:
-        if token.tag == "h1":  # The page's own title is its one h1.
-            token.tag = "h2"
         for child in token.children or ():
             if child.type == "image":
                 child.type = "text"

@@ -18,7 +18,7 @@ from core.errors import Refusal
 from core.transactions import after_commit
 from messenger import sending
 from messenger.notices import reminders
-from project.demo import cast, clubs
+from project.demo import cast, clubs, stories
 from project.models import Demo
 from shop.importing.books import import_books
 from shop.importing.columns import open_catalogue
@@ -37,6 +37,7 @@ def fill_empty_site() -> bool:
         return False
     chance = random.Random(0)
     import_books(open_catalogue(CATALOGUE))
+    stories.add()
     books = list(Book.objects.order_by("pk"))
     people = {
         username: members.create_without_password(username, name=name, bio=f"{bio}\n{cast.NOTE}")

@@ -10,6 +10,7 @@ from project.demo import clubs
 from project.members import delete_members
 from project.models import Demo
 from shop.catalogue.editing import delete_books
+from shop.orders.access import ordered_ebooks
 
 
 class Removal(NamedTuple):
@@ -20,11 +21,15 @@ class Removal(NamedTuple):
 
 @transaction.atomic
 def remove_demo() -> Removal:
-    """All that is the owner's stays: orders, and any demo book edited or imported over."""
+    """All that is the owner's stays: orders, and any demo book edited, imported over or bought
+    as an e-book.
+    """
     demo = Demo.objects.filter(removed_at=None).first()
     if demo is None:
         raise Conflict("This site has no demo to remove.")
-    books = list(demo.books.filter(saved_at__lte=demo.filled_at).values_list("pk", flat=True))
+    untouched = demo.books.filter(saved_at__lte=demo.filled_at)
+    unsold = untouched.exclude(pk__in=ordered_ebooks().values("book"))
+    books = list(unsold.values_list("pk", flat=True))
     members = list(demo.members.values_list("pk", flat=True))
     clubs.remove(members)
     _delete_conversations_with(members)

@@ -8,7 +8,8 @@ from analytics.models import DailyViews
 from core.errors import Conflict
 from messenger.models import Conversation
 from project.demo.fill import fill_empty_site
-from shop.models import Author, Book, Tag
+from shop.models import Author, Book, Chapter, Edition, Tag
+from shop.publishing import editing
 from social.models import Follow
 
 
@@ -28,7 +29,7 @@ def test_the_demo_brings_the_site_to_life_and_goes_without_a_trace(db, client, d
     assert client.get("/messages/").context["summaries"]
 
     remove()
-    for model in (Book, Author, Tag, Follow, Conversation, DailyViews):
+    for model in (Book, Chapter, Author, Tag, Follow, Conversation, DailyViews):
         assert not model.objects.exists(), model
     assert (Member.objects.get().username, drift()) == ("new", [])
     assert not client.get("/").context["ranking"].places
@@ -59,3 +60,23 @@ def test_removal_keeps_what_is_the_owners(make_book, make_member, make_order, tm
     assert {book.sku for book in Book.objects.all()} == {"own", "demo-moby-dick"}
     assert Book.objects.get(tags__slug="romance", authors__name="Jane Austen").sku == "own"
     assert order.lines.get().title == "Frankenstein"
+
+
+def test_the_serials_can_be_read_at_once_and_stay_if_edited_or_bought(buy_ebook, make_member):
+    fill_empty_site()
+    running, *sold = Edition.objects.order_by("pk")
+    assert running.is_serial
+    assert [(c.is_free, c.is_published) for c in running.chapters.all()] == [
+        *[(True, True)] * 3,
+        (True, False),
+    ]
+    for edition in sold:
+        assert edition.book.sells_ebook
+        assert [c.is_free for c in edition.chapters.published()] == [True, False, False]
+    assert all(400 <= chapter.words <= 650 for chapter in Chapter.objects.all())
+
+    editing.set_options(running.book, free_chapters=2, is_serial=True)
+    buy_ebook(make_member("buyer"), sold[0].book)
+    remove()
+    assert set(Book.objects.all()) == {running.book, sold[0].book}
+    assert Chapter.objects.count() == 7

@@ -72,7 +72,7 @@ def test_after_up_is_killed_the_next_takes_over_and_ctrl_c_leaves_nothing(site):
     assert site.run("token", "demo-jo").returncode == 0 and site.is_healthy()
     site.up()
     assert site.pid("web") != orphan and site.pid("mysql")
-    assert site.get("/api/v1/books").json()["count"] == 150
+    assert site.get("/api/v1/books").json()["count"] == 153
     assert site.interrupt() == 0
     assert site.processes() == []
     assert list(site.home.glob("run/*.pid")) == []

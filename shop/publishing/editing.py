@@ -55,3 +55,15 @@ def add_chapter(
     chapter.save()
     chapters_changed(edition)
     return chapter
+
+
+@atomic_write
+def set_options(
+    book: Book, *, free_chapters: int | None, is_serial: bool, is_right_to_left: bool = False
+) -> Edition:
+    edition = locked_edition(book)
+    edition.free_chapters, edition.is_serial = free_chapters, is_serial
+    edition.is_right_to_left = is_right_to_left
+    edition.save()
+    chapters_changed(edition, matches_file=edition.matches_file)
+    return edition

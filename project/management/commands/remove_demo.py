@@ -14,6 +14,5 @@ class Command(BaseCommand):
             f"Removed the demo: {removal.books} books and {removal.members} fictional members."
         )
         if removal.kept_skus:
-            self.stdout.write(
-                f"Kept, as you edited or imported them: {', '.join(removal.kept_skus)}"
-            )
+            kept = ", ".join(removal.kept_skus)
+            self.stdout.write(f"Kept, as they were edited, imported or sold as e-books: {kept}")

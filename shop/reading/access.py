@@ -35,11 +35,20 @@ class Access:
     def may_know_of(self, chapter: Chapter) -> bool:
         return chapter.is_published or self.is_editor
 
+    def is_open(self, chapter: Chapter) -> bool:
+        """To this person as a reader, whether or not they are an editor too."""
+        return chapter.is_published and (self.edition.is_free(chapter.position) or self.has_bought)
+
     def may_read(self, chapter: Chapter) -> bool:
-        is_open = chapter.is_published and (
-            self.edition.is_free(chapter.position) or self.has_bought
-        )
-        return is_open or self.is_editor
+        return self.is_open(chapter) or self.is_editor
+
+    def chapter(self, number: int, *, with_text: bool = True) -> Chapter:
+        """One that this person may know of. Its text is shown only if they `may_read` it."""
+        chapters = self.edition.chapters.all()
+        chapter = get_object_or_404(chapters if with_text else chapters.without_text(), number=number)
+        if not self.may_know_of(chapter):
+            raise Http404
+        return chapter
 
 
 def access_to(sku: str, member: Member | None) -> Access:

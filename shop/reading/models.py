@@ -1,0 +1,57 @@
+"""Where each member is in each book. Written through `shop.reading.marking`."""
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from shop.catalogue.models import Book
+from shop.publishing.models import Chapter
+
+
+class Place(models.Model):
+    member = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="places")
+    book = models.ForeignKey(Book, models.CASCADE, related_name="places")
+    chapter = models.ForeignKey(Chapter, models.SET_NULL, null=True, related_name="+")
+    paragraph = models.PositiveIntegerField(default=1)
+    # How much of the chapter lies behind, from 0; it is 1 only once the end was reached.
+    share = models.FloatField(default=0)
+    read_at = models.DateTimeField()
+    # When the last page was last reached. Reading the book again does not clear it.
+    finished_at = models.DateTimeField(null=True)
+    # The browser tab that saved it, which may save again without asking.
+    tab = models.CharField(max_length=32, blank=True)
+
+    # To find it again in a changed book: the chapter as it was, and how the paragraph and
+    # its two neighbours began.
+    position = models.PositiveIntegerField()
+    chapter_changed_at = models.DateTimeField()
+    passage = models.JSONField(default=list)
+
+    # Added by `shop.reading.places`, which is how to fetch a place that is to be shown.
+    words_before: int
+    words_after: int
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["member", "book"], name="one_place_per_book")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.member}: {self.book}"
+
+    @property
+    def url(self) -> str:
+        return reverse("shop:read", args=[self.book.sku])
+
+    @property
+    def is_finished(self) -> bool:
+        return self.finished_at is not None and not self.words_after
+
+    @property
+    def percent(self) -> int:
+        """Of the words published so far; 100 only when nothing is left."""
+        if self.is_finished or (self.share == 1 and not self.words_after):
+            return 100
+        words = self.chapter.words if self.chapter else 0
+        whole = self.words_before + words + self.words_after
+        return min(99, int(100 * (self.words_before + self.share * words) / max(whole, 1)))

@@ -1,0 +1,89 @@
+"""Places as they are shown and resumed, in the book as it is now."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
+
+from accounts.models import Member
+from shop.orders.access import open_ebooks
+from shop.publishing import paragraphs
+from shop.publishing.models import Chapter
+from shop.reading import passages
+from shop.reading.access import Access
+from shop.reading.models import Place
+
+
+class Spot(NamedTuple):
+    chapter: Chapter
+    paragraph: int = 1
+
+
+def of(member: Member, book_ids: Iterable[int]) -> dict[int, Place]:
+    """By book, for those that the member has begun; in one query."""
+    return {place.book_id: place for place in _measured(member).filter(book__in=book_ids)}
+
+
+def to_continue(member: Member, most: int) -> list[Place]:
+    """The latest first. A serial comes back when it has a new chapter."""
+    may_open = Q(book__is_listed=True) | Q(book__in=open_ebooks(member).values("book"))
+    more_to_read = Q(words_after__gt=0) | Q(share__lt=1, finished_at=None)
+    places = _measured(member).filter(may_open, more_to_read, book__has_chapters=True)
+    return list(places.order_by("-read_at")[:most])
+
+
+def _measured(member: Member) -> QuerySet[Place]:
+    def words(side: str) -> Coalesce:
+        chapters = Chapter.objects.published().filter(edition=OuterRef("book"))
+        chapters = chapters.filter(**{f"position__{side}": OuterRef("here")}).order_by()
+        total = chapters.values("edition").annotate(total=Sum("words")).values("total")
+        return Coalesce(Subquery(total), 0)
+
+    places = Place.objects.filter(member=member).select_related("book", "chapter")
+    return (
+        places.defer("passage", "book__description", "chapter__html", "chapter__markdown")
+        .annotate(here=Coalesce("chapter__position", "position"))
+        .annotate(words_before=words("lt"), words_after=words("gt"))
+    )
+
+
+def kept(access: Access) -> Place | None:
+    if access.member is None:
+        return None
+    return Place.objects.filter(member=access.member, book=access.edition.pk).first()
+
+
+def paragraph_in(chapter: Chapter, place: Place) -> int:
+    """The place's paragraph in its own chapter, which may have been corrected since."""
+    if place.chapter_changed_at == chapter.changed_at or not place.passage:
+        return place.paragraph
+    return passages.find(place.passage, paragraphs.texts(chapter.html), place.paragraph).paragraph
+
+
+def locate(access: Access, place: Place) -> Spot | None:
+    """None only if the book has no published chapter left."""
+    listed = access.listed_chapters().without_text()
+    if chapter := listed.filter(pk=place.chapter_id or 0).first():
+        return Spot(chapter, paragraph_in(chapter, place))
+    # Its chapter is gone. The text may have moved into a neighbour; if not, go on from the gap.
+    nearby = [
+        *listed.filter(position__gte=place.position)[:2],
+        *listed.filter(position__lt=place.position).reverse()[:1],
+    ]
+    best, spot = 1.0, Spot(nearby[0]) if nearby else None
+    for chapter in filter(access.may_read, nearby if place.passage else []):
+        match = passages.find(place.passage, paragraphs.texts(chapter.html), place.paragraph)
+        if match.likeness > best:
+            best, spot = match.likeness, Spot(chapter, match.paragraph)
+    return spot
+
+
+def resume(access: Access, place: Place) -> Spot | None:
+    """As `locate`, but a chapter that was read to its end leads on to the next."""
+    spot = locate(access, place)
+    if spot and place.share == 1 and spot.chapter.pk == place.chapter_id:
+        later = access.listed_chapters().filter(position__gt=spot.chapter.position)
+        if (following := later.without_text().first()) and access.may_read(following):
+            return Spot(following)
+    return spot

@@ -21,7 +21,7 @@ def used_site(make_book, ann, bob, api, client):
     send(sender=ann, recipient=bob, text="Hi", key="k")
     client.get("/books/a/")
     client.post("/cart/add/a/")
-    for path in ("/tags", "/following", "/followers", "/friends"):
+    for path in ("/tags", "/books?tags=sea", "/following", "/followers", "/friends"):
         api(ann)("GET", path)
         api(bob)("GET", path)
 

@@ -10,12 +10,10 @@ from tempfile import SpooledTemporaryFile
 from types import FrameType
 from typing import IO, Any
 
-from a2wsgi import WSGIMiddleware
-
 from core.errors import Refusal
 from messenger.live.endpoint import Event, Events, Receive, Send
+from project.threads import Threads
 
-CHUNK_BYTES = 256 * 1024
 HEADERS_BY_STATUS = {
     HTTPStatus.UNAUTHORIZED: [(b"www-authenticate", b"Bearer")],
     HTTPStatus.METHOD_NOT_ALLOWED: [(b"allow", b"GET")],
@@ -43,7 +41,7 @@ class Gateway:
     ) -> None:
         """`allowance` gives, from a request's cookies, its limit where it announces more."""
         self.allowance = allowance
-        self.pool: Any = WSGIMiddleware(wsgi_application, workers=threads)
+        self.threads = Threads(wsgi_application, threads)
         self.max_body_bytes = max_body_bytes
         self.body_seconds = body_seconds
         self.free_places = threads + max_waiting
@@ -51,8 +49,7 @@ class Gateway:
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await self.pool(scope, receive, send)
-            return
+            raise ValueError(f"Only HTTP is served, not {scope['type']}.")
         if scope["path"] == "/events":
             await self._stream(scope, receive, send)
             return
@@ -97,18 +94,13 @@ class Gateway:
             raise Rejected(HTTPStatus.SERVICE_UNAVAILABLE, "The site is busy. Try again shortly.")
         size = body.tell()
         body.seek(0)
-
-        async def replay() -> Event:
-            chunk = body.read(CHUNK_BYTES)
-            return {"type": "http.request", "body": chunk, "more_body": body.tell() < size}
-
         # Django reads no body without a length, which a chunked request lacks. And a name with
         # an underscore could pose, in WSGI, as the header with a hyphen.
         headers = [h for h in scope["headers"] if h[0] != b"content-length" and b"_" not in h[0]]
         headers.append((b"content-length", b"%d" % size))
         self.free_places -= 1
         try:
-            await self.pool({**scope, "headers": headers}, replay, send)
+            await self.threads.serve({**scope, "headers": headers}, body, send)
         finally:
             self.free_places += 1
 

@@ -50,6 +50,7 @@ class Web(Service):
             f"--port={self.address.port}",
             f"--workers={_process_count('BOOKHALL_WEB_PROCESSES')}",
             "--lifespan=off",
+            "--ws=none",
             "--log-level=warning",
             "--no-access-log",
             "--no-server-header",

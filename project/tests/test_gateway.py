@@ -1,4 +1,5 @@
 import asyncio
+import io
 from threading import Event
 
 from project.gateway import Gateway
@@ -10,8 +11,8 @@ def echo(environ, start_response):
     return [environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))]
 
 
-async def request(gateway, chunks=(b"",), *, headers=(), stall=False):
-    events, sent = list(chunks), []
+async def request(gateway, chunks=(b"",), *, headers=(), stall=False, sent=None):
+    events, sent = list(chunks), [] if sent is None else sent
 
     async def receive():
         if not events:
@@ -29,6 +30,21 @@ async def request(gateway, chunks=(b"",), *, headers=(), stall=False):
 def test_a_chunked_body_arrives_whole():
     gateway = Gateway(echo, max_body_bytes=10)
     assert asyncio.run(request(gateway, [b"ab", b"cd"])) == (200, b"abcd")
+
+
+def test_a_long_answer_leaves_in_pieces_and_is_closed():
+    sent, answer = [], io.BytesIO(b"line\n" * 200_000)
+
+    def download(environ, start_response):
+        start_response("200 OK", [])
+        return answer
+
+    assert (
+        asyncio.run(request(Gateway(download, max_body_bytes=1), sent=sent))[1]
+        == b"line\n" * 200_000
+    )
+    assert [event["more_body"] for event in sent[1:]] == [True, True, True, False]
+    assert answer.closed
 
 
 def test_a_body_past_the_limit_is_refused_whether_announced_or_not():

@@ -7,6 +7,7 @@ from analytics import ranking
 from project.models import Demo
 from shop.catalogue.expression import Expression
 from shop.models import Book
+from shop.reading import places, shelf
 from shop.search.chips import Chips
 from shop.search.finding import find
 from shop.search.sorting import Sort
@@ -18,6 +19,8 @@ def home_page(request: HttpRequest) -> HttpResponse:
     member = signed_in(request)
     everything = find()
     context = {
+        "continuing": places.to_continue(member, 3) if member else [],
+        "read_now": shelf.to_begin(member, 6),
         "book_count": everything.count,
         "tags": Chips(Expression(), everything, most=10).offers,
         "ranking": ranking.latest(6),

@@ -80,10 +80,11 @@ def locate(access: Access, place: Place) -> Spot | None:
 
 
 def resume(access: Access, place: Place) -> Spot | None:
-    """As `locate`, but a chapter that was read to its end leads on to the next."""
+    """As `locate`, but whoever had caught up with a serial goes on to its new chapter."""
     spot = locate(access, place)
     if spot and place.share == 1 and spot.chapter.pk == place.chapter_id:
         later = access.listed_chapters().filter(position__gt=spot.chapter.position)
-        if (following := later.without_text().first()) and access.may_read(following):
+        following = later.without_text().first()
+        if following and following.publish_at and following.publish_at > place.read_at:
             return Spot(following)
     return spot

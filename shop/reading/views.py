@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -32,16 +32,16 @@ per_visitor = cache_control(private=True, no_cache=True)
 @per_visitor
 @public_page
 def resume(request: HttpRequest, sku: str) -> HttpResponse:
-    """To a member's place, or the `chapter` that a guest's browser remembers, or the start."""
+    """To the `chapter` that a guest's browser remembers, or a member's place, or the start."""
     access = access_to(sku, signed_in(request))
-    if (place := places.kept(access)) and (spot := places.resume(access, place)):
-        return redirect(f"{spot.chapter.get_absolute_url()}#place")
     listed = access.listed_chapters().without_text()
     remembered = request.GET.get("chapter", "")
     if re.fullmatch("[0-9]{1,9}", remembered) and (
         chapter := listed.filter(number=int(remembered)).first()
     ):
         return redirect(f"{chapter.get_absolute_url()}#place")
+    if (place := places.kept(access)) and (spot := places.resume(access, place)):
+        return redirect(f"{spot.chapter.get_absolute_url()}#place")
     if chapter := listed.first():
         return redirect(chapter.get_absolute_url() + ("" if remembered else "#resume"))
     return redirect("shop:contents", sku)
@@ -82,8 +82,6 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
 def contents_page(request: HttpRequest, sku: str) -> HttpResponse:
     access = access_to(sku, signed_in(request))
     context = _frame(request, access)
-    if not access.edition.book.has_chapters:
-        raise Http404
     chapters = access.edition.chapters.all() if access.is_editor else access.listed_chapters()
     start = reverse("shop:read", args=[sku])
     context["place"] = places.kept(access)
@@ -117,14 +115,14 @@ def _text_at_place(
     access: Access, chapter: Chapter, bearings: Bearings, is_reading: bool
 ) -> dict[str, Any]:
     place = places.kept(access)
-    found = {"text": chapter.html, "had_place": place is not None}
+    found: dict[str, Any] = {"text": chapter.html}
     if place and place.chapter_id == chapter.pk:
         return found | _anchored(chapter, places.paragraph_in(chapter, place))
     if place is None or (bearings.previous and bearings.previous.pk == place.chapter_id):
         # Only reading on moves the place. A glance at another chapter, or an old tab, does not.
         if is_reading:
             marking.begin_chapter(access, chapter)
-        return found
+        return found | {"paragraph": 1} if access.member else found
     spot = places.locate(access, place)
     if spot and spot.chapter.pk == chapter.pk:
         return found | _anchored(chapter, spot.paragraph)

@@ -1,0 +1,17 @@
+"""Books that anyone can begin at once."""
+
+from django.db.models import Exists, F, OuterRef, Q
+
+from accounts.models import Member
+from shop.catalogue.models import Book
+from shop.publishing.models import Chapter
+
+
+def to_begin(member: Member | None, most: int) -> list[Book]:
+    """With a free chapter out, and not begun by this member; the most read first."""
+    is_free = Q(edition__free_chapters=None) | Q(position__lte=F("edition__free_chapters"))
+    opening = Chapter.objects.published().filter(is_free, edition=OuterRef("pk"))
+    books = Book.objects.for_cards().filter(Exists(opening), edition__isnull=False)
+    if member:
+        books = books.exclude(places__member=member)
+    return list(books.order_by("-popularity", "-pk")[:most])

@@ -45,7 +45,9 @@ class Access:
     def chapter(self, number: int, *, with_text: bool = True) -> Chapter:
         """One that this person may know of. Its text is shown only if they `may_read` it."""
         chapters = self.edition.chapters.all()
-        chapter = get_object_or_404(chapters if with_text else chapters.without_text(), number=number)
+        chapter = get_object_or_404(
+            chapters if with_text else chapters.without_text(), number=number
+        )
         if not self.may_know_of(chapter):
             raise Http404
         return chapter

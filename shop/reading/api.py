@@ -87,7 +87,11 @@ def get_chapter(request: HttpRequest, sku: str, number: int) -> dict[str, Any]:
     if not access.may_read(chapter):
         raise Forbidden(_("This chapter is for those who have bought the e-book."))
     url = site_address(request, chapter.get_absolute_url())
-    return _described(chapter) | {"url": url, "paragraphs": chapter.paragraphs, "html": chapter.html}
+    return _described(chapter) | {
+        "url": url,
+        "paragraphs": chapter.paragraphs,
+        "html": chapter.html,
+    }
 
 
 @router.get("/books/{sku}/place", response=PlaceOut)

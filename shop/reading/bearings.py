@@ -40,7 +40,9 @@ def bearings_of(chapter: Chapter, access: Access) -> Bearings:
 
 def language_tag(book: Book) -> str:
     """For `lang`: "en" for "eng". It is empty, which means unknown, for what is not a code."""
-    found = re.fullmatch(r"([A-Za-z]{2,3})((?:-[A-Za-z0-9]{1,8})*)", book.language.replace("_", "-"))
+    found = re.fullmatch(
+        r"([A-Za-z]{2,3})((?:-[A-Za-z0-9]{1,8})*)", book.language.replace("_", "-")
+    )
     if not found:
         return ""
     code = found[1].lower()

@@ -108,4 +108,5 @@ def _paragraph_meant(report: Report, texts: list[str]) -> int:
 
 
 def _share_before(paragraph: int, texts: list[str]) -> float:
-    return sum(map(len, texts[: paragraph - 1])) / (sum(map(len, texts)) + 1)
+    lengths = [len(text) + 1 for text in texts]  # A picture has no text, and still counts.
+    return sum(lengths[: paragraph - 1]) / (sum(lengths) or 1)

@@ -58,7 +58,9 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     if not access.may_read(chapter):
         context["unpaid_order"] = _unpaid_order(access)
         return render(request, "reading/locked.html", context, status=403)
-    is_reading = request.method == "GET" and "prefetch" not in request.headers.get("Sec-Purpose", "")
+    is_reading = request.method == "GET" and "prefetch" not in request.headers.get(
+        "Sec-Purpose", ""
+    )
     if is_reading and chapter.is_published:
         chapter_opened.send(Chapter, request=request, book=access.edition.book)
     context |= _text_at_place(access, chapter, bearings, is_reading)

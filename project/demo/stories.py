@@ -11,7 +11,7 @@ from django.utils import timezone
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.names import read_authors, read_tags
 from shop.models import Chapter
-from shop.publishing import editing, manuscript
+from shop.publishing import editing, writing
 
 FOLDER = Path(__file__).with_name("serials")
 AUTHOR = "A language model"
@@ -80,7 +80,4 @@ def _add(story: Story) -> None:
     latest = len(chapters) - 1 if is_running else len(chapters)
     for position, (title, text) in enumerate(chapters, start=1):
         when = timezone.now() - SINCE_THE_LATEST + (position - latest) * BETWEEN_CHAPTERS
-        html = manuscript.render(text).html
-        editing.add_chapter(
-            book, title=title, clean_html=html, markdown=text.strip(), publish_at=when
-        )
+        writing.write_chapter(book, title=title, markdown=text.strip(), publish_at=when)

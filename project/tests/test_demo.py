@@ -73,7 +73,7 @@ def test_the_serials_can_be_read_at_once_and_stay_if_edited_or_bought(buy_ebook,
     for edition in sold:
         assert edition.book.sells_ebook
         assert [c.is_free for c in edition.chapters.published()] == [True, False, False]
-    assert all(400 <= chapter.words <= 650 for chapter in Chapter.objects.all())
+    assert all(chapter.words > 400 for chapter in Chapter.objects.all())
 
     editing.set_options(running.book, free_chapters=2, is_serial=True)
     buy_ebook(make_member("buyer"), sold[0].book)

@@ -3,14 +3,17 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 import shop.catalogue.label_admin  # noqa: F401
 from shop.catalogue import editing
 from shop.catalogue.book_form import COLUMNS, BookForm
 from shop.catalogue.models import Book
 from shop.orders.access import ordered_ebooks
+from shop.publishing.models import Chapter
 from shop.storefront import details
 from shop.storefront.money import written
 
@@ -65,17 +68,27 @@ class BookAdmin(admin.ModelAdmin[Book]):
     def print_price(self, book: Book) -> str | None:
         return None if book.price is None else written(book.price, details.current().currency)
 
+    @admin.display(description=_("Chapters"))
+    def chapters(self, book: Book) -> str:
+        count = Chapter.objects.filter(edition=book.pk).count()
+        some = ngettext("Edit %d chapter", "Edit %d chapters", count) % count
+        url = reverse("admin:shop_edition_change", args=[book.pk])
+        return format_html('<a href="{}">{}</a>', url, some if count else _("Write the first"))
+
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """The lists of authors and tags link to their books."""
         return lookup in ("authors", "tags") or super().lookup_allowed(lookup, value, request)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Book | None = None) -> list[str]:
-        return ["sku"] if obj else []  # Addresses and imports know a book by it.
+        return ["sku", "chapters"] if obj else []  # Addresses and imports know a book by it.
 
     def get_fieldsets(self, request: HttpRequest, obj: Book | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
             # Read-only pages show model fields alone.
             return [(None, {"fields": ["sku", "byline", "tags", "series", "publisher", *COLUMNS]})]
+        if obj and request.user.has_perm("shop.change_chapter"):
+            first, *others = self.fieldsets
+            return [first, (_("Reading online"), {"fields": ["chapters"]}), *others]
         return self.fieldsets
 
     def save_model(self, request: HttpRequest, obj: Book, form: BookForm, change: bool) -> None:
@@ -87,7 +100,10 @@ class BookAdmin(admin.ModelAdmin[Book]):
         sold = titles.keys() & set(ordered_ebooks().values_list("book", flat=True).distinct())
         reason = _("%s: buyers still download its e-book. Unlist the book instead.")
         protected = [reason % titles[pk] for pk in sorted(sold)]
-        return list(titles.values()), {self.opts.verbose_name_plural: len(titles)}, set(), protected
+        counts = {self.opts.verbose_name_plural: len(titles)}
+        if chapters := Chapter.objects.filter(edition__book__in=objs).count():
+            counts[_("chapters")] = chapters
+        return list(titles.values()), counts, set(), protected
 
     def delete_model(self, request: HttpRequest, obj: Book) -> None:
         self.delete_queryset(request, Book.objects.filter(pk=obj.pk))

@@ -20,6 +20,8 @@ from shop.catalogue.models import (
     private_files,
 )
 from shop.catalogue.names import author_ids, publisher_ids, series_ids, tag_ids
+from shop.publishing.files import discard
+from shop.publishing.models import Illustration
 
 __all__ = ["Edit", "compare", "delete_books", "delete_tags", "save_books"]
 
@@ -101,6 +103,7 @@ def _discard_files_of(ids: Collection[int]) -> None:
             after_commit(Picture(cover).delete)
         if ebook:
             after_commit(private_files().delete, ebook)
+    discard(Illustration.objects.filter(chapter__edition__in=ids))
 
 
 @atomic_write

@@ -12,6 +12,8 @@ from shop.desk import roles
 SECTION_OF = {
     "orders": "orders",
     "stripe_checkout": "orders",
+    "publishing": "publishing",
+    "epub": "publishing",
     "storefront": "settings",
     "checkout": "settings",
 }
@@ -20,7 +22,12 @@ COME_FIRST = {"Order", "Book", "Storefront"}
 
 def sections(request: HttpRequest, models: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Takes and gives entries as `AdminSite.get_app_list` has them."""
-    titles = {"orders": _("Selling"), "catalogue": _("Catalogue"), "settings": _("Shop settings")}
+    titles = {
+        "orders": _("Selling"),
+        "catalogue": _("Catalogue"),
+        "publishing": _("Publishing"),
+        "settings": _("Shop settings"),
+    }
     pages: dict[str, list[dict[str, Any]]] = {name: [] for name in titles}
     for model in sorted(models, key=lambda model: model["object_name"] not in COME_FIRST):
         package = model["model"].__module__.split(".")[1]

@@ -1,5 +1,6 @@
 """A chapter's Markdown as HTML, in the same form as an imported chapter's."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from core import markup
 from core.errors import Invalid
 
 MAX_CHARACTERS = 200_000
+MAX_LABEL = 100
 PICTURES = "images/"
 LAYOUTS = ("verse", "centred", "right")
 
@@ -40,6 +42,9 @@ def render(text: str, pictures: Collection[str] = ()) -> Rendered:
     """`pictures` are the names of the chapter's own. Any other is shown as its description."""
     if len(text) > MAX_CHARACTERS:
         raise Invalid(_("A chapter may have at most %s characters.") % f"{MAX_CHARACTERS:,}")
+    # The plug-in looks for a label's end from every `[^`, which could take quadratic time.
+    if re.search(rf"\[\^[^ \n\]]{{{MAX_LABEL + 1}}}", text):
+        raise Invalid(_("A footnote's label may have at most %d characters.") % MAX_LABEL)
     env: dict[str, Any] = {}
     tokens = _MARKDOWN.parse(text, env)
     _break_verse_lines(tokens)

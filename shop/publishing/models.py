@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from core.fields import ExactCharField
+from core.text import digest
 from shop.catalogue.models import Book, private_files
 
 
@@ -26,6 +27,8 @@ class Edition(models.Model):
     is_right_to_left = models.BooleanField(_("written right to left"), default=False)
     # The book's e-book file holds exactly these chapters, so buyers may have it as it is.
     matches_file = models.BooleanField(default=False, editable=False)
+    # The highest number that a chapter has had, so that no address is used twice.
+    last_number = models.PositiveIntegerField(default=0, editable=False)
 
     class Meta:
         verbose_name = _("online edition")
@@ -37,6 +40,12 @@ class Edition(models.Model):
     def is_free(self, position: int) -> bool:
         """Drafts keep their places, so that withdrawing a chapter never opens a paid one."""
         return self.free_chapters is None or position <= self.free_chapters
+
+
+class State(models.TextChoices):
+    DRAFT = "draft", _("Draft")
+    SCHEDULED = "scheduled", _("Scheduled")
+    PUBLISHED = "published", _("Published")
 
 
 class ChapterQuerySet(models.QuerySet["Chapter"]):
@@ -91,6 +100,22 @@ class Chapter(models.Model):
     @property
     def is_free(self) -> bool:
         return self.edition.is_free(self.position)
+
+    @property
+    def state(self) -> State:
+        if self.publish_at is None:
+            return State.DRAFT
+        return State.PUBLISHED if self.is_published else State.SCHEDULED
+
+    @property
+    def is_imported(self) -> bool:
+        return bool(self.source or (self.html and not self.markdown))
+
+    @property
+    def version(self) -> str:
+        """Changes with whatever the editor's form can change."""
+        time = self.publish_at and self.publish_at.timestamp()
+        return digest(repr((self.title, self.markdown, time)))
 
 
 class Illustration(models.Model):

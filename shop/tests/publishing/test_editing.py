@@ -1,0 +1,134 @@
+from functools import partial
+
+import pytest
+from django.utils import timezone
+
+from core import images
+from core.errors import Conflict, Invalid
+from shop.catalogue.editing import delete_books
+from shop.catalogue.models import private_files
+from shop.models import Book, Chapter, Edition
+from shop.publishing import editing, writing
+
+
+def order():
+    positions, numbers = zip(*Chapter.objects.values_list("position", "number"), strict=True)
+    assert list(positions) == list(range(1, len(positions) + 1))
+    return list(numbers)
+
+
+def edit(chapter, **changes):
+    values = {"title": chapter.title, "publish_at": chapter.publish_at, **changes}
+    return writing.edit_chapter(chapter, version=chapter.version, **values)
+
+
+def test_moving_keeps_addresses_and_closes_gaps(make_edition):
+    one, _, _, four = make_edition("a", chapters=4).chapters.all()
+    editing.move_chapter(one, 3)
+    assert order() == [2, 3, 1, 4]
+    editing.move_chapter(four, -5)
+    assert order() == [4, 2, 3, 1]
+    editing.move_chapter(four, 99)
+    assert order() == [2, 3, 1, 4]
+
+
+def test_a_deleted_chapters_number_is_not_used_again(make_edition):
+    edition = make_edition("a")
+    for chapter in edition.chapters.all():
+        editing.delete_chapter(chapter)
+    assert not Book.objects.get().has_chapters
+    writing.write_chapter(edition.book, title="New", markdown="Text", publish_at=None)
+    assert order() == [4] and Book.objects.get().has_chapters
+
+
+def test_deleting_a_free_chapter_opens_no_paid_one(make_edition):
+    editing.delete_chapter(make_edition("a", free=2).chapters.first())
+    assert [chapter.is_free for chapter in Chapter.objects.all()] == [True, False]
+
+
+def test_buyers_are_not_left_with_nothing(make_edition, buy_ebook, ann):
+    edition = make_edition("a", chapters=1)
+    buy_ebook(ann, Book.objects.get())
+    with pytest.raises(Conflict, match="buyers"):
+        editing.delete_chapter(edition.chapters.get())
+    assert order() == [1]
+
+
+@pytest.mark.parametrize(
+    ("change", "matches"),
+    [
+        (edit, True),
+        (editing.unpublish, True),
+        (partial(editing.move_chapter, position=1), True),
+        (lambda c: editing.set_options(c.edition.book, free_chapters=2, is_serial=True), True),
+        (partial(edit, title="Other"), False),
+        (partial(editing.move_chapter, position=2), False),
+        (editing.delete_chapter, False),
+    ],
+)
+def test_the_file_matches_until_the_chapters_differ(make_edition, change, matches):
+    chapter = make_edition("a", chapters=2).chapters.first()
+    Edition.objects.update(matches_file=True)
+    change(chapter)
+    assert Edition.objects.get().matches_file == matches
+
+
+def test_an_imported_text_cannot_be_written_over(make_edition):
+    with pytest.raises(Conflict, match="EPUB"):
+        edit(make_edition("a", chapters=1).chapters.get(), markdown="Mine")
+
+
+def test_an_empty_chapter_is_not_published(draft):
+    with pytest.raises(Invalid, match="draft"):
+        edit(draft, markdown="", publish_at=timezone.now())
+    assert Chapter.objects.get().markdown == "First."
+
+
+def test_of_two_editors_at_once_one_is_told(draft, race):
+    results = race([partial(edit, draft, markdown=text) for text in ("Mine.", "Yours.")])
+    (saved,) = (result for result in results if isinstance(result, Chapter))
+    assert Chapter.objects.get().markdown == saved.markdown
+
+
+def test_simultaneous_writes_leave_the_order_whole(make_edition, race):
+    edition = make_edition("a", chapters=4)
+    one, two, _, four = edition.chapters.all()
+    write = partial(writing.write_chapter, edition.book, markdown="Text", publish_at=None)
+    moves = [partial(editing.move_chapter, one, 4), partial(editing.move_chapter, four, 1)]
+    writes = [partial(write, title=title) for title in "XY"]
+    race([*moves, *writes, partial(editing.delete_chapter, two)])
+    assert sorted(order()) == [1, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize(
+    "delete",
+    [
+        lambda chapter: writing.remove_picture(chapter, "map.webp"),
+        editing.delete_chapter,
+        lambda chapter: delete_books([chapter.edition_id]),
+    ],
+)
+def test_a_pictures_file_goes_with_it(draft, png, delete):
+    file = writing.add_picture(draft, "Map.png", images.resize(png)).file.name
+    assert private_files().exists(file)
+    delete(draft)
+    assert not private_files().exists(file)
+
+
+def test_a_file_that_another_chapter_shows_stays(draft, png):
+    file = writing.add_picture(draft, "map.png", images.resize(png)).file.name
+    other = writing.write_chapter(draft.edition.book, title="Two", markdown="", publish_at=None)
+    other.illustrations.create(name="map.webp", file=file)
+    editing.delete_chapter(draft)
+    assert private_files().exists(file)
+
+
+def test_pictures_get_names_of_their_own_up_to_a_limit(draft, png, monkeypatch):
+    monkeypatch.setattr(writing, "MAX_PICTURES", 2)
+    edit(draft, markdown="![](images/picture-2.webp)")
+    add = partial(writing.add_picture, draft, "지도.png", images.resize(png))
+    assert [add().name, add().name] == ["picture.webp", "picture-2.webp"]
+    with pytest.raises(Conflict, match="shows"):
+        writing.remove_picture(draft, "picture-2.webp")
+    with pytest.raises(Invalid, match="at most 2"):
+        add()

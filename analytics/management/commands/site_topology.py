@@ -1,0 +1,38 @@
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from rich.console import Console
+from rich.progress import track
+
+from analytics.own_topology.pages import site_pages
+from analytics.own_topology.saving import save
+from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.options import OUTPUT_FORMATS
+
+
+class Command(BaseCommand):
+    help = "Write this site's word counts and links from its catalogue, for sessionize --topology."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--out", type=Path, required=True, metavar="DIR", help="where the two tables go"
+        )
+        parser.add_argument("--format", choices=OUTPUT_FORMATS, default=OUTPUT_FORMATS[0])
+        parser.add_argument("--merge", type=Path, metavar="DIR", help="add this crawl of the site")
+
+    def handle(self, *, out: Path, format: str, merge: Path | None, **options: Any) -> None:
+        pages = track(
+            site_pages(),
+            "Reading the catalogue",
+            console=Console(stderr=True),
+            transient=True,
+            disable=not sys.stderr.isatty(),
+        )
+        try:
+            page_count, link_count = save(pages, out, format, merge)
+        except SessionizerError as error:
+            raise CommandError(error) from error
+        self.stdout.write(f"{page_count:,} pages and {link_count:,} links written to {out}.")

@@ -1,0 +1,35 @@
+import pytest
+from allauth.account.models import EmailAddress
+from django.utils import timezone
+
+from shop.publishing.editing import add_chapter
+
+
+@pytest.fixture
+def serial(make_edition):
+    """“Tides”, by Ida Marsh, with one free chapter that is out and not yet announced."""
+    return make_edition("tides", chapters=1, title="Tides", authors="Ida Marsh").book
+
+
+@pytest.fixture
+def author(serial):
+    return serial.authors.get()
+
+
+@pytest.fixture
+def publish(db):
+    def add(book, title="Ebb", html="<p>The secret of the harbour.</p>", **when):
+        when = {"publish_at": timezone.now(), **when}
+        return add_chapter(book, title=title, clean_html=html, **when)
+
+    return add
+
+
+@pytest.fixture
+def confirm(db):
+    def confirm_address(member, verified=True):
+        email = f"{member.username}@example.org"
+        EmailAddress.objects.create(user=member, email=email, primary=True, verified=verified)
+        return member
+
+    return confirm_address

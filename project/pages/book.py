@@ -7,8 +7,10 @@ from analytics import counting, ranking
 from analytics.viewers import page_viewer
 from messenger.clubs.directory import now_reading
 from shop.catalogue.structured_data import book_json_ld
+from shop.library.copies import copy_if_bought
+from shop.library.outline import outline_of
 from shop.models import Author, Book
-from shop.orders.access import open_ebooks
+from shop.reading import places
 
 SHOWN_PLACES = 10
 SHELF = 6
@@ -23,12 +25,16 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
     authors = [credit.author for credit in book.credits.select_related("author")]
     tags = list(book.tags.order_by("slug"))
     same_series = _same_series(book)
+    member = signed_in(request)
+    kept = places.of(member, [book.pk]) if member and book.has_chapters else {}
     context = {
         "book": book,
         "authors": authors,
         "tags": tags,
         "place": place if place and place <= SHOWN_PLACES else None,
-        "owns_ebook": _owns_ebook(request, book),
+        "outline": outline_of(book),
+        "copy": copy_if_bought(member, book) if member else None,
+        "bookmark": kept.get(book.pk),
         "clubs": now_reading(book),
         "same_series": same_series,
         "same_author": _by(authors[0], besides=[book, *same_series]) if authors else [],
@@ -36,11 +42,6 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
         "canonical": book.get_absolute_url(),
     }
     return render(request, "project/book.html", context)
-
-
-def _owns_ebook(request: HttpRequest, book: Book) -> bool:
-    member = signed_in(request)
-    return bool(member and book.ebook_file and open_ebooks(member).filter(book=book).exists())
 
 
 def _same_series(book: Book) -> list[Book]:

@@ -5,12 +5,13 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.sitemaps import Sitemap, views
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.cache import cache_control
 
 from shop.catalogue.pages import with_listed_books
-from shop.models import Author, Book, PolicyPage, Publisher, Series, Tag
+from shop.models import Author, Book, Chapter, PolicyPage, Publisher, Series, Tag
 from shop.storefront.links import site_address
 
 # Private pages, and searches, whose combinations have no end.
@@ -39,11 +40,20 @@ class Section(Sitemap[Any]):
         return urlsplit(settings.SITE_URL).netloc or super().get_domain(site)
 
 
+def _free_chapters() -> QuerySet[Chapter]:
+    is_free = Q(edition__free_chapters=None) | Q(position__lte=F("edition__free_chapters"))
+    chapters = Chapter.objects.published().filter(is_free, edition__book__is_listed=True)
+    return (
+        chapters.select_related("edition__book").only("number", "edition__book__sku").order_by("pk")
+    )
+
+
 def _sections() -> dict[str, Section]:
     return {
         "pages": Section(["home", "shop:browse", "shop:tags", "analytics:ranking"]),
         "policies": Section(PolicyPage.objects.only("slug")),
         "books": Section(Book.objects.listed().only("sku").order_by("pk")),
+        "chapters": Section(_free_chapters()),
         "authors": Section(with_listed_books(Author).order_by("pk")),
         "series": Section(with_listed_books(Series).order_by("pk")),
         "publishers": Section(with_listed_books(Publisher).order_by("pk")),

@@ -13,7 +13,9 @@ from shop.catalogue import editing, files
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import MAX_STOCK, Book
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
+from shop.library.copies import copies_of
 from shop.orders.access import ordered_ebooks
+from shop.publishing.models import Chapter
 from shop.storefront import details
 from shop.storefront.fields import PictureField, Upload, fit_to_currency
 from shop.storefront.money import rounded
@@ -98,7 +100,7 @@ class BookForm(forms.ModelForm[Book]):
         upload = self.cleaned_data["ebook_upload"]
         if upload:
             self._read("ebook_upload", files.ebook_suffix)
-        elif upload is False and ordered_ebooks().filter(book=self.instance.pk).exists():
+        elif upload is False and _is_all_that_buyers_have(self.instance):
             raise forms.ValidationError(
                 _("Buyers still download this file. To stop selling it, empty the e-book price.")
             )
@@ -125,9 +127,22 @@ class BookForm(forms.ModelForm[Book]):
         return book
 
 
+def _is_all_that_buyers_have(book: Book) -> bool:
+    """Of its file. Published chapters can stand in for one."""
+    is_sold = ordered_ebooks().filter(book=book.pk).exists()
+    return is_sold and not Chapter.objects.published().filter(edition=book.pk).exists()
+
+
 def _describe_ebook(book: Book) -> str:
     if not (file := book.ebook_file):
         return ""
     if not file.storage.exists(file.name or ""):
         return str(_("The file is missing. Upload it again."))
-    return f"{book.ebook_kind}, {filesizeformat(file.size)}"
+    size, copy = f"{book.ebook_kind}, {filesizeformat(file.size)}", copies_of([book.pk])[book.pk]
+    if copy.unpublished:
+        return f"{size}. {_('Buyers cannot download it until every chapter is published.')}"
+    if not (copy.gives_file or copy.original_kind):
+        return (
+            f"{size}. {_('It differs from the chapters, so buyers get an EPUB built from those.')}"
+        )
+    return size

@@ -12,6 +12,7 @@ from core.images import Picture, Resized
 from core.transactions import after_commit, atomic_write
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.models import Book, private_files
+from shop.publishing.models import Edition
 
 MAX_EBOOK_MEGABYTES = 200
 
@@ -34,6 +35,7 @@ def set_ebook(book: Book, file: "File[Any] | None") -> None:
         new = private_files().save(name, file)
     book.ebook_file = new
     save_books([Edit(book.sku, {"ebook_file": new})])
+    Edition.objects.filter(book=book.pk).update(matches_file=False)
     if old:
         after_commit(private_files().delete, old)
 

@@ -10,7 +10,7 @@ from shop.catalogue.models import Author, Book, Credit, Tag, Tagging
 from shop.search import journal, tag_algebra
 
 WORDS = {"title", "byline", "series", "is_listed"}
-FIGURES = {"price", "ebook_price", "ebook_file", "year", "isbn"}
+FIGURES = {"price", "ebook_price", "ebook_file", "has_chapters", "year", "isbn"}
 
 
 def books_saved(changes: Sequence[Change]) -> None:

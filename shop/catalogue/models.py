@@ -148,7 +148,7 @@ class Book(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(Decimal(0))],
-        help_text=_("The e-book is for sale once it has both a price and a file."),
+        help_text=_("The e-book is for sale once it has a price, and a file or chapters."),
     )
     ebook_file = models.FileField(
         _("e-book file"), storage=private_files, upload_to="ebooks", max_length=200, blank=True
@@ -185,8 +185,12 @@ class Book(models.Model):
     def price_of(self, format: str) -> Decimal | None:
         return self.ebook_price if format == Format.EBOOK else self.price
 
+    @property
+    def has_ebook(self) -> bool:
+        return bool(self.ebook_file) or self.has_chapters
+
     def sells(self, format: str) -> bool:
-        exists = format == Format.PRINT or bool(self.ebook_file) or self.has_chapters
+        exists = format == Format.PRINT or self.has_ebook
         return exists and self.is_listed and self.price_of(format) is not None
 
     @property
@@ -195,7 +199,7 @@ class Book(models.Model):
 
     @property
     def ebook_kind(self) -> str:
-        """EPUB or PDF."""
+        """Of its file: EPUB or PDF."""
         return PurePath(self.ebook_file.name or "").suffix[1:].upper()
 
     @property

@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from shop.library import views
+
+urlpatterns = [
+    path("library/", views.library_page, name="library"),
+    path("library/<str:sku>/download/", views.download_ebook, name="download_ebook"),
+]

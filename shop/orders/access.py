@@ -7,8 +7,7 @@ from django.utils.crypto import constant_time_compare
 
 from accounts.models import Member
 from accounts.requests import signed_in
-from shop.catalogue.models import Format
-from shop.orders.models import Order, OrderLine, Status
+from shop.orders.models import Order, OrderLine
 
 
 def order_for(member: Member, number: int) -> Order:
@@ -27,9 +26,7 @@ def order_for_visitor(request: HttpRequest, number: int) -> Order:
 
 
 def ordered_ebooks() -> QuerySet[OrderLine]:
-    """Neither cancelled nor refunded, though perhaps not yet paid for."""
-    lines = OrderLine.objects.filter(format=Format.EBOOK, refunded_quantity=0, book__isnull=False)
-    return lines.exclude(order__status=Status.CANCELLED)
+    return OrderLine.objects.standing_ebooks()
 
 
 def open_ebooks(member: Member) -> QuerySet[OrderLine]:

@@ -63,9 +63,11 @@ def _queue(event: OrderEvent, shop: Storefront, *, to: str, reply_to: str, for_s
     order = event.order
     page = reverse("admin:shop_order_change", args=[order.pk]) if for_shop else order.private_url
     subject = (SHOP_SUBJECTS if for_shop else SUBJECTS)[Kind(event.kind)] % {"number": order.number}
+    facts = {"event": event, "order": order, "shop": shop, "link": absolute(page)}
+    opens_ebooks = event.kind == Kind.PAID and order.lines.standing_ebooks().exists()
     body = render_to_string(
         "shop/mail/to_shop.txt" if for_shop else "shop/mail/to_buyer.txt",
-        {"event": event, "order": order, "shop": shop, "link": absolute(page), "subject": subject},
+        facts | {"subject": subject, "library": opens_ebooks and absolute(reverse("shop:library"))},
     )
     headers = {"Reply-To": reply_to} if reply_to else {}
     outbox.queue(to=to, subject=subject, body=body, sender_name=shop.name, headers=headers)

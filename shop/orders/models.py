@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from core.errors import Conflict
 from core.fields import ExactCharField
 from shop.catalogue.models import Book, Format
 from shop.orders.addresses import Address
@@ -135,11 +136,27 @@ class Order(models.Model):
         return self.total - self.refunded if self.paid_at else Decimal(0)
 
 
+class OrderLineQuerySet(models.QuerySet["OrderLine"]):
+    def standing_ebooks(self) -> "OrderLineQuerySet":
+        """Neither cancelled nor refunded, though perhaps not yet paid for."""
+        lines = self.filter(format=Format.EBOOK, refunded_quantity=0, book__isnull=False)
+        return lines.exclude(order__status=Status.CANCELLED)
+
+
+def keep_sold_ebooks(collector: Any, field: Any, lines: Any, using: str) -> None:
+    """An `on_delete`, so that no way of deleting a book takes it from those who bought it."""
+    sold = OrderLine.objects.filter(pk__in=lines.values("pk")).standing_ebooks()
+    if line := sold.filter(order__member__isnull=False).first():
+        reason = _("“%(title)s” cannot be deleted, as its e-book has buyers. Unlist it instead.")
+        raise Conflict(reason % {"title": line.title})
+    models.SET_NULL(collector, field, lines, using)
+
+
 class OrderLine(models.Model):
     """Holds its own copy of what was sold, since the book may change or be deleted."""
 
     order = models.ForeignKey(Order, models.CASCADE, related_name="lines")
-    book = models.ForeignKey(Book, models.SET_NULL, null=True, related_name="order_lines")
+    book = models.ForeignKey(Book, keep_sold_ebooks, null=True, related_name="order_lines")
     sku = ExactCharField(_("SKU"), max_length=64)
     title = models.CharField(_("title"), max_length=500)
     format = models.CharField(_("format"), max_length=10, choices=Format, default=Format.PRINT)
@@ -148,6 +165,8 @@ class OrderLine(models.Model):
     tax_percent = models.DecimalField(_("tax rate"), max_digits=6, decimal_places=3, default=0)
     tax = _amount(_("tax"), default=0)
     refunded_quantity = models.PositiveIntegerField(_("refunded"), default=0)
+
+    objects = OrderLineQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("line")

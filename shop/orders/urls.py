@@ -7,5 +7,4 @@ urlpatterns = [
     path("orders/<int:number>/", views.order_page, name="order"),
     path("orders/<int:number>/cancel/", views.cancel_order, name="cancel_order"),
     path("orders/<int:number>/again/", views.order_again, name="order_again"),
-    path("library/<str:sku>/download/", views.download_ebook, name="download_ebook"),
 ]

@@ -1,13 +1,10 @@
 """A buyer's own orders."""
 
-import logging
-from pathlib import PurePath
-
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Paginator
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
@@ -17,11 +14,10 @@ from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.pages import showing_refusals
 from shop.cart.visitor import cart_to_fill
+from shop.library.copies import copies_of
 from shop.orders import fulfilment
 from shop.orders.access import open_ebooks, order_for_visitor
 from shop.orders.models import Order, OrderEvent
-
-logger = logging.getLogger(__name__)
 
 
 @login_required
@@ -39,11 +35,11 @@ def order_page(request: HttpRequest, number: int) -> HttpResponse:
     if member is None and "key" not in request.GET:
         return redirect_to_login(request.path)
     order = order_for_visitor(request, number)
-    downloads = open_ebooks(order.member).filter(order=order) if order.member else []
+    ebooks = open_ebooks(order.member).filter(order=order) if order.member else []
     context = {
         "order": order,
         "events": order.events.exclude(kind__in=OrderEvent.STAFF_ONLY),
-        "downloads": downloads,
+        "copies": copies_of([line.book_id for line in ebooks if line.book_id]).values(),
         "can_cancel": fulfilment.buyer_may_cancel(order),
     }
     return render(request, "shop/order.html", context)
@@ -72,20 +68,3 @@ def order_again(request: HttpRequest, number: int) -> HttpResponse:
         with showing_refusals(request):
             cart_to_fill(request).set(line.book, line.quantity, line.format)
     return redirect("shop:cart")
-
-
-@login_required
-@never_cache
-def download_ebook(request: MemberRequest, sku: str) -> HttpResponseBase:
-    """Also of a book that is no longer for sale."""
-    line = open_ebooks(request.user).filter(book__sku=sku).select_related("book").first()
-    if line is None or line.book is None or not line.book.ebook_file:
-        raise Http404
-    file = line.book.ebook_file
-    name = f"{line.book.cover_title[:80]}{PurePath(file.name or '').suffix}"
-    try:
-        return FileResponse(file.open(), as_attachment=True, filename=name.replace("/", "-"))
-    except FileNotFoundError:
-        logger.error("The e-book of %r is missing: %s", sku, file.name)
-        messages.error(request, _("The e-book's file is missing. Please write to the shop."))
-        return redirect(line.order)

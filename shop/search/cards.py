@@ -2,7 +2,9 @@
 
 from shop.catalogue.models import Book
 
-COLUMNS = "id, sku, title, byline, cover, price, ebook_price, ebook_file, stock, is_listed"
+COLUMNS = (
+    "id, sku, title, byline, cover, price, ebook_price, ebook_file, has_chapters, stock, is_listed"
+)
 LISTED_BOOKS = f"SELECT {COLUMNS} FROM {Book._meta.db_table} WHERE is_listed"
 
 

@@ -56,12 +56,13 @@ class Figures:
     def rereading(self, ids: Collection[int]) -> "Figures":
         size = max(self.size, room_for(max(ids, default=0)))
         table = np.pad(self.table, [(0, 0), (0, size - self.size)])
-        columns = "pk", "price", "ebook_price", "ebook_file", "year", "popularity", "isbn", "title"
+        columns = "pk", "price", "year", "popularity", "isbn", "title"
+        of_ebook = "ebook_price", "ebook_file", "has_chapters"
         for batch in batched(sorted(ids), 5000):
             table[:, batch] = 0
-            rows = Book.objects.listed().filter(pk__in=batch).values_list(*columns)
-            for pk, price, ebook_price, ebook_file, year, popularity, isbn, title in rows:
-                if price is None and ebook_file:
+            rows = Book.objects.listed().filter(pk__in=batch).values_list(*columns, *of_ebook)
+            for pk, price, year, popularity, isbn, title, ebook_price, file, has_chapters in rows:
+                if price is None and (file or has_chapters):
                     price = ebook_price
                 table[:, pk] = (
                     True,

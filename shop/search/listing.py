@@ -20,7 +20,8 @@ from shop.storefront.money import rounded
 
 BOOKS = f"""
     SELECT book.id, sku, title, year, language, description, stock, series.name AS series,
-        series_position, publisher.name AS publisher, cover, isbn, price, ebook_price, ebook_file
+        series_position, publisher.name AS publisher, cover, isbn, price, ebook_price,
+        (ebook_file <> '' OR has_chapters) AS has_ebook
     FROM {Book._meta.db_table} book
     LEFT JOIN {Series._meta.db_table} series ON series.id = series_id
     LEFT JOIN {Publisher._meta.db_table} publisher ON publisher.id = publisher_id
@@ -51,7 +52,7 @@ def described(request: HttpRequest, ids: list[int], tags: Tags) -> list[dict[str
         return None if price is None else str(rounded(Decimal(str(price)), currency))
 
     def item(pk: int, book: dict[str, Any]) -> dict[str, Any]:
-        position, has_ebook = book["series_position"], book.pop("ebook_file")
+        position, has_ebook = book["series_position"], book.pop("has_ebook")
         return book | {
             "authors": authors[pk],
             "series_position": None if position is None else float(position),

@@ -1,0 +1,51 @@
+"""Every route of the URLconf, asked for with each value that fits it."""
+
+import re
+from io import BytesIO
+from itertools import product
+from urllib.parse import quote
+from zipfile import ZipFile, is_zipfile
+
+from django.urls import URLResolver, get_resolver
+from django.utils.regex_helper import normalize
+
+
+def routes(patterns=None, prefix=""):
+    """As regular expressions."""
+    for entry in get_resolver().url_patterns if patterns is None else patterns:
+        regex = prefix + entry.pattern.regex.pattern.removeprefix("^")
+        if isinstance(entry, URLResolver):
+            yield from routes(entry.url_patterns, regex)
+        else:
+            yield regex
+
+
+def addresses(values_by_name, other_values):
+    """By route. A parameter whose name is not known takes each of `other_values`."""
+    found = {}
+    for regex in routes():
+        found[regex] = []
+        for form, names in normalize(regex):
+            for values in product(*(values_by_name.get(name, other_values) for name in names)):
+                path = form % dict(zip(names, values, strict=True))
+                if re.match(regex, path):
+                    found[regex].append(f"/{quote(path)}")
+    return found
+
+
+def everything_in(response):
+    """Its headers and its body, unpacked if it is an archive."""
+    body = response.getvalue()
+    if is_zipfile(BytesIO(body)):
+        archive = ZipFile(BytesIO(body))
+        body = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+    return response.serialize_headers() + body
+
+
+def answers(client, address, query):
+    response = client.get(address)
+    yield everything_in(response)
+    if response.status_code == 200:
+        yield everything_in(client.get(address, query))
+    elif response.status_code == 405:
+        yield everything_in(client.post(address))

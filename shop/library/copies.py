@@ -1,0 +1,79 @@
+"""A book as its reader has it, and which files of it a buyer may take."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db.models import Count, Q
+from django.http import Http404
+from django.utils import timezone
+
+from accounts.models import Member
+from shop.catalogue.models import Book
+from shop.orders.access import open_ebooks
+
+
+@dataclass(frozen=True)
+class Copy:
+    book: Book
+    published: int = 0
+    unpublished: int = 0
+    matches_file: bool = False
+    is_imported: bool = False
+
+    @property
+    def gives_file(self) -> bool:
+        """The uploaded file is the download: it holds what is published, and nothing else."""
+        is_current = self.matches_file or not self.published
+        return bool(self.book.ebook_file) and is_current and not self.unpublished
+
+    @property
+    def kind(self) -> str:
+        """Of the download: EPUB or PDF, or nothing while there is none."""
+        return self.book.ebook_kind if self.gives_file else "EPUB" if self.published else ""
+
+    @property
+    def original_kind(self) -> str:
+        """Of a second download: an uploaded file that the chapters were not taken from.
+
+        Nothing tells which chapters it holds, so it waits until all of them are published.
+        """
+        is_outdated = self.is_imported and self.book.ebook_kind == "EPUB"
+        return "" if self.gives_file or self.unpublished or is_outdated else self.book.ebook_kind
+
+
+def copies_of(ids: Collection[int]) -> dict[int, Copy]:
+    """One query, so that a file and its chapters are seen as of one moment."""
+    is_out = Q(edition__chapters__publish_at__lte=timezone.now())
+    books = (
+        Book.objects.filter(pk__in=ids)
+        .select_related("edition")
+        .defer("description")
+        .annotate(
+            written=Count("edition__chapters"),
+            published=Count("edition__chapters", filter=is_out),
+            imported=Count("edition__chapters", filter=Q(edition__chapters__source__gt="")),
+        )
+    )
+    return {
+        book.pk: Copy(
+            book,
+            published=book.published,
+            unpublished=book.written - book.published,
+            matches_file=bool(book.written) and book.edition.matches_file,
+            is_imported=bool(book.imported),
+        )
+        for book in books
+    }
+
+
+def copy_if_bought(member: Member, book: Book) -> Copy | None:
+    is_bought = book.has_ebook and open_ebooks(member).filter(book=book).exists()
+    return copies_of([book.pk]).get(book.pk) if is_bought else None
+
+
+def bought_copy(member: Member, sku: str) -> Copy:
+    """Also of a book that is no longer for sale."""
+    ids = list(open_ebooks(member).filter(book__sku=sku).values_list("book", flat=True))
+    for copy in copies_of(ids).values():
+        return copy
+    raise Http404

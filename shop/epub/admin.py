@@ -1,0 +1,82 @@
+"""Uploading an EPUB in the admin: for a new book from the list, or from a book's own page."""
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.translation import gettext_lazy as _
+
+from core.errors import Refusal
+from shop.catalogue.admin import BookAdmin
+from shop.catalogue.files import MAX_EBOOK_MEGABYTES
+from shop.catalogue.models import Book
+from shop.epub import report
+from shop.epub.importing import MAX_FREE, Imported, import_epub
+
+PERMISSIONS = ["shop.change_book", "shop.add_chapter", "shop.change_chapter"]
+
+
+class EpubForm(forms.Form):
+    file = forms.FileField(
+        label=_("EPUB file"), widget=forms.FileInput({"accept": ".epub,application/epub+zip"})
+    )
+    free = forms.IntegerField(
+        label=_("Free chapters"),
+        required=False,
+        min_value=0,
+        max_value=MAX_FREE,
+        help_text=_(
+            "Counted from the first, title pages included. If you leave it empty, a new edition "
+            "is free through its first real chapter, and an existing one keeps its setting."
+        ),
+    )
+
+
+admin.site.unregister(Book)
+
+
+@admin.register(Book)
+class BookAdminWithEpub(BookAdmin):
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.epub_view)
+        return [
+            path("epub/", view, name="shop_book_epub"),
+            path("<int:pk>/epub/", view, name="shop_book_epub"),
+            *super().get_urls(),
+        ]
+
+    def epub_view(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
+        if not request.user.has_perms(PERMISSIONS + ["shop.add_book"] * (pk is None)):
+            raise PermissionDenied
+        book = None if pk is None else get_object_or_404(Book, pk=pk)
+        form = EpubForm(request.POST, request.FILES) if request.method == "POST" else EpubForm()
+        if form.is_valid():
+            file, free = form.cleaned_data["file"], form.cleaned_data["free"]
+            try:
+                imported = import_epub(file, file.name, sku=book.sku if book else "", free=free)
+            except Refusal as refusal:
+                form.add_error("file", f"{refusal} {_('Nothing was changed.')}")
+            else:
+                self._tell(request, imported)
+                return redirect("admin:shop_book_change", imported.edition.pk)
+        context = {
+            **self.admin_site.each_context(request),
+            "opts": self.opts,
+            "title": _("Import an EPUB"),
+            "form": form,
+            "book": book,
+            "megabytes": MAX_EBOOK_MEGABYTES,
+        }
+        return TemplateResponse(request, "admin/shop/book/epub.html", context)
+
+    def _tell(self, request: HttpRequest, imported: Imported) -> None:
+        log = self.log_addition if imported.is_new else self.log_change
+        log(request, imported.edition.book, str(_("Imported an EPUB.")))
+        messages.success(request, " ".join(report.summary(imported)))
+        for remark in imported.remarks:
+            messages.warning(request, remark)
+        if imported.edition.book.ebook_price is None:
+            messages.warning(request, _("To sell the e-book, give it an e-book price below."))

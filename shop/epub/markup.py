@@ -1,0 +1,106 @@
+"""A book's markup, brought down to the tags and classes that the reader styles."""
+
+import re
+
+import nh3
+from lxml import etree
+
+from shop.epub.styles import Rules, meanings_of
+from shop.epub.trees import BLOCKS, HEADINGS, kinds_of, wrap_contents
+from shop.epub.xhtml import Element
+
+_INLINE = (
+    "a abbr b bdi bdo br cite code del dfn em i img ins kbd mark q rb rp rt rtc ruby s samp small"
+    " span strong sub sup u var wbr caption tbody tfoot thead tr"
+)
+_MATHS = (
+    "math mfrac mi mmultiscripts mn mo mover mpadded mphantom mprescripts mroot mrow ms mspace"
+    " msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover"
+)
+_OTHER_BLOCKS = (
+    "html body address article center details dialog fieldset footer form header hgroup legend"
+    " main menu nav section summary"
+)
+TAGS = {*BLOCKS, *_INLINE.split(), *_MATHS.split()}
+RENAMED = {"tt": "code", "strike": "s", **dict.fromkeys(_OTHER_BLOCKS.split(), "div")}
+EMBEDDED = {"audio", "video", "iframe", "embed", "canvas", "input"}
+ALIGNMENTS = {"centred", "right", "verse"}
+CLASSES = {*ALIGNMENTS, "small-caps", "emphasis-dots", "upright"}
+
+_CLEANER = nh3.Cleaner(
+    tags=TAGS - {"h1"},
+    attributes={
+        "*": {"id", "lang", "dir", "class"},
+        "a": {"href", "title", "role"},
+        "abbr": {"title"},
+        "aside": {"role"},
+        "img": {"src", "alt", "width", "height"},
+        "li": {"value"},
+        "math": {"display", "alttext"},
+        "ol": {"start", "type", "reversed"},
+        "td": {"colspan", "rowspan"},
+        "th": {"colspan", "rowspan", "scope"},
+    },
+    set_tag_attribute_values={"img": {"loading": "lazy"}},
+    url_schemes={"http", "https", "mailto", "tel"},
+)
+
+
+def is_unread(element: Element) -> bool:
+    """Code, and second versions of what the page also says in another way."""
+    if element.tag == "style":
+        return not list(element.iterancestors("svg"))
+    if element.tag == "case":  # Of an epub:switch.
+        return next(element.itersiblings("default"), None) is not None
+    return element.tag in ("script", "annotation", "annotation-xml")
+
+
+def is_page_number(element: Element) -> bool:
+    is_number = re.fullmatch(r"\W*([0-9]+|[ivxlc]+)\W*", element.text or "")
+    return bool(is_number) and "pagebreak" in kinds_of(element)
+
+
+def simplify(body: Element, sheets: list[Rules]) -> None:
+    for element in list(body.iterdescendants()):
+        meanings = meanings_of(element, sheets) if element.attrib else set()
+        if element.tag == "center":
+            meanings.add("centred")
+        if element.tag not in TAGS:
+            element.tag = RENAMED.get(element.tag, "span")
+        if element.tag not in BLOCKS:
+            meanings -= ALIGNMENTS
+        elif element.tag in HEADINGS:
+            meanings -= {"b"}
+        element.attrib.pop("class", "")
+        if classes := meanings & CLASSES:
+            element.set("class", " ".join(sorted(classes)))
+        if tags := meanings - CLASSES - {element.tag, {"em": "i", "strong": "b"}.get(element.tag)}:
+            _emphasise(element, sorted(tags))
+    body.attrib.pop("class", "")
+
+
+def _emphasise(element: Element, tags: list[str]) -> None:
+    is_text = element.tag in ("span", "p", "div", "li", "td", "blockquote", *HEADINGS)
+    if is_text and not any(child.tag in BLOCKS or child.tag in RENAMED for child in element):
+        for tag in tags:
+            wrap_contents(element, tag)
+
+
+def clean_html(root: Element) -> str:
+    """The contents of `root`, as safe HTML."""
+    for element in root.iterdescendants("h1", "span", "div", "a"):
+        if element.tag == "h1":  # The page's own title is its one h1.
+            element.tag = "h2"
+        elif _is_needless(element):
+            element.tag = "needless"  # The cleaner drops the tag, and keeps what it holds.
+    return _CLEANER.clean(
+        "".join(etree.tostring(part, method="html", encoding="unicode") for part in root)
+    ).strip()
+
+
+def _is_needless(element: Element) -> bool:
+    if any(element.get(name) for name in ("id", "class", "lang", "dir", "href")):
+        return False
+    loose_text = (element.text or "") + "".join(child.tail or "" for child in element)
+    only_blocks = not loose_text.strip() and all(c.tag in (*BLOCKS, "br") for c in element)
+    return element.tag != "div" or only_blocks

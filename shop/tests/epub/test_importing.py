@@ -1,0 +1,181 @@
+from datetime import timedelta
+from decimal import Decimal
+from io import StringIO
+
+import pytest
+from django.contrib.auth.models import Permission
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+from django.urls import reverse
+from django.utils import timezone
+
+from shop.models import Book, Chapter, Illustration
+from shop.publishing.editing import add_chapter
+from shop.tests.epub.making import METADATA, PROSE, epub, png
+
+PAGES = {name: f"<h1>{name.title()}</h1>{PROSE}" for name in ("one", "two", "three")}
+DETAILS = """<dc:identifier id="id">urn:isbn:0-306-40615-2</dc:identifier>
+<dc:title>The Tide</dc:title><dc:creator>Ida Marsh</dc:creator><dc:creator>Kim, Bo</dc:creator>
+<dc:creator opf:role="ill">A Painter</dc:creator><dc:language>ar</dc:language>
+<dc:publisher>Quay</dc:publisher><dc:date>1999-04</dc:date><dc:subject>Sea -- Fiction</dc:subject>
+<dc:description>&lt;p&gt;In &lt;i&gt;and&lt;/i&gt;&lt;/p&gt;&lt;p&gt;out.&lt;/p&gt;</dc:description>
+<meta property="belongs-to-collection" id="s">Waters</meta>
+<meta refines="#s" property="group-position">1.5</meta>"""
+
+
+@pytest.fixture
+def command(db, tmp_path):
+    def run(data, *options):
+        (file := tmp_path / "book.epub").write_bytes(data)
+        call_command("import_epub", file, *options, stdout=(said := StringIO()))
+        return said.getvalue()
+
+    return run
+
+
+@pytest.mark.main_flow
+def test_the_command_makes_the_book_and_says_how_to_sell_it(command, drift):
+    data = epub(PAGES, metadata=DETAILS, files={"cover.png": png()})
+    said = command(data)
+    book = Book.objects.get()
+    assert (book.title, book.byline, book.year) == ("The Tide", "Ida Marsh, Kim, Bo", 1999)
+    assert (book.isbn, book.description) == ("9780306406157", "In and\n\nout.")
+    assert (book.series.name, book.series_position) == ("Waters", Decimal("1.5"))
+    assert (book.publisher.name, book.tags.get().name) == ("Quay", "Sea")
+    assert (book.cover_picture.size, book.has_chapters) == ((30, 40), True)
+    with book.ebook_file.open() as kept:
+        assert kept.read() == data
+    assert book.edition.matches_file
+    assert book.edition.is_right_to_left
+    assert [chapter.words for chapter in book.edition.chapters.all().published()] == [361] * 3
+    assert "The first chapter, “One”, is free." in said
+    assert f"e-book price at /admin/shop/book/{book.pk}/change/" in said
+    assert not drift()
+
+
+@pytest.mark.parametrize("free", [0, 2, 9])
+def test_exactly_the_first_chapters_are_free_and_stay_so(command, free):
+    command(epub(PAGES), "--free", str(free))
+    command(epub(PAGES))
+    assert [chapter.is_free for chapter in Chapter.objects.all()] == [n < free for n in range(3)]
+
+
+@pytest.mark.parametrize("options", [("--sku", "nope"), ("--free", "-1")])
+def test_a_mistaken_option_changes_nothing(command, options):
+    with pytest.raises(CommandError, match="Nothing was changed"):
+        command(epub(PAGES), *options)
+    assert not Book.objects.exists()
+
+
+@pytest.mark.parametrize("options", [{"sku": "a"}, {}], ids=["by SKU", "by ISBN"])
+def test_a_listed_book_keeps_what_it_has_and_gains_the_rest(load, make_book, options):
+    make_book("a", title="The Tide (Signed)", isbn="9780306406157", year=2001, tags="poetry")
+    load(epub(PAGES, metadata=DETAILS), **options)
+    book = Book.objects.get()
+    assert (book.title, book.byline, book.year) == ("The Tide (Signed)", "A. Writer", 2001)
+    assert (book.tags.get().name, book.publisher.name, book.has_chapters) == (
+        "poetry",
+        "Quay",
+        True,
+    )
+
+
+def test_another_book_with_the_same_identifier_overwrites_nothing(load):
+    load(epub(PAGES))
+    assert load(epub(PAGES, metadata=METADATA.replace("Tide", "Dune"))).is_new
+
+
+def test_the_same_file_again_changes_nothing(load, stored_files):
+    data = epub(PAGES | {"two": '<img src="cover.png"/>'}, files={"cover.png": png()})
+    load(data)
+    before = stored_files(), list(Chapter.objects.values()), list(Illustration.objects.values())
+    assert load(data).tally.unchanged == 3
+    after = stored_files(), list(Chapter.objects.values()), list(Illustration.objects.values())
+    assert after == before
+
+
+def test_one_file_imported_twice_at_once_makes_one_book(load, race, stored_files):
+    race([lambda: load(epub(PAGES))] * 2)
+    assert (Book.objects.count(), Chapter.objects.count(), len(stored_files())) == (1, 3, 1)
+
+
+def test_a_corrected_file_updates_chapters_in_place(load):
+    load(epub(PAGES))
+    later = timezone.now() + timedelta(days=3)
+    Chapter.objects.filter(title="Three").update(publish_at=later, is_announced=True)
+    third = Chapter.objects.get(title="Three")
+    corrected = {  # The files were numbered afresh, and a title was mended.
+        "one": '<h1>Uno</h1><a href="four.xhtml">on</a>',
+        "three": "<h1>New</h1>",
+        "two": PAGES["two"],
+        "four": "<h1>Three</h1><p>Mended</p>",
+    }
+    load(epub(corrected))
+    order = [("Uno", 1), ("New", 4), ("Two", 2), ("Three", 3)]
+    assert list(Chapter.objects.values_list("title", "number")) == order
+    third.refresh_from_db()
+    assert (third.position, third.publish_at, third.is_announced) == (4, later, True)
+    assert "Mended" in third.html
+    assert not third.edition.matches_file
+    assert 'href="../3/"' in Chapter.objects.first().html
+
+
+def test_chapters_written_in_the_admin_are_kept_and_removed_ones_are_named(load):
+    book = load(epub(PAGES)).edition.book
+    add_chapter(book, title="Extra", clean_html="<p>x</p>", markdown="x", publish_at=None)
+    imported = load(epub({"one": PAGES["one"], "three": PAGES["three"]}))
+    titles = [(1, "One"), (2, "Three"), (3, "Extra")]
+    assert list(Chapter.objects.values_list("position", "title")) == titles
+    assert imported.remarks == [
+        "Not in this file, so removed: Two",
+        "Written in the admin, and kept as it is: Extra",
+    ]
+    assert not imported.edition.matches_file
+
+
+def test_a_removed_chapter_opens_no_paid_one_and_its_address_is_not_used_again(load):
+    load(epub(PAGES), free=1)
+    load(epub({"two": PAGES["two"]}))
+    load(epub({"two": PAGES["two"], "four": "<p>4</p>"}))
+    assert [(each.number, each.is_free) for each in Chapter.objects.all()] == [
+        (2, False),
+        (4, False),
+    ]
+
+
+def test_replaced_and_removed_pictures_leave_no_files(load, stored_files):
+    shown = '<img src="p.png"/>'
+    load(epub({"a": shown, "b": shown}, files={"p.png": png("red")}))
+    load(epub({"a": shown}, files={"p.png": png("blue")}))
+    kept = {Illustration.objects.get().file.path, Book.objects.get().ebook_file.path}
+    assert set(map(str, stored_files())) == kept
+
+
+def upload(client, address, data, **fields):
+    file = SimpleUploadedFile("book.epub", data)
+    return client.post(address, {"file": file, **fields}, follow=True)
+
+
+def test_the_admin_imports_a_new_book_and_then_into_it(staff_client):
+    address = reverse("admin:shop_book_epub")
+    assert address in staff_client.get(reverse("admin:shop_book_changelist")).text
+    page = upload(staff_client, address, epub(PAGES), free=2)
+    assert "The first 2 chapters are free" in page.text
+    own = reverse("admin:shop_book_epub", args=[Book.objects.get().pk])
+    assert own in page.text
+    renamed = epub(PAGES | {"four": "<p>4</p>"}, metadata=METADATA.replace("Tide", "Dune"))
+    assert "1 added, 0 changed, 3 unchanged" in upload(staff_client, own, renamed).text
+
+
+def test_the_admin_names_the_fault_and_keeps_what_was_typed(staff_client):
+    broken = epub(PAGES, missing=["two.xhtml"])
+    page = upload(staff_client, reverse("admin:shop_book_epub"), broken, free=7)
+    assert "OPS/two.xhtml, which is missing" in page.text
+    assert 'value="7"' in page.text
+
+
+def test_staff_who_may_not_change_chapters_cannot_import(client, make_member):
+    clerk = make_member("clerk", is_staff=True)
+    clerk.user_permissions.set(Permission.objects.filter(codename__in=["add_book", "change_book"]))
+    client.force_login(clerk)
+    assert upload(client, reverse("admin:shop_book_epub"), epub(PAGES)).status_code == 403

@@ -1,0 +1,111 @@
+import pytest
+from PIL import Image
+
+from shop.epub import limits
+from shop.tests.epub.making import epub, page, png
+
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 20 10">{}</svg>'
+
+
+def test_scripts_handlers_and_remote_pictures_go_and_the_text_stays(read):
+    body = (
+        '<p onclick="steal()" style="color:red" class="ad" id="main">Before<script>steal()</script>'
+        ' <img src="https://tracker.example/a.png"/><img src="//tracker.example/b.png"/>'
+        '<a href="javascript:steal()">after</a> <iframe src="https://tracker.example">it</iframe></p>'
+    )
+    book = read(epub({"a": body}))
+    assert book.html == ['<p>Before <a rel="noopener noreferrer">after</a> it</p>']
+    assert "Scripts were removed" in book.remarks
+    assert "tracker.example/a.png (It is on another site.)" in book.remarks
+
+
+@pytest.mark.parametrize("flaw", ["", "<br>"], ids=["well-formed", "ill-formed"])
+def test_xhtml_is_not_taken_for_html(read, flaw):
+    body = f'<script src="x"/><p><b/>A&nbsp;&mdash;&amp;<![CDATA[<i>&copy;]]></p>{flaw}<p>B</p>'
+    book = read(epub({"a": body}))
+    assert book.html == [f"<p><b></b>A&nbsp;—&amp;&lt;i&gt;&amp;copy;</p>{flaw}<p>B</p>"]
+    assert ("Not well-formed" in book.remarks) == bool(flaw)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("utf-16", "조수 🌊"),
+        ("utf-16-be", "조수"),
+        ("utf-8-sig", "marée"),
+        ("windows-1252", "“marée”"),
+        ("Shift_JIS", "潮の話"),
+        ("EUC-KR", "조수"),
+    ],
+)
+def test_declared_encodings_are_read(read, encoding, text):
+    data = page(f"<p>{text}</p>").replace("UTF-8", encoding).encode(encoding)
+    assert read(epub({"a": data})).texts == [text]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p><ruby>潮<rp>(</rp><rt>しお</rt><rp>)</rp></ruby></p>",
+        '<table><tbody><tr><th scope="row">a</th><td colspan="2">b</td></tr></tbody></table>',
+        '<p lang="he" dir="rtl">גאות</p>',
+        "<pre>  a\n   tail</pre>",
+        "<p><math><msup><mi>x</mi><mn>2</mn></msup></math></p>",
+    ],
+)
+def test_structure_is_kept(read, html):
+    assert read(epub({"a": html})).html == [html]
+
+
+def test_the_meaning_of_styles_is_kept(read):
+    css = ".c, h1 {text-align:center} span.x {font-style:italic} .t {-epub-text-combine:horizontal}"
+    body = (
+        '<p class="c"><span class="x">a</span><span class="t">12</span></p>'
+        '<div epub:type="z3998:poem" style="font-variant: small-caps" xml:lang="cy">b</div>'
+    )
+    data = page(body, '<link rel="stylesheet" href="main.css"/>').encode()
+    files = {"main.css": '@import url("more.css");', "more.css": css}
+    assert read(epub({"a": data}, files=files)).html == [
+        '<p class="centred"><i>a</i><span class="upright">12</span></p>'
+        '<div lang="cy" class="small-caps verse">b</div>'
+    ]
+
+
+def test_pictures_are_found_however_they_are_spelt_and_large_ones_are_scaled(read):
+    body = '<img src="./Sea%20map.PNG" alt="Map"/><img src="big.png"/>'
+    book = read(epub({"a": body}, files={"sea map.png": png(), "big.png": png(size=(4800, 10))}))
+    small, big = book.parts[0].pictures.values()
+    assert (small.file.read_bytes(), big.content_type, big.size) == (png(), "image/webp", (960, 2))
+    assert f'src="images/{small.file.name}" alt="Map" width="30" height="40"' in book.html[0]
+
+
+def test_a_missing_or_damaged_picture_is_reported(read):
+    book = read(epub({"a": '<img src="no.png"/>a<img src="b.png"/>'}, files={"b.png": png()[:60]}))
+    assert book.html == ["<div>a</div>"]
+    assert "no.png (It is missing" in book.remarks
+    assert "b.png (The picture is damaged" in book.remarks
+
+
+def test_a_drawing_becomes_pixels_and_its_words_its_description(read):
+    drawing = SVG.format(
+        '<script>x()</script><rect width="20" height="10" fill="blue"/><text>Hi</text>'
+    )
+    book = read(epub({"a": '<img src="d.svg"/>'}, files={"d.svg": drawing}))
+    [picture] = book.parts[0].pictures.values()
+    with Image.open(picture.file) as image:
+        assert (image.format, image.getpixel((39, 19))) == ("PNG", (0, 0, 255, 255))
+    assert 'alt="Hi"' in book.html[0]
+
+
+def test_a_drawing_cannot_show_a_file_of_the_server(read, tmp_path):
+    (secret := tmp_path / "secret.png").write_bytes(png())
+    book = read(epub({"a": "a" + SVG.format(f'<g><rect/></g><image href="{secret}"/>')}))
+    assert not book.parts[0].pictures
+    assert "Pictures that were left out" in book.remarks
+
+
+def test_a_drawing_that_takes_too_long_is_left_out(read, monkeypatch):
+    monkeypatch.setattr(limits, "SECONDS_PER_DRAWING", 0)
+    book = read(epub({"a": SVG.format("<text>Its words</text>")}))
+    assert book.texts == ["Its words"]
+    assert "too complex" in book.remarks

@@ -17,10 +17,8 @@ class EditionAdmin(NoEditing, admin.ModelAdmin[Edition]):
     """The list is Django's; each book's pages are ours."""
 
     list_display = ["title", "chapter_count", "word_count", "free", "is_serial", "next_chapter"]
-    list_filter = ["is_serial"]
     search_fields = ["book__title", "book__byline", "=book__sku"]
     show_full_result_count = False
-    show_facets = admin.ShowFacets.NEVER
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
@@ -67,9 +65,9 @@ class EditionAdmin(NoEditing, admin.ModelAdmin[Edition]):
     def word_count(self, edition: Any) -> Any:
         return edition.words
 
-    @admin.display(description=_("free chapters"), empty_value=_("All"))
-    def free(self, edition: Edition) -> int | None:
-        return edition.free_chapters
+    @admin.display(description=_("free chapters"))
+    def free(self, edition: Edition) -> str:
+        return str(_("All") if edition.free_chapters is None else edition.free_chapters)
 
     @admin.display(description=_("next scheduled"), ordering="next_at")
     def next_chapter(self, edition: Any) -> Any:

@@ -84,7 +84,7 @@ def _change_pictures(request: HttpRequest, form: ChapterForm) -> None:
         book = form.chapter.edition.book
         form.chapter = writing.write_chapter(book, title=title, markdown=text, publish_at=None)
         form.retype(version=form.chapter.version)
-    added = writing.add_picture(form.chapter, str(form.files["picture"].name), picture)
+    added = writing.add_picture(form.chapter, str(request.FILES["picture"]), picture)
     if (address := manuscript.PICTURES + added.name) not in text:
         form.retype(markdown=f"{text}\n\n![]({address})".lstrip("\n"))
 

@@ -20,7 +20,8 @@ class OptionsForm(forms.ModelForm[Edition]):
         fields = ["free_chapters", "is_serial", "is_right_to_left"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
 
 class MoveForm(forms.Form):
@@ -50,12 +51,12 @@ class ChapterForm(forms.Form):
     )
     picture = PictureField(_("Add a picture"))
 
-    def __init__(self, chapter: Chapter, *args: Any) -> None:
+    def __init__(self, chapter: Chapter, data: Any = None, files: Any = None) -> None:
         initial = {name: getattr(chapter, name) for name in ("title", "markdown", "state")}
         initial["version"] = chapter.version
         if chapter.state == State.SCHEDULED:
             initial["time"] = chapter.publish_at
-        super().__init__(*args, initial=initial, label_suffix="")
+        super().__init__(data, files, initial=initial, label_suffix="")
         self.chapter = chapter
         self.fields["time"].label = _("Time (%s)") % timezone.get_current_timezone_name()
         if chapter.is_published:

@@ -74,6 +74,7 @@ def test_the_checklist_goes_once_the_shop_can_sell(staff_client, set_shop, make_
 
 def test_the_menu_sorts_the_shop_into_sections(staff_client):
     page = staff_client.get("/admin/")
-    assert texts(page, ".menu caption")[:3] == ["Selling", "Catalogue", "Shop settings"]
+    sections = ["Selling", "Catalogue", "Publishing", "Shop settings"]
+    assert texts(page, ".menu caption")[:4] == sections
     assert texts(page, ".app-shop-catalogue tbody th")[0] == "Books"
     assert "Tax rates" in texts(page, ".app-shop-settings tbody th")

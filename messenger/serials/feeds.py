@@ -44,7 +44,7 @@ class DatedAtom(Atom1Feed):
     def latest_post_date(self) -> datetime:
         """Django's would go back when an entry is withdrawn, and is the present if none is left."""
         dates: list[datetime] = [item["updateddate"] for item in self.items]
-        return max([self.feed["saved_at"], *dates])  # type: ignore[no-any-return]
+        return max([self.feed["saved_at"], *dates])
 
     def root_attributes(self) -> dict[str, str]:
         """Without Django's `xml:lang`, which is the site's language and not the book's."""

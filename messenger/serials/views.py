@@ -1,5 +1,6 @@
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -8,8 +9,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
+from django_htmx.http import HttpResponseClientRedirect
 
-from accounts.requests import MemberRequest
+from accounts.models import Member
+from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.pages import redirect_back
 from messenger.serials import listing, mail, subscribing
@@ -32,27 +35,35 @@ def subscription_list(request: MemberRequest) -> HttpResponse:
     return render(request, "serials/subscriptions.html", context)
 
 
-@login_required
-def change_for_book(request: MemberRequest, sku: str) -> HttpResponse:
-    return _change(request, subscribing.book_for(request.user, sku))
+def change_for_book(request: HttpRequest, sku: str) -> HttpResponse:
+    if member := signed_in(request):
+        return _change(request, member, subscribing.book_for(member, sku))
+    return _to_sign_in(request)
 
 
-@login_required
-def change_for_author(request: MemberRequest, pk: int) -> HttpResponse:
-    return _change(request, subscribing.author_for(request.user, pk))
+def change_for_author(request: HttpRequest, pk: int) -> HttpResponse:
+    if member := signed_in(request):
+        return _change(request, member, subscribing.author_for(member, pk))
+    return _to_sign_in(request)
 
 
-def _change(request: MemberRequest, subject: Subject) -> HttpResponse:
+def _to_sign_in(request: HttpRequest) -> HttpResponse:
+    """As `login_required`, whose redirect htmx would follow, and put the page inside the box."""
+    plain = redirect_to_login(request.path)
+    return HttpResponseClientRedirect(plain.url) if "HX-Request" in request.headers else plain
+
+
+def _change(request: HttpRequest, member: Member, subject: Subject) -> HttpResponse:
     if request.method != "POST":  # Back from signing in, after a session ran out.
         return redirect(subject)
     if "leave" in request.POST:
-        subscribing.unsubscribe(request.user, subject)
+        subscribing.unsubscribe(member, subject)
         outcome = _("You are no longer subscribed to %(name)s.")
-    elif subscribing.subscribe(request.user, subject, by_email="email" in request.POST).by_email:
+    elif subscribing.subscribe(member, subject, by_email="email" in request.POST).by_email:
         outcome = _("You are subscribed to %(name)s, by inbox and email.")
     else:
         outcome = _("You are subscribed to %(name)s, by inbox only.")
-    if request.headers.get("HX-Request"):
+    if "HX-Request" in request.headers:
         context = {"subject": subject, "next": request.POST.get("next", "")}
         return render(request, "serials/_subscribe.html", context)
     messages.success(request, outcome % {"name": subject})

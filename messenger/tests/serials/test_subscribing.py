@@ -43,6 +43,8 @@ def test_htmx_gets_the_box_alone(page, serial, ann, confirm):
 
 def test_neither_a_guest_nor_a_link_subscribes(client, serial, ann):
     assert client.post(TIDES).url.startswith("/accounts/login/")
+    by_htmx = client.post(TIDES, headers={"HX-Request": "true"})
+    assert by_htmx["HX-Redirect"].startswith("/accounts/login/")
     client.force_login(ann)
     assert client.get(TIDES).url == "/books/tides/"
     assert not Subscription.objects.exists()

@@ -1,11 +1,12 @@
 """Live conversations in Chromium, against `bookhall up`."""
 
+import re
 import secrets
 
 import pytest
 from playwright.sync_api import expect
 
-from project.tests.browsing import click, sign_up
+from project.tests.browsing import PASSWORD, click, sign_up
 from project.tests.sites import eventually
 
 HIDE = """hidden => {
@@ -181,6 +182,55 @@ def test_offline_is_shown_and_recovered_from(chat):
     expect(ann.get_by_text("You are offline")).to_be_hidden()
 
 
+def test_a_lost_session_keeps_what_is_unsent_for_the_same_member(chat):
+    ann, _bob = chat
+
+    def sign_in(username):
+        ann.locator("[name=login]").fill(username)
+        ann.get_by_label("Password").fill(PASSWORD)
+        ann.get_by_label("Password").press("Enter")
+        expect(ann.get_by_text(f"signed in as {username}")).to_be_attached()
+
+    address = ann.url
+    ann.context.clear_cookies(name="sessionid")
+    say(ann, "written in vain?")
+    ann.wait_for_url("**/accounts/login/**")
+    sign_in("chat-bob")
+    assert "in vain" not in ann.content()
+    ann.get_by_label("Your account", exact=True).click()
+    click(ann, "button", "Sign out")
+    expect(ann.locator("body[data-member]")).to_have_count(0)
+    ann.goto(address)
+    sign_in("chat-ann")
+    expect_everywhere(chat, "written in vain?")
+
+
+def test_a_clubs_posts_arrive_live_until_one_is_removed(chat):
+    ann, bob = chat
+    ann.goto("/clubs/new/")
+    ann.get_by_role("textbox", name="Name").fill("Live readers")
+    ann.get_by_role("textbox", name="Name").press("Enter")
+    ann.wait_for_url(re.compile(r"/clubs/\d+/"))
+    bob.goto(club := ann.url)
+    click(bob, "button", "Join")
+    click(ann, "link", "Go to the discussion")
+    for page in chat:
+        page.wait_for_function("streams() === 1")
+    say(ann, ann.greeting)
+    expect_everywhere(chat)
+    say(bob, "a post")
+    expect_everywhere(chat, "a post")
+    ann.get_by_label("Options for this message").last.click()
+    click(ann, "button", "Delete for everyone")
+    expect_everywhere(chat, "Message deleted")
+    ann.goto(f"{club}people/members/")
+    ann.get_by_text("Remove", exact=True).click()
+    click(ann, "button", "Yes, remove")
+    bob.wait_for_url("**/messages/")
+    click(bob, "link", "Notices")
+    expect(bob.get_by_text("A moderator removed you")).to_be_visible()
+
+
 def test_a_refusal_keeps_the_text_and_signing_out_leaves_nothing(open_browser):
     page = open_browser()
     sign_up(page, "chat-cleo")
@@ -191,9 +241,7 @@ def test_a_refusal_keeps_the_text_and_signing_out_leaves_nothing(open_browser):
     expect(page.get_by_label("Your message")).to_have_value("x" * 10_001)
     click(page, "button", "Send")
     page.get_by_label("Your message").fill("a draft")
-    kept = (
-        "Object.keys({...localStorage, ...sessionStorage}).filter(k => /^bookhall/.test(k)).length"
-    )
+    kept = "Object.keys({...localStorage, ...sessionStorage}).filter(k => /^chat:/.test(k)).length"
     assert page.evaluate(kept) == 2
 
     tab = new_tab(page, "/messages/")

@@ -54,7 +54,7 @@ function settle(key, choice) {
   form?.text.focus();
 }
 
-const draftName = () => `bookhall:${member}:draft:${chat.dataset.queue}`;
+const draftName = () => `chat:${member}:draft:${chat.dataset.queue}`;
 
 function keepDraft() {
   try {

@@ -1,13 +1,14 @@
 // Keeps a signed-in member's page up to date. Every page works without it.
 
-import { entries, keepSending } from "./outbox.js";
+import { keepSending } from "./outbox.js";
 import { listRefused } from "./refused.js";
-import { coalesced, get, getPage, member, on, tell } from "./server.js";
+import { coalesced, get, getPage, on, tell } from "./server.js";
+import { watchSession } from "./session.js";
 import { shareStream } from "./tabs.js";
 import { openThread } from "./thread.js";
 
 const CHANGES = ["delivery", "post", "sent", "deleted", "read", "joined", "left", "sync"];
-const { badgeUrl, unsentWarning } = document.body.dataset;
+const { badgeUrl } = document.body.dataset;
 
 const refreshBadges = coalesced(async () => {
   const counts = await get(badgeUrl);
@@ -34,17 +35,6 @@ function showOffline(isOffline) {
   for (const banner of document.querySelectorAll("[data-offline]")) banner.hidden = !isOffline;
 }
 
-function forget(isForgotten) {
-  try {
-    for (const storage of [localStorage, sessionStorage]) {
-      const ours = Object.keys(storage).filter((name) => name.startsWith("bookhall:"));
-      for (const name of ours) if (isForgotten(name.split(":")[1])) storage.removeItem(name);
-    }
-  } catch {
-    // Storage is turned off, so there is nothing in it.
-  }
-}
-
 // Asking for the badge is also how a tab learns that its session has ended.
 on([...CHANGES, "end", "offline"], refreshBadges);
 on(CHANGES, refreshRegions);
@@ -53,26 +43,10 @@ document.addEventListener("visibilitychange", refreshRegions);
 on(["online", "offline"], (_, name) => showOffline(name === "offline" || !navigator.onLine));
 addEventListener("offline", () => tell("offline"));
 
-let isSigningOut = false;
-document.addEventListener("submit", (event) => {
-  if (!event.target.action?.endsWith?.("/logout/")) return;
-  if (entries().length && !confirm(unsentWarning)) return event.preventDefault();
-  isSigningOut = true;
-  forget(() => true);
-});
-
-on(["signed-out"], () => {
-  forget((owner) => owner === member);
-  for (const badge of document.querySelectorAll("[data-badge]")) badge.hidden = true;
-  if (isSigningOut || !document.querySelector("#chat, #message-tabs")) return;
-  document.querySelector("main").replaceChildren();
-  location.reload();
-});
-
 // Tells the server to leave marking messages read to this script, which knows what is in view.
 document.cookie = "marks_read=1; path=/messages/; max-age=86400; samesite=lax";
 
-forget((owner) => owner !== member);
+watchSession();
 if (document.getElementById("chat")) openThread();
 if (document.getElementById("refused")) listRefused(document.getElementById("refused"));
 keepSending();

@@ -6,7 +6,7 @@
 import { backOff, member, on, post, tell } from "./server.js";
 
 // An item each, so that two tabs never overwrite each other's.
-const PREFIX = `bookhall:${member}:outbox:`;
+const PREFIX = `chat:${member}:outbox:`;
 // How soon what a closed or frozen tab left behind is taken over.
 const SWEEP_EVERY = 10_000;
 

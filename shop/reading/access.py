@@ -35,9 +35,12 @@ class Access:
     def may_know_of(self, chapter: Chapter) -> bool:
         return chapter.is_published or self.is_editor
 
+    def has_key_to(self, position: int) -> bool:
+        return self.edition.is_free(position) or self.has_bought
+
     def is_open(self, chapter: Chapter) -> bool:
         """To this person as a reader, whether or not they are an editor too."""
-        return chapter.is_published and (self.edition.is_free(chapter.position) or self.has_bought)
+        return chapter.is_published and self.has_key_to(chapter.position)
 
     def may_read(self, chapter: Chapter) -> bool:
         return self.is_open(chapter) or self.is_editor

@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 from babel.core import get_global
-from django.db.models import Max, Min, Q, Sum
+from django.db import connection
+from django.utils import timezone
 
 from shop.catalogue.models import Book
 from shop.publishing.models import Chapter
@@ -15,27 +17,47 @@ from shop.reading.access import Access
 WORDS_A_MINUTE = 280
 CHARACTERS_A_MINUTE = 450
 
+# Constant, since the ORM takes longer to write these two queries than the database to run them.
+NEIGHBOURS = """
+SELECT c.id, c.number, c.position, c.title, sides.words_before, sides.words_after
+FROM (
+    SELECT MAX(CASE WHEN position < %(here)s THEN position END) AS earlier,
+           MIN(CASE WHEN position > %(here)s THEN position END) AS later,
+           SUM(CASE WHEN position < %(here)s THEN words ELSE 0 END) AS words_before,
+           SUM(CASE WHEN position > %(here)s THEN words ELSE 0 END) AS words_after
+    FROM shop_chapter WHERE edition_id = %(edition)s AND publish_at <= %(now)s
+) AS sides
+JOIN shop_chapter AS c ON c.position IN (sides.earlier, sides.later)
+WHERE c.edition_id = %(edition)s AND c.publish_at <= %(now)s
+"""
+
+
+class Neighbour(NamedTuple):
+    """A published chapter."""
+
+    pk: int
+    number: int
+    position: int
+    title: str
+
 
 @dataclass(frozen=True)
 class Bearings:
-    previous: Chapter | None
-    following: Chapter | None
+    previous: Neighbour | None
+    following: Neighbour | None
     words_before: int
     words_after: int
 
 
 def bearings_of(chapter: Chapter, access: Access) -> Bearings:
-    listed = access.listed_chapters()
-    before, after = Q(position__lt=chapter.position), Q(position__gt=chapter.position)
-    found = listed.aggregate(
-        previous=Max("position", filter=before, default=0),
-        following=Min("position", filter=after, default=0),
-        before=Sum("words", filter=before, default=0),
-        after=Sum("words", filter=after, default=0),
-    )
-    sides = found["previous"], found["following"]
-    near = {each.position: each for each in listed.without_text().filter(position__in=sides)}
-    return Bearings(near.get(sides[0]), near.get(sides[1]), found["before"], found["after"])
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    values = {"edition": access.edition.pk, "here": chapter.position, "now": now}
+    with connection.cursor() as cursor:
+        cursor.execute(NEIGHBOURS, values)
+        rows = cursor.fetchall()
+    near = {row[2] > chapter.position: Neighbour(*row[:4]) for row in rows}
+    before, after = rows[0][4:] if rows else (0, 0)
+    return Bearings(near.get(False), near.get(True), int(before), int(after))
 
 
 def language_tag(book: Book) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -64,9 +65,12 @@ def keep_place(access: Access, chapter: Chapter, report: Report) -> None:
     _store(member, chapter, report, values)
 
 
-def begin_chapter(access: Access, chapter: Chapter) -> None:
-    """Opening it is all that a browser without JavaScript reports."""
-    values = {
+def begin_chapter(access: Access, chapter: Chapter, place: Place | None) -> None:
+    """Opening it is all that a browser without JavaScript reports.
+
+    `place` is what the caller saw. If another request has moved it since, that one stands.
+    """
+    values: dict[str, Any] = {
         "chapter": chapter,
         "paragraph": 1,
         "share": 0,
@@ -76,8 +80,13 @@ def begin_chapter(access: Access, chapter: Chapter) -> None:
         "chapter_changed_at": chapter.changed_at,
         "passage": [],
     }
-    if access.member and chapter.is_published and access.may_read(chapter):
-        _store(access.member, chapter, Report(), values)
+    if access.member is None or not chapter.is_published or not access.may_read(chapter):
+        return
+    if place:
+        Place.objects.filter(pk=place.pk, read_at=place.read_at).update(**values)
+    else:
+        first = Place(member=access.member, book_id=chapter.edition_id, **values)
+        Place.objects.bulk_create([first], ignore_conflicts=True)
 
 
 def forget_place(member: Member, sku: str) -> None:

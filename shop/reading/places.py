@@ -44,14 +44,14 @@ def _measured(member: Member) -> QuerySet[Place]:
     return (
         places.defer("passage", "book__description", "chapter__html", "chapter__markdown")
         .annotate(here=Coalesce("chapter__position", "position"))
-        .annotate(words_before=words("lt"), words_after=words("gt"))
+        .annotate(words_before=words("lt"), words_after=words("gt"))  # type: ignore[no-redef]
     )
 
 
 def kept(access: Access) -> Place | None:
     if access.member is None:
         return None
-    return Place.objects.filter(member=access.member, book=access.edition.pk).first()
+    return next(iter(Place.objects.filter(member=access.member, book=access.edition.pk)), None)
 
 
 def paragraph_in(chapter: Chapter, place: Place) -> int:

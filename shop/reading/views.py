@@ -64,13 +64,14 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     if is_reading and chapter.is_published:
         chapter_opened.send(Chapter, request=request, book=access.edition.book)
     context |= _text_at_place(access, chapter, bearings, is_reading)
-    ends_sample = bearings.following is not None and not access.may_read(bearings.following)
+    following = bearings.following
+    ends_sample = following and not (access.has_key_to(following.position) or access.is_editor)
     context |= {
         "has_own_heading": not chapter.markdown and OWN_HEADING.search(chapter.html, 0, 5000),
         "is_preview": not access.is_open(chapter),
         "ends_sample": ends_sample,
         "unpaid_order": _unpaid_order(access) if ends_sample else None,
-        "minutes": minutes(chapter.words, context["pace"]),
+        "minutes": minutes(chapter.words, pace(access.edition.book)),
         "now": timezone.now().isoformat(),
     }
     response = render(request, "reading/chapter.html", context)
@@ -123,12 +124,14 @@ def _text_at_place(
     if place is None or (bearings.previous and bearings.previous.pk == place.chapter_id):
         # Only reading on moves the place. A glance at another chapter, or an old tab, does not.
         if is_reading:
-            marking.begin_chapter(access, chapter)
+            marking.begin_chapter(access, chapter, place)
         return found | {"paragraph": 1} if access.member else found
-    spot = places.locate(access, place)
-    if spot and spot.chapter.pk == chapter.pk:
-        return found | _anchored(chapter, spot.paragraph)
-    return found | {"elsewhere": spot}
+    if place.chapter_id is None or abs(place.position - chapter.position) <= 2:
+        # Its own chapter may be gone, and this one have taken the place over.
+        spot = places.locate(access, place)
+        if spot and spot.chapter.pk == chapter.pk:
+            return found | _anchored(chapter, spot.paragraph)
+    return found | {"elsewhere": True}
 
 
 def _anchored(chapter: Chapter, paragraph: int) -> dict[str, Any]:

@@ -183,7 +183,7 @@ def test_with_redis_down_free_chapters_are_served(make_edition, reader, stop_red
 def test_a_chapter_keeps_to_its_budget(make_edition, ann, reader, buy_ebook):
     buy_ebook(ann, make_edition("a", chapters=12).book)
     reader.get("/books/a/read/5/")
-    for path, budget in (("5/", 7), ("contents/", 5)):
+    for path, budget in (("5/", 6), ("contents/", 5)):
         with CaptureQueriesContext(connection) as queries:
             reader.get(f"/books/a/read/{path}")
         assert 0 < len(queries) <= budget

@@ -20,6 +20,7 @@ USAGE = """usage: bookhall COMMAND [options]
   up                run the site
   import_books      add or update books from a CSV file or workbook
   import_covers     attach a folder of covers, named by SKU or ISBN
+  import_epub       bring in a book's chapters, to be read online
   export_books      write the catalogue to a CSV file or workbook
   export_sales      write sales and refunds to a CSV file or workbook
   remove_demo       remove the demo shop
@@ -27,6 +28,7 @@ USAGE = """usage: bookhall COMMAND [options]
   repair            rebuild the Redis keys that differ from SQL
   sessionize        turn web server logs into visits and paths
   crawl             find a site's links and word counts, for sessionize
+  site_topology     write this site's own, from its catalogue
   compare_methods   score the ways of finding visits against each other
 
 `bookhall COMMAND --help` explains one, and `bookhall help` lists Django's commands too."""

@@ -33,15 +33,3 @@ for (const failure of ["htmx:responseError", "htmx:sendError"]) {
     if (event.target.href) location.assign(event.target.href);
   });
 }
-
-// Unsent messages go with the session. The server is asked, since in an outage a member too is
-// shown a guest's page.
-async function forgetMessages() {
-  const kept = [localStorage, sessionStorage].flatMap((storage) =>
-    Object.keys(storage).filter((name) => name.startsWith("bookhall:")).map((name) => [storage, name]),
-  );
-  if (!kept.length || (await fetch(document.body.dataset.badgeUrl)).status !== 401) return;
-  for (const [storage, name] of kept) storage.removeItem(name);
-}
-
-if (!document.body.dataset.member) forgetMessages().catch(() => {});

@@ -94,7 +94,7 @@ def main() -> None:
                 ("again", f"{chapters} unchanged"),
             ):
                 seconds, megabytes = bookhall("import_epub", path, expect=expect)
-                work = seconds - start_up.seconds
+                work = max(seconds - start_up.seconds, 0)
                 figures = f"{seconds:.1f} | {work:.1f} | {work / bare:.1f} | {megabytes}"
                 print(f"| {words:,} | {job} | {figures} |", flush=True)
                 is_over = seconds >= MOST_SECONDS or megabytes >= MOST_MEGABYTES

@@ -31,7 +31,7 @@ class Tally:
 def save_chapters(
     edition: Edition, manuscript: Manuscript, remarks: Remarks, undo: ExitStack
 ) -> Tally:
-    """For a caller that locks and saves the edition. `undo` is told of each file that is written."""
+    """The caller locks and saves the edition. `undo` is told of each file that is written."""
     stored = list(edition.chapters.prefetch_related("illustrations"))
     numbers = count(next_number(edition))
     edition.last_number = next_number(edition) - 1

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from django.utils.translation import gettext as _
 
@@ -41,7 +40,7 @@ def divide(pages: list[Page], contents: list[Entry], book_title: str) -> list[Di
     tops = [entry for entry in contents if entry.parent is None]
     has_contents = len(contents) > 1
     divisions: list[Division] = []
-    for previous, page in pairwise([None, *pages]):
+    for previous, page in zip([None, *pages], pages, strict=False):
         starts = at_entries(
             page, entries[page.path], whole_book=tops[0] if len(tops) == 1 else None
         )

@@ -91,7 +91,8 @@ def read_manuscript(
     stored = sum(each.file.stat().st_size for part in parts for each in part.pictures.values())
     if stored > limits.STORED_PICTURE_MEGABYTES * limits.MEGABYTE:
         raise limits.past_limit(limits.STORED_PICTURE_MEGABYTES, _("MB of pictures in chapters"))
-    return Manuscript(metadata, cover and images.resize(cover.file.read_bytes()), parts, links)
+    resized = images.resize(cover.file.read_bytes()) if cover else None
+    return Manuscript(metadata, resized, parts, links)
 
 
 def _cover(

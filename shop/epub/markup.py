@@ -6,7 +6,7 @@ import nh3
 from lxml import etree
 
 from shop.epub.styles import Rules, meanings_of
-from shop.epub.trees import BLOCKS, HEADINGS, kinds_of, wrap_contents
+from shop.epub.trees import BLOCKS, HEADINGS, is_blank, kinds_of, wrap_contents
 from shop.epub.xhtml import Element
 
 _INLINE = (
@@ -56,7 +56,7 @@ def is_unread(element: Element) -> bool:
 
 
 def is_page_number(element: Element) -> bool:
-    is_number = re.fullmatch(r"\W*([0-9]+|[ivxlc]+)\W*", element.text or "")
+    is_number = re.fullmatch(r"\W*+([0-9]+|[ivxlc]+)\W*+", element.text or "")
     return bool(is_number) and "pagebreak" in kinds_of(element)
 
 
@@ -77,6 +77,21 @@ def simplify(body: Element, sheets: list[Rules]) -> None:
         if tags := meanings - CLASSES - {element.tag, {"em": "i", "strong": "b"}.get(element.tag)}:
             _emphasise(element, sorted(tags))
     body.attrib.pop("class", "")
+    for division in list(body.iter("div")):
+        _set_pictures_apart(division)
+
+
+def _set_pictures_apart(division: Element) -> None:
+    """One that stands between paragraphs gets a block of its own."""
+    pictures = division.findall("img")
+    if pictures and not _loose_text(division) and any(child.tag in BLOCKS for child in division):
+        for picture in pictures:
+            picture.addprevious(block := etree.Element("div"))
+            block.append(picture)
+
+
+def _loose_text(element: Element) -> str:
+    return "".join([element.text or "", *(child.tail or "" for child in element)]).strip()
 
 
 def _emphasise(element: Element, tags: list[str]) -> None:
@@ -101,6 +116,6 @@ def clean_html(root: Element) -> str:
 def _is_needless(element: Element) -> bool:
     if any(element.get(name) for name in ("id", "class", "lang", "dir", "href")):
         return False
-    loose_text = (element.text or "") + "".join(child.tail or "" for child in element)
-    only_blocks = not loose_text.strip() and all(c.tag in (*BLOCKS, "br") for c in element)
-    return element.tag != "div" or only_blocks
+    if element.tag != "div":
+        return True
+    return not _loose_text(element) and all(c.tag in BLOCKS or is_blank(c) for c in element)

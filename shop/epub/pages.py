@@ -14,7 +14,7 @@ from shop.epub.package import Item
 from shop.epub.pictures import Picture, Pictures
 from shop.epub.remarks import Remarks
 from shop.epub.styles import Stylesheets
-from shop.epub.trees import kinds_of, label_of, opening, remove
+from shop.epub.trees import blank_out, kinds_of, label_of, opening
 from shop.epub.xhtml import Element
 
 
@@ -86,7 +86,7 @@ class PageReader:
             elif element.tag in markup.EMBEDDED:
                 self._remarks.add(_("Sound, video, frames or form fields were left out of"), path)
             if markup.is_unread(element):
-                remove(element)
+                blank_out(element)
             elif markup.is_page_number(element):
                 self._remarks.add(_("The printed book’s page numbers were left out of"), path)
                 element.text = None
@@ -118,8 +118,7 @@ class PageReader:
         source = f"images/{picture.file.name}"
         self.shown[source] = picture
         name = element.get("id", "")
-        element.clear(keep_tail=True)
-        element.tag = "img"
+        blank_out(element, "img")
         element.attrib.update({"id": name, "src": source, "alt": alt or picture.lettering})
         element.attrib.update({"width": str(picture.size[0]), "height": str(picture.size[1])})
 
@@ -135,7 +134,7 @@ def _body_of(root: Element) -> Element:
             if value := element.get(name):
                 body.set(name, value)
     for head in root.findall("head"):
-        remove(head)
+        blank_out(head, "html")
     body.append(root)
     etree.strip_tags(body, "html", "body")
     return body

@@ -29,7 +29,7 @@ def label_of(element: Element) -> str:
     copy = deepcopy(element)
     for part in list(copy.iterdescendants()):
         if part.tag in ("rt", "rp") or "noteref" in kinds_of(part):
-            remove(part)
+            blank_out(part)
         elif part.tag == "br" or part.tag in BLOCKS:
             part.tail = f" {part.tail or ''}"
     return tidy(text_of(copy)) or tidy(" ".join(i.get("alt", "") for i in copy.iter("img")))
@@ -55,15 +55,10 @@ def opening(root: Element) -> Iterator[Element]:
             return
 
 
-def remove(element: Element, *, leaving: str = "") -> None:
-    parent, previous = element.getparent(), element.getprevious()
-    assert parent is not None
-    if text := leaving + (element.tail or ""):
-        if previous is None:
-            parent.text = (parent.text or "") + text
-        else:
-            previous.tail = (previous.tail or "") + text
-    parent.remove(element)
+def blank_out(element: Element, tag: str = "span") -> None:
+    """Removing it would copy the text around it, again for each one that is removed."""
+    element.clear(keep_tail=True)  # type: ignore[call-arg]
+    element.tag = tag
 
 
 def wrap_contents(element: Element, tag: str) -> Element:
@@ -79,7 +74,7 @@ def cut_off(root: Element, start: Element) -> Element:
     moved = [start, *start.itersiblings()]
     ancestors = list(start.iterancestors())
     for ancestor in ancestors:
-        shell = etree.Element(ancestor.tag, {k: v for k, v in ancestor.items() if k != "id"})
+        shell = etree.Element(ancestor.tag, ancestor.attrib)  # type: ignore[arg-type]
         shell.extend(moved)
         if ancestor is root:
             break

@@ -107,7 +107,7 @@ def parse_html(text: str, path: str) -> Element:
     root = etree.fromstring(text.encode() or b" ", parser)
     if root is not None:
         root = _plain(root, path)
-    if root is None or "<" not in text or parser.error_log.filter_from_fatals():  # type: ignore[attr-defined]
+    if root is None or "<" not in text or parser.error_log.filter_from_fatals():
         raise Invalid(_("%s is empty or damaged, and cannot be read as a page.") % path)
     return root
 

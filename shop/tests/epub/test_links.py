@@ -24,9 +24,9 @@ def test_links_lead_to_the_chapter_and_the_place(read):
         "../2/",
         f"../2/#{there}",
         f"#{here}",
-        None,
     ]
     assert here.startswith("c-")
+    assert book.texts[0].endswith("no")
     assert "no.xhtml" in book.remarks
 
 

@@ -57,6 +57,16 @@ def test_structure_is_kept(read, html):
     assert read(epub({"a": html})).html == [html]
 
 
+def test_a_formula_is_shown_once(read):
+    formula = "<math><semantics><mi>x</mi><annotation>tex</annotation></semantics></math>"
+    assert read(epub({"a": f"<p>{formula}</p>"})).html == ["<p><math><mi>x</mi></math></p>"]
+
+
+def test_text_that_the_sanitiser_drops_is_reported(read):
+    book = read(epub({"a": "<h1>Sums</h1><math><p>broken</p><mi>x</mi></math>"}))
+    assert "is missing from: Sums" in book.remarks
+
+
 def test_the_meaning_of_styles_is_kept(read):
     css = ".c, h1 {text-align:center} span.x {font-style:italic} .t {-epub-text-combine:horizontal}"
     body = (
@@ -77,6 +87,11 @@ def test_pictures_are_found_however_they_are_spelt_and_large_ones_are_scaled(rea
     small, big = book.parts[0].pictures.values()
     assert (small.file.read_bytes(), big.content_type, big.size) == (png(), "image/webp", (960, 2))
     assert f'src="images/{small.file.name}" alt="Map" width="30" height="40"' in book.html[0]
+
+
+def test_a_picture_between_paragraphs_is_a_block(read):
+    book = read(epub({"a": '<p>a</p><img src="p.png"/>'}, files={"p.png": png()}))
+    assert book.html[0].startswith("<p>a</p><div><img ")
 
 
 def test_a_missing_or_damaged_picture_is_reported(read):

@@ -106,10 +106,9 @@ def visit_as(book, ann, buy_ebook, api):
 def guarded_markers(client, addresses):
     """Where each was seen. The public ones must be seen too, or the walk saw nothing."""
     seen = defaultdict(set)
-    for address in addresses:
-        for answer in walking.answers(client, address, QUERY):
-            for marker in MARKER.findall(answer):
-                seen[marker.decode().lower()].add(address)
+    for address, answer in walking.answers(client, addresses, QUERY):
+        for marker in MARKER.findall(answer):
+            seen[marker.decode().lower()].add(address)
     for subject, body in Mail.objects.values_list("subject", "body"):
         for marker in MARKER.findall(f"{subject} {body}".encode()):
             seen[marker.decode()].add("mail")
@@ -120,14 +119,15 @@ def guarded_markers(client, addresses):
 @pytest.mark.parametrize("who", ["guest", "member", "buyer", "refunded buyer", "assistant"])
 def test_no_route_shows_what_is_withheld(visit_as, addresses, who):
     bought = {
-        "paidtext": {"/books/a/read/2/", *DOWNLOADS},
+        "paidtext": {"/books/a/read/2/", "/api/v1/books/a/chapters/2", *DOWNLOADS},
         "paidpicture": {"/books/a/read/2/images/paid.png", *DOWNLOADS},
     }
     if who not in ("guest", "assistant"):  # The admin turns them away as it does a guest.
         addresses = [address for address in addresses if not address.startswith("/admin/")]
     client = visit_as(who)
     assert guarded_markers(client, addresses) == (bought if who == "buyer" else {})
-    assert client.get("/library/").status_code == (302 if who == "guest" else 200)
+    is_signed_in = [client.get(page).status_code == 200 for page in ("/library/", "/api/v1/me")]
+    assert is_signed_in == [who != "guest"] * 2
 
 
 def test_a_search_does_not_tell_what_a_chapter_holds(book, api):

@@ -9,6 +9,8 @@ from zipfile import ZipFile, is_zipfile
 from django.urls import URLResolver, get_resolver
 from django.utils.regex_helper import normalize
 
+SIGNING_OUT = ("/logout/", "/revoke/")
+
 
 def routes(patterns=None, prefix=""):
     """As regular expressions."""
@@ -42,10 +44,15 @@ def everything_in(response):
     return response.serialize_headers() + body
 
 
-def answers(client, address, query):
-    response = client.get(address)
-    yield everything_in(response)
-    if response.status_code == 200:
-        yield everything_in(client.get(address, query))
-    elif response.status_code == 405:
-        yield everything_in(client.post(address))
+def answers(client, addresses, query):
+    """Each address with what it said. POSTs come last, since they may change what GETs show."""
+    to_post = []
+    for address in addresses:
+        response = client.get(address)
+        yield address, everything_in(response)
+        if response.status_code == 200:
+            yield address, everything_in(client.get(address, query))
+        elif response.status_code == 405 and not address.endswith(SIGNING_OUT):
+            to_post.append(address)
+    for address in to_post:
+        yield address, everything_in(client.post(address))

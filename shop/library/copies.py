@@ -1,7 +1,8 @@
 """A book as its reader has it, and which files of it a buyer may take."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, Q
 from django.http import Http404
@@ -44,7 +45,7 @@ class Copy:
 def copies_of(ids: Collection[int]) -> dict[int, Copy]:
     """One query, so that a file and its chapters are seen as of one moment."""
     is_out = Q(edition__chapters__publish_at__lte=timezone.now())
-    books = (
+    books: Iterable[Any] = (
         Book.objects.filter(pk__in=ids)
         .select_related("edition")
         .defer("description")

@@ -61,4 +61,6 @@ def _prices(book: Book) -> str:
     if book.ebook_price is not None and book.sells_ebook:
         offers.append((book.ebook_price, _("E-book")))
     lines = [f"{escape(money(price))} <em>{escape(note)}</em>" for price, note in offers]
-    return " <br>".join(lines) or escape(_("Not for sale"))
+    return " <br>".join(lines) or escape(
+        _("Read online") if book.has_chapters else _("Not for sale")
+    )

@@ -27,7 +27,11 @@ def test_a_first_chapter_puts_the_ebook_on_sale_everywhere(make_book, write, api
     assert api(ann)("PUT", "/cart/a", {"quantity": 1, "format": "ebook"}).status_code == 200
 
 
-@pytest.mark.main_flow
+def test_the_card_of_a_serial_without_a_price_invites_reading(make_edition, page):
+    make_edition("a", free=None, price=None, ebook_price=None)
+    assert said(page("/books/"), ".card-price") == ["Read online"]
+
+
 @pytest.mark.parametrize(
     "delete",
     [lambda book: delete_books([book.pk]), Book.delete, lambda _: Book.objects.all().delete()],

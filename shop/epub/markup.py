@@ -66,7 +66,9 @@ def simplify(body: Element, sheets: list[Rules]) -> None:
         if element.tag == "center":
             meanings.add("centred")
         if element.tag not in TAGS:
-            element.tag = RENAMED.get(element.tag, "span")
+            # The cleaner drops all that an unknown tag in a formula holds.
+            in_formula = next(element.iterancestors("math"), None) is not None
+            element.tag = "mrow" if in_formula else RENAMED.get(element.tag, "span")
         if element.tag not in BLOCKS:
             meanings -= ALIGNMENTS
         elif element.tag in HEADINGS:

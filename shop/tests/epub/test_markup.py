@@ -59,7 +59,8 @@ def test_structure_is_kept(read, html):
 
 def test_a_formula_is_shown_once(read):
     formula = "<math><semantics><mi>x</mi><annotation>tex</annotation></semantics></math>"
-    assert read(epub({"a": f"<p>{formula}</p>"})).html == ["<p><math><mi>x</mi></math></p>"]
+    book = read(epub({"a": f"<p>{formula}</p>"}))
+    assert book.html == ["<p><math><mrow><mi>x</mi></mrow></math></p>"]
 
 
 def test_text_that_the_sanitiser_drops_is_reported(read):

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest, signed_in
 from core.errors import Invalid
-from core.pages import showing_refusals
+from core.pages import redirect_back, showing_refusals
 from shop.cart import saved
 from shop.cart.cart import MAX_QUANTITY, total
 from shop.cart.ebooks import mark_repeats
@@ -52,7 +52,7 @@ def add_to_cart(request: HttpRequest, sku: str) -> HttpResponse:
     with showing_refusals(request):
         cart_to_fill(request).add(book, _quantity(request), _format(request))
         messages.success(request, _("“%(title)s” is in your cart.") % {"title": book}, "to-cart")
-    return redirect(book)
+    return redirect_back(request, book.get_absolute_url())
 
 
 @require_POST

@@ -85,7 +85,11 @@ class Chapter(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["edition", "number"], name="one_chapter_per_number")
         ]
-        indexes = [models.Index(fields=["is_announced", "publish_at"], name="chapters_to_announce")]
+        indexes = [
+            models.Index(fields=["is_announced", "publish_at"], name="chapters_to_announce"),
+            # So that a chapter's neighbours and the words left are found without reading any text.
+            models.Index(fields=["edition", "position", "publish_at", "words"], name="contents"),
+        ]
 
     def __str__(self) -> str:
         return self.title

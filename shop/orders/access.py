@@ -7,7 +7,7 @@ from django.utils.crypto import constant_time_compare
 
 from accounts.models import Member
 from accounts.requests import signed_in
-from shop.orders.models import Order, OrderLine
+from shop.orders.models import Order, OrderLine, standing_ebooks
 
 
 def order_for(member: Member, number: int) -> Order:
@@ -26,7 +26,7 @@ def order_for_visitor(request: HttpRequest, number: int) -> Order:
 
 
 def ordered_ebooks() -> QuerySet[OrderLine]:
-    return OrderLine.objects.standing_ebooks()
+    return standing_ebooks(OrderLine.objects.all())
 
 
 def open_ebooks(member: Member) -> QuerySet[OrderLine]:

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import outbox
 from core.links import absolute
-from shop.orders.models import Order, OrderEvent, Payment, Status
+from shop.orders.models import Order, OrderEvent, Payment, Status, standing_ebooks
 from shop.storefront.models import Storefront
 
 Kind = OrderEvent.Kind
@@ -64,7 +64,7 @@ def _queue(event: OrderEvent, shop: Storefront, *, to: str, reply_to: str, for_s
     page = reverse("admin:shop_order_change", args=[order.pk]) if for_shop else order.private_url
     subject = (SHOP_SUBJECTS if for_shop else SUBJECTS)[Kind(event.kind)] % {"number": order.number}
     facts = {"event": event, "order": order, "shop": shop, "link": absolute(page)}
-    opens_ebooks = event.kind == Kind.PAID and order.lines.standing_ebooks().exists()
+    opens_ebooks = event.kind == Kind.PAID and standing_ebooks(order.lines.all()).exists()
     body = render_to_string(
         "shop/mail/to_shop.txt" if for_shop else "shop/mail/to_buyer.txt",
         facts | {"subject": subject, "library": opens_ebooks and absolute(reverse("shop:library"))},

@@ -136,16 +136,15 @@ class Order(models.Model):
         return self.total - self.refunded if self.paid_at else Decimal(0)
 
 
-class OrderLineQuerySet(models.QuerySet["OrderLine"]):
-    def standing_ebooks(self) -> "OrderLineQuerySet":
-        """Neither cancelled nor refunded, though perhaps not yet paid for."""
-        lines = self.filter(format=Format.EBOOK, refunded_quantity=0, book__isnull=False)
-        return lines.exclude(order__status=Status.CANCELLED)
+def standing_ebooks(lines: "models.QuerySet[OrderLine]") -> "models.QuerySet[OrderLine]":
+    """Neither cancelled nor refunded, though perhaps not yet paid for."""
+    ebooks = lines.filter(format=Format.EBOOK, refunded_quantity=0, book__isnull=False)
+    return ebooks.exclude(order__status=Status.CANCELLED)
 
 
 def keep_sold_ebooks(collector: Any, field: Any, lines: Any, using: str) -> None:
     """An `on_delete`, so that no way of deleting a book takes it from those who bought it."""
-    sold = OrderLine.objects.filter(pk__in=lines.values("pk")).standing_ebooks()
+    sold = standing_ebooks(lines)
     if line := sold.filter(order__member__isnull=False).first():
         reason = _("“%(title)s” cannot be deleted, as its e-book has buyers. Unlist it instead.")
         raise Conflict(reason % {"title": line.title})
@@ -165,8 +164,6 @@ class OrderLine(models.Model):
     tax_percent = models.DecimalField(_("tax rate"), max_digits=6, decimal_places=3, default=0)
     tax = _amount(_("tax"), default=0)
     refunded_quantity = models.PositiveIntegerField(_("refunded"), default=0)
-
-    objects = OrderLineQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("line")

@@ -8,7 +8,7 @@ from analytics.sessionizer.urls import decode
 from core.words import count_words
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag, Tagging
 
-BATCH = 1000
+BATCH = 900  # From 1,000 ids, MariaDB joins a temporary table instead of using the index.
 NEIGHBOURS = 6
 
 Label = type[Author | Series | Publisher | Tag]

@@ -36,6 +36,15 @@ def queue(
     start_soon(send_due)
 
 
+def unsubscribe_headers(link: str) -> dict[str, str]:
+    """For mail that a POST to this link stops (RFC 8058)."""
+    return {
+        "List-Unsubscribe": f"<{link}>",
+        "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+        "Auto-Submitted": "auto-generated",
+    }
+
+
 @shared_task(ignore_result=True)
 def send_due() -> None:
     now = timezone.now()

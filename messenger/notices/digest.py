@@ -58,11 +58,7 @@ def queue(member: Member, address: str, unread: QuerySet[Delivery]) -> bool:
         subject=subject,
         body=render_to_string("messenger/notices/unread.txt", context),
         sender_name=shop.name,
-        headers={
-            "List-Unsubscribe": f"<{way_out}>",
-            "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
-            "Auto-Submitted": "auto-generated",
-        },
+        headers=outbox.unsubscribe_headers(way_out),
     )
     return True
 

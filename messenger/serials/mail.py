@@ -49,11 +49,7 @@ def queue(
         subject=subject,
         body=render_to_string("serials/new_chapters.txt", context),
         sender_name=shop.name,
-        headers={
-            "List-Unsubscribe": f"<{way_out}>",
-            "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
-            "Auto-Submitted": "auto-generated",
-        },
+        headers=outbox.unsubscribe_headers(way_out),
     )
 
 

@@ -36,9 +36,11 @@ def save_chapters(
     numbers = count(next_number(edition))
     edition.last_number = next_number(edition) - 1
     paid = {chapter.number for chapter in stored if not chapter.is_free}
-    now = timezone.now()
+    # What seems new may be a part of a withheld chapter, or that chapter under another name.
+    withholds = any(not (chapter.is_published or _is_own(chapter)) for chapter in stored)
+    publish_at = None if withholds else timezone.now()
     imported = [
-        chapter or Chapter(edition=edition, number=next(numbers), publish_at=now)
+        chapter or Chapter(edition=edition, number=next(numbers), publish_at=publish_at)
         for chapter in match_chapters(manuscript.parts, stored)
     ]
     manuscript.links.point([chapter.number for chapter in imported])
@@ -62,6 +64,8 @@ def save_chapters(
         elif not chapter.pk:
             _write(chapter, parts[chapter.number], remarks, undo)
             tally.added += 1
+            if withholds:
+                remarks.add(_("Added as drafts, since other chapters are not out"), chapter.title)
         elif _write(chapter, parts[chapter.number], remarks, undo):
             tally.changed += 1
         else:

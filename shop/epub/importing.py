@@ -74,9 +74,7 @@ def _save(
             if book.ebook_kind == "PDF":
                 remarks.add(_("The EPUB took the place of the book’s e-book file"), "PDF")
             files.set_ebook(book, File(file))
-        # The file would give a withheld chapter away.
-        is_all_out = edition.chapters.all().published().count() == len(manuscript.parts)
-        chapters_changed(edition, matches_file=is_all_out and not tally.kept)
+        chapters_changed(edition, matches_file=not tally.kept)
         edition.book.refresh_from_db()
         undo.pop_all()
     return Imported(edition, stored is None, tally, is_first and free is None, remarks.lines())

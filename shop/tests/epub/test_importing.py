@@ -9,8 +9,9 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 from django.utils import timezone
 
+from shop.library.copies import copies_of
 from shop.models import Book, Chapter, Illustration
-from shop.publishing.editing import add_chapter
+from shop.publishing.editing import add_chapter, schedule, unpublish
 from shop.tests.epub.making import METADATA, PROSE, epub, png
 
 PAGES = {name: f"<h1>{name.title()}</h1>{PROSE}" for name in ("one", "two", "three")}
@@ -116,8 +117,26 @@ def test_a_corrected_file_updates_chapters_in_place(load):
     third.refresh_from_db()
     assert (third.position, third.publish_at, third.is_announced) == (4, later, True)
     assert "Mended" in third.html
-    assert not third.edition.matches_file
     assert 'href="../3/"' in Chapter.objects.first().html
+
+
+def test_a_correction_that_divides_a_withheld_chapter_publishes_none_of_it(load):
+    load(epub(PAGES))
+    unpublish(Chapter.objects.get(title="Three"))
+    imported = load(epub(PAGES | {"four": "<h1>Three, continued</h1><p>The ending</p>"}))
+    assert [each.state for each in Chapter.objects.all()] == ["published"] * 2 + ["draft"] * 2
+    assert imported.remarks == [
+        "Added as drafts, since other chapters are not out: Three, continued"
+    ]
+
+
+def test_buyers_get_a_corrected_file_once_its_withheld_chapter_is_out(load):
+    book = load(epub(PAGES)).edition.pk
+    third = unpublish(Chapter.objects.get(title="Three"))
+    load(epub(PAGES | {"one": "<h1>One</h1><p>Mended</p>"}))
+    assert not copies_of([book])[book].gives_file
+    schedule(third, timezone.now())
+    assert copies_of([book])[book].gives_file
 
 
 def test_chapters_written_in_the_admin_are_kept_and_removed_ones_are_named(load):

@@ -1,5 +1,6 @@
 """An EPUB read into chapters, before anything is saved."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,9 @@ from shop.epub.trees import HEADINGS, is_blank, label_of, letters, text_of
 from shop.epub.xhtml import Element
 
 Track = Callable[[Sequence[Item]], Iterable[Item]]
+
+# A cover is public, so the picture in "discovery.xhtml" must not be taken for one.
+COVER_FILE = re.compile(r"(?i)(?<![a-z])(front|book)?cover(page)?(?![a-z])[^/]*$")
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ def _cover(
             remarks.add(_("The cover was left out"), f"{path} ({refusal})")
     guide = package.guide().get("cover")
     is_cover = (guide and guide.path == first.path) or "cover" in first.kinds
-    shown = first.body.find(".//img") if is_cover or "cover" in first.path.lower() else None
+    shown = first.body.find(".//img") if is_cover or COVER_FILE.search(first.path) else None
     return None if shown is None else reader.shown[shown.get("src", "")]
 
 

@@ -5,6 +5,7 @@ import re
 import nh3
 from lxml import etree
 
+from shop.epub.lines import gather_lines
 from shop.epub.styles import Rules, meanings_of
 from shop.epub.trees import BLOCKS, HEADINGS, is_blank, kinds_of, wrap_contents
 from shop.epub.xhtml import Element
@@ -37,6 +38,8 @@ _CLEANER = nh3.Cleaner(
         "img": {"src", "alt", "width", "height"},
         "li": {"value"},
         "math": {"display", "alttext"},
+        "mfrac": {"linethickness"},
+        "mi": {"mathvariant"},
         "ol": {"start", "type", "reversed"},
         "td": {"colspan", "rowspan"},
         "th": {"colspan", "rowspan", "scope"},
@@ -51,7 +54,7 @@ def is_unread(element: Element) -> bool:
     if element.tag == "style":
         return not list(element.iterancestors("svg"))
     if element.tag == "case":  # Of an epub:switch.
-        return next(element.itersiblings("default"), None) is not None
+        return not all(map(is_blank, element.itersiblings("default")))
     return element.tag in ("script", "annotation", "annotation-xml")
 
 
@@ -65,6 +68,10 @@ def simplify(body: Element, sheets: list[Rules]) -> None:
         meanings = meanings_of(element, sheets) if element.attrib else set()
         if element.tag == "center":
             meanings.add("centred")
+        if element.tag == "mfenced":
+            _spell_out_brackets(element)
+        elif element.tag == "menclose" and element.get("notation") == "radical":
+            element.tag = "msqrt"
         if element.tag not in TAGS:
             # The cleaner drops all that an unknown tag in a formula holds.
             in_formula = next(element.iterancestors("math"), None) is not None
@@ -81,6 +88,21 @@ def simplify(body: Element, sheets: list[Rules]) -> None:
     body.attrib.pop("class", "")
     for division in list(body.iter("div")):
         _set_pictures_apart(division)
+
+
+def _spell_out_brackets(fenced: Element) -> None:
+    """Browsers no longer draw `mfenced`, and without its brackets a formula says another thing."""
+
+    def sign(text: str) -> Element:
+        (operator := etree.Element("mo")).text = text
+        return operator
+
+    separators = "".join(fenced.get("separators", ",").split())
+    for at, term in enumerate(list(fenced)[:-1] if separators else []):
+        term.addnext(sign(separators[min(at, len(separators) - 1)]))
+    fenced.insert(0, sign(fenced.get("open", "(")))
+    fenced.append(sign(fenced.get("close", ")")))
+    fenced.tag = "mrow"
 
 
 def _set_pictures_apart(division: Element) -> None:
@@ -105,6 +127,7 @@ def _emphasise(element: Element, tags: list[str]) -> None:
 
 def clean_html(root: Element) -> str:
     """The contents of `root`, as safe HTML."""
+    gather_lines(root)
     for element in root.iterdescendants("h1", "span", "div", "a"):
         if element.tag == "h1":  # The page's own title is its one h1.
             element.tag = "h2"

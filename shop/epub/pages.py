@@ -113,7 +113,7 @@ class PageReader:
                 del element[:]
                 element.text = alt
             return
-        if picture.lettering:
+        if picture.lettering or element.find(".//foreignObject") is not None:
             self._remarks.add(_("Text in a drawing became a picture and its description"), path)
         source = f"images/{picture.file.name}"
         self.shown[source] = picture
@@ -126,8 +126,10 @@ class PageReader:
 def _body_of(root: Element) -> Element:
     """All but the head, so that text astray outside the body is kept too."""
     for element in root.iter():
-        if not element.tag.islower() and not list(element.iterancestors("svg")):
-            element.tag = element.tag.lower()
+        names = "".join(map(str, element.keys()))
+        is_lower = element.tag.islower() and names == names.lower()
+        if not is_lower and not list(element.iterancestors("svg")):
+            _lower_names(element)
     body = etree.Element("div")
     for element in [root, *root.findall("body")]:
         for name in ("id", "lang", "dir", "class", xhtml.EPUB_TYPE):
@@ -138,3 +140,11 @@ def _body_of(root: Element) -> Element:
     body.append(root)
     etree.strip_tags(body, "html", "body")
     return body
+
+
+def _lower_names(element: Element) -> None:
+    """HTML takes `CLASS` for `class`, so it is checked as that. SVG has capitals of its own."""
+    element.tag = element.tag.lower()
+    if element.tag != "svg":
+        for name in list(element.attrib):
+            element.set(str(name).lower(), element.attrib.pop(name, ""))

@@ -44,6 +44,8 @@ class Pictures:
 
     def at(self, href: str, base: str = "", *, in_drawing: bool = False) -> Picture:
         """Raises `Invalid` if it cannot be shown."""
+        if not href.partition("#")[0].strip():
+            raise Invalid(_("It names no file."))
         address = self._archive.locate(href, base)
         if not address and not href.startswith("data:"):
             raise Invalid(_("It is on another site."))

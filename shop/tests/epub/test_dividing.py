@@ -19,7 +19,7 @@ def test_a_file_is_divided_at_its_entries_even_within_a_wrapper(read):
     body = '<div lang="fr"><h2 id="x">X</h2><p>un</p><h2><a id="y"/>Y</h2>deux</div>fin'
     book = read(epub({"a": body}, contents=[("X", "a.xhtml#x"), ("Y", "a.xhtml#y")]))
     assert book.texts == ["X un", "Y deux fin"]
-    assert '<div lang="fr"><h2>Y</h2>deux</div>' in book.html[1]
+    assert '<div lang="fr"><h2>Y</h2><div>deux</div></div>' in book.html[1]
 
 
 @pytest.mark.parametrize(("outer", "titles"), [("Ebb", ["Ebb"]), ("Part 1", ["Part 1", "Inner"])])

@@ -2,6 +2,7 @@ import pytest
 from PIL import Image
 
 from shop.epub import limits
+from shop.publishing import paragraphs
 from shop.tests.epub.making import epub, page, png
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 20 10">{}</svg>'
@@ -125,3 +126,60 @@ def test_a_drawing_that_takes_too_long_is_left_out(read, monkeypatch):
     book = read(epub({"a": SVG.format("<text>Its words</text>")}))
     assert book.texts == ["Its words"]
     assert "too complex" in book.remarks
+
+
+def paragraphs_of(html):
+    return paragraphs.texts(paragraphs.numbered(html)[0])
+
+
+@pytest.mark.parametrize("holder", ["{}", "<p>{}</p>", "<div><h1>Title</h1>{}</div>"])
+def test_a_chapter_of_broken_lines_has_paragraphs_to_keep_a_place_by(read, holder):
+    lines = "".join(f"<b>Line</b> <i>{n}</i> goes on.<br/>\n<br/>" for n in range(200))
+    html = read(epub({"a": holder.format(lines)})).html[0]
+    assert paragraphs_of(html)[-200:] == [f"Line {n} goes on." for n in range(200)]
+    assert html.count("<br>") == 400
+
+
+def test_text_between_paragraphs_is_one_too_and_a_stanza_stays_whole(read):
+    body = "<h1>Title</h1>Loose <i>words</i><p>One<br/> two</p> and more"
+    html = read(epub({"a": body})).html[0]
+    assert paragraphs_of(html) == ["Title", "Loose words", "One two", "and more"]
+
+
+def test_attributes_in_capitals_are_read_and_checked_like_any_others(read):
+    body = '<P ID="text" CLASS="unseen"><A HREF="b.xhtml">On</A><IMG SRC="p.png"/></P>'
+    html = read(epub({"a": body, "b": "<p>B</p>"}, files={"p.png": png()})).html[0]
+    assert html.startswith('<p><a href="../2/"')
+    assert 'width="30"' in html
+
+
+def test_a_picture_without_an_address_is_reported(read):
+    book = read(epub({"a": "<p>Text<img/></p>"}))
+    assert (book.html, "It names no file" in book.remarks) == (["<p>Text</p>"], True)
+
+
+def test_text_that_a_drawing_cannot_paint_is_reported(read):
+    book = read(epub({"a": SVG.format("<foreignObject><p>Legend</p></foreignObject>")}))
+    assert 'alt="Legend"' in book.html[0]
+    assert "Text in a drawing" in book.remarks
+
+
+def test_a_switch_with_an_empty_default_keeps_its_case(read):
+    body = "<p>A</p><epub:switch><epub:case><p>B</p></epub:case><epub:default/></epub:switch>"
+    assert read(epub({"a": body})).texts == ["A B"]
+
+
+def test_a_formula_keeps_its_brackets_and_roots(read):
+    root = '<menclose notation="radical"><mi>b</mi></menclose>'
+    choice = '<mfrac linethickness="0"><mi>n</mi><mi>k</mi></mfrac>'
+    formula = f'<mfenced close="]"><mi>a</mi>{root}</mfenced>{choice}'
+    book = read(epub({"a": f"<p><math>{formula}</math></p>"}))
+    assert book.texts == ["( a , b ] n k"]
+    assert "<msqrt><mi>b</mi></msqrt>" in book.html[0]
+    assert choice in book.html[0]
+
+
+@pytest.mark.parametrize(("name", "is_cover"), [("00_Cover", True), ("discovery", False)])
+def test_only_a_cover_page_gives_its_picture_to_the_public_cover(read, name, is_cover):
+    pages = {name: '<img src="p.png"/>', "b": "<p>B</p>"}
+    assert bool(read(epub(pages, files={"p.png": png()})).cover) == is_cover

@@ -17,6 +17,8 @@ from shop.reading import passages
 from shop.reading.access import Access
 from shop.reading.models import Place
 
+FIRST_YEAR = 1970
+
 
 class MovedSince(Conflict):
     """The place was moved later, or elsewhere, than this report knows of."""
@@ -46,6 +48,8 @@ def keep_place(access: Access, chapter: Chapter, report: Report) -> None:
     member = access.member
     if member is None or not chapter.is_published or not access.may_read(chapter):
         raise Forbidden(_("A place is kept only in a published chapter that you may read."))
+    if report.read_at and report.read_at.year < FIRST_YEAR:
+        raise Invalid(_("The time of reading cannot be before %d.") % FIRST_YEAR)
     texts = paragraphs.texts(chapter.html)
     paragraph = _paragraph_meant(report, texts)
     now = timezone.now()

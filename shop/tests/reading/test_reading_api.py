@@ -43,3 +43,5 @@ def test_a_place_is_put_got_and_deleted(make_edition, api, ann, bob):
     }
     assert [call("PUT", path, body).status_code for body in refused.values()] == list(refused)
     assert [call(method, path).status_code for method in ("DELETE", "GET")] == [204, 404]
+    ancient = {"chapter": 1, "read_at": "0001-01-01T00:00:00+14:00"}
+    assert call("PUT", path, ancient).status_code == 422

@@ -26,6 +26,12 @@ class Outline:
     entries: list[Entry]
     next_at: datetime | None
     is_serial: bool
+    is_from_file: bool
+
+    @property
+    def may_grow(self) -> bool:
+        """A whole imported book has no new chapters to subscribe to."""
+        return self.is_serial or not self.is_from_file or not self.entries or bool(self.next_at)
 
     @property
     def words(self) -> int:
@@ -58,4 +64,4 @@ def outline_of(book: Book) -> Outline | None:
             entries.append(Entry(number, title, words, edition.is_free(position)))
         else:
             scheduled.append(publish_at)
-    return Outline(entries, min(scheduled, default=None), edition.is_serial)
+    return Outline(entries, min(scheduled, default=None), edition.is_serial, edition.matches_file)

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django.utils.formats import date_format
 
-from shop.models import Book
+from shop.models import Book, Edition
 from shop.tests.library.conftest import said
 
 
@@ -86,3 +86,12 @@ def test_the_sitemap_has_the_chapters_that_anyone_may_read(make_edition, write, 
     assert [url["location"].partition("/books/")[2] for url in found] == [
         *("a/read/1/", "b/read/1/", "b/read/2/")
     ]
+
+
+def test_a_whole_imported_book_offers_a_subscription_only_as_a_serial(make_edition, page):
+    make_edition("a")
+    assert page("/books/a/").css(".subscribe")
+    Edition.objects.update(matches_file=True)
+    assert not page("/books/a/").css(".subscribe")
+    Edition.objects.update(is_serial=True)
+    assert page("/books/a/").css(".subscribe")

@@ -98,7 +98,7 @@ def _save(request: HttpRequest, form: ChapterForm) -> HttpResponse:
         chapter = writing.write_chapter(chapter.edition.book, **typed)
     said = {
         State.DRAFT: _("“%(title)s” is saved as a draft."),
-        State.SCHEDULED: _("“%(title)s” is saved, and will be published on %(time)s."),
+        State.SCHEDULED: _("“%(title)s” is saved. On %(time)s it will be published."),
         State.PUBLISHED: _("“%(title)s” is saved and published."),
     }
     time = date_format(localtime(chapter.publish_at), "DATETIME_FORMAT")

@@ -5,13 +5,17 @@ from collections.abc import Callable
 
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
+from selectolax.lexbor import LexborHTMLParser
 
 from core.errors import Invalid
 from core.text import caseless, digest, fold
 from shop.catalogue.models import Book
 from shop.epub.manuscript import Part
 from shop.epub.metadata import Metadata
+from shop.epub.trees import text_of
 from shop.publishing.models import Chapter
+
+ENDING_LETTERS = 300
 
 
 def sku_for(metadata: Metadata) -> str:
@@ -33,10 +37,11 @@ def sku_for(metadata: Metadata) -> str:
 
 
 def match_chapters(parts: list[Part], stored: list[Chapter]) -> list[Chapter | None]:
-    """For each part. Titles outrank files, which tools number afresh when a chapter is added."""
+    """For each part. Files count least, since tools number them afresh when a chapter is added."""
     keys: list[Callable[[Part | Chapter], object]] = [
         lambda each: (each.source, each.title),
         lambda each: caseless(each.title),
+        _ending,
         lambda each: each.source,
     ]
     matched: list[Chapter | None] = [None] * len(parts)
@@ -50,3 +55,9 @@ def match_chapters(parts: list[Part], stored: list[Chapter]) -> list[Chapter | N
             if matched[index] is None and waiting[key(part)]:
                 matched[index] = waiting[key(part)].pop()
     return matched
+
+
+def _ending(each: Part | Chapter) -> str:
+    """Its last words, which a new heading leaves alone; or its file, if it has only pictures."""
+    text = text_of(each.tree) if isinstance(each, Part) else LexborHTMLParser(each.html).text()
+    return "".join(text.split())[-ENDING_LETTERS:] or each.source

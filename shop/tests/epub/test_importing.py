@@ -198,3 +198,14 @@ def test_staff_who_may_not_change_chapters_cannot_import(client, make_member):
     clerk.user_permissions.set(Permission.objects.filter(codename__in=["add_book", "change_book"]))
     client.force_login(clerk)
     assert upload(client, reverse("admin:shop_book_epub"), epub(PAGES)).status_code == 403
+
+
+def test_a_paid_chapter_that_is_retitled_and_moves_to_another_file_stays_paid(load):
+    first, second = (f"<p>{f'Part {n} of the story. ' * 30}</p>" for n in (1, 2))
+    before = {"a": "<h1>Title</h1>", "b": f"<h1>I</h1>{first}", "c": f"<h1>II</h1>{second}"}
+    load(epub(before), free=2)
+    load(epub({"a": f"<h1>Chapter 1</h1>{first}", "b": f"<h1>Chapter 2</h1>{second}"}))
+    assert [(each.number, each.is_free) for each in Chapter.objects.all()] == [
+        (2, True),
+        (3, False),
+    ]

@@ -11,14 +11,14 @@ from core.derived import Derived, Part
 
 
 class DerivedDocument(Derived[Part, Any]):
-    """`from_sql` must give plain JSON values, so that a stored one compares equal."""
+    """`from_sql` gives plain JSON, never empty: an empty document stands for a damaged one."""
 
     def stored(self, part: Part) -> Any:
         text = redis().get(self.name(part))
         try:
             return json.loads(text) if isinstance(text, bytes) else None
         except ValueError:
-            return None
+            return {}
 
     def store(self, pipe: Pipeline, part: Part, value: Any) -> None:
         pipe.set(self.name(part), json.dumps(value))
@@ -29,4 +29,4 @@ class DerivedDocument(Derived[Part, Any]):
             stored = self.stored(part)
         except RedisError:
             return self.from_sql([part])[part]
-        return self.rebuild_or_read([part])[part] if stored is None else stored
+        return stored or self.rebuild_or_read([part])[part]

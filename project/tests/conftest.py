@@ -13,7 +13,7 @@ def new_site(tmp_path):
         yield site
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def site(tmp_path_factory):
     database = [] if os.environ.get("TEST_DATABASE") == "sqlite" else ["--mysql"]
     with Site(tmp_path_factory.mktemp("browser")) as site:

@@ -3,6 +3,9 @@
 Django's own ASGI handler gives each request a new thread, and so a new MySQL connection.
 """
 
+import gc
+from importlib import import_module
+
 from django.conf import settings
 
 # First, since it sets Django up.
@@ -16,4 +19,7 @@ from shop.search.following import follow_in_background
 application = Gateway(
     django_application, max_body_bytes=settings.MAX_REQUEST_BYTES, allowance=allowance
 )
+import_module(settings.ROOT_URLCONF)
+# What is loaded by now stays, and a collection that looked through it would stall every page.
+gc.freeze()
 follow_in_background()

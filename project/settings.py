@@ -165,6 +165,7 @@ REDIS_OPTIONS = {
     "socket_timeout": 0.8,
     "socket_connect_timeout": 0.8,
     "retry": Retry(NoBackoff(), retries=0),
+    "max_connections": 1000,  # One for each thread. The default refuses a 101st.
 }
 CACHES = {
     "default": {

@@ -79,7 +79,7 @@ def test_unlisted_book_is_for_buyers_to_join_and_subscribers_to_leave(
     unlist(serial)
     assert page.get(LIST).text.count("Not in the shop at present") == 2
     for path in ("/subscriptions/books/tides", f"/subscriptions/authors/{author.pk}"):
-        assert api(make_member(f"stranger{len(path)}"))("PUT", path).status_code == 404
+        assert api(make_member(f"stranger-{path.split('/')[2]}"))("PUT", path).status_code == 404
         assert api(ann)("DELETE", path).status_code == 204
     assert api(bob)("PUT", "/subscriptions/books/tides").status_code == 200
     assert Subscription.objects.get().member == bob

@@ -42,7 +42,8 @@ export function watchSession() {
     withStorage(() => localStorage.getItem(SIGNED_OUT) && erase(sessionStorage));
     for (const badge of document.querySelectorAll("[data-badge]")) badge.hidden = true;
     if (isSigningOut || !document.querySelector(".thread, #message-tabs, #found-messages")) return;
-    document.querySelector("main").replaceChildren();
+    // Hidden rather than emptied, since handlers still under way look for its elements.
+    document.querySelector("main").hidden = true;
     location.reload();
   });
 }

@@ -13,7 +13,7 @@ import accounts.reports.admin  # noqa: F401
 from accounts import members, outbox
 from accounts.models import ApiToken, Mail, Member
 from accounts.reports import roles
-from core.admin import NoEditing
+from core.admin import NoEditing, SavesChanges
 
 # A member's own page in the admin is the one place to change their address.
 admin.site.unregister(EmailAddress)
@@ -28,7 +28,7 @@ class MemberForm(UserChangeForm[Member]):
 
 
 @admin.register(Member)
-class MemberAdmin(UserAdmin[Member]):
+class MemberAdmin(SavesChanges, UserAdmin[Member]):
     form = MemberForm
     actions = ["appoint_moderators", "dismiss_moderators"]
     staff_roles = [roles.MODERATOR]

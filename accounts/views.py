@@ -17,6 +17,7 @@ from accounts.devices import views as devices
 from accounts.models import Member
 from accounts.requests import MemberRequest
 from core.errors import Forbidden
+from core.forms import ChangesOnly
 from core.typed import LinesField
 
 # Programs import these two from here.
@@ -36,7 +37,7 @@ class SignInView(LoginView):  # type: ignore[misc]
         return response
 
 
-class ProfileForm(forms.ModelForm[Member]):
+class ProfileForm(ChangesOnly, forms.ModelForm[Member]):
     class Meta:
         model = Member
         fields = ["name", "bio", "is_private"]
@@ -48,10 +49,11 @@ class ProfileForm(forms.ModelForm[Member]):
 
 
 @login_required
+@never_cache
 def account(request: MemberRequest) -> HttpResponse:
     form = ProfileForm(request.POST or None, instance=request.user)
     if form.is_valid():
-        members.change_profile(request.user, form.cleaned_data)
+        members.change_profile(request.user, form.changes)
         messages.success(request, _("Your profile is saved."))
         return redirect("accounts:account")
     return render(request, "accounts/account.html", {"form": form})

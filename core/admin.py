@@ -7,6 +7,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from core.forms import ChangesOnly
+
 
 class NoEditing:
     """For the admin of rows that only their app's write functions may make or change."""
@@ -16,6 +18,22 @@ class NoEditing:
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+class SavesChanges(admin.ModelAdmin[Any]):
+    """For every admin that edits: its form writes only the fields that were changed on it."""
+
+    def get_form(
+        self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any
+    ) -> Any:
+        form = super().get_form(request, obj, change=change, **kwargs)
+        if obj is None or issubclass(form, ChangesOnly):
+            return form
+        return type(form.__name__, (ChangesOnly, form), {})
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        columns = {field.name for field in self.opts.concrete_fields}
+        obj.save(update_fields=columns.intersection(form.changed_data) if change else None)
 
 
 def require(request: HttpRequest, *permissions: str) -> None:

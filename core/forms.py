@@ -1,0 +1,47 @@
+"""Forms that write only what their user changed."""
+
+from typing import Any
+
+from django import forms
+
+
+class ChangesOnly(forms.BaseForm):
+    """For a form that edits something stored, and may have been open while that changed.
+
+    Each `{{ field }}` carries the value that it showed. A field that comes back the same is
+    cleaned to the value stored now, so give the form its `initial` or `instance` on POST too.
+    Serve the page with `never_cache`, or Back would show it with the values from before a save.
+    """
+
+    def __getitem__(self, name: str) -> forms.BoundField:
+        bound = super().__getitem__(name)
+        # Set here, since subclasses add fields after `__init__`.
+        bound.field.show_hidden_initial = self._remembers(bound)
+        return bound
+
+    def _remembers(self, bound: forms.BoundField) -> bool:
+        if bound.field.disabled or isinstance(bound.field, forms.FileField):
+            return False
+        if not self.is_bound:
+            return True
+        # A program may post the values alone. They are then compared with what is stored.
+        hidden = bound.field.hidden_widget()
+        if isinstance(hidden, forms.MultipleHiddenInput):  # An empty list leaves no input.
+            return any(key.startswith("initial-") for key in self.data)
+        return not hidden.value_omitted_from_data(self.data, self.files, bound.html_initial_name)
+
+    def full_clean(self) -> None:
+        changed = self.changed_data if self.is_bound else self.fields
+        untouched = [b.field for b in self if b.field.show_hidden_initial and b.name not in changed]
+        for field in untouched:
+            field.disabled = True  # Django cleans a disabled field's initial value.
+        try:
+            super().full_clean()
+        finally:
+            for field in untouched:
+                field.disabled = False
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The cleaned values of the fields that were changed."""
+        return {name: self.cleaned_data[name] for name in self.changed_data}

@@ -1,0 +1,80 @@
+"""A form that is sent twice, by a double click or after a lost answer, takes effect once."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import CSRF_TOKEN_LENGTH
+from redis import RedisError
+
+from core.connection import script
+from core.keys import Expiring
+from core.text import digest
+
+# Only a browser's latest form is remembered, so follow, unfollow and follow again all count.
+LATEST = Expiring("core:submission:{browser}", ttl=timedelta(seconds=30))
+# The longest that a repeat waits for the first, whose process may have died.
+WAIT_SECONDS = 15
+
+# The key holds the form's digest, followed by its answer once there is one.
+_CLAIM = """
+local held = redis.call('GET', KEYS[1])
+if held and held:sub(1, #ARGV[1]) == ARGV[1] then return held:sub(#ARGV[1] + 1) end
+redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])
+"""
+_SETTLE = """#!lua flags=allow-oom
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
+if ARGV[2] == '' then return redis.call('DEL', KEYS[1]) end
+redis.call('SET', KEYS[1], ARGV[1] .. ARGV[2], 'EX', ARGV[3])
+"""
+
+
+class ResubmissionMiddleware:
+    """Gives a repeat the redirect and cookies of the first, whose answer the browser dropped.
+
+    Each rendering of a page masks the CSRF token anew, so the same token with the same values is
+    the same form sent again. An answer that is no redirect saved nothing, and is not remembered.
+    """
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        browser = request.method == "POST" and request.COOKIES.get(settings.CSRF_COOKIE_NAME)
+        if not browser or len(request.POST.get("csrfmiddlewaretoken", "")) != CSRF_TOKEN_LENGTH:
+            return self.get_response(request)
+        key, form = LATEST.name(digest(browser)), _digest_of(request)
+        with suppress(RedisError):  # The view decides whether it can do without Redis.
+            while (answer := script(_CLAIM)([key], [form, WAIT_SECONDS])) == b"":
+                time.sleep(0.05)
+            if answer:
+                return _replay(answer)
+        response = self.get_response(request)
+        with suppress(RedisError):
+            script(_SETTLE)([key], [form, _record(response), LATEST.seconds])
+        return response
+
+
+def _digest_of(request: HttpRequest) -> str:
+    files = [(file.name, file.size) for _name, sent in request.FILES.lists() for file in sent]
+    values = [request.get_full_path(), list(request.POST.lists()), files]
+    return digest(settings.SECRET_KEY + repr(values))  # Keyed, since it may cover a password.
+
+
+def _record(response: HttpResponse) -> str:
+    if response.status_code not in (302, 303):
+        return ""
+    cookies = [cookie.OutputString() for cookie in response.cookies.values()]
+    return json.dumps([response.status_code, response["Location"], cookies])
+
+
+def _replay(answer: bytes) -> HttpResponse:
+    status, location, cookies = json.loads(answer)
+    response = HttpResponse(status=status, headers={"Location": location})
+    for cookie in cookies:
+        response.cookies.load(cookie)
+    return response

@@ -21,7 +21,7 @@ from accounts import tokens
 from accounts.models import Member
 from analytics.access_log import collector
 from analytics.access_log.sender import sender
-from core import breaker, doubt
+from core import breaker, doubt, hold
 from core.connection import redis
 from core.errors import Refusal
 from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running, private_servers
@@ -70,6 +70,7 @@ def empty_stores():
         for table in tables - MADE_BY_MIGRATING:
             cursor.execute(f"DELETE FROM {table}")
     sender.reset()
+    hold.release()
     shutil.rmtree(django_settings.MODEL_FOLDER, ignore_errors=True)
     breaker.probe.wait()
     doubt.report.wait()
@@ -127,6 +128,12 @@ def ann(make_member):
 @pytest.fixture
 def bob(make_member):
     return make_member("bob", name="Bob")
+
+
+@pytest.fixture
+def stranger(make_member):
+    """Has signed up, and has neither confirmed an address nor paid."""
+    return make_member("stranger", email="stranger@example.org", is_confirmed=False)
 
 
 @pytest.fixture

@@ -4,14 +4,18 @@ from collections.abc import Mapping
 
 from allauth.account.models import EmailAddress
 from django.core.exceptions import ValidationError
+from django.dispatch import Signal
 from django.http import Http404
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from core import sql
-from core.errors import Invalid
+from core.errors import Forbidden, Invalid
 from core.text import tidy_lines
 from core.transactions import atomic_write
+
+# Sent once, with `member`, in the transaction that confirms them.
+member_confirmed = Signal()
 
 ACTIVE_BY_NAME = "SELECT * FROM accounts_member WHERE username = %s AND is_active"
 
@@ -39,6 +43,20 @@ def set_email(member: Member, email: str) -> None:
     EmailAddress.objects.filter(user=member).delete()
     if email:
         EmailAddress.objects.create(user=member, email=email, primary=True)
+
+
+@atomic_write
+def confirm(member: Member) -> None:
+    """They have confirmed an address or paid, or staff vouch for them. It is never taken back."""
+    member.is_confirmed = True
+    if Member.objects.filter(pk=member.pk, is_confirmed=False).update(is_confirmed=True):
+        member_confirmed.send(Member, member=member)
+
+
+def require_confirmed(member: Member) -> None:
+    """For a write that would put the member's words before other people."""
+    if not member.is_confirmed:
+        raise Forbidden(_("Confirm your email address first. Settings can send you the link."))
 
 
 def create_without_password(username: str, *, name: str = "", bio: str = "") -> Member:

@@ -32,6 +32,16 @@ class Member(AbstractUser):
         default=False,
         help_text=_("You approve each follower, and only they see your books and people."),
     )
+    # Whoever the owner makes or imports is vouched for. Signing up clears it.
+    is_confirmed = models.BooleanField(
+        _("confirmed"),
+        default=True,
+        db_default=True,
+        help_text=_(
+            "They confirmed an email address, paid for an order, or staff vouch for them. "
+            "Until then they cannot publish, and their ratings do not count."
+        ),
+    )
     # Raising it ends every session, as a new password does.
     session_epoch = models.PositiveIntegerField(default=0, db_default=0, editable=False)
     first_name = None  # type: ignore[assignment]

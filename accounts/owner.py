@@ -6,6 +6,7 @@ from datetime import timedelta
 from allauth.account.models import EmailAddress
 from django.utils.translation import gettext as _
 
+from accounts import members
 from accounts.models import Member
 from core.connection import redis
 from core.errors import Forbidden
@@ -45,5 +46,6 @@ def redeem(secret: str) -> None:
 def appoint(member: Member) -> None:
     member.is_staff = member.is_superuser = True
     member.save(update_fields=["is_staff", "is_superuser"])
+    members.confirm(member)
     # Whoever holds the link runs the server, and needs no mail to prove it.
     EmailAddress.objects.filter(user=member).update(verified=True)

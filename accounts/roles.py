@@ -9,6 +9,7 @@ from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 from django.db.models import QuerySet
 
+from accounts import members
 from accounts.models import Member
 from core.transactions import atomic_write
 
@@ -32,6 +33,7 @@ class Role:
 
     @atomic_write
     def appoint(self, member: Member) -> None:
+        members.confirm(member)
         member.groups.add(self.group())
         member.is_staff = True
         member.save(update_fields=["is_staff"])

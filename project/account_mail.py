@@ -4,6 +4,8 @@ from typing import Any
 from allauth.account.adapter import DefaultAccountAdapter
 from django.http import HttpRequest
 
+from accounts import members
+from accounts.models import Member
 from core.text import fold
 from shop.storefront import details
 
@@ -11,6 +13,15 @@ logger = logging.getLogger(__name__)
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def save_user(self, request: HttpRequest, user: Member, form: Any, commit: bool = True) -> Any:
+        user.is_confirmed = False
+        return super().save_user(request, user, form, commit)
+
+    def confirm_email(self, request: HttpRequest, email_address: Any) -> bool:
+        if is_confirmed := bool(super().confirm_email(request, email_address)):
+            members.confirm(email_address.user)
+        return is_confirmed
+
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         super().send_mail(template_prefix, email, {**context, "shop_name": details.current().name})
 

@@ -13,7 +13,7 @@ class MessengerConfig(AppConfig):
             import_module(f"messenger.{part}.models")
 
     def ready(self) -> None:
-        for part in ("live", "notices", "serials"):
+        for part in ("live", "notices", "safety", "serials"):
             import_module(f"messenger.{part}.listeners")
         for part in ("clubs", "safety"):  # They register what can be reported.
             import_module(f"messenger.{part}.reporting")

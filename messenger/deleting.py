@@ -1,15 +1,21 @@
 """Taking a message back, for everyone."""
 
+from collections.abc import Callable, Iterable
+
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts import members
+from accounts.models import Member
+from core.batches import grouped
 from core.errors import Forbidden
 from core.transactions import after_commit, atomic_write
+from messenger import unread
 from messenger.inbox import deliveries
 from messenger.live import publishing
-from messenger.models import Message, Seat
+from messenger.models import Conversation, Delivery, Message, Seat
 
 
 def message_for(seat: Seat, seq: int) -> Message:
@@ -31,22 +37,36 @@ def delete(seat: Seat, seq: int) -> None:
     erase(message)
 
 
-@atomic_write
 def erase(message: Message) -> None:
     """For a caller that has authorised it."""
-    if not empty(Message.objects.filter(pk=message.pk)):
-        return
-    deliveries.revise(list(message.deliveries.values_list("inbox", flat=True)))
-    conversation = message.conversation
-    where = {"conversation": conversation.pk, "seq": message.seq}
-    if conversation.is_club:
-        after_commit(publishing.to_club, conversation.pk, "deleted", where)
-    else:
-        for member in conversation.seats.values_list("member", flat=True):
-            after_commit(publishing.to_member, member, "deleted", where)
+    empty(Message.objects.filter(pk=message.pk))
 
 
-def empty(messages: QuerySet[Message]) -> int:
-    """Gives how many still held something. The caller revises the inboxes."""
-    standing = messages.filter(deleted_at=None)
-    return standing.update(text="", search_text="", book_sku="", deleted_at=timezone.now())
+@atomic_write
+def empty(messages: QuerySet[Message]) -> None:
+    """Their places stay. Inboxes, unread counts and open pages follow."""
+    senders = dict(messages.filter(deleted_at=None).values_list("pk", "sender"))
+    members.lock(*{Member(pk=pk) for pk in senders.values() if pk})
+    standing = Message.objects.filter(pk__in=senders, deleted_at=None)
+    found = standing.select_for_update().only("conversation", "seq", "sender")
+    emptied = grouped((message.conversation_id, message) for message in found)
+    standing.update(text="", search_text="", book_sku="", deleted_at=timezone.now())
+    clubs = Conversation.objects.filter(pk__in=emptied, kind=Conversation.Kind.CLUB)
+    posts = {club: emptied.pop(club) for club in clubs.values_list("pk", flat=True)}
+    for club, deleted in posts.items():
+        unread.discount_posts(club, deleted)
+    seated = Seat.objects.filter(conversation__in=emptied)
+    unread.recount(seated)
+    delivered = Delivery.objects.filter(message__in=senders)
+    deliveries.revise(set(delivered.values_list("inbox", flat=True)))
+    readers = [(member, emptied[pk]) for member, pk in seated.values_list("member", "conversation")]
+    after_commit(_tell, publishing.to_club, posts.items())
+    after_commit(_tell, publishing.to_member, readers)
+
+
+def _tell(publish: Callable[..., None], deleted: Iterable[tuple[int, list[Message]]]) -> None:
+    for channel, messages in deleted:
+        for message in messages:
+            publish(
+                channel, "deleted", {"conversation": message.conversation_id, "seq": message.seq}
+            )

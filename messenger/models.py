@@ -24,6 +24,10 @@ class Conversation(models.Model):
     # What makes it the only one of its kind, however its makers race: two members' ids, say.
     identity = ExactCharField(max_length=80, unique=True, null=True, editable=False)
     title = models.CharField(_("title"), max_length=100, blank=True)
+    # The number of the message that gave a group its name.
+    named_in = models.PositiveBigIntegerField(default=1, db_default=1)
+    # About an order: the shop has answered or dismissed the messages up to this number.
+    answered_seq = models.PositiveBigIntegerField(default=0, db_default=0)
     order = models.OneToOneField(Order, models.CASCADE, null=True, related_name="conversation")
     members = models.ManyToManyField(Member, through="Seat", related_name="conversations")
     last_seq = models.PositiveBigIntegerField(_("messages"), default=0)
@@ -60,8 +64,8 @@ class Seat(models.Model):
     # Someone added to a group does not see what was said before.
     first_seq = models.PositiveBigIntegerField(default=1)
     read_seq = models.PositiveBigIntegerField(default=0)
-    # The member's own messages past the read mark, and those in a group or club that a block kept
-    # from them, so that counting the unread is a subtraction.
+    # The messages past the read mark that are the member's own, deleted, or hidden from them by a
+    # block, so that counting the unread is a subtraction.
     own_unread = models.PositiveBigIntegerField(default=0)
     has_written = models.BooleanField(default=False)
     is_muted = models.BooleanField(default=False)
@@ -80,6 +84,23 @@ class Seat(models.Model):
         return self.conversation.last_seq - self.read_seq - self.own_unread
 
 
+class Departure(models.Model):
+    """Someone who was in a group, and is not to be put back by just anyone."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="departures")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="departures")
+    was_removed = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "member"], name="one_departure_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.member}, {self.conversation}"
+
+
 class Message(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
     seq = models.PositiveBigIntegerField()
@@ -93,6 +114,8 @@ class Message(models.Model):
     # Says what its sender did, such as adding someone, rather than what they wrote.
     is_event = models.BooleanField(default=False)
     sent_at = models.DateTimeField(default=timezone.now)
+    # Posted in a club while it was open. Set when the club turns private.
+    was_public = models.BooleanField(default=False, db_default=False)
     # The row stays, empty, so that the numbers have no gap and a retry does not send it again.
     deleted_at = models.DateTimeField(null=True)
 

@@ -1,17 +1,21 @@
 """Read marks. Every count of what is unread comes from here or from `Seat.unread`."""
 
+from bisect import bisect_right
 from collections.abc import Collection
 
 from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet, Sum
 
+from accounts import members
 from accounts.models import Member
+from core.batches import grouped
 from core.columns import count_of, sum_of
 from core.transactions import after_commit, atomic_write
-from messenger import hiding, seats
+from messenger import hiding, history, seats
 from messenger.inbox import deliveries
 from messenger.live import publishing
 from messenger.models import Conversation, Delivery, Message, Notice, Seat
 from social import graph
+from social.models import Block
 
 BEHIND = F("conversation__last_seq") - F("read_seq") - F("own_unread")
 
@@ -48,12 +52,48 @@ def mark_read(seat: Seat, upto: int) -> None:
 
 
 def _not_for_reading(seat: Seat) -> QuerySet[Message]:
-    messages = Message.objects.filter(conversation=seat.conversation_id)
-    if seat.conversation.kind == Conversation.Kind.GROUP:
-        delivered = Delivery.objects.filter(message=OuterRef("pk"), inbox=seat.member_id)
-        return messages.filter(~Exists(delivered))
-    hidden = hiding.senders_hidden_from(seat) if seat.conversation.is_club else ()
-    return messages.filter(sender__in=[seat.member_id, *hidden])
+    kind = seat.conversation.kind
+    hidden = hiding.senders_hidden_from(seat) if kind in history.AMONG_MANY else ()
+    skipped = Q(sender__in=[seat.member_id, *hidden]) | Q(deleted_at__isnull=False)
+    if kind == Conversation.Kind.GROUP:
+        skipped |= ~Exists(Delivery.objects.filter(message=OuterRef("pk"), inbox=seat.member_id))
+    return Message.objects.filter(skipped, conversation=seat.conversation_id)
+
+
+def recount(changed: QuerySet[Seat]) -> None:
+    """For a transaction that changes which messages these members can read."""
+    ids = list(
+        changed.filter(read_seq__lt=F("conversation__last_seq")).values_list("pk", flat=True)
+    )
+    behind = Seat.objects.filter(pk__in=ids).order_by("pk").select_for_update()
+    for seat in behind.prefetch_related("conversation", "member"):
+        skipped = _not_for_reading(seat).filter(seq__gt=seat.read_seq).count()
+        if skipped != seat.own_unread:
+            Seat.objects.filter(pk=seat.pk).update(own_unread=skipped)
+            where = {"conversation": seat.conversation_id}
+            after_commit(publishing.to_member, seat.member_id, "read", where)
+
+
+def recount_across(block: Block) -> None:
+    """After it is made or lifted. A post takes its sender's lock, so none is counted twice."""
+    pair = block.blocker_id, block.blocked_id
+    members.lock(*(Member(pk=pk) for pk in pair))
+    recount(Seat.objects.filter(member__in=pair, conversation__kind__in=history.AMONG_MANY))
+
+
+def discount_posts(club: int, deleted: Collection[Message]) -> None:
+    """As `recount`, in a few queries for a club of any size. The caller has locked the senders."""
+    numbers = sorted(post.seq for post in deleted)
+    senders = {post.sender_id for post in deleted if post.sender_id}
+    blocks = Block.objects.filter(Q(blocker__in=senders) | Q(blocked__in=senders))
+    # Some of these posts were never counted for their senders, nor across a block.
+    uncounted = senders.union(*blocks.values_list("blocker", "blocked"))
+    behind = Seat.objects.filter(conversation=club, read_seq__lt=numbers[-1])
+    marks = behind.exclude(member__in=uncounted).select_for_update().values_list("pk", "read_seq")
+    by_count = grouped((len(numbers) - bisect_right(numbers, read), pk) for pk, read in marks)
+    for count, ids in by_count.items():
+        Seat.objects.filter(pk__in=ids).update(own_unread=F("own_unread") + count)
+    recount(behind.filter(member__in=uncounted))
 
 
 def withhold_next(group: Conversation, members: Collection[int]) -> None:
@@ -85,7 +125,8 @@ def unread_deliveries(member: Member) -> QuerySet[Delivery]:
         conversation=OuterRef("message__conversation"),
         read_seq__lt=OuterRef("message__seq"),
     )
-    return Delivery.objects.filter(Q(notice__is_read=False) | Exists(is_behind), inbox=member.pk)
+    is_unread = Q(notice__is_read=False) | Q(Exists(is_behind), message__deleted_at=None)
+    return Delivery.objects.filter(is_unread, inbox=member.pk)
 
 
 def acknowledge_read(member: Member) -> None:

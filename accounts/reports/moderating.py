@@ -51,6 +51,12 @@ def decide(report: Report, outcome: str, *, by: Member) -> None:
         author.save(update_fields=["is_active"])  # A save, which open streams hear of.
     if outcome != Outcome.DISMISSED:
         KINDS[report.kind].remove(report.thing)
+    settle(still_open.filter(pk__in=ids), outcome, by=by)
+
+
+def settle(reports: QuerySet[Report], outcome: str, *, by: Member) -> None:
+    """Records the outcome of those that are open, for a transaction that has carried it out."""
+    ids = list(reports.filter(outcome=Outcome.OPEN).values_list("pk", flat=True))
     settled = Report.objects.filter(pk__in=ids)
     settled.update(outcome=outcome, decided_by=by.username, decided_at=timezone.now())
     for each in settled.select_related("reporter").defer("copy", "note"):

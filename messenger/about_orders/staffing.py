@@ -74,6 +74,7 @@ def seat_newcomers(conversation: Conversation) -> None:
         conversation.seats.filter(member=member).update(read_seq=seen)
         for message in waiting.exclude(deliveries__inbox=member.pk):
             deliveries.deliver(member, message)
+    unread.recount(conversation.seats.filter(member__in=newcomers))
 
 
 def _seen_by_the_shop(conversation: Conversation) -> int:

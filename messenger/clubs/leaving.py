@@ -30,8 +30,7 @@ def release_members(ids: Collection[int]) -> None:
     theirs = Seat.objects.filter(member__in=ids).values("conversation")
     for club in Club.objects.filter(conversation__in=theirs).order_by("pk"):
         roster.lock(club)
-        for seat in roster.everyone(club).filter(member__in=ids):
-            roster.unseat(club, seat.member)
+        roster.unseat(club, *(seat.member for seat in roster.everyone(club).filter(member__in=ids)))
         _hand_on(club)
 
 
@@ -41,8 +40,7 @@ def _hand_on(club: Club) -> None:
     elif not roster.moderators(club).exists():
         everyone = roster.everyone(club)
         heir = everyone.filter(member__is_active=True).first() or everyone[0]
-        heir.role = Seat.Role.MODERATOR
-        heir.save(update_fields=["role"])
+        roster.set_role(heir, Seat.Role.MODERATOR)
         telling.made_moderator(club, heir.member)
 
 

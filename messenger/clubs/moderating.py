@@ -33,8 +33,7 @@ def promote(club: Club, member: Member) -> None:
     if seat.role == Seat.Role.MODERATOR:
         return
     check_room(club)
-    seat.role = Seat.Role.MODERATOR
-    seat.save(update_fields=["role"])
+    roster.set_role(seat, Seat.Role.MODERATOR)
     telling.made_moderator(club, member)
 
 
@@ -51,8 +50,8 @@ def dismiss(club: Club, by: Member, member: Member) -> None:
         raise Forbidden(_("Only the club's host may dismiss a moderator."))
     if not roster.moderators(club).exclude(member=member).exists():
         raise Conflict(_("Appoint another moderator before you step down."))
-    seat = Seat.objects.filter(conversation=club.pk, member=member, role=Seat.Role.MODERATOR)
-    if seat.update(role=Seat.Role.MEMBER):
+    if seat := roster.everyone(club).filter(member=member, role=Seat.Role.MODERATOR).first():
+        roster.set_role(seat, Seat.Role.MEMBER)
         roster.cancel_invitations_by(club, member)
         if by != member:
             telling.dismissed(club, member)

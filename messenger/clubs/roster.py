@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from core.errors import Conflict, Forbidden
-from messenger import seats
+from messenger import seats, unread
 from messenger.clubs.models import Club, Standing
 from messenger.models import Conversation, Seat
 
@@ -66,14 +66,21 @@ def admit(club: Club, member: Member, role: str = Seat.Role.MEMBER) -> Seat:
     return seat
 
 
-def unseat(club: Club, member: Member) -> None:
-    seats.remove(club.conversation, member)
-    cancel_invitations_by(club, member)
+def set_role(seat: Seat, role: str) -> None:
+    seat.role = role
+    seat.save(update_fields=["role"])
+    unread.recount(Seat.objects.filter(pk=seat.pk))  # A moderator sees across some blocks.
+
+
+def unseat(club: Club, *going: Member) -> None:
+    for member in going:
+        seats.remove(club.conversation, member)
+    cancel_invitations_by(club, *going)
     _recount(club)
 
 
-def cancel_invitations_by(club: Club, member: Member) -> None:
-    club.standings.filter(kind=Standing.Kind.INVITED, inviter=member).delete()
+def cancel_invitations_by(club: Club, *inviters: Member) -> None:
+    club.standings.filter(kind=Standing.Kind.INVITED, inviter__in=inviters).delete()
 
 
 def _recount(club: Club) -> None:

@@ -6,6 +6,7 @@ from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 
 from accounts.models import Member
+from messenger.models import Notice
 from messenger.notices import followers, notifying, orders, review_likes
 from shop.orders.history import order_changed
 from shop.orders.models import OrderEvent
@@ -37,4 +38,4 @@ def _order_changed(event: OrderEvent, **signal: Any) -> None:
 
 @receiver(pre_delete, sender=Member)
 def _member_is_going(instance: Member, **signal: Any) -> None:
-    notifying.erase_those_about(instance)
+    notifying.erase(Notice.objects.filter(about=instance))

@@ -34,8 +34,8 @@ def newest_first(member: Member) -> QuerySet[Notice]:
 
 
 @atomic_write
-def erase_those_about(member: Member) -> None:
-    notices = Notice.objects.filter(about=member)
+def erase(notices: QuerySet[Notice]) -> None:
+    """Each keeps an empty place in its inbox."""
     told = set(notices.values_list("member", flat=True))
     notices.update(text="", url="", is_read=True)
     deliveries.revise(told)

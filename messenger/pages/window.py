@@ -53,7 +53,8 @@ def window_for(seat: Seat, query: QueryDict) -> Window:
     if "latest" in query or not seat.unread:
         return Window(seat, history.before(seat, None, PAGE_SIZE))
     shown = _around(seat, seat.read_seq + 1)
-    unread = (m.seq for m in shown if m.seq > seat.read_seq and m.sender_id != seat.member_id)
+    readable = (m for m in shown if not (m.deleted_at or m.is_hidden))
+    unread = (m.seq for m in readable if m.seq > seat.read_seq and m.sender_id != seat.member_id)
     return Window(seat, shown, first_unread=next(unread, None))
 
 

@@ -124,7 +124,8 @@ class Messenger(RuleBasedStateMachine):
                 (item["seq"], item["text"]) for item in deliveries.waiting(member, limit=999)
             ]
             assert waiting == self.expected(member, self.acknowledged[member])
-            assert unread.unread_count(member) == len(set(self.owed[member]) - self.read[member])
+            waiting = set(self.owed[member]) - self.read[member] - self.deleted
+            assert unread.unread_count(member) == len(waiting)
 
 
 @pytest.fixture

@@ -29,6 +29,7 @@ export function dropRepeatedDays() {
 
 export function showDeleted(seq) {
   const line = document.getElementById(`m-${seq}`);
+  if (line?.matches(".event")) return line.replaceChildren(copyOf("deleted").textContent);
   const parts = line?.querySelectorAll(":scope > p, .shared, .options") ?? [];
   if (!line?.querySelector(".options")) return;
   parts[0].before(copyOf("deleted"));

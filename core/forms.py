@@ -26,8 +26,12 @@ class ChangesOnly(forms.BaseForm):
             return True
         # A program may post the values alone. They are then compared with what is stored.
         hidden = bound.field.hidden_widget()
-        if isinstance(hidden, forms.MultipleHiddenInput):  # An empty list leaves no input.
-            return any(key.startswith("initial-") for key in self.data)
+        is_list = isinstance(hidden, forms.MultipleHiddenInput)
+        if is_list and any(key.startswith("initial-") for key in self.data):
+            # An empty list leaves no input, and after an error Django would show the posted one.
+            data: Any = self.data.copy()  # type: ignore[attr-defined]
+            data.setlistdefault(bound.html_initial_name)
+            self.data = data
         return not hidden.value_omitted_from_data(self.data, self.files, bound.html_initial_name)
 
     def full_clean(self) -> None:

@@ -5,7 +5,10 @@ from lxml import html
 
 def open_form(client, path, containing=None):
     """The values of the page's main POST form, or of the one with a field named `containing`."""
-    response = client.get(path)
+    return form_in(client.get(path), containing)
+
+
+def form_in(response, containing=None):
     assert response.status_code == 200, response
     page = html.fromstring(response.content.decode())
     having = f"[.//*[@name='{containing}']]" if containing else ""

@@ -4,7 +4,7 @@ from django.contrib.auth.models import Group
 from django.test import Client
 
 from accounts.models import Member
-from core.tests.browser_forms import open_form
+from core.tests.browser_forms import form_in, open_form
 
 
 def test_an_older_copy_of_a_form_writes_only_what_was_changed_on_it(client, ann):
@@ -33,6 +33,14 @@ def test_an_older_admin_form_neither_reactivates_a_member_nor_takes_their_role(s
     assert staff_client.post(path, older | {"name": "Annie"}).status_code == 302
     ann.refresh_from_db()
     assert (ann.name, ann.is_active, ann.groups.count()) == ("Annie", False, 1)
+
+
+def test_a_first_tick_in_a_list_survives_an_error_elsewhere(staff_client, ann):
+    path, group = f"/admin/accounts/member/{ann.pk}/change/", Group.objects.create(name="Helpers")
+    wrong = open_form(staff_client, path) | {"groups": group.pk, "email": "no address"}
+    shown_again = form_in(staff_client.post(path, wrong))
+    assert staff_client.post(path, shown_again | {"email": ""}).status_code == 302
+    assert ann.groups.get() == group
 
 
 def same_browser(client):

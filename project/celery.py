@@ -3,12 +3,35 @@ import warnings
 
 from celery import Celery
 from celery.signals import setup_logging, worker_ready
+from kombu import Queue
+
+# Each queue has a worker of its own, so these never wait for an import, a model or a log build.
+# Any other task counts as long.
+SHORT_QUEUE, LONG_QUEUE = "short", "celery"
+SHORT_TASKS = [
+    "accounts.outbox.send_due",
+    "analytics.tasks.flush_views",
+    "messenger.notices.tasks.mail_unread",
+    "messenger.notices.tasks.send_missed_notices",
+    "project.doctor.signs.note_pulse",
+    "project.tasks.repair_if_in_doubt",
+    "shop.orders.tasks.erase_departed_buyers",
+    "shop.orders.tasks.expire_orders",
+    "shop.search.tasks.tend_search",
+    "shop.stripe_checkout.tasks.follow_up",
+    "shop.stripe_checkout.tasks.reconcile",
+    "shop.suggesting.tasks.tend_suggestions",
+    "social.shelves.tasks.shelve_finished_books",
+]
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 
 app = Celery("bookhall")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.worker_consumer = "project.consumer:OutlivingConsumer"
+app.conf.task_routes = {name: {"queue": SHORT_QUEUE} for name in SHORT_TASKS}
+# A worker that is started by hand, with no --queues, takes both.
+app.conf.task_queues = [Queue(name, routing_key=name) for name in (LONG_QUEUE, SHORT_QUEUE)]
 app.autodiscover_tasks()
 # Celery's current app is per thread, and pages run in a pool of them.
 app.set_default()

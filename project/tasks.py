@@ -2,7 +2,7 @@ import logging
 from importlib import import_module
 
 from celery import shared_task
-from celery.signals import worker_process_init
+from celery.signals import worker_process_init, worker_ready
 from django.conf import settings
 
 from accounts.devices.ended import repair_sessions
@@ -35,6 +35,7 @@ def repair_if_in_doubt() -> None:
         repair_keys()
 
 
+@worker_ready.connect  # For a pool of threads, which starts no process.
 @worker_process_init.connect
 def doubt_the_last_process(**_signal: object) -> None:
     """It may have been killed between a commit and its write to Redis."""

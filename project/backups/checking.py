@@ -62,7 +62,8 @@ def nothing_running(home: Home) -> Iterator[None]:
     """`up` cannot start meanwhile."""
     with locked(home.run / "up.lock", wait=False) as up_is_stopped:
         with locked(home.run / "servers.lease", wait=False) as is_only_command:
-            orphans = [name for name in ("web", "worker") if Service(home, name).is_running()]
+            names = "web", "worker", "short-worker"
+            orphans = [name for name in names if Service(home, name).is_running()]
         if not up_is_stopped or not is_only_command or orphans:
             raise Refusal(f"Bookhall is running on {home.path}. Stop it, or use another home.")
         (home.run / "up.lock").write_text("a restore\n")

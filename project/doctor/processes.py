@@ -46,8 +46,13 @@ def _workers() -> Iterator[Verdict]:
             "describe_setup", arguments={"probe": probe}, reply=True, timeout=ANSWER_SECONDS
         )
     setups = {name: setup for answer in answers or [] for name, setup in answer.items()}
-    if not setups:
-        yield problem("No worker answers.", "Start one: `bookhall up`, or `up --only worker`.")
+    served = {name for setup in setups.values() for name in setup.get("queues", [])}
+    for name in here.pop("queues"):
+        if name not in served:
+            yield problem(
+                f"No worker answers for the queue {name}.",
+                "Start one: `bookhall up`, or `up --only worker`.",
+            )
     for name, there in sorted(setups.items()):
         if different := [what for what in here if here[what] != there.get(what)]:
             yield problem(

@@ -3,8 +3,9 @@
 from datetime import timedelta
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from celery import shared_task
+from celery import current_app, shared_task
 from celery.signals import beat_init
 from celery.worker.control import inspect_command
 from django.conf import settings
@@ -28,9 +29,10 @@ def first_pulse(**_signal: object) -> None:
 
 
 @inspect_command(args=[("probe", str)])
-def describe_setup(state: object, probe: str) -> dict[str, object]:
+def describe_setup(state: object, probe: str) -> dict[str, Any]:
     """`probe` names a file that the asker has just put in the shared folder."""
     return {
+        "queues": list(current_app.amqp.queues.consume_from),
         "version": metadata.version("bookhall"),
         "shared folder": (settings.HOME.shared / Path(probe).name).exists(),
         "secret key": salted_hmac(__name__, probe, algorithm="sha256").hexdigest(),

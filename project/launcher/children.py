@@ -1,4 +1,4 @@
-"""The site's own processes: web server, Celery worker, beat and log collector."""
+"""The site's own processes: web server, Celery workers, beat and log collector."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from http.client import HTTPConnection, HTTPException
 
 from django.conf import settings
 
+from project.celery import LONG_QUEUE, SHORT_QUEUE
 from project.environment import positive, setting
 from project.home import Home
 from project.launcher.address import Address
@@ -69,7 +70,9 @@ class Web(Service):
         try:
             with closing(HTTPConnection(self.address.local_host, self.address.port, 5)) as site:
                 site.request("GET", "/healthz", headers={"Host": "localhost"})
-                return site.getresponse().status == HTTPStatus.OK
+                status = site.getresponse().status
+                # With Redis full, public pages are still served.
+                return status in (HTTPStatus.OK, HTTPStatus.SERVICE_UNAVAILABLE)
         except (OSError, HTTPException):
             return False
 
@@ -86,10 +89,26 @@ class Worker(Service):
             *CELERY,
             "worker",
             f"--hostname={self.name}-{os.getpid()}@%h",
-            f"--concurrency={_process_count('BOOKHALL_WORKER_PROCESSES')}",
             "--without-gossip",
             "--without-mingle",
+            *self.options(),
         ]
+
+    def options(self) -> list[str]:
+        processes = _process_count("BOOKHALL_WORKER_PROCESSES")
+        return [f"--queues={LONG_QUEUE}", f"--concurrency={processes}"]
+
+
+class ShortWorker(Worker):
+    """Its tasks mostly wait for other servers, so threads do, and they take less memory."""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home, "short-worker")
+
+    def options(self) -> list[str]:
+        # Beat sends a dozen at once, and Celery fetches for threads only once a second.
+        fetching = "--prefetch-multiplier=8"
+        return [f"--queues={SHORT_QUEUE}", "--pool=threads", "--concurrency=4", fetching]
 
 
 class Beat(Service):

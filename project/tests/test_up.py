@@ -6,11 +6,29 @@ import psutil
 import pytest
 from redis import Redis
 
+from project.celery import SHORT_TASKS, app
 from project.home import Home
 from project.tests.sites import Site, eventually, external_servers
 from shop.models import Book
 
-PROCESSES = ["web", "worker", "beat", "collector", "redis", "mysql"]
+PROCESSES = ["web", "worker", "short-worker", "beat", "collector", "redis", "mysql"]
+
+LONG_WORK_THEN_SHORT = """
+from django.utils import timezone
+from shop.importing.tasks import work_on_import
+from shop.orders.tasks import expire_orders
+from shop.cart.cart import Cart
+from shop.checkout import placing
+from shop.checkout.choices import Choices
+from shop.orders.models import Delivery, Payment
+(cart := Cart.of_guest("a" * 32)).add(Book.objects.filter(stock__gt=0).first(), 1)
+choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="A", email="a@example.org")
+order = placing.place(cart, choices, key="k", member=None)
+Order.objects.update(status="pending", pay_by=timezone.now())
+for pk in (0, 0):
+    work_on_import.delay(pk)
+expire_orders.delay()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +82,29 @@ def test_a_killed_process_comes_back_without_orphans_or_loss(site, token, quanti
     assert site.get("/api/v1/cart", headers=token).json()["items"][0]["quantity"] == quantity
 
 
+def test_mail_and_expiry_do_not_wait_while_the_long_worker_is_busy(site):
+    busy = psutil.Process(site.pid("worker")).children()
+    for process in busy:
+        process.suspend()
+    try:
+        assert site.run("shell", "-c", LONG_WORK_THEN_SHORT).returncode == 0
+        eventually(lambda: "was not paid in time" in site.said, 30)
+    finally:
+        for process in busy:
+            process.resume()
+
+
+def test_a_full_redis_is_unhealthy(site):
+    redis = Redis(unix_socket_path=str(Home(site.home).redis_socket))
+    usual = redis.config_get("maxmemory")["maxmemory"]
+    redis.config_set("maxmemory", 1)
+    try:
+        assert site.get("/healthz").status_code == 503
+    finally:
+        redis.config_set("maxmemory", usual)
+    assert site.is_healthy()
+
+
 def test_the_worker_repairs_redis_after_a_restart(site):
     site.get("/books/")
     redis = Redis(unix_socket_path=str(Home(site.home).redis_socket))
@@ -93,6 +134,11 @@ def test_after_up_is_killed_the_next_takes_over_and_ctrl_c_leaves_nothing(site):
     assert list(site.home.glob("run/*.pid")) == []
     assert "Traceback" not in site.said
     site.up()
+
+
+def test_every_short_task_exists():
+    app.loader.import_default_modules()
+    assert set(SHORT_TASKS) <= app.tasks.keys()
 
 
 def test_a_busy_port_is_explained(new_site):
@@ -126,7 +172,7 @@ def test_named_servers_are_used_in_place_of_private_ones(make_book, tmp_path):
     with Site(tmp_path, **external_servers()) as site:
         assert site.up().get("/api/v1/books/a").json()["title"] == Book.objects.get().title
         running = {file.stem for file in site.home.glob("run/*.pid")}
-        assert running == {"web", "worker", "beat", "collector"}
+        assert running == {"web", "worker", "short-worker", "beat", "collector"}
         assert "DATABASE_URL" in site.run("up", "--mysql").stderr
 
 

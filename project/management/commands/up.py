@@ -1,7 +1,7 @@
 import logging
 import os
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -15,7 +15,7 @@ from core.errors import Refusal
 from project.demo.fill import fill_empty_site
 from project.launcher.address import Address
 from project.launcher.assets import collect_static
-from project.launcher.children import Beat, Collector, Web, Worker
+from project.launcher.children import Beat, Collector, ShortWorker, Web, Worker
 from project.launcher.schema import bring_up_to_date
 from project.launcher.servers import Server, private_servers
 from project.launcher.service import Service, stop
@@ -36,7 +36,7 @@ def roles(text: str) -> set[str]:
 
 
 class Command(CommandWithMysqlOption):
-    help = "Run the whole site: web server, Celery worker, beat, log collector and private servers."
+    help = "Run the whole site: web server, workers, beat, log collector and private servers."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000, help="default: 8000")
@@ -68,10 +68,14 @@ class Command(CommandWithMysqlOption):
     def serve(self, address: Address, demo: bool, only: Collection[str] = ROLES) -> None:
         home = settings.HOME
         web, collector = Web(home, address), Collector(home)
-        others = [web, Worker(home), Beat(home)]
-        children = [child for child in others if child.name in only]
-        if "beat" in only:
-            children.append(collector)
+        workers, beat = [Worker(home), ShortWorker(home)], Beat(home)
+        by_role: dict[str, Sequence[Service]] = {
+            "web": [web],
+            "worker": workers,
+            "beat": [beat, collector],
+        }
+        children = [child for role in ROLES if role in only for child in by_role[role]]
+        others = [web, *workers, beat]
         with ExitStack() as stack:
             stack.enter_context(sole_supervisor(home, address))
             for orphan in (*others, collector):  # Of a killed `up`. One may hold the port.

@@ -1,13 +1,29 @@
-"""Writing a file so that nobody is given half of it."""
+"""Writing a file so that nobody is given half of it, and the disk is not filled."""
 
+import errno
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
+
+# Left for the database and Redis, which stop taking orders on a full disk.
+SPARE_BYTES = 32 * 1024 * 1024
+NO_SPACE = "No space left on the server's disk."
+
+
+def require_room(folder: Path, size: int = 0) -> None:
+    """Raises what a write to a full disk would, while there is still a little room."""
+    if shutil.disk_usage(folder).free < size + SPARE_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from project.wsgi import application as django_application
 # isort: split
 from analytics.access_log.sender import sender
 from core import doubt
-from project.failures import unavailable_page
+from project.failures import failure_page
 from project.gateway import Gateway
 from project.uploads import allowance
 from shop.search.following import follow_in_background
@@ -24,7 +24,7 @@ application = Gateway(
     max_body_bytes=settings.MAX_REQUEST_BYTES,
     allowance=allowance,
     last_duty=sender.close,
-    busy_page=unavailable_page,
+    failure_page=failure_page,
 )
 import_module(settings.ROOT_URLCONF)
 # What is loaded by now stays, and a collection that looked through it would stall every page.

@@ -8,6 +8,7 @@ from types import FrameType
 from typing import NoReturn
 
 from core.errors import Refusal
+from core.files import is_disk_full
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 WITHOUT_A_SITE = {
@@ -30,6 +31,7 @@ USAGE = """usage: bookhall COMMAND [options]
   token             print a new API token for a member
   backup            write the whole site to one archive, while it runs
   restore           fill an empty home from such an archive
+  release           let a restored site send mail and refunds
   doctor            check the set-up, and say how to mend it
   repair            rebuild the Redis keys that differ from SQL
   import_logs       bring in another site's access logs, for the reports
@@ -53,6 +55,11 @@ def main() -> int:
         return _dispatch(arguments)
     except Refusal as refusal:
         print(refusal, file=sys.stderr)
+        return 1
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        print(f"{error.strerror}: {error.filename or 'make room, and try again'}.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from http import HTTPStatus
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
@@ -12,6 +13,7 @@ from django.views import defaults
 from redis import RedisError
 
 from accounts.sessions import public_page
+from core.files import NO_SPACE, is_disk_full, require_room
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +27,7 @@ class FailureMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        response = self.get_response(request)
+        response = _no_room_for_upload(request) or self.get_response(request)
         is_api_error = response.status_code >= 400 and request.path.startswith("/api/")
         if is_api_error and "json" not in response.get("Content-Type", ""):
             status = HTTPStatus(response.status_code)
@@ -34,7 +36,7 @@ class FailureMiddleware:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return _unavailable(error) if isinstance(error, OUTAGES) else None
+        return _explained(request, error)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -46,15 +48,33 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """An outage gets here if a middleware meets it, as in saving the session."""
-    error = sys.exception()
-    return _unavailable(error) if isinstance(error, OUTAGES) else defaults.server_error(request)
+    return _explained(request, sys.exception()) or defaults.server_error(request)
+
+
+def _explained(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    if is_disk_full(error):
+        logger.error("The disk is full: %s", error)
+        status = HTTPStatus.INSUFFICIENT_STORAGE
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": NO_SPACE}, status=status)
+        return HttpResponse(failure_page(status), status=status)
+    return _unavailable(error) if isinstance(error, OUTAGES) else None
+
+
+def _no_room_for_upload(request: HttpRequest) -> HttpResponse | None:
+    try:
+        if request.content_type == "multipart/form-data":
+            require_room(settings.HOME.shared, int(request.META.get("CONTENT_LENGTH") or 0))
+    except OSError as error:
+        return _explained(request, error)
+    return None
 
 
 def _unavailable(error: Exception) -> HttpResponse:
     logger.warning("A server is unavailable: %r", error)
-    return HttpResponse(unavailable_page(), status=503, headers={"Retry-After": "5"})
+    return HttpResponse(failure_page(503), status=503, headers={"Retry-After": "5"})
 
 
-def unavailable_page() -> str:
+def failure_page(status: int) -> str:
     # Rendered without the request, whose session and member may be what is unavailable.
-    return render_to_string("503.html")
+    return render_to_string(f"{status:d}.html")

@@ -12,11 +12,13 @@ from types import FrameType
 from typing import IO, Any
 
 from core.errors import Refusal
+from core.files import NO_SPACE, is_disk_full
 from core.ratelimit import RateLimited
 from messenger.live.endpoint import Event, Events, Receive, Send
 from project.threads import Busy, Threads
 
 MAX_HEAD_BYTES = 64 * 1024
+WITH_A_PAGE = HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.INSUFFICIENT_STORAGE
 HEADERS_BY_STATUS = {
     HTTPStatus.UNAUTHORIZED: [(b"www-authenticate", b"Bearer")],
     HTTPStatus.METHOD_NOT_ALLOWED: [(b"allow", b"GET")],
@@ -43,14 +45,14 @@ class Gateway:
         max_waiting: int = 256,
         body_seconds: float = 60,
         last_duty: Callable[[], object] = lambda: None,
-        busy_page: Callable[[], str] = str,
+        failure_page: Callable[[int], str] = lambda status: "",
     ) -> None:
         """`allowance` gives a request's limit where it announces more: see `project.uploads`.
 
         `last_duty` runs after the last request. uvicorn ends by a signal, which skips `atexit`.
-        `busy_page` gives the HTML for a browser that is turned away.
+        `failure_page` gives the HTML of a status, for a browser that is turned away.
         """
-        self.busy_page = cache(busy_page)
+        self.failure_page = cache(failure_page)
         self.last_duty = last_duty
         self.allowance = allowance
         self.threads = Threads(wsgi_application, threads, max_waiting)
@@ -80,9 +82,9 @@ class Gateway:
                 await _answer(rejected, send, page=self._page_for(rejected, scope))
 
     def _page_for(self, rejected: Rejected, scope: Event) -> str:
-        is_busy = rejected.status == HTTPStatus.SERVICE_UNAVAILABLE
+        has_page = rejected.status in WITH_A_PAGE
         wants_page = b"text/html" in dict(scope["headers"]).get(b"accept", b"")
-        return self.busy_page() if is_busy and wants_page else ""
+        return self.failure_page(rejected.status) if has_page and wants_page else ""
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
@@ -121,6 +123,10 @@ class Gateway:
                         return True
         except TimeoutError:
             raise Rejected(HTTPStatus.REQUEST_TIMEOUT, "The request came too slowly.") from None
+        except OSError as error:
+            if not is_disk_full(error):
+                raise
+            raise Rejected(HTTPStatus.INSUFFICIENT_STORAGE, NO_SPACE) from None
         return False
 
     async def _run_in_pool(self, scope: Event, body: IO[bytes], send: Send) -> None:

@@ -21,6 +21,7 @@ from typing import IO, Any, NamedTuple, cast
 from rich.progress import Progress
 
 from core.errors import Refusal
+from core.files import require_room
 
 FORMAT = 1
 MANIFEST = "bookhall-backup.json"
@@ -47,8 +48,9 @@ class Entry(NamedTuple):
 
 
 class Writer:
-    def __init__(self, output: IO[bytes], manifest: Manifest) -> None:
-        self._output, self._checksum = output, hashlib.sha256()
+    def __init__(self, output: IO[bytes], manifest: Manifest, folder: Path | None = None) -> None:
+        """`folder` is on the disk that `output` fills, unless that is a pipe."""
+        self._output, self._folder, self._checksum = output, folder, hashlib.sha256()
         self.add_bytes(MANIFEST, json.dumps(asdict(manifest), indent=1).encode())
 
     def add_bytes(self, name: str, content: bytes) -> None:
@@ -79,6 +81,8 @@ class Writer:
 
     def _write(self, block: bytes, level: int = 1) -> None:
         """Each block is a gzip member of its own, so that pictures are not compressed again."""
+        if self._folder and len(block) >= tarfile.RECORDSIZE:
+            require_room(self._folder, len(block))
         self._checksum.update(block)
         self._output.write(gzip.compress(block, level, mtime=0))
 

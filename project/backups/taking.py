@@ -28,7 +28,9 @@ class Contents(NamedTuple):
         return f"{self.rows:,} rows and {self.files:,} {'file' if self.files == 1 else 'files'}"
 
 
-progress_bars = progress_bar  # Its earlier name.
+def folder_of(file: Path) -> Path | None:
+    """None for a pipe."""
+    return None if file.exists() and not file.is_file() else file.resolve().parent
 
 
 def back_up(home: Home, file: Path) -> Contents:
@@ -41,7 +43,7 @@ def back_up(home: Home, file: Path) -> Contents:
             stack.enter_context(hold.for_one_backup())
             with hold.beginning():
                 snapshot = stack.enter_context(closing(Snapshot(connection.settings_dict)))
-            archive = Writer(output, snapshot.manifest())
+            archive = Writer(output, snapshot.manifest(), folder_of(file))
             rows = _add_rows(archive, snapshot, progress)
             snapshot.close()  # While it is open, the database keeps every row's old versions.
             files = _add_files(archive, progress.track(hold.files(), description="Copying files"))
@@ -49,7 +51,8 @@ def back_up(home: Home, file: Path) -> Contents:
             _add_files(archive, [(ENV_FILE, home.path / ".env")])
             archive.finish()
     except OSError as error:
-        is_ours = error.filename and Path(error.filename).resolve().parent != file.resolve().parent
+        place = Path(error.filename or file).resolve()
+        is_ours = file.resolve().parent not in (place, place.parent)
         cause = f"{error.filename}: {error.strerror}" if is_ours else error.strerror
         raise Refusal(f"Cannot write {file}: {cause}.") from error
     return Contents(rows, files)

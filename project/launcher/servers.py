@@ -48,7 +48,8 @@ class PrivateRedis(Server):
         ]
 
     def is_ready(self) -> bool:
-        return _reply(self.home.redis_socket, b"PING\r\n").startswith(b"+PONG")
+        # On a full disk it answers MISCONF, and still serves reads. Waiting would not help.
+        return _reply(self.home.redis_socket, b"PING\r\n").startswith((b"+PONG", b"-MISCONF"))
 
 
 class PrivateMariaDB(Server):

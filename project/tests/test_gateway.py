@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from project import threads
-from project.failures import unavailable_page
+from project.failures import failure_page
 from project.gateway import Gateway
 from project.uploads import allowance
 
@@ -126,7 +126,7 @@ def test_a_slow_queue_refuses_at_once_all_but_ordinary_load(monkeypatch, backlog
     [(b"text/html,*/*", b"text/html", b"<h1>We will"), (b"*/*", b"application/json", b'{"detail"')],
 )
 def test_a_browser_that_is_turned_away_gets_a_page(accept, kind, says):
-    gateway = Gateway(echo, max_body_bytes=1, threads=1, max_waiting=0, busy_page=unavailable_page)
+    gateway = Gateway(echo, max_body_bytes=1, threads=1, max_waiting=0, failure_page=failure_page)
     gateway.threads.arrivals["a request that holds the only thread"] = 0
     sent = []
     status, body = asyncio.run(request(gateway, headers=[(b"accept", accept)], sent=sent))

@@ -24,10 +24,14 @@ class ShopAdminSite(AdminSite):
         return super().admin_view(checked, cacheable)
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
+        from project.backups.admin import release
         from project.demo.admin import remove
 
-        removal = path("demo/remove/", self.admin_view(remove), name="remove_demo")
-        return [removal, *super().get_urls()]
+        return [
+            path("demo/remove/", self.admin_view(remove), name="remove_demo"),
+            path("release/", self.admin_view(release), name="release"),
+            *super().get_urls(),
+        ]
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         from shop.storefront import details
@@ -39,10 +43,11 @@ class ShopAdminSite(AdminSite):
         from accounts.reports import moderating, roles
         from accounts.requests import signed_in
         from messenger.about_orders import staffing
+        from project.backups.admin import backup_cards
         from project.demo.admin import may_remove
         from shop.desk.overview import overview
 
-        parts = overview(request) | {"has_demo": may_remove(request)}
+        parts = overview(request) | backup_cards(request) | {"has_demo": may_remove(request)}
         if (member := signed_in(request)) and member.has_perm(roles.MODERATE):
             parts["open_reports"] = moderating.waiting(moderating.reports_for(member)).count()
         if member:

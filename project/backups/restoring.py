@@ -5,6 +5,8 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from redis import Redis, RedisError
 
 from analytics.daily import control
 from analytics.traffic.models import Site
+from core import hold
 from core.batches import batched
 from core.errors import Refusal
 from core.files import replacing
@@ -29,7 +32,10 @@ from project.backups.taking import ENV_FILE, SECRET_KEY, TABLES, back_up
 from project.home import Home
 from project.launcher import schema
 from project.launcher.servers import private_servers
+from shop.orders.models import Order
 from shop.suggesting import prefixes
+
+SPARE_NUMBERS = 1000
 
 
 def restore(home: Home, file: Path, *, migrate: bool = True) -> Manifest:
@@ -53,7 +59,8 @@ def restore(home: Home, file: Path, *, migrate: bool = True) -> Manifest:
 
             _claim(home)
             _forget_keys(redis)
-            loading.load(archive.manifest, layout, _unpack(archive, home))
+            hold.begin()
+            loading.load(_past_lost_orders(archive.manifest), layout, _unpack(archive, home))
             if migrate:
                 schema.migrate()
                 _resume_work()
@@ -63,6 +70,17 @@ def restore(home: Home, file: Path, *, migrate: bool = True) -> Manifest:
         place = f"{error.filename}: " if error.filename else ""
         raise Refusal(f"Cannot restore {file}: {place}{error.strerror}.") from error
     return archive.manifest
+
+
+def _past_lost_orders(manifest: Manifest) -> Manifest:
+    """Buyers, banks and Stripe know the numbers of orders that were placed after the backup.
+
+    So a number is skipped for each second since, which a later restore of it then also passes.
+    """
+    table, age = Order._meta.db_table, timezone.now() - datetime.fromisoformat(manifest.made_at)
+    last = manifest.last_ids.get(table, 0) + SPARE_NUMBERS + max(int(age.total_seconds()), 0)
+    skipped = {table: last} if table in manifest.columns else {}
+    return replace(manifest, last_ids=manifest.last_ids | skipped)
 
 
 def _patient_redis(url: str) -> Redis:

@@ -18,6 +18,7 @@ CHECKS = {
     "Folders": stores.folders,
     "Database": stores.database,
     "Redis": stores.redis_server,
+    "Backups": stores.backups,
     "Processes": processes.processes,
     "Mail": going_live.mail_server,
     "Safety": going_live.safety,

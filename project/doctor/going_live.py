@@ -25,6 +25,9 @@ def safety() -> Iterator[Verdict]:
         yield from (problem(message.msg, f"See Django's check {message.id}.") for message in found)
     else:
         yield fine(f"{settings.SITE_URL} passes Django's deployment checks.")
+    if "_test_" in settings.STRIPE_SECRET_KEY[:8]:
+        grade = problem if settings.SITE_URL.startswith("https:") else advice
+        yield grade("Stripe's key is a test key, so no card is charged.", "Set the live keys.")
     if _has_table(Member) and not owner.exists():
         yield advice("The site has no owner.", "Open the link that `bookhall up` prints.")
 

@@ -1,4 +1,4 @@
-"""Checks of where the data is kept: folders, the database and Redis."""
+"""Checks of where the data is kept: folders, the database, Redis and backups."""
 
 import shutil
 import tempfile
@@ -9,9 +9,12 @@ from django.conf import settings
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.template.defaultfilters import filesizeformat
+from django.utils.timesince import timesince
 
+from core import hold
 from core.connection import redis
 from core.sql import fetch
+from project.backups import latest
 from project.doctor.verdicts import Verdict, advice, fine, problem
 
 LITTLE_ROOM = 1024**3
@@ -87,3 +90,18 @@ def redis_server() -> Iterator[Verdict]:
         yield problem("A restart would sign members out and empty carts.", "Set appendonly yes.")
     if (apart := abs(redis().time()[0] - time.time())) > CLOCK_SECONDS:
         yield problem(f"Its clock and this one are {apart:.0f} s apart.", "Run NTP on both.")
+
+
+def backups() -> Iterator[Verdict]:
+    if (at := latest.taken_at()) is None:
+        yield advice("No backup has been taken.", "Run `bookhall backup FILE` every night.")
+    elif latest.is_overdue(at):
+        remedy = "Run `bookhall backup FILE`, and see why the nightly one has stopped."
+        yield problem(f"The last backup is {timesince(at)} old.", remedy)
+    else:
+        yield fine(f"The last backup is {timesince(at)} old.")
+    if hold.is_on():
+        yield (problem if settings.SITE_URL else advice)(
+            "Since the restore, mail and refunds are on hold.",
+            "If this is now the live shop, run `bookhall release`.",
+        )

@@ -1,12 +1,17 @@
+import os
 import socket
+import time
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from analytics.access_log import queue
 from core.connection import redis
+from core.errors import Refusal
 from core.sql import execute
+from project.backups import latest
 from project.doctor import going_live, processes, stores
 from project.doctor.verdicts import Grade
 
@@ -56,7 +61,8 @@ def test_missing_processes(db, monkeypatch):
     monkeypatch.setattr(processes, "ANSWER_SECONDS", 0.1)
     redis().rpush(queue.LINES.name(), *["line"] * (processes.BACKLOG_LINES + 1))
     found = problems(processes.processes)
-    assert "No worker" in found and "No scheduled job" in found and "lines are waiting" in found
+    assert "for the queue short" in found and "for the queue celery" in found
+    assert "No scheduled job" in found and "lines are waiting" in found
 
 
 def test_a_mail_server_that_is_not_there(db, settings):
@@ -89,3 +95,26 @@ def test_each_absent_server_is_named_once(new_site):
     assert (result.returncode, result.stderr) == (1, "Problems found: 2.\n")
     assert "correct DATABASE_URL" in result.stdout and "correct REDIS_URL" in result.stdout
     assert "hunter2" not in result.stdout and "Set EMAIL_URL" in result.stdout
+
+
+def test_a_test_key_at_an_https_address(db, settings):
+    settings.STRIPE_SECRET_KEY = "sk_test_123"
+    assert "test key" not in problems(going_live.safety)
+    settings.SITE_URL = "https://shop.example"
+    assert "test key" in problems(going_live.safety)
+    settings.STRIPE_SECRET_KEY = "sk_live_test_123"
+    assert "test key" not in problems(going_live.safety)
+
+
+def test_the_last_backups_age_is_shown_here_and_on_the_first_screen(staff_client, tmp_path):
+    latest.marker().unlink(missing_ok=True)
+    assert "No backup has been taken" in staff_client.get("/admin/").text
+    with pytest.raises(Refusal):
+        call_command("backup", tmp_path / "absent" / "shop.tar.gz")
+    assert latest.taken_at() is None
+    call_command("backup", tmp_path / "shop.tar.gz")
+    assert problems(stores.backups) == ""
+    assert "The last backup is 0\xa0minutes old" in staff_client.get("/admin/").text
+    os.utime(latest.marker(), (time.time() - 3 * 86400,) * 2)
+    assert "3\xa0days old" in problems(stores.backups)
+    assert "3\xa0days old</h2>" in staff_client.get("/admin/").text

@@ -12,6 +12,7 @@ from redis import Redis
 
 from accounts.models import Member
 from analytics.traffic.models import Site as AnalysedSite
+from core import hold
 from core.errors import Refusal
 from core.sql import execute, fetch
 from project.backups import checking, restoring, taking
@@ -60,6 +61,13 @@ app.loader.import_default_modules()
 for entry in app.conf.beat_schedule.values():
     if not entry["task"].endswith("build_sites"):  # It needs a worker.
         app.tasks[entry["task"]]()
+"""
+NEXT_ORDER = """
+order = Order.objects.get()
+Order.objects.filter(pk=order.pk).update(key_digest="earlier", checkout_id="earlier")
+order.pk = None
+order.save()
+print(order.pk)
 """
 NEXT_ID = "print(Member.objects.create(username='next').pk)"
 
@@ -246,3 +254,26 @@ def test_moving_from_sqlite_never_replaces_data_in_mariadb(ann, tmp_path):
         schema._adopt_mysql(home)
     assert Member.objects.get() == ann
     assert not home.mysql_marker.exists()
+
+
+def test_order_numbers_given_out_after_the_backup_never_come_again(make_book, make_order, tmp_path):
+    book = make_book("a")
+    make_order({book: 1})
+    taking.back_up(settings.HOME, archive := tmp_path / "shop.tar.gz")
+    used = [make_order({book: 1}).pk]
+    for home in ("first", "second"):
+        with Site(tmp_path, home=home) as site:
+            assert "wait until you release" in run(site, "restore", archive)
+            used.append(shell(site, NEXT_ORDER))
+    assert used == sorted(set(used))
+    assert "on hold" in run(site, "doctor")
+    assert "are released" in run(site, "release")
+    assert "on hold" not in run(site, "doctor")
+
+
+def test_the_owner_releases_mail_and_refunds_from_the_first_screen(staff_client):
+    assert "on hold" not in staff_client.get("/admin/").text
+    hold.begin()
+    assert "Mail and refunds are on hold" in staff_client.get("/admin/").text
+    staff_client.post("/admin/release/")
+    assert not hold.is_on()

@@ -13,6 +13,7 @@ from redis import RedisError
 from analytics.access_log import collector
 from analytics.tasks import flush_views
 from core.errors import Refusal
+from project.backups import latest
 from project.backups.taking import back_up
 from project.launcher import schema
 
@@ -33,6 +34,7 @@ class Command(BaseCommand):
                 flush_views()
                 collector.drain(collector.LAST_DRAIN_SECONDS)
         contents = back_up(settings.HOME, file)
+        latest.record()
         if file.is_file() and not file.is_relative_to("/dev"):
             size = filesizeformat(file.stat().st_size)
             self.stdout.write(f"{contents} written to {file} ({size}).")

@@ -25,6 +25,9 @@ class Command(CommandWithMysqlOption):
         home = settings.HOME
         manifest = restore(home, file, migrate=not no_migrate)
         self.stdout.write(f"Restored the site as it was at {manifest.made_at}, into {home.path}.")
+        self.stdout.write(
+            "Mail and refunds wait until you release them, in the admin or by `bookhall release`."
+        )
         if (home.path / ENV_FILE).exists():
             self.stdout.write(f"Its .env is in {ENV_FILE} there. Copy what still holds to .env.")
         if home.secret_key() != settings.SECRET_KEY:

@@ -42,6 +42,7 @@ SITE = [
     STAFF("GET /admin/autocomplete/?app_label=shop&model_name=book&field_name=series"),
     STAFF("GET /admin/shop/"),
     STAFF("POST /admin/demo/remove/"),
+    STAFF("POST /admin/release/"),
     NOBODY("GET /admin/anything-else"),
 ]
 MEMBERS = [

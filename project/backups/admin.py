@@ -1,0 +1,39 @@
+"""What the admin's first screen says of backups, and of a site that was restored from one."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import permission_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from accounts import outbox
+from accounts.models import Mail
+from core import hold
+from core.jobs import start_once
+from project.backups import latest
+from shop.desk import queues
+
+RUN_THE_SHOP = "shop.change_storefront"
+
+
+def backup_cards(request: HttpRequest) -> dict[str, Any]:
+    if not request.user.has_perm(RUN_THE_SHOP):
+        return {}
+    at = latest.taken_at()
+    cards: dict[str, Any] = {"backup": {"at": at, "is_overdue": at and latest.is_overdue(at)}}
+    if hold.is_on():
+        mails = Mail.objects.filter(sent_at=None, due_at__isnull=False)
+        cards["hold"] = {"mails": mails.count(), "refunds": queues.OWED.count()}
+    return cards
+
+
+@require_POST
+@permission_required(RUN_THE_SHOP, raise_exception=True)
+def release(request: HttpRequest) -> HttpResponse:
+    hold.release()
+    start_once(outbox.send_due)
+    messages.success(request, _("Mail and refunds are released. They go out within a minute."))
+    return redirect("admin:index")

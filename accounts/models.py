@@ -119,7 +119,9 @@ class EndedSession(models.Model):
 class Mail(models.Model):
     """Written through `accounts.outbox`."""
 
-    to = models.EmailField(_("to"))
+    to = models.EmailField(_("to"), db_index=True)
+    # Lets a page find the mail that it asked for, and say what has become of it.
+    kind = models.CharField(max_length=40, blank=True, db_default="")
     subject = models.CharField(_("subject"), max_length=200)
     body = models.TextField(_("text"))
     headers = models.JSONField(default=dict)
@@ -129,6 +131,10 @@ class Mail(models.Model):
     attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
     sent_at = models.DateTimeField(_("sent"), null=True, db_index=True)
     error = models.CharField(_("last error"), max_length=300, blank=True)
+    # When the link in it stops working. It is not sent after that.
+    expires_at = models.DateTimeField(null=True, db_index=True)
+    # When it last had to wait because the mail server could not be used.
+    server_failed_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         verbose_name = _("outgoing mail")

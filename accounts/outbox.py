@@ -1,18 +1,24 @@
 """Mail that must go out: queued in the transaction that causes it, and sent by a worker."""
 
 import logging
+import time
 from collections.abc import Mapping
 from datetime import timedelta
 from email.utils import formataddr, parseaddr
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 from celery import shared_task
 from django.conf import settings
-from django.core.mail import EmailMessage
-from django.db.models import QuerySet
+from django.core.mail import EmailMessage, get_connection
+from django.core.mail.backends.base import BaseEmailBackend
+from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts.models import Mail
+from core import hold
 from core.jobs import start_once
+from core.locks import locked
 from core.text import tidy
 from core.transactions import atomic_write
 
@@ -23,19 +29,35 @@ FIRST_WAIT = timedelta(minutes=1)
 MAX_ATTEMPTS = 12
 KEPT_FOR = timedelta(days=30)
 AT_A_TIME = 200
+BATCH_SECONDS = 10
+# How long a server that could not be used is left alone. It ends before beat's next minute.
+SERVER_PAUSE = timedelta(seconds=45)
+MAX_ERROR = 300
+CONSOLE = "django.core.mail.backends.console.EmailBackend"
 
 
 def queue(
-    *, to: str, subject: str, body: str, sender_name: str, headers: Mapping[str, str] | None = None
-) -> None:
+    *,
+    to: str,
+    subject: str,
+    body: str,
+    sender_name: str,
+    headers: Mapping[str, str] | None = None,
+    kind: str = "",
+    expires_in: timedelta | None = None,
+) -> Mail:
     name, address = parseaddr(settings.DEFAULT_FROM_EMAIL)
-    Mail.objects.create(
+    mail = Mail.objects.create(
         to=to,
+        kind=kind,
         subject=tidy(subject)[:200],
         body=body,
         headers={"From": formataddr((name or tidy(sender_name), address)), **(headers or {})},
+        expires_at=timezone.now() + expires_in if expires_in else None,
+        error=obstacle(),
     )
     start_once(send_due)
+    return mail
 
 
 def unsubscribe_headers(link: str) -> dict[str, str]:
@@ -49,42 +71,139 @@ def unsubscribe_headers(link: str) -> dict[str, str]:
 
 @shared_task(ignore_result=True)
 def send_due() -> None:
-    now = timezone.now()
-    due = list(Mail.objects.filter(due_at__lte=now).order_by("due_at")[:AT_A_TIME])
-    for mail in due:
-        if _claim(mail):
-            _send(mail)
-    if len(due) == AT_A_TIME:  # The rest get a task of their own, behind the worker's other jobs.
+    # One sender on a machine, so that a hanging server occupies one thread at most.
+    with locked(settings.HOME.path / "mail.lock", wait=False) as is_sender:
+        if not is_sender:
+            return
+        _expire()
+        reason = obstacle() or _recent_server_failure() or _send_batch()
+        if reason:
+            _update(_waiting().exclude(error=reason), error=reason)
+    # What is left, or came meanwhile, goes behind the worker's other jobs.
+    if not reason and _due().exists():
         start_once(send_due)
-    Mail.objects.filter(sent_at__lt=now - KEPT_FOR).delete()
+
+
+def has_server() -> bool:
+    return settings.EMAIL_BACKEND != CONSOLE
+
+
+def is_printed() -> bool:
+    """Whether mail goes to the terminal, as on a site that is only being tried."""
+    return not has_server() and not settings.SITE_URL
+
+
+def obstacle() -> str:
+    """Why no mail can leave, if none can. Meanwhile it waits, and uses up no attempts."""
+    if settings.SITE_URL and not has_server():  # Whoever reads the log could use printed links.
+        return _("No mail server is set. Set EMAIL_URL and restart.")
+    if hold.is_on():
+        return _("Mail is on hold since a backup was restored.")
+    return ""
 
 
 def failing() -> QuerySet[Mail]:
-    """What has been tried, and has not gone out."""
-    return Mail.objects.filter(sent_at=None).exclude(error="")
+    """What should have gone out and has not. `error` says why."""
+    unsent = Mail.objects.filter(sent_at=None).exclude(error="")
+    return unsent.exclude(expires_at__lte=timezone.now())
+
+
+def latest(to: str, kind: str) -> Mail | None:
+    return Mail.objects.filter(to=to, kind=kind).defer("body").last()
+
+
+def describe(mail: Mail) -> str:
+    """What has become of a mail, for the person who waits for it."""
+    if mail.expires_at and mail.expires_at <= timezone.now():
+        words = _("The last link for %(to)s has expired.")
+    elif is_printed() and not mail.error:
+        words = _("This site has no mail server, so the mail to %(to)s is printed in its terminal.")
+    elif mail.sent_at:
+        words = _("The mail to %(to)s has been sent. It may land among your spam.")
+    elif not (has_server() or is_printed()):
+        words = _("The shop cannot send mail yet, so the mail to %(to)s is waiting.")
+    elif mail.due_at is None:
+        words = _("The mail to %(to)s could not be sent.")
+    elif mail.error:
+        words = _("The mail to %(to)s could not be sent yet. The shop will try again.")
+    else:
+        words = _("The mail to %(to)s is queued, and should leave within a minute.")
+    return words % {"to": mail.to}
 
 
 def send_again(mail: Mail) -> None:
-    Mail.objects.filter(pk=mail.pk).update(due_at=timezone.now(), attempts=0, sent_at=None)
+    _update(Mail.objects.filter(pk=mail.pk), due_at=timezone.now(), attempts=0, sent_at=None)
+    _update(_waiting(), server_failed_at=None)
     start_once(send_due)
 
 
-@atomic_write
+def _waiting() -> QuerySet[Mail]:
+    return Mail.objects.filter(due_at__isnull=False)
+
+
+def _due() -> QuerySet[Mail]:
+    return Mail.objects.filter(due_at__lte=timezone.now())
+
+
+def _expire() -> None:
+    now = timezone.now()
+    Mail.objects.filter(Q(sent_at__lt=now - KEPT_FOR) | Q(expires_at__lt=now - KEPT_FOR)).delete()
+    expired = _waiting().filter(expires_at__lte=now)
+    _update(expired, due_at=None, error=_("Its link expired before it could be sent."))
+
+
+def _recent_server_failure() -> str:
+    """Each mail starts a task, and each task would wait for a hanging server all over again."""
+    failed = _waiting().filter(server_failed_at__gt=timezone.now() - SERVER_PAUSE)
+    return failed.values_list("error", flat=True).first() or ""
+
+
+def _send_batch() -> str:
+    """Over one connection. Returns why the server cannot be used, if it cannot."""
+    # A reset link or a receipt goes before ten thousand notices of a chapter.
+    is_bulk = Q(headers__has_key="List-Unsubscribe")
+    due = list(_due().alias(is_bulk=is_bulk).order_by("is_bulk", "due_at")[:AT_A_TIME])
+    if not due:
+        return ""
+    deadline = time.monotonic() + BATCH_SECONDS
+    try:
+        with get_connection() as connection:
+            for mail in due:
+                if _claim(mail):
+                    _send(mail, connection)
+                if time.monotonic() > deadline:
+                    break
+    except (OSError, ValueError) as error:
+        logger.warning("The mail server cannot be used: %r", error)
+        reason = (_("The mail server cannot be used: %(error)s") % {"error": error})[:MAX_ERROR]
+        _update(_waiting(), error=reason, server_failed_at=timezone.now())
+        return reason
+    return ""
+
+
 def _claim(mail: Mail) -> bool:
     """Books the next attempt before making this one, so a worker that dies loses nothing."""
     attempts = mail.attempts + 1
     retry_at = timezone.now() + FIRST_WAIT * 2**mail.attempts if attempts < MAX_ATTEMPTS else None
     unclaimed = Mail.objects.filter(pk=mail.pk, attempts=mail.attempts, sent_at=None)
-    return bool(unclaimed.update(attempts=attempts, due_at=retry_at))
+    return bool(_update(unclaimed, attempts=attempts, due_at=retry_at))
 
 
-def _send(mail: Mail) -> None:
-    # Two workers can deadlock on this row, and a mail that is not marked would be sent again.
-    note = atomic_write(Mail.objects.filter(pk=mail.pk).update)
+def _send(mail: Mail, connection: BaseEmailBackend) -> None:
+    row = Mail.objects.filter(pk=mail.pk)
+    message = EmailMessage(mail.subject, mail.body, to=[mail.to], headers=mail.headers)
     try:
-        EmailMessage(mail.subject, mail.body, to=[mail.to], headers=mail.headers).send()
+        connection.send_messages([message])
     except (OSError, ValueError) as error:
         logger.warning("Mail %s was not sent: %r", mail.pk, error)
-        note(error=repr(error)[:300])
+        _update(row, error=repr(error)[:MAX_ERROR])
+        if not isinstance(error, SMTPRecipientsRefused | SMTPDataError | ValueError):
+            raise  # The fault is not in this mail, so the rest would fail too.
     else:
-        note(sent_at=timezone.now(), due_at=None, error="")
+        _update(row, sent_at=timezone.now(), due_at=None, error="")
+
+
+@atomic_write
+def _update(mails: QuerySet[Mail], **values: object) -> int:
+    """Two workers can deadlock on a row, and a mail that is not marked would be sent again."""
+    return mails.update(**values)

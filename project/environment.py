@@ -19,13 +19,18 @@ from project.logs import PROCESS_NAME
 
 Value = TypeVar("Value")
 
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+PASSWORD_HINT = "with any / ? # [ ] % in the password written as %2F %3F %23 %5B %5D %25"
+# Mail ports at which TLS begins at once, and at which it begins with STARTTLS.
+IMPLICIT_TLS_PORTS, STARTTLS_PORTS = (465, 2465), (25, 587, 2525, 2587)
+
 
 def setting(name: str, default: str, read: Callable[[str], Value], expected: str) -> Value:
     try:
         return read(os.environ.get(name, "").strip() or default)
-    except (ValueError, KeyError, OSError, ImproperlyConfigured) as error:
-        # The value is not repeated: a URL may hold a password.
-        raise Refusal(f"{name} must be {expected}.") from error
+    except (ValueError, KeyError, OSError, ImproperlyConfigured):
+        # Neither the value nor the error is repeated: a URL may hold a password.
+        raise Refusal(f"{name} must be {expected}.") from None
 
 
 def choice(name: str, default: str, choices: Sequence[str]) -> str:
@@ -91,13 +96,33 @@ def _token(starts: str) -> Callable[[str], str]:
 def stripe_address(text: str) -> str:
     """The key goes with every request, so it may leave this machine only encrypted."""
     url = site_url(text)
-    if url.scheme != "https" and url.hostname not in ("localhost", "127.0.0.1", "::1"):
+    if url.scheme != "https" and url.hostname not in THIS_MACHINE:
         raise ValueError(text)
     return url.geturl()
 
 
+def mail_settings() -> dict[str, Any]:
+    expected = f"like smtp+tls://user:password@host:587, {PASSWORD_HINT}"
+    return setting("EMAIL_URL", "consolemail://", mail_server, expected)
+
+
 def mail_server(text: str) -> dict[str, Any]:
-    return dict(Env.email_url_config(text))
+    """The port decides how TLS begins, and a password leaves this machine only encrypted."""
+    url, named = urlsplit(text), dict(Env.email_url_config(text))
+    if not url.scheme.startswith("smtp"):
+        return named
+    if not url.hostname or "@" in url.path + url.query + url.fragment:
+        raise ValueError("The password has cut the URL short.")
+    wants_implicit = url.scheme in ("smtps", "smtp+ssl") or bool(named.get("EMAIL_USE_SSL"))
+    wants_tls = wants_implicit or bool(named.get("EMAIL_USE_TLS"))
+    port = url.port or (465 if wants_implicit else 587 if wants_tls or url.password else 25)
+    is_implicit = port in IMPLICIT_TLS_PORTS or (wants_implicit and port not in STARTTLS_PORTS)
+    needs_tls = wants_tls or port == 587 or bool(url.password and url.hostname not in THIS_MACHINE)
+    return named | {
+        "EMAIL_PORT": port,
+        "EMAIL_USE_SSL": is_implicit,
+        "EMAIL_USE_TLS": needs_tls and not is_implicit,
+    }
 
 
 def database(home: Home, url: str) -> dict[str, Any]:

@@ -198,7 +198,10 @@ LOGGING = logs.configuration(
 
 DATABASES = {
     "default": setting(
-        "DATABASE_URL", "", partial(environment.database, HOME), "like mysql://user:pass@host/name"
+        "DATABASE_URL",
+        "",
+        partial(environment.database, HOME),
+        f"like mysql://user:pass@host/name, {environment.PASSWORD_HINT}",
     )
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -210,7 +213,10 @@ SILENCED_SYSTEM_CHECKS = [
 ]
 
 _redis = setting(
-    "REDIS_URL", f"unix://{HOME.redis_socket}", RedisUrls.parse, "like redis://host:6379/0"
+    "REDIS_URL",
+    f"unix://{HOME.redis_socket}",
+    RedisUrls.parse,
+    f"like redis://host:6379/0, {environment.PASSWORD_HINT}",
 )
 REDIS_URL = _redis.state
 # A page gives up on Redis within a second.
@@ -237,8 +243,7 @@ CACHES = {
     },
 }
 
-_mail = setting("EMAIL_URL", "consolemail://", environment.mail_server, "like smtp+tls://u:p@host")
-vars().update(_mail)
+vars().update(environment.mail_settings())
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = os.environ.get("BOOKHALL_MAIL_FROM") or f"shop@{_site.hostname or 'localhost'}"
 

@@ -70,6 +70,6 @@ def test_mail_waits_out_redis_and_the_mail_server(stop_redis, settings, mailoutb
     settings.EMAIL_BACKEND = working
     outbox.send_due()
     assert "refused" in Mail.objects.get().error and not mailoutbox
-    Mail.objects.update(due_at=timezone.now())
+    Mail.objects.update(server_failed_at=timezone.now() - outbox.SERVER_PAUSE)
     outbox.send_due()
     assert len(mailoutbox) == 1

@@ -1,10 +1,12 @@
 """What the shop does with an order: make it ready, hand it over, ship it or cancel it."""
 
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from typing import Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
@@ -14,6 +16,7 @@ from core.transactions import atomic_write
 from shop.catalogue.models import Format
 from shop.orders import history, payments, refunds, states, stock
 from shop.orders.models import Order, OrderEvent, Status
+from shop.storefront.models import Storefront
 
 Kind = OrderEvent.Kind
 
@@ -43,6 +46,9 @@ class Tracking:
 def mark_ready(order: Order, *, by: Member | None = None) -> None:
     states.lock(order)
     states.move(order, Status.READY)
+    if order.pay_by and not order.paid_at:  # The buyer gets time to collect it.
+        collect_by = timezone.now() + timedelta(days=Storefront.load().hold_days)
+        states.update(order, pay_by=max(order.pay_by, collect_by))
     history.record(order, Kind.READY, by=by)
 
 
@@ -73,12 +79,14 @@ def correct_tracking(order: Order, tracking: Tracking, *, by: Member | None = No
 
 
 @atomic_write
-def cancel(order: Order, *, by: Member | None = None, reason: str = "") -> None:
+def cancel(
+    order: Order, *, by: Member | None = None, reason: str = "", quiet: bool = False
+) -> None:
     """The books go back in stock, and whatever was paid is owed back."""
     states.lock(order)
     states.move(order, Status.CANCELLED)
     stock.put_back(stock.copies(order.lines.all()))
-    history.record(order, Kind.CANCELLED, by=by, detail=tidy(reason))
+    history.record(order, Kind.CANCELLED, by=by, detail=tidy(reason), quiet=quiet)
     refunds.owe_the_rest(order, reason=_("The order was cancelled."), by=by)
 
 

@@ -14,9 +14,15 @@ order_changed = Signal()
 
 @transaction.atomic(savepoint=False)
 def record(
-    order: Order, kind: OrderEvent.Kind, *, by: Member | None = None, detail: str = ""
+    order: Order,
+    kind: OrderEvent.Kind,
+    *,
+    by: Member | None = None,
+    detail: str = "",
+    quiet: bool = False,
 ) -> OrderEvent:
     event = OrderEvent.objects.create(order=order, kind=kind, by=by, detail=detail)
-    mail.announce(event)
+    if not quiet:
+        mail.announce(event)
     after_commit(order_changed.send, sender=Order, event=event)
     return event

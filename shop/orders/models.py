@@ -60,6 +60,10 @@ class Order(models.Model):
     key_digest = ExactCharField(max_length=64, unique=True, editable=False)
     checkout_id = models.CharField(max_length=32, unique=True, editable=False)
     secret = models.CharField(max_length=24, default=new_secret, editable=False)
+    # A keyed digest of the network that it came from, by which strangers' holds are capped.
+    placed_from = ExactCharField(
+        max_length=64, blank=True, default="", db_default="", db_index=True, editable=False
+    )
     status = models.CharField(_("status"), max_length=20, choices=Status, db_index=True)
 
     name = models.CharField(_("name"), max_length=200)

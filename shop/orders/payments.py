@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Member
 from core.transactions import atomic_write
 from shop.orders import history, refunds, states, stock
-from shop.orders.models import Delivery, Order, OrderEvent, Status
+from shop.orders.models import HOLDING_STOCK, Delivery, Order, OrderEvent, Status
 from shop.storefront.money import written
 
 
@@ -54,7 +54,7 @@ def expire(order: Order, *, even_if_early: bool = False) -> bool:
     """Cancels an order that still awaits payment, and releases its books."""
     states.lock(order)
     is_due = even_if_early or (order.pay_by is not None and order.pay_by <= timezone.now())
-    if order.status != Status.PENDING or not is_due:
+    if order.paid_at or order.status not in HOLDING_STOCK or not is_due:
         return False
     states.move(order, Status.CANCELLED, has_expired=True)
     stock.put_back(stock.copies(order.lines.all()))
@@ -63,5 +63,6 @@ def expire(order: Order, *, even_if_early: bool = False) -> bool:
 
 
 def expire_overdue() -> None:
-    for order in Order.objects.filter(status=Status.PENDING, pay_by__lte=timezone.now()):
+    unpaid = Order.objects.filter(status__in=HOLDING_STOCK, paid_at=None)
+    for order in unpaid.filter(pay_by__lte=timezone.now()):
         expire(order)

@@ -9,7 +9,7 @@ from core.transactions import atomic_write
 from shop.orders import states
 from shop.orders.models import HOLDING_STOCK, Order, Refund, new_secret
 
-CONTACT = dict.fromkeys(["email", "phone", "note"], "")
+CONTACT = dict.fromkeys(["email", "phone", "note", "placed_from"], "")
 # A sale's record must say to whom it was made. An order that was never paid is no sale.
 BUYER = dict.fromkeys(["name", "street", "city", "region", "postcode"], "")
 

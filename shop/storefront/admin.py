@@ -46,8 +46,8 @@ class DetailsAdmin(admin.ModelAdmin[Storefront]):
             (_("Contact"), {"fields": ["email", "address", "country"]}),
             (_("Prices"), {"fields": ["currency", "prices_include_tax"]}),
             (_("Pickup"), {"fields": ["offers_pickup", "pickup_note"]}),
-            (_("Bank transfer"), {"fields": ["bank_details", "transfer_days"]}),
-            (_("Stock"), {"fields": ["low_stock"]}),
+            (_("Bank transfer"), {"fields": ["bank_details"]}),
+            (_("Stock"), {"fields": ["hold_days", "guest_hold_days", "low_stock"]}),
         ]
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -13,6 +13,7 @@ from core.transactions import after_commit
 from shop.storefront.models import PolicyPage, Storefront
 
 WHOLE = ""
+FIELDS = {field.name for field in Storefront._meta.fields}
 
 
 class PolicyLink(NamedTuple):
@@ -51,6 +52,8 @@ def _details() -> Details:
     if _request.details:
         return _request.details
     stored = DETAILS.read(WHOLE)
+    if not FIELDS.issuperset(stored["shop"]):  # Stored before an upgrade renamed a field.
+        stored = _from_sql([WHOLE])[WHOLE]
     fields = {"name": settings.SHOP_NAME, "currency": settings.CURRENCY, **stored["shop"]}
     details = Details(Storefront(**fields), [PolicyLink(*link) for link in stored["policies"]])
     if _request.is_open:

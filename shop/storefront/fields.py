@@ -10,25 +10,8 @@ from django.utils.translation import gettext_lazy as _
 
 from core import images
 from core.errors import Invalid
+from core.uploads import Upload
 from shop.storefront.money import smallest_amount
-
-
-class Upload(forms.ClearableFileInput):
-    """Shows `present`, which describes the stored file, and a box to remove it."""
-
-    present = ""
-
-    class Media:
-        css = {"all": ["css/admin-upload.css"]}
-
-    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> Any:
-        chooser = super().render(name, None, attrs, renderer)
-        if not self.present:
-            return chooser
-        return format_html(
-            '<div class="upload">{}<label><input type="checkbox" name="{}"> {}</label>{}</div>',
-            *(self.present, self.clear_checkbox_name(name), _("Remove"), chooser),
-        )
 
 
 class PictureField(forms.FileField):

@@ -42,11 +42,23 @@ class Storefront(models.Model):
         blank=True,
         help_text=_("Fill this in to offer payment by bank transfer."),
     )
-    transfer_days = models.PositiveSmallIntegerField(
-        _("days to pay by transfer"),
+    hold_days = models.PositiveSmallIntegerField(
+        _("days to pay"),
         default=7,
         validators=[MinValueValidator(1), MaxValueValidator(90)],
-        help_text=_("The books are held this long."),
+        help_text=_(
+            "An order to be paid at the shop or by transfer keeps its books this long. "
+            "Then it is cancelled."
+        ),
+    )
+    guest_hold_days = models.PositiveSmallIntegerField(
+        _("days to pay, for guests"),
+        default=3,
+        validators=[MinValueValidator(1), MaxValueValidator(90)],
+        help_text=_(
+            "A shorter time for guests, and for members who have neither paid nor confirmed "
+            "their address."
+        ),
     )
     low_stock = models.PositiveSmallIntegerField(
         _("low stock"), default=2, help_text=_("Books with this many copies or fewer are listed.")
@@ -63,6 +75,10 @@ class Storefront(models.Model):
         """From SQL, for decisions. Pages use `details.current`."""
         defaults = cls(pk=cls.ONLY_ROW, name=settings.SHOP_NAME, currency=settings.CURRENCY)
         return cls.objects.filter(pk=cls.ONLY_ROW).first() or defaults
+
+    @property
+    def transfer_days(self) -> int:
+        return self.hold_days
 
     @property
     def logo_picture(self) -> Picture | None:

@@ -1,5 +1,6 @@
 from importlib import import_module
 
+from allauth.account.signals import email_confirmed
 from django.apps import AppConfig
 from django.contrib.auth.signals import user_logged_in, user_logged_out
 
@@ -8,8 +9,12 @@ class ShopConfig(AppConfig):
     name = "shop"
 
     def ready(self) -> None:
+        from accounts.members import member_confirmed
         from shop.cart.visitor import adopt_guest_cart, save_cart_for_later
+        from shop.orders.guests import claim_orders, trust_own_orders
 
         import_module("shop.tasks")  # Some listen for signals, in the web server too.
         user_logged_in.connect(adopt_guest_cart)
         user_logged_out.connect(save_cart_for_later)
+        email_confirmed.connect(claim_orders)
+        member_confirmed.connect(trust_own_orders)

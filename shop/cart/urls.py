@@ -4,6 +4,7 @@ from shop.cart import views
 
 urlpatterns = [
     path("", views.cart_page, name="cart"),
+    path("update/", views.update_cart, name="update_cart"),
     path("add/<str:sku>/", views.add_to_cart, name="add_to_cart"),
     path("set/<str:sku>/", views.set_quantity, name="set_quantity"),
     path("save/<str:sku>/", views.save_for_later, name="save_for_later"),

@@ -53,3 +53,13 @@ def save_cart_for_later(request: HttpRequest, user: Member | None, **signal: Any
     if user and (lines := Cart.of_member(user).lines()):
         saved.save_for_later(user, lines)
         messages.info(request, _("Your cart is saved for later."), fail_silently=True)
+
+
+def why_empty(member: Member | None) -> str:
+    """For a buyer whose cart was emptied behind their back."""
+    if member and member.saved_lines.exists():
+        return _(
+            "Your cart was emptied on another page or device. Signing out there moves its books "
+            "to “Saved for later”, below, from where you can put them back."
+        )
+    return _("Your cart was emptied or ordered on another page or device, or its books are gone.")

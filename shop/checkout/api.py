@@ -69,7 +69,8 @@ class BillOut(Schema):
 @router.post("/orders/quote", response=BillOut)
 def quote_order(request: TokenRequest, body: ChoicesIn) -> Bill:
     """What the cart would cost with these choices. Orders nothing."""
-    return placing.prepare(Cart.of_member(request.auth).lines(), body.choices(), request.auth)
+    lines = Cart.of_member(request.auth).lines()
+    return placing.prepare(lines, body.choices(), request.auth, request.META.get("REMOTE_ADDR", ""))
 
 
 @router.post("/orders", response={201: OrderOut})
@@ -80,8 +81,16 @@ def place_order(
 ) -> Status[Order]:
     """Orders the cart; 409 when stock is short. The same key again returns the same order.
 
+    An unconfirmed member gets 409 for holding too many books unpaid.
     Send a `quote` to be refused if anything has changed since you got it.
     """
     cart = Cart.of_member(request.auth)
-    order = placing.place(cart, body.choices(), key=key, member=request.auth, agreed=body.quote)
+    order = placing.place(
+        cart,
+        body.choices(),
+        key=key,
+        member=request.auth,
+        agreed=body.quote,
+        client_address=request.META.get("REMOTE_ADDR", ""),
+    )
     return Status(201, order)

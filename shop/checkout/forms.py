@@ -11,6 +11,7 @@ from shop.orders.models import Delivery, Payment
 
 CONTACT_FIELDS = ["name", "email", "phone"]
 ADDRESS_FIELDS = ["country", "street", "city", "region", "postcode"]
+LABELS = dict([*Delivery.choices, *Payment.choices])
 
 
 def _text(label: Any, max_length: int, autocomplete: str, *, required: bool = False) -> forms.Field:
@@ -62,6 +63,12 @@ class ChoicesForm(forms.Form):
             field.choices = choices
             if self.initial.get(name) not in dict(choices):
                 self.initial[name] = choices[0][0] if choices else ""
+            if label := LABELS.get(self.data.get(name, "")):
+                text = _("The shop no longer offers “%(choice)s”. Please choose again.")
+                field.error_messages["invalid_choice"] = text % {"choice": label}
+        self.fields["country"].error_messages["invalid_choice"] = _(
+            "The shop does not ship to this country."
+        )
 
     @property
     def contact_fields(self) -> list[forms.BoundField]:

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from datetime import datetime, timedelta
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import members
@@ -17,17 +15,17 @@ from shop.cart.cart import Cart, Line
 from shop.cart.ebooks import mark_repeats
 from shop.checkout.bill import Bill, bill_for
 from shop.checkout.choices import Choices, Offer
-from shop.orders import history, payments, stock
+from shop.orders import guests, history, holds, payments, stock
 from shop.orders.models import Delivery, Order, OrderEvent, OrderLine, Payment, Status
 from shop.storefront.models import Storefront
 
-# Stripe keeps a payment page open for no less than 30 minutes.
-TIME_TO_PAY_ONLINE = timedelta(minutes=40)
-# An order holds stock and sends mail, and a guest has shown nothing but an address.
+# For unconfirmed members too. Each order is work for the shop, even one that is then cancelled.
 GUEST_ORDERS = Rate.parse("100/hour")
 
 
-def prepare(lines: Sequence[Line], choices: Choices, member: Member | None) -> Bill:
+def prepare(
+    lines: Sequence[Line], choices: Choices, member: Member | None, client_address: str = ""
+) -> Bill:
     """What these lines would cost; refuses what `place` would refuse."""
     if not lines:
         raise Conflict(_("Your cart is empty."))
@@ -44,7 +42,22 @@ def prepare(lines: Sequence[Line], choices: Choices, member: Member | None) -> B
             choices, name=choices.name or str(member), email=choices.email or member.email
         )
     offer.check(choices)
-    return bill_for(lines, choices, shop)
+    bill = bill_for(lines, choices, shop)
+    if placed_from := _placed_from(member, client_address):
+        order = Order(
+            member=member,
+            placed_from=placed_from,
+            email=choices.email,
+            payment=choices.payment,
+            total=bill.total,
+        )
+        holds.check(order, bill.lines)
+    return bill
+
+
+def _placed_from(member: Member | None, client_address: str) -> str:
+    """Empty unless the buyer is a stranger."""
+    return "" if member and member.is_confirmed else holds.network_digest(client_address)
 
 
 def problems_with(lines: Sequence[Line], member: Member | None) -> list[str]:
@@ -89,31 +102,46 @@ def place(
         return earlier
     if Order.objects.filter(checkout_id=checkout_id).exists():
         raise Conflict(_("This cart has just been ordered."))
-    bill = prepare(lines, choices, member)
+    if placed_from := _placed_from(member, client_address):
+        holds.lock()
+    bill = prepare(lines, choices, member, client_address)
     if agreed is not None and agreed != bill.quote:
         raise Conflict(_("A price or your cart has changed. Please check the order again."))
-    if member is None:
-        count_call(f"guest-orders:{client_address}", GUEST_ORDERS)
+    if placed_from:
+        count_call(f"guest-orders:{placed_from}", GUEST_ORDERS)
     stock.remove(stock.copies(bill.lines))
-    order = _save(bill, member=member, key_digest=_key_digest(cart, key), checkout_id=checkout_id)
+    order = _save(
+        bill,
+        member,
+        key_digest=_key_digest(cart, key),
+        checkout_id=checkout_id,
+        placed_from=placed_from,
+    )
     history.record(order, OrderEvent.Kind.PLACED, by=member)
     if not order.total:
         payments.record_payment(order)
     after_commit(cart.take, {line.item: line.quantity for line in lines})
+    if placed_from and order.pay_url:
+        after_commit(holds.make_room, order)
     if when_new:
         after_commit(when_new)
     return order
 
 
-def _save(bill: Bill, *, member: Member | None, key_digest: str, checkout_id: str) -> Order:
+def _save(
+    bill: Bill, member: Member | None, *, key_digest: str, checkout_id: str, placed_from: str
+) -> Order:
     choices = bill.choices
-    pay_by = _pay_by(choices)
+    is_paid_on_collection = (
+        choices.payment == Payment.IN_PERSON and choices.delivery == Delivery.PICKUP
+    )
     order = Order.objects.create(
-        member=member,
+        member=member or guests.owner_of(choices.email),
+        placed_from=placed_from,
         key_digest=key_digest,
         checkout_id=checkout_id,
-        status=Status.PENDING if pay_by else Status.PLACED,
-        pay_by=pay_by,
+        status=Status.PLACED if is_paid_on_collection else Status.PENDING,
+        pay_by=holds.deadline(choices.payment, member),
         name=choices.name,
         email=choices.email,
         phone=choices.phone,
@@ -132,12 +160,3 @@ def _save(bill: Bill, *, member: Member | None, key_digest: str, checkout_id: st
     OrderLine.objects.bulk_create(bill.lines)
     order.refresh_from_db()  # Amounts then read the same now as ever after.
     return order
-
-
-def _pay_by(choices: Choices) -> datetime | None:
-    """None where the books are prepared first, and paid for on collection."""
-    if choices.payment == Payment.STRIPE:
-        return timezone.now() + TIME_TO_PAY_ONLINE
-    if choices.payment == Payment.IN_PERSON and choices.delivery == Delivery.PICKUP:
-        return None
-    return timezone.now() + timedelta(days=Storefront.load().transfer_days)

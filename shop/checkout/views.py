@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
@@ -15,18 +16,26 @@ from accounts.models import Member
 from accounts.requests import signed_in
 from core import content_policy
 from core.errors import Refusal
-from core.pages import showing_refusals
-from shop.cart.cart import Cart
-from shop.cart.visitor import existing_cart
+from shop.cart.cart import Cart, Line
+from shop.cart.visitor import existing_cart, why_empty
 from shop.checkout import placing
+from shop.checkout.bill import Bill
 from shop.checkout.choices import Offer
 from shop.checkout.forms import ADDRESS_FIELDS, CONTACT_FIELDS, ChoicesForm
+from shop.checkout.review import as_shown, changes, titles
 from shop.checkout.signals import order_placed
+from shop.orders import guests, holds
 from shop.orders.models import Delivery, Order, Payment
 from shop.storefront import details
 
-CHOSEN = "checkout"
 EARLIER_ADDRESSES = 5
+# In characters, of a field or a message that goes into the session.
+LONGEST_KEPT = 2000
+
+
+def _chosen(cart: Cart) -> str:
+    """The session's key for what was typed. It is the cart owner's: a session outlives sign-in."""
+    return f"checkout:{cart.owner}"
 
 
 @never_cache
@@ -36,62 +45,83 @@ def checkout(request: HttpRequest) -> HttpResponse:
     if member is None and any(line.is_ebook for line in lines):
         messages.info(request, _("Sign in to buy an e-book, so that it stays yours."))
         return redirect(f"{reverse('account_login')}?next={request.path}")
-    if not lines or placing.problems_with(lines, member):
-        return redirect("shop:cart")
-    offer = Offer.of(details.current(), lines)
+    if cart and request.method == "POST":  # Kept, wherever the buyer is sent next.
+        fields = ChoicesForm.base_fields
+        request.session[_chosen(cart)] = {
+            name: text[:LONGEST_KEPT]
+            for name in fields
+            if (text := request.POST.get(name)) is not None
+        }
+    if cart is None or not lines or placing.problems_with(lines, member):
+        return _back_to_cart(request, cart, lines)
+    shop = details.current()
     earlier = _earlier_addresses(member) if member else []
-    initial = _initial(request, member, earlier)
-    form = ChoicesForm(offer, request.POST if request.method == "POST" else None, initial=initial)
+    initial = _initial(member, earlier) | request.session.get(_chosen(cart), {})
+    for order in earlier:
+        if str(order.number) == request.POST.get("address"):
+            initial |= {**_address_on(order), "delivery": order.delivery}
+    is_sent = request.method == "POST" and "address" not in request.POST
+    form = ChoicesForm(Offer.of(shop, lines), request.POST if is_sent else None, initial=initial)
     if form.is_valid():
-        request.session[CHOSEN] = form.cleaned_data
+        request.session[_chosen(cart)] = form.cleaned_data
         return redirect("shop:review")
-    return render(request, "shop/checkout.html", {"form": form, "earlier": earlier})
+    context = {"form": form, "earlier": earlier, "hold_days": holds.days_for(member, shop)}
+    return render(request, "shop/checkout.html", context)
 
 
 def _earlier_addresses(member: Member) -> list[Order]:
     """The latest order to each of them."""
     latest: dict[object, Order] = {}
-    for order in member.orders.filter(delivery=Delivery.SHIPPING)[:50]:
+    for order in guests.placed_by(member).filter(delivery=Delivery.SHIPPING)[:50]:
         latest.setdefault((order.name, order.address), order)
     return list(latest.values())[:EARLIER_ADDRESSES]
 
 
-def _initial(request: HttpRequest, member: Member | None, earlier: list[Order]) -> dict[str, Any]:
-    def as_on(order: Order) -> dict[str, Any]:
-        return {name: getattr(order, name) for name in (*CONTACT_FIELDS, *ADDRESS_FIELDS)}
+def _address_on(order: Order) -> dict[str, Any]:
+    return {name: getattr(order, name) for name in ("name", *ADDRESS_FIELDS)}
 
+
+def _initial(member: Member | None, earlier: list[Order]) -> dict[str, Any]:
     initial: dict[str, Any] = {"country": details.current().country}
     if member:
-        initial |= {"name": member.name, **(as_on(earlier[0]) if earlier else {})}
+        initial["name"] = member.name
+        if earlier:
+            initial |= {
+                name: getattr(earlier[0], name) for name in (*CONTACT_FIELDS, *ADDRESS_FIELDS)
+            }
         initial["email"] = member.email or initial.get("email")
-    initial |= request.session.get(CHOSEN, {})
-    for order in earlier:
-        if str(order.number) == request.GET.get("address"):
-            initial |= {**as_on(order), "delivery": order.delivery}
     return initial
 
 
 @never_cache
 def review(request: HttpRequest) -> HttpResponse:
-    cart = existing_cart(request)
+    cart, member = existing_cart(request), signed_in(request)
     if cart is None:
-        return redirect("shop:cart")
+        return _back_to_cart(request, None, [])
     lines = cart.lines()
     if order := request.method == "POST" and placing.placed_with(cart, request.POST.get("key", "")):
-        return _onward(order)
-    form = ChoicesForm(Offer.of(details.current(), lines), request.session.get(CHOSEN, {}))
-    if not lines or not form.is_valid():
+        return _onward(request, order)
+    if not lines or placing.problems_with(lines, member):
+        return _back_to_cart(request, cart, lines)
+    chosen = request.session.get(_chosen(cart), {})
+    form = ChoicesForm(Offer.of(details.current(), lines), chosen)
+    if not form.is_valid():
+        reasons = [str(error) for errors in form.errors.values() for error in errors]
+        _say_why(request, *(dict.fromkeys(reasons) if chosen else []))
+        return redirect("shop:checkout")
+    address = request.META.get("REMOTE_ADDR", "")
+    try:
+        bill = placing.prepare(lines, form.choices(), member, address)
+    except Refusal as refusal:
+        _say_why(request, str(refusal))
         return redirect("shop:checkout")
     if request.method == "POST":
-        return _place(request, cart, form)
-    try:
-        bill = placing.prepare(lines, form.choices(), signed_in(request))
-    except Refusal:
-        return redirect("shop:cart")  # Which marks the lines at fault.
-    address = bill.choices.address
+        return _place(request, cart, bill)
+    shipped_to = bill.choices.address
     context = {
         "bill": bill,
-        "address_lines": address.lines(bill.choices.name) if address else [],
+        "shown": as_shown(bill),
+        "address_lines": shipped_to.lines(bill.choices.name) if shipped_to else [],
         "key": secrets.token_urlsafe(16),
     }
     response = render(request, "shop/review.html", context)
@@ -101,24 +131,52 @@ def review(request: HttpRequest) -> HttpResponse:
     return response
 
 
-def _place(request: HttpRequest, cart: Cart, form: ChoicesForm) -> HttpResponse:
-    with showing_refusals(request):
+def _place(request: HttpRequest, cart: Cart, bill: Bill) -> HttpResponse:
+    try:
         order = placing.place(
             cart,
-            form.choices(),
+            bill.choices,
             key=request.POST.get("key") or secrets.token_urlsafe(16),
             member=signed_in(request),
             agreed=request.POST.get("quote", ""),
             client_address=request.META.get("REMOTE_ADDR", ""),
             when_new=lambda: order_placed.send(Order, request=request),
         )
-        del request.session[CHOSEN]  # The next order may be someone else's.
-        if not order.pay_url:
-            messages.success(request, _("Thank you. We have your order."))
-        return _onward(order)
-    return redirect("shop:review")
+    except Refusal as refusal:
+        _say_why(request, *(changes(request.POST.get("shown", ""), bill) or [str(refusal)]))
+        return redirect("shop:review")
+    del request.session[_chosen(cart)]  # The next order may be someone else's.
+    if not order.pay_url:
+        messages.success(request, _("Thank you. We have your order."))
+    return _onward(request, order)
 
 
-def _onward(order: Order) -> HttpResponse:
-    page = order.get_absolute_url() if order.member_id else order.private_url
+def _onward(request: HttpRequest, order: Order) -> HttpResponse:
+    page = order.get_absolute_url() if signed_in(request) else order.private_url
     return redirect(order.pay_url or page)
+
+
+def _back_to_cart(request: HttpRequest, cart: Cart | None, lines: list[Line]) -> HttpResponse:
+    """The cart's page marks the lines at fault, and offers those that were saved for later."""
+    member = signed_in(request)
+    if request.method != "POST" and not (cart and _chosen(cart) in request.session):
+        return redirect("shop:cart")  # No checkout is under way.
+    if lines:
+        _say_why(request, *placing.problems_with(lines, member))
+    elif cart is None:
+        _say_why(
+            request,
+            _("Your session has ended. If you were signed in, sign in again to find your books."),
+        )
+    else:
+        gone = ", ".join(f"“{title}”" for title in titles(request.POST.get("shown", "")))
+        reasons = [_("No longer in your cart: %(titles)s.") % {"titles": gone}] if gone else []
+        _say_why(request, why_empty(member), *reasons)
+    return redirect("shop:cart")
+
+
+def _say_why(request: HttpRequest, *reasons: str) -> None:
+    if request.method == "POST":
+        reasons = (_("This order was not placed."), *reasons)
+    if reasons:
+        messages.error(request, Truncator(" ".join(reasons)).chars(LONGEST_KEPT))

@@ -1,27 +1,41 @@
 """The list of orders. Every other page of the desk is named in `urls`."""
 
 import re
+from datetime import datetime
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from accounts.requests import signed_in
-from core.admin import NoEditing
+from accounts.requests import MemberRequest, signed_in
+from core.admin import NoEditing, admin_page
 from core.errors import Refusal
 from shop.desk import roles, slips
+from shop.desk.forms import DeskForm
 from shop.desk.queues import QUEUES
 from shop.desk.urls import PAGES
-from shop.orders import fulfilment
-from shop.orders.models import Order
+from shop.orders import fulfilment, guests, holds
+from shop.orders.models import HOLDING_STOCK, Order, Status
 from shop.storefront.money import written
 
 SEARCHED_WORDS = 12
+LISTED_BEFORE_CANCELLING = 10
+
+
+class CancelManyForm(DeskForm):
+    reason = forms.CharField(
+        label=_("Reason"),
+        max_length=300,
+        required=False,
+        help_text=_("Optional. The buyers see it."),
+    )
 
 
 class QueueFilter(admin.SimpleListFilter):
@@ -36,16 +50,38 @@ class QueueFilter(admin.SimpleListFilter):
         return queryset.filter(queue.condition) if queue else queryset
 
 
+class BuyerFilter(admin.SimpleListFilter):
+    title = _("buyer")
+    parameter_name = "buyer"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("stranger", _("Guest or unconfirmed")), ("confirmed", _("Confirmed member"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Order]) -> QuerySet[Order]:
+        conditions = {"stranger": guests.STRANGERS, "confirmed": ~guests.STRANGERS}
+        condition = conditions.get(self.value() or "")
+        return queryset.filter(condition) if condition else queryset
+
+
 @admin.register(Order)
 class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
-    list_display = ["number", "name", "state", "amount", "is_paid", "delivery", "placed_at"]
+    list_display = [
+        "number",
+        "name",
+        "state",
+        "amount",
+        "is_paid",
+        "held_until",
+        "delivery",
+        "placed_at",
+    ]
     list_display_links = ["number", "name"]
-    list_filter = [QueueFilter, "status", "delivery", "payment", "placed_at"]
+    list_filter = [QueueFilter, BuyerFilter, "status", "delivery", "payment", "placed_at"]
     list_per_page = 50
     show_full_result_count = False
     search_fields = ["number__exact", "name", "email", "tracking_number", "lines__title"]
     search_help_text = _("By name, email, tracking number or title. #12 finds order 12 alone.")
-    actions = ["print_slips", "mark_ready"]
+    actions = ["print_slips", "mark_ready", "cancel_unpaid"]
 
     def get_urls(self) -> list[URLPattern]:
         pages = {**PAGES}
@@ -90,6 +126,10 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
     def is_paid(self, order: Order) -> bool:
         return order.paid_at is not None
 
+    @admin.display(description=_("held until"), ordering="pay_by", empty_value="")
+    def held_until(self, order: Order) -> datetime | None:
+        return order.pay_by if order.status in HOLDING_STOCK and not order.paid_at else None
+
     @admin.action(description=_("Print packing slips"), permissions=["view"])
     def print_slips(self, request: HttpRequest, chosen: QuerySet[Order]) -> HttpResponse:
         return slips.page(request, chosen)
@@ -105,10 +145,43 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
             try:
                 fulfilment.mark_ready(order, by=signed_in(request))
             except Refusal:
-                refused.append(str(order.number))
+                if order.status != Status.READY:
+                    refused.append(str(order.number))
         if count := len(orders) - len(refused):
             done = ngettext("%(count)s order is ready.", "%(count)s orders are ready.", count)
             messages.success(request, done % {"count": count})
         if refused:
             left = _("Left alone, as they are not being prepared for pickup: %(numbers)s.")
             messages.warning(request, left % {"numbers": ", ".join(refused)})
+
+    @admin.action(description=_("Cancel unpaid orders"), permissions=["handle"])
+    def cancel_unpaid(self, request: MemberRequest, chosen: QuerySet[Order]) -> HttpResponse | None:
+        # "Select all" is a filter, so it must not take in what was ordered after the question.
+        up_to = request.POST.get("up_to", "")
+        is_answered = re.fullmatch(r"[0-9]{1,18}", up_to)
+        form = CancelManyForm(request.POST if is_answered else None)
+        if form.is_valid():
+            count = holds.cancel_unpaid(
+                chosen.filter(pk__lte=up_to), by=request.user, reason=form.cleaned_data["reason"]
+            )
+            done = ngettext(
+                "%(count)s order is cancelled.", "%(count)s orders are cancelled.", count
+            )
+            messages.success(request, done % {"count": count})
+            return None
+        unpaid = chosen.filter(holds.UNPAID)
+        if not (count := unpaid.count()):
+            messages.warning(request, _("None of these orders awaits payment."))
+            return None
+        return admin_page(
+            request,
+            "desk/cancel_many.html",
+            title=_("Cancel unpaid orders"),
+            form=form,
+            count=count,
+            copies=holds.copies_in(unpaid),
+            left_alone=chosen.count() - count,
+            shown=unpaid[:LISTED_BEFORE_CANCELLING],
+            ticked=request.POST.getlist(ACTION_CHECKBOX_NAME),
+            up_to=unpaid.aggregate(last=Max("pk"))["last"],
+        )

@@ -1,6 +1,7 @@
 """The pages that take an order a step further. Refunds have their own, in `refunding`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import messages
@@ -12,6 +13,8 @@ from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest
 from core.admin import admin_page, require
+from core.errors import Conflict
+from core.forms import ChangesOnly
 from core.pages import showing_refusals
 from shop.desk import roles, steps
 from shop.desk.forms import CancelForm, ReferenceForm, TrackingForm
@@ -20,6 +23,24 @@ from shop.desk.steps import mark_paid, too_late
 from shop.orders import fulfilment
 from shop.orders.fulfilment import Tracking
 from shop.orders.models import Order, Status
+
+
+class CorrectionForm(ChangesOnly, TrackingForm):
+    pass
+
+
+@contextmanager
+def unless_done(is_done: Callable[[], bool]) -> Iterator[None]:
+    """A step that was already taken is a success. The write has read the order afresh."""
+    try:
+        yield
+    except Conflict:
+        if not is_done():
+            raise
+
+
+def _tracking_of(order: Order) -> Tracking:
+    return Tracking(order.carrier, order.tracking_number, order.tracking_url)
 
 
 def order_for(request: MemberRequest, number: int, step: str) -> Order:
@@ -33,7 +54,8 @@ def order_for(request: MemberRequest, number: int, step: str) -> Order:
 def ready(request: MemberRequest, number: int) -> HttpResponse:
     order = order_for(request, number, "ready")
     with showing_refusals(request):
-        fulfilment.mark_ready(order, by=request.user)
+        with unless_done(lambda: order.status == Status.READY):
+            fulfilment.mark_ready(order, by=request.user)
         messages.success(request, _("%(order)s is ready to collect.") % {"order": order})
     return back_to(request, order)
 
@@ -42,7 +64,8 @@ def ready(request: MemberRequest, number: int) -> HttpResponse:
 def collected(request: MemberRequest, number: int) -> HttpResponse:
     order = order_for(request, number, "collected")
     with showing_refusals(request):
-        fulfilment.mark_collected(order, by=request.user)
+        with unless_done(lambda: order.status == Status.COLLECTED):
+            fulfilment.mark_collected(order, by=request.user)
         messages.success(request, _("%(order)s is collected.") % {"order": order})
     return back_to(request, order)
 
@@ -62,7 +85,10 @@ def paid(request: MemberRequest, number: int) -> HttpResponse:
 
 def ship(request: MemberRequest, number: int) -> HttpResponse:
     def record(order: Order, **tracking: str) -> None:
-        fulfilment.ship(order, Tracking.as_typed(**tracking), by=request.user)
+        typed = Tracking.as_typed(**tracking)
+        # Other tracking than the order has is no repeat, and must not be dropped in silence.
+        with unless_done(lambda: order.status == Status.SHIPPED and typed == _tracking_of(order)):
+            fulfilment.ship(order, typed, by=request.user)
         messages.success(request, _("%(order)s is shipped.") % {"order": order})
 
     return _ask(request, number, "ship", TrackingForm, record)
@@ -73,12 +99,13 @@ def tracking(request: MemberRequest, number: int) -> HttpResponse:
         fulfilment.correct_tracking(order, Tracking.as_typed(**tracking), by=request.user)
         messages.success(request, _("The tracking is saved."))
 
-    return _ask(request, number, "tracking", TrackingForm, record)
+    return _ask(request, number, "tracking", CorrectionForm, record)
 
 
 def cancel(request: MemberRequest, number: int) -> HttpResponse:
     def record(order: Order, reason: str) -> None:
-        fulfilment.cancel(order, by=request.user, reason=reason)
+        with unless_done(lambda: order.status == Status.CANCELLED):
+            fulfilment.cancel(order, by=request.user, reason=reason)
         messages.success(request, _("%(order)s is cancelled.") % {"order": order})
 
     return _ask(request, number, "cancel", CancelForm, record)
@@ -93,14 +120,14 @@ def _ask(
 ) -> HttpResponse:
     """Shows the step's form, and passes its answers to `record`. A refusal shows it again."""
     order = order_for(request, number, step)
+    known: dict[str, Any] = {name: getattr(order, name, "") for name in form_class.base_fields}
     if request.method == "POST":
-        form = form_class(request.POST)
+        form = form_class(request.POST, initial=known)
         if form.is_valid():
             with showing_refusals(request):
                 record(order, **form.cleaned_data)
                 return back_to(request, order)
     elif steps.IS_LEGAL[step](order):
-        known: dict[str, Any] = {name: getattr(order, name, "") for name in form_class.base_fields}
         form = form_class(initial=known)
     else:
         messages.error(request, too_late(order))

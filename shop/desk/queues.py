@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from shop.orders import holds
 from shop.orders.models import Order, Refund, Status
 
 OWED = Refund.objects.filter(state__in=[Refund.State.PENDING, Refund.State.FAILED])
@@ -24,7 +25,7 @@ class Queue(NamedTuple):
 
 TO_PACK = Queue("to-pack", _("To pack"), _("Nothing to pack."), Q(status=Status.PLACED))
 READY = Queue("ready", _("Ready to collect"), _("Nothing is waiting."), Q(status=Status.READY))
-UNPAID = Queue("unpaid", _("Unpaid"), _("No payment is awaited."), Q(status=Status.PENDING))
+UNPAID = Queue("unpaid", _("Unpaid"), _("No payment is awaited."), holds.UNPAID)
 TO_PAY_BACK = Queue(
     "refunds", _("Refunds to pay back"), _("Nothing is owed."), Q(pk__in=OWED.values("order"))
 )

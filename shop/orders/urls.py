@@ -4,6 +4,7 @@ from shop.orders import views
 
 urlpatterns = [
     path("orders/", views.order_list, name="orders"),
+    path("orders/find/", views.find_order, name="find_order"),
     path("orders/<int:number>/", views.order_page, name="order"),
     path("orders/<int:number>/cancel/", views.cancel_order, name="cancel_order"),
     path("orders/<int:number>/again/", views.order_again, name="order_again"),

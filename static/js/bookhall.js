@@ -19,6 +19,11 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", (event) => closeMenus(event.target.closest(".menu")));
 
+// The second tap of a double tap may land on the page that the first one loaded.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest('form[action*="/cart/add/"]')) event.preventDefault();
+});
+
 function closeMenus(except) {
   for (const menu of document.querySelectorAll(".menu[open]")) {
     if (menu !== except) menu.open = false;

@@ -1,5 +1,9 @@
 """Steps that the checkout tests share."""
 
+from importlib import import_module
+
+from django.db.migrations.loader import MigrationLoader
+
 from shop.cart.cart import Cart
 from shop.checkout import placing
 from shop.checkout.choices import Choices
@@ -34,4 +38,12 @@ def review(client, choices):
 
 def agree(client, shown):
     form = {"key": shown.context["key"], "quote": shown.context["bill"].quote}
+    form["shown"] = shown.context["shown"]
     return client.post("/checkout/review/", form, follow=True)
+
+
+def upgrade(step):
+    """Runs a step of the migration that brought holds, on the models as they then were."""
+    name = "0007_start_holds"
+    apps = MigrationLoader(None).project_state(("shop", name)).apps
+    getattr(import_module(f"shop.migrations.{name}"), step)(apps, None)

@@ -30,7 +30,7 @@ def test_the_list_is_filtered_by_the_work_to_do(desk, unpaid, make_order, kim):
     for key in "ab":
         refunds.issue(owed, key=key, amount=owed.total / 4)
     queues = [found(desk, queue=name) for name in ("unpaid", "to-pack", "refunds", "ready")]
-    assert queues == [[unpaid.pk], [to_pack.pk], [owed.pk], []]
+    assert queues == [[to_pack.pk, unpaid.pk], [to_pack.pk], [owed.pk], []]
 
 
 def test_marking_many_ready_names_those_it_left_alone(desk, paid, make_order, kim):

@@ -1,21 +1,28 @@
+from contextlib import suppress
 from typing import Any
 
-from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib import admin, messages
+from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 import shop.catalogue.label_admin  # noqa: F401
+from core.admin import SavesChanges
+from core.errors import Invalid
 from shop.catalogue import editing
 from shop.catalogue.book_form import COLUMNS, BookForm
-from shop.catalogue.models import Book
+from shop.catalogue.isbn import read_isbn
+from shop.catalogue.models import Book, Format
 from shop.orders.access import ordered_ebooks
+from shop.orders.models import HOLDING_STOCK, OrderLine
 from shop.publishing.models import Chapter
 from shop.storefront import details
 from shop.storefront.money import written
+
+WARNED_OF = 20
 
 
 class HasCover(admin.SimpleListFilter):
@@ -31,7 +38,7 @@ class HasCover(admin.SimpleListFilter):
 
 
 @admin.register(Book)
-class BookAdmin(admin.ModelAdmin[Book]):
+class BookAdmin(SavesChanges):
     form = BookForm
     fieldsets = [
         (None, {"fields": ["title", "sku", "author_names", "tag_names", "description"]}),
@@ -78,6 +85,14 @@ class BookAdmin(admin.ModelAdmin[Book]):
         url = reverse("admin:shop_edition_change", args=[book.pk])
         return format_html('<a href="{}">{}</a>', url, some if count else _("Write the first"))
 
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Book], search_term: str
+    ) -> tuple[QuerySet[Book], bool]:
+        found, has_repeats = super().get_search_results(request, queryset, search_term)
+        with suppress(Invalid):
+            found |= queryset.filter(isbn=read_isbn(search_term))
+        return found, has_repeats
+
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """The lists of authors and tags link to their books."""
         return lookup in ("authors", "tags") or super().lookup_allowed(lookup, value, request)
@@ -98,7 +113,13 @@ class BookAdmin(admin.ModelAdmin[Book]):
         return self.fieldsets
 
     def save_model(self, request: HttpRequest, obj: Book, form: BookForm, change: bool) -> None:
-        obj.pk = form.save_book().pk
+        book = form.save_book()
+        obj.pk = book.pk
+        if "stock" in form.changed_data and book.stock != form.cleaned_data["stock"]:
+            said = _("The stock changed while the form was open, so it is now %d.")
+            messages.warning(request, said % book.stock)
+        if book.isbn and "isbn" in form.changed_data:
+            _warn_of_same_isbn(request, book)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Django would list every credit, tag and day of views."""
@@ -109,6 +130,8 @@ class BookAdmin(admin.ModelAdmin[Book]):
         counts = {self.opts.verbose_name_plural: len(titles)}
         if chapters := Chapter.objects.filter(edition__book__in=objs).count():
             counts[_("chapters")] = chapters
+        if "post" not in request.POST:
+            _warn_of_open_orders(request, objs)
         return list(titles.values()), counts, set(), protected
 
     def delete_model(self, request: HttpRequest, obj: Book) -> None:
@@ -116,3 +139,36 @@ class BookAdmin(admin.ModelAdmin[Book]):
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Book]) -> None:
         editing.delete_books(list(queryset.values_list("pk", flat=True)))
+
+
+def _warn_of_same_isbn(request: HttpRequest, book: Book) -> None:
+    """It is allowed, since a signed or a used copy may be a book of its own."""
+    for other in Book.objects.filter(isbn=book.isbn).exclude(pk=book.pk)[:WARNED_OF]:
+        url = reverse("admin:shop_book_change", args=[other.pk])
+        link = format_html('<a href="{}">{}</a> ({})', url, other.title, other.sku)
+        said = _("{book} has the same ISBN. If it is the same book, keep only one of them.")
+        messages.warning(request, format_html(said, book=link))
+
+
+def _warn_of_open_orders(request: HttpRequest, books: Any) -> None:
+    lines = OrderLine.objects.filter(
+        book__in=books,
+        format=Format.PRINT,
+        order__status__in=HOLDING_STOCK,
+        quantity__gt=F("refunded_quantity"),
+    )
+    if not (count := lines.count()):
+        return
+    each = _("%(title)s: %(copies)d in order %(order)d")
+    listed = [
+        each % {"title": line.title, "copies": line.kept_quantity, "order": line.order_id}
+        for line in lines[:WARNED_OF]
+    ]
+    if count > WARNED_OF:
+        listed.append(_("and %d more") % (count - WARNED_OF))
+    said = _(
+        "Buyers are still waiting for these copies. Their orders stay open, and must still be "
+        "handed over or cancelled. To stop selling a book, unlist it instead."
+    )
+    rows = format_html_join("", "<br>{}", ([line] for line in listed))
+    messages.warning(request, format_html("{}{}", said, rows))

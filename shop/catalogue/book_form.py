@@ -1,16 +1,23 @@
 """The admin's form for a book."""
 
+import re
+import secrets
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from django import forms
 from django.core.validators import MaxLengthValidator
 from django.template.defaultfilters import filesizeformat
+from django.utils import timezone
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from core.errors import Invalid
-from shop.catalogue import editing, files
+from core.text import digest
+from core.transactions import atomic_write
+from core.uploads import Upload
+from shop.catalogue import editing, files, stock
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import MAX_DESCRIPTION, MAX_STOCK, Book
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
@@ -18,7 +25,7 @@ from shop.library.copies import copies_of
 from shop.orders.access import ordered_ebooks
 from shop.publishing.models import Chapter
 from shop.storefront import details
-from shop.storefront.fields import PictureField, Upload, fit_to_currency
+from shop.storefront.fields import PictureField, fit_to_currency
 from shop.storefront.money import rounded
 
 Value = TypeVar("Value")
@@ -29,6 +36,7 @@ COLUMNS = [
     *(*PRICES, "stock", "is_listed"),
 ]
 NAMES = ["author_names", "tag_names", "series_name", "publisher_name"]
+REPEAT_WITHIN = timedelta(hours=1)
 
 
 def _names_field(label: Any, help_text: Any = "") -> forms.CharField:
@@ -58,9 +66,8 @@ class BookForm(forms.ModelForm[Book]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # The form remembers what it showed, so an untouched field undoes no sale or import.
-        for field in self.fields.values():
-            field.show_hidden_initial = not isinstance(field, forms.FileField)
+        # Names this rendering of the form, so that its change of stock counts once.
+        self.key = self.data.get("key") or secrets.token_hex(16)
         currency = details.current().currency
         for name in self.fields.keys() & PRICES:
             fit_to_currency(self.fields[name], currency)
@@ -83,6 +90,8 @@ class BookForm(forms.ModelForm[Book]):
             publisher_name=str(book.publisher or ""),
         )
         fields: dict[str, Any] = self.fields
+        # Or Back would put a figure that is already saved beside a newer hidden one.
+        fields["stock"].widget.attrs["autocomplete"] = "off"
         fields["cover_upload"].show(book.cover_picture)
         fields["ebook_upload"].widget.present = _describe_ebook(book)
 
@@ -123,13 +132,28 @@ class BookForm(forms.ModelForm[Book]):
         except Invalid as problem:
             raise forms.ValidationError(str(problem)) from problem
 
+    def validate_unique(self) -> None:
+        """A new book that is sent again is no clash with itself."""
+        if not (self.instance.pk or self.errors):
+            (change,) = editing.compare([self._edit()])
+            if not change and change.book.added_at > timezone.now() - REPEAT_WITHIN:
+                return
+        super().validate_unique()
+
+    def _edit(self) -> editing.Edit:
+        changed = self.changed_data if self.instance.pk else self.cleaned_data
+        data = {name: self.cleaned_data[name] for name in changed}
+        values = {name: data[name] for name in COLUMNS if name in data}
+        return editing.Edit(self.instance.sku, values, *(data.get(name) for name in NAMES))
+
+    @atomic_write
     def save_book(self) -> Book:
-        """Writes the fields that were touched."""
-        data = self.cleaned_data
-        touched = self.changed_data if self.instance.pk else data
-        values = {name: data[name] for name in COLUMNS if name in touched}
-        authors, tags, series, publisher = (data[n] if n in touched else None for n in NAMES)
-        edit = editing.Edit(self.instance.sku, values, authors, tags, series, publisher)
+        """Writes the fields that were changed. The stock moves by as much as its figure did."""
+        data, edit, shown = self.cleaned_data, self._edit(), self.data.get("initial-stock", "")
+        if self.instance.pk and "stock" in edit.values and re.fullmatch("[0-9]{1,10}", shown):
+            edit.values["stock"] = stock.after_edit(
+                self.instance, shown=int(shown), typed=data["stock"], key=digest(self.key)
+            )
         book = editing.save_books([edit])[0].book
         if (cover := data["cover_upload"]) is not None:
             files.set_cover(book, cover or None)

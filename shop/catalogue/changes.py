@@ -10,6 +10,9 @@ from shop.catalogue import bulk
 from shop.catalogue.models import Book, Credit, Publisher, Series, Tag, Tagging
 from shop.catalogue.names import Names
 
+# The fields of an edit that hold names.
+NAMES = ("authors", "tags", "series", "publisher")
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -36,6 +39,7 @@ class Change:
     removed_tags: list[str]
     series: Names | None
     publisher: Names | None
+    before: dict[str, Any]  # The values that its columns had.
 
     def __bool__(self) -> bool:
         relations = self.authors is not None or self.added_tags or self.removed_tags
@@ -68,15 +72,17 @@ def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) ->
     if edit.authors is not None:
         values["byline"] = ", ".join(edit.authors.values())
     columns = [name for name, value in values.items() if getattr(book, name) != value]
+    before = {name: getattr(book, name) for name in columns}
     for name in columns:
         setattr(book, name, values[name])
     series, publisher = (
         _differing(edit.series, book.series),
         _differing(edit.publisher, book.publisher),
     )
-    columns += [
-        name for name, new in (("series", series), ("publisher", publisher)) if new is not None
-    ]
+    for name, new in (("series", series), ("publisher", publisher)):
+        if new is not None:
+            columns.append(name)
+            before[name] = getattr(book, name)
     held = set(tags)
     wanted_tags = dict.fromkeys(tags, "") if edit.tags is None else edit.tags
     return Change(
@@ -88,6 +94,7 @@ def _compare_one(edit: Edit, book: Book, authors: list[str], tags: list[str]) ->
         removed_tags=[slug for slug in tags if slug not in wanted_tags],
         series=series,
         publisher=publisher,
+        before=before,
     )
 
 

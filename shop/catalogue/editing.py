@@ -1,6 +1,6 @@
 """Every write to the catalogue: the admin, the importer and the demo all come through here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from django.utils import timezone
 
@@ -13,6 +13,7 @@ from shop.catalogue.models import (
     Author,
     Book,
     Credit,
+    FormerSku,
     Publisher,
     Series,
     Tag,
@@ -53,12 +54,19 @@ def _save_rows(changes: list[Change]) -> None:
     # This also locks the rows, in id order as an order does.
     Book.objects.filter(pk__in=[c.book.pk for c in existing]).update(saved_at=timezone.now())
     bulk.update_columns((change.book, change.columns) for change in existing)
+    _retire({c.before["sku"]: c.book.pk for c in existing if "sku" in c.columns})
     new = {change.book.sku: change.book for change in changes if change.is_new}
     bulk.insert_rows(list(new.values()))
     # MySQL's bulk insert returns no ids.
     for sku, pk in bulk.select(Book, ["sku", "id"], where="sku", among=new):
         new[sku].pk = pk
         new[sku]._state.adding, new[sku]._state.db = False, Book.objects.db
+
+
+def _retire(skus: Mapping[str, int | None]) -> None:
+    if skus:
+        FormerSku.objects.filter(sku__in=skus).delete()
+        FormerSku.objects.bulk_create(FormerSku(sku=sku, book_id=pk) for sku, pk in skus.items())
 
 
 def _save_authors(changes: list[Change]) -> None:
@@ -88,12 +96,17 @@ def delete_books(ids: Collection[int]) -> None:
         _discard_files_of(batch)
         slugs = set(Tag.objects.filter(books__in=batch).values_list("slug", flat=True))
         authors = set(Credit.objects.filter(book__in=batch).values_list("author_id", flat=True))
-        Book.objects.filter(pk__in=batch).delete()
+        books = Book.objects.filter(pk__in=batch)
+        FormerSku.objects.filter(book__in=batch).update(ended_at=timezone.now())
+        _retire(dict.fromkeys(books.values_list("sku", flat=True)))
+        books.delete()
         Tag.objects.filter(slug__in=slugs, books=None).delete()
         Author.objects.filter(pk__in=authors, credits=None).delete()
         Series.objects.filter(books=None).delete()
         Publisher.objects.filter(books=None).delete()
         indexes.books_deleted(batch, slugs)
+    if not Book.objects.exists():  # An emptied shop starts afresh, and takes any export whole.
+        FormerSku.objects.all().delete()
 
 
 def _discard_files_of(ids: Collection[int]) -> None:

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from core.admin import admin_page
+from core.admin import SavesChanges, admin_page
 from core.columns import count_of
 from core.errors import Refusal
 from shop.catalogue import editing, renaming
@@ -27,7 +27,7 @@ class NameForm(forms.ModelForm[Any]):
             raise forms.ValidationError(str(refusal)) from refusal
 
 
-class LabelAdmin(admin.ModelAdmin[Any]):
+class LabelAdmin(SavesChanges):
     form = NameForm
     fields = ["name"]
     list_display = ["name", "book_count"]
@@ -53,7 +53,8 @@ class LabelAdmin(admin.ModelAdmin[Any]):
         return False
 
     def save_model(self, request: HttpRequest, obj: Any, form: NameForm, change: bool) -> None:
-        renaming.rename(obj, form.cleaned_data["name"])
+        if form.has_changed():
+            renaming.rename(obj, form.cleaned_data["name"])
 
     @admin.display(description=_("books"), ordering="book_count")
     def book_count(self, row: Any) -> str:

@@ -102,6 +102,22 @@ class FormerSlug(models.Model):
         return self.slug
 
 
+class FormerName(models.Model):
+    """Leads from an author, series or publisher that was renamed or merged, to its heir."""
+
+    key = ExactCharField(max_length=200)
+    former_id = models.BigIntegerField(db_index=True)
+    author = models.ForeignKey(Author, models.CASCADE, null=True, related_name="former_names")
+    series = models.ForeignKey(Series, models.CASCADE, null=True, related_name="former_names")
+    publisher = models.ForeignKey(Publisher, models.CASCADE, null=True, related_name="former_names")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class BookQuerySet(models.QuerySet["Book"]):
     def listed(self) -> "BookQuerySet":
         return self.filter(is_listed=True)
@@ -175,6 +191,9 @@ class Book(models.Model):
     )
     has_chapters = models.BooleanField(default=False, editable=False)
     stock = models.PositiveIntegerField(_("stock"), default=0)
+    # The figures in the latest files, which tell an old cell from a new count.
+    imported_stock = models.PositiveIntegerField(null=True, editable=False)
+    exported_stock = models.PositiveIntegerField(null=True, editable=False)
     is_listed = models.BooleanField(_("listed"), default=True)
     added_at = models.DateTimeField(_("added"), auto_now_add=True)
     # When the admin or an import last saved this book, changed or not. A sale leaves it alone.
@@ -259,6 +278,35 @@ class Book(models.Model):
         longest_word = max(map(len, title.split()), default=0)
         size = "s" if len(title) > 42 else "m" if len(title) > 20 or longest_word > 10 else "l"
         return f"palette-{palette} motif-{motif} size-{size}"
+
+
+class FormerSku(models.Model):
+    """Of a book that has another SKU now, or without `book`, of one that was deleted."""
+
+    sku = ExactCharField(max_length=64, unique=True)
+    book = models.ForeignKey(Book, models.SET_NULL, null=True, related_name="former_skus")
+    ended_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.sku
+
+
+class AppliedEdit(models.Model):
+    """What one form or exported row last said of a book, so that it counts once if sent again."""
+
+    book = models.ForeignKey(Book, models.CASCADE, related_name="+")
+    key = ExactCharField(max_length=64)
+    cells = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["book", "key"], name="one_edit_per_key")]
+
+    def __str__(self) -> str:
+        return self.key
 
 
 class Credit(models.Model):

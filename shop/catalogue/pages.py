@@ -36,7 +36,10 @@ def with_listed_books(model: type[Author | Series | Publisher | Tag]) -> QuerySe
 def named_page(
     request: HttpRequest, model: type[Author | Series | Publisher], pk: int, words: str = ""
 ) -> HttpResponse:
-    named = get_object_or_404(with_listed_books(model), pk=pk)
+    shown = with_listed_books(model)
+    named = shown.filter(pk=pk).first() or shown.filter(former_names__former_id=pk).first()
+    if named is None:
+        raise Http404
     if escape_uri_path(request.path) != (address := named.get_absolute_url()):
         return _moved(request, address)
     books = named.books.listed()
@@ -68,6 +71,12 @@ def tag_list(request: HttpRequest) -> HttpResponse:
         for slug, name, count in page
     ]
     return render(request, "shop/tags.html", {"page": page, "entries": entries})
+
+
+def moved_book(request: HttpRequest, sku: str) -> HttpResponse:
+    """For a SKU that no listed book has."""
+    book = get_object_or_404(Book.objects.listed(), former_skus__sku=sku)
+    return _moved(request, book.get_absolute_url())
 
 
 def _moved(request: HttpRequest, address: str) -> HttpResponse:

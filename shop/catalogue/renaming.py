@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
+from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
@@ -12,8 +13,19 @@ from core.batches import batched
 from core.errors import Conflict, Invalid
 from core.transactions import atomic_write
 from shop.catalogue import indexes
+from shop.catalogue.changes import NAMES
 from shop.catalogue.editing import Edit, compare, save_books
-from shop.catalogue.models import Author, Book, Credit, FormerSlug, Publisher, Series, Tag, Tagging
+from shop.catalogue.models import (
+    Author,
+    Book,
+    Credit,
+    FormerName,
+    FormerSlug,
+    Publisher,
+    Series,
+    Tag,
+    Tagging,
+)
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
 
 Label = Author | Series | Publisher | Tag
@@ -49,7 +61,9 @@ def rename(label: Label, text: str) -> None:
     if isinstance(label, Tag):
         _forward(old_keys, to=label)
         indexes.tags_changed({*old_keys, key})
-    elif isinstance(label, Author):
+        return
+    _forward_names({label.pk: old_keys[0]}, to=label)
+    if isinstance(label, Author):
         _credit(label, [label.pk])
     else:
         # No book's row changes, but what shows the book and finds it does.
@@ -69,8 +83,10 @@ def merge(kept: Label, others: Collection[int]) -> None:
         indexes.tags_changed({*keys.values(), kept.slug})
     elif isinstance(kept, Author):
         _credit(kept, keys)
+        _forward_names(keys, to=kept)
     else:
         _link(kept, keys)
+        _forward_names(keys, to=kept)
     merging.send(type(kept), kept=kept, others=list(keys))
     rows.delete()
 
@@ -87,6 +103,41 @@ def _field(label: Series | Publisher) -> str:
 def _forward(slugs: Iterable[str], *, to: Tag) -> None:
     for slug in set(slugs) - {to.slug}:
         FormerSlug.objects.update_or_create(slug=slug, defaults={"tag": to})
+
+
+def _forward_names(keys: dict[int, str], *, to: Author | Series | Publisher) -> None:
+    kind = str(to._meta.model_name)
+    FormerName.objects.filter(**{f"{kind}__in": keys}).update(**{kind: to})
+    for pk, key in keys.items():
+        to.former_names.create(former_id=pk, key=key)
+
+
+class PresentNames:
+    """Gives a file's names as they are since they were renamed or merged."""
+
+    def __init__(self) -> None:
+        kinds = zip(NAMES, (Author, Tag, Series, Publisher), strict=True)
+        self._heirs = {field: heirs for field, model in kinds if (heirs := _heirs(model))}
+
+    def of(self, row: Any) -> dict[str, Names]:
+        """The fields to replace in `row`, which holds names as an edit does."""
+        return {
+            field: dict(heirs.get(key, (key, name)) for key, name in names.items())
+            for field, heirs in self._heirs.items()
+            if (names := getattr(row, field))
+        }
+
+
+def _heirs(model: type[Label]) -> dict[str, tuple[str, str]]:
+    """A former name that has been given to another row since is that row's."""
+    key, former = ("slug", "former_slugs") if model is Tag else ("key", "former_names")
+    rows: QuerySet[Any] = model._default_manager.all()
+    heirs = rows.filter(**{f"{former}__isnull": False}).order_by(f"{former}__pk")
+    found = {
+        old: (new, name) for old, new, name in heirs.values_list(f"{former}__{key}", key, "name")
+    }
+    taken = set(rows.filter(**{f"{key}__in": found}).values_list(key, flat=True))
+    return {old: heir for old, heir in found.items() if old not in taken or old == heir[0]}
 
 
 def _locked_books(**having: Collection[int]) -> list[dict[int, str]]:

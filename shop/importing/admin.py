@@ -20,6 +20,7 @@ from core.pages import showing_refusals
 from core.tables.downloads import table_response
 from shop.catalogue.models import Book
 from shop.importing import exporting, jobs
+from shop.importing.columns import EXPORTED
 from shop.importing.forms import PreviewForm, UploadForm
 from shop.importing.models import BookImport, Outcome
 
@@ -58,7 +59,7 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
         form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
         if form.is_valid():
             return redirect(jobs.upload(form.cleaned_data["file"], cast(Member, request.user)))
-        return self._page(request, "upload", _("Import books"), form=form, columns=exporting.HEADER)
+        return self._page(request, "upload", _("Import books"), form=form, columns=EXPORTED)
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any

@@ -34,7 +34,13 @@ COLUMNS = {
     "ebook_price": ["ebookprice", "priceebook", "digitalprice", "epubprice"],
     "stock": ["stock", "quantity", "qty", "instock", "onhand", "inventory", "库存", "재고"],
     "listed": ["listed", "islisted", "visible"],
+    "export_mark": ["exportmark"],
 }
+# As an export spells them, before its mark.
+EXPORTED = [
+    *("sku", "title", "authors", "isbn", "year", "language", "tags", "series", "series_position"),
+    *("publisher", "price", "ebook_price", "stock", "listed", "description"),
+]
 PRICES = ("price", "ebook_price")
 
 

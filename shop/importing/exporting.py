@@ -2,36 +2,48 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from decimal import Decimal
 from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from core.batches import grouped
 from core.tables.writing import Cell
 from core.text import caseless
+from shop.catalogue import bulk
+from shop.catalogue.changes import Edit
 from shop.catalogue.models import Book, Credit, Tagging
+from shop.catalogue.names import read_authors, read_name, read_tags
+from shop.importing import marks
 from shop.importing.cells import is_blank, literal
+from shop.importing.columns import EXPORTED
 from shop.storefront import details, money
 
-HEADER = [
-    *("sku", "title", "authors", "isbn", "year", "language", "tags", "series", "series_position"),
-    *("publisher", "price", "ebook_price", "stock", "listed", "description"),
-]
+HEADER = [*EXPORTED, f"{marks.COLUMN} (keep this column)"]
 BATCH_SIZE = 500
 
 
 def book_rows(books: QuerySet[Book]) -> Iterator[list[Cell]]:
     """Oldest first. A batch at a time by id, since MySQL's driver holds a whole result."""
-    currency = details.current().currency
+    currency, now = details.current().currency, timezone.now()
     books = books.select_related("series", "publisher").order_by("pk")
     last_id = 0
     while batch := list(books.filter(pk__gt=last_id)[:BATCH_SIZE]):
         authors = _names(Credit.objects.filter(book__in=batch), "author__name")
         tags = _names(Tagging.objects.filter(book__in=batch), "tag__name")
         for book in batch:
-            yield _row(book, authors[book.pk], sorted(tags[book.pk], key=str.casefold), currency)
+            names = (
+                _as_in_byline(authors[book.pk], book.byline),
+                sorted(tags[book.pk], key=str.casefold),
+            )
+            yield [*_row(book, *names, currency), _mark(book, *names, now)]
+        moved = [book for book in batch if book.exported_stock != book.stock]
+        for book in moved:
+            book.exported_stock = book.stock
+        bulk.update_columns((book, ["exported_stock"]) for book in moved)
         last_id = batch[-1].pk
 
 
@@ -44,7 +56,7 @@ def _row(book: Book, authors: list[str], tags: list[str], currency: str) -> list
     return [
         literal(book.sku),
         book.title if is_blank(book.title) else literal(book.title),
-        _joined(_as_in_byline(authors, book.byline)),
+        _joined(authors),
         book.isbn,
         book.year,
         literal(book.language),
@@ -58,6 +70,18 @@ def _row(book: Book, authors: list[str], tags: list[str], currency: str) -> list
         "yes" if book.is_listed else "no",
         literal(book.description),
     ]
+
+
+def _mark(book: Book, authors: list[str], tags: list[str], now: datetime) -> str:
+    row = Edit(
+        book.sku,
+        {name: getattr(book, name) for name in (*marks.VALUES, "stock")},
+        read_authors(";".join(authors)),
+        read_tags(";".join(tags)),
+        *(read_name(str(named or "")) for named in (book.series, book.publisher)),
+    )
+    identity = marks.identity(book.pk, book.added_at)
+    return str(marks.Mark(book.sku, identity, now, marks.cells_of(row)))
 
 
 def _amount(price: Decimal | None, currency: str) -> Decimal | None:

@@ -29,7 +29,8 @@ def check_again(job: BookImport, *, turn: int, encoding: str, sheet: str) -> Non
 
 @atomic_write
 def confirm(job: BookImport, *, turn: int) -> None:
-    _begin(job, turn, stage=Stage.IMPORTING, is_confirmed=True)
+    if not BookImport.objects.filter(pk=job.pk, is_confirmed=True).exists():
+        _begin(job, turn, stage=Stage.IMPORTING, is_confirmed=True)
 
 
 def _begin(job: BookImport, turn: int, **fields: Any) -> None:
@@ -43,5 +44,6 @@ def _begin(job: BookImport, turn: int, **fields: Any) -> None:
 
 def cancel(job: BookImport) -> None:
     """The rows saved so far stay, and no more are saved once this returns."""
-    if not BookImport.objects.filter(pk=job.pk, stage__in=OPEN).update(stage=Stage.CANCELLED):
+    unfinished = BookImport.objects.filter(pk=job.pk, stage__in=[*OPEN, Stage.CANCELLED])
+    if not unfinished.update(stage=Stage.CANCELLED):
         raise Conflict(_("This import has ended already."))

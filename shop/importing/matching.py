@@ -7,18 +7,25 @@ from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.text import caseless, digest, tidy
-from shop.catalogue.models import Book
+from shop.catalogue.models import Book, FormerSku
 from shop.importing.rows import Entry
+from shop.importing.survey import Survey
 
 ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
+GENERATED = re.compile(r"(isbn-\d{13}|book-[0-9a-f]{10})(-\d+)?")
 
 
 class Matcher:
-    """By SKU alone if the row has one; else by ISBN; lacking both, by title and authors."""
+    """By SKU if the row has one; else by ISBN; else by title and authors.
 
-    def __init__(self, skus_in_file: set[str]) -> None:
-        self._reserved = skus_in_file
+    A SKU that is new to the shop takes the place of a generated one on the same book.
+    """
+
+    def __init__(self, survey: Survey) -> None:
+        self._reserved, self._bare_titles = survey.skus, survey.bare_titles
+        self._former = dict(FormerSku.objects.exclude(book=None).values_list("sku", "book__sku"))
         self._isbns: dict[str, str] = {}  # Of every known SKU.
+        self._names: dict[str, str] = {}
         self._by_isbn: dict[str, set[str]] = defaultdict(set)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._new: set[str] = set()
@@ -40,6 +47,12 @@ class Matcher:
         isbn, title = entry.values.get("isbn", ""), entry.values.get("title", "")
         name = _name(title, ", ".join((entry.authors or {}).values()))
         sku = self._named(entry.sku) or self._find(entry, name) or self._new_sku(isbn, name)
+        if entry.sku and sku not in self._isbns and (known := self._lacking_a_sku(entry, name)):
+            self._remember(sku, isbn or self._isbns[known], name)
+            self._forget(known)
+            self._former[known] = entry.values["sku"] = sku
+            self._first_lines[sku] = line
+            return known
         if first := self._first_lines.get(sku):
             raise Invalid(_("It is the same book as line %(line)d.") % {"line": first})
         if sku not in self._isbns:
@@ -57,6 +70,8 @@ class Matcher:
     def _named(self, sku: str) -> str:
         if sku in self._isbns:
             return sku
+        if sku in self._former:
+            return self._former[sku]
         if ROUNDED.fullmatch(sku):
             raise Invalid(
                 _("A spreadsheet rounded the SKU to %(sku)s. Format that column as text.")
@@ -71,10 +86,11 @@ class Matcher:
 
     def _find(self, entry: Entry, name: str) -> str | None:
         if isbn := entry.values.get("isbn"):
-            skus = sorted(self._by_isbn[isbn])
+            skus = sorted(self._by_isbn[isbn]) or self._lacking_an_isbn(entry, name)
         else:
             skus = [sku for sku in self._by_name[name] if not self._isbns[sku]]
             skus = skus or self._by_name[name]
+        skus = [sku for sku in skus if sku not in self._reserved] or skus
         if len(skus) > 1:
             raise Invalid(
                 _("It could be %(one)s or %(other)s. Give the row a SKU.")
@@ -87,17 +103,37 @@ class Matcher:
             )
         return skus[0] if skus else None
 
+    def _lacking_an_isbn(self, entry: Entry, name: str) -> list[str]:
+        """The book that the row may have made before its ISBN was given or mended."""
+        skus = [sku for sku in self._by_name[name] if self._is_free(sku) and not self._isbns[sku]]
+        is_wanted = caseless(entry.values.get("title", "")) in self._bare_titles
+        return skus if len(skus) == 1 and not is_wanted else []
+
+    def _lacking_a_sku(self, entry: Entry, name: str) -> str | None:
+        skus = list(self._by_isbn[isbn]) if (isbn := entry.values.get("isbn")) else []
+        skus = skus or self._lacking_an_isbn(entry, name)
+        skus = [sku for sku in skus if GENERATED.fullmatch(sku) and self._is_free(sku)]
+        return skus[0] if len(skus) == 1 else None
+
+    def _is_free(self, sku: str) -> bool:
+        """No other row of the file has it."""
+        return sku not in self._reserved and sku not in self._first_lines
+
+    def _forget(self, sku: str) -> None:
+        self._by_isbn[self._isbns.pop(sku)].discard(sku)
+        self._by_name[self._names.pop(sku)].remove(sku)
+
     def _new_sku(self, isbn: str, name: str) -> str:
         # Never a bare number, which a spreadsheet would round in an export.
         stem = f"isbn-{isbn}" if isbn else f"book-{digest(name)[:10]}"
         sku, copy = stem, 1
-        while sku in self._isbns or sku in self._reserved:
+        while sku in self._isbns or sku in self._reserved or sku in self._former:
             copy += 1
             sku = f"{stem}-{copy}"
         return sku
 
     def _remember(self, sku: str, isbn: str, name: str) -> None:
-        self._isbns[sku] = isbn
+        self._isbns[sku], self._names[sku] = isbn, name
         self._by_isbn[isbn].add(sku)
         self._by_name[name].append(sku)
 

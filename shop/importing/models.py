@@ -81,6 +81,7 @@ class Outcome(models.TextChoices):
     SKIPPED = "skipped", _("Row skipped")
     CELL_LEFT_OUT = "cell", _("Cell left out")
     TO_CHECK = "check", _("To check")
+    CHANGED = "changed", _("Changes")
 
 
 class ImportRemark(models.Model):

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.text import caseless, tidy
+from shop.catalogue.changes import Edit
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import MAX_DESCRIPTION, Book
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
@@ -43,6 +44,9 @@ class Entry:
     has_damaged_isbn: bool = False
     # Cells that were left out, while the rest of the row was taken.
     warnings: list[str] = field(default_factory=list)
+
+    def edit(self, sku: str) -> Edit:
+        return Edit(sku, self.values, self.authors, self.tags, self.series, self.publisher)
 
 
 def read_entry(written: Mapping[str, str], survey: Survey) -> Entry:

@@ -79,7 +79,7 @@ def _work_through(job: BookImport) -> None:
     with closing(books.batches_of(table)) as batches:
         for batch in batches:
             if batch.edits and "rows" not in job.preview:
-                job.preview |= preview.first_rows(batch)
+                job.preview |= preview.first_rows(batch.edits)
                 _note(job, preview=job.preview)
             if batch.last_line > job.reached_line:
                 _save(job, batch)
@@ -94,7 +94,7 @@ def _work_through(job: BookImport) -> None:
 def _save(job: BookImport, batch: books.Batch) -> None:
     _note(job, reached_line=batch.last_line, fruitless_turns=0)  # Locks out a cancel till commit.
     report = books.Report()
-    books.apply(batch, report, dry_run=not job.is_confirmed)
+    books.apply(batch, report, dry_run=not job.is_confirmed, uploaded_at=job.uploaded_at)
     _note(
         job,
         added=F("added") + report.added,
@@ -104,6 +104,7 @@ def _save(job: BookImport, batch: books.Batch) -> None:
     )
     restocked = _("Open orders hold copies of %(sku)s. Check that its stock does not count them.")
     remarks = {
+        Outcome.CHANGED: report.changes,
         Outcome.SKIPPED: report.skipped,
         Outcome.CELL_LEFT_OUT: report.warnings,
         Outcome.TO_CHECK: [

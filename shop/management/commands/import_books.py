@@ -1,3 +1,4 @@
+import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from core.tables.command import TableCommand
 from shop.importing.books import Remark, import_books
 from shop.importing.columns import open_catalogue
 
-WARNINGS_SHOWN = 10
+LINES_SHOWN = 10
 
 
 class Command(TableCommand):
@@ -22,7 +23,11 @@ class Command(TableCommand):
         table = open_catalogue(file, options["encoding"], options["sheet"])
         with self.reading(table) as reached_line:
             report = import_books(table, dry_run=dry_run, reached_line=reached_line)
-        shown = len(report.warnings) if verbosity > 1 else WARNINGS_SHOWN
+        shown = sys.maxsize if verbosity > 1 else LINES_SHOWN
+        for line, text in report.changes[:shown]:
+            self.say(f"Line {line} changes {text}")
+        if more := len(report.changes[shown:]):
+            self.stdout.write(f"{more:,} more books change. -v 2 lists them all.")
         self.list_remarks("taken without one cell", report.warnings[:shown])
         if more := len(report.warnings[shown:]):
             self.stdout.write(f"{more:,} more cells were left out. -v 2 lists them all.")

@@ -101,7 +101,7 @@ def test_a_spreadsheet_error_wipes_nothing(run):
 def test_setting_the_stock_of_an_ordered_book_is_pointed_out(run, make_order):
     run(FILE)
     make_order({Book.objects.get(sku="a"): 1})
-    assert "does not count those copies: a\n" in run(FILE)
+    assert "does not count those copies: a\n" in run("sku,stock\na,3\n")
 
 
 def test_two_imports_at_once_both_finish(race):

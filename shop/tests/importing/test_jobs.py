@@ -129,7 +129,8 @@ def test_only_the_preview_that_was_seen_is_confirmed(staff_client, previewed, wo
     assert "has moved on" in post({"confirm": "", "turn": job.turn}).text
     post({"confirm": "", "turn": again.turn})
     work()
-    assert "has moved on" in post({"confirm": "", "turn": again.turn}).text
+    post({"confirm": "", "turn": again.turn})
+    assert work().stage == "done"
     assert Book.objects.get().title == "Łódź"
 
 
@@ -220,3 +221,26 @@ def test_old_files_and_records_are_deleted_but_not_those_in_use(confirmed, previ
     tasks.sweep_imports()
     assert not exists(forgotten.file.name) and exists(confirmed.file.name)
     assert BookImport.objects.get() == confirmed
+
+
+@pytest.mark.parametrize("is_export", [True, False])
+def test_sales_made_while_the_preview_is_open_stand(
+    staff_client, previewed, work, make_book, make_order, is_export
+):
+    book = make_book("a")
+    export = staff_client.get("/admin/shop/bookimport/export/csv/").getvalue()
+    job = previewed(export.replace(b",5,yes", b",8,yes") if is_export else "sku,stock\na,8\n")
+    assert "a: stock 5 → 8" in staff_client.get(job.get_absolute_url()).text
+    make_order({book: 2})
+    jobs.confirm(job, turn=job.turn)
+    report = staff_client.get(work().get_absolute_url(), {"outcome": "changed"})
+    assert "a: stock 3 → 6" in report.text
+    assert Book.objects.get().stock == 6
+
+
+def test_confirming_or_cancelling_again_is_no_error(staff_client, previewed):
+    for button in ("confirm", "cancel"):
+        job = previewed()
+        for _ in range(2):
+            page = staff_client.post(job.get_absolute_url(), {button: "", "turn": 1}, follow=True)
+            assert not list(page.context["messages"])

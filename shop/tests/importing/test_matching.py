@@ -1,6 +1,7 @@
 import pytest
 from django.core.management import CommandError
 
+from shop.catalogue.pages import moved_book
 from shop.models import Book
 
 PAPERBACK, HARDBACK = "9780306406157", "9780140449136"
@@ -47,3 +48,32 @@ def test_a_generated_sku_is_no_number_for_a_spreadsheet_to_round(run):
 def test_a_remark_in_a_heading_may_tell_two_columns_apart(run):
     run("Title (original),Title,Price (e-book),Price (print)\nDer Process,The Trial,3,9\n")
     assert stored("title", "price", "ebook_price") == [("The Trial", 9, 3)]
+
+
+@pytest.mark.parametrize(
+    "mendings",
+    [[f",{PAPERBACK}"], ["kim,123"], [f"kim,{PAPERBACK}"], [f",{PAPERBACK}", f"kim,{PAPERBACK}"]],
+)
+def test_a_row_whose_isbn_is_mended_or_that_gains_a_sku_is_the_same_book(run, mendings):
+    header = "title,author,stock,sku,isbn\n"
+    run(f"{header}Kim,Kipling,4,,123\n")
+    for mended in mendings:
+        assert "0 added, 1 updated" in run(f"{header}Kim,Kipling,4,{mended}\n")
+    assert "1 unchanged" in run(f"{header}Kim,Kipling,4,{mended}\n")
+    (book,) = Book.objects.all()
+    assert (book.stock, book.sku == "kim") == (4, mended.startswith("kim"))
+
+
+def test_a_generated_sku_still_finds_its_book(run, rf):
+    run("title\nKim\n")
+    generated = Book.objects.get().sku
+    run("sku,title\nkim,Kim\n")
+    run(f"sku,title,price\n{generated},Kim,3\n")
+    assert stored("sku", "price") == [("kim", 3)]
+    assert moved_book(rf.get("/"), generated).url == "/books/kim/"
+
+
+def test_a_second_edition_or_copy_takes_no_other_rows_book(run):
+    run("sku,title,isbn\n,Kim,\nemma,Emma,\n")
+    rows = f"sku,title,isbn\n,Kim,{PAPERBACK}\nused,Kim,\n,Kim,\nsigned,Emma,\n"
+    assert "3 added, 0 updated, 1 unchanged" in run(rows)

@@ -1,0 +1,75 @@
+"""Each exported row carries a mark of what its cells held, so that an edit can be told.
+
+It is text in the row itself, and is made from values rather than from their spelling, so it
+outlasts sorting, deleted rows and columns, and a spreadsheet's way of writing numbers.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from zlib import crc32
+
+from core.text import tidy, tidy_lines
+from shop.catalogue.changes import NAMES, Edit
+
+COLUMN = "export_mark"
+# In the order of their checksums. Files that are out there depend on it.
+VALUES = (
+    *("title", "isbn", "year", "language", "series_position"),
+    *("price", "ebook_price", "is_listed", "description"),
+)
+FIELDS = (*VALUES, *NAMES)
+_MARK = re.compile(r"m1\.(\w{6})\.((\d{1,17})\.(\w{6})\.(\d{1,10})\.(\w{78})\.(.+))")
+_EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+
+# A checksum for each field, but the stock as it is.
+Cells = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Mark:
+    sku: str
+    book: str  # See `identity`.
+    exported_at: datetime
+    cells: Cells
+
+    def __str__(self) -> str:
+        time, sums = (self.exported_at - _EPOCH) // _TICK, "".join(self.cells[f] for f in FIELDS)
+        text = f"{time}.{self.book}.{self.cells['stock']}.{sums}.{self.sku}"
+        return f"m1.{_checksum(text)}.{text}"
+
+
+def read_mark(cell: str) -> Mark | None:
+    """None if it is empty or damaged."""
+    if not (match := _MARK.fullmatch(cell)) or match[1] != _checksum(match[2]):
+        return None
+    time, book, stock, sums, sku = match.groups()[2:]
+    cells: Cells = {field: sums[at * 6 : at * 6 + 6] for at, field in enumerate(FIELDS)}
+    return Mark(sku, book, _EPOCH + int(time) * _TICK, cells | {"stock": int(stock)})
+
+
+def identity(pk: int, added_at: datetime) -> str:
+    """Tells a book from one with its SKU in another shop. A restored backup keeps it."""
+    return _checksum(f"{pk} {int(added_at.timestamp())}")
+
+
+def cells_of(edit: Edit) -> Cells:
+    values = edit.values
+    cells: Cells = {field: _checksum(_plain(values[field])) for field in VALUES if field in values}
+    for field in NAMES:
+        if (names := getattr(edit, field)) is not None:
+            listed = sorted(names) if field == "tags" else names.values()
+            cells[field] = _checksum(tidy(";".join(listed)))
+    return cells | ({"stock": values["stock"]} if "stock" in values else {})
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
+    return "" if value is None else tidy_lines(str(value))
+
+
+def _checksum(text: str) -> str:
+    return f"{crc32(text.encode()) & 0xFFFFFF:06x}"

@@ -15,14 +15,27 @@ from shop.epub.xhtml import Element
 LARGEST = (1400, 2100)
 PIXELS_IN = {"": 1, "px": 1, "pt": 4 / 3, "in": 96, "cm": 37.8, "mm": 3.78, "em": 16, "ex": 8}
 # A few lines of SVG can ask for any time or memory, so a process that can be stopped paints it.
+# It is given fonts, since a server may have none and resvg then leaves text out.
 PAINTER = f"""
-import contextlib, resource, sys, resvg_py
+import contextlib, os, resource, sys, fontpkg_noto_sans, fontpkg_noto_serif, resvg_py
 with contextlib.suppress(ValueError):
     resource.setrlimit(resource.RLIMIT_DATA, ({limits.MEMORY_PER_DRAWING},) * 2)
-svg = sys.stdin.buffer.read().decode()
-png = resvg_py.svg_to_bytes(svg, dpi=96, skip_system_fonts="<text" not in svg)
-sys.stdout.buffer.write(png)
+svg, output = sys.stdin.buffer.read().decode(), open(os.dup(1), "wb")
+os.dup2(2, 1)  # resvg prints its warnings to standard output.
+png = resvg_py.svg_to_bytes(
+    svg,
+    dpi=96,
+    log_information=True,
+    skip_system_fonts="<text" not in svg,
+    font_dirs=[str(fontpkg_noto_serif.ROOT), str(fontpkg_noto_sans.ROOT)],
+    font_family=fontpkg_noto_serif.FAMILY,
+    serif_family=fontpkg_noto_serif.FAMILY,
+    sans_serif_family=fontpkg_noto_sans.FAMILY,
+)
+with output:
+    output.write(png)
 """
+NO_FONT = re.compile(r"No fonts with a (.)/U\+")
 
 
 def wrapped_picture(svg: Element) -> str | None:
@@ -39,8 +52,11 @@ def natural_size(svg: Element) -> tuple[float, float]:
     return (box[2], box[3]) if len(box) == 4 and box[2] and box[3] else (300, 150)
 
 
-def paint(svg: Element, embed: Callable[[str], str]) -> bytes:
-    """A PNG. `embed` gives the data: address of a picture that the drawing refers to."""
+def paint(svg: Element, embed: Callable[[str], str]) -> tuple[bytes, str]:
+    """A PNG, and the letters that no font has, which it shows as boxes.
+
+    `embed` gives the data: address of a picture that the drawing refers to.
+    """
     width, height = natural_size(svg)
     scale = min(2, LARGEST[0] / width, LARGEST[1] / height)
     copy = etree.Element("svg")
@@ -50,15 +66,17 @@ def paint(svg: Element, embed: Callable[[str], str]) -> bytes:
     copy.set("width", str(max(1, round(width * scale))))
     copy.set("height", str(max(1, round(height * scale))))
     try:
-        return subprocess.run(
+        painter = subprocess.run(
             [sys.executable, "-P", "-c", PAINTER],
             input=etree.tostring(copy),
             capture_output=True,
             check=True,
             timeout=limits.SECONDS_PER_DRAWING,
-        ).stdout
+        )
     except subprocess.SubprocessError as error:
         raise Invalid(_("The drawing is damaged, or too complex to paint.")) from error
+    undrawn = NO_FONT.findall(painter.stderr.decode(errors="replace"))
+    return painter.stdout, "".join(dict.fromkeys(undrawn))
 
 
 def _copy(source: Element, copy: Element, embed: Callable[[str], str]) -> None:

@@ -115,6 +115,12 @@ class PageReader:
             return
         if picture.lettering or element.find(".//foreignObject") is not None:
             self._remarks.add(_("Text in a drawing became a picture and its description"), path)
+        if picture.undrawn:
+            remark = _(
+                "Letters in a drawing show as boxes, as the server has no font with them. "
+                "Install one, such as Noto, and import again"
+            )
+            self._remarks.add(remark, f"{path} ({picture.undrawn[:20]})")
         source = f"images/{picture.file.name}"
         self.shown[source] = picture
         name = element.get("id", "")

@@ -32,6 +32,7 @@ class Picture:
     content_type: str
     size: tuple[int, int]  # On the page.
     lettering: str = ""  # The text of a drawing.
+    undrawn: str = ""  # Its letters that no font has.
 
 
 class Pictures:
@@ -72,12 +73,13 @@ class Pictures:
 
         began = time.monotonic()
         try:
-            painted = self._keep(drawings.paint(svg, embed))
+            png, undrawn = drawings.paint(svg, embed)
+            painted = self._keep(png)
         finally:
             self._painting.spend(time.monotonic() - began)
         width, height = (max(1, round(side)) for side in drawings.natural_size(svg))
         lettering = tidy(" ".join(map(text_of, svg.iter("text"))))
-        return Picture(painted.file, painted.content_type, (width, height), lettering)
+        return Picture(painted.file, painted.content_type, (width, height), lettering, undrawn)
 
     def _load(self, key: str, *, is_file: bool, in_drawing: bool) -> Picture:
         if is_file and key not in self._archive:

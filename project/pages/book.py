@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Exists, FilteredRelation, OuterRef, Q, QuerySet
+from django.db.models import Exists, FilteredRelation, OuterRef, Q, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -20,7 +20,7 @@ from shop.models import Book
 from shop.reading import places
 from social.recommending.books import also_liked_ids
 from social.reviews import listing
-from social.shelves.models import Review, Status
+from social.shelves.models import Review, StandardShelf, Status
 
 SHOWN_PLACES = 10
 REVIEWS = 4
@@ -70,6 +70,11 @@ def _book(sku: str, viewer: Member | None) -> QuerySet[Book]:
     )
     if viewer:
         own = FilteredRelation("entries", condition=Q(entries__member=viewer))
+        narrowed = StandardShelf.objects.filter(member=viewer)
+        books = books.annotate(
+            library_audience=Subquery(narrowed.filter(key="all").values("audience")),
+            has_private_shelves=Exists(narrowed),
+        )
         books = books.annotate(own_entry=own).select_related("own_entry__review")  # type: ignore[misc]
     return books.filter(sku=sku)
 

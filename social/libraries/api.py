@@ -38,10 +38,13 @@ class LibraryImportOut(Schema):
 def start_library_import(
     request: TokenRequest,
     file: File[UploadedFile],
-    audience: Form[Audience] = Audience.EVERYONE,
+    audience: Form[Audience] = Audience.ONLY_ME,
     with_reviews: Form[bool] = True,
 ) -> Status[LibraryImport]:
-    """Shelves the books of a CSV export, such as Goodreads'. 409 while your last import runs."""
+    """Shelves the books of a CSV export, such as Goodreads'. 409 while your last import runs.
+
+    Only you see them, those already on your shelves too, unless you send another `audience`.
+    """
     return Status(
         202, jobs.upload(request.auth, file, audience=audience, with_reviews=with_reviews)
     )

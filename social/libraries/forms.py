@@ -15,7 +15,10 @@ class UploadForm(forms.Form):
     audience = forms.ChoiceField(
         label=_("Who sees these books"),
         choices=Audience.choices,
-        initial=Audience.EVERYONE,
-        help_text=_("You can change it afterwards, for a book or a whole shelf."),
+        initial=Audience.ONLY_ME,
+        help_text=_(
+            "It also hides those that are on your shelves already, "
+            "and never shows one more widely. You can change it afterwards."
+        ),
     )
     with_reviews = forms.BooleanField(label=_("Bring my reviews too"), required=False, initial=True)

@@ -1,6 +1,7 @@
 """Starting and stopping a member's import."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -15,13 +16,13 @@ from core.jobs import start_soon
 from core.ratelimit import Rate, count_call
 from core.text import digest, tidy
 from core.transactions import atomic_write
-from social.libraries import working
+from social.libraries import merging, working
 from social.libraries.export_rows import Export
 from social.libraries.exports import read_export
 from social.libraries.matching import work_of
 from social.libraries.models import MAX_ROWS, WAITING, LibraryImport, LibraryRow, Stage
 from social.libraries.tasks import bring_library
-from social.shelves.models import is_narrower
+from social.shelves.models import Audience, is_narrower
 
 STARTS = Rate.parse("30/hour")
 MAX_KEPT_ROWS = 2 * MAX_ROWS
@@ -62,11 +63,29 @@ def _queue(member: Member, name: str, export: Export) -> LibraryImport:
     if len(keys) > MAX_KEPT_ROWS:
         raise Conflict(_("Too many rows of your earlier files are kept. Discard those first."))
     LibraryRow.objects.bulk_create(export.rows, batch_size=100)
+    with suppress(Conflict):  # The rows then say that there are too many shelves.
+        merging.make_missing_shelves(member, _mixed_shelves(export.rows))
     return job
+
+
+def _mixed_shelves(rows: list[LibraryRow]) -> dict[str, str]:
+    """Those whose books differ in audience, each with the widest.
+
+    They are made ahead, since a shelf otherwise takes the audience of its first book.
+    """
+    found: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        for name in row.shelves:
+            found[name].add(row.audience)
+    return {
+        name: min(each, key=Audience.values.index) for name, each in found.items() if len(each) > 1
+    }
 
 
 def look_again(member: Member) -> LibraryImport:
     """For the rows that are waiting, in case the shop has gained their books."""
+    if running := member.library_imports.filter(stage=Stage.WORKING, name="").first():
+        return running
     count_call(f"library:{member.pk}", STARTS)
     if not (total := member.library_rows.filter(state__in=WAITING).count()):
         raise Conflict(_("None of your books is waiting."))
@@ -75,7 +94,7 @@ def look_again(member: Member) -> LibraryImport:
 
 def cancel(member: Member) -> None:
     job = member.library_imports.first()
-    if not (job and working.end(job, Stage.CANCELLED)):
+    if not (job and (job.stage == Stage.CANCELLED or working.end(job, Stage.CANCELLED))):
         raise Conflict(_("This import has ended already."))
 
 

@@ -14,7 +14,7 @@ from core.transactions import atomic_write
 from shop.catalogue.models import Book
 from shop.importing.cells import read_sku
 from social.libraries.days import UNDATED_AGE
-from social.shelves.models import Audience, Entry
+from social.shelves.models import Audience, Entry, StandardShelf, wider_than
 
 COLUMNS = {
     "member": ["member", "username", "user", "reader", "membername", "memberid", "userid", "login"],
@@ -65,7 +65,7 @@ class LikesImport:
 
 @atomic_write
 def _like(pairs: set[tuple[int, int]]) -> int:
-    """Returns how many were not liked before. An entry that exists keeps all else as it is."""
+    """Returns how many were not liked before. An entry that exists is shown no more widely."""
     if not pairs:
         return 0
     # By hand, since the ORM is slow to build statements this long.
@@ -86,4 +86,18 @@ def _like(pairs: set[tuple[int, int]]) -> int:
             [(member, book, "", 1, Audience.EVERYONE.value, at) for member, book in absent],
         )
     unliked = [pk for _member, _book, pk, is_liked in held if not is_liked]
-    return len(absent) + Entry.objects.filter(pk__in=unliked).update(is_liked=True)
+    added = len(absent) + Entry.objects.filter(pk__in=unliked).update(is_liked=True)
+    _keep_private(pairs, set(absent))
+    return added
+
+
+def _keep_private(pairs: set[tuple[int, int]], new: set[tuple[int, int]]) -> None:
+    """For the members who have narrowed their whole library, or their Liked shelf."""
+    likers = {member for member, _book in pairs}
+    for shelf in StandardShelf.objects.filter(member__in=likers, key__in=["all", "liked"]):
+        covered = new if shelf.key == "all" else pairs
+        Entry.objects.filter(
+            member=shelf.member_id,
+            book__in=[book for member, book in covered if member == shelf.member_id],
+            audience__in=wider_than(shelf.audience),
+        ).update(audience=shelf.audience)

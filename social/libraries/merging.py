@@ -1,14 +1,16 @@
 """Puts a row on its member's shelves, without undoing what they have done here."""
 
+from collections.abc import Mapping
 from datetime import datetime, time
 
 from django.utils import timezone
 
+from accounts.models import Member
 from core.transactions import atomic_write
 from shop.catalogue.models import Book
 from social.libraries.models import LibraryRow
-from social.shelves import shelving
-from social.shelves.models import Entry, Review, Status, is_narrower
+from social.shelves import audiences, shelving
+from social.shelves.models import Audience, Entry, Review, Status, is_narrower, narrowest
 
 PROGRESS = ["", Status.WANTED, Status.READING, Status.READ]
 
@@ -17,14 +19,18 @@ PROGRESS = ["", Status.WANTED, Status.READING, Status.READ]
 def merge(row: LibraryRow, book: Book) -> bool:
     """Whether anything changed. The caller holds the member's lock."""
     held = row.member.entries.filter(book=book).select_related("review").first()
-    entry = held or Entry(audience=row.audience)
+    entry = held or Entry()
     changes = _additions(row, entry)
     brings_review = bool(row.review) and not hasattr(entry, "review")
-    if held and not (changes or brings_review):
-        return False
     # One audience holds for a whole entry, so neither part may be shown more widely than chosen.
-    if not held or is_narrower(row.audience, than=held.audience):
-        changes["audience"] = row.audience
+    if not held:
+        changes["audience"] = narrowest(row.audience, audiences.of_new_books(row.member))
+    elif is_narrower(row.audience, than=held.own_audience):
+        changes["audience"] = narrowest(row.audience, held.audience)
+    if not (changes or brings_review):
+        return False
+    if "shelves" in changes and row.audience != Audience.EVERYONE:
+        make_missing_shelves(row.member, dict.fromkeys(row.shelves, row.audience))
     at = timezone.make_aware(datetime.combine(row.dated, time.min))
     shelving.change_entry(row.member, book, at=max(at, held.changed_at) if held else at, **changes)
     if brings_review:
@@ -32,10 +38,23 @@ def merge(row: LibraryRow, book: Book) -> bool:
     return True
 
 
-def loses_review(row: LibraryRow, book: Book) -> bool:
+def make_missing_shelves(member: Member, wanted: Mapping[str, str]) -> None:
+    """`wanted` gives each name its audience. A shelf that exists keeps its own."""
+    keys = set(member.shelves.values_list("key", flat=True))
+    for name, audience in wanted.items():
+        if shelving.shelf_name(name)[0] not in keys:
+            shelving.make_shelf(member, name, audience)
+
+
+def has_other_review(row: LibraryRow, book: Book) -> bool:
     """A book has one review, though a library may hold two editions of it."""
     held = Review.objects.filter(entry__member=row.member_id, book=book)
-    return bool(row.review) and any(review.text != row.review for review in held)
+    return bool(row.review) and any(not _includes(review.text, row.review) for review in held)
+
+
+def _includes(review: str, part: str) -> bool:
+    """As whole paragraphs, which is how a kept review is added."""
+    return f"\n\n{part}\n\n" in f"\n\n{review}\n\n"
 
 
 def _additions(row: LibraryRow, entry: Entry) -> shelving.Changes:

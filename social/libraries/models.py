@@ -59,10 +59,12 @@ class State(models.TextChoices):
     QUEUED = "queued"
     DOUBTFUL = "doubtful"
     MISSING = "missing"
-    CHOSEN = "chosen"  # Kept, without its review, so that the same file does not ask again.
+    CHOSEN = "chosen"  # Shelved, and kept so that the same file does not ask again.
 
 
 WAITING = (State.DOUBTFUL, State.MISSING)
+# A shelved row holds on to its review only if the book had another already.
+KEPT_REVIEW = models.Q(state=State.CHOSEN) & ~models.Q(review="")
 
 
 class LibraryRow(models.Model):

@@ -8,14 +8,35 @@ from core.errors import Conflict
 from core.transactions import atomic_write
 from shop.catalogue.models import Book
 from social.libraries import settling
-from social.libraries.models import WAITING, LibraryRow, State
+from social.libraries.models import KEPT_REVIEW, WAITING, LibraryRow, State
+from social.shelves import shelving
+from social.shelves.models import Audience, Review
 
 
 @atomic_write
-def choose(member: Member, pk: int, book: Book) -> None:
-    row = _locked(member, pk)
-    row.chosen = book
-    settling.shelve(row, book)
+def choose(member: Member, pk: int, book: Book) -> bool:
+    """Whether the row's review is kept aside, since the book has another."""
+    members.lock(member)
+    row = member.library_rows.filter(pk=pk, state=State.CHOSEN, chosen=book).first()
+    if row is None:
+        row = _locked(member, pk)
+        row.chosen = book
+        settling.shelve(row, book)
+    return bool(row.review)
+
+
+@atomic_write
+def add_kept_review(member: Member, pk: int) -> None:
+    """To the end of the member's review of the book."""
+    members.lock(member)
+    row = member.library_rows.filter(KEPT_REVIEW, pk=pk).first()
+    if row and row.chosen:
+        held = Review.objects.filter(entry__member=member, book=row.chosen).first()
+        if not member.entries.filter(book=row.chosen).exists():  # Taken off the shelves since.
+            shelving.change_entry(member, row.chosen, audience=Audience.ONLY_ME)
+        text = f"{held.text}\n\n{row.review}" if held else row.review
+        shelving.write_review(member, row.chosen, text, has_spoilers=row.has_spoilers or None)
+        discard(member, pk)
 
 
 @atomic_write
@@ -28,14 +49,17 @@ def reject_candidates(member: Member, pk: int) -> None:
 
 @atomic_write
 def discard(member: Member, pk: int) -> None:
-    _locked(member, pk).delete()
+    """A waiting row, or the review that a shelved one kept."""
+    members.lock(member)
+    member.library_rows.filter(pk=pk, state__in=WAITING).delete()
+    member.library_rows.filter(KEPT_REVIEW, pk=pk).update(review="")
 
 
 @atomic_write
 def discard_all(member: Member) -> None:
-    """With the choices that were remembered."""
+    """With the choices that were remembered, but not the reviews that were kept aside."""
     members.lock(member)
-    member.library_rows.exclude(state=State.QUEUED).delete()
+    member.library_rows.exclude(state=State.QUEUED).exclude(KEPT_REVIEW).delete()
 
 
 def _locked(member: Member, pk: int) -> LibraryRow:

@@ -25,21 +25,25 @@ def settle(row: LibraryRow, match: Match) -> tuple[Outcome, str]:
         _replace_earlier(row)
     sure = row.chosen_id or (None if match.book in row.rejected else match.book)
     if book := Book.objects.listed().filter(pk=sure).defer("description").first() if sure else None:
-        is_lost = merging.loses_review(row, book)
-        remark = _("Its review is left out, since you have one of this book.") if is_lost else ""
         try:
-            return (Outcome.SHELVED if shelve(row, book) else Outcome.UNCHANGED), remark
+            outcome = Outcome.SHELVED if shelve(row, book) else Outcome.UNCHANGED
         except Refusal as refusal:
             keep_waiting(row, [book.pk])
             return Outcome.LEFT, str(refusal)
+        is_kept = row.state == State.CHOSEN and row.review
+        remark = _("You have a review of this book, so the imported one is kept aside.")
+        return outcome, remark if is_kept else ""
     keep_waiting(row, [pk for pk in match.candidates if pk not in row.rejected])
     return Outcome.LEFT, ""
 
 
 def shelve(row: LibraryRow, book: Book) -> bool:
+    """Whether the shelves changed. A review that finds its place taken stays in the row."""
+    kept = row.review if merging.has_other_review(row, book) else ""
     is_changed = merging.merge(row, book)
-    if row.chosen_id:
-        row.state, row.review, row.shelves, row.candidates = State.CHOSEN, "", [], []
+    if row.chosen_id or kept:
+        row.state, row.chosen, row.review = State.CHOSEN, book, kept
+        row.shelves, row.candidates = [], []
         row.save()
     else:
         row.delete()
@@ -50,7 +54,7 @@ def keep_waiting(row: LibraryRow, candidates: list[int]) -> None:
     state = State.DOUBTFUL if candidates else State.MISSING
     if (row.state, row.candidates) != (state, candidates):
         row.state, row.candidates = state, candidates
-        row.save(update_fields=["state", "candidates", "rejected", "chosen"])
+        row.save()
 
 
 def _replace_earlier(row: LibraryRow) -> None:
@@ -58,6 +62,8 @@ def _replace_earlier(row: LibraryRow) -> None:
     same = LibraryRow.objects.filter(member=row.member, key=row.key).exclude(state=State.QUEUED)
     for earlier in same:
         row.rejected = earlier.rejected
+        if earlier.state == State.CHOSEN and earlier.review and not row.review:
+            row.review, row.has_spoilers = earlier.review, earlier.has_spoilers
         # Taking a picked book off the shelves is how a wrong pick is undone.
         if earlier.chosen_id and row.member.entries.filter(book=earlier.chosen_id).exists():
             row.chosen_id = earlier.chosen_id

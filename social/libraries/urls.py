@@ -18,6 +18,12 @@ pages = [
         name="library_reject",
     ),
     path(
+        "rows/<int:pk>/review/",
+        views.act,
+        {"action": reviewing.add_kept_review},
+        name="library_add_review",
+    ),
+    path(
         "rows/<int:pk>/discard/", views.act, {"action": reviewing.discard}, name="library_discard"
     ),
 ]

@@ -3,6 +3,7 @@ from collections.abc import Callable
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
+from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -18,10 +19,11 @@ from shop.catalogue.models import Book
 from shop.search import finding
 from social.libraries import jobs, reviewing
 from social.libraries.forms import UploadForm
-from social.libraries.models import WAITING, State
+from social.libraries.models import KEPT_REVIEW, WAITING, State
 
 ROWS_ON_A_PAGE = 20
 SEARCH_RESULTS = 12
+LISTS = {**{state.value: Q(state=state) for state in WAITING}, "kept": KEPT_REVIEW}
 
 
 @login_required
@@ -52,9 +54,9 @@ def progress(request: MemberRequest) -> HttpResponse:
 def waiting(request: MemberRequest) -> HttpResponse:
     counts = _counts(request.user)
     shown = request.GET.get("show", "")
-    if shown not in WAITING:
-        shown = State.DOUBTFUL if counts[State.DOUBTFUL] else State.MISSING
-    rows = request.user.library_rows.filter(state=shown).defer("review").order_by("pk")
+    if shown not in LISTS:
+        shown = next((name for name in LISTS if counts[name]), State.MISSING)
+    rows = request.user.library_rows.filter(LISTS[shown]).order_by("pk")
     page = Paginator(rows, ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
     books = Book.objects.for_cards().in_bulk({pk for row in page for pk in row.candidates})
     listed = [(row, [books[pk] for pk in row.candidates if pk in books]) for row in page]
@@ -76,8 +78,11 @@ def search(request: MemberRequest, pk: int) -> HttpResponse:
 def choose(request: MemberRequest, pk: int) -> HttpResponse:
     book = get_object_or_404(Book.objects.listed(), sku=request.POST.get("sku", ""))
     with showing_refusals(request):
-        reviewing.choose(request.user, pk, book)
+        is_review_kept = reviewing.choose(request.user, pk, book)
         messages.success(request, _("“%(title)s” is on your shelves.") % {"title": book.title})
+        if is_review_kept:
+            said = _("Your review of it stays, and the imported one is kept under Second reviews.")
+            messages.warning(request, said)
     return redirect_back(request, reverse("social:library_waiting"))
 
 
@@ -90,4 +95,6 @@ def act(request: MemberRequest, action: Callable[..., object], **row: int) -> Ht
 
 
 def _counts(member: Member) -> dict[str, int]:
-    return {state.value: member.library_rows.filter(state=state).count() for state in WAITING}
+    return member.library_rows.aggregate(
+        **{name: Count("pk", filter=rule) for name, rule in LISTS.items()}
+    )

@@ -22,7 +22,7 @@ class ReviewIn(Schema):
         description=f"Plain text, from 1 to {MAX_REVIEW:,} characters. "
         "||Two bars|| around a passage mark a spoiler."
     )
-    has_spoilers: Flag = False
+    has_spoilers: Flag = Field(False, description="If left out, it stays as it is.")
 
 
 class ReviewOut(Schema):
@@ -61,9 +61,9 @@ def list_reviews(request: HttpRequest, sku: str, choice: Query[ReviewChoice]) ->
 
 @router.put("/books/{sku}/review", response=ReviewOut)
 def write_review(request: TokenRequest, sku: str, body: ReviewIn) -> Review:
-    """It is seen by the audience of your entry for the book, which for a new one is everyone."""
+    """It is seen by the audience of your entry for the book, and of your Reviewed shelf."""
     book = browsing.book_for(request.auth, sku)
-    review = shelving.write_review(request.auth, book, body.text, has_spoilers=body.has_spoilers)
+    review = shelving.write_review(request.auth, book, **body.dict(exclude_unset=True))
     return listing.review_for(request.auth, review.pk)
 
 

@@ -22,7 +22,9 @@ class EntryIn(Schema):
     status: Literal["want-to-read", "reading", "read", ""] = ""
     is_liked: Flag = False
     rating: Decimal | None = Field(None, description="From 0.25 to 5, in quarters.")
-    audience: Audience = Audience.EVERYONE
+    audience: Audience = Field(
+        Audience.EVERYONE, description="It stays within that of each shelf that holds the book."
+    )
     finished_on: IsoDate | None = None
     shelves: list[str] = Field([], description="Your own, by name. Missing ones are made.")
 
@@ -64,16 +66,24 @@ class Choice(Window):
 
 class AudienceIn(Schema):
     audience: Audience
+    every_book: Flag = Field(
+        True, description="With false, a book that is more private by itself stays so."
+    )
 
 
 class ShelfIn(Schema):
     name: str = Field(description=f"From 1 to {MAX_SHELF_NAME} characters.")
 
 
+class NewShelfIn(ShelfIn):
+    audience: Audience = Audience.EVERYONE
+
+
 class ShelfOut(Schema):
     key: str
     name: str
     count: int
+    audience: str | None = Field(description="Null on someone else's shelves.")
 
 
 class ShelfList(Schema):
@@ -118,8 +128,9 @@ def remove_entry(request: TokenRequest, sku: str) -> Status[None]:
 
 
 @router.post("/shelves", response={201: ShelfOut})
-def make_shelf(request: TokenRequest, body: ShelfIn) -> Status[browsing.Tab]:
-    return Status(201, _tab(shelving.make_shelf(request.auth, body.name)))
+def make_shelf(request: TokenRequest, body: NewShelfIn) -> Status[browsing.Tab]:
+    """Gives your shelf of that name if you have one, and never opens it wider."""
+    return Status(201, _tab(shelving.make_shelf(request.auth, body.name, body.audience)))
 
 
 @router.patch("/shelves/{int:key}", response=ShelfOut)
@@ -138,10 +149,13 @@ def delete_shelf(request: TokenRequest, key: int) -> Status[None]:
 
 @router.put("/shelves/{key}/audience", response={204: None})
 def set_audience(request: TokenRequest, key: str, body: AudienceIn) -> Status[None]:
-    """Of every book that is on the shelf now. The key `all` is your whole library."""
-    shelving.set_audience(request.auth, key, body.audience)
+    """Of the shelf, its books and its later ones. The key `all` is your whole library.
+
+    A book that is also on a more private shelf stays as private as that.
+    """
+    shelving.set_audience(request.auth, key, body.audience, every_book=body.every_book)
     return DONE
 
 
 def _tab(shelf: Shelf) -> browsing.Tab:
-    return browsing.Tab(str(shelf.pk), shelf.name, shelf.entries.count())
+    return browsing.Tab(str(shelf.pk), shelf.name, shelf.entries.count(), shelf.audience)

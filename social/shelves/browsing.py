@@ -13,8 +13,8 @@ from accounts.models import Member
 from core.text import tidy
 from shop.catalogue.models import Book
 from social import graph
-from social.shelves import visibility
-from social.shelves.models import Entry, Shelf, Status
+from social.shelves import audiences, visibility
+from social.shelves.models import STANDARD, Entry, Shelf
 
 SORTS = {
     "recent": (_("Recent"), F("changed_at").desc()),
@@ -22,12 +22,6 @@ SORTS = {
     "author": (_("Author"), F("book__byline").asc()),
     "rating": (_("Rating"), F("rating").desc(nulls_last=True)),
     "finished": (_("Finished"), F("finished_on").desc(nulls_last=True)),
-}
-STANDARD = {
-    "all": (_("All"), Q()),
-    **{status.value: (status.label, Q(status=status)) for status in Status},
-    "liked": (_("Liked"), Q(is_liked=True)),
-    "reviewed": (_("Reviewed"), Q(review__isnull=False)),
 }
 KEY = f"(?:{'|'.join(STANDARD)}|[0-9]{{1,18}})"
 MAX_WORDS = 10
@@ -38,6 +32,7 @@ class Tab:
     key: str  # One of `STANDARD`, or the id of one of the member's own shelves.
     name: str
     count: int
+    audience: str | None  # Only its owner is told.
 
 
 def owner_for(viewer: Member | None, username: str) -> Member:
@@ -59,17 +54,22 @@ def standard_tabs(owner: Member, viewer: Member | None) -> list[Tab]:
     counts = _shown(owner, viewer).aggregate(
         **{key: Count("pk", filter=rule or None) for key, (_name, rule) in STANDARD.items()}
     )
-    return [Tab(key, str(name), counts[key]) for key, (name, _rule) in STANDARD.items()]
+    chosen = audiences.of_standard_shelves(owner) if owner == viewer else None
+    return [
+        Tab(key, str(name), counts[key], None if chosen is None else chosen[key])
+        for key, (name, _rule) in STANDARD.items()
+    ]
 
 
 def own_tabs(owner: Member, viewer: Member | None) -> list[Tab]:
     """A shelf's name shows to others only through a book on it that they may see."""
     held = Entry.shelves.through.objects.filter(entry__in=_shown(owner, viewer))
     counts = dict(held.values_list("shelf").annotate(Count("pk")))
+    is_own = owner == viewer
     return [
-        Tab(str(shelf.pk), shelf.name, counts.get(shelf.pk, 0))
+        Tab(str(shelf.pk), shelf.name, counts.get(shelf.pk, 0), shelf.audience if is_own else None)
         for shelf in owner.shelves.order_by("key")
-        if shelf.pk in counts or owner == viewer
+        if shelf.pk in counts or is_own
     ]
 
 

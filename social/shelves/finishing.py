@@ -11,7 +11,7 @@ from core.errors import Conflict
 from core.transactions import atomic_write
 from shop.reading.models import Place
 from shop.reading.signals import book_finished
-from social.shelves import shelving
+from social.shelves import audiences, shelving
 from social.shelves.models import Audience, Entry, Finish, Status
 
 AT_A_TIME = 1000
@@ -44,7 +44,9 @@ def shelve_finished(member: Member, book_id: int) -> None:
         entry = shelving.change_entry(member, place.book, **changes)
     except Conflict:  # Their shelves are full.
         return
-    Entry.objects.filter(pk=entry.pk).update(offered_at=timezone.now())
+    chosen = audiences.of_standard_shelves(member)
+    if Audience.ONLY_ME not in (chosen["all"], chosen[Status.READ]):
+        Entry.objects.filter(pk=entry.pk).update(offered_at=timezone.now())
 
 
 def shelve_missed() -> None:

@@ -6,26 +6,24 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import members
 from accounts.models import Member
+from core.forms import ChangesOnly
 from core.transactions import atomic_write
 from shop.catalogue.models import Book
-from social.shelves import shelving
-from social.shelves.models import MAX_REVIEW, MAX_SHELF_NAME, Audience, Entry, Status
+from social.shelves import audiences, shelving
+from social.shelves.models import (
+    MAX_REVIEW,
+    MAX_SHELF_NAME,
+    Audience,
+    Entry,
+    Shelf,
+    Status,
+    narrower_than,
+)
 
 RATING_CHOICES = [
     ("", _("Not rated")),
     *((f"{stars:.2f}", f"★ {stars.normalize()}") for stars in reversed(shelving.RATINGS)),
 ]
-
-# These are saved only if the member changed them, since the entry may have moved on meanwhile:
-# the reader reports a finished book just as its last page leads here.
-IF_CHANGED = {"status", "rating", "finished_on", "is_liked", "text", "has_spoilers"}
-
-
-class AnyNamesField(forms.MultipleChoiceField):
-    widget = forms.MultipleHiddenInput
-
-    def valid_value(self, value: str) -> bool:
-        return True
 
 
 class MarkForm(forms.Form):
@@ -40,7 +38,22 @@ class MarkForm(forms.Form):
         return {name: value for name, value in self.cleaned_data.items() if name in self.data}
 
 
-class EntryForm(forms.Form):
+class RenameShelfForm(ChangesOnly, forms.Form):
+    # `shelving` checks it, and says what is wrong.
+    name = forms.CharField(
+        required=False,
+        widget=forms.TextInput(
+            {
+                "required": True,
+                "maxlength": MAX_SHELF_NAME,
+                "dir": "auto",
+                "aria-label": _("This shelf’s name"),
+            }
+        ),
+    )
+
+
+class EntryForm(ChangesOnly, forms.Form):
     status = forms.ChoiceField(
         label=_("Status"), choices=[("", _("None")), *Status.choices], required=False
     )
@@ -52,7 +65,6 @@ class EntryForm(forms.Form):
     )
     is_liked = forms.BooleanField(label=_("I like this book"), required=False)
     shelves = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
-    ticked_before = AnyNamesField(required=False)
     new_shelf = forms.CharField(label=_("A new shelf"), required=False, max_length=MAX_SHELF_NAME)
     text = forms.CharField(
         label=_("Your review"),
@@ -64,34 +76,49 @@ class EntryForm(forms.Form):
     audience = forms.ChoiceField(label=_("Who sees all this"), choices=Audience)
 
     def __init__(self, data: Any, member: Member, book: Book, entry: Entry | None) -> None:
-        super().__init__(data, initial=_initial(entry) if entry else {})
+        initial = _initial(entry) if entry else {"audience": audiences.of_new_books(member)}
+        super().__init__(data, initial=initial)
         self.member, self.book = member, book
-        for name in IF_CHANGED:
-            self.fields[name].show_hidden_initial = True
-        names = member.shelves.order_by("key").values_list("name", flat=True)
-        self.fields["shelves"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+        shelves = member.shelves.order_by("key")
+        self.fields["shelves"].choices = [(shelf.name, _label(shelf)) for shelf in shelves]  # type: ignore[attr-defined]
+
+    @property
+    def ticked_before(self) -> list[str]:
+        """The shelves that were ticked when the form was first shown."""
+        shown = self.data.getlist("initial-shelves") if self.is_bound else self["shelves"].initial  # type: ignore[attr-defined]
+        return list(shown or [])
 
     @atomic_write
-    def save(self) -> None:
-        values = dict(self.cleaned_data)
-        text, has_spoilers = values.pop("text"), values.pop("has_spoilers")
-        members.lock(self.member)
-        values["shelves"] = self._shelves(
-            set(values["shelves"]), set(values.pop("ticked_before")), values.pop("new_shelf")
-        )
-        untouched = IF_CHANGED.difference(self.changed_data)
-        if text and not {"text", "has_spoilers"} <= untouched:
-            shelving.write_review(self.member, self.book, text, has_spoilers=has_spoilers)
-        elif "text" not in untouched:
-            shelving.delete_review(self.member, self.book)
-        changes = {name: value for name, value in values.items() if name not in untouched}
-        shelving.mark(self.member, self.book, **changes)
+    def save(self) -> Entry | None:
+        member, book = self.member, self.book
+        changes = {name: value for name, value in self.changes.items() if self._was_sent(name)}
+        members.lock(member)
+        shown, is_new = self["audience"].data, not member.entries.filter(book=book).exists()
+        if is_new and shown in narrower_than(audiences.of_new_books(member)):
+            changes["audience"] = shown  # The entry that it showed may have been removed since.
+        if changes.keys() & {"shelves", "new_shelf"}:
+            changes["shelves"] = self._shelves(changes.pop("new_shelf", ""))
+        if changes.keys() & {"text", "has_spoilers"}:
+            text, has_spoilers = changes.pop("text", None), changes.pop("has_spoilers", None)
+            if text == "":
+                shelving.delete_review(member, book)
+            elif text := self.cleaned_data["text"]:
+                shelving.write_review(member, book, text, has_spoilers=has_spoilers)
+        return shelving.mark(member, book, **changes)
 
-    def _shelves(self, ticked: set[str], ticked_before: set[str], new: str) -> set[str]:
+    def _was_sent(self, name: str) -> bool:
+        return name in self.data or self[name].html_initial_name in self.data
+
+    def _shelves(self, new: str) -> set[str]:
         """Those that hold the book now, with only the ticks that the member changed."""
         held = self.member.shelves.filter(entries__book=self.book).values_list("name", flat=True)
-        kept = set(held) - (ticked_before - ticked)
-        return kept | (ticked - ticked_before) | ({new} if new else set())
+        ticked, before = set(self["shelves"].data), set(self.ticked_before)
+        return (set(held) - (before - ticked)) | (ticked - before) | ({new} if new else set())
+
+
+def _label(shelf: Shelf) -> str:
+    is_public = shelf.audience == Audience.EVERYONE
+    return shelf.name if is_public else f"{shelf.name} ({shelf.get_audience_display()})"
 
 
 def _initial(entry: Entry) -> dict[str, Any]:
@@ -102,7 +129,6 @@ def _initial(entry: Entry) -> dict[str, Any]:
         },
         "rating": f"{entry.rating:.2f}" if entry.rating else "",
         "shelves": shelves,
-        "ticked_before": shelves,
         "text": review.text if review else "",
         "has_spoilers": bool(review and review.has_spoilers),
     }

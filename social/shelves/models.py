@@ -37,13 +37,56 @@ def is_narrower(audience: str, than: str) -> bool:
     return Audience.values.index(audience) > Audience.values.index(than)
 
 
+def narrowest(*audiences: str) -> str:
+    return max(audiences, key=Audience.values.index)
+
+
+def narrower_than(audience: str) -> list[str]:
+    return Audience.values[Audience.values.index(audience) + 1 :]
+
+
+def wider_than(audience: str) -> list[str]:
+    return Audience.values[: Audience.values.index(audience)]
+
+
+# The shelves that everyone has: by key, the name and what puts an entry there.
+STANDARD = {
+    "all": (_("All"), Q()),
+    **{status.value: (status.label, Q(status=status)) for status in Status},
+    "liked": (_("Liked"), Q(is_liked=True)),
+    "reviewed": (_("Reviewed"), Q(review__isnull=False)),
+}
+
+
+class StandardShelf(models.Model):
+    """The audience of one of a member's `STANDARD` shelves. There is no row for Everyone."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="standard_shelves")
+    key = models.CharField(max_length=12)
+    audience = models.CharField(_("who sees it"), max_length=10, choices=Audience)
+
+    class Meta:
+        default_permissions = ()
+        verbose_name = _("standard shelf")
+        verbose_name_plural = _("standard shelves")
+        constraints = [
+            models.UniqueConstraint(fields=["member", "key"], name="one_standard_shelf_per_key")
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class Shelf(models.Model):
-    """One of a member's own, beside the three that `Status` gives everyone."""
+    """One of a member's own, beside the `STANDARD` ones."""
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="shelves")
     name = models.CharField(_("name"), max_length=MAX_SHELF_NAME)
     # The name, normalised so that every database agrees on which are the same.
     key = ExactCharField(max_length=160, editable=False)
+    audience = models.CharField(
+        _("who sees it"), max_length=10, choices=Audience, default=Audience.EVERYONE
+    )
 
     class Meta:
         verbose_name = _("shelf")
@@ -66,6 +109,10 @@ class Entry(models.Model):
     rating = models.DecimalField(_("rating"), max_digits=3, decimal_places=2, null=True, blank=True)
     audience = models.CharField(
         _("who sees it"), max_length=10, choices=Audience, default=Audience.EVERYONE
+    )
+    # What was chosen for this book alone. It outlasts the opening of a shelf.
+    own_audience = models.CharField(
+        max_length=10, choices=Audience, default=Audience.EVERYONE, db_default="everyone"
     )
     finished_on = models.DateField(_("finished"), null=True, blank=True)
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)

@@ -6,20 +6,23 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, TypedDict, Unpack
 
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import members
+from accounts import allowance, members
 from accounts.models import Member
 from core.errors import Conflict, Invalid
 from core.text import caseless, encodable, tidy, tidy_lines
 from core.transactions import atomic_write
 from shop.catalogue.models import Book
 from shop.reading.models import Place
+from social.shelves import audiences
 from social.shelves.browsing import on_shelf
 from social.shelves.models import (
     MAX_REVIEW,
     MAX_SHELF_NAME,
+    STANDARD,
     Audience,
     Entry,
     Finish,
@@ -27,11 +30,16 @@ from social.shelves.models import (
     Shelf,
     Status,
     is_narrower,
+    narrower_than,
+    narrowest,
+    wider_than,
 )
 from social.shelves.visibility import SAYS_SOMETHING
 
 MAX_BOOKS = 20_000
 MAX_SHELVES = 500
+REVIEWS_A_DAY = 100
+UNCONFIRMED_REVIEWS_A_DAY = 10
 RATINGS = [Decimal(quarters) / 4 for quarters in range(1, 21)]
 EARLIEST_FINISH = date(1900, 1, 1)
 
@@ -42,7 +50,7 @@ class Changes(TypedDict, total=False):
     status: str  # A `Status`, or "" for none.
     is_liked: bool
     rating: Decimal | None
-    audience: str
+    audience: str  # No wider than a shelf that holds the book.
     finished_on: date | None
     shelves: Collection[str]  # The names of all the member's own shelves that are to hold it.
 
@@ -62,20 +70,24 @@ def change_entry(
     values: dict[str, Any] = {name: value for name, value in changes.items() if name != "shelves"}
     if "audience" in changes or changes.get("status", Status.READ) != Status.READ:
         values["offered_at"] = None
-    shelves = _shelves_named(member, changes["shelves"]) if "shelves" in changes else None
-    held = set(entry.shelves.all()) if entry.pk and shelves is not None else set()
-    moves = shelves is not None and shelves != held
+    if "audience" in changes:
+        values["own_audience"] = changes["audience"]
+    held = set(entry.shelves.all()) if entry.pk else set()
+    shelves = _shelves_named(member, changes["shelves"]) if "shelves" in changes else held
+    moves, shown_to = shelves != held, entry.audience
     differing = {name for name, new in values.items() if getattr(entry, name) != new}
-    is_widened = is_narrower(entry.audience, than=values.get("audience", entry.audience))
-    is_news = not entry.pk or moves or is_widened or bool(differing - {"audience", "offered_at"})
     for name in differing:
         setattr(entry, name, values[name])
+    entry.audience = narrowest(entry.audience, audiences.limit_of(entry, shelves).audience)
+    is_widened = is_narrower(shown_to, than=entry.audience)
+    says_more = bool(differing - {"audience", "own_audience", "offered_at"})
+    is_news = not entry.pk or moves or is_widened or says_more
     if is_news:
         entry.changed_at = _not_after_now(at)
     if is_news or differing:
         entry.save()
     if moves:
-        entry.shelves.set(shelves or ())
+        entry.shelves.set(shelves)
     return entry
 
 
@@ -98,16 +110,32 @@ def mark(member: Member, book: Book, **changes: Unpack[Changes]) -> Entry | None
 
 
 @atomic_write
-def set_audience(member: Member, shelf: str, audience: str) -> int:
-    """For every book on the shelf with that key. Gives their number. None of it is news.
+def set_audience(
+    member: Member, key: str, audience: str, *, every_book: bool = False, every_shelf: bool = False
+) -> int:
+    """For the shelf with that key, its books and its later ones. None of it is news.
 
-    A whole library includes the imported rows that are yet to be shelved.
+    Gives the number of its books that stay more private: those that are so by themselves, unless
+    `every_book`, and those on a more private shelf, unless `every_shelf` sets all shelves alike.
     """
     _check({"audience": audience})
     members.lock(member)
-    if shelf == "all":
-        member.library_rows.update(audience=audience)
-    return member.entries.filter(on_shelf(shelf)).update(audience=audience, offered_at=None)
+    held = member.entries.filter(on_shelf(key))
+    before = _store_audience(member, key, audience)
+    if every_shelf:
+        member.shelves.update(audience=audience)
+        member.standard_shelves.exclude(key=key).delete()
+    if key == "all":  # With the imported rows that are yet to be shelved.
+        too_wide = Audience.values if every_book else wider_than(audience)
+        member.library_rows.filter(audience__in=too_wide).update(audience=audience)
+    if every_book:
+        held.update(audience=audience, own_audience=Audience.EVERYONE, offered_at=None)
+    else:
+        # A book that was more private than the shelf is not opened with it.
+        following = held.filter(audience__in=[before, *wider_than(narrowest(before, audience))])
+        following.update(audience=audience, offered_at=None)
+    audiences.narrow(member, held)
+    return held.filter(audience__in=narrower_than(audience)).count()
 
 
 @atomic_write
@@ -122,17 +150,31 @@ def remove_entry(member: Member, book: Book) -> None:
 
 @atomic_write
 def write_review(
-    member: Member, book: Book, text: str, *, has_spoilers: bool = False, at: datetime | None = None
+    member: Member,
+    book: Book,
+    text: str,
+    *,
+    has_spoilers: bool | None = None,
+    at: datetime | None = None,
 ) -> Review:
-    """Writes or rewrites the member's one review of the book. It keeps its likes and its date."""
+    """Writes or rewrites the member's one review of the book. It keeps its likes and its date.
+
+    `has_spoilers` stays as it is if left out. `at` dates a review that was written elsewhere,
+    which the daily limit does not refuse.
+    """
     text = review_text(text)
     if not text:
         raise Invalid(_("A review needs some text."))
     members.lock(member)
     entry, moment = _entry(member, book), _not_after_now(at)
     review = Review.objects.filter(entry=entry).first() if entry.pk else None
+    if has_spoilers is None:
+        has_spoilers = bool(review and review.has_spoilers)
     if review and (review.text, review.has_spoilers) == (text, has_spoilers):
         return review
+    if not (review or at):
+        _check_review_allowance(member)
+    entry.audience = narrowest(entry.audience, audiences.of_standard_shelves(member)["reviewed"])
     entry.changed_at = max(entry.changed_at, moment) if entry.pk else moment
     entry.save()
     review = review or Review(entry=entry, book=book, written_at=moment)
@@ -151,10 +193,15 @@ def delete_review(member: Member, book: Book) -> None:
 
 
 @atomic_write
-def make_shelf(member: Member, name: str) -> Shelf:
-    """Gives the shelf of that name, if the member has one already."""
+def make_shelf(member: Member, name: str, audience: str = Audience.EVERYONE) -> Shelf:
+    """Gives the shelf of that name, if the member has one already. That is never opened wider."""
+    _check({"audience": audience})
     members.lock(member)
-    return _shelves_named(member, [name]).pop()
+    shelf = _shelves_named(member, [name]).pop()
+    if is_narrower(audience, than=shelf.audience):
+        set_audience(member, str(shelf.pk), audience)
+        shelf.audience = audience
+    return shelf
 
 
 @atomic_write
@@ -169,7 +216,7 @@ def rename_shelf(shelf: Shelf, name: str) -> None:
 
 @atomic_write
 def delete_shelf(shelf: Shelf) -> None:
-    """Its books stay in the member's library."""
+    """Its books stay in the member's library, as private as they are."""
     members.lock(shelf.member)
     Shelf.objects.filter(pk=shelf.pk).delete()
 
@@ -207,6 +254,29 @@ def _check(changes: Changes) -> None:
         raise Invalid(_("The day you finished lies between 1900 and today."))
 
 
+def _check_review_allowance(member: Member) -> None:
+    limit, rule = REVIEWS_A_DAY, _("You can write %(limit)d reviews a day.")
+    if not member.is_confirmed:
+        limit = UNCONFIRMED_REVIEWS_A_DAY
+        rule = _("Until your email address is confirmed, you can write %(limit)d reviews a day.")
+    recent = member.entries.filter(review__written_at__gt=timezone.now() - allowance.DAY)
+    written = list(recent.values_list("review__written_at", flat=True))
+    allowance.check(written, wanted=1, limit=limit, rule=rule % {"limit": limit})
+
+
+def _store_audience(member: Member, key: str, audience: str) -> str:
+    """Gives the one that the shelf had."""
+    if key not in STANDARD:
+        shelf = get_object_or_404(member.shelves, pk=key)
+        member.shelves.filter(pk=key).update(audience=audience)
+        return shelf.audience
+    before = audiences.of_standard_shelves(member)[key]
+    member.standard_shelves.filter(key=key).delete()
+    if audience != Audience.EVERYONE:
+        member.standard_shelves.create(key=key, audience=audience)
+    return before
+
+
 def _not_after_now(at: datetime | None) -> datetime:
     now = timezone.now()
     return min(at or now, now)
@@ -218,12 +288,13 @@ def _entry(member: Member, book: Book) -> Entry:
         return entry
     if member.entries.count() >= MAX_BOOKS:
         raise Conflict(_("Your shelves hold at most %d books.") % MAX_BOOKS)
-    return Entry(member=member, book=book)
+    return Entry(member=member, book=book, audience=audiences.of_new_books(member))
 
 
 def _unless_blank(entry: Entry) -> Entry | None:
     """A narrower audience is worth keeping: the member's next click must not be public."""
-    if entry.audience != Audience.EVERYONE or Entry.objects.filter(SAYS_SOMETHING, pk=entry.pk):
+    is_hidden = is_narrower(entry.audience, than=audiences.of_new_books(entry.member))
+    if is_hidden or Entry.objects.filter(SAYS_SOMETHING, pk=entry.pk):
         return entry
     remove_entry(entry.member, entry.book)
     return None

@@ -16,16 +16,17 @@ from core.errors import Invalid
 from core.pages import redirect_back, refusals_on, showing_refusals
 from core.tables.downloads import table_response
 from shop.catalogue.models import Book
-from social.libraries.models import WAITING
-from social.shelves import browsing, exporting, shelving
-from social.shelves.forms import EntryForm, MarkForm
-from social.shelves.models import MAX_SHELF_NAME, Audience
+from social.libraries.models import KEPT_REVIEW, WAITING
+from social.shelves import audiences, browsing, exporting, shelving
+from social.shelves.forms import EntryForm, MarkForm, RenameShelfForm
+from social.shelves.models import MAX_SHELF_NAME, Audience, Entry, is_narrower
 
 PER_PAGE = 30
 OFFERS = 3
 
 
 @public_page
+@never_cache
 def shelves(request: HttpRequest, username: str) -> HttpResponse:
     viewer = signed_in(request)
     owner = browsing.owner_for(viewer, username)
@@ -51,9 +52,18 @@ def shelves(request: HttpRequest, username: str) -> HttpResponse:
         "sort": sort,
         "sorts": [(key, name) for key, (name, _order) in browsing.SORTS.items()],
         "page": pages.get_page(request.GET.get("page")),
-        "waiting": owner.library_rows.filter(state__in=WAITING).count() if owner == viewer else 0,
-        "offered": offered[:OFFERS] if owner == viewer else [],
     }
+    if owner == viewer:
+        private_books = owner.entries.exclude(audience=Audience.EVERYONE)
+        others = [*standard[1:], *own] if tab.key == "all" else []
+        context |= {
+            "waiting": owner.library_rows.filter(state__in=WAITING).count(),
+            "offered": offered[:OFFERS],
+            "audience": Audience(str(tab.audience)),
+            "has_private_books": private_books.filter(browsing.on_shelf(tab.key)).exists(),
+            "private_shelves": [each for each in others if each.audience != Audience.EVERYONE],
+            "rename": RenameShelfForm(initial={"name": tab.name}, auto_id=False),
+        }
     return render(request, "social/shelves/shelves.html", context)
 
 
@@ -72,7 +82,8 @@ def export(request: MemberRequest) -> HttpResponseBase:
 def make_shelf(request: MemberRequest) -> HttpResponse:
     if request.method == "POST":
         with showing_refusals(request):
-            shelf = shelving.make_shelf(request.user, request.POST.get("name", ""))
+            audience = request.POST.get("audience", Audience.EVERYONE)
+            shelf = shelving.make_shelf(request.user, request.POST.get("name", ""), audience)
             return redirect(f"{_shelves_url(request.user)}?shelf={shelf.pk}")
     return redirect(_shelves_url(request.user))
 
@@ -85,9 +96,10 @@ def change_shelf(request: MemberRequest, pk: int) -> HttpResponse:
             messages.success(request, _("The shelf is deleted. Its books are still under All."))
         return redirect(_shelves_url(request.user))
     shelf = get_object_or_404(request.user.shelves, pk=pk)
-    if request.method == "POST":
+    form = RenameShelfForm(request.POST, initial={"name": shelf.name})
+    if request.method == "POST" and form.has_changed():
         with showing_refusals(request):
-            shelving.rename_shelf(shelf, request.POST.get("name", ""))
+            shelving.rename_shelf(shelf, form["name"].data or "")
     return redirect(f"{_shelves_url(request.user)}?shelf={pk}")
 
 
@@ -95,15 +107,22 @@ def change_shelf(request: MemberRequest, pk: int) -> HttpResponse:
 def set_audience(request: MemberRequest, key: str) -> HttpResponse:
     if request.method == "POST":
         with showing_refusals(request):
+            audience = request.POST.get("audience", "")
             count = shelving.set_audience(
-                request.user, key, audience := request.POST.get("audience", "")
+                request.user,
+                key,
+                audience,
+                every_book="every_book" in request.POST,
+                every_shelf=key == "all" and "every_shelf" in request.POST,
             )
-            said = ngettext(
-                "Who sees %(count)s book: %(who)s.", "Who sees %(count)s books: %(who)s.", count
-            )
-            messages.success(
-                request, said % {"count": f"{count:,}", "who": Audience(audience).label}
-            )
+            said = _("Who sees this shelf: %(who)s.") % {"who": Audience(audience).label}
+            if count:
+                said += " " + ngettext(
+                    "%(count)s book here stays more private, as it or another shelf is set.",
+                    "%(count)s books here stay more private, as they or other shelves are set.",
+                    count,
+                ) % {"count": f"{count:,}"}
+            messages.success(request, said)
     return redirect_back(request, _shelves_url(request.user))
 
 
@@ -115,7 +134,8 @@ def mark(request: MemberRequest, sku: str) -> HttpResponse:
         with showing_refusals(request):
             if not form.is_valid():
                 raise Invalid(_("That is not a status, rating or audience that can be chosen."))
-            shelving.mark(request.user, book, **form.changes())
+            entry = shelving.mark(request.user, book, **form.changes())
+            _say_if_limited(request, entry, form.cleaned_data["audience"])
     return redirect_back(request, _page_of(book, request.user))
 
 
@@ -131,16 +151,30 @@ def edit_entry(request: MemberRequest, sku: str) -> HttpResponse:
     form = EntryForm(request.POST if request.method == "POST" else None, member, book, entry)
     if form.is_valid():
         with refusals_on(form):
-            form.save()
-            messages.success(request, _("Your shelves are up to date."))
+            saved = form.save()
+            said = _("Your shelves are up to date.")
+            if saved and saved.audience != Audience.EVERYONE:
+                said += " " + _("Who sees it: %(who)s.") % {"who": saved.get_audience_display()}
+            messages.success(request, said)
+            _say_if_limited(request, saved, form.changes.get("audience"))
             return redirect_back(request, _page_of(book, member))
     context = {
         "book": book,
         "entry": entry,
         "form": form,
+        "kept": member.library_rows.filter(KEPT_REVIEW, chosen=book),
         "next": request.POST.get("next") or request.GET.get("next", ""),
     }
     return render(request, "social/shelves/entry.html", context)
+
+
+def _say_if_limited(request: HttpRequest, entry: Entry | None, wanted: str | None) -> None:
+    if entry and wanted and is_narrower(entry.audience, than=wanted):
+        limit = audiences.limit_of(entry, entry.shelves.all())
+        said = _("The book stays at “%(who)s”, because it is on “%(shelf)s”.")
+        messages.warning(
+            request, said % {"who": entry.get_audience_display(), "shelf": limit.shelf}
+        )
 
 
 def _shelves_url(member: Member) -> str:

@@ -27,10 +27,10 @@ def test_a_library_is_sent_and_followed_to_its_end(api, ann, bob, send, make_boo
     assert api(bob)("GET", "/library-import").status_code == 404
 
 
-def test_an_import_is_stopped_once(api, ann, send):
+def test_an_import_is_stopped_and_a_repeat_is_no_error(api, ann, send):
     send(goodreads("Kim"))
     assert api(ann)("POST", "/library-import/stop").json()["stage"] == "cancelled"
-    assert api(ann)("POST", "/library-import/stop").status_code == 409
+    assert api(ann)("POST", "/library-import/stop").status_code == 200
 
 
 def test_a_file_that_is_no_export_is_refused(ann, send):

@@ -199,7 +199,9 @@ def test_hiding_a_whole_library_hides_the_books_that_arrive_later(bring, make_bo
 def test_a_second_editions_review_is_not_dropped_in_silence(bring, emma):
     job = bring(goodreads(EMMA, EMMA, EMMA | {"My Review": "Better the second time."}))
     assert Review.objects.get().text == "Handsome."
-    assert job.remarks == [[4, "Emma: Its review is left out, since you have one of this book."]]
+    assert LibraryRow.objects.get().review == "Better the second time."
+    [[line, remark]] = job.remarks
+    assert line == 4 and "the imported one is kept aside" in remark
 
 
 def test_rows_without_an_isbn_are_never_one_book_for_that(bring, emma):

@@ -7,7 +7,9 @@ from django.utils import timezone
 
 from accounts.models import Member
 from core.errors import Invalid
+from shop.models import Book
 from social.management.commands import import_likes as command
+from social.shelves import shelving
 from social.shelves.models import Audience, Entry, Status
 
 
@@ -81,3 +83,11 @@ def test_a_guessed_encoding_is_told(make_book, tmp_path):
     (file := tmp_path / "likes.csv").write_text("member,sku\nann,café\n", encoding="cp1252")
     call_command("import_likes", file, stdout=(said := StringIO()))
     assert "The file is not UTF-8, and is read as" in said.getvalue()
+
+
+@pytest.mark.parametrize(("shelf", "of_a"), [("liked", "only-me"), ("all", "everyone")])
+def test_a_like_takes_the_audience_of_its_members_shelf(import_likes, ann, shelf, of_a):
+    shelving.set_audience(ann, shelf, "only-me")
+    shelving.mark(ann, Book.objects.get(sku="a"), status="read", audience="everyone")
+    import_likes("member,sku\nann,a\nann,b\n")
+    assert dict(ann.entries.values_list("book__sku", "audience")) == {"a": of_a, "b": "only-me"}

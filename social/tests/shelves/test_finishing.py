@@ -1,7 +1,7 @@
-import lxml.html
 import pytest
 from django.utils import timezone
 
+from core.tests.browser_forms import open_form
 from shop.reading.models import Place
 from shop.reading.signals import book_finished
 from social.shelves import shelving
@@ -87,9 +87,19 @@ def test_beat_leaves_a_choice_made_meanwhile(ann, book, finish, unheard, is_remo
 
 def test_a_form_opened_just_before_the_finish_arrives_undoes_nothing(ann, book, finish, browser_of):
     client = browser_of(ann)
-    (shown,) = lxml.html.fromstring(client.get("/books/a/shelve/").text).xpath("//main//form")
+    shown = open_form(client, "/books/a/shelve/")
     finish()
     shelving.write_review(ann, book, "From another tab.")
-    client.post("/books/a/shelve/", dict(shown.form_values()) | {"rating": "4.00"})
+    client.post("/books/a/shelve/", shown | {"rating": "4.00"})
     kept = Entry.objects.values_list("status", "finished_on", "rating", "review__text").get()
     assert kept == ("read", timezone.localdate(), 4, "From another tab.")
+
+
+@pytest.mark.parametrize("was_reading", [False, True])
+def test_a_private_read_shelf_covers_a_finished_book(ann, book, finish, browser_of, was_reading):
+    shelving.set_audience(ann, "read", "only-me")
+    if was_reading:
+        shelving.mark(ann, book, status="reading")
+    finish()
+    assert Entry.objects.values_list("status", "audience").get() == ("read", "only-me")
+    assert "Share it" not in browser_of(ann).get("/books/a/").text

@@ -176,14 +176,14 @@ def test_a_whole_shelf_changes_its_audience_and_keeps_its_dates(
     assert "An audience is one of" in browser_of(ann).post(url, follow=True).text
     assert set(audiences.all()) == {"everyone"}
     page = browser_of(ann).post(url, {"audience": "only-me"}, follow=True)
-    assert "Who sees 1 book: Only me." in page.text
+    assert "Who sees this shelf: Only me." in page.text
     assert list(audiences.all()) == ["only-me", "everyone", "everyone"]
     for key, status in [("nonsense", 404), ("read", 204)]:
         assert (
             api(ann)("PUT", f"/shelves/{key}/audience", {"audience": "followers"}).status_code
             == status
         )
-    assert list(audiences.all()) == ["followers", "followers", "everyone"]
+    assert list(audiences.all()) == ["only-me", "followers", "everyone"]
 
 
 def test_the_export_holds_ones_own_books_and_no_formula(ann, book, review, browser_of):

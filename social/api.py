@@ -53,7 +53,10 @@ def _circle(request: TokenRequest, circle: str, window: Window) -> dict[str, Any
 
 @router.get("/people/{username}", response=MemberOut, auth=TOKEN_OPTIONAL)
 def get_profile(request: HttpRequest, username: str) -> Member:
-    return owner_for(viewer_of(request), username)
+    viewer = viewer_of(request)
+    member = owner_for(viewer, username)
+    member.bio = circles.bio_for(viewer, member)
+    return member
 
 
 @router.get("/following", response=EdgeList)

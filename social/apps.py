@@ -8,4 +8,5 @@ class SocialConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("social.shelves.finishing")  # It listens to the reader.
+        import_module("social.reviews.liking")  # It and `graph` hear of confirmed members.
         import_module("social.reviews.reporting")  # It registers what can be reported.

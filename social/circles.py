@@ -19,6 +19,10 @@ def visible_to(viewer: Member | None) -> QuerySet[Member]:
     )
 
 
+def bio_for(viewer: Member | None, member: Member) -> str:
+    return member.bio if member.is_confirmed or member == viewer else ""
+
+
 def is_open_to(viewer: Member | None, member: Member) -> bool:
     """Whether the viewer may see the people around this member."""
     if not member.is_private or member == viewer:
@@ -85,6 +89,6 @@ def blocked_by(member: Member) -> QuerySet[Member]:
 
 def _shows_follows_to(viewer: Member | None) -> Q:
     if viewer is None:
-        return Q(is_private=False)
+        return Q(is_private=False, is_confirmed=True)
     followed = Follow.objects.filter(follower=viewer).values("followed")
-    return Q(is_private=False) | Q(pk=viewer.pk) | Q(pk__in=followed)
+    return Q(pk=viewer.pk) | Q(Q(is_private=False) | Q(pk__in=followed), is_confirmed=True)

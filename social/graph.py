@@ -1,9 +1,10 @@
 """Following and blocking. SQL decides; `social.edges` mirrors it after each commit."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import Q
-from django.dispatch import Signal
+from django.dispatch import Signal, receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,7 +13,7 @@ from accounts.models import Member
 from core import sql
 from core.errors import Conflict, Forbidden, Invalid
 from core.transactions import after_commit, atomic_write
-from social import edges, fading
+from social import edges, fading, standing
 from social.models import Block, Follow, FollowRequest
 
 MAX_WEIGHT = 10.0
@@ -141,6 +142,15 @@ def remove_members(ids: Collection[int]) -> None:
     touched = {pk for pair in follows.values_list("follower_id", "followed_id") for pk in pair}
     follows.delete()
     after_commit(edges.forget, list({*touched, *ids}))
+    after_commit(standing.forget)
+
+
+@receiver(members.member_confirmed)
+def _count_their_follows(member: Member, **signal: Any) -> None:
+    follows = Follow.objects.filter(Q(follower=member) | Q(followed=member))
+    if touched := {pk for pair in follows.values_list("follower_id", "followed_id") for pk in pair}:
+        after_commit(edges.forget, list(touched))
+        after_commit(standing.forget)
 
 
 def is_blocked(one: Member, other: Member) -> bool:

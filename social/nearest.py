@@ -5,6 +5,7 @@ a missing one nor an outage makes the work grow with anyone's followers.
 
 The string is for other people's walks, so it holds the follows that were strongest as they began.
 Were it to go by messages, an old follow that turned up in a list would show whom one writes to.
+Unconfirmed members are left out, or a crowd of them could push everyone else from it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -32,6 +33,7 @@ Edges = NDArray[np.void]
 ONE_WAY = """
     SELECT {near}, {far}, {is_outgoing} AS is_outgoing, {strength}, {since} AS began
     FROM social_follow {by_index} WHERE {near} = %s
+    AND (SELECT is_confirmed FROM accounts_member WHERE accounts_member.id = {far})
     ORDER BY {strength} DESC, {far} DESC LIMIT {limit}"""
 # Outgoing, then incoming.
 INDEXES = {"strength": ("follows_out", "follows_in"), "first_strength": ("began_out", "began_in")}

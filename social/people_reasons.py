@@ -20,7 +20,8 @@ THROUGH_FOLLOWED = """
         JOIN social_follow theirs {by_pair}
             ON theirs.{known} = mine.followed_id AND theirs.{person} IN ({people})
         JOIN accounts_member known ON known.id = mine.followed_id
-        WHERE mine.follower_id = %s AND known.is_active AND NOT known.is_private
+        WHERE mine.follower_id = %s
+        AND known.is_active AND known.is_confirmed AND NOT known.is_private
         GROUP BY theirs.{person}
     ) shared JOIN accounts_member named ON named.id = shared.first_id"""
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import cast
 
 import numpy as np
-from django.db.models import Count, Max, Min, QuerySet
+from django.db.models import Count, Max, Min, Q, QuerySet
 from numpy.typing import NDArray
 from redis import RedisError
 
@@ -63,12 +63,12 @@ def _kept(key: Expiring, measure: Callable[[], bytes]) -> bytes:
     return value
 
 
-def _private() -> QuerySet[Member]:
-    return Member.objects.filter(is_private=True)
+def _hidden() -> QuerySet[Member]:
+    return Member.objects.filter(Q(is_private=True) | Q(is_active=False) | Q(is_confirmed=False))
 
 
 def _count_followers() -> bytes:
-    public = Follow.objects.exclude(follower__in=_private()).exclude(followed__in=_private())
+    public = Follow.objects.exclude(follower__in=_hidden()).exclude(followed__in=_hidden())
     counted = public.values("followed_id").annotate(followers=Count("pk"))
     best = counted.order_by("-followers", "followed_id")[:50]
     return json.dumps([row["followed_id"] for row in best]).encode()
@@ -84,7 +84,7 @@ def _measure_activity() -> bytes:
     if follows > LATEST_FOLLOWS / 2:  # There may be more than were read.
         follows = Follow.objects.all()[: int(longest / HALF_LIFE_SHARE)].count()
     worth = 2 ** (-later / max(follows * HALF_LIFE_SHARE, shortest))
-    public = ~np.isin(pairs, list(_private().values_list("pk", flat=True))).any(axis=1)
+    public = ~np.isin(pairs, list(_hidden().values_list("pk", flat=True))).any(axis=1)
     members, places = np.unique(pairs[public].ravel(), return_inverse=True)
     found = np.empty(len(members), ACTIVE)
     if len(members):
@@ -94,7 +94,9 @@ def _measure_activity() -> bytes:
 
 
 def _latest_follows() -> list[tuple[int, int, float]]:
-    follows = Follow.objects.values_list("follower_id", "followed_id", "since")
+    # Follows by the unconfirmed do not even age the others.
+    counted = Follow.objects.exclude(follower__in=Member.objects.filter(is_confirmed=False))
+    follows = counted.values_list("follower_id", "followed_id", "since")
     latest = list(follows.order_by("-since")[:LATEST_FOLLOWS])
     if len(latest) == LATEST_FOLLOWS and latest[-1][2] == latest[LATEST_FOLLOWS // 2][2]:
         # An import without times. Its last rows say nothing, so it is sampled evenly.

@@ -18,7 +18,7 @@ CHECKED_AT_A_TIME = 80
 
 STRANGERS = f"""
     SELECT id, is_private FROM accounts_member person
-    WHERE id IN ({{ids}}) AND id <> {{viewer}} AND is_active
+    WHERE id IN ({{ids}}) AND id <> {{viewer}} AND is_active AND is_confirmed
     AND {walk.NO_BLOCK} AND NOT {walk.IS_FOLLOWED}
     AND NOT EXISTS (SELECT 1 FROM social_followrequest
         WHERE follower_id = {{viewer}} AND followed_id = person.id)

@@ -3,6 +3,7 @@ from collections.abc import Callable
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -39,7 +40,9 @@ def people(request: HttpRequest) -> HttpResponse:
         found = circles.visible_to(None).in_bulk(ids)
         context["popular"] = [found[pk] for pk in ids if pk in found]
     elif name := naming.typed_name(request.GET.get("name", "")):
-        named = circles.visible_to(viewer).filter(naming.name_holds(name)).order_by("username")
+        # An unconfirmed member is found only by someone who knows their username.
+        is_found = (naming.name_holds(name) & Q(is_confirmed=True)) | Q(username__iexact=name)
+        named = circles.visible_to(viewer).filter(is_found).order_by("username")
         context.update(name=name, named=named[:24])
     else:
         context.update(
@@ -56,6 +59,7 @@ def people(request: HttpRequest) -> HttpResponse:
 def profile(request: HttpRequest, username: str) -> HttpResponse:
     member, viewer = active_member(username), signed_in(request)
     context: dict[str, object] = {"member": member, "is_self": member == viewer}
+    context["bio"] = circles.bio_for(viewer, member)
     if viewer and viewer != member:
         if graph.is_blocked(viewer, member):
             if not Block.objects.filter(blocker=viewer, blocked=member).exists():

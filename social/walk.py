@@ -32,8 +32,8 @@ NO_BLOCK = """
 IS_FOLLOWED = """
     EXISTS (SELECT 1 FROM social_follow WHERE follower_id = {viewer} AND followed_id = person.id)"""
 PASSABLE = f"""
-    SELECT id FROM accounts_member person WHERE id IN ({{ids}}) AND is_active AND {NO_BLOCK}
-    AND (NOT is_private OR {IS_FOLLOWED})"""
+    SELECT id FROM accounts_member person WHERE id IN ({{ids}}) AND is_active AND is_confirmed
+    AND {NO_BLOCK} AND (NOT is_private OR {IS_FOLLOWED})"""
 
 
 @dataclass(frozen=True)

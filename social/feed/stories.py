@@ -96,8 +96,8 @@ def feed_of(viewer: Member, before: Cursor | None = None, size: int = STORIES) -
 def _newest_of_each(viewer: Member, before: Cursor | None) -> list[Cursor]:
     """Where each followed member's next story is: one or two steps into an index for each."""
     # Following someone rules out a block. `shown_to` still has the last word on each entry.
-    is_active = Exists(Member.objects.filter(pk=OuterRef("followed"), is_active=True))
-    follows = Follow.objects.filter(is_active, follower=viewer)
+    counted = Member.objects.filter(pk=OuterRef("followed"), is_active=True, is_confirmed=True)
+    follows = Follow.objects.filter(Exists(counted), follower=viewer)
     closest = follows.order_by("-strength", "-followed")[:MOST_FOLLOWED]
     shared = visibility.shared_with_followers().filter(member=OuterRef("followed"))
     if before is None:

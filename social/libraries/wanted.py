@@ -8,6 +8,7 @@ from django.db.models import Count, Min, Q, QuerySet
 from core.batches import batched
 from social.libraries.models import WAITING, LibraryRow, State
 from social.shelves.models import Status
+from social.shelves.visibility import COUNTS
 
 
 class Wanted(NamedTuple):
@@ -21,7 +22,7 @@ class Wanted(NamedTuple):
 
 def ranking() -> QuerySet[LibraryRow, Any]:
     return (
-        LibraryRow.objects.filter(state__in=WAITING, member__is_active=True)
+        LibraryRow.objects.filter(COUNTS, state__in=WAITING)
         .values("work")
         .annotate(
             members=Count("member", distinct=True),

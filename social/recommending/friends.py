@@ -14,7 +14,8 @@ LATEST = 200
 THEIR_BOOKS = f"""
     SELECT entry.book_id, entry.member_id, entry.is_liked OR entry.rating >= {LIKED_FROM_STARS}
     FROM social_follow follow
-    JOIN accounts_member friend ON friend.id = follow.followed_id AND friend.is_active
+    JOIN accounts_member friend ON friend.id = follow.followed_id
+        AND friend.is_active AND friend.is_confirmed
     JOIN social_entry entry ON entry.member_id = follow.followed_id
     WHERE follow.follower_id = %s AND follow.followed_id IN ({{friends}})
     AND entry.audience <> '{Audience.ONLY_ME}'

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from django.conf import settings
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 from django.utils import timezone
 
 from accounts.models import Member
@@ -55,7 +55,9 @@ def _last_build() -> dict[str, str | float]:
 
 def _fingerprint() -> str:
     """Changes with what the model is made of, and daily for whatever it misses."""
-    hidden = Member.objects.filter(Q(is_private=True) | Q(is_active=False))
+    # A mere sign-up is no reason to build again.
+    is_waiting = Q(Exists(Entry.objects.filter(LIKED, member=OuterRef("pk"))), is_confirmed=False)
+    hidden = Member.objects.filter(Q(is_private=True) | Q(is_active=False) | is_waiting)
     return repr(
         [
             timezone.localdate(),

@@ -1,6 +1,8 @@
 """Liking a review."""
 
-from django.dispatch import Signal
+from typing import Any
+
+from django.dispatch import Signal, receiver
 from django.http import Http404
 from django.utils.translation import gettext as _
 
@@ -39,3 +41,9 @@ def like(liker: Member, review: Review) -> None:
 @atomic_write
 def unlike(liker: Member, review: Review) -> None:
     ReviewLike.objects.filter(review=review, member=liker).update(is_withdrawn=True)
+
+
+@receiver(members.member_confirmed)
+def _tell_of_their_likes(member: Member, **signal: Any) -> None:
+    """The authors could not see these until now."""
+    member.review_likes.filter(is_withdrawn=False).update(awaits_notice=True)

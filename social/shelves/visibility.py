@@ -9,10 +9,12 @@ from shop.catalogue.models import Book
 from social.models import Block, Follow
 from social.shelves.models import Audience, Entry, Review, ReviewLike
 
+# What an unconfirmed or deactivated member has done is shown to nobody else, and never counted.
+COUNTS = Q(member__is_active=True, member__is_confirmed=True)
 # A private member's "everyone" is their followers.
-PUBLIC = Q(audience=Audience.EVERYONE, member__is_private=False, member__is_active=True)
+PUBLIC = Q(audience=Audience.EVERYONE, member__is_private=False) & COUNTS
 # What a follower sees of the members they follow.
-SHARED = ~Q(audience=Audience.ONLY_ME) & Q(member__is_active=True)
+SHARED = ~Q(audience=Audience.ONLY_ME) & COUNTS
 # An entry without any of these only remembers a choice of audience, or has lost its one shelf.
 SAYS_SOMETHING = (
     ~Q(status="")
@@ -35,7 +37,7 @@ def shown_to(viewer: Member | None) -> QuerySet[Entry]:
 
 
 def shared_with_followers() -> QuerySet[Entry]:
-    """`shown_to`, for a caller who knows that the viewer follows their active owner."""
+    """`shown_to`, for a caller who knows that the viewer follows their owner, who `COUNTS`."""
     # As a join, MySQL may start from the books rather than from one member's newest entries.
     is_listed = Exists(Book.objects.listed().filter(pk=OuterRef("book")))
     return Entry.objects.exclude(audience=Audience.ONLY_ME).filter(is_listed, SAYS_SOMETHING)
@@ -47,12 +49,14 @@ def reviews_for(viewer: Member | None) -> QuerySet[Review]:
 
 def likes_for(viewer: Member | None) -> QuerySet[ReviewLike]:
     """A private member's like shows to their followers, and to the author whom it was meant for."""
-    likes = ReviewLike.objects.filter(is_withdrawn=False, member__is_active=True)
+    likes = ReviewLike.objects.filter(is_withdrawn=False)
     is_open = Q(member__is_private=False)
     if viewer is None:
-        return likes.filter(is_open)
-    is_known = Q(member=viewer) | Q(member__in=_followed(viewer)) | Q(review__entry__member=viewer)
-    return likes.filter(is_open | is_known, _is_not_estranged(viewer))
+        return likes.filter(COUNTS, is_open)
+    is_known = Q(member__in=_followed(viewer)) | Q(review__entry__member=viewer)
+    return likes.filter(
+        Q(member=viewer) | (COUNTS & (is_open | is_known)), _is_not_estranged(viewer)
+    )
 
 
 def _may_see(viewer: Member | None, entry: str = "") -> Q:

@@ -29,7 +29,7 @@ class Command(BaseCommand):
             raise CommandError(f"--top must be from 1 to {books.LONGEST}.")
         members = list(Member.objects.filter(is_active=True).order_by("pk"))
         try:
-            with replacing(out) as file:
+            with replacing(out, mode=0o600) as file:  # Reasons name purchases and views.
                 if kind == "books":
                     refreshing.refresh()
                 else:

@@ -87,6 +87,7 @@ def test_recommend_writes_the_lists_that_pages_show(shop, ann, bob, like, listed
 
     assert rows("books") == [[str(n), *pair] for n, pair in enumerate(listed(ann, 2).items(), 1)]
     assert rows("books")[0][1] == "reef"
+    assert out.stat().st_mode & 0o077 == 0
     assert rows("people")[0] == ["1", "bob", "Follows you"]
 
 

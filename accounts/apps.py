@@ -14,3 +14,4 @@ class AccountsConfig(AppConfig):
     def ready(self) -> None:
         for part in ("profiles", "roles"):
             import_module(f"accounts.reports.{part}")
+        import_module("accounts.two_factor.admin")

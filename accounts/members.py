@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from allauth.account.adapter import get_adapter
 from allauth.account.models import EmailAddress
 from django.core.exceptions import ValidationError
 from django.dispatch import Signal
@@ -38,9 +39,13 @@ def change_profile(member: Member, changes: Mapping[str, str | bool]) -> None:
 @atomic_write
 def set_email(member: Member, email: str) -> None:
     """For staff. The earlier address at once stops working for sign-in and password resets."""
+    lock(member)
     member.email = email
     member.save(update_fields=["email"])
-    EmailAddress.objects.filter(user=member).delete()
+    earlier = EmailAddress.objects.filter(user=member)
+    if old := earlier.filter(primary=True).exclude(email=email).first():
+        get_adapter().send_notification_mail("account/email/email_changed", member, email=old.email)
+    earlier.delete()
     if email:
         EmailAddress.objects.create(user=member, email=email, primary=True)
 

@@ -1,6 +1,8 @@
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 
+from allauth.mfa.models import Authenticator
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import RegexValidator
 from django.db import models
@@ -78,6 +80,19 @@ class Member(AbstractUser):
         """Unchanged in the first, so that sessions older than epochs stay good."""
         return f"{signature}.{self.session_epoch}" if self.session_epoch else signature
 
+    @cached_property
+    def lacks_two_factor(self) -> bool:
+        """On the staff without it, though the owner requires it. They then have no permission."""
+        if not (self.is_staff or self.is_superuser):
+            return False
+        return Member.objects.filter(lacks_two_factor(), pk=self.pk).exists()
+
+    def has_perm(self, perm: str, obj: models.Model | None = None) -> bool:
+        return super().has_perm(perm, obj) and not self.lacks_two_factor
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return super().has_module_perms(app_label) and not self.lacks_two_factor
+
     def may_as_staff(self, permission: str) -> bool:
         """For what staff may do beyond other members, on a route that is open to both."""
         return self.is_staff and allow(self.token_scopes, STAFF) and self.has_perm(permission)
@@ -86,6 +101,31 @@ class Member(AbstractUser):
     def palette(self) -> int:
         """Which of the stylesheet's colour pairs the member's initial is drawn in."""
         return zlib.crc32(self.username.encode()) % 10
+
+
+class SignInPolicy(models.Model):
+    """One row, written through `accounts.two_factor.services`."""
+
+    staff_need_two_factor = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("two-factor sign-in")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self._meta.verbose_name)
+
+
+def uses_two_factor() -> models.Exists:
+    """For a query of members."""
+    apps = Authenticator.objects.filter(type=Authenticator.Type.TOTP)
+    return models.Exists(apps.filter(user=models.OuterRef("pk")))
+
+
+def lacks_two_factor() -> models.Q:
+    """For a query of staff: the owner requires it, and they have not turned it on."""
+    is_required = models.Exists(SignInPolicy.objects.filter(staff_need_two_factor=True))
+    return models.Q(is_required, ~uses_two_factor())
 
 
 class ApiToken(models.Model):

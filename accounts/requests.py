@@ -38,6 +38,8 @@ def viewer_of(request: HttpRequest) -> Member | None:
 
 
 def require_staff(member: Member, *permissions: str) -> None:
+    if member.lacks_two_factor:
+        raise Forbidden(_("Staff need two-factor sign-in. Turn it on in Settings."))
     if not (member.is_staff and member.has_perms(permissions)):
         raise Forbidden(_("This is for staff who have the permission."))
     scopes.require(member.token_scopes, scopes.STAFF)

@@ -1,11 +1,12 @@
 """API tokens. Only a hash is stored; the secret is too random to need a slow one."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from accounts import members
@@ -33,17 +34,23 @@ NOTE_USE = f"UPDATE {ApiToken._meta.db_table} SET used_at = %s WHERE id = %s"
 
 
 def issue(
-    member: Member, *, name: str = "", scopes: Iterable[str] = (ALL,), days: int | None = None
+    member: Member,
+    *,
+    name: str = "",
+    scopes: Iterable[str] = (ALL,),
+    days: int | None = None,
+    key: str = "",
 ) -> str:
     """Without `days`, it lasts until it is revoked."""
     name = name_within(MAX_TOKEN_NAME, name)
     if days is not None and not 1 <= days <= MAX_DAYS:
         raise Invalid(_("A token lasts from 1 to %(limit)d days.") % {"limit": MAX_DAYS})
-    secret = PREFIX + secrets.token_urlsafe(32)
+    hint = PREFIX + secrets.token_urlsafe(6)[:6]
+    secret = _secret(hint, key or secrets.token_urlsafe(32))
     ApiToken.objects.create(
         member=member,
         digest=digest(secret),
-        hint=secret[:9],
+        hint=hint,
         name=name,
         scopes=written(scopes),
         expires_at=timezone.now() + timedelta(days) if days else None,
@@ -52,13 +59,27 @@ def issue(
 
 
 @atomic_write
-def issue_own(member: Member, *, name: str, scopes: Iterable[str], days: int | None) -> str:
-    """For members themselves, who unlike the site's owner have a limit."""
+def issue_own(
+    member: Member, *, name: str, scopes: Collection[str], days: int | None, key: str = ""
+) -> str:
+    """For members themselves, who unlike the site's owner have a limit.
+
+    The same request with the same `key`, as after a double click, gets the same token again.
+    """
+    key = key and repr([key, name, written(scopes), days])
     members.lock(member)
     member.tokens.filter(expires_at__lte=timezone.now()).delete()
+    for token in member.tokens.all():
+        if digest(secret := _secret(token.hint, key)) == token.digest:
+            return secret
     if member.tokens.count() >= MAX_OWN:
         raise Conflict(_("You can have %(limit)d tokens. Revoke one first.") % {"limit": MAX_OWN})
-    return issue(member, name=name, scopes=scopes, days=days)
+    return issue(member, name=name, scopes=scopes, days=days, key=key)
+
+
+def _secret(hint: str, key: str) -> str:
+    """The key is not stored. The hint is random, so a revoked token is never made again."""
+    return hint + salted_hmac("accounts.tokens", hint + key, algorithm="sha256").hexdigest()[:37]
 
 
 def unexpired() -> QuerySet[ApiToken]:

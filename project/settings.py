@@ -111,6 +111,7 @@ INSTALLED_APPS = [
     "accounts",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
     "django_htmx",
     "ninja",
     "project.apps.AdminConfig",
@@ -136,6 +137,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "accounts.two_factor.views.StaffTwoFactorMiddleware",
     "analytics.counters.pages.CountingMiddleware",
 ]
 ROOT_URLCONF = "project.urls"
@@ -264,20 +266,30 @@ LOGIN_REDIRECT_URL = "home"
 ACCOUNT_ADAPTER = "project.account_mail.AccountAdapter"
 ACCOUNT_CHANGE_EMAIL = True
 ACCOUNT_FORMS = {
-    "change_password": "accounts.devices.passwords.ChangePasswordForm",
-    "reset_password_from_key": "accounts.devices.passwords.ResetPasswordForm",
+    "signup": "accounts.forms.SignupForm",
+    "change_password": "accounts.forms.ChangePasswordForm",
+    "reset_password": "accounts.forms.RequestResetForm",
+    "reset_password_from_key": "accounts.forms.ResetPasswordForm",
 }
+ACCOUNT_LOGIN_ON_PASSWORD_RESET = True  # It still asks for the second factor.
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 # "ip" is REMOTE_ADDR, or its /64: allauth reads no header unless told to. "key" is the account.
 ACCOUNT_RATE_LIMITS = {
     "login": "30/m/ip",
     "login_failed": "10/m/ip,5/5m/key",
     "signup": "20/m/ip",
-    "reset_password": "20/m/ip,5/m/key",
+    "reset_password": "20/m/ip",
+    "confirm_email": None,  # `accounts.mail` limits what one address is sent.
 }
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
+ACCOUNT_REAUTHENTICATION_REQUIRED = True
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
 ACCOUNT_USERNAME_VALIDATORS = "accounts.models.USERNAME_VALIDATORS"
+
+MFA_ADAPTER = "project.account_mail.TwoFactorAdapter"
+MFA_ALLOW_UNVERIFIED_EMAIL = True  # A confirmed member may have no verified address.
+MFA_TOTP_TOLERANCE = 1  # The code of 30 seconds ago works too.
 
 # Celery
 

@@ -1,3 +1,4 @@
+import secrets
 from typing import Any
 
 from django import forms
@@ -18,6 +19,9 @@ LIFETIMES = [
 
 
 class TokenForm(forms.Form):
+    key = forms.CharField(
+        widget=forms.HiddenInput, initial=secrets.token_urlsafe, max_length=64, required=False
+    )
     name = forms.CharField(
         label=_("Name"),
         max_length=MAX_TOKEN_NAME,

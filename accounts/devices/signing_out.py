@@ -9,6 +9,7 @@ from django.db.models import F
 from django.dispatch import Signal
 from django.utils import timezone
 
+from accounts import email_addresses, tokens
 from accounts.devices import index
 from accounts.devices.browsers import browser_name
 from accounts.devices.ended import end_for_good
@@ -72,8 +73,16 @@ def end_all_sessions(member: Member, *, but: str | None = None) -> None:
     """
     Member.objects.filter(pk=member.pk).update(session_epoch=F("session_epoch") + 1)
     member.refresh_from_db(fields=["session_epoch"])
+    email_addresses.cancel_change(member)  # One of them may have asked for it.
     after_commit(forget_sessions, member.pk, but=but)
     sessions_ended.send(Member, member=member)
+
+
+def after_new_password(member: Member, *, keep_tokens: bool = False) -> None:
+    """The password ends the sessions by itself. This ends an intruder's other ways back in."""
+    email_addresses.cancel_change(member)
+    if not keep_tokens:
+        tokens.revoke_all(member)
 
 
 def forget_sessions(member: int, *, but: str | None = None) -> None:

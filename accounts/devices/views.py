@@ -1,3 +1,4 @@
+from allauth.account.decorators import reauthentication_required
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_required
@@ -7,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts import scopes, tokens
+from accounts import tokens
 from accounts.devices import signing_out
 from accounts.devices.forms import TokenForm
 from accounts.requests import MemberRequest
@@ -45,19 +46,15 @@ def revoke_other_sessions(request: MemberRequest) -> HttpResponse:
 
 @login_required
 @never_cache
+@reauthentication_required  # type: ignore[untyped-decorator]
 def issue_token(request: MemberRequest) -> HttpResponse:
     form = TokenForm(request.user, request.POST if request.method == "POST" else None)
-    is_bare = form.is_bound and form.fields.keys().isdisjoint(request.POST)
-    secret = None
-    with refusals_on(form):
-        if is_bare:  # As the form was before it had fields.
-            secret = tokens.issue_own(request.user, name="", scopes=[scopes.ALL], days=None)
-        elif form.is_valid():
-            name, days = form.cleaned_data["name"], form.cleaned_data["days"]
-            chosen = form.chosen_scopes()
-            secret = tokens.issue_own(request.user, name=name, scopes=chosen, days=days)
-    if secret:
-        return render(request, "accounts/token.html", {"secret": secret})
+    if form.is_valid():
+        name, days, key = (form.cleaned_data[field] for field in ("name", "days", "key"))
+        with refusals_on(form):
+            scopes = form.chosen_scopes()
+            secret = tokens.issue_own(request.user, name=name, scopes=scopes, days=days, key=key)
+            return render(request, "accounts/token.html", {"secret": secret})
     return render(request, "accounts/new_token.html", {"form": form})
 
 

@@ -11,9 +11,10 @@ def delivered(db, mailoutbox):
     """Call it to run the worker. It gives the mail that has gone out since the last call."""
 
     def deliver():
-        mailoutbox.clear()
         outbox.send_due()
-        return list(mailoutbox)
+        mails = list(mailoutbox)
+        mailoutbox.clear()
+        return mails
 
     return deliver
 

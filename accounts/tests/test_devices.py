@@ -1,9 +1,11 @@
 import re
+from io import StringIO
 
 import pytest
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.sessions.backends import cache
 from django.contrib.sessions.backends.base import UpdateError
+from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
@@ -11,8 +13,15 @@ from accounts import tokens
 from accounts.devices import index, signing_out
 from accounts.devices.browsers import browser_name
 from accounts.devices.index import INDEX, SESSION
-from accounts.tests.test_signing_in import PASSWORD, is_signed_in
+from accounts.tests.people import (
+    NEW_PASSWORD,
+    PASSWORD,
+    ask_for_reset,
+    is_signed_in,
+    reset_password,
+)
 from core.connection import redis
+from core.tests.browser_forms import open_form
 
 FIREFOX = "Mozilla/5.0 (Windows NT 10.0; Win64; x64; rv:140.0) Gecko/20100101 Firefox/140.0"
 IPHONE = (
@@ -20,6 +29,7 @@ IPHONE = (
     "(KHTML, like Gecko) Version/17.5 Mobile/15E148 Safari/604.1"
 )
 DAY = 86400
+NEW = {"oldpassword": PASSWORD, "password1": NEW_PASSWORD, "password2": NEW_PASSWORD}
 
 
 @pytest.fixture
@@ -141,38 +151,36 @@ def test_a_request_under_way_does_not_bring_a_revoked_session_back(sign_in, ann)
     assert (list(SESSION.existing()), index.agents(ann.pk)) == ([], {})
 
 
-def test_a_new_password_signs_the_others_out(sign_in, ann, mailoutbox):
+def test_a_new_password_signs_the_others_out(sign_in, ann, delivered):
     here, other = sign_in(), sign_in()
-    new = {"password1": "another-phrase-9", "password2": "another-phrase-9"}
-    here.post("/accounts/password/change/", {"oldpassword": PASSWORD, **new})
+    here.post("/accounts/password/change/", NEW)
     assert listed(ann) == [key_of(here)]
     assert (is_signed_in(here), is_signed_in(other)) == (True, False)
+    assert "password has been changed" in delivered()[0].body
 
-    other.post("/accounts/password/reset/", {"email": ann.email})
-    link = re.search(r"/accounts/password/reset/key/\S+", mailoutbox[-1].body)[0]
-    other.post(other.get(link).url, new)
-    assert listed(ann) == [] and not is_signed_in(here)
+    ask_for_reset(ann.email)
+    reset_password(other, *delivered())
+    assert listed(ann) == [key_of(other)] and not is_signed_in(here)
 
 
-def test_a_new_password_offers_to_revoke_tokens_and_a_reset_advises_it(sign_in, ann, mailoutbox):
-    def offer(page):
-        return "".join(re.findall(r'<input[^>]*name="revoke_tokens"[^>]*>', page.text))
-
-    here, guest, change = sign_in(), Client(), "/accounts/password/change/"
-    assert not offer(here.get(change))
+@pytest.mark.parametrize("ticked", [{}, {"keep_tokens": "on"}])
+def test_a_new_password_revokes_the_tokens_unless_asked_to_keep_them(sign_in, ann, ticked):
+    here, change = sign_in(), "/accounts/password/change/"
+    assert "keep_tokens" not in here.get(change).text
     secret = tokens.issue(ann)
-    assert offer(here.get(change)) and "checked" not in offer(here.get(change))
-    new = {"password1": "another-phrase-9", "password2": "another-phrase-9"}
-    here.post(change, {"oldpassword": "wrong", "revoke_tokens": "on", **new})
-    assert here.post(change, {"oldpassword": PASSWORD, **new}).status_code == 302
+    assert "keep_tokens" in here.get(change).text and "keep_tokens" not in open_form(here, change)
+    here.post(change, NEW | {"oldpassword": "wrong"})
     assert tokens.holder(secret) == ann
+    assert here.post(change, NEW | ticked).status_code == 302
+    assert tokens.holder(secret) == (ann if ticked else None)
 
-    guest.post("/accounts/password/reset/", {"email": ann.email})
-    form = guest.get(re.search(r"/accounts/password/reset/key/\S+", mailoutbox[-1].body)[0]).url
-    assert "checked" in offer(guest.get(form))
-    guest.post(form, {"revoke_tokens": "on", **new})
+
+def test_the_admin_and_the_command_leave_no_tokens_either(staff_client, ann, monkeypatch):
+    assert staff_client.get("/admin/password_change/").url == "/accounts/password/change/"
+    secret = tokens.issue(ann)
+    monkeypatch.setattr("getpass.getpass", lambda prompt: NEW_PASSWORD)
+    call_command("changepassword", "ann", stdout=StringIO())
     assert tokens.holder(secret) is None
-    assert not offer(guest.get(form))  # The link is used up.
 
 
 @pytest.mark.parametrize("agent", ["", "<script>", "\xff" * 9000], ids=["none", "markup", "long"])

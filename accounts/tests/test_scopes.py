@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from accounts import tokens
 from accounts.models import ApiToken, Member
+from accounts.tests.people import reauthenticated
 
 
 @pytest.fixture
@@ -87,7 +88,7 @@ def test_a_use_is_noted_but_not_every_one(ann, django_assert_num_queries):
 
 def test_the_form_makes_the_token_that_was_asked_for(ann, client, monkeypatch):
     monkeypatch.setattr(tokens, "MAX_OWN", 1)
-    client.force_login(ann)
+    reauthenticated(ann, client)
     form = {"name": "<b>Bot</b>", "days": "7", "shop": "read", "messages": "write"}
     assert "access to something" in client.post("/account/tokens/", {"name": "Bot"}).text
     assert "bh_" not in client.post("/account/tokens/", form | {"shop": "all"}).text
@@ -96,8 +97,7 @@ def test_the_form_makes_the_token_that_was_asked_for(ann, client, monkeypatch):
     assert token.scopes == "shop:read messages:write"
     assert (token.expires_at - timezone.now()).days == 6
     assert "&lt;b&gt;Bot" in client.get("/account/devices/").text
-    for again in (form, {}):
-        assert "Revoke one first" in client.post("/account/tokens/", again).text
+    assert "Revoke one first" in client.post("/account/tokens/", form).text
     ApiToken.objects.update(expires_at=timezone.now())
     assert "bh_" in client.post("/account/tokens/", form).text
 

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from django.conf import settings
 from django.db import IntegrityError
@@ -7,18 +5,8 @@ from django.test import Client
 
 from accounts.models import Member
 from accounts.sessions import SESSION
+from accounts.tests.people import PASSWORD, is_signed_in, sign_up
 from core.connection import redis
-
-PASSWORD = "a-long-enough-phrase"
-
-
-def sign_up(client, username="Cleo", email="cleo@example.org"):
-    form = {"username": username, "email": email, "password1": PASSWORD}
-    return client.post("/accounts/signup/", form)
-
-
-def is_signed_in(client):
-    return client.get("/account/").status_code == 200
 
 
 @pytest.mark.main_flow
@@ -44,24 +32,6 @@ def test_a_taken_or_unfit_username_is_refused_and_the_form_kept(ann, client, use
     assert "username" in response.context["form"].errors
     assert "cleo@example.org" in response.text
     assert Member.objects.count() == 1
-
-
-def test_a_forgotten_password_is_reset_by_mail(db, client, mailoutbox):
-    sign_up(Client())
-    client.post("/accounts/password/reset/", {"email": "cleo@example.org"})
-    link = re.search(r"/accounts/password/reset/key/\S+", mailoutbox[-1].body)[0]
-    new = {"password1": "another-phrase-9", "password2": "another-phrase-9"}
-    client.post(client.get(link).url, new)
-    assert Member.objects.get().check_password("another-phrase-9")
-
-
-def test_sign_up_survives_a_mail_server_that_is_down(db, client, monkeypatch):
-    def refuse(*args, **kwargs):
-        raise ConnectionRefusedError
-
-    monkeypatch.setattr("django.core.mail.EmailMessage.send", refuse)
-    sign_up(client)
-    assert is_signed_in(client)
 
 
 def test_a_session_slides_at_most_once_a_minute(ann, client):

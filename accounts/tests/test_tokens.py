@@ -6,7 +6,23 @@ from django.core.management import CommandError, call_command
 
 from accounts import tokens
 from accounts.models import ApiToken
+from accounts.tests.people import reauthenticated
 from core.ratelimit import Rate
+from core.tests.browser_forms import open_form
+
+
+def make(client, form):
+    return re.search(r"bh_[\w-]+", client.post("/account/tokens/", form).text)[0]
+
+
+def test_a_form_sent_twice_shows_one_token_and_never_revives_it(ann, race):
+    client = reauthenticated(ann)
+    form = open_form(client, "/account/tokens/") | {"name": "Bot", "shop": "read"}
+    (secret,) = {make(client, form), *race([lambda: make(client, form)] * 2)}
+    assert tokens.holder(secret) == ann and ApiToken.objects.count() == 1
+    assert make(client, form | {"shop": "write"}) != secret
+    tokens.revoke_all(ann)
+    assert make(client, form) != secret and tokens.holder(secret) is None
 
 
 def test_the_secret_is_not_stored(ann):
@@ -37,8 +53,8 @@ def test_a_missing_wrong_or_deactivated_token_is_refused(api, ann):
 
 def test_a_member_revokes_their_own_tokens_only(ann, bob, client):
     bobs = tokens.issue(bob)
-    client.force_login(ann)
-    anns = re.search(r"bh_[\w-]+", client.post("/account/tokens/").text)[0]
+    reauthenticated(ann, client)
+    anns = make(client, {"name": "Bot", "shop": "read"})
     assert tokens.holder(anns) == ann
     for token in ApiToken.objects.all():
         client.post(f"/account/tokens/{token.pk}/revoke/")

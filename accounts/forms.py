@@ -1,0 +1,106 @@
+"""The site's own forms for an account, and what it changes in allauth's."""
+
+from typing import Any
+
+from allauth.account import forms as allauth
+from allauth.core import context, ratelimit
+from django import forms
+from django.db import transaction
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from accounts import email_addresses, mail, tokens
+from accounts.devices import signing_out
+from accounts.models import Member
+from core.forms import ChangesOnly
+from core.text import fold
+from core.typed import LinesField
+
+
+class ProfileForm(ChangesOnly, forms.ModelForm[Member]):
+    class Meta:
+        model = Member
+        fields = ["name", "bio", "is_private"]
+        field_classes = {"bio": LinesField}
+        widgets = {
+            "name": forms.TextInput({"dir": "auto"}),
+            "bio": forms.Textarea({"rows": 3, "dir": "auto"}),
+        }
+
+
+class SignupForm(allauth.SignupForm):  # type: ignore[misc]
+    def validate_unique_email(self, value: str) -> str:
+        if email_addresses.is_taken(value):
+            words = _(
+                "A member already has this address. If it is yours, "
+                '<a href="{}">reset the password</a>, even if somebody else signed up with it.'
+            )
+            raise forms.ValidationError(format_html(words, reverse("account_reset_password")))
+        return value
+
+
+class ChangeEmailForm(forms.Form):
+    email = forms.EmailField(
+        label=_("New email address"),
+        max_length=254,
+        widget=forms.EmailInput({"autocomplete": "email"}),
+    )
+
+    def clean_email(self) -> str:
+        return str(self.cleaned_data["email"]).lower()
+
+
+class RequestResetForm(allauth.ResetPasswordForm):  # type: ignore[misc]
+    users: list[Member]
+
+    def clean_email(self) -> str:
+        email = str(super().clean_email()).lower()
+        # allauth also finds those for whom it is only pending.
+        self.users = [member for member in self.users if member.email.lower() == email]
+        return email
+
+    def save(self, request: HttpRequest, **kwargs: Any) -> str:
+        mail.count_link(request, mail.RESET, self.cleaned_data["email"])
+        return str(super().save(request, **kwargs))
+
+
+class NewPassword(allauth.PasswordVerificationMixin):  # type: ignore[misc]
+    """Revokes the tokens, which an intruder may have made, unless asked to keep them."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if count := tokens.of(self.user).count() if self.user else 0:
+            self.fields["keep_tokens"] = forms.BooleanField(
+                label=ngettext("Keep my API token", "Keep my %(count)d API tokens", count)
+                % {"count": count},
+                help_text=ngettext(
+                    "Otherwise it is revoked, so that whoever holds it cannot act as you.",
+                    "Otherwise they are revoked, so that whoever holds one cannot act as you.",
+                    count,
+                ),
+                required=False,
+            )
+
+    @transaction.atomic
+    def save(self) -> None:
+        super().save()
+        keep_tokens = self.cleaned_data.get("keep_tokens", False)
+        signing_out.after_new_password(self.user, keep_tokens=keep_tokens)
+
+
+class ChangePasswordForm(NewPassword, allauth.ChangePasswordForm):  # type: ignore[misc]
+    pass
+
+
+class ResetPasswordForm(NewPassword, allauth.ResetPasswordKeyForm):  # type: ignore[misc]
+    def save(self) -> None:
+        super().save()
+        # The link came by mail, and stops working if the address changes.
+        if (address := email_addresses.current(self.user)) and not address.verified:
+            email_addresses.verify(address)
+        # allauth forgets only the wrong guesses that were made with the address.
+        for login in (self.user.username, self.user.email):
+            ratelimit.clear(context.request, action="login_failed", key=fold(login))

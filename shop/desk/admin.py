@@ -1,7 +1,7 @@
 """The list of orders. Every other page of the desk is named in `urls`."""
 
 import re
-from datetime import datetime
+from datetime import date
 from typing import Any
 
 from django import forms
@@ -10,6 +10,7 @@ from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
@@ -127,8 +128,9 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
         return order.paid_at is not None
 
     @admin.display(description=_("held until"), ordering="pay_by", empty_value="")
-    def held_until(self, order: Order) -> datetime | None:
-        return order.pay_by if order.status in HOLDING_STOCK and not order.paid_at else None
+    def held_until(self, order: Order) -> date | None:
+        is_held = order.status in HOLDING_STOCK and not order.paid_at
+        return timezone.localdate(order.pay_by) if is_held and order.pay_by else None
 
     @admin.action(description=_("Print packing slips"), permissions=["view"])
     def print_slips(self, request: HttpRequest, chosen: QuerySet[Order]) -> HttpResponse:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from accounts import outbox
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.pages import refusals_on, showing_refusals
@@ -53,7 +54,8 @@ def find_order(request: HttpRequest) -> HttpResponse:
             )
             messages.info(request, text % {"limit": guests.LINKS_TO_AN_ADDRESS.calls})
             return redirect("shop:find_order")
-    return render(request, "shop/find_order.html", {"form": form})
+    context = {"form": form, "is_mail_held": outbox.obstacle(), "is_printed": outbox.is_printed()}
+    return render(request, "shop/find_order.html", context)
 
 
 @never_cache

@@ -5,6 +5,7 @@ from allauth.account.models import EmailAddress, EmailConfirmationHMAC
 from django.test import Client
 
 from accounts.models import Mail
+from core import hold
 from shop.cart.cart import Cart
 from shop.orders import fulfilment, guests, payments
 from shop.orders.models import Order
@@ -94,6 +95,12 @@ def test_a_lost_link_is_sent_again_and_the_page_gives_nothing_away(book, make_or
     assert [mail.to for mail in Mail.objects.all()] == [GIL] * guests.LINKS_TO_AN_ADDRESS.calls
     body = Mail.objects.first().body
     assert order.private_url in body and "evil" not in body
+
+
+def test_the_page_says_when_mail_cannot_leave(db, client):
+    assert "cannot send mail" not in client.get("/orders/find/").text
+    hold.begin()
+    assert "cannot send mail" in client.get("/orders/find/").text
 
 
 def test_one_network_can_ask_for_few_links(db, client):

@@ -200,7 +200,10 @@ def test_every_unpaid_hold_is_listed_and_expires(make_book, ann, staff_client):
     assert list(UNPAID.orders()) == [placed, ready]
     day = date_format(timezone.localtime(placed.pay_by), "DATETIME_FORMAT")
     assert day in Client().get(placed.private_url).text
-    assert day in staff_client.get("/admin/shop/order/?queue=unpaid").text
+    assert (
+        date_format(timezone.localdate(placed.pay_by))
+        in staff_client.get("/admin/shop/order/?queue=unpaid").text
+    )
     Order.objects.update(pay_by=timezone.now())
     expire_orders()
     assert set(Order.objects.filter(status=Status.CANCELLED)) == {placed, ready}

@@ -104,14 +104,7 @@ def _listed(request: TokenRequest, own_seats: list[Seat]) -> list[dict[str, Any]
 @router.post("/messages", response={201: MessageOut})
 def send_message(request: TokenRequest, body: MessageIn) -> Status[Any]:
     """Answers once the message is stored. Safe to retry with the same `key`; 403 if blocked."""
-    message = sending.send(
-        sender=request.auth,
-        recipient=active_member(body.to),
-        text=body.text,
-        key=body.key,
-        book_sku=body.book,
-    )
-    return Status(201, described(message))
+    return Status(201, described(sending.send_to(request.auth, body.to, body.draft())))
 
 
 @router.post("/groups", response={201: MessageOut})
@@ -154,7 +147,7 @@ def list_messages(request: TokenRequest, pk: Number, cursor: Query[Cursor]) -> d
 
 @router.post("/conversations/{int:pk}/messages", response={201: MessageOut})
 def post_message(request: TokenRequest, pk: Number, body: DraftIn) -> Status[Any]:
-    return Status(201, described(sending.post(seats.seat_for(request.auth, pk), body.draft())))
+    return Status(201, described(sending.post_to(request.auth, pk, body.draft())))
 
 
 @router.delete("/conversations/{int:pk}/messages/{int:seq}", response={204: None})
@@ -172,6 +165,13 @@ def mark_read(request: TokenRequest, pk: Number, body: UptoIn) -> Status[None]:
 @router.post("/conversations/{int:pk}/members", response={204: None})
 def add_members(request: TokenRequest, pk: Number, body: MembersIn) -> Status[None]:
     groups.add_members(seats.seat_for(request.auth, pk), list(map(active_member, body.members)))
+    return DONE
+
+
+@router.delete("/conversations/{int:pk}/members/{username}", response={204: None})
+def remove_member(request: TokenRequest, pk: Number, username: str) -> Status[None]:
+    """For the group's maker."""
+    groups.remove_member(seats.seat_for(request.auth, pk), username)
     return DONE
 
 

@@ -12,14 +12,14 @@ from accounts.models import Member
 from core.batches import grouped
 from core.errors import Forbidden
 from core.transactions import after_commit, atomic_write
-from messenger import unread
+from messenger import history, unread
 from messenger.inbox import deliveries
 from messenger.live import publishing
 from messenger.models import Conversation, Delivery, Message, Seat
 
 
 def message_for(seat: Seat, seq: int) -> Message:
-    visible = Message.objects.filter(conversation=seat.conversation_id, seq__gte=seat.first_seq)
+    visible = seat.conversation.messages.filter(history.readable_from(seat.first_seq))
     return get_object_or_404(visible, seq=seq)
 
 

@@ -61,7 +61,7 @@ class Seat(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="seats")
     member = models.ForeignKey(Member, models.CASCADE, related_name="seats")
     role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
-    # Someone added to a group does not see what was said before.
+    # A newcomer does not see what was said before in a group, nor in a club while it was private.
     first_seq = models.PositiveBigIntegerField(default=1)
     read_seq = models.PositiveBigIntegerField(default=0)
     # The messages past the read mark that are the member's own, deleted, or hidden from them by a
@@ -120,6 +120,7 @@ class Message(models.Model):
     deleted_at = models.DateTimeField(null=True)
 
     is_hidden = False  # From one reader, by a block. See `history.as_seen_by`.
+    predates_block = False  # They may have read it before it was hidden, so they may report it.
 
     class Meta:
         constraints = [

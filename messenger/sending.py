@@ -3,13 +3,15 @@
 import secrets
 from collections.abc import Callable, Sequence
 
+from django.db.models import Exists, OuterRef, Q
+from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
 from core import sql
-from core.errors import Conflict, Forbidden, Invalid
+from core.errors import Conflict, Forbidden, Invalid, Refusal
 from core.ratelimit import Rate, RateLimited, count_call
 from core.text import fold
 from core.transactions import after_commit, atomic_write
@@ -47,12 +49,50 @@ def send(*, sender: Member, recipient: Member, text: str, key: str, book_sku: st
 def post(seat: Seat, draft: Draft) -> Message:
     """To a conversation of any kind that the sender is in."""
     conversation, sender = seat.conversation, seat.member
+    if conversation.is_club:
+        members.require_confirmed(sender)
     if conversation.kind != Conversation.Kind.DIRECT:
         return within_limits(sender, draft, lambda: post_to_many(conversation, sender, draft))
     recipient = conversation.members.exclude(pk=sender.pk).first()
     if recipient is None:
         raise Forbidden(_("This member has left."))
     return within_limits(sender, draft, lambda: _send_direct(sender, recipient, draft))
+
+
+def send_to(sender: Member, username: str, draft: Draft) -> Message:
+    """`send`, for a request that names its recipient."""
+
+    def write() -> Message:
+        to = members.active_member(username)
+        return send(
+            sender=sender, recipient=to, text=draft.text, key=draft.key, book_sku=draft.book_sku
+        )
+
+    others = Seat.objects.filter(conversation=OuterRef("conversation")).exclude(member=sender)
+    to_another = Exists(others.exclude(member__username=username))
+    return unless_stored(
+        sender, draft, write, Q(~to_another, conversation__kind=Conversation.Kind.DIRECT)
+    )
+
+
+def post_to(sender: Member, conversation: int, draft: Draft) -> Message:
+    """`post`, for a request that names its conversation."""
+
+    def write() -> Message:
+        return post(seats.seat_for(sender, conversation), draft)
+
+    return unless_stored(sender, draft, write, Q(conversation=conversation))
+
+
+def unless_stored(sender: Member, draft: Draft, write: Callable[[], Message], where: Q) -> Message:
+    """A retry learns that it was stored, even if the sender could no longer send it."""
+    try:
+        return write()
+    except (Http404, Refusal):
+        earlier = sender.sent_messages.filter(where, key_digest=draft.key_digest).first()
+        if earlier and _is_repeated(earlier, draft):
+            return earlier
+        raise
 
 
 def within_limits(sender: Member, draft: Draft, write: Callable[[], Message]) -> Message:
@@ -115,9 +155,9 @@ def post_to_many(conversation: Conversation, sender: Member, draft: Draft) -> Me
     return _store(conversation, sender, draft, others)
 
 
-def post_event(conversation: Conversation, doer: Member, what: str) -> None:
+def post_event(conversation: Conversation, doer: Member, what: str) -> Message:
     """A line among the messages that says what someone did."""
-    post_to_many(conversation, doer, Draft(what, secrets.token_hex(), is_event=True))
+    return post_to_many(conversation, doer, Draft(what, secrets.token_hex(), is_event=True))
 
 
 def _with_key(sender: Member, draft: Draft) -> Message | None:
@@ -126,11 +166,17 @@ def _with_key(sender: Member, draft: Draft) -> Message | None:
 
 
 def _already_sent(conversation: Conversation, sender: Member, draft: Draft) -> Message | None:
-    if earlier := _with_key(sender, draft):
-        is_same = (earlier.text, earlier.book_sku) == (draft.text, draft.book_sku)
-        if earlier.conversation_id != conversation.pk or not (is_same or earlier.deleted_at):
-            raise Conflict(_("That key was used for a different message. This one was not sent."))
+    earlier = _with_key(sender, draft)
+    if earlier and not (
+        earlier.conversation_id == conversation.pk and _is_repeated(earlier, draft)
+    ):
+        raise Conflict(_("That key was used for a different message. This one was not sent."))
     return earlier
+
+
+def _is_repeated(earlier: Message, draft: Draft) -> bool:
+    is_same = (earlier.text, earlier.book_sku) == (draft.text, draft.book_sku)
+    return is_same or earlier.deleted_at is not None
 
 
 def _store(
@@ -155,7 +201,7 @@ def _store(
     for recipient in sorted(recipients, key=lambda member: member.pk):  # As a deletion locks them.
         deliveries.deliver(recipient, message)
     if conversation.kind == Conversation.Kind.ORDER:
-        staffing.relieve_colleagues(message)
+        staffing.note_answer(message)
     elif not draft.is_event:
         for recipient in recipients:
             graph.strengthen(sender, recipient)

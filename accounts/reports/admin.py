@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import Truncator
@@ -18,6 +18,7 @@ from accounts.reports.models import Outcome, Report
 from accounts.reports.roles import MODERATE
 from core.admin import NoEditing, admin_page
 from core.pages import showing_refusals
+from core.text import digest
 
 MOST_SHOWN = 50
 
@@ -93,12 +94,16 @@ class ReportAdmin(NoEditing, admin.ModelAdmin[Report]):
             author=report.author,
             outcome__in=[Outcome.REMOVED, Outcome.DEACTIVATED],
         ).exclude(kind=report.kind, thing=report.thing)
+        words = moderating.present_copy(report) if report.is_open else report.copy
         context = {
             "title": str(report),
             "report": report,
             "kind": KINDS[report.kind],
             "together": together.select_related("reporter").order_by("pk")[:MOST_SHOWN],
-            "count": together.count(),
+            "count": together.values("reporter").distinct().count(),
+            "words": words,
+            "seen": digest(words),
+            "upto": together.aggregate(last=Max("pk"))["last"],
             "removed_before": upheld.values("kind", "thing").distinct().count(),
             "may_deactivate": moderating.may_be_deactivated(report.author),
         }
@@ -106,8 +111,11 @@ class ReportAdmin(NoEditing, admin.ModelAdmin[Report]):
 
     def _decide(self, request: HttpRequest, report: Report) -> HttpResponse:
         with showing_refusals(request):
-            outcome = request.POST.get("outcome", "")
-            moderating.decide(report, outcome, by=cast(Member, request.user))
+            outcome, seen, upto = (
+                request.POST.get(name, "") for name in ("outcome", "seen", "upto")
+            )
+            last = int(upto) if upto.isdecimal() and len(upto) < 16 else None
+            moderating.decide(report, outcome, by=cast(Member, request.user), seen=seen, upto=last)
             self.message_user(request, f"{report}: {Outcome(outcome).label}.")
             return redirect("admin:accounts_report_changelist")
         return redirect("admin:accounts_report_change", report.pk)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from accounts import allowance, members
 from accounts.models import Member
 from accounts.reports.kinds import Subject
-from accounts.reports.models import MAX_NOTE, Reason, Report
+from accounts.reports.models import MAX_NOTE, Outcome, Reason, Report
 from core.errors import Invalid
 from core.text import encodable
 from core.transactions import atomic_write
@@ -27,14 +27,18 @@ def check_subject(reporter: Member, subject: Subject) -> None:
 
 @atomic_write
 def file_report(reporter: Member, subject: Subject, reason: Reason, note: str = "") -> Report:
-    """Reporting the same thing again gives the first report back."""
+    """A new reason or note adds a report. A repeat gives the earlier one back."""
     check_subject(reporter, subject)
     if len(note) > MAX_NOTE:
         raise Invalid(_("A note holds at most %(limit)d characters.") % {"limit": MAX_NOTE})
     members.lock(reporter, subject.author or reporter)
     own = made_by(reporter)
-    if earlier := own.filter(kind=subject.kind.name, thing=subject.thing).first():
-        return earlier
+    note = encodable(note)
+    # Words that were removed and are there again are a new case.
+    standing = own.filter(outcome__in=[Outcome.OPEN, Outcome.DISMISSED])
+    for earlier in standing.filter(kind=subject.kind.name, thing=subject.thing, reason=reason):
+        if note in ("", earlier.note):
+            return earlier
     recent = own.filter(reported_at__gt=timezone.now() - allowance.DAY)
     allowance.check(
         list(recent.values_list("reported_at", flat=True)),
@@ -52,5 +56,5 @@ def file_report(reporter: Member, subject: Subject, reason: Reason, note: str = 
         author_name=subject.author.username if subject.author else "",
         reporter=reporter,
         reason=reason,
-        note=encodable(note),
+        note=note,
     )

@@ -25,6 +25,8 @@ class Kind:
     remove: Callable[[str], None]
     # For a thing that no one member wrote: what stands in place of its author's name.
     byline: "StrOrPromise" = FORMER_MEMBER
+    # Takes `Subject.thing`, and gives the `Subject.copy` of today: empty if the thing is gone.
+    read: Callable[[str], str] | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Subject:
     place: str = ""
     written_at: datetime | None = None
     has_spoilers: bool = False
+    # What the reporter is shown, if that is less than the copy.
+    shown: str = ""
 
 
 KINDS: dict[str, Kind] = {}

@@ -53,9 +53,7 @@ class Report(models.Model):
         verbose_name_plural = _("reports")
         default_permissions = ()
         permissions = [("moderate", "Can read and decide reports")]
-        constraints = [
-            models.UniqueConstraint(fields=["kind", "thing", "reporter"], name="one_report_each")
-        ]
+        indexes = [models.Index(fields=["kind", "thing"], name="reports_of_a_thing")]
 
     def __str__(self) -> str:
         return _("Report %(number)s") % {"number": self.pk}

@@ -10,9 +10,21 @@ def _clear(thing: str) -> None:
     Member.objects.filter(pk=pk_of(thing)).update(name="", bio="")
 
 
-PROFILE = register(Kind("profile", _("Profile"), _("Clear the name and description"), _clear))
+def _copy(member: Member) -> str:
+    return "\n".join(filter(None, [f"@{member.username}", member.name, member.bio]))
+
+
+def _read(thing: str) -> str:
+    member = Member.objects.filter(pk=pk_of(thing)).first()
+    return _copy(member) if member else ""
+
+
+PROFILE = register(
+    Kind("profile", _("Profile"), _("Clear the name and description"), _clear, read=_read)
+)
 
 
 def subject(member: Member) -> Subject:
-    copy = "\n".join(filter(None, [f"@{member.username}", member.name, member.bio]))
-    return Subject(PROFILE, as_worded(member.pk, copy), member, copy)
+    copy = _copy(member)
+    shown = "" if member.is_confirmed else f"@{member.username}"  # Their bio is not yet public.
+    return Subject(PROFILE, as_worded(member.pk, copy), member, copy, shown=shown)

@@ -5,8 +5,9 @@ from django.utils.translation import gettext as _
 from ninja import Router, Status
 
 from accounts.requests import TokenRequest
-from messenger.about_orders import writing
-from messenger.api import ConversationOut, DraftIn, MessageOut, Number, get_conversation
+from core.api_values import DONE
+from messenger.about_orders import staffing, writing
+from messenger.api import ConversationOut, DraftIn, MessageOut, Number, UptoIn, get_conversation
 from messenger.inbox.items import described
 
 router = Router(tags=["messages"])
@@ -26,3 +27,10 @@ def get_order_conversation(request: TokenRequest, number: Number) -> dict[str, A
     if seat is None:
         raise Http404(_("Nobody has written about this order."))
     return get_conversation(request, seat.conversation_id)
+
+
+@router.post("/orders/{int:number}/conversation/dismiss", response={204: None})
+def dismiss_question(request: TokenRequest, number: Number, body: UptoIn) -> Status[None]:
+    """For staff who handle orders: the buyer's messages up to this `seq` need no answer."""
+    staffing.dismiss_question(request.auth, number, body.upto)
+    return DONE

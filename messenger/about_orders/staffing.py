@@ -1,6 +1,8 @@
 """The shop's side of an order's conversation, which several people share."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
+from django.http import Http404
+from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from accounts import members
@@ -15,6 +17,31 @@ from shop.orders.models import Order
 
 def staff() -> QuerySet[Member]:
     return Member.objects.with_perm(seats.SPEAKS_FOR_THE_SHOP).filter(is_staff=True)
+
+
+def unanswered(member: Member) -> QuerySet[Conversation]:
+    """Where a buyer waits for the shop, the longest wait first."""
+    if not member.may_as_staff(seats.SPEAKS_FOR_THE_SHOP):
+        return Conversation.objects.none()
+    questions = Message.objects.filter(
+        conversation=OuterRef("pk"), seq__gt=OuterRef("answered_seq"), deleted_at=None
+    )
+    asked = Conversation.objects.filter(order__isnull=False, last_seq__gt=F("answered_seq"))
+    since = Subquery(questions.order_by("seq").values("sent_at")[:1])
+    waiting = asked.annotate(asked_at=since).filter(asked_at__isnull=False)
+    return waiting.select_related("order").order_by("asked_at")
+
+
+def dismiss_question(member: Member, number: int, upto: int) -> None:
+    """The buyer's messages up to this number need no answer. A later one waits again."""
+    if not member.may_as_staff(seats.SPEAKS_FOR_THE_SHOP):
+        raise Http404
+    conversation = get_object_or_404(Conversation, order__number=number)
+    _settle(conversation.pk, min(upto, conversation.last_seq))
+
+
+def _settle(conversation: int, upto: int) -> None:
+    Conversation.objects.filter(pk=conversation, answered_seq__lt=upto).update(answered_seq=upto)
 
 
 def unread_by(member: Member) -> QuerySet[Seat]:
@@ -49,14 +76,15 @@ def seat_the_shop(conversation: Conversation) -> None:
         seats.add(conversation, member, role=Seat.Role.SHOP, history=True)
 
 
-def relieve_colleagues(message: Message) -> None:
-    """An answer counts as read, with all before it, by the rest of the shop.
+def note_answer(message: Message) -> None:
+    """An answer settles all before it, which also counts as read by the rest of the shop.
 
     For the transaction that stores the message.
     """
     shop = list(message.conversation.seats.filter(role=Seat.Role.SHOP).select_related("member"))
     colleagues = [seat for seat in shop if seat.member_id != message.sender_id]
     if len(colleagues) < len(shop):
+        _settle(message.conversation_id, message.seq)
         for seat in colleagues:
             unread.mark_read(seat, message.seq)
 

@@ -4,13 +4,16 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest
 from core.errors import Refusal
 from core.pages import refused_with
-from messenger.about_orders import writing
-from messenger.drafts import MAX_LENGTH, Draft
-from messenger.pages import composing
+from messenger.about_orders import staffing, writing
+from messenger.drafts import MAX_LENGTH
+from messenger.models import Message
+from messenger.pages import composing, window
+from messenger.pages.scripted import Answer, for_script, stored
 from shop.orders.models import Order
 
 
@@ -22,12 +25,28 @@ def about_order(request: MemberRequest, number: int) -> HttpResponse:
     if request.method != "POST":
         seat = writing.enter(request.user, order)
         return redirect(seat.conversation) if seat else _form(request, order)
-    text = composing.typed(request.POST)
-    draft = Draft(text, request.POST.get("key") or secrets.token_hex())
     try:
-        return redirect(writing.write(request.user, order, draft).conversation)
+        return redirect(_write(request, order).conversation)
     except Refusal as refusal:
+        text = composing.typed(request.POST)
         return refused_with(refusal, _form(request, order, text=text, refusal=refusal))
+
+
+@require_POST
+@for_script
+def write_by_script(request: MemberRequest, number: int) -> Answer:
+    return stored(_write(request, writing.order_for(request.user, number)))
+
+
+@login_required
+@require_POST
+def dismiss(request: MemberRequest, number: int) -> HttpResponse:
+    staffing.dismiss_question(request.user, number, window.number(request.POST, "upto") or 0)
+    return redirect("admin:index")
+
+
+def _write(request: MemberRequest, order: Order) -> Message:
+    return writing.write(request.user, order, composing.draft_of(request.POST, f"order {order.pk}"))
 
 
 def _form(request: MemberRequest, order: Order, **refused: object) -> HttpResponse:

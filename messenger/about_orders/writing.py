@@ -1,5 +1,8 @@
 """An order's conversation, between its buyer and whoever handles orders."""
 
+from functools import partial
+
+from django.db.models import Q
 from django.shortcuts import get_object_or_404
 
 from accounts import members
@@ -31,7 +34,8 @@ def enter(member: Member, order: Order) -> Seat | None:
 
 def write(sender: Member, order: Order, draft: Draft) -> Message:
     """Either side may write first. The conversation exists from that message."""
-    return sending.within_limits(sender, draft, lambda: _write(sender, order, draft))
+    limited = partial(sending.within_limits, sender, draft, lambda: _write(sender, order, draft))
+    return sending.unless_stored(sender, draft, limited, Q(conversation__order=order))
 
 
 @atomic_write

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
+from core.admin import SavesChanges
 from core.errors import Refusal
 from messenger.clubs import leaving, moderating, roster
 from messenger.clubs.models import Club
@@ -39,7 +40,7 @@ class AppointmentForm(forms.ModelForm[Club]):
 
 
 @admin.register(Club)
-class ClubAdmin(admin.ModelAdmin[Club]):
+class ClubAdmin(SavesChanges):
     form = AppointmentForm
     list_display = ("name", "is_private", "size", "book", "founded_at")
     list_filter = ["is_private"]

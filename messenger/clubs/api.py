@@ -30,6 +30,7 @@ def list_clubs(request: HttpRequest, search: Query[schemas.Search]) -> dict[str,
 
 @router.post("/clubs", response={201: schemas.ClubOut})
 def found_club(request: TokenRequest, body: schemas.ClubIn) -> Status[Club]:
+    """Safe to repeat: the same club again answers with the first."""
     return Status(201, founding.found(request.auth, **body.model_dump()))
 
 
@@ -56,7 +57,7 @@ def close_club(request: TokenRequest, pk: Number) -> Status[None]:
 def list_recent_posts(request: HttpRequest, pk: Number) -> dict[str, Any]:
     """The latest posts, oldest first. 403 outside a private club."""
     posts = Sight(viewer_of(request), pk).recent_posts(RECENT_POSTS)
-    return {"items": [described(post) for post in posts]}
+    return {"items": [described(post) for post in posts if not post.is_hidden]}
 
 
 @router.get("/clubs/{int:pk}/membership", response=schemas.MembershipOut)

@@ -6,9 +6,9 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
 from core.errors import Invalid
-from core.text import fold
 from messenger.clubs.models import Club, Standing
 from messenger.models import Seat
+from messenger.search.finding import holding, terms_of
 from shop.models import Book
 from social import circles
 
@@ -39,9 +39,7 @@ def find(
     """The viewer's own come first, marked `is_own`. `book` is a SKU."""
     if len(text) > MAX_QUERY:
         raise Invalid(_("Search for at most %(limit)d characters.") % {"limit": MAX_QUERY})
-    clubs = _clubs().defer("search_text", "book__description")
-    for word in fold(text).split():
-        clubs = clubs.filter(search_text__contains=word)
+    clubs = _clubs().filter(holding(terms_of(text))).defer("search_text", "book__description")
     if book:
         clubs = clubs.filter(book__sku=book, book__is_listed=True)
     own = Seat.objects.filter(conversation=OuterRef("pk"), member=viewer)

@@ -1,6 +1,7 @@
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from core.forms import ChangesOnly
 from messenger.clubs.founding import MAX_DESCRIPTION, MAX_NAME
 
 
@@ -17,3 +18,7 @@ class ClubForm(forms.Form):
         widget=forms.Textarea({"dir": "auto", "rows": 5, "maxlength": MAX_DESCRIPTION}),
     )
     is_private = forms.BooleanField(required=False)
+
+
+class ClubSettingsForm(ChangesOnly, ClubForm):
+    pass

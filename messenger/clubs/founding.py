@@ -23,25 +23,31 @@ MAX_DESCRIPTION = 2000
 def found(
     founder: Member, *, name: str, description: str = "", is_private: bool = False, book: str = ""
 ) -> Club:
-    """`book` is a SKU."""
-    conversation = Conversation.objects.create(kind=Conversation.Kind.CLUB, title=_name(name))
+    """`book` is a SKU. Founding the same club again gives the first one back."""
+    members.require_confirmed(founder)
     members.lock(founder)
-    own = founder.founded_clubs.all()
-    # Which also makes a form that is sent twice found one club.
-    if conversation.title in own.values_list("conversation__title", flat=True):
-        raise Conflict(_("You have already founded a club of that name."))
-    if own.count() >= MAX_FOUNDED:
-        raise Conflict(_("A member can found at most %(limit)d clubs.") % {"limit": MAX_FOUNDED})
+    name = _name(name)
     club = Club(
-        conversation=conversation,
         founder=founder,
         description=_description(description),
         is_private=is_private,
         book=_book(book),
     )
+    own = founder.founded_clubs.select_related("conversation")
+    if namesake := next((other for other in own if other.name == name), None):
+        if _settings(namesake) == _settings(club) and roster.seat_of(namesake, founder):
+            return namesake
+        raise Conflict(_("You have already founded a club of that name."))
+    if len(own) >= MAX_FOUNDED:
+        raise Conflict(_("A member can found at most %(limit)d clubs.") % {"limit": MAX_FOUNDED})
+    club.conversation = Conversation.objects.create(kind=Conversation.Kind.CLUB, title=name)
     _save(club)
     roster.admit(club, founder, Seat.Role.MODERATOR)
     return club
+
+
+def _settings(club: Club) -> tuple[str, bool, int | None]:
+    return club.description, club.is_private, club.book_id
 
 
 def edit(
@@ -54,6 +60,7 @@ def edit(
     book: str | None = None,
 ) -> None:
     """None leaves a field as it is. An empty `book` means that the club is between books."""
+    members.require_confirmed(by)
     sending.count_message(by)
     _edit(club, by, name, description, is_private, book)
 
@@ -95,6 +102,7 @@ def clear(club: Club) -> None:
 def _set_private(club: Club, by: Member, is_private: bool) -> None:
     club.is_private = is_private
     if is_private:
+        club.conversation.messages.filter(seq__gte=club.history_from).update(was_public=True)
         telling.everyone(club, by, _("made the club private"))
     else:
         club.history_from = club.conversation.last_seq + 1

@@ -7,7 +7,7 @@ from accounts.models import Member
 from core.errors import Conflict, Forbidden
 from core.ratelimit import Rate, count_call
 from core.transactions import atomic_write
-from messenger.clubs import roster, telling
+from messenger.clubs import leaving, roster, telling
 from messenger.clubs.models import Club, Standing
 from messenger.models import Seat
 from messenger.safety import reach
@@ -38,6 +38,8 @@ def _join(club: Club, member: Member) -> Seat | None:
     if standing and standing.inviter_id and standing.inviter_id not in estranged:
         return roster.admit(club, member)
     if club.is_private:
+        if not moderators:
+            raise Conflict(_("Nobody runs this club at present, so nobody could let you in."))
         # A refusal for a block would tell an outsider who is inside, so the request just waits.
         roster.set_standing(club, member, Standing.Kind.ASKED)
         for moderator in moderators:
@@ -46,10 +48,15 @@ def _join(club: Club, member: Member) -> Seat | None:
         return None
     if moderators and moderators[0].pk in estranged:
         raise Forbidden(_("You cannot join this club."))
-    return roster.admit(club, member)
+    seat = roster.admit(club, member)
+    if not moderators:
+        leaving.hand_on(club)
+        seat.refresh_from_db()
+    return seat
 
 
 def invite(club: Club, by: Member, member: Member) -> None:
+    members.require_confirmed(by)
     count_call(f"club-invitations:{by.pk}", INVITATIONS)
     _invite(club, by, member)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
 from accounts import members
@@ -9,7 +10,7 @@ from accounts.models import Member
 from core.errors import Forbidden
 from core.transactions import after_commit, atomic_write
 from messenger.clubs import roster, telling
-from messenger.clubs.models import Club
+from messenger.clubs.models import Club, Standing
 from messenger.live import publishing
 from messenger.models import Conversation, Seat
 
@@ -21,7 +22,7 @@ def leave(club: Club, member: Member) -> None:
     roster.lock(club)
     if roster.seat_of(club, member):
         roster.unseat(club, member)
-        _hand_on(club)
+        hand_on(club)
 
 
 @atomic_write
@@ -31,16 +32,31 @@ def release_members(ids: Collection[int]) -> None:
     for club in Club.objects.filter(conversation__in=theirs).order_by("pk"):
         roster.lock(club)
         roster.unseat(club, *(seat.member for seat in roster.everyone(club).filter(member__in=ids)))
-        _hand_on(club)
+        hand_on(club)
 
 
-def _hand_on(club: Club) -> None:
+def replace_deactivated_moderators() -> None:
+    """In every club that has an active member, and no active moderator."""
+    active = Seat.objects.filter(conversation=OuterRef("pk"), member__is_active=True)
+    is_run = Exists(active.filter(role=Seat.Role.MODERATOR))
+    for club in Club.objects.filter(~is_run, Exists(active)):
+        _replace_moderators(club)
+
+
+@atomic_write
+def _replace_moderators(club: Club) -> None:
+    roster.lock(club)
+    club.standings.filter(kind=Standing.Kind.INVITED, inviter__is_active=False).delete()
+    hand_on(club)
+
+
+def hand_on(club: Club) -> None:
+    """The caller holds the club's lock."""
     if not club.size:
         shut(club)
     elif not roster.moderators(club).exists():
-        everyone = roster.everyone(club)
-        heir = everyone.filter(member__is_active=True).first() or everyone[0]
-        roster.set_role(heir, Seat.Role.MODERATOR)
+        heirs = roster.everyone(club).order_by("-member__is_active", "-member__is_confirmed", "pk")
+        roster.set_role(heir := heirs[0], Seat.Role.MODERATOR)
         telling.made_moderator(club, heir.member)
 
 

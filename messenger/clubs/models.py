@@ -23,7 +23,7 @@ class Club(models.Model):
         Member, models.SET_NULL, null=True, related_name="founded_clubs", verbose_name=_("founder")
     )
     founded_at = models.DateTimeField(_("founded"), default=timezone.now)
-    # Raised when a private club is opened: what was said in private is not shown to newcomers.
+    # Where it was last opened. Newcomers see an earlier post only if that `was_public`.
     history_from = models.PositiveBigIntegerField(default=1)
 
     # Derived, so that a page of the directory is one query.

@@ -7,11 +7,12 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
 
 from accounts.requests import MemberRequest
 from core.pages import redirect_back, refusals_on, showing_refusals
-from messenger.clubs import directory, founding, joining, leaving, moderating
-from messenger.clubs.forms import ClubForm
+from messenger.clubs import directory, founding, joining, leaving, moderating, roster
+from messenger.clubs.forms import ClubSettingsForm
 from messenger.clubs.viewing import Sight
 from shop.models import Book
 from shop.search.finding import as_you_type
@@ -43,14 +44,15 @@ def _moderated(request: MemberRequest, pk: int) -> Sight:
 
 
 @login_required
+@never_cache
 def edit(request: MemberRequest, pk: int) -> HttpResponse:
     sight = _moderated(request, pk)
     club = sight.club
-    initial = {field: getattr(club, field) for field in ClubForm.base_fields}
-    form = ClubForm(request.POST if request.method == "POST" else None, initial=initial)
+    initial = {field: getattr(club, field) for field in ClubSettingsForm.base_fields}
+    form = ClubSettingsForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         with refusals_on(form):
-            founding.edit(directory.get(pk), request.user, **form.cleaned_data)
+            founding.edit(directory.get(pk), request.user, **form.changes)
             return redirect(club)
     context = {"sight": sight, "club": club, "form": form}
     return render(request, "messenger/clubs/edit.html", context)
@@ -89,6 +91,8 @@ def act(request: MemberRequest, pk: int) -> HttpResponse:
         with showing_refusals(request):
             member = naming.member_named(request.POST.get("member", ""))
             action(club, request.user, member)
+            if action is joining.invite and roster.seat_of(club, member):  # They had asked.
+                done = ACTIONS["accept"][1]
             messages.success(request, done % {"member": member})
     return redirect_back(request, club.get_absolute_url())
 

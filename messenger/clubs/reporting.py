@@ -12,12 +12,28 @@ def _clear(thing: str) -> None:
         founding.clear(club)
 
 
+def _copy(club: Club) -> str:
+    return "\n".join(filter(None, [club.name, club.description]))
+
+
+def _read(thing: str) -> str:
+    club = Club.objects.filter(pk=pk_of(thing)).first()
+    return _copy(club) if club else ""
+
+
 CLUB = register(
-    Kind("club", _("Book club"), _("Clear the name and description"), _clear, _("a book club"))
+    Kind(
+        "club",
+        _("Book club"),
+        _("Clear the name and description"),
+        _clear,
+        _("a book club"),
+        read=_read,
+    )
 )
 
 
 def subject(club: Club) -> Subject:
     """It has no author: any moderator may have written it, and a private club's are not public."""
-    copy = "\n".join(filter(None, [club.name, club.description]))
+    copy = _copy(club)
     return Subject(CLUB, as_worded(club.pk, copy), None, copy, club.get_absolute_url())

@@ -8,7 +8,7 @@ from accounts.models import Member
 from messenger import sending
 from messenger.clubs.models import Club
 from messenger.models import Seat
-from messenger.notices.notifying import notify
+from messenger.notices.notifying import named, notify
 
 
 def everyone(club: Club, moderator: Member, what: str) -> None:
@@ -22,7 +22,8 @@ def invited(club: Club, member: Member, inviter: Member) -> None:
 
 
 def request_waiting(club: Club, moderator: Member, asker: Member) -> None:
-    text = _("%(member)s asks to join “%(club)s”.") % {"member": asker, "club": club}
+    who = asker if asker.is_confirmed else named(asker)
+    text = _("%(member)s asks to join “%(club)s”.") % {"member": who, "club": club}
     url = reverse("messenger:club_people", args=[club.pk, "asked"])
     _tell(club, moderator, f"asked {asker.pk} {timezone.localdate():%Y-%m}", text, url, about=asker)
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
@@ -36,7 +36,13 @@ class Sight:
         """Moderators see across blocks here, or blocking them would be a way to escape a ban."""
         self._require_inside()
         active = roster.everyone(self.club).filter(member__is_active=True)
-        return active if self.moderates else active.exclude(member__in=self._estranged)
+        if self.moderates:
+            return active
+        shown = Q(member__is_confirmed=True)
+        if self._first_seq > 1:  # Those who were in it while it was private, once they have posted.
+            posted = Q(member__in=self._posts().values("sender"))
+            shown &= Q(first_seq__gte=self._first_seq) | Q(role=Seat.Role.MODERATOR) | posted
+        return active.filter(shown | Q(member=self.viewer)).exclude(member__in=self._estranged)
 
     def moderators(self) -> QuerySet[Seat]:
         return self.members().filter(role=Seat.Role.MODERATOR)
@@ -52,12 +58,19 @@ class Sight:
     def recent_posts(self, limit: int) -> list[Message]:
         """Oldest first. The last number was read with `is_private`, so no later post slips in."""
         self._require_inside()
-        last = self.club.conversation.last_seq
-        first = max(last - limit + 1, self.seat.first_seq if self.seat else self.club.history_from)
-        rows = self.club.conversation.messages.filter(seq__range=(first, last), deleted_at=None)
+        latest = self._posts().filter(seq__lte=self.club.conversation.last_seq).order_by("-seq")
+        rows = self._posts().filter(seq__in=list(latest.values_list("seq", flat=True)[:limit]))
         rows = rows.select_related("sender").order_by("seq")
         posts = history.as_seen_by(self.viewer, rows) if self.viewer else rows
-        return [post for post in posts if not post.is_hidden]
+        return [post for post in posts if not post.is_hidden or post.predates_block]
+
+    @property
+    def _first_seq(self) -> int:
+        return self.seat.first_seq if self.seat else self.club.history_from
+
+    def _posts(self) -> QuerySet[Message]:
+        readable = history.readable_from(self._first_seq)
+        return self.club.conversation.messages.filter(readable, deleted_at=None)
 
     def require_moderator(self) -> None:
         if not self.moderates:

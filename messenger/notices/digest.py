@@ -1,6 +1,6 @@
 """The mail about unread messages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import Count, Max, QuerySet
 from django.urls import reverse
@@ -64,10 +64,13 @@ def _section(summary: conversations.Summary, unread: QuerySet[Delivery], count: 
     first = here.select_related("message__sender").order_by("seq")[:MAX_QUOTES]
     quotes = [_quote(delivery.message) for delivery in first if delivery.message]
     link = absolute(summary.conversation.get_absolute_url())
-    return Section(tidy(summary.title), link, quotes, count - len(quotes))
+    named = replace(summary, others=[other for other in summary.others if other.is_confirmed])
+    return Section(tidy(named.title), link, quotes, count - len(quotes))
 
 
 def _quote(message: Message) -> str:
     """On one line, so that nothing in it can pass for the shop's own words."""
+    if message.sender and not message.sender.is_confirmed:
+        return _("(A message from a buyer who has not confirmed their address)")
     text = Truncator(tidy(message.text)).chars(QUOTE_LENGTH) or _("(shared a book)")
     return f"{tidy(str(message.sender))}: {text}"

@@ -1,5 +1,6 @@
 """Telling a member of a new follower, a request to follow, or its approval."""
 
+from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
@@ -15,6 +16,8 @@ AT_A_TIME = 1000
 def announce(follow: Follow) -> None:
     """Once for each pair, however often one follows and unfollows the other."""
     follower, followed = follow.follower, follow.followed
+    if not (follower.is_confirmed or follow.was_approved):
+        return  # `announce_missed` takes it up once they are.
     members.lock(follower, followed)
     # A block, made under the same locks, has deleted the row.
     is_due = Follow.objects.filter(pk=follow.pk, awaits_notice=True).update(awaits_notice=False)
@@ -56,7 +59,10 @@ def announce_request(asking: FollowRequest) -> None:
 
 
 def announce_missed() -> None:
-    missed = Follow.objects.filter(awaits_notice=True).select_related("follower", "followed")
+    is_due = Q(follower__is_confirmed=True) | Q(was_approved=True)
+    missed = Follow.objects.filter(is_due, awaits_notice=True).select_related(
+        "follower", "followed"
+    )
     for follow in missed.order_by("pk")[:AT_A_TIME]:
         announce(follow)
     unheard = FollowRequest.objects.filter(awaits_notice=True).order_by("pk")

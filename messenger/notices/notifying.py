@@ -1,4 +1,5 @@
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
@@ -25,7 +26,9 @@ def notify(
 
 
 def named(member: Member) -> str:
-    """With the username, since anyone may take any name."""
+    """With the username, since anyone may take any name. Neither, until they are confirmed."""
+    if not member.is_confirmed:
+        return _("A new member")
     return f"{member.name} (@{member.username})" if member.name else f"@{member}"
 
 

@@ -99,8 +99,9 @@ def _remind(member: Member) -> None:
 
 def _worth_mailing(member: Member) -> QuerySet[Delivery]:
     is_blocked = Q(message__sender__in=graph.estranged_from(member))
+    is_welcome = Q(~is_blocked, message__sender__is_confirmed=True)
     return _unread().filter(
-        ~is_blocked | Q(message__conversation__kind=Conversation.Kind.ORDER),
+        is_welcome | Q(message__conversation__kind=Conversation.Kind.ORDER),
         inbox=member.pk,
         message__sender__is_active=True,
         message__conversation__in=seats.seats_of(member).values("conversation"),

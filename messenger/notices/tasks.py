@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from messenger.about_orders import staffing
+from messenger.clubs import leaving
 from messenger.notices import followers, orders, reminders, review_likes
 
 
@@ -10,6 +11,7 @@ def send_missed_notices() -> None:
     orders.announce_missed()
     review_likes.announce_missed()
     staffing.seat_newcomers_where_awaited()
+    leaving.replace_deactivated_moderators()
 
 
 @shared_task(ignore_result=True)

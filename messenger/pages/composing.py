@@ -19,11 +19,16 @@ def composer(form: QueryDict) -> dict[str, object]:
     return {"draft": typed(form), "key": secrets.token_urlsafe(16)}
 
 
-def submit(sender: Member, to: Seat | Member, form: QueryDict, book_sku: str = "") -> Message:
-    # With all of it in the key, a double click sends once; Back and a new text sends again.
+def draft_of(form: QueryDict, place: str, book_sku: str = "") -> Draft:
+    """With all of it in the key, a double click sends once; Back and a new text sends again."""
     text, key = typed(form), form.get("key") or secrets.token_urlsafe(16)
+    return Draft(text, f"{key}:{place}:{digest(text)}", book_sku)
+
+
+def submit(sender: Member, to: Seat | Member, form: QueryDict, book_sku: str = "") -> Message:
     if isinstance(to, Seat):
-        key = f"{key}:{to.conversation_id}:{digest(text)}"
-        return sending.post(to, Draft(text, key, book_sku))
-    key = f"{key}:@{to.pk}:{digest(text)}"
-    return sending.send(sender=sender, recipient=to, text=text, key=key, book_sku=book_sku)
+        return sending.post(to, draft_of(form, str(to.conversation_id), book_sku))
+    draft = draft_of(form, f"@{to.pk}")
+    return sending.send(
+        sender=sender, recipient=to, text=draft.text, key=draft.key, book_sku=book_sku
+    )

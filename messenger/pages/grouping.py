@@ -11,17 +11,21 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
 from accounts.members import active_member
 from accounts.models import Member
 from accounts.requests import MemberRequest
-from core.errors import Refusal
+from core.errors import Invalid, Refusal
+from core.forms import ChangesOnly
 from core.pages import refusals_on
 from core.text import digest
 from core.typed import LinesField
-from messenger import groups, seats, sending
+from messenger import groups, history, seats, sending
 from messenger.drafts import MAX_LENGTH, Draft
 from messenger.models import Conversation, Message
+from messenger.pages.scripted import Answer, for_script, stored
+from messenger.pages.window import PAGE_SIZE
 from social import circles
 
 OFFERED_PEOPLE = 24
@@ -72,6 +76,12 @@ class StartForm(PeopleForm):
     key = forms.CharField(widget=forms.HiddenInput, initial=secrets.token_hex)
 
 
+class NameForm(ChangesOnly, forms.Form):
+    title = forms.CharField(
+        required=False, widget=forms.TextInput({"dir": "auto", "maxlength": groups.MAX_TITLE})
+    )
+
+
 def _closest(member: Member) -> list[Member]:
     return [person for person, _weight in circles.closest(member, "following", OFFERED_PEOPLE)]
 
@@ -86,19 +96,30 @@ def start(request: MemberRequest) -> HttpResponse:
     return render(request, "messenger/groups/start.html", {"form": form})
 
 
+@require_POST
+@for_script
+def start_by_script(request: MemberRequest) -> Answer:
+    form = StartForm(_closest(request.user), request.POST)
+    if not form.is_valid():
+        raise Invalid(" ".join(str(error) for errors in form.errors.values() for error in errors))
+    return stored(_first_message(request.user, form))
+
+
 def _first_message(sender: Member, form: StartForm) -> Message:
-    text = form.cleaned_data["text"]
+    text, title = form.cleaned_data["text"], form.cleaned_data["title"]
     others = [person for person in form.people if person != sender] or [sender]
     # With its content in the key, a double click sends once; Back and a change sends again.
-    key = digest(str([form.cleaned_data["key"], text, [other.pk for other in others]]))
+    key = digest(str([form.cleaned_data["key"], text, title, [other.pk for other in others]]))
     if len(others) == 1:
         return sending.send(sender=sender, recipient=others[0], text=text, key=key)
-    return groups.start(sender, others, Draft(text, key), title=form.cleaned_data["title"])
+    return groups.start_once(sender, others, Draft(text, key), title=title)
 
 
 @login_required
 @never_cache
 def details(request: MemberRequest, pk: int) -> HttpResponse:
+    if request.user.departures.filter(conversation=pk, was_removed=True).exists():
+        return _after_removal(request, pk)
     seat = seats.seat_for(request.user, pk)
     if seat.conversation.kind != Conversation.Kind.GROUP:
         raise Http404
@@ -106,13 +127,19 @@ def details(request: MemberRequest, pk: int) -> HttpResponse:
     action, problem = request.POST.get("action"), None
     offered = [person for person in _closest(request.user) if person not in present]
     form = PeopleForm(offered, request.POST if action == "add" else None)
+    typed_name = request.POST if action == "rename" else None
+    name_form = NameForm(typed_name, initial={"title": seat.conversation.title})
     try:
         if action == "leave":
             groups.leave(seat)
             messages.success(request, _("You have left the group."))
             return redirect("messenger:list")
-        if action == "rename":
-            groups.rename(seat, request.POST.get("title", ""))
+        if action == "remove":
+            groups.remove_member(seat, request.POST.get("member", ""))
+            return redirect("messenger:group", pk)
+        if name_form.is_valid():
+            if name_form.has_changed():
+                groups.rename(seat, name_form.cleaned_data["title"])
             return redirect(seat.conversation)
         if form.is_valid():
             groups.add_members(seat, form.people)
@@ -121,10 +148,19 @@ def details(request: MemberRequest, pk: int) -> HttpResponse:
         problem = refusal
     context = {
         "conversation": seat.conversation,
-        "title": request.POST.get("title", seat.conversation.title),
+        "name_form": name_form,
+        "maker": groups.maker_of(seat.conversation),
         "present": present,
         "has_room": len(present) < groups.MAX_MEMBERS,
         "form": form,
         "problem": problem,
     }
     return render(request, "messenger/groups/details.html", context)
+
+
+def _after_removal(request: MemberRequest, pk: int) -> HttpResponse:
+    """The last messages that they were sent, so that removing someone escapes no report."""
+    received = Message.objects.filter(conversation=pk, deliveries__inbox=request.user.pk)
+    shown = history.as_seen_by(request.user, received.order_by("-seq")[:PAGE_SIZE])[::-1]
+    context = {"conversation": Conversation.objects.get(pk=pk), "shown": shown}
+    return render(request, "messenger/groups/removed.html", context)

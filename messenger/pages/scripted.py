@@ -64,10 +64,11 @@ def send(request: MemberRequest, pk: int = 0, username: str = "") -> Answer:
     if not key:
         raise Invalid(_("A message needs a key."))
     if username:
-        recipient = active_member(username)
-        message = sending.send(sender=request.user, recipient=recipient, text=text, key=key)
-    else:
-        message = sending.post(seats.seat_for(request.user, pk), Draft(text, key))
+        return stored(sending.send_to(request.user, username, Draft(text, key)))
+    return stored(sending.post_to(request.user, pk, Draft(text, key)))
+
+
+def stored(message: Message) -> Answer:
     return {"conversation": message.conversation_id, "seq": message.seq}
 
 
@@ -103,7 +104,7 @@ def _updates(request: MemberRequest, seat: Seat) -> Answer:
     deleted = messages.filter(deleted_at__isnull=False, seq__range=(first, last))
     # Which of the messages that the page shows as on their way it now has in their place.
     keys = {digest(key): key for key in request.GET.getlist("key")[:MAX_KEYS]}
-    stored = messages.filter(sender=seat.member_id, key_digest__in=keys, seq__lte=reached)
+    arrived = messages.filter(sender=seat.member_id, key_digest__in=keys, seq__lte=reached)
     context = {"seat": seat, "conversation": conversation, "shown": shown}
     return {
         "conversation": conversation.pk,
@@ -114,7 +115,7 @@ def _updates(request: MemberRequest, seat: Seat) -> Answer:
         "deleted": list(
             deleted.order_by("-deleted_at").values_list("seq", flat=True)[:MAX_DELETED]
         ),
-        "stored": [keys[found] for found in stored.values_list("key_digest", flat=True)],
+        "stored": [keys[found] for found in arrived.values_list("key_digest", flat=True)],
         "seen": seen_by_others(seat),
         "read": seat.read_seq,
         "is_muted": seat.is_muted,

@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
 from accounts.models import Member
 from accounts.requests import MemberRequest
@@ -13,6 +14,7 @@ from core.pages import refused_with
 from messenger import conversations, seats
 from messenger.models import Seat
 from messenger.pages import composing
+from messenger.pages.scripted import Answer, for_script, stored
 from messenger.pages.window import number
 from shop.models import Book
 from social import circles, naming
@@ -41,6 +43,12 @@ def share_book(request: MemberRequest, sku: str) -> HttpResponse:
         **composing.composer(request.POST),
     }
     return refused_with(refusal, render(request, "messenger/share.html", context))
+
+
+@require_POST
+@for_script
+def share_by_script(request: MemberRequest, sku: str) -> Answer:
+    return stored(composing.submit(request.user, _chosen(request), request.POST, sku))
 
 
 def _chosen(request: MemberRequest) -> Seat | Member:

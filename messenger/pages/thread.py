@@ -1,9 +1,11 @@
 """The page of one conversation, of any kind."""
 
+from collections.abc import Callable
+from functools import wraps
 from http import HTTPStatus
 
 from django.contrib.auth.decorators import login_required
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -19,14 +21,31 @@ from messenger.models import Conversation, Seat
 from messenger.pages import composing, scripted
 from messenger.pages.seen import seen_by_others
 from messenger.pages.window import window_for
-from messenger.safety import reach
+from messenger.safety import reach, strangers
 
 # Set by the page's script, which knows whether the tab is in view.
 SCRIPT_MARKS_READ = "marks_read"
 
 
+def _giving_text_back(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """A conversation may close while its member is typing."""
+
+    @wraps(view)
+    def page(request: MemberRequest, **where: object) -> HttpResponse:
+        try:
+            return view(request, **where)
+        except Http404:
+            if not (draft := composing.typed(request.POST)):
+                raise
+            context = {"draft": draft}
+            return render(request, "messenger/closed.html", context, status=HTTPStatus.NOT_FOUND)
+
+    return page
+
+
 @login_required
 @never_cache
+@_giving_text_back
 def write_to(request: MemberRequest, username: str) -> HttpResponse:
     """A conversation exists only from its first message."""
     other = active_member(username)
@@ -42,6 +61,7 @@ def write_to(request: MemberRequest, username: str) -> HttpResponse:
 
 @login_required
 @never_cache
+@_giving_text_back
 def conversation_page(request: MemberRequest, pk: int) -> HttpResponse:
     return _page(request, seats.seat_for(request.user, pk))
 
@@ -79,12 +99,14 @@ def _page(request: MemberRequest, to: Seat | Member) -> HttpResponse:
 
 
 def _beginning(request: MemberRequest, other: Member) -> dict[str, object]:
+    is_limited = not request.user.is_confirmed and strangers.among(request.user, [other])
     return {
         "other": other,
         "title": str(other),
         "heads": ["messenger/_head_direct.html"],
         "queue": sending.pair_identity(request.user, other),
-        "may_write": True,
+        "must_confirm": is_limited,
+        "may_write": not is_limited or strangers.has_allowance_for(request.user, other),
     }
 
 
@@ -107,6 +129,7 @@ def _thread(request: MemberRequest, seat: Seat) -> dict[str, object]:
         "window": window,
         "shown": window.shown,
         "seen": seen_by_others(seat),
+        "must_confirm": conversation.is_club and not request.user.is_confirmed,
         "may_write": _may_write(seat, other),
     }
 
@@ -117,4 +140,4 @@ def _may_write(seat: Seat, other: Member | None) -> bool:
         return other is not None and reach.may_write(seat.member, other, conversation)
     if conversation.kind == Conversation.Kind.ORDER:
         return staffing.buyer_of(conversation.order) is not None
-    return True
+    return seat.member.is_confirmed or not conversation.is_club

@@ -5,8 +5,10 @@ from messenger.pages import grouping, listing, scripted, sharing, thread
 urlpatterns = [
     path("messages/", listing.conversation_list, name="list"),
     path("messages/new/", grouping.start, name="new_group"),
+    path("messages/new/send/", grouping.start_by_script, name="new_group_send"),
     path("messages/badge/", scripted.badge, name="badge"),
     path("messages/share/<str:sku>/", sharing.share_book, name="share"),
+    path("messages/share/<str:sku>/send/", sharing.share_by_script, name="share_send"),
     path("messages/to/<str:username>/", thread.write_to, name="write_to"),
     path("messages/to/<str:username>/send/", scripted.send),
     path("messages/to/<str:username>/updates/", scripted.updates),

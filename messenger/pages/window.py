@@ -29,7 +29,7 @@ class Window:
 
     @property
     def has_earlier(self) -> bool:
-        return self.first > self.seat.first_seq
+        return self.first > history.oldest(self.seat)
 
     @property
     def has_later(self) -> bool:
@@ -44,7 +44,7 @@ def number(query: QueryDict, name: str) -> int | None:
 def window_for(seat: Seat, query: QueryDict) -> Window:
     """`before`, `after` or `at` a number, or the `latest`. By default, at the first unread."""
     before, after, at = (number(query, name) for name in ("before", "after", "at"))
-    if before and before > seat.first_seq:
+    if before and before > history.oldest(seat):
         return Window(seat, history.before(seat, before, PAGE_SIZE))
     if after is not None and after < seat.conversation.last_seq:
         return Window(seat, history.after(seat, after, PAGE_SIZE), sought=after + 1)

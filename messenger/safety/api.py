@@ -76,8 +76,14 @@ def _report(request: TokenRequest, subject: Subject, body: ReportIn) -> Status[R
 
 @router.post("/conversations/{int:pk}/messages/{int:seq}/report", response={201: ReportOut})
 def report_message(request: TokenRequest, pk: Number, seq: Number, body: ReportIn) -> Status[Any]:
-    """Moderators see this one message. Reporting it again answers with the first report."""
+    """Moderators see this one message. Another reason or note adds a report."""
     return _report(request, reporting.message_subject(request.auth, pk, seq), body)
+
+
+@router.post("/conversations/{int:pk}/report", response={201: ReportOut})
+def report_group(request: TokenRequest, pk: Number, body: ReportIn) -> Status[Any]:
+    """Reports a group's name."""
+    return _report(request, reporting.group_subject(request.auth, pk), body)
 
 
 @router.post("/people/{username}/report", response={201: ReportOut})

@@ -2,10 +2,11 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from accounts.reports.models import MAX_NOTE, Reason
+from core.forms import ChangesOnly
 from messenger.models import Preferences
 
 
-class PreferencesForm(forms.Form):
+class PreferencesForm(ChangesOnly, forms.Form):
     accepts = forms.ChoiceField(
         label=_("Who may write to me"), choices=Preferences.Accepts, widget=forms.RadioSelect
     )

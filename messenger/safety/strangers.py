@@ -1,6 +1,7 @@
 """The limit on how many strangers a member may approach in a day."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -13,6 +14,7 @@ from messenger.safety.models import Approach
 from social.models import Follow
 
 STRANGERS_A_DAY = 100
+STRANGERS_A_DAY_UNCONFIRMED = 3
 
 
 def who_wrote_to(member: Member, among: Sequence[Member]) -> QuerySet[Seat, int]:
@@ -25,27 +27,40 @@ def who_wrote_to(member: Member, among: Sequence[Member]) -> QuerySet[Seat, int]
     ).values_list("member_id", flat=True)
 
 
-def count(sender: Member, others: Sequence[Member]) -> None:
-    """Counts them all, or refuses them all. The caller holds the sender's lock."""
-    if sender.is_staff or _is_the_sites_own(sender):
-        return
+def among(sender: Member, others: Sequence[Member]) -> set[int]:
+    """Those who neither follow the sender nor have written to them."""
     follows = Follow.objects.filter(follower__in=others, followed=sender)
     known = {*follows.values_list("follower_id", flat=True), *who_wrote_to(sender, others)}
-    strangers = {other.pk for other in others} - known
-    if not strangers:
+    return {other.pk for other in others} - known
+
+
+def has_allowance_for(sender: Member, stranger: Member) -> bool:
+    return len(_recent(sender).keys() | {stranger.pk}) <= _limit(sender)
+
+
+def count(sender: Member, others: Sequence[Member]) -> None:
+    """Counts them all, or refuses them all. The caller holds the sender's lock."""
+    if sender.is_staff or _is_the_sites_own(sender) or not (strangers := among(sender, others)):
         return
-    earlier = Approach.objects.filter(sender=sender)
-    earlier.filter(made_at__lte=timezone.now() - allowance.DAY).delete()
-    recent = dict(earlier.values_list("stranger_id", "made_at"))
+    sender.approaches.filter(made_at__lte=timezone.now() - allowance.DAY).delete()
+    recent, limit = _recent(sender), _limit(sender)
     new = strangers - recent.keys()
     rule = _("You can start conversations with %(limit)d people a day who do not follow you.")
+    if not sender.is_confirmed:
+        rule += " " + _("Confirm your email address in Settings to write to more.")
     allowance.check(
-        list(recent.values()),
-        wanted=len(new),
-        limit=STRANGERS_A_DAY,
-        rule=rule % {"limit": STRANGERS_A_DAY},
+        list(recent.values()), wanted=len(new), limit=limit, rule=rule % {"limit": limit}
     )
     Approach.objects.bulk_create(Approach(sender=sender, stranger_id=pk) for pk in new)
+
+
+def _recent(sender: Member) -> dict[int, datetime]:
+    recent = sender.approaches.filter(made_at__gt=timezone.now() - allowance.DAY)
+    return dict(recent.values_list("stranger_id", "made_at"))
+
+
+def _limit(sender: Member) -> int:
+    return STRANGERS_A_DAY if sender.is_confirmed else STRANGERS_A_DAY_UNCONFIRMED
 
 
 def _is_the_sites_own(sender: Member) -> bool:

@@ -25,12 +25,13 @@ from social.reviews import reporting as review_reporting
 
 
 @login_required
+@never_cache
 def preferences(request: MemberRequest) -> HttpResponse:
     now = Preferences.of(request.user)
     initial = {"accepts": now.accepts, "mails_unread": now.mails_unread}
     form = PreferencesForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
-        reach.set_preferences(request.user, **form.cleaned_data)
+        reach.set_preferences(request.user, **form.changes)
         messages.success(request, _("Your message settings are saved."))
         return redirect("messenger:preferences")
     context = {
@@ -44,10 +45,23 @@ def preferences(request: MemberRequest) -> HttpResponse:
 @login_required
 @never_cache
 def report_message(request: MemberRequest, pk: int, seq: int) -> HttpResponse:
-    is_seated = seats.seats_of(request.user).filter(conversation=pk).exists()
-    back = reverse("messenger:conversation" if is_seated else "messenger:club", args=[pk])
+    if seats.seats_of(request.user).filter(conversation=pk).exists():
+        back = reverse("messenger:conversation", args=[pk])
+    elif request.user.departures.filter(conversation=pk).exists():
+        back = reverse("messenger:list")
+    else:
+        back = reverse("messenger:club", args=[pk])
     with showing_refusals(request):
         return _report(request, reporting.message_subject(request.user, pk, seq), back)
+    return redirect(back)
+
+
+@login_required
+@never_cache
+def report_group(request: MemberRequest, pk: int) -> HttpResponse:
+    back = reverse("messenger:group", args=[pk])
+    with showing_refusals(request):
+        return _report(request, reporting.group_subject(request.user, pk), back)
     return redirect(back)
 
 

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from django import template
+from django.forms import BoundField
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
@@ -11,6 +12,7 @@ from accounts.models import Member
 from messenger import deleting, unread
 from messenger.models import Conversation, Message, Seat
 from messenger.pages.linking import linked
+from messenger.safety import strangers
 from shop.models import Book
 
 register = template.Library()
@@ -55,10 +57,21 @@ def briefly(moment: datetime) -> str:
     """The time if it is today, and otherwise as little of the date as will do."""
     local, today = timezone.localtime(moment), timezone.localdate()
     if local.date() == today:
-        return date_format(local, "H:i")
+        return date_format(local, "H:i T")
     return date_format(local, _("j M") if local.year == today.year else _("j M Y"))
 
 
 @register.simple_tag
 def unread_notices(member: Member) -> int:
     return unread.unread_notices(member)
+
+
+@register.simple_tag
+def unconfirmed_allowance() -> int:
+    return strangers.STRANGERS_A_DAY_UNCONFIRMED
+
+
+@register.filter
+def hidden_initial(field: BoundField) -> str:
+    """What `{{ field }}` adds on a `ChangesOnly` form, for radios that are drawn one by one."""
+    return field.as_hidden(only_initial=True) if field.field.show_hidden_initial else ""

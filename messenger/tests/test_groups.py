@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 
 from core.errors import Forbidden, Invalid
+from core.tests.browser_forms import open_form
 from messenger import groups, history, seats, sending, unread
 from messenger.drafts import MAX_LENGTH, Draft
 from messenger.inbox import deliveries
@@ -139,3 +140,76 @@ def test_a_line_break_in_a_first_message_counts_once(client, ann, bob):
     client.force_login(ann)
     client.post("/messages/new/", {"named": "bob", "text": text.replace("\n", "\r\n"), "key": "k"})
     assert delivered(bob) == [text]
+
+
+def test_its_maker_removes_someone_and_alone_puts_them_back(group, ann, bob, cleo, api, client):
+    route, page = f"/conversations/{group.pk}/members", f"/messages/{group.pk}/group/"
+    assert api(bob)("DELETE", f"{route}/cleo").status_code == 403
+    client.force_login(bob)
+    assert 'value="remove"' not in client.get(page).text
+    client.force_login(ann)
+    assert 'value="remove"' in client.get(page).text
+    client.post(page, {"action": "remove", "member": "cleo"})
+    assert api(ann)("DELETE", f"{route}/cleo").status_code == 204
+    assert api(cleo)("GET", f"/conversations/{group.pk}/messages").status_code == 404
+    assert seen(bob, group) == ["first", "removed cleo (@cleo)"]
+    assert "were removed" in cleo.notices.get().text
+    assert api(bob)("POST", route, {"members": ["cleo"]}).status_code == 403
+    assert api(ann)("POST", route, {"members": ["cleo"]}).status_code == 204
+
+
+def test_when_its_maker_is_gone_the_longest_standing_member_removes(group, ann, bob, cleo, api):
+    groups.leave(seats.seat_for(ann, group.pk))
+    route = f"/conversations/{group.pk}/members"
+    assert api(cleo)("DELETE", f"{route}/bob").status_code == 403
+    assert api(bob)("DELETE", f"{route}/cleo").status_code == 204
+
+
+def test_someone_who_left_cannot_be_put_back(group, ann, bob, cleo, api, client):
+    groups.leave(seats.seat_for(cleo, group.pk))
+    adding = api(ann)("POST", f"/conversations/{group.pk}/members", {"members": ["cleo"]})
+    client.force_login(bob)
+    page = client.post(f"/messages/{group.pk}/group/", {"action": "add", "named": "cleo"})
+    assert (adding.status_code, "has left" in page.text, group.members.count()) == (403, True, 2)
+
+
+@pytest.mark.parametrize("dan_blocks", [True, False])
+def test_nobody_is_put_in_a_group_across_a_block(group, ann, bob, make_member, api, dan_blocks):
+    dan = make_member("dan")
+    graph.block(*((dan, bob) if dan_blocks else (bob, dan)))
+    adding = api(ann)("POST", f"/conversations/{group.pk}/members", {"members": ["dan"]})
+    starting = api(ann)("POST", "/groups", {"members": ["bob", "dan"], "text": "Hi", "key": "2"})
+    assert (adding.status_code, starting.status_code, dan.seats.count()) == (403, 403, 0)
+    assert "block" not in adding.text + starting.text
+
+
+def test_an_older_copy_of_the_name_changes_nothing(group, ann, bob, client):
+    client.force_login(ann)
+    page = f"/messages/{group.pk}/group/"
+    older = open_form(client, page, "title") | {"action": "rename"}
+    groups.rename(seats.seat_for(bob, group.pk), "Poets")
+    client.post(page, older)
+    assert Conversation.objects.get().title == "Poets"
+    client.post(page, older | {"title": ""})
+    assert Conversation.objects.get().title == ""
+
+
+def test_back_and_send_starts_one_group(ann, bob, cleo, client):
+    client.force_login(ann)
+    typed = {"named": "bob cleo", "text": "Hi", "title": "Us"}
+    forms = [open_form(client, "/messages/new/") | typed for _ in range(2)]
+    assert len({client.post("/messages/new/", form).url for form in forms}) == 1
+    client.post("/messages/new/", forms[0] | {"title": "Others"})
+    assert [group.title for group in Conversation.objects.order_by("pk")] == ["Us", "Others"]
+
+
+def test_a_retry_after_leaving_learns_that_it_was_stored(group, bob, api, client):
+    route, body = f"/conversations/{group.pk}/messages", {"text": "Bye", "key": "k"}
+    first = api(bob)("POST", route, body).json()
+    groups.leave(seats.seat_for(bob, group.pk))
+    assert api(bob)("POST", route, body).json() == first
+    client.force_login(bob)
+    assert client.post(f"/messages/{group.pk}/send/", body).json()["seq"] == first["seq"]
+    assert api(bob)("POST", route, body | {"key": "new"}).status_code == 404
+    refused = client.post(f"/messages/{group.pk}/", {"text": "One more thing", "key": "new"})
+    assert (refused.status_code, "One more thing" in refused.text) == (404, True)

@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 import pytest
 
 from messenger import deleting
@@ -41,3 +43,24 @@ def test_a_result_links_to_its_place(find, bob, client):
 
 def test_a_long_message_shows_the_part_that_matched():
     assert "Naïve" in excerpt("ß " * 2000 + "Naïve" + " z" * 2000, "naive")
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("Queequeg,", [2, 1]),
+        ("(harpoon?)", [1]),
+        ('"my friend Queequeg"', [1]),
+        ("“queequeg my friend” is", [2]),
+        ('"friend', [2, 1]),
+        ('"harpoon friend"', []),
+        ("?!", [2]),
+    ],
+)
+def test_punctuation_and_quoted_phrases_are_understood(ann, bob, api, client, query, expected):
+    for text in ("My friend Queequeg has a harpoon", "Queequeg, my friend, is it you?!"):
+        send(sender=ann, recipient=bob, text=text, key=text)
+    found = api(bob)("GET", f"/messages/search?q={quote(query)}").json()["items"]
+    client.force_login(bob)
+    results = client.get("/messages/search/", {"q": query}).context["results"]
+    assert [m["seq"] for m in found] == [m.seq for m, *_shown in results] == expected

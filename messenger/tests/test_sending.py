@@ -2,10 +2,12 @@ from functools import partial
 
 import pytest
 
+from accounts.models import Member
 from core.connection import redis
 from messenger.drafts import MAX_LENGTH
 from messenger.models import Conversation, Message
 from messenger.sending import send
+from project.members import delete_members
 from social import graph
 from social.models import Follow
 
@@ -87,3 +89,17 @@ def test_a_message_strengthens_a_follow_and_makes_none(ann, bob):
     send(sender=ann, recipient=bob, text="Hi", key="k")
     send(sender=bob, recipient=ann, text="Hi", key="k")
     assert Follow.objects.get().weight > 1
+
+
+@pytest.mark.parametrize("is_deleted", [True, False])
+def test_a_retry_learns_that_it_was_stored_after_the_recipient_has_gone(api, ann, bob, is_deleted):
+    body = {"to": "bob", "text": "Hi", "key": "k"}
+    first = api(ann)("POST", "/messages", body).json()
+    assert api(ann)("POST", "/messages", body | {"to": "nobody"}).status_code == 404
+    if is_deleted:
+        delete_members([bob.pk])
+    else:
+        Member.objects.filter(pk=bob.pk).update(is_active=False)
+    for route in ("/messages", f"/conversations/{first['conversation']}/messages"):
+        assert api(ann)("POST", route, body).json() == first
+        assert api(ann)("POST", route, body | {"key": "new"}).status_code in (403, 404)

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 from django.template.loader import render_to_string
 
+from core.tests.browser_forms import open_form
 from messenger.clubs import directory, founding, joining, roster
 from messenger.clubs.models import Club
 from messenger.models import Conversation
@@ -55,8 +56,37 @@ def test_the_form_sent_twice_founds_one_club_and_keeps_what_was_typed(browser, a
     first, second = (browser(ann).post("/clubs/new/?book=a", form) for _ in range(2))
     club = Club.objects.get()
     assert (first.url, club.is_private, club.book) == (club.get_absolute_url(), False, book)
-    assert "already founded" in second.text
-    assert "Slow reading" in second.text
+    assert second.url == first.url
+    other = browser(ann).post("/clubs/new/?book=a", form | {"is_private": "true"})
+    assert "already founded" in other.text
+    assert "Slow reading" in other.text
+
+
+def test_a_repeated_request_founds_one_club(api, ann, race):
+    answers = race([partial(api(ann), "POST", "/clubs", {"name": "Ours"})] * 3)
+    assert {(a.status_code, a.json()["id"]) for a in answers} == {(201, Club.objects.get().pk)}
+    assert Conversation.objects.count() == 1
+
+
+def test_an_older_copy_of_the_settings_writes_only_its_changes(browser, club, ann):
+    client, path = browser(ann), f"/clubs/{club.pk}/edit/"
+    older = open_form(client, path)
+    founding.edit(club, ann, is_private=True, description="Dusty")
+    refused = client.post(path, older | {"name": ""})
+    assert 'name="initial-is_private" value="False"' in refused.text
+    client.post(path, older | {"name": "Attic"})
+    saved = Club.objects.get()
+    assert (saved.name, saved.is_private, saved.description) == ("Attic", True, "Dusty")
+    client.post(path, open_form(client, path) | {"is_private": "false"})
+    assert not Club.objects.get().is_private
+
+
+def test_an_older_copy_of_the_admins_page_changes_nothing(staff_client, club, ann):
+    path = f"/admin/messenger/club/{club.pk}/change/"
+    older = open_form(staff_client, path)
+    founding.edit(club, ann, is_private=True)
+    assert staff_client.post(path, older | {"new_moderator": "bob"}).status_code == 302
+    assert (Club.objects.get().is_private, roster.moderators(club).count()) == (True, 2)
 
 
 def test_the_directory_puts_ones_own_first_then_sorts(api, club, bob, cat, post):
@@ -67,6 +97,7 @@ def test_the_directory_puts_ones_own_first_then_sorts(api, club, bob, cat, post)
     post(club, bob)
     assert names(api()("GET", "/clubs?limit=1&offset=1")) == [newer.name]
     assert names(api()("GET", "/clubs?q=CAFE")) == ["Café"]
+    assert names(api()("GET", '/clubs?q="night readers",')) == ["Night readers"]
     assert names(api()("GET", "/clubs?q=%25")) == []
 
 

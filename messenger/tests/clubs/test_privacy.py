@@ -73,3 +73,52 @@ def test_the_public_pages_answer_without_redis(browser, club, bob, post, stop_re
 @pytest.mark.parametrize("path", ["/clubs/0/", f"/clubs/{10**30}/", "/api/v1/clubs/7"])
 def test_a_club_that_never_was_is_not_found(browser, path):
     assert browser().get(path).status_code == 404
+
+
+def test_only_the_private_stretches_stay_hidden(api, browser, club, ann, bob, cat, post):
+    for stretch in "12":
+        post(club, bob, f"Aloud {stretch}")
+        founding.edit(club, ann, is_private=True)
+        secret = post(club, bob, f"Secret {stretch}")
+        assert "Aloud" not in all_that_is_shown(browser(), api(), club)
+        founding.edit(club, ann, is_private=False)
+    reporting = f"/conversations/{club.pk}/messages/%d/report"
+    for joins in (False, True):
+        if joins:
+            joining.join(club, cat)
+        for viewer in (None, cat):
+            shown = all_that_is_shown(browser(viewer), api(viewer), club)
+            assert "Aloud 1" in shown and "Aloud 2" in shown and "Secret" not in shown
+        assert api(cat)("POST", reporting % 1, {"reason": "spam"}).status_code == 201
+        assert api(cat)("POST", reporting % secret.seq, {"reason": "spam"}).status_code == 404
+    for words, count in (("aloud", 2), ("secret", 0)):
+        assert len(api(cat)("GET", f"/messages/search?q={words}").json()["items"]) == count
+
+
+def test_a_newcomer_pages_across_a_private_stretch(api, browser, club, ann, bob, cat, post):
+    post(club, bob, "Aloud")
+    founding.edit(club, ann, is_private=True)
+    for _ in range(55):
+        post(club, bob, "Secret")
+    founding.edit(club, ann, is_private=False)
+    for _ in range(50):
+        post(club, bob, "Later")
+    joining.join(club, cat)
+    window = browser(cat).get(f"/messages/{club.pk}/").context["window"]
+    earlier = browser(cat).get(f"/messages/{club.pk}/?before={window.first}").context["window"]
+    assert (window.has_earlier, earlier.has_earlier) == (True, False)
+    found = api(cat)("GET", f"/conversations/{club.pk}/messages?limit=2").json()["items"]
+    assert [m.seq for m in earlier.shown] == [m["seq"] for m in found] == [1, 58]
+
+
+def test_opening_a_club_does_not_publish_who_was_in_it(api, private, ann, bob, cat, post):
+    def listed(viewer):
+        found = api(viewer)("GET", f"/clubs/{private.pk}/members").json()["items"]
+        return [member["username"] for member in found]
+
+    founding.edit(private, ann, is_private=False)
+    joining.join(private, cat)
+    assert listed(None) == listed(cat) == ["ann", "cat"]
+    assert listed(ann) == listed(bob) == ["ann", "bob", "cat"]
+    post(private, bob)
+    assert listed(None) == ["ann", "bob", "cat"]

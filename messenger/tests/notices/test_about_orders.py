@@ -3,11 +3,12 @@ from functools import partial
 from threading import Event
 
 import pytest
+from django.template.loader import render_to_string
 
 from accounts.models import Member
 from core import transactions
-from messenger import sending, unread
-from messenger.about_orders import writing
+from messenger import deleting, sending, unread
+from messenger.about_orders import staffing, writing
 from messenger.drafts import Draft
 from messenger.inbox import deliveries
 from messenger.models import Conversation, Message, Preferences
@@ -206,3 +207,44 @@ def test_an_answer_does_not_deadlock_with_a_colleague_who_is_reading(
         ]
     )
     assert (inbox(ann), unread.unread_count(tia)) == (["Yes."], 0)
+
+
+def test_a_question_waits_until_it_is_answered_or_dismissed(ann, order, hire, client, api):
+    sam, tia = hire("sam"), hire("tia")
+
+    def waiting():
+        return [question.order for question in staffing.unanswered(tia)]
+
+    thread = writing.write(ann, order, Draft("Signed?", "1")).conversation.get_absolute_url()
+    client.force_login(tia)
+    client.get(thread)
+    assert (unread.unread_count(tia), waiting()) == (0, [order])
+    assert not staffing.unanswered(ann)
+    writing.write(sam, order, Draft("Yes.", "2"))
+    assert waiting() == []
+
+    writing.write(ann, order, Draft("Thanks!", "3"))
+    card = render_to_string(
+        "messenger/about_orders/_questions.html", {"questions": staffing.unanswered(tia)}
+    )
+    assert f'action="{page_of(order)}dismiss/"' in card and 'name="upto" value="3"' in card
+    last = writing.write(ann, order, Draft("And when?", "4"))
+    client.post(f"{page_of(order)}dismiss/", {"upto": "3"})
+    assert waiting() == [order]
+    deleting.erase(last)
+    assert waiting() == []
+
+    writing.write(ann, order, Draft("Goodbye", "5"))
+    route = f"/orders/{order.pk}/conversation/dismiss"
+    assert api(ann)("POST", route, {"upto": 5}).status_code == 404
+    assert api(sam)("POST", route, {"upto": 99}).status_code == 204
+    assert waiting() == []
+    writing.write(ann, order, Draft("One more thing", "6"))
+    assert waiting() == [order]
+
+
+def test_a_retry_learns_that_it_was_stored_after_the_buyer_has_gone(ann, order, hire, api):
+    call, route = api(hire("sam")), f"/orders/{order.pk}/messages"
+    first = call("POST", route, {"text": "It is late.", "key": "k"}).json()
+    delete_members([ann.pk])
+    assert call("POST", route, {"text": "It is late.", "key": "k"}).json() == first

@@ -142,7 +142,7 @@ def test_an_outage_of_days_loses_nothing_and_old_events_are_read_once(
     send_missed_notices()
     assert len(told(ann)) == 1
     assert Bookmark.objects.get().last_id == OrderEvent.objects.latest("pk").pk
-    with django_assert_num_queries(6):  # Two for each kind of event.
+    with django_assert_num_queries(7):  # Two for each kind of event, and one for clubs.
         send_missed_notices()
 
 

@@ -171,3 +171,9 @@ def test_a_longer_conversation_costs_no_more_queries(as_bob, url, say, ann, bob,
         grow(sku)
     assert (cost(url), cost(f"{url}updates/")) == before
     assert max(before) <= 15
+
+
+def test_without_a_script_times_name_the_shops_zone(as_bob, url, settings):
+    settings.TIME_ZONE = "Asia/Seoul"
+    for path in (url, "/messages/"):
+        assert " KST</time>" in as_bob.get(path).text

@@ -42,3 +42,21 @@ def test_past_the_rate_a_plain_form_is_told_how_long_to_wait(as_bob, url, monkey
     response = as_bob.post(url, {"text": "Hi again", "key": "2"})
     assert response.status_code == 429 and int(response["Retry-After"]) > 0
     assert "Hi again" in response.text
+
+
+def test_a_script_sends_the_forms_that_begin_a_conversation(
+    as_bob, bob, ann, make_order, make_book
+):
+    order = make_order({make_book("a"): 1}, member=bob)
+    script = {"X-Member": str(bob.pk)}
+    for path in ("/messages/new/", f"/messages/order/{order.pk}/", "/messages/share/a/"):
+        assert f'data-send="{path}send/"' in as_bob.get(path).text
+        body = {"named": "ann", "username": "ann", "text": "Hi", "key": path}
+        first, again = (as_bob.post(f"{path}send/", body, headers=script).json() for _ in range(2))
+        assert first == again and first["conversation"]
+        assert (
+            as_bob.post(f"{path}send/", body, headers={"X-Member": str(ann.pk)}).status_code == 401
+        )
+    assert Message.objects.count() == 3
+    refused = as_bob.post("/messages/new/send/", body | {"named": "nobody"}, headers=script)
+    assert (refused.status_code, "nobody" in refused.json()["detail"]) == (422, True)

@@ -1,6 +1,7 @@
 import pytest
 
 from core.errors import Forbidden
+from core.tests.browser_forms import open_form
 from messenger import groups
 from messenger.clubs import founding, joining
 from messenger.drafts import Draft
@@ -152,3 +153,13 @@ def test_a_block_holds_on_every_page_that_sends(client, ann, bob):
             client.post(page, {"text": attempt, "key": attempt + page})
         graph.block(bob, ann)
     assert [each.text for each in direct.messages.filter(sender=ann)] == ["before"] * 4
+
+
+@pytest.mark.parametrize("changed", ["accepts", "mails_unread"])
+def test_an_older_copy_of_the_settings_writes_only_its_changes(api, ann, client, changed):
+    wanted = {"accepts": "nobody", "mails_unread": False}
+    client.force_login(ann)
+    older = open_form(client, "/account/messages/")
+    api(ann)("PATCH", "/me/preferences", {k: v for k, v in wanted.items() if k != changed})
+    client.post("/account/messages/", older | {changed: wanted[changed]})
+    assert api(ann)("GET", "/me/preferences").json() == wanted

@@ -1,18 +1,20 @@
 from functools import partial
 
 import pytest
+from allauth.account.models import EmailAddress
 from django.contrib.auth.models import Group
 from django.test import Client
 from django.urls import reverse
 
-from accounts.models import Member
+from accounts.models import Mail, Member
 from accounts.reports import filing, profiles, roles
 from accounts.reports.models import Report
 from accounts.reports.moderating import decide
 from core.connection import redis
 from core.errors import Conflict
+from core.tests.browser_forms import open_form
 from messenger import deleting, groups, seats
-from messenger.clubs import founding
+from messenger.clubs import founding, joining
 from messenger.drafts import Draft
 from messenger.models import Notice
 from messenger.safety import reporting
@@ -112,7 +114,8 @@ def test_only_what_a_member_can_read_can_be_reported(api, ann, bob, cat, rude, m
     groups.add_members(seats.seat_for(bob, early.conversation_id), [ann])
     assert api(ann)("POST", route(early), SPAM).status_code == 404
     graph.block(cat, bob)
-    assert api(cat)("POST", route(early), SPAM).status_code == 404
+    withheld = post(seats.seat_for(bob, early.conversation_id), Draft("Late", "h"))
+    assert api(cat)("POST", route(withheld), SPAM).status_code == 404
     deleting.erase(rude)
     assert api(ann)("POST", route(rude), SPAM).status_code == 409
     assert (
@@ -252,3 +255,121 @@ def test_the_owner_appoints_and_dismisses_moderators(ann, staff_client):
     form = {"username": "ann", "is_active": "on", "groups": Group.objects.get(name="Moderator").pk}
     staff_client.post(f"/admin/accounts/member/{ann.pk}/change/", form)
     assert signed_in(ann).get(QUEUE).status_code == 200
+
+
+@pytest.mark.parametrize("where", ["group", "club"])
+@pytest.mark.parametrize("author_blocks", [True, False])
+def test_what_was_posted_before_a_block_can_be_reported(api, ann, bob, cat, where, author_blocks):
+    if where == "group":
+        pk = groups.start(cat, [ann, bob], Draft("Hello", "g")).conversation_id
+    else:
+        pk = (club := founding.found(cat, name="Poets")).pk
+        joining.join(club, ann), joining.join(club, bob)
+    threat = post(seats.seat_for(bob, pk), Draft("A threat", "1"))
+    graph.block(*((bob, ann) if author_blocks else (ann, bob)))
+    later = post(seats.seat_for(bob, pk), Draft("Behind the block", "2"))
+    for path in [f"/messages/{pk}/", *[f"/clubs/{pk}/"] * (where == "club")]:
+        shown = signed_in(ann).get(path).text
+        assert (page(threat) in shown, page(later) in shown) == (True, False)
+    assert "A threat" in signed_in(ann).get(page(threat)).text
+    assert api(ann)("POST", route(threat), SPAM).status_code == 201
+    assert api(ann)("POST", route(later), SPAM).status_code == 404
+    assert (Report.objects.get().copy, Report.objects.get().author) == ("A threat", bob)
+
+
+def test_removing_its_target_does_not_escape_a_report(api, ann, bob, cat):
+    threat = groups.start(bob, [ann, cat], Draft("A threat", "g"))
+    api(bob)("DELETE", f"/conversations/{threat.conversation_id}/members/ann")
+    later = post(seats.seat_for(bob, threat.conversation_id), Draft("Behind her back", "1"))
+    shown = signed_in(ann).get(ann.notices.get().url).text
+    assert (page(threat) in shown, "Behind her back" in shown) == (True, False)
+    assert signed_in(ann).post(page(threat), SPAM, follow=True).status_code == 200
+    assert api(ann)("POST", route(later), SPAM).status_code == 404
+    assert Report.objects.get().copy == "A threat"
+
+
+def test_a_groups_name_is_reported_and_removed(api, ann, bob, cat, mod):
+    group = groups.start(cat, [ann, bob], Draft("Hello", "g"), title="Readers").conversation
+    groups.rename(seats.seat_for(bob, group.pk), "A slur")
+    graph.block(bob, ann)
+    path, api_route = f"/messages/{group.pk}/group/report/", f"/conversations/{group.pk}/report"
+    assert path in signed_in(ann).get(f"/messages/{group.pk}/group/").text
+    assert api(mod)("POST", api_route, SPAM).status_code == 404
+    assert api(cat)("POST", api_route, SPAM).status_code == 201
+    signed_in(ann).post(path, SPAM)
+    filed = Report.objects.get(reporter=ann)
+    assert (filed.copy, filed.author) == ("A slur", bob)
+    decide(filed, "removed", by=mod)
+    assert "A slur" not in signed_in(cat).get(group.get_absolute_url()).text
+
+
+def test_reporting_again_adds_a_new_reason(api, ann, rude, mod):
+    first = api(ann)("POST", route(rude), SPAM).json()
+    signed_in(ann).post(page(rude), {"reason": "harassment", "note": "He knows my street"})
+    assert api(ann)("POST", route(rude), SPAM).json() == first
+    shown = signed_in(mod).get(case(Report.objects.first()))
+    assert "Spam or a scam" in shown.text and "He knows my street" in shown.text
+    assert (Report.objects.count(), shown.context["count"]) == (2, 1)
+
+    decide(Report.objects.first(), "dismissed", by=mod)
+    assert ann.notices.count() == 1
+    again = signed_in(ann).post(page(rude), SPAM, follow=True).text
+    assert "already decided" in again and "have your report" not in again
+    new = signed_in(ann).post(page(rude), {**SPAM, "note": "It goes on"}, follow=True).text
+    assert "have your report" in new
+    assert signed_in(mod).get(QUEUE).context["cl"].result_count == 1
+
+
+def test_words_that_are_put_back_after_their_removal_are_reported_anew(api, ann, bob, mod):
+    api(ann)("POST", "/people/bob/report", SPAM)
+    decide(Report.objects.get(), "removed", by=mod)
+    Member.objects.filter(pk=bob.pk).update(name="Bob")
+    assert api(ann)("POST", "/people/bob/report", SPAM).json()["state"] == "open"
+
+
+def test_a_rewritten_profile_is_shown_and_never_erased_unseen(ann, bob, mod):
+    def rewrite(bio):
+        Member.objects.filter(pk=bob.pk).update(bio=bio)
+        bob.refresh_from_db()
+
+    rewrite("Cheap pills")
+    filed, moderator = filing.file_report(ann, profiles.subject(bob), "spam"), signed_in(mod)
+    older = open_form(moderator, case(filed))
+    rewrite("I like Melville")
+    for form in (older, {}):
+        shown = moderator.post(case(filed), form | {"outcome": "removed"}, follow=True).text
+        assert "Cheap pills" in shown and "I like Melville" in shown
+        assert Member.objects.get(pk=bob.pk).bio and Report.objects.get().is_open
+    form = open_form(moderator, case(filed)) | {"outcome": "removed"}
+    moderator.post(case(filed), form)
+    assert Member.objects.get(pk=bob.pk).bio == ""
+    told = bob.notices.get().text
+    assert "moderator removed" in told and "I like Melville" in told and "ann" not in told
+    del form["csrfmiddlewaretoken"]
+    assert moderator.post(case(filed), form).url == QUEUE
+
+
+def test_a_reason_added_meanwhile_is_not_dismissed_unseen(api, ann, rude, mod):
+    filed, moderator = report(ann, rude), signed_in(mod)
+    older = open_form(moderator, case(filed))
+    api(ann)("POST", route(rude), {"reason": "harassment"})
+    moderator.post(case(filed), older | {"outcome": "dismissed"})
+    assert set(Report.objects.values_list("outcome", flat=True)) == {"dismissed", "open"}
+
+
+def test_a_clubs_moderators_are_told_and_a_deactivated_author_is_mailed(api, ann, bob, rude, mod):
+    club = founding.found(bob, name="Cheap pills")
+    api(ann)("POST", f"/clubs/{club.pk}/report", SPAM)
+    decide(Report.objects.get(), "removed", by=mod)
+    assert "Cheap pills" in bob.notices.get().text
+    EmailAddress.objects.create(user=bob, email="bob@example.org", primary=True, verified=True)
+    decide(report(ann, rude), "deactivated", by=mod)
+    assert "deactivated" in Mail.objects.get(to="bob@example.org").body
+
+
+def test_nobody_is_told_of_a_removal_that_did_not_happen(ann, bob, rude, mod):
+    filed = report(ann, rude)
+    deleting.erase(rude)
+    assert "no longer there" in signed_in(mod).get(case(filed)).text
+    decide(filed, "removed", by=mod)
+    assert not bob.notices.exists()

@@ -1,10 +1,11 @@
 // Keeps a signed-in member's page up to date. Every page works without it.
-// The pages that need thread.js or refused.js load those themselves.
+// The pages that need thread.js, unsent.js or first-message.js load those themselves.
 
 import { keepSending } from "./outbox.js";
 import { coalesced, get, getPage, on, tell } from "./server.js";
 import { watchSession } from "./session.js";
 import { shareStream } from "./tabs.js";
+import { localise } from "./times.js";
 
 const CHANGES = ["delivery", "post", "sent", "deleted", "read", "joined", "left", "sync"];
 const { badgeUrl } = document.body.dataset;
@@ -22,6 +23,7 @@ const refreshRegions = coalesced(async () => {
   const regions = document.querySelectorAll("[data-live]");
   if (document.hidden || !regions.length) return;
   const page = await getPage(location.href);
+  localise(page);
   for (const region of regions) {
     const fresh = page.getElementById(region.id), focused = document.activeElement.id;
     if (!fresh || fresh.isEqualNode(region)) continue;

@@ -24,10 +24,11 @@ export function entries(queue) {
   }
 }
 
-// Throws if the browser will not keep it.
-export function add({ queue, url, text, key = newKey() }) {
-  save({ queue, url, text, key, order: Math.max(Date.now(), (entries().at(-1)?.order ?? 0) + 1) });
+// `fields` are the rest of its form, as pairs. Throws if the browser will not keep it.
+export function add({ queue, url, text, fields, key = newKey() }) {
+  save({ queue, url, text, fields, key, order: Math.max(Date.now(), (entries().at(-1)?.order ?? 0) + 1) });
   flush(queue);
+  return key;
 }
 
 export function discard(key) {
@@ -52,10 +53,10 @@ async function flush(queue, failures = 0) {
   let entry;
   while ((entry = entries(queue).find((each) => !each.refusal))) {
     try {
-      const { conversation } = await post(entry.url, { text: entry.text, key: entry.key });
+      const { conversation } = await post(entry.url, [...(entry.fields ?? []), ["text", entry.text], ["key", entry.key]]);
       failures = 0;
       discard(entry.key);
-      tell("sent", { conversation });
+      tell("sent", { conversation, key: entry.key });
     } catch (failure) {
       if (failure.isPassing) {
         const wait = Math.max(backOff(failures), Math.min(failure.retryAfter, 60) * 1000);

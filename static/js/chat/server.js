@@ -1,6 +1,7 @@
 // Requests, on behalf of the member for whom this page was made.
 
-export const member = document.body.dataset.member;
+// On the body, or in the admin on its script.
+export const { member, unsentWarning } = document.querySelector("[data-member]").dataset;
 // What the stream tells, and "online", "offline" and "signed-out".
 export const news = new EventTarget();
 

@@ -2,7 +2,7 @@
 // other way erases nothing: what is unsent goes out when the same member signs in again.
 
 import { entries } from "./outbox.js";
-import { member, on } from "./server.js";
+import { member, on, unsentWarning } from "./server.js";
 
 const OWN = `chat:${member}:`;
 // Tells the other tabs, each of which holds its own drafts, that it was meant.
@@ -29,7 +29,7 @@ export function watchSession() {
   let isSigningOut = false;
   document.addEventListener("submit", (event) => {
     if (!event.target.action?.endsWith?.("/logout/")) return;
-    if (entries().length && !confirm(document.body.dataset.unsentWarning)) return event.preventDefault();
+    if (entries().length && !confirm(unsentWarning)) return event.preventDefault();
     isSigningOut = true;
     withStorage(() => {
       erase(localStorage);

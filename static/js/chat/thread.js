@@ -2,6 +2,7 @@
 
 import { showUnsent, startComposer, unsentKeys } from "./composer.js";
 import { coalesced, get, getPage, on, post } from "./server.js";
+import { localise } from "./times.js";
 import * as view from "./view.js";
 
 const { chat, thread } = view;
@@ -37,7 +38,7 @@ function show(update, stays) {
   Object.assign(chat.dataset, { conversation, url, last, read });
   view.keepingPlace(() => {
     thread.append(added);
-    view.dropRepeatedDays();
+    localise(chat);
     update.deleted.forEach(view.showDeleted);
     view.showSeen(update.seen);
     showUnsent(update.stored);
@@ -69,7 +70,7 @@ const showEarlier = coalesced(async () => {
   chat.dataset.first = page.getElementById("chat").dataset.first;
   view.keepingPlace(() => {
     thread.prepend(...page.getElementById("thread").children);
-    view.dropRepeatedDays();
+    localise(chat);
     if (earlier) byId("earlier").firstElementChild.href = earlier.firstElementChild.getAttribute("href");
     else byId("earlier").remove();
   });

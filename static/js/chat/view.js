@@ -21,12 +21,6 @@ export function lastInView() {
   return [...thread.querySelectorAll("[data-seq]")].findLast((line) => line.getBoundingClientRect().top < bottom);
 }
 
-// Each page of messages begins with its day, which the page before may have begun already.
-export function dropRepeatedDays() {
-  const days = [...thread.querySelectorAll(".day")];
-  days.forEach((day, index) => day.dataset.day === days[index - 1]?.dataset.day && day.remove());
-}
-
 export function showDeleted(seq) {
   const line = document.getElementById(`m-${seq}`);
   if (line?.matches(".event")) return line.replaceChildren(copyOf("deleted").textContent);

@@ -1,0 +1,47 @@
+"""A club whose only moderator is deactivated."""
+
+import pytest
+
+from accounts.models import Member
+from accounts.reports import filing, profiles
+from accounts.reports.moderating import decide
+from core.tests.browser_forms import open_form
+from messenger.clubs import founding, joining, roster
+from messenger.notices.tasks import send_missed_notices
+
+
+def deactivate(member):
+    member.is_active = False
+    member.save()
+
+
+@pytest.mark.parametrize("route", ["admin", "report", "sql"])
+def test_the_longest_standing_member_takes_over(club, ann, bob, cat, staff_client, route):
+    joining.invite(club, ann, cat)
+    if route == "admin":
+        path = f"/admin/accounts/member/{ann.pk}/change/"
+        form = open_form(staff_client, path)
+        del form["is_active"]
+        staff_client.post(path, form)
+    elif route == "report":
+        decide(filing.file_report(bob, profiles.subject(ann), "spam"), "deactivated", by=cat)
+    else:
+        Member.objects.filter(pk=ann.pk).update(is_active=False)
+        send_missed_notices()
+    assert roster.host(club) == bob
+    assert bob.notices.filter(text__contains="now a moderator").count() == 1
+    assert not club.standings.exists()
+
+
+def test_a_confirmed_member_comes_first(ann, bob, stranger):
+    club = founding.found(ann, name="Club")
+    joining.join(club, stranger), joining.join(club, bob)
+    deactivate(ann)
+    assert roster.host(club) == bob
+
+
+def test_a_club_with_nobody_else_waits_and_promises_nothing(api, ann, bob):
+    club, private = (founding.found(ann, name=str(n), is_private=n) for n in (False, True))
+    deactivate(ann)
+    assert api(bob)("PUT", f"/clubs/{private.pk}/membership").status_code == 409
+    assert api(bob)("PUT", f"/clubs/{club.pk}/membership").json() == {"status": "moderator"}

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.db.models import Exists, FilteredRelation, OuterRef, Q, QuerySet, Subquery
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from accounts.models import Member
@@ -12,6 +12,7 @@ from analytics.counters.pages import count_book_page
 from core.prepared import prepared
 from messenger.clubs.directory import now_reading
 from messenger.clubs.models import Club
+from shop.catalogue.pages import moved_book
 from shop.catalogue.portrait import Portrait, neighbours, portrayed
 from shop.catalogue.structured_data import book_json_ld
 from shop.library.copies import copy_if_bought
@@ -33,7 +34,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
     member = signed_in(request)
     book: Any = next(iter(_book(sku, member)), None)
     if book is None:
-        raise Http404
+        return moved_book(request, sku)
     counted = count_book_page(request, book)
     place = counted.place if counted else ranking.standing(book)
     portrait = Portrait.of(book)

@@ -9,8 +9,8 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 
 from accounts import email_addresses, mail, tokens
 from accounts.devices import signing_out
@@ -34,7 +34,7 @@ class ProfileForm(ChangesOnly, forms.ModelForm[Member]):
 class SignupForm(allauth.SignupForm):  # type: ignore[misc]
     def validate_unique_email(self, value: str) -> str:
         if email_addresses.is_taken(value):
-            words = _(
+            words = gettext(
                 "A member already has this address. If it is yours, "
                 '<a href="{}">reset the password</a>, even if somebody else signed up with it.'
             )

@@ -21,7 +21,7 @@ admin.site.unregister(Authenticator)
 
 
 @admin.register(SignInPolicy)
-class SignInPolicyAdmin(NoEditing, admin.ModelAdmin[SignInPolicy]):
+class SignInPolicyAdmin(NoEditing, admin.ModelAdmin[Any]):
     """One page, for owners."""
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -13,9 +13,10 @@ import shop.catalogue.label_admin  # noqa: F401
 from core.admin import SavesChanges
 from core.errors import Invalid
 from shop.catalogue import editing
-from shop.catalogue.book_form import COLUMNS, BookForm
+from shop.catalogue.book_form import COLUMNS, WITHHELD, BookForm
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Book, Format
+from shop.library.copies import copies_of
 from shop.orders.access import ordered_ebooks
 from shop.orders.models import HOLDING_STOCK, OrderLine
 from shop.publishing.models import Chapter
@@ -118,6 +119,8 @@ class BookAdmin(SavesChanges):
         if "stock" in form.changed_data and book.stock != form.cleaned_data["stock"]:
             said = _("The stock changed while the form was open, so it is now %d.")
             messages.warning(request, said % book.stock)
+        if form.cleaned_data["ebook_upload"] and copies_of([book.pk])[book.pk].withheld:
+            messages.warning(request, WITHHELD)
         if book.isbn and "isbn" in form.changed_data:
             _warn_of_same_isbn(request, book)
 
@@ -147,7 +150,7 @@ def _warn_of_same_isbn(request: HttpRequest, book: Book) -> None:
         url = reverse("admin:shop_book_change", args=[other.pk])
         link = format_html('<a href="{}">{}</a> ({})', url, other.title, other.sku)
         said = _("{book} has the same ISBN. If it is the same book, keep only one of them.")
-        messages.warning(request, format_html(said, book=link))
+        messages.warning(request, format_html(str(said), book=link))
 
 
 def _warn_of_open_orders(request: HttpRequest, books: Any) -> None:

@@ -37,6 +37,7 @@ COLUMNS = [
 ]
 NAMES = ["author_names", "tag_names", "series_name", "publisher_name"]
 REPEAT_WITHIN = timedelta(hours=1)
+WITHHELD = _("The file may hold chapters that are not out, so buyers get it once they are.")
 
 
 def _names_field(label: Any, help_text: Any = "") -> forms.CharField:
@@ -174,8 +175,8 @@ def _describe_ebook(book: Book) -> str:
     if not file.storage.exists(file.name or ""):
         return str(_("The file is missing. Upload it again."))
     size, copy = f"{book.ebook_kind}, {filesizeformat(file.size)}", copies_of([book.pk])[book.pk]
-    if copy.unpublished:
-        return f"{size}. {_('Buyers cannot download it until every chapter is published.')}"
+    if copy.withheld:
+        return f"{size}. {WITHHELD}"
     if not (copy.gives_file or copy.original_kind):
         return (
             f"{size}. {_('It differs from the chapters, so buyers get an EPUB built from those.')}"

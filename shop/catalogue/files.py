@@ -12,7 +12,7 @@ from core.images import Picture, Resized
 from core.transactions import after_commit, atomic_write
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.models import Book, private_files
-from shop.publishing.models import Edition
+from shop.publishing.models import Chapter, Edition
 
 MAX_EBOOK_MEGABYTES = 200
 
@@ -36,6 +36,10 @@ def set_ebook(book: Book, file: "File[Any] | None") -> None:
     book.ebook_file = new
     save_books([Edit(book.sku, {"ebook_file": new})])
     Edition.objects.filter(book=book.pk).update(matches_file=False)
+    # A file may hold any chapter written so far. One that corrects all that buyers have does not.
+    chapters = Chapter.objects.filter(edition=book.pk)
+    if not old or chapters.published().exists():
+        chapters.update(in_file=True)
     if old:
         after_commit(private_files().delete, old)
 

@@ -116,10 +116,11 @@ class PresentNames:
     """Gives a file's names as they are since they were renamed or merged."""
 
     def __init__(self) -> None:
-        kinds = zip(NAMES, (Author, Tag, Series, Publisher), strict=True)
+        models: list[type[Label]] = [Author, Tag, Series, Publisher]
+        kinds = zip(NAMES, models, strict=True)
         self._heirs = {field: heirs for field, model in kinds if (heirs := _heirs(model))}
 
-    def of(self, row: Any) -> dict[str, Names]:
+    def of(self, row: Any) -> dict[str, Any]:
         """The fields to replace in `row`, which holds names as an edit does."""
         return {
             field: dict(heirs.get(key, (key, name)) for key, name in names.items())

@@ -1,4 +1,7 @@
-"""Uploading an EPUB in the admin: for a new book from the list, or from a book's own page."""
+"""Uploading an EPUB in the admin: for a new book from the list, or from a book's own page.
+
+It is first imported as a dry run, and published only once the result has been seen.
+"""
 
 from django import forms
 from django.contrib import admin, messages
@@ -9,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from core.admin import admin_page, require
 from core.errors import Refusal
+from core.uploads import Upload
 from shop.catalogue.admin import BookAdmin
 from shop.catalogue.files import MAX_EBOOK_MEGABYTES
 from shop.catalogue.models import Book
@@ -20,7 +24,7 @@ PERMISSIONS = ["shop.change_book", "shop.add_chapter", "shop.change_chapter"]
 
 class EpubForm(forms.Form):
     file = forms.FileField(
-        label=_("EPUB file"), widget=forms.FileInput({"accept": ".epub,application/epub+zip"})
+        label=_("EPUB file"), widget=Upload({"accept": ".epub,application/epub+zip"})
     )
     free = forms.IntegerField(
         label=_("Free chapters"),
@@ -53,24 +57,32 @@ class BookAdminWithEpub(BookAdmin):
             require(request, "shop.add_book")
         book = None if pk is None else get_object_or_404(Book, pk=pk)
         form = EpubForm(request.POST, request.FILES) if request.method == "POST" else EpubForm()
+        context = {"opts": self.opts, "title": _("Import an EPUB"), "form": form, "book": book}
         if form.is_valid():
-            file, free = form.cleaned_data["file"], form.cleaned_data["free"]
+            file, decision = form.cleaned_data["file"], request.POST.get("decision")
             try:
-                imported = import_epub(file, file.name, sku=book.sku if book else "", free=free)
+                imported = import_epub(
+                    file,
+                    file.name,
+                    sku=book.sku if book else "",
+                    free=form.cleaned_data["free"],
+                    listed=decision == "publish",
+                    dry_run=not decision,
+                )
             except Refusal as refusal:
                 form.add_error("file", f"{refusal} {_('Nothing was changed.')}")
             else:
-                self._tell(request, imported)
-                return redirect("admin:shop_book_change", imported.edition.pk)
-        return admin_page(
-            request,
-            "admin/shop/book/epub.html",
-            opts=self.opts,
-            title=_("Import an EPUB"),
-            form=form,
-            book=book,
-            megabytes=MAX_EBOOK_MEGABYTES,
-        )
+                if decision:
+                    self._tell(request, imported)
+                    return redirect("admin:shop_book_change", imported.edition.pk)
+                context |= {
+                    "imported": imported,
+                    "details": report.details(imported),
+                    "kept_as": form.fields["file"].widget.keep(),
+                }
+                return admin_page(request, "admin/shop/book/epub_preview.html", **context)
+        context["megabytes"] = MAX_EBOOK_MEGABYTES
+        return admin_page(request, "admin/shop/book/epub.html", **context)
 
     def _tell(self, request: HttpRequest, imported: Imported) -> None:
         log = self.log_addition if imported.is_new else self.log_change
@@ -78,5 +90,7 @@ class BookAdminWithEpub(BookAdmin):
         messages.success(request, " ".join(report.summary(imported)))
         for remark in imported.remarks:
             messages.warning(request, remark)
+        if not imported.edition.book.is_listed:
+            messages.warning(request, _("The book is not listed. Tick “Listed” to publish it."))
         if imported.edition.book.ebook_price is None:
             messages.warning(request, _("To sell the e-book, give it an e-book price below."))

@@ -14,6 +14,7 @@ from shop.catalogue.models import private_files
 from shop.epub.manuscript import Manuscript, Part
 from shop.epub.matching import match_chapters
 from shop.epub.remarks import Remarks
+from shop.epub.sample import Sample
 from shop.publishing import files
 from shop.publishing.editing import next_number, set_text
 from shop.publishing.models import Chapter, Edition, Illustration
@@ -25,17 +26,21 @@ class Tally:
     changed: int = 0
     unchanged: int = 0
     removed: int = 0
-    kept: int = 0  # Written in the admin.
 
 
 def save_chapters(
-    edition: Edition, manuscript: Manuscript, remarks: Remarks, undo: ExitStack
+    edition: Edition,
+    manuscript: Manuscript,
+    remarks: Remarks,
+    undo: ExitStack,
+    *,
+    keeps_sample: bool,
 ) -> Tally:
     """The caller locks and saves the edition. `undo` is told of each file that is written."""
     stored = list(edition.chapters.prefetch_related("illustrations"))
     numbers = count(next_number(edition))
     edition.last_number = next_number(edition) - 1
-    paid = {chapter.number for chapter in stored if not chapter.is_free}
+    before = Sample(stored)
     # What seems new may be a part of a withheld chapter, or that chapter under another name.
     withholds = any(not (chapter.is_published or _is_own(chapter)) for chapter in stored)
     publish_at = None if withholds else timezone.now()
@@ -52,15 +57,13 @@ def save_chapters(
             files.discard(chapter.illustrations.all())
             Chapter.objects.filter(pk=chapter.pk).delete()
             tally.removed += 1
-    for position, chapter in enumerate(_in_order(imported, stored), start=1):
+    ordered = _in_order(imported, stored)
+    for position, chapter in enumerate(ordered, start=1):
         if chapter.pk and chapter.position != position:
             Chapter.objects.filter(pk=chapter.pk).update(position=position)
         chapter.position = position
-        if chapter.number in paid and chapter.is_free:  # It moved up, and must not open for that.
-            edition.free_chapters = position - 1
         if chapter.pk and _is_own(chapter):
             remarks.add(_("Written in the admin, and kept as it is"), chapter.title)
-            tally.kept += 1
         elif not chapter.pk:
             _write(chapter, parts[chapter.number], remarks, undo)
             tally.added += 1
@@ -70,6 +73,9 @@ def save_chapters(
             tally.changed += 1
         else:
             tally.unchanged += 1
+    if keeps_sample and (paid := before.first_paid_among(ordered)):
+        edition.free_chapters = paid.position - 1
+        remarks.add(_("So that no paid text opens, the sample now stops before"), paid.title)
     return tally
 
 
@@ -96,7 +102,9 @@ def _in_order(imported: list[Chapter], stored: list[Chapter]) -> list[Chapter]:
 def _write(chapter: Chapter, part: Part, remarks: Remarks, undo: ExitStack) -> bool:
     """Whether anything changed."""
     before = chapter.title, chapter.source, chapter.html
-    chapter.title, chapter.source = part.title, part.source
+    chapter.source = part.source
+    if part.title != chapter.source_title:  # Or else a title that was given here stays.
+        chapter.title, chapter.source_title = part.title, ""
     set_text(chapter, part.html(remarks))
     is_changed = before != (chapter.title, chapter.source, chapter.html)
     held = _keep_only(chapter, set(part.pictures)) if chapter.pk else set()

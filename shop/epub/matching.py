@@ -39,8 +39,8 @@ def sku_for(metadata: Metadata) -> str:
 def match_chapters(parts: list[Part], stored: list[Chapter]) -> list[Chapter | None]:
     """For each part. Files count least, since tools number them afresh when a chapter is added."""
     keys: list[Callable[[Part | Chapter], object]] = [
-        lambda each: (each.source, each.title),
-        lambda each: caseless(each.title),
+        lambda each: (each.source, _title(each)),
+        lambda each: caseless(_title(each)),
         _ending,
         lambda each: each.source,
     ]
@@ -55,6 +55,10 @@ def match_chapters(parts: list[Part], stored: list[Chapter]) -> list[Chapter | N
             if matched[index] is None and waiting[key(part)]:
                 matched[index] = waiting[key(part)].pop()
     return matched
+
+
+def _title(each: Part | Chapter) -> str:
+    return each.title if isinstance(each, Part) else each.source_title or each.title
 
 
 def _ending(each: Part | Chapter) -> str:

@@ -1,6 +1,5 @@
 """What the person who imported an EPUB is told."""
 
-from django.db.models import Count, Sum
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -8,28 +7,32 @@ from shop.epub.importing import Imported
 
 
 def summary(imported: Imported) -> list[str]:
-    book, tally = imported.edition.book, imported.tally
-    totals = imported.edition.chapters.aggregate(count=Count("pk"), words=Sum("words"))
-    named = {"title": book.title, "sku": book.sku}
+    book = imported.edition.book
+    said = (
+        _("Added “%(title)s”, with the SKU %(sku)s.")
+        if imported.is_new
+        else _("Updated “%(title)s” (%(sku)s).")
+    )
+    return [said % {"title": book.title, "sku": book.sku}, *details(imported)]
+
+
+def details(imported: Imported) -> list[str]:
+    chapters = imported.chapters
     size = ngettext(
         "It has %(count)d chapter and %(words)s words.",
         "It has %(count)d chapters and %(words)s words.",
-        totals["count"],
-    ) % (totals | {"words": f"{totals['words']:,}"})
-    if imported.is_new:
-        lines = [_("Added “%(title)s”, with the SKU %(sku)s.") % named, size]
-    else:
-        changes = _(
-            "Chapters: %(added)d added, %(changed)d changed, %(unchanged)d unchanged, "
-            "%(removed)d removed."
-        )
-        lines = [_("Updated “%(title)s” (%(sku)s).") % named, changes % vars(tally), size]
-    return [*lines, _sample(imported, totals["count"])]
+        len(chapters),
+    ) % {"count": len(chapters), "words": f"{sum(each.words for each in chapters):,}"}
+    changes = _(
+        "Chapters: %(added)d added, %(changed)d changed, %(unchanged)d unchanged, "
+        "%(removed)d removed."
+    )
+    return [*([] if imported.is_new else [changes % vars(imported.tally)]), size, _sample(imported)]
 
 
-def _sample(imported: Imported, chapters: int) -> str:
+def _sample(imported: Imported) -> str:
     free = imported.edition.free_chapters
-    if free is None or free >= chapters:
+    if free is None or free >= len(imported.chapters):
         return _("Every chapter is free.")
     if not free:
         return _("No chapter is free.")
@@ -37,4 +40,4 @@ def _sample(imported: Imported, chapters: int) -> str:
         "The first chapter, “%(last)s”, is free.",
         "The first %(count)d chapters are free, through “%(last)s”.",
         free,
-    ) % {"count": free, "last": imported.edition.chapters.values_list("title")[free - 1][0]}
+    ) % {"count": free, "last": imported.chapters[free - 1].title}

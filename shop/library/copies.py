@@ -17,15 +17,18 @@ from shop.orders.access import open_ebooks
 class Copy:
     book: Book
     published: int = 0
-    unpublished: int = 0
+    # Chapters that are not out, and that the uploaded file holds or may hold.
+    withheld: int = 0
+    # Chapters that are out, and were written after it.
+    added: int = 0
     matches_file: bool = False
     is_imported: bool = False
 
     @property
     def gives_file(self) -> bool:
         """The uploaded file is the download: it holds what is published, and nothing else."""
-        is_current = self.matches_file or not self.published
-        return bool(self.book.ebook_file) and is_current and not self.unpublished
+        is_current = (self.matches_file and not self.added) or not self.published
+        return bool(self.book.ebook_file) and is_current and not self.withheld
 
     @property
     def kind(self) -> str:
@@ -34,17 +37,15 @@ class Copy:
 
     @property
     def original_kind(self) -> str:
-        """Of a second download: an uploaded file that the chapters were not taken from.
-
-        Nothing tells which chapters it holds, so it waits until all of them are published.
-        """
-        is_outdated = self.is_imported and self.book.ebook_kind == "EPUB"
-        return "" if self.gives_file or self.unpublished or is_outdated else self.book.ebook_kind
+        """Of a second download: the uploaded file, unless its chapters have been revised since."""
+        is_outdated = self.is_imported and self.book.ebook_kind == "EPUB" and not self.matches_file
+        return "" if self.gives_file or self.withheld or is_outdated else self.book.ebook_kind
 
 
 def copies_of(ids: Collection[int]) -> dict[int, Copy]:
     """One query, so that a file and its chapters are seen as of one moment."""
     is_out = Q(edition__chapters__publish_at__lte=timezone.now())
+    in_file = Q(edition__chapters__in_file=True)
     books: Iterable[Any] = (
         Book.objects.filter(pk__in=ids)
         .select_related("edition")
@@ -52,6 +53,8 @@ def copies_of(ids: Collection[int]) -> dict[int, Copy]:
         .annotate(
             written=Count("edition__chapters"),
             published=Count("edition__chapters", filter=is_out),
+            in_file=Count("edition__chapters", filter=in_file),
+            out_in_file=Count("edition__chapters", filter=is_out & in_file),
             imported=Count("edition__chapters", filter=Q(edition__chapters__source__gt="")),
         )
     )
@@ -59,7 +62,8 @@ def copies_of(ids: Collection[int]) -> dict[int, Copy]:
         book.pk: Copy(
             book,
             published=book.published,
-            unpublished=book.written - book.published,
+            withheld=book.in_file - book.out_in_file,
+            added=book.published - book.out_in_file,
             matches_file=bool(book.written) and book.edition.matches_file,
             is_imported=bool(book.imported),
         )

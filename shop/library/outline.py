@@ -64,4 +64,7 @@ def outline_of(book: Book) -> Outline | None:
             entries.append(Entry(number, title, words, edition.is_free(position)))
         else:
             scheduled.append(publish_at)
+    has_only_drafts = not (entries or scheduled)
+    if has_only_drafts and book.ebook_file and not edition.chapters.filter(in_file=True).exists():
+        return None  # It is still sold as its file.
     return Outline(entries, min(scheduled, default=None), edition.is_serial, edition.matches_file)

@@ -49,7 +49,7 @@ def contents(request: HttpRequest, book_id: int) -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
     form = OptionsForm(posted, initial=OptionsForm(instance=edition).initial)
     if form.is_valid():
-        editing.set_options(edition.book, **form.cleaned_data)
+        editing.set_options(edition.book, **form.changes)
         messages.success(request, _("The options are saved."))
         return redirect(request.get_full_path())
     chapters = edition.chapters.all().without_text()
@@ -84,7 +84,11 @@ def move(request: HttpRequest, book_id: int, number: int) -> HttpResponse:
 
 def delete(request: HttpRequest, book_id: int, number: int) -> HttpResponse:
     require(request, DELETE)
-    chapter = chapter_for(request, book_id, number)
+    edition = edition_for(request, book_id)
+    is_gone = number <= edition.last_number and not edition.chapters.filter(number=number).exists()
+    if is_gone:
+        return redirect("admin:shop_edition_change", book_id)
+    chapter = get_object_or_404(edition.chapters, number=number)
     if request.method != "POST":
         title = _("Delete “%s”?") % chapter.title
         return page(request, "delete", chapter.edition, title=title, chapter=chapter)

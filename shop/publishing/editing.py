@@ -43,9 +43,10 @@ def set_text(chapter: Chapter, clean_html: str) -> None:
         chapter.changed_at = timezone.now()
 
 
-def chapters_changed(edition: Edition, *, matches_file: bool = False) -> None:
+def chapters_changed(edition: Edition, *, outdates_file: bool = False) -> None:
     """The last step of every write."""
-    edition.matches_file, edition.last_number = matches_file, next_number(edition) - 1
+    edition.matches_file &= not outdates_file
+    edition.last_number = next_number(edition) - 1
     edition.save(update_fields=["matches_file", "last_number"])
     save_books([Edit(edition.book.sku, {"has_chapters": edition.chapters.exists()})])
 
@@ -54,7 +55,7 @@ def save_revision(chapter: Chapter) -> None:
     """Of a locked chapter whose title or text has changed."""
     chapter.changed_at = timezone.now()
     chapter.save()
-    chapters_changed(chapter.edition)
+    chapters_changed(chapter.edition, outdates_file=chapter.in_file)
 
 
 @atomic_write
@@ -83,7 +84,7 @@ def schedule(chapter: Chapter, publish_at: datetime | None) -> Chapter:
     if publish_at != chapter.publish_at:
         chapter.publish_at = publish_at
         chapter.save(update_fields=["publish_at"])
-        chapters_changed(chapter.edition, matches_file=chapter.edition.matches_file)
+        chapters_changed(chapter.edition)
     return chapter
 
 
@@ -102,7 +103,10 @@ def move_chapter(chapter: Chapter, position: int) -> Chapter:
         between.update(position=F("position") + 1 if new < old else F("position") - 1)
         chapter.position = new
         chapter.save(update_fields=["position"])
-        chapters_changed(chapter.edition)
+        if (free := chapter.edition.free_chapters) and old <= free < new:
+            chapter.edition.free_chapters = free - 1  # Or a paid chapter would move up and open.
+            chapter.edition.save(update_fields=["free_chapters"])
+        chapters_changed(chapter.edition, outdates_file=chapter.in_file)
     return chapter
 
 
@@ -119,16 +123,15 @@ def delete_chapter(chapter: Chapter) -> None:
     files.discard(chapter.illustrations.all())
     chapter.delete()
     edition.chapters.filter(position__gt=chapter.position).update(position=F("position") - 1)
-    chapters_changed(edition)
+    chapters_changed(edition, outdates_file=chapter.in_file)
 
 
 @atomic_write
-def set_options(
-    book: Book, *, free_chapters: int | None, is_serial: bool, is_right_to_left: bool = False
-) -> Edition:
+def set_options(book: Book, **options: int | bool | None) -> Edition:
+    """Any of `free_chapters`, `is_serial` and `is_right_to_left`. The others stay."""
     edition = locked_edition(book)
-    edition.free_chapters, edition.is_serial = free_chapters, is_serial
-    edition.is_right_to_left = is_right_to_left
+    for name, value in options.items():
+        setattr(edition, name, value)
     edition.save()
-    chapters_changed(edition, matches_file=edition.matches_file)
+    chapters_changed(edition)
     return edition

@@ -1,5 +1,6 @@
 """The page on which a chapter is written. Whatever goes wrong, what was typed comes back."""
 
+import secrets
 from difflib import unified_diff
 from typing import Any
 
@@ -7,6 +8,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.datastructures import MultiValueDict
 from django.utils.formats import date_format
 from django.utils.safestring import mark_safe
 from django.utils.timezone import localtime
@@ -32,6 +34,8 @@ def editor(request: HttpRequest, book_id: int, number: int | None = None) -> Htt
         require(request, ADD)
         chapter = Chapter(edition=edition)
     if request.method != "POST":
+        if not (chapter.pk or _key(request)):
+            return redirect(_address(chapter))
         return _page(request, edition, ChapterForm(chapter), _preview(chapter, None))
     form, context = ChapterForm(chapter, request.POST, request.FILES), {}
     if number is not None and not chapter.pk:
@@ -44,6 +48,7 @@ def editor(request: HttpRequest, book_id: int, number: int | None = None) -> Htt
             context = _preview(form.chapter, form.cleaned_data.get("markdown"))
     except writing.ChangedMeanwhile as conflict:
         form.add_error(None, str(conflict))
+        form.chapter = conflict.saved
         form.retype(version=conflict.saved.version)
         context = {"theirs": conflict.saved, "differences": _differences(conflict.saved, form)}
     except Refusal as refusal:
@@ -62,16 +67,22 @@ def _page(
         title=chapter.title or _("New chapter"),
         form=form,
         chapter=chapter,
-        action=_address(chapter),
+        action=_address(chapter, _key(request)),
         pictures=chapter.illustrations.order_by("name") if chapter.pk else [],
         **context,
     )
 
 
-def _address(chapter: Chapter) -> str:
+def _key(request: HttpRequest) -> str:
+    """Names a new chapter. It is in the address, since Back renders a hidden field anew."""
+    return request.GET.get("key", "")
+
+
+def _address(chapter: Chapter, key: str = "") -> str:
     if chapter.pk:
         return reverse("admin:shop_chapter_change", args=[chapter.edition_id, chapter.number])
-    return reverse("admin:shop_chapter_add", args=[chapter.edition_id])
+    query = {"key": key or secrets.token_hex(8)}
+    return reverse("admin:shop_chapter_add", args=[chapter.edition_id], query=query)
 
 
 def _change_pictures(request: HttpRequest, form: ChapterForm) -> None:
@@ -82,9 +93,13 @@ def _change_pictures(request: HttpRequest, form: ChapterForm) -> None:
     title, text = form.cleaned_data["title"], form.cleaned_data["markdown"]
     if not form.chapter.pk:  # A picture needs a chapter to belong to.
         book = form.chapter.edition.book
-        form.chapter = writing.write_chapter(book, title=title, markdown=text, publish_at=None)
+        form.chapter = writing.write_chapter(
+            book, title=title, markdown=text, publish_at=None, key=_key(request)
+        )
         form.retype(version=form.chapter.version)
-    added = writing.add_picture(form.chapter, str(request.FILES["picture"]), picture)
+    added = writing.add_picture(form.chapter, str(form.files["picture"]), picture)
+    form.files = MultiValueDict()  # It is stored, so the form need not keep it.
+    form.retype(**{"picture-kept": ""})
     if (address := manuscript.PICTURES + added.name) not in text:
         form.retype(markdown=f"{text}\n\n![]({address})".lstrip("\n"))
 
@@ -95,7 +110,7 @@ def _save(request: HttpRequest, form: ChapterForm) -> HttpResponse:
     if chapter.pk:
         chapter = writing.edit_chapter(chapter, version=data["version"], **typed)
     else:
-        chapter = writing.write_chapter(chapter.edition.book, **typed)
+        chapter = writing.write_chapter(chapter.edition.book, key=_key(request), **typed)
     said = {
         State.DRAFT: _("“%(title)s” is saved as a draft."),
         State.SCHEDULED: _("“%(title)s” is saved. On %(time)s it will be published."),

@@ -7,6 +7,7 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from core.forms import ChangesOnly
 from core.text import tidy
 from shop.publishing.models import Chapter, Edition, State
 from shop.storefront.fields import PictureField
@@ -14,7 +15,7 @@ from shop.storefront.fields import PictureField
 MAX_YEARS_AHEAD = 10
 
 
-class OptionsForm(forms.ModelForm[Edition]):
+class OptionsForm(ChangesOnly, forms.ModelForm[Edition]):
     class Meta:
         model = Edition
         fields = ["free_chapters", "is_serial", "is_right_to_left"]
@@ -28,7 +29,7 @@ class MoveForm(forms.Form):
     position = forms.IntegerField()
 
 
-class ChapterForm(forms.Form):
+class ChapterForm(ChangesOnly, forms.Form):
     version = forms.CharField(required=False, widget=forms.HiddenInput)
     title = forms.CharField(
         label=_("Title"), max_length=300, widget=forms.TextInput({"dir": "auto"})
@@ -68,6 +69,10 @@ class ChapterForm(forms.Form):
             ]
         if chapter.is_imported:
             del self.fields["markdown"], self.fields["picture"]
+
+    def _remembers(self, bound: forms.BoundField) -> bool:
+        """The version must come back as it was shown, and a new chapter has nothing stored."""
+        return bool(self.chapter.pk) and bound.name != "version" and super()._remembers(bound)
 
     def clean_title(self) -> str:
         if title := tidy(self.cleaned_data["title"]):

@@ -25,7 +25,7 @@ class Edition(models.Model):
         _("a serial"), default=False, help_text=_("More chapters are to come.")
     )
     is_right_to_left = models.BooleanField(_("written right to left"), default=False)
-    # The book's e-book file holds exactly these chapters, so buyers may have it as it is.
+    # The book's e-book file holds exactly the chapters that are `in_file`, as they are now.
     matches_file = models.BooleanField(default=False, editable=False)
     # The highest number that a chapter has had, so that no address is used twice.
     last_number = models.PositiveIntegerField(default=0, editable=False)
@@ -72,6 +72,12 @@ class Chapter(models.Model):
     markdown = models.TextField(_("text"), blank=True)
     # Where in an EPUB it came from, by which a corrected file finds it again.
     source = ExactCharField(max_length=500, blank=True, editable=False)
+    # Its title in that EPUB, once it has been given another here.
+    source_title = models.CharField(max_length=300, blank=True, editable=False)
+    # The book's e-book file holds it, or may, so that file waits while this is not out.
+    in_file = models.BooleanField(default=False, editable=False)
+    # The key of the form that wrote it, a colon, and the version which that form left.
+    written_as = ExactCharField(max_length=129, blank=True, editable=False)
     words = models.PositiveIntegerField(_("words"), default=0, editable=False)
     paragraphs = models.PositiveIntegerField(default=0, editable=False)
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, editable=False)

@@ -1,27 +1,32 @@
 """Chapters as a person writes them: Markdown, and the pictures it shows."""
 
 import secrets
+from contextlib import suppress
 from datetime import datetime
+from difflib import SequenceMatcher
 from itertools import chain, count
 from pathlib import PurePath
 
 from django.core.files.base import ContentFile
+from django.utils import timezone
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from core.errors import Conflict, Invalid
 from core.images import Resized
+from core.text import digest
 from core.transactions import atomic_write
 from shop.catalogue.models import Book, private_files
 from shop.publishing import editing, files, manuscript
 from shop.publishing.models import Chapter, Illustration
 
 MAX_PICTURES = 100
+WORDS_COMPARED = 1000
 
 
 class ChangedMeanwhile(Conflict):
     def __init__(self, saved: Chapter) -> None:
-        super().__init__(_("Someone else has changed this chapter since you opened it."))
+        super().__init__(_("This chapter has been changed since you opened it."))
         self.saved = saved
 
 
@@ -31,16 +36,42 @@ def rendered(chapter: Chapter, markdown: str) -> manuscript.Rendered:
 
 
 @atomic_write
-def write_chapter(book: Book, *, title: str, markdown: str, publish_at: datetime | None) -> Chapter:
-    """At the end of the book. Sent twice, it is added once."""
+def write_chapter(
+    book: Book, *, title: str, markdown: str, publish_at: datetime | None, key: str = ""
+) -> Chapter:
+    """At the end of the book. Sent again, as it was or mended under one `key`, it is added once."""
     html = manuscript.render(markdown).html
     _require_text(html, publish_at)
-    last = editing.locked_edition(book).chapters.last()
-    if last and not last.is_imported and (last.title, last.markdown) == (title, markdown):
+    chapters, prefix = editing.locked_edition(book).chapters, f"{digest(key)}:"
+    earlier = chapters.filter(written_as__startswith=prefix).order_by("pk").last() if key else None
+    last = chapters.last()
+    if earlier and _is_the_same(earlier, title, markdown):
+        if earlier.is_published and publish_at and publish_at <= timezone.now():
+            publish_at = earlier.publish_at
+        typed = Chapter(title=title, markdown=markdown, publish_at=publish_at)
+        version = earlier.written_as.removeprefix(prefix)
+        if typed.version == version:
+            return earlier
+        chapter = edit_chapter(
+            earlier, version=version, title=title, markdown=markdown, publish_at=publish_at
+        )
+    elif last and not last.is_imported and (last.title, last.markdown) == (title, markdown):
         return editing.schedule(last, publish_at)
-    return editing.add_chapter(
-        book, title=title, clean_html=html, markdown=markdown, publish_at=publish_at
-    )
+    else:
+        chapter = editing.add_chapter(
+            book, title=title, clean_html=html, markdown=markdown, publish_at=publish_at
+        )
+    if key:
+        chapter.written_as = prefix + chapter.version
+        chapter.save(update_fields=["written_as"])
+    return chapter
+
+
+def _is_the_same(chapter: Chapter, title: str, markdown: str) -> bool:
+    """Someone may also go back to the form to write the next chapter in it."""
+    saved, typed = (text.split()[:WORDS_COMPARED] for text in (chapter.markdown, markdown))
+    is_alike = bool(saved) and SequenceMatcher(None, saved, typed).ratio() > 0.5
+    return chapter.title == title or is_alike
 
 
 @atomic_write
@@ -64,6 +95,8 @@ def edit_chapter(
     if not chapter.is_imported or text != chapter.markdown:
         _require_text(chapter.html, publish_at)
     if is_revised:
+        if chapter.source:
+            chapter.source_title = chapter.source_title or chapter.title
         chapter.title, chapter.markdown = title, text
         editing.save_revision(chapter)
     return editing.schedule(chapter, publish_at)
@@ -71,17 +104,22 @@ def edit_chapter(
 
 @atomic_write
 def add_picture(chapter: Chapter, filename: str, picture: Resized) -> Illustration:
-    """Named after its file, with a number if that name is taken."""
+    """Named after its file, with a number if another picture has that name."""
     chapter = editing.locked_chapter(chapter)
     _require_written(chapter)
+    stem = slugify(PurePath(filename).stem)[:60] or "picture"
+    content = picture.by_width[picture.size[0]]
+    for held in chapter.illustrations.filter(name__startswith=stem):
+        with suppress(FileNotFoundError), held.file.open("rb") as file:
+            if file.read() == content:
+                return held
     taken = set(chapter.illustrations.values_list("name", flat=True))
     if len(taken) >= MAX_PICTURES:
         raise Invalid(_("A chapter may have at most %d pictures.") % MAX_PICTURES)
-    stem = slugify(PurePath(filename).stem)[:60] or "picture"
     names = chain([f"{stem}.webp"], (f"{stem}-{n}.webp" for n in count(2)))
     name = next(name for name in names if name not in taken)
     path = f"illustrations/{chapter.edition_id}/{secrets.token_hex(8)}.webp"
-    stored = private_files().save(path, ContentFile(picture.by_width[picture.size[0]]))
+    stored = private_files().save(path, ContentFile(content))
     added = chapter.illustrations.create(name=name, file=stored, content_type="image/webp")
     before = chapter.html
     editing.set_text(chapter, rendered(chapter, chapter.markdown).html)

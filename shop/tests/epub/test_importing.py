@@ -4,14 +4,18 @@ from io import StringIO
 
 import pytest
 from django.contrib.auth.models import Permission
+from django.core.files.base import ContentFile
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 from django.utils import timezone
+from selectolax.lexbor import LexborHTMLParser
 
+from shop.catalogue.files import set_ebook
 from shop.library.copies import copies_of
 from shop.models import Book, Chapter, Illustration
 from shop.publishing.editing import add_chapter, schedule, unpublish
+from shop.publishing.writing import edit_chapter
 from shop.tests.epub.making import METADATA, PROSE, epub, png
 
 PAGES = {name: f"<h1>{name.title()}</h1>{PROSE}" for name in ("one", "two", "three")}
@@ -149,7 +153,7 @@ def test_chapters_written_in_the_admin_are_kept_and_removed_ones_are_named(load)
         "Not in this file, so removed: Two",
         "Written in the admin, and kept as it is: Extra",
     ]
-    assert not imported.edition.matches_file
+    assert copies_of([book.pk])[book.pk].gives_file
 
 
 def test_a_removed_chapter_opens_no_paid_one_and_its_address_is_not_used_again(load):
@@ -170,9 +174,14 @@ def test_replaced_and_removed_pictures_leave_no_files(load, stored_files):
     assert set(map(str, stored_files())) == kept
 
 
-def upload(client, address, data, **fields):
-    file = SimpleUploadedFile("book.epub", data)
-    return client.post(address, {"file": file, **fields}, follow=True)
+def upload(client, address, data, *, then="publish", **fields):
+    """Answers the question that follows with the button `then`."""
+    page = client.post(address, {"file": SimpleUploadedFile("book.epub", data), **fields})
+    if not (then and (button := LexborHTMLParser(page.text).css_first(f"button[value={then}]"))):
+        return page
+    inputs = button.parent.css("input")
+    hidden = {field.attrs["name"]: field.attrs.get("value") or "" for field in inputs}
+    return client.post(address, hidden | {"decision": then}, follow=True)
 
 
 def test_the_admin_imports_a_new_book_and_then_into_it(staff_client):
@@ -208,4 +217,63 @@ def test_a_paid_chapter_that_is_retitled_and_moves_to_another_file_stays_paid(lo
     assert [(each.number, each.is_free) for each in Chapter.objects.all()] == [
         (2, True),
         (3, False),
+    ]
+
+
+def test_the_admin_asks_before_it_publishes(staff_client, client, stored_files):
+    address = reverse("admin:shop_book_epub")
+    data = epub(PAGES | {"four": '<img src="cover.png"/>'}, files={"cover.png": png()})
+    asked = upload(staff_client, address, data, then=None)
+    assert "The first chapter, “One”, is free." in asked.text and not Book.objects.exists()
+    assert [path.parent.name for path in stored_files()] == ["uploads"]
+    assert "is not listed" in upload(staff_client, address, data, then="unlisted").text
+    assert client.get(Chapter.objects.first().get_absolute_url()).status_code == 404
+    asked = upload(staff_client, address, epub({"one": PAGES["one"]}), then=None)
+    assert "so removed: Two; Three" in asked.text and Chapter.objects.count() == 4
+
+
+def test_buyers_keep_a_pdf_when_an_epub_is_imported(load, make_book, buy_ebook, ann, api):
+    set_ebook(book := make_book("a", ebook_price=4), ContentFile(b"%PDF-1.7 bought"))
+    buy_ebook(ann, book)
+    load(epub(PAGES), sku="a")
+    unpublish(Chapter.objects.last())
+    (item,) = api(ann)("GET", "/library").json()["items"]
+    assert [file["kind"] for file in item["downloads"]] == ["EPUB", "PDF"]
+    assert api(ann)("GET", "/library/a/download?original=true").getvalue() == b"%PDF-1.7 bought"
+
+
+def story(name, ending=""):
+    return f"<p>{''.join(f'This is sentence {n} of {name}. ' for n in range(60))}{ending}</p>"
+
+
+OTHER_ENDING = "And so it all went quite another way. " * 12
+
+
+@pytest.mark.parametrize(
+    "corrected",
+    [
+        {"x": f"<h1>New</h1>{story('II', OTHER_ENDING)}"},
+        {"x": f"<h1>New</h1>{story('a rewritten II')}"},
+        {"a": f"<h1>New</h1>{story('II', OTHER_ENDING)}"},
+        {"a": f"<h1>I</h1>{story('I')}{story('II', OTHER_ENDING)}"},
+        {"x": f"<h1>Half</h1>{story('II', OTHER_ENDING)}", "b": "<h1>II</h1><p>The rest</p>"},
+    ],
+    ids=["all changed", "rewritten", "in the free one's file", "joined to it", "divided"],
+)
+def test_paid_text_stays_paid_whatever_its_chapter_becomes(load, corrected):
+    last = {"c": f"<h1>III</h1>{story('III')}"}
+    load(epub({"a": f"<h1>I</h1>{story('I')}", "b": f"<h1>II</h1>{story('II')}"} | last), free=1)
+    imported = load(epub(corrected | last))
+    assert not Chapter.objects.all().free().exists()
+    assert any("sample now stops before" in remark for remark in imported.remarks)
+
+
+def test_a_corrected_free_chapter_stays_free_and_a_title_given_here_stays(load):
+    load(epub({"a": f"<h1>I</h1>{story('I')}", "b": f"<h1>II</h1>{story('II')}"}), free=1)
+    two = Chapter.objects.last()
+    edit_chapter(two, version=two.version, title="Mine", publish_at=two.publish_at)
+    load(epub({"x": f"<h1>1</h1>{story('I', OTHER_ENDING)}", "b": f"<h1>II</h1>{story('2')}"}))
+    assert [(each.title, each.is_free) for each in Chapter.objects.all()] == [
+        ("1", True),
+        ("Mine", False),
     ]

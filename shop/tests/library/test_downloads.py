@@ -3,12 +3,15 @@ from zipfile import ZipFile
 
 import pytest
 from django.core.files.base import ContentFile
+from django.utils import timezone
 
 from core.ratelimit import Rate
 from shop.catalogue.files import set_ebook
 from shop.library import downloads
 from shop.models import Book, Chapter, Edition
 from shop.orders import refunds
+from shop.publishing.editing import schedule
+from shop.publishing.writing import edit_chapter
 from shop.tests.library.conftest import said
 
 PDF = b"%PDF-1.7 the whole book"
@@ -59,11 +62,31 @@ def test_a_file_with_an_unpublished_chapter_is_withheld(imported, client, api, a
     assert api(ann)("GET", "/library/a/download?original=true").status_code == 409
 
 
-@pytest.mark.parametrize("change", ["chapter", "file"])
-def test_a_file_that_differs_from_the_chapters_is_not_given(imported, write, client, change):
-    write(imported) if change == "chapter" else set_ebook(imported, ContentFile(EPUB))
+def test_a_file_that_differs_from_the_chapters_is_not_given(imported, client):
+    set_ebook(imported, ContentFile(EPUB))
     assert "chapter-2.xhtml" in chapters_in(client.get(DOWNLOAD))
     assert "no such file" in client.get(f"{DOWNLOAD}?original=1", follow=True).text
+
+
+def test_a_chapter_written_since_leaves_buyers_the_imported_file(imported, write, client):
+    added = write(imported, days=None)
+    edit_chapter(added, version=added.version, title="Retitled", publish_at=None)
+    assert client.get(DOWNLOAD).getvalue() == EPUB
+    schedule(added, timezone.now())
+    assert len(chapters_in(client.get(DOWNLOAD))) == 3
+    assert client.get(f"{DOWNLOAD}?original=1").getvalue() == EPUB
+
+
+@pytest.mark.parametrize("content", [PDF, EPUB], ids=["pdf", "epub"])
+def test_a_draft_leaves_buyers_their_file(make_book, buy_ebook, ann, write, client, content):
+    set_ebook(book := make_book("a", ebook_price=4), ContentFile(content))
+    buy_ebook(ann, book)
+    write(book, days=None)
+    assert "Pre-order" not in client.get("/books/a/").text
+    client.force_login(ann)
+    assert client.get(DOWNLOAD).getvalue() == content
+    set_ebook(book, ContentFile(PDF + b", corrected"))
+    assert client.get(DOWNLOAD).getvalue() == PDF + b", corrected"
 
 
 @pytest.mark.parametrize("content", [PDF, EPUB], ids=["pdf", "epub"])
@@ -72,6 +95,7 @@ def test_a_file_beside_the_chapters_waits_until_all_are_out(book, write, client,
     built, original = (a.attrs["href"] for a in page("/library/").css("[href*=download]"))
     assert (len(chapters_in(client.get(built))), client.get(original).getvalue()) == (2, content)
     write(book, days=1)
+    set_ebook(book, ContentFile(content))  # This one may hold that chapter.
     assert said(page("/library/"), "[href*=download]") == [f"Download EPUB: {book}"]
     assert "no such file" in client.get(original, follow=True).text
 

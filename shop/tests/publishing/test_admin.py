@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
+from core.tests.browser_forms import open_form
 from shop.desk.roles import appoint_assistant
 from shop.models import Chapter, Edition
 from shop.publishing import editing
@@ -38,7 +39,7 @@ def send(staff_client):
 
 @pytest.fixture
 def blank(staff_client, make_book):
-    return staff_client.get(f"{contents(make_book('a').pk)}chapters/add/")
+    return staff_client.get(f"{contents(make_book('a').pk)}chapters/add/", follow=True)
 
 
 @pytest.mark.main_flow
@@ -57,8 +58,8 @@ def test_a_chapter_is_previewed_published_and_withdrawn(blank, send, client):
 
 
 def test_a_double_click_adds_one_chapter(blank, send):
-    for _ in range(2):
-        send(blank, title="One", markdown="Text", state="published", save="stay")
+    for button in ("stay", "close"):
+        send(blank, title="One", markdown="Text", state="published", save=button)
     assert Chapter.objects.count() == 1
 
 
@@ -166,3 +167,69 @@ def test_a_shop_assistant_reaches_none_of_it(draft, ann, client):
         assert client.get(url).status_code == client.post(url).status_code == 403
     assert client.post(f"{editor(draft)}move/", {"position": 1}).status_code == 403
     assert "/admin/shop/edition/" not in client.get("/admin/").text
+
+
+def back_to(page, client):
+    """The page is never stored, so the browser asks for it again."""
+    return client.get(page.wsgi_request.get_full_path())
+
+
+@pytest.mark.parametrize(
+    "mended", [{}, {"markdown": "Other."}, {"title": "1", "markdown": "It was late, and cold."}]
+)
+def test_back_and_save_gives_one_chapter(blank, send, staff_client, mended):
+    typed = {"title": "One", "markdown": "It was late, and dark.", "state": "published"}
+    send(blank, **typed, save="stay")
+    first = Chapter.objects.get()
+    send(back_to(blank, staff_client), **typed | mended, save="stay")
+    chapter = Chapter.objects.get()
+    assert (chapter.markdown, chapter.publish_at) == (
+        (typed | mended)["markdown"],
+        first.publish_at,
+    )
+
+
+def test_back_and_save_undoes_no_later_edit(blank, send, staff_client):
+    send(send(blank, title="One", markdown="First.", save="stay"), markdown="Later.", save="stay")
+    send(back_to(blank, staff_client), title="One", markdown="First.", save="stay")
+    assert Chapter.objects.get().markdown == "Later."
+    page = send(back_to(blank, staff_client), title="One", markdown="Third.", save="stay")
+    assert page.context["differences"] == [("-", "Later."), ("+", "Third.")]
+    send(page, save="stay")
+    assert Chapter.objects.get().markdown == "Third."
+
+
+def test_back_to_write_the_next_chapter_replaces_none(blank, send, staff_client):
+    send(blank, title="One", markdown="It was late.", save="stay")
+    send(back_to(blank, staff_client), title="Two", markdown="Morning came.", save="stay")
+    assert Chapter.objects.count() == 2
+
+
+def test_an_older_tab_does_not_publish_a_withdrawn_chapter(draft, send, staff_client):
+    editing.schedule(draft, timezone.now())
+    opened = staff_client.get(editor(draft))
+    editing.unpublish(draft)
+    send(send(opened, markdown="Mended.", save="stay"), save="stay")
+    assert Chapter.objects.values_list("markdown", "publish_at").get() == ("Mended.", None)
+
+
+def test_older_options_do_not_open_paid_chapters(make_edition, staff_client):
+    edition = make_edition("a", free=None)
+    form = open_form(staff_client, contents(edition.pk), "free_chapters")
+    Edition.objects.update(free_chapters=1)
+    staff_client.post(contents(edition.pk), form | {"is_serial": "on"})
+    assert Edition.objects.values_list("free_chapters", "is_serial").get() == (1, True)
+
+
+def test_a_picture_outlasts_a_slip_and_is_added_once(blank, send, png):
+    page = send(blank, title="", markdown="Text", picture=SimpleUploadedFile("map.png", png))
+    page = send(page, title="One")
+    assert "picture-kept" not in page.text
+    send(page, save="stay")
+    assert Chapter.objects.get().html.count("images/map.webp") == 1
+
+
+def test_deleting_a_chapter_again_is_no_error(draft, staff_client):
+    for _ in range(2):
+        assert staff_client.post(f"{editor(draft)}delete/").status_code == 302
+    assert not Chapter.objects.exists()

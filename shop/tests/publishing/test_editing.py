@@ -1,7 +1,9 @@
 from functools import partial
+from io import BytesIO
 
 import pytest
 from django.utils import timezone
+from PIL import Image
 
 from core import images
 from core.errors import Conflict, Invalid
@@ -46,6 +48,11 @@ def test_deleting_a_free_chapter_opens_no_paid_one(make_edition):
     assert [chapter.is_free for chapter in Chapter.objects.all()] == [True, False]
 
 
+def test_moving_a_free_chapter_out_of_the_sample_opens_no_paid_one(make_edition):
+    editing.move_chapter(make_edition("a", free=2).chapters.first(), 3)
+    assert [chapter.is_free for chapter in Chapter.objects.all()] == [True, False, False]
+
+
 def test_buyers_are_not_left_with_nothing(make_edition, buy_ebook, ann):
     edition = make_edition("a", chapters=1)
     buy_ebook(ann, Book.objects.get())
@@ -69,6 +76,7 @@ def test_buyers_are_not_left_with_nothing(make_edition, buy_ebook, ann):
 def test_the_file_matches_until_the_chapters_differ(make_edition, change, matches):
     chapter = make_edition("a", chapters=2).chapters.first()
     Edition.objects.update(matches_file=True)
+    Chapter.objects.update(in_file=True)
     change(chapter)
     assert Edition.objects.get().matches_file == matches
 
@@ -127,8 +135,10 @@ def test_pictures_get_names_of_their_own_up_to_a_limit(draft, png, monkeypatch):
     monkeypatch.setattr(writing, "MAX_PICTURES", 2)
     edit(draft, markdown="![](images/picture-2.webp)")
     add = partial(writing.add_picture, draft, "지도.png", images.resize(png))
-    assert [add().name, add().name] == ["picture.webp", "picture-2.webp"]
+    Image.new("RGB", (9, 9)).save(other := BytesIO(), "PNG")
+    another = partial(writing.add_picture, draft, "지도.png", images.resize(other.getvalue()))
+    assert [add().name, add().name, another().name] == ["picture.webp"] * 2 + ["picture-2.webp"]
     with pytest.raises(Conflict, match="shows"):
         writing.remove_picture(draft, "picture-2.webp")
     with pytest.raises(Invalid, match="at most 2"):
-        add()
+        writing.add_picture(draft, "third.png", images.resize(png))

@@ -15,6 +15,7 @@ from analytics.sessionizer.reading import sources
 from analytics.sessionizer.reading.recognition import Log
 
 BLOCK_BYTES = 8 * MEBIBYTE
+BATCH_LINES = 40_000  # About a block of ordinary lines.
 _NEIGHBOURS = 50
 _NOT_A_SEPARATOR = "".join(chr(code) for code in range(33, 127) if chr(code) not in '"|,;}')
 
@@ -38,12 +39,12 @@ def keys_of(raw: pl.Series) -> NDArray[np.uint64]:
 def records_in(log: Log, options: Options) -> Iterator[tuple[pl.DataFrame, int]]:
     """Batches of records with their `raw` text, each with the number of bytes unpacked so far."""
     reader = formats.reader(log.log_format, options)
-    first_line, unpacked = 1, 0
+    first_line, unpacked, rejected = 1, 0, 0
     neighbours: list[str] = []
     for block in sources.blocks(log.source, block_bytes=BLOCK_BYTES):
         unpacked += len(block)
         last_line = first_line + block.count(b"\n")  # Exists only if it has no line break.
-        for lines in formats.line_batches(block, first_line):
+        for lines in formats.line_batches(block, first_line, BATCH_LINES):
             records = formats.read_records(lines, reader).with_columns(raw=lines["text"])
             if log.log_format == formats.NCSA:
                 is_last = pl.col("line") == last_line
@@ -53,6 +54,8 @@ def records_in(log: Log, options: Options) -> Iterator[tuple[pl.DataFrame, int]]
                 if any(_is_cut(raw, neighbours) for raw in read.filter(is_last)["raw"]):
                     cut = pl.when(is_last).then(pl.lit(Rejection.CUT_OFF.value))
                     records = records.with_columns(pl.col("rejection").fill_null(cut))
+            rejected += records["rejection"].count()
+            sources.check_readable(log.source, lines["line"][-1], rejected)
             yield records, unpacked
         if not block.endswith(b"\n") and not log.source.compressed and unpacked >= log.source.size:
             return  # The server may finish the line meanwhile, and its rest is no line.

@@ -9,9 +9,9 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.decoding import UNREADABLE, decode, read_file
+from core.tables.decoding import UNREADABLE, decode, open_file
 from core.tables.delimited import SEPARATORS, Delimited
-from core.tables.grids import MAX_COLUMNS, Grid
+from core.tables.grids import Grid
 from core.tables.workbooks import is_workbook, read_sheets
 from core.text import caseless
 
@@ -29,7 +29,10 @@ class Row:
 
 
 class Table:
-    """Of several sheets, it is the one named, or else the one with the most known columns."""
+    """Of several sheets, it is the one named, or else the one with the most known columns.
+
+    A text file is read as its rows are asked for, so it must still be there.
+    """
 
     def __init__(
         self,
@@ -42,7 +45,7 @@ class Table:
     ) -> None:
         self.name = name or str(path)
         self.guessed_encoding: str | None = None
-        grids = [grid for grid in self._grids(path, encoding) if grid.lines]
+        grids = self._grids(path, encoding)
         if not grids:
             raise Invalid(_("%(file)s is empty.") % {"file": self.name})
         self.sheets = [grid.sheet for grid in grids if grid.sheet]
@@ -51,7 +54,7 @@ class Table:
                 _("%(file)s has no sheet called “%(sheet)s”.") % {"file": self.name, "sheet": sheet}
             )
         self._grid, self._header_index, self._header = self._find_header(grids, columns)
-        self.sheet, self.line_count = self._grid.sheet, len(self._grid.lines)
+        self.sheet, self.line_count = self._grid.sheet, self._grid.line_count
         self._positions = _positions(self._header, columns)
         self.headings = {field: self._header[at] for field, at in self._positions.items()}
         self.ignored = [text for text in self._header if text not in ("", *self.headings.values())]
@@ -61,20 +64,24 @@ class Table:
                     _("%(file)s has two columns called %(heading)r. Remove or rename one.")
                     % {"file": self.name, "heading": heading}
                 )
+        self._grid.check(self._header_index + 1, len(self._header))
 
-    def _grids(self, path: Path, encoding: str | None) -> Sequence[Grid]:
-        data = read_file(path, self.name)
-        if is_workbook(data):
-            return read_sheets(path, self.name)
-        decoded = decode(data, self.name, encoding)
+    def _grids(self, path: Path, encoding: str | None) -> list[Grid]:
+        """Those that are not empty."""
+        file = open_file(path, self.name)
+        if is_workbook(file.start):
+            return [sheet for sheet in read_sheets(path, self.name) if sheet.lines]
+        decoded = decode(file, encoding)
         self.guessed_encoding = decoded.encoding if decoded.is_guess else None
-        return [Delimited(decoded.lines, separator) for separator in SEPARATORS]
+        if not any(map(str.strip, decoded.lines())):
+            return []
+        return [Delimited(decoded, separator) for separator in SEPARATORS]
 
     def _find_header(self, grids: list[Grid], columns: Columns) -> tuple[Grid, int, list[str]]:
         candidates = (
-            (grid, index, grid.cells_of(line))
+            (grid, index, cells)
             for grid in grids
-            for index, line in enumerate(grid.lines[:HEADER_WITHIN_LINES])
+            for index, cells in enumerate(grid.first_rows(HEADER_WITHIN_LINES))
         )
         best = max(candidates, key=lambda found: len(_positions(found[2], columns)))
         if not _positions(best[2], columns):
@@ -115,8 +122,6 @@ class Table:
 
 
 def _positions(header: list[str], columns: Columns) -> dict[str, int]:
-    if len(header) > MAX_COLUMNS:
-        return {}
     known_headings = {spelling for spellings in columns.values() for spelling in spellings}
     plain = [_plain(heading, known_headings) for heading in header]
     # Of "Title (original)" and "Title", the second is meant; otherwise the first of two.

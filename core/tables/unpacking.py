@@ -1,7 +1,7 @@
 """A program that prints a workbook as JSON lines: each sheet's name, and then its rows.
 
-It is a process of its own because a small workbook can make calamine ask for gigabytes, and
-calamine aborts if it cannot have them.
+An empty row is an empty line. It is a process of its own because a small workbook can make
+calamine ask for gigabytes, and calamine aborts if it cannot have them.
 """
 
 import json
@@ -22,9 +22,15 @@ from python_calamine import (
     load_workbook,
 )
 
-from core.tables.grids import MAX_BYTES, MAX_LINES
+from core.tables.grids import MAX_BYTES, MAX_LINES, MAX_ROW_LENGTH
 
 MAX_UNPACKED_BYTES = 400 * 2**20
+# Real workbooks shrink 5 to 50 times. A small one may shrink as well as it likes.
+MAX_EXPANSION = 200
+EXPANSION_ALLOWANCE = 10 * 2**20
+# A workbook may use this many times its unpacked size, within these bounds.
+MEMORY_PER_BYTE = 20
+MIN_MEMORY_BYTES = 200 * 2**20
 MAX_MEMORY_BYTES = 2 * 2**30
 MAX_CELLS = 20_000_000
 # Exit statuses.
@@ -50,9 +56,12 @@ def print_sheets(path: Path) -> None:
             raise MemoryError
         print(json.dumps(about.name))
         for row in sheet.iter_rows() if sheet.end else ():
+            if row.count("") == len(row):
+                sys.stdout.write("\n")
+                continue
             line = json.dumps(row, default=_as_text, ensure_ascii=False, separators=(",", ":"))
             # One shared string may fill any number of cells.
-            if (printed := printed + len(line)) > MAX_BYTES:
+            if (printed := printed + len(line)) > MAX_BYTES or len(line) > MAX_ROW_LENGTH:
                 raise MemoryError
             print(line)
 
@@ -63,7 +72,9 @@ def _as_text(moment: date | time | timedelta) -> str:
 
 def _with_errors_as_text(path: Path) -> BytesIO:
     """calamine gives #N/A as an empty cell, which would empty a field instead of being reported."""
+    size = path.stat().st_size
     if not is_zipfile(path):
+        _limit_memory(size)
         # Given bytes and not a name, calamine reports a password as an unknown format.
         if _ENCRYPTED in (data := path.read_bytes()):
             raise PasswordError
@@ -71,8 +82,10 @@ def _with_errors_as_text(path: Path) -> BytesIO:
     copy = BytesIO()
     with ZipFile(path) as original, ZipFile(copy, "w") as changed:
         parts = [part for part in original.infolist() if "/media/" not in part.filename]
-        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
+        unpacked = sum(part.file_size for part in parts)
+        if unpacked > min(MAX_UNPACKED_BYTES, max(EXPANSION_ALLOWANCE, MAX_EXPANSION * size)):
             raise MemoryError
+        _limit_memory(unpacked)
         for part in parts:
             with original.open(part) as file:
                 data = file.read(part.file_size)  # No more than it declared.
@@ -85,10 +98,15 @@ def _with_errors_as_text(path: Path) -> BytesIO:
     return copy
 
 
+def _limit_memory(unpacked: int) -> None:
+    limit = min(MAX_MEMORY_BYTES, max(MIN_MEMORY_BYTES, MEMORY_PER_BYTE * unpacked))
+    with suppress(ValueError):  # A lower limit is set already.
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+
+
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError):  # A lower limit is set already.
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    _limit_memory(MAX_UNPACKED_BYTES)  # Until its size is known.
     try:
         print_sheets(Path(sys.argv[1]))
     except PasswordError:

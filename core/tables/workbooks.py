@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.tables import unpacking
-from core.tables.grids import Number
+from core.tables.grids import MAX_COLUMNS, Number
 
 ZIP, COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 MAX_SECONDS = 90
@@ -27,12 +27,25 @@ class Sheet:
     lines: list[str] = field(default_factory=list)
     separator: str = ""
 
-    def cells_of(self, line: str) -> list[str]:
-        return [_as_text(value) for value in json.loads(line)]
+    @property
+    def line_count(self) -> int:
+        return len(self.lines)
+
+    def first_rows(self, count: int) -> Iterator[list[str]]:
+        for cells in map(_cells, self.lines[:count]):
+            yield cells if len(cells) <= MAX_COLUMNS else []
+
+    def check(self, start: int, width: int) -> None:
+        """The limits were applied as it was unpacked."""
 
     def records(self, start: int, width: int) -> Iterator[tuple[int, list[str] | str]]:
         for index in range(start, len(self.lines)):
-            yield index + 1, self.cells_of(self.lines[index])
+            if self.lines[index]:
+                yield index + 1, _cells(self.lines[index])
+
+
+def _cells(line: str) -> list[str]:
+    return [_as_text(value) for value in json.loads(line or "[]")]
 
 
 def _as_text(value: str | bool | float) -> str:
@@ -57,10 +70,10 @@ def read_sheets(path: Path, name: str) -> list[Sheet]:
             raise Invalid(_explanation(status) % {"file": name})
         output.seek(0)
         for line in output:
-            if line.startswith("["):
-                sheets[-1].lines.append(line)
-            else:
+            if line.startswith('"'):
                 sheets.append(Sheet(json.loads(line)))
+            else:
+                sheets[-1].lines.append(line.removesuffix("\n"))
     return sheets
 
 

@@ -49,7 +49,9 @@ def is_plain_ncsa(split: Split, options: Options) -> bool:
     return split.log_format == NCSA and not options.trusted_proxies
 
 
-def line_batches(block: bytes, first_line: int = 1) -> Iterator[pl.DataFrame]:
+def line_batches(
+    block: bytes, first_line: int = 1, size: int = _BATCH_LINES
+) -> Iterator[pl.DataFrame]:
     """Frames of `line` and `text`. A byte that is not UTF-8 becomes `\\xHH`, as servers log it."""
     # A blank line in front keeps Polars from taking the first bytes for the start of an archive.
     padding = int(block.startswith(_LIKE_AN_ARCHIVE))
@@ -58,7 +60,7 @@ def line_batches(block: bytes, first_line: int = 1) -> Iterator[pl.DataFrame]:
         lines = pl.read_lines(block, name="text")
     except pl.exceptions.ComputeError:
         lines = pl.read_lines(block.decode(errors="backslashreplace").encode(), name="text")
-    for batch in lines.slice(padding).rechunk().iter_slices(_BATCH_LINES):
+    for batch in lines.slice(padding).rechunk().iter_slices(size):
         yield batch.with_columns(line=pl.int_range(first_line, first_line + batch.height))
         first_line += batch.height
 

@@ -47,6 +47,9 @@ def _pieces(split: Split, options: Options, tally: Tally) -> Iterator[tuple[pl.D
         for block in blocks:
             for views in _page_views(block, log_format, skimmer, coder, tally):
                 pending.append(_hits(views, coder, tally))
+                if split.source.compressed:  # The survey has sampled a plain file.
+                    counts = tally.totals["lines"], tally.rejected.total()
+                    sources.check_readable(split.source, *counts)
             del block  # So that the next one is read into the same memory.
             size = sum(hits.estimated_size() for hits in pending)
             if size + coder.pages.size + coder.visitors.size >= PIECE_BYTES:

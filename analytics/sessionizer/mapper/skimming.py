@@ -24,6 +24,7 @@ _PIECES = pl.Schema(
     dict.fromkeys(("head", "request", "result", "referrer", "gap", "agent"), pl.String)
 )
 _SHORTEST_LINE = 50
+_MOST_ODD_LINES = 100_000  # More would take too much memory at once.
 _SPACE = ord(" ")
 
 
@@ -48,6 +49,8 @@ class Skimmer:
         data, starts = np.frombuffer(block, np.uint8), np.append(0, ends[:-1] + 1)
         lengths = [cut[f"{piece}_bytes"].to_numpy() for piece in _PIECES]
         sound, has_referrer = _shapes(cut["is_spaced"].to_numpy(), lengths, data, starts, ends)
+        if len(sound) - np.count_nonzero(sound) > _MOST_ODD_LINES:
+            return None
         sound[np.searchsorted(ends, oddities)] = False
 
         times, has_time = scanning.read_times(data, starts + lengths[0] - STAMPED)

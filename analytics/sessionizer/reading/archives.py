@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 _CHUNK_BYTES = 64 * 1024
+# `xz -9` needs 65 MiB to unpack, but a file may ask for gigabytes.
+_XZ_MEMORY_BYTES = 128 * 1024 * 1024
 
 
 def open_bzip2(path: str) -> BufferedReader:
@@ -19,7 +21,9 @@ def open_bzip2(path: str) -> BufferedReader:
 
 
 def open_xz(path: str) -> BufferedReader:
-    return BufferedReader(_Streams(path, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ)))
+    return BufferedReader(
+        _Streams(path, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, _XZ_MEMORY_BYTES))
+    )
 
 
 class _Streams(RawIOBase):

@@ -17,10 +17,18 @@ from analytics.sessionizer.options import MEBIBYTE
 from analytics.sessionizer.reading import archives
 
 MAX_LINE_BYTES = 64 * 1024
+_LONGEST_REST = MAX_LINE_BYTES + len(b"\r\n")
 
 # Real logs shrink 10 to 50 times. An archive is refused once it has passed both of these.
 MAX_EXPANSION = 500
 EXPANSION_ALLOWANCE = 256 * MEBIBYTE
+# One that has passed both of these is unpacked to its end first, which is far quicker than parsing.
+SUSPECT_EXPANSION = 100
+SUSPECT_BYTES = 4 * MEBIBYTE
+
+# No format fits a time, a client and a page in so few bytes, and each line takes memory to reject.
+SHORTEST_LINE_BYTES = 20
+MAX_JUNK_LINES = 200_000
 
 # Piped input is copied to a folder whose name begins so, under its own name, percent-encoded.
 SPOOL_PREFIX = ".piped-"
@@ -89,7 +97,10 @@ def blocks(
             raise SessionizerError(f"{source.path} shrank during the run. Was it rotated?")
         if start:
             stream.seek(start - 1)
-            _finish_line(stream, source)
+            _skip_line(stream, source, stop)
+        is_measured = not source.compressed
+        if source.compressed:  # A small archive is given little memory, whatever it unpacks to.
+            block_bytes = min(block_bytes, max(2 * MEBIBYTE, 8 * source.size))
         while stop is None or stream.tell() < stop:
             wanted = block_bytes if stop is None else min(block_bytes, stop - stream.tell())
             if not source.compressed:
@@ -98,8 +109,28 @@ def blocks(
             if not block:
                 return
             _check_expansion(stream, source)
-            yield block if block.endswith(b"\n") else block + _finish_line(stream, source)
+            _check_line_lengths(block, source)
+            suspect_from = max(SUSPECT_BYTES, SUSPECT_EXPANSION * source.size)
+            if not is_measured and stream.tell() > suspect_from:
+                check_whole_archive(source)
+                is_measured = True
+            rest = b"" if block.endswith(b"\n") else stream.readline(_LONGEST_REST)
+            block += rest
+            if is_cut := len(rest) == _LONGEST_REST and not rest.endswith(b"\n"):
+                block = block[: block.rfind(b"\n") + 1 + _LONGEST_REST]
+            yield block
             del block  # Or two would be held while the next is read.
+            if is_cut:  # Only now, as many callers want just the first block.
+                _skip_line(stream, source, stop)
+
+
+def check_readable(source: Source, lines: int, rejected: int) -> None:
+    """Given counts of its lines, refuses a file that is nearly all junk."""
+    if rejected > max(MAX_JUNK_LINES, 0.9 * lines):
+        raise SessionizerError(
+            f"{source.name} begins like a log, but over {MAX_JUNK_LINES:,} of its lines "
+            "cannot be read. If its format changes, split it there."
+        )
 
 
 def _to_end_of_line(stream: BufferedIOBase, wanted: int) -> int:
@@ -111,12 +142,29 @@ def _to_end_of_line(stream: BufferedIOBase, wanted: int) -> int:
     return wanted - 1 + len(rest) if rest.endswith(b"\n") else wanted
 
 
-def _finish_line(stream: BufferedIOBase, source: Source) -> bytes:
-    kept = skipped = stream.readline(MAX_LINE_BYTES + len(b"\r\n"))
-    while skipped and not skipped.endswith(b"\n"):
+def _skip_line(stream: BufferedIOBase, source: Source, stop: int | None) -> None:
+    while (skipped := stream.readline(MEBIBYTE)) and not skipped.endswith(b"\n"):
         _check_expansion(stream, source)
-        skipped = stream.readline(MEBIBYTE)
-    return kept
+        if stop is not None and stream.tell() >= stop:
+            return
+
+
+def _check_line_lengths(block: bytes, source: Source) -> None:
+    def has_short_lines(text: bytes, more_than: int = 0) -> bool:
+        return text.count(b"\n") > max(more_than, len(text) / SHORTEST_LINE_BYTES)
+
+    # A sample first, since counting every line break would slow ordinary logs down.
+    if has_short_lines(block[::1009]) and has_short_lines(block, MAX_JUNK_LINES):
+        raise NotALog(
+            f"{source.name} is not a log: it has over {MAX_JUNK_LINES:,} lines "
+            "that are blank or far too short."
+        )
+
+
+def check_whole_archive(source: Source) -> None:
+    with _open(source.path) as stream:
+        while stream.read(MEBIBYTE):
+            _check_expansion(stream, source)
 
 
 def _check_expansion(stream: BufferedIOBase, source: Source) -> None:

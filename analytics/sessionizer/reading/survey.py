@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+import polars as pl
+
 from analytics.sessionizer import formats
 from analytics.sessionizer.formats import w3c
 from analytics.sessionizer.options import MEBIBYTE, Options
@@ -17,10 +19,13 @@ LOG_BYTES_PER_BUCKET = 256 * MEBIBYTE
 MAX_BUCKETS = 1024
 TYPICAL_EXPANSION = 15
 _SCAN_BYTES = 4 * MEBIBYTE
+_PROBES, _PROBE_BYTES = 100, 1024
 
 
 def make_plan(options: Options, workspace: Workspace) -> None:
     logs = logs_of(options)
+    for log in logs:
+        _probe(log, options)
     split_bytes = options.split_bytes or _split_size(logs, options.workers)
     splits = [split for log in logs for split in splits_of(log, split_bytes)]
     Plan(splits, _bucket_count(logs, options.workers)).save(workspace)
@@ -46,6 +51,23 @@ def splits_of(log: Log, split_bytes: int) -> Iterator[Split]:
         if log.log_format == formats.W3C and stop < log.source.size:
             for block in sources.blocks(log.source, start, stop, block_bytes=_SCAN_BYTES):
                 directive = [directive, *w3c.directives_in(block)][-1]
+
+
+def _probe(log: Log, options: Options) -> None:
+    """Refuses a large plain file that is nearly all junk, going by lines from all over it."""
+    source = log.source
+    # A W3C line cannot be read apart from its header.
+    if source.compressed or source.size < SMALLEST_SPLIT or log.log_format == formats.W3C:
+        return
+    sample = b"".join(
+        block
+        for start in range(0, source.size, source.size // _PROBES)
+        for block in sources.blocks(source, start, start + _PROBE_BYTES, block_bytes=_PROBE_BYTES)
+    )
+    lines = pl.concat(formats.line_batches(sample))
+    rejections = formats.read_records(lines, formats.reader(log.log_format, options))["rejection"]
+    scale = source.size // len(sample)
+    sources.check_readable(source, lines.height * scale, rejections.count() * scale)
 
 
 def _split_size(logs: list[Log], workers: int) -> int:

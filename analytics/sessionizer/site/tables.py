@@ -13,6 +13,7 @@ from pathlib import Path
 import polars as pl
 
 from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.reading import sources
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
@@ -65,6 +66,7 @@ def _scan_csv(path: Path, columns: tuple[str, str]) -> pl.LazyFrame:
         head = file.read(_HEAD_BYTES)
     source: Path | bytes = path
     if head.startswith(_GZIP_MARK):
+        sources.check_whole_archive(sources.inspect(str(path)))
         source = gzip.decompress(path.read_bytes())
         head = source[:_HEAD_BYTES]
     is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

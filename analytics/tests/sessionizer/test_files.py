@@ -70,7 +70,7 @@ def test_a_cut_off_archive_fails_and_writes_nothing(tmp_path, run_files, compres
 
 def test_an_archive_that_expands_too_far_is_refused(tmp_path, run_files, monkeypatch):
     monkeypatch.setattr(sources, "EXPANSION_ALLOWANCE", MEBIBYTE)
-    (tmp_path / "bomb").write_bytes(gzip.compress(bytes(8 * MEBIBYTE)))
+    (tmp_path / "bomb").write_bytes(gzip.compress(f"{line()}\n".encode() + bytes(8 * MEBIBYTE)))
     with pytest.raises(SessionizerError, match="expands to more than 500 times"):
         run_files(tmp_path / "bomb")
 

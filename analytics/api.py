@@ -8,7 +8,7 @@ from ninja import Field, Query, Router, Schema
 from accounts.requests import TOKEN_OPTIONAL, TokenRequest
 from analytics import counting, standings
 from analytics.standings import Period
-from analytics.viewers import member_viewer
+from analytics.viewers import viewer_and_network
 from core.paging import Window
 from shop.catalogue.expression import Expression
 from shop.models import Book
@@ -41,7 +41,7 @@ class RankingOut(Schema):
 def count_view(request: TokenRequest, sku: str) -> dict[str, bool]:
     """A view counts once per member, book and day."""
     book = get_object_or_404(Book.objects.listed(), sku=sku)
-    return {"counted": counting.count_view(book, member_viewer(request.auth))}
+    return {"counted": counting.count_view(book, *viewer_and_network(request, request.auth))}
 
 
 @router.get("/ranking", response=RankingOut, auth=TOKEN_OPTIONAL)

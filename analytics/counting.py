@@ -28,7 +28,10 @@ from shop.models import Book
 VIEWED = Expiring("analytics:viewed:{day}", ttl=timedelta(days=2))
 SEEN = Expiring("analytics:seen:{day}", ttl=timedelta(days=2))
 RANKING = Buffered("analytics:ranking:{day}")
-MAX_SEEN = 1_000_000
+MAX_SEEN = 2_000_000  # A guest's view leaves two marks.
+# In a day, from the guests and unconfirmed members of one network.
+MAX_VIEWERS_PER_NETWORK = 5
+MAX_SEARCHES_PER_NETWORK = 50
 
 COUNT = Path(__file__).with_name("count.lua").read_text()
 
@@ -40,12 +43,28 @@ class Outcome(NamedTuple):
 
 
 def count(
-    viewer: str, *, book: Book | None = None, page: str = "", missed_search: str = ""
+    viewer: str,
+    network: str = "",
+    *,
+    book: Book | None = None,
+    page: str = "",
+    missed_search: str = "",
 ) -> Outcome:
-    """All that one request adds to any count, in one round trip. Nothing, if Redis is away."""
+    """All that one request adds to any count, in one round trip. Nothing, if Redis is away.
+
+    `network` is given for a stranger, who could be any number of viewers.
+    """
     member = member_id_of(viewer) or ""
-    subjects: list[str | float] = [viewer, book.pk if book else "", page, missed_search, member]
+    subjects: list[str | float] = [
+        viewer,
+        network,
+        book.pk if book else "",
+        page,
+        missed_search,
+        member,
+    ]
     limits = [VIEWED.seconds, buffer.MAX_WAITING, MAX_SEEN, taste.MAX_UNSAVED]
+    limits += [MAX_VIEWERS_PER_NETWORK, MAX_SEARCHES_PER_NETWORK]
     with suppress(RedisError):
         # The clock is read each time: a view that finds its day archived belongs to the next.
         for _attempt in range(3):
@@ -60,9 +79,9 @@ def count(
     return Outcome()
 
 
-def count_view(book: Book, viewer: str) -> bool:
+def count_view(book: Book, viewer: str, network: str = "") -> bool:
     """False if this viewer has been counted today, or if Redis is away."""
-    return count(viewer, book=book).is_new
+    return count(viewer, network, book=book).is_new
 
 
 def saved_views(day: date) -> dict[int, int]:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from accounts.models import Member
-from accounts.requests import signed_in
+from core.ratelimit import client_network
 
 PURPOSE_HEADERS = ("HTTP_SEC_PURPOSE", "HTTP_PURPOSE", "HTTP_X_PURPOSE", "HTTP_X_MOZ")
 AHEAD_OF_TIME = re.compile("prefetch|prerender|preview", re.IGNORECASE)
@@ -28,14 +28,22 @@ def member_id_of(viewer: str) -> int | None:
     return int(viewer[1:]) if viewer[:1] == "m" and viewer[1:].isdecimal() else None
 
 
-def page_viewer(request: HttpRequest) -> str:
-    if member := signed_in(request):
-        return member_viewer(member)
-    client = f"{request.META.get('REMOTE_ADDR')} {request.META.get('HTTP_USER_AGENT')}"
+def viewer_and_network(request: HttpRequest, member: Member | None) -> tuple[str, str]:
+    """A browser's name and an unconfirmed account cost nothing, so those also go by the network."""
+    if member and member.is_confirmed:
+        return member_viewer(member), ""
+    address = request.META.get("REMOTE_ADDR", "")
+    network = "n" + _digest(client_network(address))
+    if member:
+        return member_viewer(member), network
+    return "g" + _digest(f"{address} {request.META.get('HTTP_USER_AGENT')}"), network
+
+
+def _digest(text: str) -> str:
     today = timezone.now().astimezone(timezone.get_default_timezone()).date()
     digest = _hasher(today, settings.SECRET_KEY).copy()
-    digest.update(client.encode())
-    return "g" + digest.hexdigest()[:16]
+    digest.update(text.encode())
+    return digest.hexdigest()[:16]
 
 
 @lru_cache(maxsize=1)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 
 from accounts.models import Member
+from accounts.requests import signed_in
 from analytics import counting
 from analytics.counters.models import MAX_PATH, MAX_SEARCH
-from analytics.viewers import is_person_looking, member_viewer, page_viewer
+from analytics.viewers import is_person_looking, viewer_and_network
 from shop.catalogue.expression import tag_slug
 from shop.models import Book
 
@@ -31,7 +32,7 @@ class CountingMiddleware:
         is_page, search = _is_page(request, response), request.META.get(MISSED, "")
         if (is_page or search) and is_person_looking(request):
             page = page_name(request) if is_page else ""
-            counting.count(_viewer(request), page=page, missed_search=search)
+            counting.count(*_viewer(request), page=page, missed_search=search)
         return response
 
 
@@ -40,7 +41,7 @@ def count_book_page(request: HttpRequest, book: Book) -> counting.Outcome | None
     request.META[COUNTED] = True
     if not is_person_looking(request):
         return None
-    return counting.count(page_viewer(request), book=book, page=page_name(request, book))
+    return counting.count(*_viewer(request), book=book, page=page_name(request, book))
 
 
 def note_missed_search(request: HttpRequest, text: str) -> None:
@@ -71,6 +72,6 @@ def _is_page(request: HttpRequest, response: HttpResponse) -> bool:
     return is_html and not is_fragment and not request.path.startswith(STAFF_PAGES)
 
 
-def _viewer(request: HttpRequest) -> str:
+def _viewer(request: HttpRequest) -> tuple[str, str]:
     holder = getattr(request, "auth", None)
-    return member_viewer(holder) if isinstance(holder, Member) else page_viewer(request)
+    return viewer_and_network(request, holder if isinstance(holder, Member) else signed_in(request))

@@ -25,7 +25,11 @@ def this_hour() -> int:
 
 def pseudonym(phrase: str, member: Member | None, address: str) -> str:
     """Differs from phrase to phrase, so that one person's searches cannot be strung together."""
-    kind, who = (MEMBER, str(member.pk)) if member else (GUEST, _network(address))
+    # An unconfirmed account costs nothing to open, so it counts as a guest.
+    if member and member.is_confirmed:
+        kind, who = MEMBER, str(member.pk)
+    else:
+        kind, who = GUEST, _network(address)
     return kind + salted_hmac("searcher", f"{phrase} {who}", algorithm="sha256").hexdigest()[:12]
 
 

@@ -158,3 +158,11 @@ def test_a_full_backlog_takes_no_more(books, search, crowd, monkeypatch):
     monkeypatch.setattr(backlog, "MAX_WAITING", 2)
     search("hobbit", *crowd)
     assert redis().zcard(learning.UNSAVED.name()) == 2
+
+
+def test_unconfirmed_accounts_count_as_one_guest(popular, search, make_member):
+    for number in range(8):
+        account = make_member(f"new{number}", is_confirmed=False)
+        search("hound doyle", account)
+        search("the hobbit", account)
+    assert popular("ho") == popular("the") == []

@@ -1,5 +1,7 @@
 """What the apps below tell analytics."""
 
+from collections.abc import Collection
+
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.http import HttpRequest
@@ -8,6 +10,8 @@ from accounts.models import Member
 from analytics import taste
 from analytics.counters import pages
 from core.transactions import after_commit
+from shop.catalogue.models import Tag
+from shop.catalogue.renaming import merging
 from shop.models import Book
 from shop.reading.signals import chapter_opened
 from shop.search.finding import found_nothing
@@ -27,3 +31,8 @@ def count_missed_search(request: HttpRequest, text: str, **_signal: object) -> N
 @receiver(post_delete, sender=Member)
 def forget_taste(instance: Member, **_signal: object) -> None:
     after_commit(taste.forget_unsaved, instance.pk)
+
+
+@receiver(merging, sender=Tag)
+def carry_taste_over(kept: Tag, others: Collection[int], **_signal: object) -> None:
+    taste.merge_tags(kept.pk, others)

@@ -5,10 +5,12 @@ first click shows at once.
 """
 
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 from redis import RedisError
 
@@ -65,6 +67,21 @@ def flush() -> None:
         script(RELEASE)(keys=keys, args=[member, *(view for view, _time in views)])
 
 
+def merge_tags(kept: int, others: Collection[int]) -> None:
+    """Call it in the transaction that merges them."""
+    # The weights are stored as the JSON text [[TAG, WEIGHT], ...].
+    holds_one = Q(pk__in=[])
+    for tag in others:
+        holds_one |= Q(weights__icontains=f"[{tag},")
+    tastes = list(Taste.objects.filter(holds_one).order_by("pk").select_for_update())
+    for taste in tastes:
+        weights: dict[int, float] = defaultdict(float)
+        for tag, weight in taste.weights:
+            weights[kept if tag in others else tag] += weight
+        taste.weights = _heaviest_first(weights)
+    Taste.objects.bulk_update(tastes, ["weights"], batch_size=500)
+
+
 def forget_unsaved(member_id: int) -> None:
     redis().unlink(UNSAVED.name(member_id))
 
@@ -86,7 +103,8 @@ def _unsaved(member_id: int) -> Views:
 @atomic_write
 def _save(member_id: int, views: Views) -> None:
     if Member.objects.select_for_update().filter(pk=member_id).values_list("pk"):
-        taste = Taste.objects.filter(pk=member_id).first() or Taste(pk=member_id)
+        saved = Taste.objects.select_for_update().filter(pk=member_id)  # Tags may be merging.
+        taste = saved.first() or Taste(pk=member_id)
         _apply(taste, views)
         taste.save()
 
@@ -110,7 +128,11 @@ def _apply(taste: Taste, views: Views) -> None:
         weights = {tag: weights[tag] for tag in kept}
         taste.weighed_at = time
         taste.recent = [view, *taste.recent][:MAX_RECENT]
-    taste.weights = sorted(weights.items(), key=lambda pair: (-pair[1], pair[0]))
+    taste.weights = _heaviest_first(weights)
+
+
+def _heaviest_first(weights: dict[int, float]) -> list[tuple[int, float]]:
+    return sorted(weights.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
 def _faded(weights: dict[int, float], seconds: float) -> dict[int, float]:

@@ -4,6 +4,7 @@ from analytics import counting, taste
 from analytics.counters.models import Taste
 from core.connection import redis
 from project.members import delete_members
+from shop.catalogue import renaming
 from shop.models import Tag
 
 
@@ -52,3 +53,13 @@ def test_taste_goes_with_its_member(make_book, ann):
     assert (taste.of(ann.pk), taste.recently_viewed(ann.pk)) == ({}, [])
     taste.flush()
     assert not Taste.objects.exists() and not redis().exists(taste.TASTERS.name())
+
+
+@pytest.mark.main_flow
+def test_taste_follows_tags_that_are_merged(make_book, ann):
+    for sku, tags in (("a", "sf"), ("b", "sci-fi"), ("c", "sea")):
+        counting.count_view(make_book(sku, tags=tags), f"m{ann.pk}")
+    taste.flush()
+    tag = {tag.slug: tag for tag in Tag.objects.all()}
+    renaming.merge(tag["sf"], [tag["sci-fi"].pk])
+    assert taste.of(ann.pk) == pytest.approx({tag["sf"].pk: 2, tag["sea"].pk: 1}, abs=0.01)

@@ -22,6 +22,12 @@ def expire(site: Site) -> None:
     listing = log_files.list_files(site.logs)
     stale = {state.day for state in planning.states(site, listing) if state.is_stale}
     over = [day for day, files in listing.items() if day not in stale and _are_old(files)]
+    # The demo's lines go first, and their days are built again from the real lines alone. Once
+    # only totals were left, the two could not be told apart when the demo is removed.
+    if simulated := [file for day in over for file in listing[day] if file.is_simulated]:
+        for file in simulated:
+            (site.logs / file.name).unlink(missing_ok=True)
+        over = []
     for day in over:
         # After a change of zone, a day with no file of its own may have its visits from this one.
         beside = [d for d in (day - log_files.DAY, day + log_files.DAY) if d not in listing]

@@ -50,3 +50,14 @@ def test_a_replaced_day_is_removed_once_no_report_can_be_reading_it(other):
     age(replaced / "unused", 1)
     expiry.expire(other)
     assert not replaced.exists() and trails(other) == [(29, "/a /b")]
+
+
+def test_the_totals_that_stay_hold_no_simulated_visit(own, settings):
+    settings.RAW_DAYS = 30
+    real = age(log(own, 10, "v", "/real"), 31)
+    age(log(own, 20, "w", "/made-up", origin="simulated"), 31)
+    for _hour in range(2):
+        build_here(own)
+        tasks.expire_raw_data()
+    assert not real.exists()
+    assert list(own.days.values_list("hits", "has_visits", "is_simulated")) == [(1, False, False)]

@@ -48,7 +48,7 @@ if lost > 0 then
   redis.call('INCRBY', dropped, lost)
   redis.call('EXPIRE', dropped, ARGV[6])
 end
-if number > 0 then
+if number > 0 and (taken > 0 or drops_rest) then
   redis.call('HSET', receipt, 'number', number, 'taken', taken)
   redis.call('EXPIRE', receipt, ARGV[7])
 end
@@ -86,8 +86,8 @@ def offer(host: str, lines: Iterable[str | bytes], *, sender: str = "", number: 
     """Appends a site's finished lines as far as there is room, and returns how many it took.
 
     It takes at most `BATCH_LINES` at a call, and leaves half of the list to the web processes.
-    Raises RedisError, or ValueError for a bad host. A `sender` that numbers its calls from 1 may
-    repeat one that failed under the same number, and nothing is doubled.
+    Raises RedisError, or ValueError for a bad host. A `sender` whose numbers rise whenever lines
+    are taken may repeat a call under the same number, and nothing is doubled.
     """
     site, entries = checked_host(host).encode(), []
     for line in islice(lines, BATCH_LINES):

@@ -1,6 +1,7 @@
 """How far each generation of a log has been sent. A file is known by how it begins."""
 
-from dataclasses import asdict, dataclass
+import secrets
+from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
@@ -20,6 +21,8 @@ class Position:
     directive: str = ""  # A W3C log's columns.
     # A rotated file that was there before the first run.
     is_passed_over: bool = False
+    # The name under which Redis keeps its receipt for the last lines of this file.
+    sender: str = field(default_factory=lambda: secrets.token_hex(8))
 
     def mark(self, head: bytes) -> None:
         self.head, self.head_bytes = sha256(head).hexdigest(), len(head)

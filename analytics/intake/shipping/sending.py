@@ -1,6 +1,5 @@
 """Lines into the collector's list, waiting for as long as it has no room."""
 
-import secrets
 import signal
 import threading
 import time
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from redis import AuthenticationError, RedisError
 
 from analytics.access_log import queue
+from analytics.intake.shipping.positions import Position
 from core.errors import Refusal
 
 PAUSE_SECONDS = 0.2
@@ -23,17 +23,18 @@ _AWAY = "Redis does not take the lines. Is REDIS_URL right, and the site running
 class Sender:
     def __init__(self, host: str, tell: Callable[[str], None], *, never_gives_up: bool) -> None:
         self._host, self._tell, self._never_gives_up = host, tell, never_gives_up
-        self._name, self._answered_calls = secrets.token_hex(8), 0
         self.sent = 0
 
-    def send(self, lines: Sequence[str], on_taken: Callable[[int], None]) -> None:
-        """`on_taken` is told how many have gone so far, each time that more have."""
+    def send(
+        self, lines: Sequence[str], position: Position, on_taken: Callable[[int], None]
+    ) -> None:
+        """`on_taken` is told how many have gone so far, and moves `position` past them."""
         done, since, told = 0, time.monotonic(), ""
         while done < len(lines):
             waited = time.monotonic() - since
             try:
                 with _stops_put_off():
-                    if taken := self._offer(lines[done:]):
+                    if taken := self._offer(lines[done:], position):
                         done, since, told = done + taken, time.monotonic(), ""
                         self.sent += taken
                         on_taken(done)
@@ -49,11 +50,10 @@ class Sender:
                 self._tell(told := trouble)
             time.sleep(PAUSE_SECONDS)
 
-    def _offer(self, lines: Sequence[str]) -> int:
-        """A call that timed out may have been carried out, so it is repeated under its number."""
-        taken = queue.offer(self._host, lines, sender=self._name, number=self._answered_calls + 1)
-        self._answered_calls += 1
-        return taken
+    def _offer(self, lines: Sequence[str], position: Position) -> int:
+        """Numbered by the place in the log, so Redis knows a repeat after a time-out or a kill."""
+        taken = queue.offer(self._host, lines, sender=position.sender, number=position.lines + 1)
+        return min(taken, len(lines))  # The first try may have had other options.
 
 
 @contextmanager

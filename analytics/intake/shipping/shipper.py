@@ -134,5 +134,8 @@ class Shipper:
 
         if views.height:
             finished = self._normaliser.lines(views)["text"].to_list()
-            self._sender.send(finished, lambda sent: reach(views["line"][sent - 1]))
+            # Saved first, so that a run after a kill sends under the same name.
+            position.mark(generation.head[: position.offset + sum(length for _, length in batch)])
+            self._positions.save(position)
+            self._sender.send(finished, position, lambda sent: reach(views["line"][sent - 1]))
         reach(before + len(batch))

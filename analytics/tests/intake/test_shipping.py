@@ -169,3 +169,22 @@ def test_shipped_lines_reach_the_days_with_their_kept_parameters(log, collect_lo
     collect_logs()
     call_command("build_visits", stdout=io.StringIO())
     assert trails(Site.objects.get(host=SITE)) == [(1, "/?p=1 /?p=2")]
+
+
+@pytest.mark.parametrize("sent_before", [0, 3])
+def test_a_kill_just_as_redis_takes_a_batch_repeats_nothing(log, monkeypatch, sent_before):
+    append(log, LINES[:sent_before])
+    ship(log)
+    append(log, LINES[sent_before:6])
+    offer = queue.offer
+
+    def offer_and_die(*arguments, **options):
+        offer(*arguments, **options)
+        raise SystemExit
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(queue, "offer", offer_and_die)
+        ship(log)
+    append(log, LINES[6:])
+    ship(log)
+    assert pages(collect()) == [f"/{at}" for at in range(9)]

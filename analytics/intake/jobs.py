@@ -55,7 +55,9 @@ def _new_folder() -> Path:
 
 
 def cancel(job: LogImport) -> None:
-    if not LogImport.objects.filter(pk=job.pk, stage=Stage.READING).update(stage=Stage.CANCELLED):
+    this = LogImport.objects.filter(pk=job.pk)
+    this.filter(stage=Stage.READING).update(stage=Stage.CANCELLED)
+    if not this.filter(stage=Stage.CANCELLED).exists():
         raise Conflict(_("It is too late to cancel: this import has ended."))
     working.discard_files(job)
 

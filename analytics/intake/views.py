@@ -94,7 +94,9 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def remove_site(request: HttpRequest, pk: int) -> HttpResponse:
-    site = get_object_or_404(Site.objects.exclude(host=OWN_HOST), pk=pk)
-    jobs.remove_site(site)
-    messages.success(request, _("%(site)s and all its data are removed.") % {"site": site.host})
+    if Site.objects.filter(pk=pk).exists():  # Otherwise it has been removed already.
+        site = get_object_or_404(Site.objects.exclude(host=OWN_HOST), pk=pk)
+        jobs.remove_site(site)
+        removed = _("%(site)s and all its data are removed.")
+        messages.success(request, removed % {"site": site.host})
     return redirect("analytics:imports")

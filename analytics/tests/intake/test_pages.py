@@ -204,3 +204,17 @@ def test_the_command_reports_its_counts_and_leaves_the_file(tmp_path):
     assert Day.objects.get().hits == 2  # With no worker.
     with pytest.raises(CommandError, match=r"Cannot read .*absent\.log"):
         call_command("import_logs", str(tmp_path / "absent.log"))
+
+
+def test_each_form_may_be_sent_twice(staff_client):
+    for _time in range(2):
+        upload(staff_client)
+        job = finish(latest())
+    assert (job.new, job.seen, pages(stored())) == (0, 2, ["/a", "/b"])
+
+    upload(staff_client)
+    cancel = reverse("analytics:cancel_import", args=[latest().pk])
+    remove = reverse("analytics:remove_site", args=[Site.objects.get(host=SITE).pk])
+    for step in (cancel, cancel, remove, remove):
+        page = staff_client.post(step, follow=True)
+        assert (page.status_code, "too late" in page.text) == (200, False)

@@ -1,4 +1,4 @@
-"""A home made by the code of the first release opens whole."""
+"""What the code of an earlier release stored opens whole."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import pytest
 from project.home import WANTS_MYSQL
 from project.tests.sites import Site
 
-RELEASE = "938911f"
+FIRST_RELEASE, LATEST_RELEASE = "938911f", "0f4afa6"
 PRELUDE = """
 import json
 from accounts.models import Member
@@ -42,20 +42,90 @@ print(json.dumps({
 }))
 """
 
+# Each word that begins with "zebra" is someone's text, and says who may read it.
+SHOP_PRELUDE = """
+import json, re
+from django.apps import apps
+from django.test import Client
+from accounts.models import Member
+from messenger.clubs.models import Club
+from shop.models import Book, Order
+"""
+FILL_SHOP = """
+from allauth.account.models import EmailAddress
+from accounts import tokens
+from messenger import sending
+from messenger.clubs import founding
+from messenger.drafts import Draft
+from project.demo import traffic
+from project.demo.fill import fill_empty_site
+from shop.cart.cart import Cart
+from shop.checkout import placing
+from shop.checkout.choices import Choices
+from shop.orders.models import Delivery, Payment
+from social import graph
+from social.shelves import shelving
+traffic.DAYS = 2
+fill_empty_site()
+ann, bob, cy = (Member.objects.create(username=n, email=f"{n}@a.org") for n in "ann bob cy".split())
+EmailAddress.objects.create(user=ann, email=ann.email, primary=True)  # Never confirmed.
+graph.follow(bob, ann)
+a, b, c, d = Book.objects.filter(stock__gt=1).order_by("pk")[:4]
+for book, audience, word in (a, "only-me", "ann"), (b, "followers", "bob"), (c, "everyone", "all"):
+    shelving.mark(ann, book, status="read", audience=audience, shelves=[f"zebra{word}shelf"])
+    shelving.write_review(ann, book, f"zebra{word}review")
+shelving.mark(ann, d, audience="only-me", shelves=["zebraallshelf"])
+shelving.write_review(ann, d, "zebraannamongpublic")
+shelving.make_shelf(ann, "zebraannempty")
+sending.send(sender=ann, recipient=bob, text="zebrabobmessage", key="1")
+club = founding.found(ann, name="Reopened", is_private=True)
+sending.post_to_many(club.conversation, ann, Draft("zebraannpost", "2"))
+founding.edit(club, ann, is_private=False)
+sending.post_to_many(club.conversation, ann, Draft("zebraallpost", "3"))
+Cart.of_member(ann).add(a, 1)
+choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="zebraannbuyer", email=ann.email)
+placing.place(Cart.of_member(ann), choices, key="k", member=ann)
+print(json.dumps({one.username: tokens.issue(one) for one in (ann, bob, cy)}))
+"""
+LOOK_AROUND = """
+from django.conf import settings
+settings.STORAGES["staticfiles"]["BACKEND"] = "django.core.files.storage.FileSystemStorage"
+club, order = Club.objects.get(conversation__title="Reopened").pk, Order.objects.latest("pk")
+books = Book.objects.filter(pk__in=Member.objects.get(username="ann").entries.values("book"))
+paths = ["/people/ann/shelves/", f"/clubs/{club}/", "/api/v1/people/ann/shelves", "/api/v1/feed"]
+paths += ["/api/v1/people/ann/books", f"/api/v1/clubs/{club}/posts"]
+paths += ["/api/v1/messages/search?q=zebra"]
+paths += [f"/api/v1/orders/{order.pk}", *(f"/api/v1/books/{book.sku}/reviews" for book in books)]
+def words(token):
+    headers = {"Host": "localhost"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    said = " ".join(Client(headers=headers).get(path).text for path in paths)
+    return sorted(set(re.findall("zebra[a-z]+", said)))
+print(json.dumps({
+    "rows": {m._meta.db_table: m._base_manager.count() for m in apps.get_models()},
+    "stock": dict(Book.objects.values_list("sku", "stock")),
+    "order": [order.status, str(order.total)],
+    "words": {name: words(token) for name, token in {**TOKENS, "guest": None}.items()},
+}))
+"""
 
-@pytest.fixture
-def release(tmp_path):
+
+def source_of(release, tmp_path):
     root = Path(__file__).resolve().parents[2]
-    archive = subprocess.run(["git", "-C", root, "archive", RELEASE], capture_output=True)
+    archive = subprocess.run(["git", "-C", root, "archive", release], capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this checkout lacks commit {RELEASE}")
+        pytest.skip(f"this checkout lacks commit {release}")
     (folder := tmp_path / "release").mkdir()
     subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
     return folder
 
 
-def test_follows_blocks_and_messages_outlive_an_upgrade(release, tmp_path):
-    database = {} if os.environ.get("TEST_DATABASE") == "sqlite" else {WANTS_MYSQL: "1"}
+@pytest.fixture
+def database():
+    return {} if os.environ.get("TEST_DATABASE") == "sqlite" else {WANTS_MYSQL: "1"}
+
+
+def test_follows_blocks_and_messages_outlive_an_upgrade(database, tmp_path):
+    release = source_of(FIRST_RELEASE, tmp_path)
 
     def shell(site, code, *program):
         done = site.run(*program, "shell", "-v0", "-c", PRELUDE + code)
@@ -79,3 +149,31 @@ def test_follows_blocks_and_messages_outlive_an_upgrade(release, tmp_path):
         assert back.run(new.program, "restore", copy, *options).returncode == 0
         assert shell(back, DESCRIBE, release / "manage.py") == before
         assert not list(back.home.glob("backups/*.tar.gz"))
+
+
+def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(database, tmp_path):
+    old_program = source_of(LATEST_RELEASE, tmp_path) / "manage.py"
+
+    def run(site, *arguments):
+        done = site.run(*arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def shell(site, code, *program):
+        return json.loads(run(site, *program, "shell", "-v0", "-c", SHOP_PRELUDE + code))
+
+    with Site(tmp_path, program=sys.executable, **database) as old:
+        look = f"TOKENS = {shell(old, FILL_SHOP, old_program)}" + LOOK_AROUND
+        before = shell(old, look, old_program)
+        run(old, old_program, "backup", "old.tar.gz")
+    assert before["words"]["guest"] == ["zebraallpost", "zebraallreview", "zebraallshelf"]
+    assert {"zebrabobreview", "zebrabobmessage"} < set(before["words"]["bob"])
+    assert {"zebraannbuyer", "zebraannpost", "zebraannshelf"} < set(before["words"]["ann"])
+
+    with Site(tmp_path) as upgraded, Site(tmp_path, home="restored") as restored:
+        run(restored, "restore", "old.tar.gz")
+        for site in (upgraded, restored):
+            after = shell(site, look)
+            assert [name for name, n in before["rows"].items() if after["rows"][name] < n] == []
+            assert after | {"rows": None} == before | {"rows": None}
+            run(site, "repair", "--check")

@@ -27,21 +27,42 @@ class MemberForm(UserChangeForm[Member]):
         return email
 
 
+class AddressFilter(admin.SimpleListFilter):
+    title = _("email address")
+    parameter_name = "address"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("unconfirmed", _("Never confirmed"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Member]) -> QuerySet[Member]:
+        confirmed = EmailAddress.objects.filter(verified=True).values("user")
+        return queryset.exclude(pk__in=confirmed).exclude(email="") if self.value() else queryset
+
+
 @admin.register(Member)
 class MemberAdmin(SavesChanges, UserAdmin[Member]):
     form = MemberForm
-    actions = ["appoint_moderators", "dismiss_moderators"]
+    actions = ["confirm", "appoint_moderators", "dismiss_moderators"]
     staff_roles = [roles.MODERATOR]
-    list_display = ["username", "name", "email", "is_staff", "is_active", "date_joined"]
+    list_display = [
+        "username",
+        "name",
+        "email",
+        "is_confirmed",
+        "is_staff",
+        "is_active",
+        "date_joined",
+    ]
+    list_filter = ("date_joined", "is_confirmed", AddressFilter, *UserAdmin.list_filter)
     search_fields = ["username", "name", "email"]
-    readonly_fields = ("last_login", "date_joined")
+    readonly_fields = ("is_confirmed", "last_login", "date_joined")
     fieldsets = [
         (None, {"fields": ["username", "password", "name", "email", "bio"]}),
         (
             _("Permissions"),
             {"fields": ["is_active", "is_staff", "is_superuser", "groups", "user_permissions"]},
         ),
-        (_("Dates"), {"fields": readonly_fields}),
+        (_("History"), {"fields": readonly_fields}),
     ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Member | None = None) -> list[str]:
@@ -61,9 +82,18 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
         """A role's group alone would not let its new member into the admin."""
         not_held = [role for role in self.staff_roles if not role.is_held_by(form.instance)]
         super().save_related(request, form, formsets, change)
+        if form.instance.is_staff:
+            members.confirm(form.instance)
         for role in not_held:
             if role.is_held_by(form.instance):
                 role.appoint(form.instance)
+
+    @admin.action(description=_("Confirm, so that they can publish"), permissions=["change"])
+    def confirm(self, request: HttpRequest, chosen: QuerySet[Member]) -> None:
+        for member in chosen.filter(is_confirmed=False):
+            members.confirm(member)
+            self.log_change(request, member, "Confirmed.")
+        self.message_user(request, _("They are confirmed."))
 
     @admin.action(description=_("Make moderators"), permissions=["change"])
     def appoint_moderators(self, request: HttpRequest, chosen: QuerySet[Member]) -> None:

@@ -1,26 +1,52 @@
-from typing import Any
+from typing import Any, cast
 
+from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.db.models import Max, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from accounts.admin import MemberAdmin
 from accounts.models import Member
+from core.admin import admin_page, require
+from project import spam
 from project.members import delete_members
 from shop.desk import roles
 from shop.epub.admin import BookAdminWithEpub
-from shop.models import Book
+from shop.models import Book, Order
 from social.shelves.models import Entry, Review
 
 admin.site.unregister([Member, Book])
+
+# Of each kind. A form takes 1,000 fields.
+LISTED = 400
+
+
+class IdsField(forms.TypedMultipleChoiceField):
+    """Any ids will do, since they only narrow what the view has chosen."""
+
+    def __init__(self) -> None:
+        super().__init__(coerce=int, required=False)
+
+    def valid_value(self, value: str) -> bool:
+        return True
+
+
+class ClearUpForm(forms.Form):
+    last_member = forms.IntegerField()
+    last_order = forms.IntegerField()
+    keep_member = IdsField()
+    keep_order = IdsField()
 
 
 @admin.register(Member)
 class SiteMemberAdmin(MemberAdmin):
     """Appoints shop assistants, and deletes through the function that knows every app."""
 
-    actions = [*MemberAdmin.actions, "appoint_assistants", "dismiss_assistants"]
+    actions = [*MemberAdmin.actions, "appoint_assistants", "dismiss_assistants", "remove_spam"]
     staff_roles = [*MemberAdmin.staff_roles, roles.ASSISTANT]
 
     @admin.action(description=_("Make shop assistants"), permissions=["change"])
@@ -36,6 +62,59 @@ class SiteMemberAdmin(MemberAdmin):
             roles.dismiss_assistant(member)
             self.log_change(request, member, "No longer a shop assistant.")
         self.message_user(request, _("They are no longer shop assistants."))
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.surge_view)
+        return [path("surge/", view, name="surge"), *super().get_urls()]
+
+    def surge_view(self, request: HttpRequest) -> HttpResponse:
+        require(request, *spam.PERMISSIONS)
+        return self._clear_up(request, *spam.surge()) or redirect("admin:index")
+
+    def has_clear_up_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perms(spam.PERMISSIONS)
+
+    @admin.action(description=_("Remove as spam, with all they posted"), permissions=["clear_up"])
+    def remove_spam(self, request: HttpRequest, chosen: QuerySet[Member]) -> HttpResponse | None:
+        return self._clear_up(request, chosen, Order.objects.none())
+
+    def _clear_up(
+        self, request: HttpRequest, members: QuerySet[Member], orders: QuerySet[Order]
+    ) -> HttpResponse | None:
+        """Asks first. Whoever arrives while the question is open is left alone."""
+        form = ClearUpForm(request.POST)
+        if form.is_valid():
+            answer = form.cleaned_data
+            members = members.filter(pk__lte=answer["last_member"])
+            orders = orders.filter(pk__lte=answer["last_order"]).exclude(
+                pk__in=answer["keep_order"]
+            )
+            # An order cannot be kept without its buyer, nor a member without their orders.
+            buyers = Order.objects.filter(pk__in=answer["keep_order"], member__isnull=False)
+            members = members.exclude(pk__in=answer["keep_member"]).exclude(orders__in=buyers)
+            orders = orders.exclude(member__in=answer["keep_member"])
+            counts = spam.clear_up(members, orders, by=cast(Member, request.user))
+            self.message_user(request, _("Accounts removed: %d. Orders cancelled: %d.") % counts)
+            return None
+        members = spam.removable(members).order_by("-pk")
+        counts = members.count(), orders.count()
+        selection = "action", "select_across", ACTION_CHECKBOX_NAME
+        carried: list[tuple[str, object]] = [
+            *((name, value) for name in selection for value in request.POST.getlist(name)),
+            ("last_member", members.aggregate(last=Max("pk"))["last"] or 0),
+            ("last_order", orders.aggregate(last=Max("pk"))["last"] or 0),
+        ]
+        return admin_page(
+            request,
+            "admin/clear_up.html",
+            title=_("Clear up spam"),
+            carried=carried,
+            members=members[:LISTED],
+            orders=orders[:LISTED],
+            member_count=counts[0],
+            order_count=counts[1],
+            unlisted=sum(max(count - LISTED, 0) for count in counts),
+        )
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Counts alone: Django would name each private shelf and every book on it."""

@@ -43,6 +43,7 @@ class ShopAdminSite(AdminSite):
         from accounts.reports import moderating, roles
         from accounts.requests import signed_in
         from messenger.about_orders import staffing
+        from project import spam
         from project.backups.admin import backup_cards
         from project.demo.admin import may_remove
         from shop.desk.overview import overview
@@ -50,8 +51,10 @@ class ShopAdminSite(AdminSite):
         parts = overview(request) | backup_cards(request) | {"has_demo": may_remove(request)}
         if (member := signed_in(request)) and member.has_perm(roles.MODERATE):
             parts["open_reports"] = moderating.waiting(moderating.reports_for(member)).count()
+        if request.user.has_perms(spam.PERMISSIONS):
+            parts["surge"] = spam.surge()
         if member:
-            parts["questions"] = staffing.unread_by(member)
+            parts["questions"] = staffing.unanswered(member)
         return super().index(request, {**parts, **(extra_context or {})})
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:

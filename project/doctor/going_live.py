@@ -38,17 +38,22 @@ def _deployment_warnings() -> list[checks.CheckMessage]:
 
 
 def mail_server() -> Iterator[Verdict]:
-    if not settings.EMAIL_BACKEND.endswith("smtp.EmailBackend"):
-        yield advice("Receipts and password resets reach nobody.", "Set EMAIL_URL.")
-        return
+    if outbox.has_server():
+        yield _try_mail_server()
+    else:
+        grade = problem if settings.SITE_URL else advice
+        yield grade("Receipts and password resets reach nobody.", "Set EMAIL_URL.")
+    if _has_table(Mail) and (stuck := outbox.failing().count()):
+        yield advice(f"Unsent mails: {stuck:,}.", "The admin's Outgoing mail gives the reasons.")
+
+
+def _try_mail_server() -> Verdict:
     server = f"{settings.EMAIL_HOST}, port {settings.EMAIL_PORT}"
     try:
         with mail.get_connection():
-            yield fine(f"{server} answers.")
+            return fine(f"{server} answers.")
     except OSError as error:
-        yield problem(f"{server} cannot be used: {error}", "Correct EMAIL_URL.")
-    if _has_table(Mail) and (stuck := outbox.failing().count()):
-        yield advice(f"Unsent mails: {stuck:,}.", "The admin's Outgoing mail gives the reasons.")
+        return problem(f"{server} cannot be used: {error}", "Correct EMAIL_URL.")
 
 
 def _has_table(model: type[Mail | Member]) -> bool:

@@ -38,6 +38,6 @@ def delete_account(member: Member, *, erase_messages: bool) -> None:
 
 
 def _erase_messages(member: Member) -> None:
-    """What they answered for the shop is the shop's. `delete_members` renews the inboxes."""
+    """What they answered for the shop is the shop's."""
     as_themselves = Q(conversation__order=None) | Q(conversation__order__member=member)
     empty(Message.objects.filter(as_themselves, sender=member, is_event=False))

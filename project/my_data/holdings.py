@@ -16,7 +16,7 @@ from accounts.models import ApiToken, Member
 from accounts.reports.models import Outcome, Report
 from analytics.counters.models import Taste
 from messenger.clubs.models import Club, Standing
-from messenger.models import Conversation, Inbox, Message, Notice, Preferences, Seat
+from messenger.models import Conversation, Departure, Inbox, Message, Notice, Preferences, Seat
 from messenger.notices.models import Reminder
 from messenger.safety.models import Approach
 from messenger.serials.models import Subscription
@@ -184,6 +184,7 @@ HOLDINGS = [
     Holding(LibraryImport, "member", [Sheet("library-imports", "name began_at total shelved")]),
     Holding(LibraryRow, "member", [UNMATCHED]),
     Holding(Seat, "member", [CONVERSATIONS]),
+    Holding(Departure, "member", [Sheet("groups-left", "conversation was_removed")]),
     Holding(Message, "sender", [MESSAGES], Fate.UNLINKED),
     Holding(Notice, "member", [NOTICES]),
     Holding(Notice, "about", NoSheet.OTHERS, Fate.UNLINKED),

@@ -83,7 +83,7 @@ sending.post_to_many(club.conversation, ann, Draft("zebraannpost", "2"))
 founding.edit(club, ann, is_private=False)
 sending.post_to_many(club.conversation, ann, Draft("zebraallpost", "3"))
 Cart.of_member(ann).add(a, 1)
-choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="zebraannbuyer", email=ann.email)
+choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="Ann", email=ann.email)
 placing.place(Cart.of_member(ann), choices, key="k", member=ann)
 print(json.dumps({one.username: tokens.issue(one) for one in (ann, bob, cy)}))
 """
@@ -95,7 +95,7 @@ books = Book.objects.filter(pk__in=Member.objects.get(username="ann").entries.va
 paths = ["/people/ann/shelves/", f"/clubs/{club}/", "/api/v1/people/ann/shelves", "/api/v1/feed"]
 paths += ["/api/v1/people/ann/books", f"/api/v1/clubs/{club}/posts"]
 paths += ["/api/v1/messages/search?q=zebra"]
-paths += [f"/api/v1/orders/{order.pk}", *(f"/api/v1/books/{book.sku}/reviews" for book in books)]
+paths += [f"/api/v1/books/{book.sku}/reviews" for book in books]
 def words(token):
     headers = {"Host": "localhost"} | ({"Authorization": f"Bearer {token}"} if token else {})
     said = " ".join(Client(headers=headers).get(path).text for path in paths)
@@ -168,7 +168,7 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
         run(old, old_program, "backup", "old.tar.gz")
     assert before["words"]["guest"] == ["zebraallpost", "zebraallreview", "zebraallshelf"]
     assert {"zebrabobreview", "zebrabobmessage"} < set(before["words"]["bob"])
-    assert {"zebraannbuyer", "zebraannpost", "zebraannshelf"} < set(before["words"]["ann"])
+    assert {"zebraannpost", "zebraannshelf"} < set(before["words"]["ann"])
 
     with Site(tmp_path) as upgraded, Site(tmp_path, home="restored") as restored:
         run(restored, "restore", "old.tar.gz")

@@ -27,7 +27,7 @@ from analytics.runs.models import Run
 from analytics.tests.traffic import add_day
 from analytics.traffic.models import Site
 from core import images
-from messenger import groups, sending
+from messenger import groups, seats, sending
 from messenger.about_orders import writing
 from messenger.clubs import founding, joining, moderating
 from messenger.drafts import Draft
@@ -159,7 +159,8 @@ def talk(people, book):
     sending.send(sender=cleo, recipient=ann, text="zebramessage", key="2")
     sending.send(sender=cleo, recipient=ann, text="zebrareported", key="3")
     report = reporting.report(ann, reporting.message_subject(ann, direct.pk, 3), Reason.SPAM)
-    group = groups.start(ann, [cleo, people.gus], Draft("zebramessage", "4"), title="zebragroup")
+    group = groups.start(ann, [cleo, people.gus], Draft("zebramessage", "4"), title="Us")
+    groups.rename(seats.seat_for(cleo, group.conversation_id), "zebragroup")
     club = founding.found(ann, name="Closed", is_private=True)
     for member in (cleo, people.gus):
         joining.invite(club, ann, member)

@@ -60,6 +60,9 @@ MEMBERS = [
     ),
     action("accounts/member", "appoint_moderators", "{fay}"),
     action("accounts/member", "appoint_assistants", "{fay}"),
+    action("accounts/member", "remove_spam", "{fay}", last_member="{fay}", last_order="0"),
+    STAFF("GET /admin/accounts/member/surge/"),
+    STAFF("POST /admin/accounts/member/surge/", answers=302),
     *model("accounts/apitoken", "token", delete=True),
     *model("accounts/mail", "mail", delete=True),
     *model("accounts/report", "report", change={"outcome": "dismissed"}),
@@ -110,6 +113,7 @@ SHOP = [
 DESK = [
     STAFF(f"GET {ORDERS}/"),
     action("shop/order", "mark_ready", "{order}"),
+    action("shop/order", "cancel_unpaid", "{order}"),
     NOBODY(f"GET POST {ORDERS}/add/"),
     STAFF(f"GET {ORDERS}/slips/"),
     STAFF(f"GET {ORDERS}/sales/"),

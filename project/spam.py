@@ -1,0 +1,73 @@
+"""A surge of sign-ups or unpaid orders from strangers: noticing it, and clearing it up."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.models import Member
+from core.batches import batched
+from core.transactions import atomic_write
+from messenger.safety.spam import erase_all_by
+from project.members import delete_members
+from shop.orders import holds
+from shop.orders.models import Order
+
+PERMISSIONS = "accounts.delete_member", "shop.change_order"
+# Long enough that Monday's first screen shows Friday night.
+WINDOW = timedelta(days=3)
+# Sign-ups are a surge from this many, if that is also three times the usual for such a span.
+MANY_SIGN_UPS, TIMES_THE_USUAL, USUAL_WINDOWS = 10, 3, 10
+AT_A_TIME = 200
+
+
+class Surge(NamedTuple):
+    members: QuerySet[Member]
+    orders: QuerySet[Order]
+
+    @property
+    def copies(self) -> int:
+        return holds.copies_in(self.orders)
+
+
+def unconfirmed(since: datetime, until: datetime) -> QuerySet[Member]:
+    return Member.objects.filter(is_confirmed=False, date_joined__range=(since, until))
+
+
+def surge() -> Surge:
+    """Each part is empty unless it is unusually large."""
+    now = timezone.now()
+    members, orders = unconfirmed(now - WINDOW, now), holds.of_strangers()
+    usual = unconfirmed(now - WINDOW * (USUAL_WINDOWS + 1), now - WINDOW).count() / USUAL_WINDOWS
+    if members.count() < max(MANY_SIGN_UPS, TIMES_THE_USUAL * usual):
+        members = members.none()
+    if holds.copies_in(orders) < holds.PAYING_LATER.per_buyer:
+        orders = orders.none()
+    return Surge(members, orders)
+
+
+def removable(members: QuerySet[Member]) -> QuerySet[Member]:
+    return members.filter(is_staff=False, is_superuser=False)
+
+
+def clear_up(members: QuerySet[Member], orders: QuerySet[Order], *, by: Member) -> tuple[int, int]:
+    """Removes the accounts with all that they posted, and cancels their unpaid orders and these.
+
+    Returns how many accounts and orders. It is safe to run again after an interruption.
+    """
+    cancelled, removed = holds.cancel_unpaid(orders, by=by), 0
+    for ids in batched(list(removable(members).values_list("pk", flat=True)), AT_A_TIME):
+        # Filtered again, to spare whoever has been confirmed in the meantime.
+        batch = removable(members).filter(pk__in=ids)
+        cancelled += holds.cancel_unpaid(Order.objects.filter(member__in=batch), by=by)
+        removed += _remove(batch, by)
+    return removed, cancelled
+
+
+@atomic_write
+def _remove(members: QuerySet[Member], by: Member) -> int:
+    ids = list(members.values_list("pk", flat=True))
+    erase_all_by(ids, moderator=by)
+    delete_members(ids)
+    return len(ids)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from redis import RedisError
 
@@ -66,15 +66,15 @@ def _digest_of(request: HttpRequest) -> str:
 
 
 def _record(response: HttpResponse) -> str:
-    if response.status_code not in (302, 303):
+    if not isinstance(response, HttpResponseRedirect):
         return ""
     cookies = [cookie.OutputString() for cookie in response.cookies.values()]
-    return json.dumps([response.status_code, response["Location"], cookies])
+    return json.dumps([response["Location"], cookies])
 
 
 def _replay(answer: bytes) -> HttpResponse:
-    status, location, cookies = json.loads(answer)
-    response = HttpResponse(status=status, headers={"Location": location})
+    location, cookies = json.loads(answer)
+    response = HttpResponseRedirect(location)
     for cookie in cookies:
         response.cookies.load(cookie)
     return response

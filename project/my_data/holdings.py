@@ -29,7 +29,7 @@ from shop.suggesting.models import PastSearch
 from social.libraries.models import LibraryImport, LibraryRow
 from social.models import Block, DismissedPerson, Follow, FollowRequest
 from social.recommending.models import DismissedBook
-from social.shelves.models import Entry, Finish, Review, ReviewLike, Shelf
+from social.shelves.models import Entry, Finish, Review, ReviewLike, Shelf, StandardShelf
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,8 @@ HOLDINGS = [
     Holding(DismissedPerson, "member", [Sheet("dismissed-people", "username=person__username")]),
     Holding(DismissedPerson, "person", NoSheet.OTHERS),
     Holding(DismissedBook, "member", [Sheet("dismissed-books", BOOK)]),
-    Holding(Shelf, "member", [Sheet("shelves", "name")]),
+    Holding(Shelf, "member", [Sheet("shelves", "name audience")]),
+    Holding(StandardShelf, "member", [Sheet("standard-shelves", "shelf=key audience")]),
     Holding(Entry, "member", LIBRARY),
     Holding(ReviewLike, "member", [LIKES]),
     Holding(Finish, "member", NoSheet.BOOKKEEPING),

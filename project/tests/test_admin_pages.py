@@ -39,8 +39,8 @@ def test_the_first_screen_shows_a_buyers_message_until_it_is_answered(
     assert not select(staff_client.get("/admin/"), "#questions")
 
     api(ann)("POST", f"/orders/{order.pk}/messages", {"text": "When?", "key": "a"})
-    (link,) = select(staff_client.get("/admin/"), "#questions .act")
-    assert "When?" in staff_client.get(link.attributes["href"]).text
+    (link,) = select(staff_client.get("/admin/"), "#questions a.act")
+    assert "When?" in staff_client.get(link.attributes["href"], follow=True).text
 
     staff_client.post(f"/messages/order/{order.pk}/", {"text": "Today."})
     assert not select(staff_client.get("/admin/"), "#questions")

@@ -70,7 +70,24 @@ def rates():
     }
     return {
         "Exports of one's data": [calls("project.my_data.exporting:RATE", HOUR)],
-        "Guests' orders": [calls("shop.checkout.placing:GUEST_ORDERS", HOUR)],
+        "Orders by guests and unconfirmed members": [
+            calls("shop.checkout.placing:GUEST_ORDERS", HOUR)
+        ],
+        "Mail about unpaid orders": [
+            calls(f"shop.orders.guests:{name}", DAY)
+            for name in ("MAILS_FROM_A_NETWORK", "MAILS_TO_AN_ADDRESS")
+        ],
+        "Order links sent again": [
+            *(
+                calls(f"shop.orders.guests:{name}", DAY)
+                for name in ("LINK_REQUESTS_FROM_A_NETWORK", "LINKS_TO_AN_ADDRESS")
+            ),
+            *of("shop.orders.guests", "LINKS_IN_A_MAIL"),
+        ],
+        "New reviews, and by an unconfirmed member": [
+            *of("social.shelves.shelving", "REVIEWS_A_DAY UNCONFIRMED_REVIEWS_A_DAY"),
+            resolve_name("accounts.allowance:DAY").total_seconds() / HOUR,
+        ],
         "EPUBs built for a member": [calls("shop.library.downloads:BUILDS", HOUR)],
         "Library imports": [calls("social.libraries.jobs:STARTS", HOUR)],
         "Messages, and searches of them": [
@@ -78,7 +95,7 @@ def rates():
             calls("messenger.search.finding:RATE", MINUTE),
         ],
         "Strangers written to, and reports": [
-            *of("messenger.safety.strangers", "STRANGERS_A_DAY"),
+            *of("messenger.safety.strangers", "STRANGERS_A_DAY STRANGERS_A_DAY_UNCONFIRMED"),
             *of("accounts.reports.filing", "REPORTS_A_DAY"),
             resolve_name("accounts.allowance:DAY").total_seconds() / HOUR,
         ],

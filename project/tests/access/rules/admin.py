@@ -8,7 +8,7 @@ from shop.tests.epub.making import PROSE, epub
 TRACKING = {"carrier": "Post", "tracking_number": "2"}
 CHAPTER = {"title": "New", "save": ""}
 ORDERS, EDITION = "/admin/shop/order", "/admin/shop/edition/{book}"
-EPUB = {"file": File("new.epub", epub({"one": PROSE}))}
+EPUB = {"file": File("new.epub", epub({"one": PROSE})), "decision": "publish"}
 
 
 def model(name, thing, *, add=None, change=None, delete=False):
@@ -85,7 +85,7 @@ CATALOGUE = [
     STAFF("GET POST /admin/shop/book/{other_book}/epub/", EPUB),
     STAFF("GET /admin/shop/edition/"),
     STAFF(f"GET POST {EDITION}/", {"free_chapters": "2"}),
-    STAFF(f"GET POST {EDITION}/chapters/add/", CHAPTER | {"markdown": "Text."}),
+    STAFF(f"GET POST {EDITION}/chapters/add/?key=k", CHAPTER | {"markdown": "Text."}),
     STAFF(f"GET POST {EDITION}/chapters/3/", CHAPTER),
     STAFF(f"POST {EDITION}/chapters/3/move/", {"position": "1"}),
     STAFF(f"GET POST {EDITION}/chapters/3/delete/"),

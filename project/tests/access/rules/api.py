@@ -90,7 +90,7 @@ SHELVES = [
     EACH_MEMBER("GET PATCH DELETE /books/a/entry", {"status": "reading"}),
     MEMBERS("POST /shelves", {"name": "New"}),
     OWNER("PATCH DELETE /shelves/{shelf}", {"name": "New"}),
-    EACH_MEMBER("PUT /shelves/{shelf}/audience", {"audience": "everyone"}),
+    OWNER("PUT /shelves/{shelf}/audience", {"audience": "everyone"}),
     ANYONE("GET /books/a/reviews"),
     ANYONE("GET /books/c/reviews"),
     EACH_MEMBER("PUT DELETE /books/a/review", {"text": "Rewritten."}),

@@ -11,6 +11,7 @@ from project.tests.access.audiences import (
     NOBODY,
     OWNER,
     OWNER_AND_STAFF,
+    STAFF,
     Audience,
 )
 from project.tests.access.visiting import File
@@ -163,7 +164,7 @@ SHELVES = [
     MEMBERS("POST /shelves/new/", {"name": "New"}),
     OWNER("POST /shelves/{shelf}/", {"name": "New"}),
     EACH_MEMBER("POST /shelves/{shelf}/", {"delete": ""}),
-    EACH_MEMBER("POST /shelves/{shelf}/audience/", {"audience": "everyone"}),
+    OWNER("POST /shelves/{shelf}/audience/", {"audience": "everyone"}),
     EACH_MEMBER("GET POST /books/a/shelve/", {"text": "Rewritten."}),
     EACH_MEMBER("POST /books/a/mark/", {"status": "reading"}),
     ANYONE("GET /books/a/reviews/"),
@@ -184,6 +185,7 @@ SHELVES = [
     EACH_MEMBER("POST /shelves/import/discard/"),
     MEMBERS("GET /shelves/import/rows/"),
     OWNER("GET /shelves/import/rows/{row}/"),
+    EACH_MEMBER("POST /shelves/import/rows/{row}/review/"),
     EACH_MEMBER("POST /shelves/import/rows/{row}/choose/", {"sku": "b"}),
     EACH_MEMBER("POST /shelves/import/rows/{row}/none/"),
     EACH_MEMBER("POST /shelves/import/rows/{row}/discard/"),

@@ -11,7 +11,7 @@ from core.paging import Window
 from shop.desk import roles, steps
 from shop.desk.queues import QUEUES
 from shop.orders import fulfilment
-from shop.orders.api import OrderOut
+from shop.orders.api import Amount, OrderOut
 from shop.orders.models import Order
 
 router = Router(tags=["order desk"])
@@ -24,6 +24,9 @@ class DeskOrderOut(OrderOut):
     email: str
     phone: str
     note: str
+    is_test: bool = Field(description="Paid in Stripe's test mode: no money moved.")
+    is_disputed: bool = Field(description="While it is, the order cannot be handed over.")
+    charged_back: Amount = Field(description="What the buyer's bank took back.")
 
     @staticmethod
     def resolve_pay_url(order: Order, context: object = None) -> None:

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from accounts import outbox
 from shop.catalogue.models import Book
 from shop.checkout.models import ShippingRate, TaxRate
 from shop.storefront.models import PolicyPage, Storefront
@@ -54,7 +55,7 @@ def _tasks(shop: Storefront) -> list[Task]:
             is_optional=is_pickup_only,
         ),
         Task(
-            _("Give buyers a way to pay from afar"),
+            _("Offer online payment or bank transfer"),
             _("Shipping needs bank details or Stripe's keys. Not needed for pickup alone."),
             is_paid_from_afar,
             "storefront",
@@ -75,8 +76,8 @@ def _tasks(shop: Storefront) -> list[Task]:
         ),
         Task(
             _("Name a mail server"),
-            _("Set EMAIL_URL and restart. Until then, receipts go only to the log."),
-            "console" not in settings.EMAIL_BACKEND,
+            _("Set EMAIL_URL and restart. Until then, no receipt reaches a buyer."),
+            outbox.has_server(),
         ),
     ]
 

@@ -1,4 +1,7 @@
-"""The money of a span of days: a sale counts when it is paid, and a refund when it is issued."""
+"""The money of a span of days. Test orders are left out.
+
+A sale counts when it is paid, a refund when it is issued, and a chargeback when it is lost.
+"""
 
 import heapq
 from collections import defaultdict
@@ -6,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
@@ -14,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from core.batches import batched
 from core.errors import Invalid
-from shop.orders.models import Order, Refund
+from shop.orders.models import Chargeback, Order, Refund
 
 BATCH = 500
 YEARS = range(1970, 3000)
@@ -35,11 +38,18 @@ class Days:
 
     def sales(self) -> QuerySet[Order]:
         start, end = self._instants()
-        return Order.objects.filter(paid_at__gte=start, paid_at__lt=end)
+        return Order.objects.filter(paid_at__gte=start, paid_at__lt=end, is_test=False)
 
     def refunds(self) -> QuerySet[Refund]:
         start, end = self._instants()
-        return Refund.objects.filter(created_at__gte=start, created_at__lt=end)
+        return Refund.objects.filter(
+            created_at__gte=start, created_at__lt=end, order__is_test=False
+        )
+
+    def chargebacks(self) -> QuerySet[Chargeback]:
+        start, end = self._instants()
+        real = Chargeback.objects.filter(dispute__order__is_test=False)
+        return real.filter(created_at__gte=start, created_at__lt=end)
 
     def _instants(self) -> tuple[datetime, datetime]:
         # Worked out here, since MySQL knows no time zones unless their tables were loaded.
@@ -50,20 +60,16 @@ class Days:
 class Entry(NamedTuple):
     at: datetime
     order: Order
-    refund: Refund | None = None
-
-    @property
-    def total(self) -> Decimal:
-        return -self.refund.amount if self.refund else self.order.total
-
-    @property
-    def tax(self) -> Decimal:
-        return -self.refund.tax if self.refund else self.order.tax
+    kind: Literal["sale", "refund", "chargeback"]
+    reference: str
+    total: Decimal
+    tax: Decimal
 
 
 def entries(days: Days, *, with_lines: bool = False) -> Iterator[Entry]:
     """In order of time, read a batch at a time."""
-    return heapq.merge(_sales(days, with_lines), _refunds(days), key=lambda entry: entry.at)
+    kinds = _sales(days, with_lines), _refunds(days), _chargebacks(days)
+    return heapq.merge(*kinds, key=lambda entry: entry.at)
 
 
 def _sales(days: Days, with_lines: bool) -> Iterator[Entry]:
@@ -73,14 +79,23 @@ def _sales(days: Days, with_lines: bool) -> Iterator[Entry]:
     ):
         for order in orders.filter(pk__in=batch).order_by("paid_at", "pk"):
             assert order.paid_at
-            yield Entry(order.paid_at, order)
+            yield Entry(
+                order.paid_at, order, "sale", order.payment_reference, order.total, order.tax
+            )
 
 
 def _refunds(days: Days) -> Iterator[Entry]:
     in_order = days.refunds().order_by("created_at", "pk")
     for batch in batched(in_order.values_list("pk", flat=True), BATCH):
         for refund in in_order.filter(pk__in=batch).select_related("order"):
-            yield Entry(refund.created_at, refund.order, refund)
+            amounts = -refund.amount, -refund.tax
+            yield Entry(refund.created_at, refund.order, "refund", refund.reference, *amounts)
+
+
+def _chargebacks(days: Days) -> Iterator[Entry]:
+    for lost in days.chargebacks().select_related("dispute__order").order_by("created_at", "pk"):
+        dispute, amounts = lost.dispute, (-lost.amount, -lost.tax)
+        yield Entry(lost.created_at, dispute.order, "chargeback", dispute.reference, *amounts)
 
 
 @dataclass
@@ -88,10 +103,11 @@ class Takings:
     orders: int = 0
     paid: Decimal = Decimal(0)
     refunded: Decimal = Decimal(0)
+    charged_back: Decimal = Decimal(0)
 
     @property
     def kept(self) -> Decimal:
-        return self.paid - self.refunded
+        return self.paid - self.refunded - self.charged_back
 
 
 def takings(days: Days) -> dict[str, Takings]:
@@ -102,4 +118,7 @@ def takings(days: Days) -> dict[str, Takings]:
         found[currency] = Takings(orders, paid)
     for currency, refunded in days.refunds().values_list("order__currency").annotate(Sum("amount")):
         found[currency].refunded = refunded
+    lost = days.chargebacks().values_list("dispute__order__currency").annotate(Sum("amount"))
+    for currency, amount in lost:
+        found[currency].charged_back = amount
     return dict(found)

@@ -33,7 +33,6 @@ def add_note(request: MemberRequest, number: int) -> HttpResponse:
 
 
 def _page(request: MemberRequest, order: Order, note_form: NoteForm) -> HttpResponse:
-    may_settle = request.user.has_perm(roles.SETTLE_REFUNDS)
     return admin_page(
         request,
         "desk/order.html",
@@ -42,7 +41,8 @@ def _page(request: MemberRequest, order: Order, note_form: NoteForm) -> HttpResp
         lines=order.lines.all(),
         steps=steps.open_steps(request, order),
         has_slip=bool(slips.to_send(order)),
-        refunds=[(each, may_settle and steps.may_be_settled(each)) for each in order.refunds.all()],
+        refunds=steps.refund_rows(request, order.refunds.all()),
+        disputes=order.disputes.all(),
         events=order.events.select_related("by"),
         form=note_form,
     )

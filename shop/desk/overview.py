@@ -1,8 +1,9 @@
 """The admin's first screen. Each part is only for those who have its permission."""
 
+from datetime import timedelta
 from typing import Any
 
-from django.db.models import Sum
+from django.db.models import F, Q, QuerySet, Sum
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -12,10 +13,11 @@ from shop.catalogue.models import Format
 from shop.desk import low_stock, queues, roles, steps
 from shop.desk.checklist import checklist
 from shop.desk.ledger import Days, Takings, takings
-from shop.orders.models import OrderLine
+from shop.orders.models import Dispute, OrderLine
 from shop.storefront.models import Storefront
 
 SHOWN = 6
+LOSSES_SHOWN_FOR = timedelta(days=7)
 
 
 def overview(request: HttpRequest) -> dict[str, Any]:
@@ -25,6 +27,7 @@ def overview(request: HttpRequest) -> dict[str, Any]:
         waiting = (queues.TO_PACK, queues.READY, queues.UNPAID)
         parts["queues"] = [_queue(request, queue) for queue in waiting]
         parts["refunds"] = _refunds(request)
+        parts["disputes"] = _disputes()
     if may(roles.SEE_SALES):
         parts["takings"] = _takings(shop)
     if may("shop.view_book") or may("shop.change_book"):
@@ -52,10 +55,15 @@ def _queue(request: HttpRequest, queue: queues.Queue) -> dict[str, Any]:
 
 
 def _refunds(request: HttpRequest) -> dict[str, Any]:
-    may_settle = request.user.has_perm(roles.SETTLE_REFUNDS)
     owed = queues.OWED.select_related("order").order_by("state", "pk")  # The failed come first.
-    rows = [(each, may_settle and steps.may_be_settled(each)) for each in owed[:SHOWN]]
-    return {"count": owed.count(), "rows": rows}
+    return {"count": owed.count(), "rows": steps.refund_rows(request, owed[:SHOWN])}
+
+
+def _disputes() -> QuerySet[Dispute]:
+    """All that are undecided, since each has a deadline, and the latest losses."""
+    is_lost_lately = Q(state=Dispute.State.LOST, lost_at__gt=timezone.now() - LOSSES_SHOWN_FOR)
+    shown = Dispute.objects.filter(Q(state__in=Dispute.UNDECIDED) | is_lost_lately)
+    return shown.select_related("order").order_by(F("respond_by").asc(nulls_last=True), "pk")
 
 
 def _takings(shop: Storefront) -> list[tuple[str, dict[str, Takings]]]:

@@ -24,6 +24,8 @@ class RefundForm(DeskForm):
     key = forms.CharField(max_length=64, required=False, widget=forms.HiddenInput)
     # What is refunded: the amount that was typed, or else what the copies are worth.
     agreed = forms.DecimalField(required=False, max_digits=20, widget=forms.HiddenInput)
+    # The id of a refund made just before, to say that this one is not that one again.
+    besides = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, order: Order, data: Any = None) -> None:
         super().__init__(data)
@@ -59,7 +61,9 @@ class RefundForm(DeskForm):
         elif data["amount"] is None and not self.chosen():
             raise forms.ValidationError(_("Choose copies, or give an amount."))
         for line, count in self.chosen():
-            if count > line.kept_quantity:
+            if not line.kept_quantity:  # It has no field to show an error on.
+                self.add_error(None, _("“%(title)s” is already refunded.") % {"title": line.label})
+            elif count > line.kept_quantity:
                 text = _("The buyer has %(count)s.") % {"count": line.kept_quantity}
                 self.add_error(_name(line), text)
         typed, named = data["amount"], self.quantities()
@@ -79,7 +83,7 @@ class RefundForm(DeskForm):
 
     def answers(self) -> dict[str, str]:
         """For the hidden fields of the page that asks to confirm."""
-        given = self.cleaned_data.items()
+        given = {**self.cleaned_data, "besides": None}.items()
         return {name: str(value) for name, value in given if value or name == "agreed"}
 
 

@@ -36,19 +36,17 @@ def _amounts(currency: str, total: Decimal, tax: Decimal) -> Row:
 
 def _by_order(days: Days) -> Iterator[Row]:
     for entry in entries(days):
-        order, refund = entry.order, entry.refund
         yield [
-            *_entry(entry, "refund" if refund else "sale"),
-            order.name,
-            refund.reference if refund else order.payment_reference,
-            *_amounts(order.currency, entry.total, entry.tax),
+            *_entry(entry, entry.kind),
+            *(entry.order.name, entry.reference),
+            *_amounts(entry.order.currency, entry.total, entry.tax),
         ]
 
 
 def _by_line(days: Days) -> Iterator[Row]:
     for entry in entries(days, with_lines=True):
         order, total, tax = entry.order, entry.total, entry.tax
-        for line in [] if entry.refund else order.lines.all():
+        for line in order.lines.all() if entry.kind == "sale" else []:
             charged = line.total + (0 if order.prices_include_tax else line.tax)
             yield [
                 *_entry(entry, "sale"),
@@ -58,7 +56,7 @@ def _by_line(days: Days) -> Iterator[Row]:
             ]
             total, tax = total - charged, tax - line.tax
         if total:  # What the lines leave of a sale is its shipping.
-            kind = "refund" if entry.refund else "shipping"
+            kind = "shipping" if entry.kind == "sale" else entry.kind
             yield [*_entry(entry, kind), *[None] * 6, *_amounts(order.currency, total, tax)]
 
 

@@ -12,14 +12,14 @@ from django.views.decorators.http import require_safe
 from core.admin import require
 from shop.desk import roles
 from shop.desk.queues import TO_PACK
-from shop.orders.models import Order, OrderLine, Status
+from shop.orders.models import HOLDING_STOCK, Order, OrderLine, Status
 from shop.storefront.models import Storefront
 
 AT_A_TIME = 200
 
 
 def to_send(order: Order) -> list[OrderLine]:
-    if order.status == Status.CANCELLED:
+    if order.status == Status.CANCELLED or (order.is_disputed and order.status in HOLDING_STOCK):
         return []
     return [line for line in order.lines.all() if line.kept_quantity and not line.is_ebook]
 

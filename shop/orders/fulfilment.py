@@ -1,4 +1,7 @@
-"""What the shop does with an order: make it ready, hand it over, ship it or cancel it."""
+"""What the shop does with an order: make it ready, hand it over, ship it or cancel it.
+
+A step that has been taken already is a success, and changes nothing.
+"""
 
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -20,6 +23,8 @@ from shop.storefront.models import Storefront
 
 Kind = OrderEvent.Kind
 
+SAME_NOTE_WITHIN = timedelta(hours=1)
+
 
 @dataclass(frozen=True)
 class Tracking:
@@ -38,6 +43,10 @@ class Tracking:
     def as_typed(cls, **parts: str) -> Self:
         return cls(**{name: tidy(text) for name, text in parts.items()})
 
+    @classmethod
+    def of(cls, order: Order) -> Self:
+        return cls(order.carrier, order.tracking_number, order.tracking_url)
+
     def __str__(self) -> str:
         return tidy(f"{self.carrier} {self.tracking_number}")
 
@@ -45,6 +54,8 @@ class Tracking:
 @atomic_write
 def mark_ready(order: Order, *, by: Member | None = None) -> None:
     states.lock(order)
+    if order.status == Status.READY and not order.is_disputed:
+        return
     states.move(order, Status.READY)
     if order.pay_by and not order.paid_at:  # The buyer gets time to collect it.
         collect_by = timezone.now() + timedelta(days=Storefront.load().hold_days)
@@ -55,7 +66,9 @@ def mark_ready(order: Order, *, by: Member | None = None) -> None:
 @atomic_write
 def mark_collected(order: Order, *, by: Member | None = None) -> None:
     """Whoever had not paid does so at the counter."""
-    states.lock(order)
+    states.lock_with_buyer(order)
+    if order.status == Status.COLLECTED:
+        return
     states.move(order, Status.COLLECTED)
     payments.record_payment(order, by=by)
     history.record(order, Kind.COLLECTED, by=by)
@@ -64,6 +77,11 @@ def mark_collected(order: Order, *, by: Member | None = None) -> None:
 @atomic_write
 def ship(order: Order, tracking: Tracking, *, by: Member | None = None) -> None:
     states.lock(order)
+    if order.status == Status.SHIPPED:
+        if tracking == Tracking.of(order):
+            return
+        text = _("%(order)s was already shipped, with other tracking. You can correct that.")
+        raise Conflict(text % {"order": order})
     states.move(order, Status.SHIPPED, **asdict(tracking))
     history.record(order, Kind.SHIPPED, by=by, detail=str(tracking))
 
@@ -73,7 +91,7 @@ def correct_tracking(order: Order, tracking: Tracking, *, by: Member | None = No
     states.lock(order)
     if order.status != Status.SHIPPED:
         raise Conflict(_("%(order)s has not been shipped.") % {"order": order})
-    if tracking != Tracking(order.carrier, order.tracking_number, order.tracking_url):
+    if tracking != Tracking.of(order):
         states.update(order, **asdict(tracking))
         history.record(order, Kind.TRACKING, by=by, detail=str(tracking))
 
@@ -84,6 +102,8 @@ def cancel(
 ) -> None:
     """The books go back in stock, and whatever was paid is owed back."""
     states.lock(order)
+    if order.status == Status.CANCELLED:
+        return
     states.move(order, Status.CANCELLED)
     stock.put_back(stock.copies(order.lines.all()))
     history.record(order, Kind.CANCELLED, by=by, detail=tidy(reason), quiet=quiet)
@@ -91,15 +111,15 @@ def cancel(
 
 
 def buyer_may_cancel(order: Order) -> bool:
-    """Not once an e-book is open, since it cannot be handed back."""
+    """Not once an e-book is open, since it cannot be handed back, nor during a dispute."""
     has_open_ebook = order.paid_at and order.lines.filter(format=Format.EBOOK).exists()
-    return states.can_move(order, Status.CANCELLED) and not has_open_ebook
+    return states.can_move(order, Status.CANCELLED) and not (has_open_ebook or order.is_disputed)
 
 
 @atomic_write
 def cancel_as_buyer(order: Order) -> None:
     states.lock(order)
-    if not buyer_may_cancel(order):
+    if order.status != Status.CANCELLED and not buyer_may_cancel(order):
         raise Conflict(
             _("%(order)s can no longer be cancelled here. Please write to the shop.")
             % {"order": order}
@@ -107,8 +127,12 @@ def cancel_as_buyer(order: Order) -> None:
     cancel(order, by=order.member)
 
 
+@atomic_write
 def add_note(order: Order, text: str, *, by: Member) -> None:
-    """For staff alone."""
+    """For staff alone. The same note sent again is kept once."""
     if not text.strip():
         raise Invalid(_("The note is empty."))
-    history.record(order, Kind.NOTE, by=by, detail=text.strip())
+    states.lock(order)
+    recent = order.events.filter(kind=Kind.NOTE, by=by, at__gt=timezone.now() - SAME_NOTE_WITHIN)
+    if text.strip() not in recent.values_list("detail", flat=True):
+        history.record(order, Kind.NOTE, by=by, detail=text.strip())

@@ -1,11 +1,14 @@
 """The mail that an order's events cause."""
 
+import re
+
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from accounts import outbox
 from core.links import absolute
+from shop.orders import guests
 from shop.orders.models import Order, OrderEvent, Payment, Status, standing_ebooks
 from shop.storefront.models import Storefront
 
@@ -13,6 +16,8 @@ Kind = OrderEvent.Kind
 
 SUBJECTS = {
     Kind.PLACED: _("We have your order %(number)s"),
+    Kind.PAYMENT_DUE: _("How to pay for order %(number)s"),
+    Kind.PAYMENT_FAILED: _("Your payment for order %(number)s failed"),
     Kind.PAID: _("Your receipt for order %(number)s"),
     Kind.READY: _("Order %(number)s is ready to collect"),
     Kind.SHIPPED: _("Order %(number)s is on its way"),
@@ -20,18 +25,26 @@ SUBJECTS = {
     Kind.CANCELLED: _("Order %(number)s is cancelled"),
     Kind.EXPIRED: _("Order %(number)s was not paid in time"),
     Kind.REFUND: _("A refund on order %(number)s"),
+    Kind.REFUND_OWED: _("Your refund on order %(number)s did not go through"),
+    Kind.CHARGED_BACK: _("Your bank took back the payment for order %(number)s"),
 }
 SHOP_SUBJECTS = {
     Kind.PLACED: _("New order %(number)s"),
     Kind.PAID: _("New order %(number)s"),
     Kind.CANCELLED: _("The buyer cancelled order %(number)s"),
     Kind.REFUND_FAILED: _("A refund on order %(number)s failed"),
+    Kind.EXPIRED: _("Order %(number)s was not collected"),
+    Kind.DISPUTED: _("The payment for order %(number)s is disputed"),
+    Kind.DISPUTE_ENDED: _("The dispute over order %(number)s has ended"),
+    Kind.CHARGED_BACK: _("The dispute over order %(number)s is lost"),
 }
+# These list what the buyer gets, in place of the bill.
+HANDING_OVER = [Kind.READY, Kind.SHIPPED, Kind.TRACKING]
 
 
 def announce(event: OrderEvent) -> None:
     order, shop = event.order, Storefront.load()
-    if order.email and _concerns_buyer(event):
+    if order.email and _concerns_buyer(event) and guests.may_mail(event):
         _queue(event, shop, to=order.email, reply_to=shop.email, for_shop=False)
     if shop.email and _concerns_shop(event):
         _queue(event, shop, to=shop.email, reply_to=order.email, for_shop=True)
@@ -40,10 +53,12 @@ def announce(event: OrderEvent) -> None:
 def _is_abandoned(order: Order) -> bool:
     """Someone who went to pay online and did not has ordered nothing, as they see it."""
     is_unpaid = order.payment == Payment.STRIPE and not order.paid_at
-    return is_unpaid and not order.stripe_sessions.is_clearing()
+    return is_unpaid and not order.stripe_sessions.delayed()
 
 
 def _concerns_buyer(event: OrderEvent) -> bool:
+    if event.kind == Kind.PAYMENT_FAILED:  # This buyer believes that the books are coming.
+        return True
     is_free_order = event.kind == Kind.PLACED and not event.order.total  # Its receipt follows.
     return event.kind in SUBJECTS and not _is_abandoned(event.order) and not is_free_order
 
@@ -56,18 +71,37 @@ def _concerns_shop(event: OrderEvent) -> bool:
         return event.by is None or event.by == order.member
     if event.kind == Kind.PAID:
         return order.payment == Payment.STRIPE and order.status != Status.CANCELLED
+    if event.kind == Kind.EXPIRED:  # Its books were set aside, and must go back on the shelf.
+        return order.events.filter(kind=Kind.READY).exists()
     return event.kind in SHOP_SUBJECTS
+
+
+def _may_quote_buyer(order: Order) -> bool:
+    """Anyone can type a stranger's address, and a link for a name or a street."""
+    member = order.member
+    is_own_address = member is not None and member.email.lower() == order.email.lower()
+    return order.is_really_paid or (is_own_address and not guests.is_strangers(order))
 
 
 def _queue(event: OrderEvent, shop: Storefront, *, to: str, reply_to: str, for_shop: bool) -> None:
     order = event.order
     page = reverse("admin:shop_order_change", args=[order.pk]) if for_shop else order.private_url
     subject = (SHOP_SUBJECTS if for_shop else SUBJECTS)[Kind(event.kind)] % {"number": order.number}
-    facts = {"event": event, "order": order, "shop": shop, "link": absolute(page)}
+    if order.is_test:
+        subject = _("[Test] %(subject)s") % {"subject": subject}
     opens_ebooks = event.kind == Kind.PAID and standing_ebooks(order.lines.all()).exists()
-    body = render_to_string(
-        "shop/mail/to_shop.txt" if for_shop else "shop/mail/to_buyer.txt",
-        facts | {"subject": subject, "library": opens_ebooks and absolute(reverse("shop:library"))},
-    )
+    context = {
+        "event": event,
+        "order": order,
+        "shop": shop,
+        "subject": subject,
+        "link": absolute(page),
+        "library": opens_ebooks and absolute(reverse("shop:library")),
+        "is_handing_over": event.kind in HANDING_OVER,
+        "may_quote_buyer": for_shop or _may_quote_buyer(order),
+    }
+    template = "shop/mail/to_shop.txt" if for_shop else "shop/mail/to_buyer.txt"
+    # The templates' tags leave blank lines behind.
+    body = re.sub(r"\n{3,}", "\n\n", render_to_string(template, context)).lstrip()
     headers = {"Reply-To": reply_to} if reply_to else {}
     outbox.queue(to=to, subject=subject, body=body, sender_name=shop.name, headers=headers)

@@ -50,7 +50,7 @@ def new_secret() -> str:
 
 
 class Order(models.Model):
-    """Made by `checkout.placing`, and changed by `states`, `payments` and `refunds`."""
+    """Made by `checkout.placing`, and changed by `states`, `payments`, `refunds` and `disputes`."""
 
     number = models.BigAutoField(_("number"), primary_key=True)
     # Empty for a guest, and for a member who has gone: a shop must keep its sales records.
@@ -90,11 +90,17 @@ class Order(models.Model):
     total = _amount(_("total"))
     # Of the refunds that are made or under way.
     refunded = _amount(_("refunded"), default=0)
+    # What the buyer's bank took back in lost disputes, beyond the refunds that were owed.
+    charged_back = _amount(_("charged back"), default=0, db_default=0)
 
     payment = models.CharField(_("payment"), max_length=20, choices=Payment)
     payment_reference = ExactCharField(_("payment reference"), max_length=255, blank=True)
     pay_by = models.DateTimeField(_("to be paid by"), null=True)
     paid_at = models.DateTimeField(_("paid"), null=True, db_index=True)
+    # Paid through Stripe's test mode, so no money moved.
+    is_test = models.BooleanField(_("test order"), default=False, db_default=False)
+    # While a dispute is undecided, neither books nor money leave the shop.
+    is_disputed = models.BooleanField(default=False, db_default=False, db_index=True)
     # Cancelled by the clock rather than by a person, so a late payment may revive it.
     has_expired = models.BooleanField(default=False)
     # Its buyer's account went while it was open. See `retention`.
@@ -112,6 +118,15 @@ class Order(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("shop:order", args=[self.number])
+
+    def get_status_display(self) -> str:
+        """The status, and whatever would make that word alone misleading."""
+        label = Status(self.status).label
+        if self.is_disputed and self.status in HOLDING_STOCK:
+            label = _("On hold")
+        elif self.status == Status.REFUNDED and self.owed_back:
+            label = _("Refund due")
+        return _("%(status)s (test)") % {"status": label} if self.is_test else str(label)
 
     @property
     def private_url(self) -> str:
@@ -140,13 +155,28 @@ class Order(models.Model):
 
     @property
     def refundable(self) -> Decimal:
-        return self.total - self.refunded if self.paid_at else Decimal(0)
+        kept = self.total - self.refunded - self.charged_back if self.paid_at else 0
+        return max(Decimal(kept), Decimal(0))
+
+    @property
+    def paid_back(self) -> Decimal:
+        refunds = self.refunds.all() if self.refunded else []
+        return sum((each.amount for each in refunds if each.paid_at), Decimal(0))
+
+    @property
+    def owed_back(self) -> Decimal:
+        return self.refunded - self.paid_back
+
+    @property
+    def is_really_paid(self) -> bool:
+        """With money: it was neither free nor a test."""
+        return bool(self.paid_at and self.total) and not self.is_test
 
 
 def standing_ebooks(lines: "models.QuerySet[OrderLine]") -> "models.QuerySet[OrderLine]":
-    """Neither cancelled nor refunded, though perhaps not yet paid for."""
+    """Not cancelled, refunded or charged back, though perhaps not yet paid for."""
     ebooks = lines.filter(format=Format.EBOOK, refunded_quantity=0, book__isnull=False)
-    return ebooks.exclude(order__status=Status.CANCELLED)
+    return ebooks.filter(order__charged_back=0).exclude(order__status=Status.CANCELLED)
 
 
 def keep_sold_ebooks(collector: Any, field: Any, lines: Any, using: str) -> None:
@@ -227,11 +257,67 @@ class Refund(models.Model):
         return _("Refund on order %(number)s") % {"number": self.order_id}
 
 
+class Dispute(models.Model):
+    """The buyer has asked their bank to take a payment back. Changed under the order's lock."""
+
+    class State(models.TextChoices):
+        INQUIRY = "inquiry", _("Inquiry")
+        OPEN = "open", _("Open")
+        WON = "won", _("Won")
+        LOST = "lost", _("Lost")
+        CLOSED = "closed", _("Closed")  # It never became a chargeback.
+
+    UNDECIDED = [State.INQUIRY, State.OPEN]
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="disputes")
+    reference = ExactCharField(_("reference"), max_length=255, unique=True)
+    amount = _amount(_("amount"))
+    reason = models.CharField(_("reason"), max_length=100, blank=True)
+    state = models.CharField(_("state"), max_length=10, choices=State, db_index=True)
+    # Empty unless the bank is waiting for the shop's answer.
+    respond_by = models.DateTimeField(_("answer by"), null=True)
+    # When its loss was booked. Empty again if an appeal brings the money back.
+    lost_at = models.DateTimeField(null=True)
+    # When Stripe was asked, so that an older answer never replaces a newer one.
+    read_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name = _("dispute")
+        verbose_name_plural = _("disputes")
+        ordering = ["pk"]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.reference
+
+    @property
+    def dashboard_url(self) -> str:
+        mode = "test/" if self.order.is_test else ""
+        return f"https://dashboard.stripe.com/{mode}disputes/{self.reference}"
+
+
+class Chargeback(models.Model):
+    """An entry in the accounts: money lost in a dispute or, if negative, regained."""
+
+    dispute = models.ForeignKey(Dispute, models.CASCADE, related_name="chargebacks")
+    amount = _amount(_("amount"))
+    tax = _amount(_("tax"))
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.dispute}: {self.amount}"
+
+
 class OrderEvent(models.Model):
     """One line of an order's history."""
 
     class Kind(models.TextChoices):
         PLACED = "placed", _("Placed")
+        PAYMENT_DUE = "payment-due", _("Payment instructions issued")
+        PAYMENT_FAILED = "payment-failed", _("Payment failed")
         PAID = "paid", _("Paid")
         READY = "ready", _("Ready to collect")
         COLLECTED = "collected", _("Collected")
@@ -242,8 +328,13 @@ class OrderEvent(models.Model):
         REFUND = "refund", _("Refund issued")
         REFUND_PAID = "refund-paid", _("Refund paid")
         REFUND_FAILED = "refund-failed", _("Refund failed")
+        REFUND_OWED = "refund-owed", _("Refund did not go through")
+        DISPUTED = "disputed", _("Payment disputed")
+        DISPUTE_ENDED = "dispute-ended", _("Dispute ended")
+        CHARGED_BACK = "charged-back", _("Payment taken back by the bank")
         NOTE = "note", _("Note")
 
+    # Why a refund failed is for staff. The buyer sees REFUND_OWED.
     STAFF_ONLY = [Kind.NOTE, Kind.REFUND_FAILED]
 
     order = models.ForeignKey(Order, models.CASCADE, related_name="events")

@@ -5,10 +5,19 @@ from datetime import datetime
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts import members
 from accounts.models import Member
 from core.transactions import atomic_write
 from shop.orders import history, refunds, states, stock
-from shop.orders.models import HOLDING_STOCK, Delivery, Order, OrderEvent, Status
+from shop.orders.models import (
+    HOLDING_STOCK,
+    Delivery,
+    Order,
+    OrderEvent,
+    OrderLine,
+    Status,
+    standing_ebooks,
+)
 from shop.storefront.money import written
 
 
@@ -17,9 +26,9 @@ def record_payment(order: Order, *, reference: str = "", by: Member | None = Non
     """The whole total has arrived. False, with nothing changed, if it had already.
 
     Money for an expired order revives it while its books are in stock. Money for any other
-    cancelled order is owed back.
+    cancelled order is owed back, and so is that for an e-book which the buyer has by now.
     """
-    states.lock(order)
+    states.lock_with_buyer(order)
     if order.paid_at:
         return False
     states.update(order, paid_at=timezone.now(), payment_reference=reference)
@@ -32,7 +41,22 @@ def record_payment(order: Order, *, reference: str = "", by: Member | None = Non
     history.record(order, OrderEvent.Kind.PAID, by=by, detail=written(order.total, order.currency))
     if order.status == Status.CANCELLED:
         refunds.owe_the_rest(order, reason=_("The payment came after the order was cancelled."))
+    elif repeats := _ebooks_bought_meanwhile(order):
+        reason = _("You already have this e-book.")
+        refunds.issue(order, key="bought twice", quantities=repeats, reason=reason)
+    if order.member and order.is_really_paid:
+        members.confirm(order.member)
     return True
+
+
+def _ebooks_bought_meanwhile(order: Order) -> dict[int, int]:
+    """Copies by line. An expired order does not stop its buyer from ordering the e-book again."""
+    if order.member_id is None:
+        return {}
+    paid = OrderLine.objects.filter(order__member=order.member_id, order__paid_at__isnull=False)
+    owned = standing_ebooks(paid).exclude(order=order).values("book")
+    repeats = standing_ebooks(order.lines.all()).filter(book__in=owned)
+    return dict(repeats.values_list("pk", "quantity"))
 
 
 def _take_stock_again(order: Order) -> bool:

@@ -41,11 +41,18 @@ def _charged(
     return price if order.prices_include_tax else price + tax, tax
 
 
+def tax_left(order: Order) -> Decimal:
+    """What no refund or chargeback has taken."""
+    refunded: Decimal = order.refunds.aggregate(tax=Sum("tax", default=0))["tax"]
+    lost: Decimal = order.disputes.aggregate(tax=Sum("chargebacks__tax", default=0))["tax"]
+    return order.tax - refunded - lost
+
+
 def tax_in(amount: Decimal, order: Order, lines: Sequence[OrderLine], named: Quantities) -> Decimal:
     """At the rates of the copies named, or else in proportion. The last refund takes the rest."""
     if not amount:
         return amount
-    left: Decimal = order.tax - order.refunds.aggregate(tax=Sum("tax", default=0))["tax"]
+    left = tax_left(order)
     if amount == order.refundable:
         return left
     charged, tax = _charged(order, lines, named)

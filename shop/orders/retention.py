@@ -17,7 +17,7 @@ BUYER = dict.fromkeys(["name", "street", "city", "region", "postcode"], "")
 def unsettled(orders: QuerySet[Order]) -> QuerySet[Order]:
     """Those for which books or money have yet to change hands."""
     owed = Refund.objects.exclude(state=Refund.State.PAID).values("order")
-    return orders.filter(Q(status__in=HOLDING_STOCK) | Q(pk__in=owed))
+    return orders.filter(Q(status__in=HOLDING_STOCK) | Q(pk__in=owed) | Q(is_disputed=True))
 
 
 def forget_buyers(members: Collection[int]) -> None:
@@ -47,4 +47,4 @@ def _erase(order: Order) -> None:
     erased = CONTACT if order.paid_at else CONTACT | BUYER
     # A late payment is then given back, rather than reviving an order that has no address.
     states.update(order, **erased, secret=new_secret(), has_expired=False, awaits_erasure=False)
-    order.stripe_sessions.filter(check_at=None).update(parameters={})
+    order.stripe_sessions.filter(check_at=None).update(parameters={}, action_url="")

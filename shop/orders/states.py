@@ -4,6 +4,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from accounts import members
+from accounts.models import Member
 from core.errors import Conflict
 from shop.orders.models import Delivery, Order, Status
 
@@ -30,6 +32,7 @@ NEEDS_DELIVERY = {
     Status.COLLECTED: Delivery.PICKUP,
     Status.SHIPPED: Delivery.SHIPPING,
 }
+HANDING_OVER = [Status.READY, Status.COLLECTED, Status.SHIPPED]
 
 
 def lock(order: Order) -> None:
@@ -37,12 +40,28 @@ def lock(order: Order) -> None:
     order.refresh_from_db(from_queryset=Order.objects.select_for_update())
 
 
+def lock_with_buyer(order: Order) -> None:
+    """For a write that may record a payment, which changes the member too."""
+    members.lock(*Member.objects.filter(orders=order))
+    lock(order)
+
+
+def require_undisputed(order: Order) -> None:
+    if order.is_disputed:
+        text = _("%(order)s is on hold until the dispute over its payment is decided.")
+        raise Conflict(text % {"order": order})
+
+
 def can_move(order: Order, to: Status) -> bool:
+    if order.is_disputed and to in HANDING_OVER:
+        return False
     return to in LEADS_TO[order.status] and NEEDS_DELIVERY.get(to, order.delivery) == order.delivery
 
 
 def move(order: Order, to: Status, **fields: Any) -> None:
     """For the write functions, which hold the lock and see to the consequences."""
+    if to in HANDING_OVER:
+        require_undisputed(order)
     if not can_move(order, to):
         raise Conflict(
             _("%(order)s cannot become “%(to)s”: it is “%(status)s”.")

@@ -5,16 +5,20 @@ from django.contrib import admin
 from django.contrib.admin.widgets import AdminIntegerFieldWidget
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext_lazy as _
 
-from shop.storefront import editing
+from core.admin import SavesChanges
+from core.forms import ChangesOnly
+from shop.storefront import currency, currency_page, editing
 from shop.storefront.countries import country_choices
 from shop.storefront.fields import PictureField
 from shop.storefront.models import PolicyPage, Storefront
 from shop.storefront.money import currency_choices
 
 
-class DetailsForm(forms.ModelForm[Storefront]):
+class DetailsForm(ChangesOnly, forms.ModelForm[Storefront]):
     logo_upload = PictureField(_("Logo"))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -36,7 +40,7 @@ class DetailsForm(forms.ModelForm[Storefront]):
 
 
 @admin.register(Storefront)
-class DetailsAdmin(admin.ModelAdmin[Storefront]):
+class DetailsAdmin(SavesChanges):
     form = DetailsForm
 
     def get_fieldsets(self, request: HttpRequest, obj: Storefront | None = None) -> Any:
@@ -49,6 +53,10 @@ class DetailsAdmin(admin.ModelAdmin[Storefront]):
             (_("Bank transfer"), {"fields": ["bank_details"]}),
             (_("Stock"), {"fields": ["hold_days", "guest_hold_days", "low_stock"]}),
         ]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(currency_page.change_currency)
+        return [path("currency/", view, name="shop_storefront_currency"), *super().get_urls()]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -69,15 +77,28 @@ class DetailsAdmin(admin.ModelAdmin[Storefront]):
     def save_model(
         self, request: HttpRequest, obj: Storefront, form: DetailsForm, change: bool
     ) -> None:
-        values = dict(form.cleaned_data)
-        logo = values.pop("logo_upload")
+        values = form.changes
+        values.pop("logo_upload", None)
+        logo = form.cleaned_data["logo_upload"]
+        if currency.has_amounts():  # `response_change` leads on to the page that converts them.
+            values.pop("currency", None)
         editing.save_details(values)
         if logo is not None:
             editing.set_logo(logo or None)
 
+    def response_change(self, request: HttpRequest, obj: Storefront) -> HttpResponse:
+        if obj.currency == Storefront.load().currency:
+            return super().response_change(request, obj)
+        self.message_user(request, _("The details are saved, except for the currency."))
+        return redirect(reverse("admin:shop_storefront_currency", query={"new": obj.currency}))
+
+
+class PositionForm(ChangesOnly, forms.ModelForm[PolicyPage]):
+    """One row of the list."""
+
 
 @admin.register(PolicyPage)
-class PolicyAdmin(admin.ModelAdmin[PolicyPage]):
+class PolicyAdmin(SavesChanges):
     list_display = ["title", "slug", "position"]
     list_editable = ["position"]
     prepopulated_fields = {"slug": ["title"]}
@@ -94,8 +115,11 @@ class PolicyAdmin(admin.ModelAdmin[PolicyPage]):
             kwargs["widget"] = AdminIntegerFieldWidget(label)
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
+    def get_changelist_form(self, request: HttpRequest, **kwargs: Any) -> Any:
+        return super().get_changelist_form(request, form=PositionForm, **kwargs)
+
     def save_model(self, request: HttpRequest, obj: PolicyPage, form: Any, change: bool) -> None:
-        editing.save_policy(obj)
+        editing.save_policy(obj, only=form.changed_data if change else None)
 
     def delete_model(self, request: HttpRequest, obj: PolicyPage) -> None:
         editing.delete_policies([obj.pk])

@@ -3,15 +3,20 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from django.utils.translation import gettext as _
+
+from core.errors import Conflict
 from core.images import Picture, Resized
 from core.transactions import after_commit, atomic_write
-from shop.storefront import details
+from shop.storefront import currency, details
 from shop.storefront.models import PolicyPage, Storefront
 
 
 @atomic_write
 def save_details(values: Mapping[str, Any]) -> None:
-    shop = _locked()
+    shop = Storefront.locked()
+    if values.get("currency", shop.currency) != shop.currency and currency.has_amounts():
+        raise Conflict(_("The shop has prices, so its currency is changed with an exchange rate."))
     for name, value in values.items():
         setattr(shop, name, value)
     shop.save()
@@ -20,19 +25,15 @@ def save_details(values: Mapping[str, Any]) -> None:
 
 @atomic_write
 def set_logo(logo: Resized | None) -> None:
-    old, new = _locked().logo, logo.store("logos/logo").name if logo else ""
+    old, new = Storefront.locked().logo, logo.store("logos/logo").name if logo else ""
     save_details({"logo": new})
     if old and old != new:
         after_commit(Picture(old).delete)
 
 
-def _locked() -> Storefront:
-    return Storefront.objects.select_for_update().first() or Storefront.load()
-
-
 @atomic_write
-def save_policy(page: PolicyPage) -> None:
-    page.save()
+def save_policy(page: PolicyPage, *, only: Collection[str] | None = None) -> None:
+    page.save(update_fields=only)
     details.changed()
 
 

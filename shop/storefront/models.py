@@ -15,7 +15,9 @@ class Storefront(models.Model):
     name = models.CharField(_("name"), max_length=80)
     logo = models.CharField(_("logo"), max_length=100, blank=True, editable=False)
     currency = models.CharField(
-        _("currency"), max_length=3, help_text=_("Changing it converts no price.")
+        _("currency"),
+        max_length=3,
+        help_text=_("If you change it, the next page converts your prices."),
     )
     prices_include_tax = models.BooleanField(
         _("prices include tax"),
@@ -76,9 +78,9 @@ class Storefront(models.Model):
         defaults = cls(pk=cls.ONLY_ROW, name=settings.SHOP_NAME, currency=settings.CURRENCY)
         return cls.objects.filter(pk=cls.ONLY_ROW).first() or defaults
 
-    @property
-    def transfer_days(self) -> int:
-        return self.hold_days
+    @classmethod
+    def locked(cls) -> "Storefront":
+        return cls.objects.select_for_update().first() or cls.load()
 
     @property
     def logo_picture(self) -> Picture | None:
@@ -87,7 +89,7 @@ class Storefront(models.Model):
 
 class PolicyPage(models.Model):
     title = models.CharField(_("title"), max_length=80)
-    slug = models.SlugField(_("in addresses"), unique=True)
+    slug = models.SlugField(_("URL name"), unique=True)
     body = models.TextField(_("text"), max_length=100_000, help_text=_("In Markdown."))
     position = models.PositiveSmallIntegerField(_("position"), default=0)
 

@@ -7,6 +7,8 @@ from django.conf import settings
 from django.db import connection
 from django.utils.translation import gettext as _
 
+from core import hold
+
 # To connect, and to answer. The library's own 80 seconds would tie up a page.
 TIMEOUTS = (3, 8)
 RETRIES = 1
@@ -27,6 +29,15 @@ def _client(key: str, address: str) -> stripe.StripeClient:
         max_network_retries=RETRIES,
         http_client=stripe.RequestsClient(timeout=TIMEOUTS),
     )
+
+
+def obstacle() -> str:
+    """For staff: why nothing may be changed at Stripe now. Empty if it may."""
+    if not settings.STRIPE_SECRET_KEY:
+        return _("Stripe's keys are missing: STRIPE_SECRET_KEY is not set.")
+    if hold.is_on():
+        return _("The site was restored from a backup, and is on hold until the owner releases it.")
+    return ""
 
 
 def is_outage(error: stripe.StripeError) -> bool:

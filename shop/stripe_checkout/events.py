@@ -1,13 +1,14 @@
 """Stripe's events. One says only which object to look at: its content may be stale."""
 
 import logging
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import stripe
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from shop.storefront.money import written
+from shop.orders import disputes
+from shop.orders.models import Dispute
 from shop.stripe_checkout import refund_outcomes, settling
 from shop.stripe_checkout.amounts import from_minor
 from shop.stripe_checkout.client import api
@@ -23,10 +24,21 @@ SESSION_EVENTS = [
     "checkout.session.expired",
 ]
 REFUND_EVENTS = ["refund.created", "refund.updated", "refund.failed"]
-DISPUTE_EVENTS = ["charge.dispute.created", "charge.dispute.closed"]
+DISPUTE_EVENTS = ["charge.dispute.created", "charge.dispute.updated", "charge.dispute.closed"]
+
+# Any other status, such as "needs_response" or that of an appeal, is an open dispute.
+DISPUTE_STATES = {
+    "warning_needs_response": Dispute.State.INQUIRY,
+    "warning_under_review": Dispute.State.INQUIRY,
+    "warning_closed": Dispute.State.CLOSED,
+    "prevented": Dispute.State.CLOSED,
+    "won": Dispute.State.WON,
+    "lost": Dispute.State.LOST,
+}
 
 # Stripe rations reads by the month.
 CATCH_UP_EVERY = timedelta(minutes=15)
+READ_DISPUTES_EVERY = timedelta(days=1)
 # For an event that is listed late, and for clocks that differ.
 OVERLAP = timedelta(minutes=5)
 
@@ -40,9 +52,10 @@ def handle(event: stripe.Event) -> None:
         subject = event.data.object
         session = _session_paid_by(subject["payment_intent"])
         if session and event.type in REFUND_EVENTS:
-            refund_outcomes.record(session, api().refunds.retrieve(subject["id"]))
+            refund_outcomes.refresh(session)
         elif session:
-            _note_dispute(session, api().disputes.retrieve(subject["id"]))
+            asked_at = timezone.now()
+            _record_dispute(session, api().disputes.retrieve(subject["id"]), asked_at)
 
 
 def _session_paid_by(payment_intent: str | None) -> StripeSession | None:
@@ -57,18 +70,27 @@ def _session_paid_by(payment_intent: str | None) -> StripeSession | None:
     return session
 
 
-def _note_dispute(session: StripeSession, dispute: stripe.Dispute) -> None:
-    text = _(
-        "The buyer's bank disputes %(amount)s (%(reason)s). "
-        "The dispute %(id)s in Stripe's dashboard is now: %(status)s."
+def _record_dispute(session: StripeSession, remote: stripe.Dispute, asked_at: datetime) -> None:
+    order, state = session.order, DISPUTE_STATES.get(remote.status, Dispute.State.OPEN)
+    if session.state != StripeSession.State.PAID:  # This money is not in the order's books.
+        text = _("The payment %(id)s, which this order did not use, is disputed: %(status)s.")
+        note_once(order, text % {"id": session.payment_intent, "status": state.label})
+        return
+    if remote.status == "prevented" and sum(t.amount for t in remote.balance_transactions) < 0:
+        state = Dispute.State.LOST  # It was prevented by giving the money back.
+    if state == Dispute.State.LOST and order.owed_back:
+        refund_outcomes.refresh(session)  # The loss pays only those that have not gone out.
+    is_our_currency = remote.currency.upper() == order.currency
+    due_by = remote.status.endswith("needs_response") and remote.evidence_details.due_by
+    reading = Dispute(
+        reference=remote.id,
+        amount=from_minor(remote.amount, order.currency) if is_our_currency else order.total,
+        reason=remote.reason.replace("_", " "),
+        state=state,
+        respond_by=datetime.fromtimestamp(due_by, UTC) if due_by else None,
+        read_at=asked_at,
     )
-    facts = {
-        "amount": written(from_minor(dispute.amount, dispute.currency), dispute.currency.upper()),
-        "reason": dispute.reason.replace("_", " "),
-        "id": dispute.id,
-        "status": dispute.status.replace("_", " "),
-    }
-    note_once(session.order, text % facts)
+    disputes.record(order, reading)
 
 
 def catch_up() -> None:
@@ -80,16 +102,34 @@ def catch_up() -> None:
     cursor = StripeEventCursor.objects.get_or_create(
         pk=1, defaults={"read_until": first.created_at}
     )[0]
-    if now < cursor.read_until + CATCH_UP_EVERY:
-        return
-    since = int((cursor.read_until - OVERLAP).timestamp())
+    if now >= cursor.read_until + CATCH_UP_EVERY:
+        _read_events(since=cursor.read_until - OVERLAP)
+        StripeEventCursor.objects.update(read_until=now)
+    if cursor.disputes_read_at is None or now >= cursor.disputes_read_at + READ_DISPUTES_EVERY:
+        _read_disputes(since=first.created_at - OVERLAP)
+        StripeEventCursor.objects.update(disputes_read_at=now)
+
+
+def _read_events(since: datetime) -> None:
     listed = api().events.list(
-        {"types": REFUND_EVENTS + DISPUTE_EVENTS, "created": {"gte": since}, "limit": 100}
+        {
+            "types": REFUND_EVENTS + DISPUTE_EVENTS,
+            "created": {"gte": int(since.timestamp())},
+            "limit": 100,
+        }
     )
     for event in reversed(list(listed.auto_paging_iter())):
         try:
             handle(event)
         except (stripe.InvalidRequestError, stripe.PermissionError) as error:
             logger.error("Stripe's event %s was passed over: %s", event.id, error)
-    cursor.read_until = now
-    cursor.save()
+
+
+def _read_disputes(since: datetime) -> None:
+    """Stripe lists events for 30 days, and a dispute can last for months."""
+    asked_at = timezone.now()
+    listed = api().disputes.list({"created": {"gte": int(since.timestamp())}, "limit": 100})
+    paid = StripeSession.objects.filter(state=StripeSession.State.PAID)
+    for remote in listed.auto_paging_iter():
+        if session := paid.filter(payment_intent=str(remote.payment_intent)).first():
+            _record_dispute(session, remote, asked_at)

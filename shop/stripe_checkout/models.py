@@ -1,7 +1,7 @@
 """What has been asked of Stripe. A row is written before its request, so a retry repeats it."""
 
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -40,9 +40,9 @@ class StripeRequest(models.Model):
 
 
 class StripeSessions(models.Manager["StripeSession"]):
-    def is_clearing(self) -> bool:
-        """On `order.stripe_sessions`: the buyer has paid, by a method that takes days."""
-        return self.filter(state=StripeSession.State.PROCESSING).exists()
+    def delayed(self) -> "StripeSession | None":
+        """On `order.stripe_sessions`: the buyer has chosen a way to pay that takes days."""
+        return self.filter(state__in=StripeSession.DELAYED).first()
 
 
 class StripeSession(StripeRequest):
@@ -50,18 +50,29 @@ class StripeSession(StripeRequest):
 
     class State(models.TextChoices):
         OPEN = "open"
+        DUE = "due"  # Filled in, but the buyer has yet to pay a voucher or make a transfer.
         PROCESSING = "processing"  # Filled in, by a method such as a bank debit that takes days.
         CLOSED = "closed"
         PAID = "paid"
         UNWANTED = "unwanted"  # Paid, but given back: a second payment, or the wrong amount.
+
+    DELAYED = [State.DUE, State.PROCESSING]
 
     order = models.ForeignKey(Order, models.CASCADE, related_name="stripe_sessions")
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     # Kept until it is made: Stripe refuses a key that comes again with other parameters.
     parameters = models.JSONField(default=dict)
     payment_intent = ExactCharField(max_length=255, blank=True, db_index=True)
+    # Stripe's page with the voucher or the instructions, and when those lapse.
+    action_url = models.TextField(blank=True, default="", db_default="")
+    action_by = models.DateTimeField(null=True)
 
     objects = StripeSessions()
+
+    @property
+    def pay_by(self) -> datetime | None:
+        """Whichever ends first: the voucher, or the hold on the books."""
+        return min(filter(None, [self.action_by, self.order.pay_by]), default=None)
 
 
 class StripeRefund(StripeRequest):
@@ -82,6 +93,7 @@ class StripeEventCursor(models.Model):
     """One row: how far Stripe's list of events has been searched for lost webhooks."""
 
     read_until = models.DateTimeField()
+    disputes_read_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.read_until.isoformat()

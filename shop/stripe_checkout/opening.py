@@ -41,7 +41,9 @@ def _current_session(order: Order, return_url: Callable[[str], str]) -> StripeSe
     # A request that was never answered may have made a page, but nobody has its address.
     unanswered = order.stripe_sessions.filter(stripe_id="", created_at__lt=now - REPEATABLE_FOR)
     unanswered.update(state=State.CLOSED)
-    if current := order.stripe_sessions.filter(state__in=[State.OPEN, State.PROCESSING]).first():
+    if current := order.stripe_sessions.filter(
+        state__in=[State.OPEN, *StripeSession.DELAYED]
+    ).first():
         return current
     session = StripeSession(order=order)
     session.parameters = session_parameters(
@@ -68,16 +70,17 @@ def _create(session: StripeSession, tries: int = TRIES_BEHIND_A_TWIN) -> bool:
             # Stripe would answer this key with this error for a day, so the next try gets another.
             StripeSession.objects.filter(pk=session.pk, stripe_id="").delete()
         raise
-    return _record(session, made.id)
+    return _record(session, made)
 
 
 @atomic_write
-def _record(session: StripeSession, stripe_id: str) -> bool:
+def _record(session: StripeSession, made: stripe.checkout.Session) -> bool:
     """False if the request was given up meanwhile."""
     states.lock(session.order)
-    session.stripe_id = stripe_id
+    session.stripe_id = made.id
     still_wanted = StripeSession.objects.filter(pk=session.pk, state=State.OPEN)
-    if not still_wanted.update(stripe_id=stripe_id, parameters={}, check_at=timezone.now()):
+    if not still_wanted.update(stripe_id=made.id, parameters={}, check_at=timezone.now()):
         return False
+    states.update(session.order, is_test=not made.livemode)
     payments.hold_until(session.order, session.created_at + PAGE_LIFETIME + GRACE)
     return True

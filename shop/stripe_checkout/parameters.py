@@ -20,6 +20,8 @@ def session_parameters(
     metadata = {TOKEN: token, "order": str(order.number)}
     parameters: SessionCreateParams = {
         "mode": "payment",
+        # Some accounts have it on by default. Stripe would then be the seller, and want tax codes.
+        "managed_payments": {"enabled": False},
         "line_items": _line_items(order),
         "client_reference_id": str(order.number),
         "metadata": metadata,

@@ -1,16 +1,19 @@
 """Recording what Stripe says of a refund, whether it was made here or in Stripe's dashboard."""
 
+from datetime import UTC, datetime
+from decimal import Decimal
+
 import stripe
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from core.errors import Refusal
 from core.transactions import atomic_write
-from shop.orders import refunds, states
-from shop.orders.models import Refund
+from shop.orders import disputes, refunds, states
+from shop.orders.models import Order, Refund
 from shop.storefront.money import written
 from shop.stripe_checkout.amounts import from_minor
+from shop.stripe_checkout.client import api
 from shop.stripe_checkout.models import TOKEN, StripeRefund, StripeSession
 from shop.stripe_checkout.notes import note_once
 
@@ -25,29 +28,44 @@ def token_of(remote: stripe.Refund) -> str:
     return str(metadata[TOKEN]) if metadata is not None and TOKEN in metadata else ""
 
 
+def refresh(session: StripeSession) -> None:
+    """Records all of a payment's refunds. Whether one has failed decides what a later one is."""
+    listed = api().refunds.list({"payment_intent": session.payment_intent, "limit": 100})
+    oldest_first = list(listed.auto_paging_iter())[::-1]
+    for remote in sorted(oldest_first, key=lambda remote: not _requests(session, remote).exists()):
+        record(session, remote)
+
+
+def _requests(session: StripeSession, remote: stripe.Refund) -> QuerySet[StripeRefund]:
+    """Several, where one refund at Stripe pays several of the order's."""
+    return session.refunds.filter(Q(stripe_id=remote.id) | Q(token=token_of(remote)))
+
+
 @atomic_write
 def record(session: StripeSession, remote: stripe.Refund) -> None:
     states.lock(session.order)
     state = OUTCOMES.get(remote.status or "", State.PENDING)
-    request = session.refunds.filter(Q(stripe_id=remote.id) | Q(token=token_of(remote))).first()
-    if request is None:
-        if state == State.FAILED:
-            return  # Made elsewhere, and no money has moved.
-        request = StripeRefund(
-            session=session, refund=_enter_in_books(session, remote), check_at=timezone.now()
-        )
-    request.stripe_id = remote.id
-    request.save()
+    requests = list(_requests(session, remote))
+    if not requests and state != State.FAILED:  # Otherwise no money has moved.
+        requests = [
+            StripeRefund(session=session, refund=refund, check_at=timezone.now())
+            for refund in _enter_in_books(session, remote) or [None]
+        ]
     reason = getattr(remote, "failure_reason", None) or remote.status
-    _move(request, state, _("Stripe answered: %(message)s") % {"message": reason})
+    for request in requests:
+        if not request.stripe_id:
+            request.stripe_id = remote.id
+            request.save()
+            if request.refund:
+                refunds.mark_sent(request.refund, reference=remote.id)
+        _move(request, state, _("Stripe answered: %(message)s") % {"message": reason})
 
 
 @atomic_write
 def record_refusal(request: StripeRefund, cause: str) -> None:
     states.lock(request.session.order)
-    request.refresh_from_db()
-    if not request.stripe_id:
-        _move(request, State.FAILED, cause)
+    if unsent := request.session.refunds.filter(pk=request.pk, stripe_id="").first():
+        _move(unsent, State.FAILED, cause)
 
 
 def _move(request: StripeRefund, to: StripeRefund.State, cause: str) -> None:
@@ -59,7 +77,11 @@ def _move(request: StripeRefund, to: StripeRefund.State, cause: str) -> None:
     if request.refund and to == State.SUCCEEDED:
         refunds.mark_paid(request.refund, reference=request.stripe_id)
     elif request.refund:
-        refunds.mark_failed(request.refund, error=cause)
+        order = request.session.order
+        # If a chargeback covers it, the buyer has the money and nobody need act.
+        is_covered = order.charged_back >= request.refund.amount
+        refunds.mark_failed(request.refund, error=cause, quiet=is_covered)
+        disputes.offset_failed_refunds(order)
     else:
         text = (
             _("Money from the payment %(id)s has been given back.")
@@ -70,19 +92,34 @@ def _move(request: StripeRefund, to: StripeRefund.State, cause: str) -> None:
         note_once(session.order, text % {"id": session.payment_intent, "cause": cause})
 
 
-def _enter_in_books(session: StripeSession, remote: stripe.Refund) -> Refund | None:
-    """For a refund from the dashboard, which may be a second try at one that failed."""
+def _enter_in_books(session: StripeSession, remote: stripe.Refund) -> list[Refund]:
+    """For a refund made elsewhere. It pays what the buyer was owed, and the rest is a new one."""
     if session.state != StripeSession.State.PAID:
-        return None
+        return []
     order = session.order
-    amount = from_minor(remote.amount, order.currency)
-    failed = order.refunds.filter(state=Refund.State.FAILED, amount=amount)
-    if owed := failed.exclude(at_stripe__state=State.PENDING).first():
-        return owed
-    try:
-        return refunds.issue(order, key=remote.id, amount=amount, reference=remote.id)
-    except Refusal as refusal:
-        text = _("The refund %(id)s of %(amount)s, made at Stripe, is not recorded here. %(why)s")
-        facts = {"id": remote.id, "amount": written(amount, order.currency), "why": refusal}
-        note_once(order, text % facts)
-        return None
+    left = from_minor(remote.amount, order.currency)
+    if marked := _marked_paid_since(order, left, datetime.fromtimestamp(remote.created, UTC)):
+        return [marked]
+    entered = refunds.covered_by(order, left)
+    StripeRefund.objects.filter(refund__in=entered, stripe_id="").delete()  # They must not go too.
+    left -= sum(refund.amount for refund in entered)
+    if refunds.is_possible(order) and (amount := min(left, order.refundable)):
+        is_paid = remote.status == "succeeded"
+        entered.append(
+            refunds.issue(
+                order, key=remote.id, amount=amount, reference=remote.id, is_paid_back=is_paid
+            )
+        )
+        left -= amount
+    if left:
+        entered.append(refunds.record_surplus(order, left, reference=remote.id))
+        text = _("The refund %(id)s, made at Stripe, gave back %(amount)s more than was left.")
+        note_once(order, text % {"id": remote.id, "amount": written(left, order.currency)})
+    return entered
+
+
+def _marked_paid_since(order: Order, amount: Decimal, made_at: datetime) -> Refund | None:
+    """Staff may refund in the dashboard, and mark that paid before Stripe's news of it comes."""
+    at_stripe = StripeRefund.objects.exclude(state=State.FAILED).exclude(stripe_id="")
+    by_hand = order.refunds.exclude(at_stripe__in=at_stripe)
+    return by_hand.filter(amount=amount, paid_at__gte=made_at).first()

@@ -18,7 +18,10 @@ from shop.stripe_checkout.notes import note_once
 
 def unqueued() -> QuerySet[Refund]:
     return Refund.objects.filter(
-        state=Refund.State.PENDING, order__payment=Payment.STRIPE, at_stripe=None
+        state=Refund.State.PENDING,
+        order__payment=Payment.STRIPE,
+        order__is_disputed=False,
+        at_stripe=None,
     )
 
 
@@ -36,23 +39,18 @@ def queue(refund: Refund) -> None:
 def advance(request: StripeRefund) -> None:
     """Sends it if Stripe does not have it, and records how it stands."""
     try:
-        remote = _find(request) or _send(request)
+        # Stripe forgets an idempotency key after a day, but keeps the token in the metadata.
+        refund_outcomes.refresh(request.session)
+        is_unsent = StripeRefund.objects.filter(pk=request.pk, stripe_id="").exists()
+        if is_unsent and (remote := _send(request)):
+            refund_outcomes.record(request.session, remote)
     except stripe.StripeError as error:
-        if not is_outage(error):
+        if error.http_status == 404:  # The key is another account's, or another mode's.
+            refund_outcomes.record_refusal(request, cause(error))
+        elif not is_outage(error):
             text = _("A refund is waiting, and will be tried again. %(cause)s")
             note_once(request.session.order, text % {"cause": cause(error)})
         raise
-    if remote:
-        refund_outcomes.record(request.session, remote)
-
-
-def _find(request: StripeRefund) -> stripe.Refund | None:
-    """Stripe forgets an idempotency key after a day, but keeps the token in the metadata."""
-    if request.stripe_id:
-        return api().refunds.retrieve(request.stripe_id)
-    made = api().refunds.list({"payment_intent": request.session.payment_intent, "limit": 100})
-    ours = (r for r in made.auto_paging_iter() if refund_outcomes.token_of(r) == request.token)
-    return next(ours, None)
 
 
 def _send(request: StripeRefund) -> stripe.Refund | None:
@@ -64,6 +62,8 @@ def _send(request: StripeRefund) -> stripe.Refund | None:
         refund = Refund.objects.select_related("order").get(pk=request.refund_id)
         if refund.state != Refund.State.PENDING:  # Staff have paid it another way.
             StripeRefund.objects.filter(pk=request.pk).update(check_at=None)
+            return None
+        if refund.order.is_disputed:
             return None
         parameters["amount"] = to_minor(refund.amount, refund.order.currency)
     try:

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.dispatch import receiver
 from django.utils import timezone
 
+from core import hold
 from core.jobs import start_soon
 from shop.orders.history import order_changed
 from shop.orders.models import OrderEvent, Payment, Status
@@ -60,6 +61,8 @@ def reconcile() -> None:
 
 
 def _check(request: StripeSession | StripeRefund) -> None:
+    if isinstance(request, StripeRefund) and hold.is_on():
+        return  # It stays due, and goes within a minute of the release.
     request.postpone()  # First, so that one which keeps failing holds up no other.
     try:
         if isinstance(request, StripeSession):

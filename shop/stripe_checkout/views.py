@@ -20,7 +20,7 @@ from shop.orders.access import order_for_visitor
 from shop.orders.models import Order
 from shop.storefront.links import site_address
 from shop.stripe_checkout import events, opening, settling
-from shop.stripe_checkout.client import cause, is_outage
+from shop.stripe_checkout.client import cause, is_outage, obstacle
 from shop.stripe_checkout.models import StripeSession
 from shop.stripe_checkout.notes import note_once
 
@@ -38,8 +38,8 @@ def pay(request: HttpRequest, number: int) -> HttpResponse:
     order = order_for_visitor(request, number)
     if not order.pay_url:
         return redirect(order.private_url)
-    if not settings.STRIPE_SECRET_KEY:
-        return _cannot_pay(request, order, _("STRIPE_SECRET_KEY is not set."), is_passing=False)
+    if why := obstacle():
+        return _cannot_pay(request, order, why, is_passing=False)
 
     def return_url(token: str) -> str:
         return site_address(request, reverse("shop:stripe_return", args=[number, token]))
@@ -49,7 +49,7 @@ def pay(request: HttpRequest, number: int) -> HttpResponse:
     except stripe.StripeError as error:
         return _cannot_pay(request, order, cause(error), is_passing=is_outage(error))
     if page is None:
-        return _to_order(request, order)
+        return redirect(order.private_url)
     response = redirect(page)
     response.set_signed_cookie(
         PAYER_COOKIE,
@@ -71,13 +71,6 @@ def _cannot_pay(request: HttpRequest, order: Order, why: str, *, is_passing: boo
     return render(request, "shop/stripe/unavailable.html", context, status=503)
 
 
-def _to_order(request: HttpRequest, order: Order) -> HttpResponse:
-    if order.stripe_sessions.is_clearing():
-        text = _("Your payment is on its way, and may take some days. There is no more to pay.")
-        messages.info(request, text)
-    return redirect(order.private_url)
-
-
 @require_GET
 @never_cache
 @public_page
@@ -94,9 +87,9 @@ def come_back(request: HttpRequest, number: int, token: str) -> HttpResponse:
     order, member = session.order, signed_in(request)
     payer = request.get_signed_cookie(PAYER_COOKIE, None, max_age=PAYER_COOKIE_AGE)
     if payer == order.checkout_id or (member and member.pk == order.member_id):
-        return _to_order(request, order)
+        return redirect(order.private_url)
     # A bank's app may send the buyer back in another browser.
-    return render(request, "shop/stripe/returned.html", {"number": number, "state": session.state})
+    return render(request, "shop/stripe/returned.html", {"order": order, "state": session.state})
 
 
 @csrf_exempt

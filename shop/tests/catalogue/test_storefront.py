@@ -3,7 +3,10 @@ from decimal import Decimal
 import pytest
 from django.contrib.auth.models import Permission
 
+from core.connection import redis
+from core.tests.browser_forms import open_form
 from shop.models import Book, PolicyPage, Storefront
+from shop.storefront import details
 
 DETAILS = "/admin/shop/storefront/"
 
@@ -84,3 +87,31 @@ def test_a_series_and_publisher_are_set_and_cleared_on_the_books_form(make_book,
     submit(form, publisher_name="")
     item = api()("GET", "/books/a").json()
     assert (item["series"], item["series_position"], item["publisher"]) == ("Oz", 1.5, None)
+
+
+def test_an_older_copy_of_the_details_writes_only_its_changes(staff_client, set_shop):
+    older = open_form(staff_client, DETAILS)
+    set_shop(bank_details="IBAN 1", offers_pickup=False, currency="EUR")
+    assert staff_client.post(DETAILS, older | {"name": "Quill"}).status_code == 302
+    saved = Storefront.objects.values_list("name", "bank_details", "offers_pickup", "currency")
+    assert saved.get() == ("Quill", "IBAN 1", False, "EUR")
+
+
+def test_an_older_copy_of_a_policy_or_their_list_writes_only_its_changes(staff_client):
+    policy = PolicyPage.objects.create(title="Returns", slug="returns", body="14 days")
+    listing, form = "/admin/shop/policypage/", f"/admin/shop/policypage/{policy.pk}/change/"
+    older_list, older_form = open_form(staff_client, listing), open_form(staff_client, form)
+    PolicyPage.objects.update(body="30 days", position=3)
+    assert staff_client.post(form, older_form | {"title": "Refunds"}).status_code == 302
+    assert staff_client.post(listing, older_list | {"_save": "Save"}).status_code == 302
+    assert PolicyPage.objects.values_list("title", "body", "position").get() == (
+        "Refunds",
+        "30 days",
+        3,
+    )
+
+
+def test_details_that_redis_kept_from_before_an_upgrade_are_read_again(set_shop):
+    set_shop(hold_days=12)
+    redis().set(details.DETAILS.name(""), '{"shop": {"transfer_days": 12}, "policies": []}')
+    assert details.current().hold_days == 12

@@ -52,7 +52,7 @@ def test_the_buyer_hears_of_each_step_once(shipped, book):
     placed, receipt, tracking, refund = Mail.objects.filter(to=shipped.email).order_by("pk")
     assert "IBAN DE02" in placed.body and "We received $24.00" in receipt.body
     assert "DHL JD01\nhttps://track.example/JD01" in tracking.body
-    assert "refunding $24.00. Damaged" in refund.body
+    assert "will refund $24.00. Damaged" in refund.body
     assert Mail.objects.get(to="shop@example.org").subject == f"New order {shipped.pk}"
     assert (shipped.status, stock(book)) == ("refunded", 5)
 

@@ -46,3 +46,23 @@ def test_the_desk_needs_both_staff_status_and_the_permission(api, ann, bob, unpa
         responses = [call("GET", "/desk/orders"), call("GET", order), call("GET", "/desk/orders/0")]
         responses.append(call("POST", f"{order}/paid", {}))
         assert {response.status_code for response in responses} == {403}
+
+
+def test_a_step_sent_again_is_a_success_and_happens_once(api, assistant, paid, make_order, kim):
+    call, pickup, unwanted = api(assistant), make_order({kim: 1}), make_order({kim: 1})
+    for order, step, body, event in [
+        (paid, "ship", {"carrier": "DHL"}, "shipped"),
+        (pickup, "ready", None, "ready"),
+        (pickup, "collected", None, "collected"),
+        (unwanted, "cancel", {"reason": "Torn"}, "cancelled"),
+    ]:
+        answers = [call("POST", f"/desk/orders/{order.pk}/{step}", body) for _ in range(2)]
+        assert [answer.status_code for answer in answers] == [200, 200]
+        assert order.events.filter(kind=event).count() == 1
+    assert call("POST", f"/desk/orders/{paid.pk}/ship", {"carrier": "UPS"}).status_code == 409
+
+
+def test_a_note_sent_again_is_kept_once(desk, paid):
+    for text in ("Rang", "Rang", "rang"):
+        desk.post(f"/admin/shop/order/{paid.pk}/note/", {"text": text})
+    assert [note.detail for note in paid.events.filter(kind="note")] == ["Rang", "rang"]

@@ -2,8 +2,9 @@ from decimal import Decimal
 
 import pytest
 
+from accounts.models import Mail
 from shop.models import Order, Refund
-from shop.orders import refunds
+from shop.orders import fulfilment, refunds
 from shop.tests.desk.pages import fresh, hidden_fields, said, select, texts, url
 
 
@@ -14,8 +15,16 @@ def copies(order, count):
 def refund(client, order, answers, clicks=1):
     review = client.post(url(order, "refund"), answers)
     for _ in range(clicks):
-        page = client.post(url(order, "refund"), hidden_fields(review), follow=True)
+        page = confirm(client, order, review)
     return page
+
+
+def confirm(client, order, review, *, is_further=True):
+    """Without the CSRF token, by which a double click is known, so that the view must cope."""
+    ticks = select(review, "[name=besides]") if is_further else []
+    answers = hidden_fields(review) | {box.attrs["name"]: box.attrs["value"] for box in ticks}
+    del answers["csrfmiddlewaretoken"]
+    return client.post(url(order, "refund"), answers, follow=True)
 
 
 def test_the_amount_is_shown_before_anything_is_refunded(desk, paid):
@@ -75,7 +84,8 @@ def test_a_refund_is_marked_paid_back_once(desk, assistant, paid):
     assert paid.events.get(kind="refund-paid").by == assistant
 
 
-def test_a_stripe_refund_is_settled_by_hand_only_once_it_has_failed(desk, paid):
+def test_a_stripe_refund_is_settled_by_hand_only_once_it_has_failed(desk, paid, settings):
+    settings.STRIPE_SECRET_KEY = "sk_live_1"
     Order.objects.update(payment="stripe")
     refund(desk, paid, {"everything": "", "is_paid_back": "on"})
     owed = Refund.objects.get()
@@ -100,4 +110,34 @@ def test_money_kept_from_a_closed_order_can_still_be_refunded(desk, paid):
     assert desk.get(url(paid, "refund")).status_code == 200
     refund(desk, paid, {"everything": ""})
     assert fresh(paid).refunded == 24
-    assert "cannot be done now" in said(desk.get(url(paid, "refund"), follow=True))
+    assert "nothing left to refund" in said(desk.get(url(paid, "refund"), follow=True))
+
+
+@pytest.mark.parametrize("by_copy", [False, True])
+def test_going_back_and_sending_a_refund_again_refunds_once(desk, paid, by_copy):
+    answers = copies(paid, 1) if by_copy else {"amount": "5"}
+    other_tab = desk.post(url(paid, "refund"), answers)
+    refund(desk, paid, answers)
+    for review in (other_tab, desk.post(url(paid, "refund"), answers)):
+        page = confirm(desk, paid, review, is_further=False)
+        assert "was already issued" in texts(page, "#recent")[0]
+        assert Refund.objects.count() == 1
+    for _ in range(2):
+        confirm(desk, paid, page)
+    assert Refund.objects.count() == 2
+
+
+def test_refunding_everything_again_is_no_error(desk, paid):
+    refund(desk, paid, {"everything": ""})
+    page = desk.post(url(paid, "refund"), {"everything": ""}, follow=True)
+    assert (select(page, ".error, .errorlist"), Refund.objects.count()) == ([], 1)
+
+
+def test_a_transfer_for_a_cancelled_order_is_recorded_and_owed_back(desk, unpaid, kim):
+    fulfilment.cancel(unpaid)
+    assert texts(desk.get(url(unpaid)), ".acts .act") == ["Record a late payment"]
+    page = desk.post(url(unpaid, "paid"), {"reference": "Statement 9"}, follow=True)
+    assert "owed back" in said(page)
+    assert (fresh(unpaid).status, unpaid.owed_back, fresh(kim).stock) == ("cancelled", 24, 50)
+    assert "$24.00" in texts(desk.get("/admin/"), "#refunds li")[0]
+    assert "we owe you the money back" in Mail.objects.get(subject__contains="receipt").body

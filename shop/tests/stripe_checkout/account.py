@@ -4,8 +4,7 @@ import secrets
 import time
 from copy import deepcopy
 
-from stripe.params import RefundCreateParams
-from stripe.params.checkout import SessionCreateParams
+from shop.tests.stripe_checkout.library_types import mistakes_in_answer
 
 # The least that can be charged, in Stripe's units. Other currencies are not supported here.
 MINIMUM = {"usd": 50, "eur": 50, "jpy": 50, "huf": 17500, "isk": 100, "ugx": 100, "kwd": 200}
@@ -22,9 +21,13 @@ def require(condition, message):
         raise Refused(message)
 
 
-def known(form, parameters):
-    unknown = set(form) - set(parameters.__annotations__)
-    require(not unknown, f"Received unknown parameters: {unknown}")
+def shown(item):
+    """As the API gives it: without what only the account itself remembers."""
+    return {
+        name: value
+        for name, value in item.items()
+        if name not in ("line_items", "payment_intent_data")
+    }
 
 
 class Account:
@@ -32,9 +35,13 @@ class Account:
         self.url = url
         self.objects, self.events = {}, []
         self.refund_status = "succeeded"
+        self.manages_payments = False  # The account's default for Managed Payments.
+        self.livemode = True  # As the latest request's key.
+        self.mistakes = []  # Against the types in Stripe's library.
 
     def new(self, prefix, kind, **fields):
         made = {"id": f"{prefix}_{secrets.token_hex(12)}", "object": kind, **fields}
+        made.setdefault("created", int(time.time()))
         self.objects[made["id"]] = made
         return made
 
@@ -56,11 +63,14 @@ class Account:
         return self.all("refund")
 
     def announce(self, kind, subject):
-        data = {"object": deepcopy(subject)}
-        self.events.append(self.new("evt", "event", type=kind, created=int(time.time()), data=data))
+        data = {"object": deepcopy(shown(subject))}
+        self.events.append(self.new("evt", "event", type=kind, data=data))
+        if subject["object"] != "customer":
+            self.mistakes += mistakes_in_answer(self.events[-1])
 
     def create_session(self, form):
-        known(form, SessionCreateParams)
+        is_managed = form.get("managed_payments", {}).get("enabled", self.manages_payments)
+        require(is_managed in (False, "false"), "Invalid line_items[0]: the tax code is missing.")
         require(form.get("mode") == "payment", "Invalid mode.")
         for name in ("success_url", "cancel_url"):
             require(form.get(name, "").startswith(("http://", "https://")), "Not a valid URL.")
@@ -80,15 +90,17 @@ class Account:
             total += int(price["unit_amount"]) * int(item["quantity"])
         require(total >= MINIMUM[currency], "The total amount due is below the minimum.")
         session = self.new(
-            "cs_test",
+            "cs_live" if self.livemode else "cs_test",
             "checkout.session",
             **{**form, "line_items": items, "expires_at": int(form["expires_at"])},
+            livemode=self.livemode,
             amount_total=total,
             currency=currency,
             status="open",
             payment_status="unpaid",
             payment_intent=None,
         )
+        session["managed_payments"] = {"enabled": False}
         session["url"] = f"{self.url}/pay/{session['id']}"
         return session
 
@@ -106,19 +118,27 @@ class Account:
         session["payment_status"] = "unpaid" if delayed else "paid"
         self.announce("checkout.session.completed", session)
 
+    def issue_voucher(self, session, action="multibanco_display_details", **details):
+        """The page is filled in, but the buyer has yet to pay."""
+        self.pay(session, delayed=True)
+        intent = self.get(session["payment_intent"])
+        intent.update(status="requires_action", next_action={"type": action, action: details})
+
     def clear(self, session, *, succeeds):
         """Ends a delayed payment. After a failure the session itself looks as it did before."""
         intent = self.get(session["payment_intent"])
         intent["status"] = "succeeded" if succeeds else "requires_payment_method"
+        intent["next_action"] = None
         session["payment_status"] = "paid" if succeeds else "unpaid"
         outcome = "succeeded" if succeeds else "failed"
         self.announce(f"checkout.session.async_payment_{outcome}", session)
 
     def create_refund(self, form):
-        known(form, RefundCreateParams)
         intent = self.get(form["payment_intent"])
         require(intent["status"] == "succeeded", "There is no successful charge to refund.")
-        require(not self.all("dispute", payment_intent=intent["id"]), "The charge is disputed.")
+        disputes = self.all("dispute", payment_intent=intent["id"])
+        is_barred = any(d["status"] in ("needs_response", "under_review", "lost") for d in disputes)
+        require(not is_barred, "The charge is disputed.")
         earlier = self.all("refund", payment_intent=intent["id"])
         left = intent["amount"] - sum(r["amount"] for r in earlier if r["status"] != "failed")
         amount = int(form.get("amount", left))
@@ -141,15 +161,22 @@ class Account:
             self.announce("refund.failed", refund)
         self.announce("refund.updated", refund)
 
-    def dispute(self, session):
+    def dispute(self, session, status="needs_response", amount=None):
         dispute = self.new(
             "du",
             "dispute",
-            amount=session["amount_total"],
+            amount=amount or session["amount_total"],
             currency=session["currency"],
             payment_intent=session["payment_intent"],
             reason="product_not_received",
-            status="needs_response",
+            status=status,
+            evidence_details={"due_by": int(time.time()) + 7 * 86400},
+            balance_transactions=[],
         )
         self.announce("charge.dispute.created", dispute)
         return dispute
+
+    def move_dispute(self, dispute, status):
+        dispute["status"] = status
+        is_closed = status in ("won", "lost", "warning_closed", "prevented")
+        self.announce(f"charge.dispute.{'closed' if is_closed else 'updated'}", dispute)

@@ -5,6 +5,7 @@ from django.db.models import F
 from django.test import Client
 from stripe import HTTPClient
 
+from core import hold
 from shop.stripe_checkout import tasks
 from shop.stripe_checkout.models import StripeEventCursor, StripeRefund, StripeSession
 from shop.tests.stripe_checkout.stand_in import KEY, WEBHOOK_SECRET, StandIn, signed
@@ -44,6 +45,27 @@ def paid(order, session, stripe, deliver):
     deliver()
     order.refresh_from_db()
     return order
+
+
+@pytest.fixture
+def pay(client, stripe, deliver):
+    """Takes an order through Stripe's page, and returns its session there."""
+
+    def through_stripe(order):
+        client.get(order.pay_url)
+        stripe.pay(stripe.sessions[-1])
+        deliver()
+        order.refresh_from_db()
+        return stripe.sessions[-1]
+
+    return through_stripe
+
+
+@pytest.fixture
+def restored():
+    """Call it to put the site on hold, as a restore does."""
+    yield hold.begin
+    hold.release()
 
 
 @pytest.fixture

@@ -1,6 +1,10 @@
 """Fresh readings from SQL."""
 
+from django.utils import timezone
+
 from accounts.models import Mail
+from shop.desk.ledger import Days, takings
+from shop.desk.sales import LAYOUTS
 
 
 def fresh(row):
@@ -21,3 +25,16 @@ def refunds_of(order):
 
 def subjects():
     return list(Mail.objects.order_by("pk").values_list("subject", flat=True))
+
+
+def mail_about(words):
+    return Mail.objects.get(subject__contains=words)
+
+
+def books_today():
+    """Today's takings, and the kind and total of each row of the export."""
+    today = Days(timezone.localdate(), timezone.localdate())
+    kept = sum(sums.kept for sums in takings(today).values())
+    for layout in LAYOUTS.values():
+        assert sum(row[-1] for row in layout.rows(today)) == kept
+    return kept, [(row[2], row[-1]) for row in LAYOUTS["order"].rows(today)]

@@ -8,11 +8,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Lock, Thread
 from urllib.parse import parse_qsl, urlsplit
 
-from shop.tests.stripe_checkout.account import Account, Refused, require
+from shop.tests.stripe_checkout.account import Account, Refused, require, shown
+from shop.tests.stripe_checkout.library_types import mistakes_in_answer, mistakes_in_request
 
-KEY, WEBHOOK_SECRET = "sk_test_standin", "whsec_standin"
+KEY, TEST_KEY, WEBHOOK_SECRET = "sk_live_standin", "sk_test_standin", "whsec_standin"
 PAGE_SIZE = 2  # Stripe may answer with fewer than the limit, and paging should be exercised.
-LISTS = {"checkout/sessions": "checkout.session", "refunds": "refund", "events": "event"}
+LISTS = {
+    "checkout/sessions": "checkout.session",
+    "refunds": "refund",
+    "events": "event",
+    "disputes": "dispute",
+}
 PAYMENT_PAGE = """<!doctype html><html lang="en"><title>Stand-in for Stripe</title>
 <h1>{amount_total} {currency}</h1><form method="post"><button>Pay</button></form>
 <a href="{cancel_url}">Back</a>"""
@@ -56,6 +62,7 @@ class StandIn(Account):
     def __exit__(self, *error):
         self.server.shutdown()
         self.server.server_close()
+        assert self.mistakes == []
 
     def undelivered(self):
         with self.lock:
@@ -63,10 +70,14 @@ class StandIn(Account):
             self.delivered += len(fresh)
         return fresh
 
+    def checked(self, answer):
+        self.mistakes += mistakes_in_answer(answer)
+        return json.dumps(answer)
+
     def read(self, path, query):
         if path in LISTS:
             return self.listing(path, query)
-        found = dict(self.get(path.rpartition("/")[2]))
+        found = shown(self.get(path.rpartition("/")[2]))
         for name in query.get("expand", {}).values():
             found[name] = found[name] and self.get(found[name])
         return found
@@ -76,11 +87,16 @@ class StandIn(Account):
         after, types = query.pop("starting_after", None), query.pop("types", None)
         since = int(query.pop("created", {}).get("gte", 0))
         found = self.all(LISTS[path], **query)[::-1]
+        if "payment_intent" in query:
+            self.get(query["payment_intent"])
         if types:
             found = [e for e in found if e["type"] in types.values() and e["created"] >= since]
         if after:
             found = found[found.index(self.get(after)) + 1 :]
-        page = {"data": found[:PAGE_SIZE], "has_more": len(found) > PAGE_SIZE}
+        page = {
+            "data": [shown(item) for item in found[:PAGE_SIZE]],
+            "has_more": len(found) > PAGE_SIZE,
+        }
         return {"object": "list", "url": f"/v1/{path}", **page}
 
     def write_once(self, path, form, key):
@@ -97,7 +113,7 @@ class StandIn(Account):
         self.while_working()
         try:
             with self.lock:
-                answer = 200, json.dumps(self.write(path, form))
+                answer = 200, self.checked(shown(self.write(path, form)))
         except Refused:
             del self.answers[key]
             raise
@@ -129,10 +145,14 @@ class Handler(BaseHTTPRequestHandler):
     do_POST = do_GET
 
     def call_api(self, stand_in, path, form):
-        if self.headers["Authorization"] != f"Bearer {KEY}":
+        key = self.headers["Authorization"].removeprefix("Bearer ")
+        if key not in (KEY, TEST_KEY):
             raise Refused("Invalid API Key provided.", 401)
+        stand_in.livemode = key == KEY
+        route = re.sub(r"[a-z_]+_[0-9a-f]{24}", "*", f"{self.command} {path}")
+        stand_in.mistakes += mistakes_in_request(route, form)
         if self.command == "GET":
-            self.answer(200, json.dumps(stand_in.read(path, form)))
+            self.answer(200, stand_in.checked(stand_in.read(path, form)))
             return
         answer = stand_in.write_once(path, form, self.headers["Idempotency-Key"])
         if not stand_in.loses_answers:

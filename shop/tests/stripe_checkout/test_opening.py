@@ -9,6 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from shop.models import Order, TaxRate
+from shop.orders import fulfilment
 from shop.storefront.money import smallest_amount
 from shop.stripe_checkout import parameters
 from shop.stripe_checkout.amounts import from_minor, to_minor
@@ -144,3 +145,21 @@ def test_a_refusal_is_gentle_to_the_buyer_and_exact_for_staff(
     assert "cannot be paid online" in page.text
     assert cause not in page.text + client.get(order.private_url).text
     assert cause in notes(order)[0]
+
+
+def test_an_account_with_managed_payments_on_by_default_can_be_paid(order, client, stripe):
+    stripe.manages_payments = True
+    assert client.get(order.pay_url).status_code == 302
+    assert "tax_code" not in json.dumps(stripe.sessions[0])
+
+
+def test_no_page_is_made_or_closed_after_a_restore(
+    order, session, make_order, book, client, stripe, restored, reconcile
+):
+    restored()
+    other = make_order({book: 1}, payment="stripe")
+    assert client.get(other.pay_url).status_code == 503
+    assert "restored from a backup" in notes(other)[0]
+    fulfilment.cancel(order)
+    reconcile()
+    assert [each["status"] for each in stripe.sessions] == ["open"]

@@ -1,4 +1,6 @@
+import time
 from datetime import timedelta
+from decimal import Decimal
 from itertools import permutations
 from threading import Barrier
 
@@ -11,11 +13,21 @@ from shop.cart.cart import Cart
 from shop.checkout import placing
 from shop.checkout.choices import Choices
 from shop.models import Order
-from shop.orders import fulfilment, payments, states
+from shop.orders import fulfilment, payments, refunds, states
 from shop.orders.models import Delivery, Payment
 from shop.stripe_checkout import tasks
 from shop.stripe_checkout.models import StripeSession
-from shop.tests.stripe_checkout.facts import fresh, history, notes, refunds_of, subjects
+from shop.tests.desk.pages import texts, url
+from shop.tests.stripe_checkout.facts import (
+    books_today,
+    fresh,
+    history,
+    mail_about,
+    notes,
+    refunds_of,
+    subjects,
+)
+from shop.tests.stripe_checkout.stand_in import TEST_KEY
 
 
 @pytest.mark.main_flow
@@ -191,3 +203,66 @@ def test_a_page_of_a_former_account_is_not_asked_about_for_ever(order, session, 
     payments.expire(order, even_if_early=True)
     reconcile()
     assert StripeSession.objects.get().check_at is None
+
+
+VOUCHER = "https://payments.stripe.example/voucher/1"
+
+
+@pytest.mark.parametrize(
+    ("action", "link", "end"),
+    [
+        ("multibanco_display_details", "hosted_voucher_url", "expires_at"),
+        ("oxxo_display_details", "hosted_voucher_url", "expires_after"),
+        ("konbini_display_details", "hosted_voucher_url", "expires_at"),
+        ("display_bank_transfer_instructions", "hosted_instructions_url", None),
+    ],
+)
+def test_a_voucher_is_still_to_be_paid(action, link, end, order, session, client, stripe, deliver):
+    tomorrow = int(time.time()) + 86400
+    stripe.issue_voucher(session, action, **{link: VOUCHER}, **({end: tomorrow} if end else {}))
+    deliver(stripe.events * 2)
+    page = client.get(order.pay_url, follow=True).text
+    for text in (page, mail_about("How to pay").body):
+        assert ("Payment is due" in text, VOUCHER in text, "no more" in text) == (True, True, False)
+    assert "Payment is due" in Client().get(session["success_url"]).text
+    pay_by = StripeSession.objects.get().pay_by
+    assert pay_by.timestamp() == tomorrow if end else pay_by == fresh(order).pay_by
+    assert fresh(order).pay_by == order.placed_at + timedelta(days=3)  # As long as a guest may.
+    stripe.clear(session, succeeds=True)
+    deliver()
+    assert VOUCHER not in client.get(order.private_url).text
+    assert (fresh(order).status, len(stripe.sessions)) == ("placed", 1)
+
+
+def test_a_lapsed_voucher_is_not_taken_for_a_payment(order, session, client, stripe, reconcile):
+    stripe.issue_voucher(session, hosted_voucher_url=VOUCHER, expires_at=int(time.time()))
+    reconcile()
+    stripe.get(session["payment_intent"]).update(status="processing", next_action=None)
+    reconcile()
+    assert "waiting to hear whether" in client.get(order.private_url).text
+    assert fresh(order).pay_by == order.placed_at + timedelta(days=3)
+
+
+def test_a_purchase_with_test_keys_is_marked_and_is_no_sale(
+    order, settings, pay, client, staff_client, reconcile
+):
+    settings.STRIPE_SECRET_KEY = TEST_KEY
+    pay(order)
+    refunds.issue(order, key="k", amount=Decimal(5))
+    reconcile()
+    assert books_today() == (0, [])
+    assert "This is a test order" in client.get(order.private_url).text
+    assert subjects()[0].startswith("[Test] ")
+    for path in ("/admin/", url(order), "/admin/shop/order/slips/"):
+        assert "Test order" in staff_client.get(path).text
+    assert texts(staff_client.get("/admin/shop/order/"), "tbody .badge") == [
+        "Being prepared (test)"
+    ]
+
+
+@pytest.mark.parametrize("is_test", [False, True])
+def test_only_real_money_confirms_a_member(is_test, stranger, book, make_order, settings, pay):
+    if is_test:
+        settings.STRIPE_SECRET_KEY = TEST_KEY
+    pay(make_order({book: 1}, member=stranger, payment="stripe"))
+    assert fresh(stranger).is_confirmed != is_test

@@ -2,9 +2,19 @@ from decimal import Decimal
 
 import pytest
 
+from core import hold
 from shop.orders import fulfilment, payments, refunds
 from shop.stripe_checkout import refund_outcomes, tasks
-from shop.tests.stripe_checkout.facts import fresh, history, notes, refunds_of
+from shop.stripe_checkout.models import StripeRefund
+from shop.tests.desk.pages import texts, url
+from shop.tests.stripe_checkout.facts import (
+    books_today,
+    fresh,
+    history,
+    mail_about,
+    notes,
+    refunds_of,
+)
 
 
 def refund_five(order, key="k"):
@@ -156,8 +166,110 @@ def test_a_failed_refund_made_again_in_the_dashboard_counts_once(paid, stripe, d
     assert refunds_of(paid) == [("5.00", "paid")]
 
 
-def test_a_dashboard_refund_that_does_not_fit_is_noted(paid, stripe, deliver):
+@pytest.fixture
+def bounced(paid, stripe, reconcile, deliver):
+    """A refund of 5.00 that succeeded, and that the bank then returned."""
+    refund = refund_five(paid)
+    reconcile()
+    stripe.end_refund(stripe.refunds[0], "failed")
+    deliver()
+    return refund
+
+
+def test_the_buyer_learns_that_a_refund_failed(bounced, paid, client):
+    page = client.get(paid.private_url)
+    assert "did not go through" in texts(page, ".history li")[-1]
+    assert texts(page, ".sums dt") == ["Total", "To be refunded"]
+    for text in (page.text, mail_about("did not go through").body):
+        assert ("We still owe it" in text, "expired_or_canceled" in text) == (True, False)
+
+
+@pytest.mark.parametrize("news", ["deliver", "reconcile"])
+def test_all_refunded_in_the_dashboard_after_a_failure(
+    news, request, bounced, paid, book, stripe, client
+):
+    in_dashboard(stripe, paid, 2000)
+    for _ in range(2):
+        request.getfixturevalue(news)()
+    assert refunds_of(paid) == [("5.00", "paid"), ("15.00", "paid")]
+    assert (fresh(paid).status, fresh(book).stock, books_today()[0]) == ("refunded", 5, 0)
+    assert "We still owe" not in client.get(paid.private_url).text
+
+
+def test_a_failure_is_read_before_the_refund_that_follows_it(paid, stripe, reconcile, deliver):
     refund_five(paid)
+    reconcile()
+    stripe.end_refund(stripe.refunds[0], "failed")
+    in_dashboard(stripe, paid, 2000)
+    deliver(stripe.events[-1:])
+    assert refunds_of(paid) == [("5.00", "paid"), ("15.00", "paid")]
+
+
+def test_part_of_a_failed_refund_is_made_in_the_dashboard(bounced, paid, stripe, deliver):
+    in_dashboard(stripe, paid, 200)
+    deliver()
+    assert refunds_of(paid) == [("2.00", "paid"), ("3.00", "failed")]
+    assert books_today()[0] == 15
+
+
+def test_a_second_try_under_way_is_not_offered_to_pay_by_hand(
+    bounced, paid, stripe, deliver, staff_client
+):
+    stripe.refund_status = "pending"
+    in_dashboard(stripe, paid, 500)
+    deliver()
+    page = staff_client.get(url(paid)).text
+    assert ("Stripe is sending it" in page, "Mark paid back" in page) == (True, False)
+
+
+def test_a_dashboard_refund_marked_paid_before_its_news_counts_once(bounced, paid, stripe, deliver):
+    in_dashboard(stripe, paid, 500)
+    refunds.mark_paid(bounced)
+    deliver()
+    assert refunds_of(paid) == [("5.00", "paid")]
+
+
+def test_money_given_back_twice_is_in_the_books(bounced, paid, stripe, deliver):
+    refunds.mark_paid(bounced)
     in_dashboard(stripe, paid, 2000)
     deliver()
-    assert "$20.00, made at Stripe, is not recorded here" in notes(paid)[0]
+    assert (books_today()[0], fresh(paid).refundable) == (-5, 0)
+    assert "$5.00 more than was left" in notes(paid)[0]
+
+
+def test_without_keys_the_desk_says_that_they_are_missing(paid, settings, staff_client):
+    settings.STRIPE_SECRET_KEY = ""
+    review = staff_client.post(url(paid, "refund"), {"amount": "5"})
+    refund_five(paid)
+    for page in (review, staff_client.get(url(paid)), staff_client.get("/admin/")):
+        assert ("keys are missing" in page.text, "Stripe is sending" in page.text) == (True, False)
+    assert "Mark paid back" in page.text
+
+
+def test_after_a_restore_a_refund_waits_for_the_owner(paid, stripe, restored, staff_client):
+    restored()
+    refund_five(paid)
+    tasks.follow_up(paid.number)
+    tasks.reconcile()
+    assert stripe.refunds == []
+    assert "restored from a backup" in staff_client.get(url(paid)).text
+    hold.release()
+    tasks.reconcile()
+    assert refunds_of(paid) == [("5.00", "paid")]
+
+
+def test_a_refund_sent_since_the_backup_is_not_sent_again(paid, stripe):
+    refund_five(paid)
+    theirs = {"bookhall_token": "unknown to this copy"}
+    stripe.create_refund(
+        {"payment_intent": paid.payment_reference, "amount": 500, "metadata": theirs}
+    )
+    tasks.follow_up(paid.number)
+    assert (refunds_of(paid), len(stripe.refunds)) == ([("5.00", "paid")], 1)
+
+
+def test_a_refund_of_a_former_accounts_payment_is_left_to_staff(paid, stripe, reconcile):
+    stripe.objects.clear()
+    refund_five(paid)
+    reconcile()
+    assert (refunds_of(paid), StripeRefund.objects.get().check_at) == ([("5.00", "failed")], None)

@@ -59,14 +59,3 @@ def test_a_payment_is_recorded_while_redis_is_away(order, session, stripe, deliv
     deliver()
     assert fresh(order).status == "placed"
     assert subjects() == [f"Your receipt for order {order.number}"]
-
-
-def test_a_dispute_and_its_end_are_each_noted_once(paid, session, stripe, deliver):
-    dispute = stripe.dispute(session)
-    deliver(stripe.undelivered() * 2)
-    dispute["status"] = "won"
-    stripe.announce("charge.dispute.closed", dispute)
-    deliver(stripe.events)
-    opened, closed = notes(paid)
-    assert "$20.00 (product not received)" in opened
-    assert closed.endswith("is now: won.")

@@ -70,7 +70,9 @@ class EntryForm(ChangesOnly, forms.Form):
         label=_("Your review"),
         required=False,
         help_text=_("Put ||two bars|| around a passage to hide it as a spoiler."),
-        widget=forms.Textarea({"rows": 8, "dir": "auto", "maxlength": MAX_REVIEW}),
+        widget=forms.Textarea(
+            {"rows": 8, "dir": "auto", "maxlength": MAX_REVIEW, "autocomplete": "on"}
+        ),
     )
     has_spoilers = forms.BooleanField(label=_("Hide the whole review as a spoiler"), required=False)
     audience = forms.ChoiceField(label=_("Who sees all this"), choices=Audience)

@@ -158,6 +158,12 @@ def test_an_older_review_form_leaves_a_book_private(bob, book, review, own):
     assert kept.get() == ("only-me", 2, "Newer words", True)
 
 
+def test_back_does_not_bring_older_choices_into_the_review_form(book, own):
+    page = own.get(FORM)
+    assert "no-store" in page["Cache-Control"]
+    assert '<form method="post" autocomplete="off">' in page.text
+
+
 def test_a_form_that_said_only_me_does_not_publish_a_book_removed_since(bob, book, own):
     shelving.mark(bob, book, status="read", audience="only-me")
     older = open_form(own, FORM)

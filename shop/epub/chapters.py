@@ -10,11 +10,12 @@ from django.core.files import File
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from core.errors import Invalid
 from shop.catalogue.models import private_files
 from shop.epub.manuscript import Manuscript, Part
 from shop.epub.matching import match_chapters
 from shop.epub.remarks import Remarks
-from shop.epub.sample import Sample
+from shop.epub.sample import ClosedText
 from shop.publishing import files
 from shop.publishing.editing import next_number, set_text
 from shop.publishing.models import Chapter, Edition, Illustration
@@ -40,7 +41,8 @@ def save_chapters(
     stored = list(edition.chapters.prefetch_related("illustrations"))
     numbers = count(next_number(edition))
     edition.last_number = next_number(edition) - 1
-    before = Sample(stored)
+    paid = ClosedText(stored, lambda chapter: chapter.is_free)
+    withheld = ClosedText([c for c in stored if not _is_own(c)], lambda c: c.is_published)
     # What seems new may be a part of a withheld chapter, or that chapter under another name.
     withholds = any(not (chapter.is_published or _is_own(chapter)) for chapter in stored)
     publish_at = None if withholds else timezone.now()
@@ -73,9 +75,15 @@ def save_chapters(
             tally.changed += 1
         else:
             tally.unchanged += 1
-    if keeps_sample and (paid := before.first_paid_among(ordered)):
-        edition.free_chapters = paid.position - 1
-        remarks.add(_("So that no paid text opens, the sample now stops before"), paid.title)
+    if joined := withheld.first_to_open(imported):
+        reason = _(
+            "“%s” is published, and in this file it seems to hold the text of a chapter that is "
+            "not. Publish or delete that chapter first."
+        )
+        raise Invalid(reason % joined.title)
+    if keeps_sample and (opened := paid.first_to_open(ordered)):
+        edition.free_chapters = opened.position - 1
+        remarks.add(_("So that no paid text opens, the sample now stops before"), opened.title)
     return tally
 
 

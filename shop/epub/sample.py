@@ -1,6 +1,7 @@
-"""Which chapters are free."""
+"""Which chapters are free, and what a corrected file must not open."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 from core.markup import body_of
@@ -23,39 +24,38 @@ def sample_length(parts: list[Part]) -> int:
     return chapters[0] if len(chapters) > 1 else chapters[0] - 1
 
 
-class Sample:
-    """What was free and what was paid before an import."""
+class ClosedText:
+    """What was closed to a reader before an import. Titles and files mislead, so text decides."""
 
-    def __init__(self, stored: list[Chapter]) -> None:
-        self._free = {each.number: each.html for each in stored if each.is_free}
-        self._paid = {each.number: each.html for each in stored if not each.is_free}
+    def __init__(self, stored: list[Chapter], is_open: Callable[[Chapter], bool]) -> None:
+        self._is_open = is_open
+        self._open = {each.number: each.html for each in stored if is_open(each)}
+        self._closed = {each.number: each.html for each in stored if not is_open(each)}
 
-    def first_paid_among(self, chapters: list[Chapter]) -> Chapter | None:
-        """The first that would be free and was paid. Titles and files mislead, so text decides."""
-        lost_one = not self._paid.keys() <= {chapter.number for chapter in chapters}
-        for chapter in chapters:
-            if not (self._paid and chapter.is_free):
-                break
-            if chapter.number in self._paid:
+    def first_to_open(self, chapters: list[Chapter]) -> Chapter | None:
+        """The first of them that is open, and holds something that was closed."""
+        lost_one = not self._closed.keys() <= {chapter.number for chapter in chapters}
+        for chapter in filter(self._is_open, chapters if self._closed else []):
+            if chapter.number in self._closed:
                 return chapter
-            if chapter.html == self._free.get(chapter.number):
+            if chapter.html == self._open.get(chapter.number):
                 continue
             sentences = _sentences(chapter.html)
-            fresh = sentences - self._free_sentences
-            paid = len(fresh & self._paid_sentences)
-            is_telling = chapter.number not in self._free or len(fresh) >= TELLING_SENTENCES
+            fresh = sentences - self._open_sentences
+            closed = len(fresh & self._closed_sentences)
+            is_telling = chapter.number not in self._open or len(fresh) >= TELLING_SENTENCES
             may_be_rewritten = lost_one and is_telling and fresh == sentences
-            if may_be_rewritten or paid >= TELLING_SENTENCES or paid > len(sentences) / 2:
+            if may_be_rewritten or closed >= TELLING_SENTENCES or closed > len(sentences) / 2:
                 return chapter
         return None
 
     @cached_property
-    def _free_sentences(self) -> set[int]:
-        return set().union(*map(_sentences, self._free.values()))
+    def _open_sentences(self) -> set[int]:
+        return set().union(*map(_sentences, self._open.values()))
 
     @cached_property
-    def _paid_sentences(self) -> set[int]:
-        return set().union(*map(_sentences, self._paid.values()))
+    def _closed_sentences(self) -> set[int]:
+        return set().union(*map(_sentences, self._closed.values()))
 
 
 def _sentences(html: str) -> set[int]:

@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
+from core.errors import Invalid
 from shop.catalogue.files import set_ebook
 from shop.library.copies import copies_of
 from shop.models import Book, Chapter, Illustration
@@ -277,3 +278,11 @@ def test_a_corrected_free_chapter_stays_free_and_a_title_given_here_stays(load):
         ("1", True),
         ("Mine", False),
     ]
+
+
+def test_a_withheld_chapter_is_not_published_by_joining_it_to_another(load):
+    load(epub({"a": f"<h1>I</h1>{story('I')}", "b": f"<h1>II</h1>{story('II')}"}))
+    unpublish(Chapter.objects.last())
+    with pytest.raises(Invalid, match="“I” is published"):
+        load(epub({"a": f"<h1>I</h1>{story('I')}{story('II')}"}))
+    assert [each.state for each in Chapter.objects.all()] == ["published", "draft"]

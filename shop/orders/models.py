@@ -119,7 +119,7 @@ class Order(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("shop:order", args=[self.number])
 
-    def get_status_display(self) -> str:
+    def get_status_display(self) -> str:  # type: ignore[no-redef]
         """The status, and whatever would make that word alone misleading."""
         label = Status(self.status).label
         if self.is_disputed and self.status in HOLDING_STOCK:

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
 
 import stripe
 from django.db.models import Q, QuerySet
@@ -47,10 +48,8 @@ def record(session: StripeSession, remote: stripe.Refund) -> None:
     state = OUTCOMES.get(remote.status or "", State.PENDING)
     requests = list(_requests(session, remote))
     if not requests and state != State.FAILED:  # Otherwise no money has moved.
-        requests = [
-            StripeRefund(session=session, refund=refund, check_at=timezone.now())
-            for refund in _enter_in_books(session, remote) or [None]
-        ]
+        new = partial(StripeRefund, session=session, check_at=timezone.now())
+        requests = [new(refund=refund) for refund in _enter_in_books(session, remote)] or [new()]
     reason = getattr(remote, "failure_reason", None) or remote.status
     for request in requests:
         if not request.stripe_id:

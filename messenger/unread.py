@@ -56,7 +56,8 @@ def _not_for_reading(seat: Seat) -> QuerySet[Message]:
     hidden = hiding.senders_hidden_from(seat) if kind in history.AMONG_MANY else ()
     skipped = Q(sender__in=[seat.member_id, *hidden]) | Q(deleted_at__isnull=False)
     if kind == Conversation.Kind.GROUP:
-        skipped |= ~Exists(Delivery.objects.filter(message=OuterRef("pk"), inbox=seat.member_id))
+        delivered = Delivery.objects.filter(message=OuterRef("pk"), inbox=seat.member_id)
+        skipped |= ~Q(Exists(delivered))
     return Message.objects.filter(skipped, conversation=seat.conversation_id)
 
 

@@ -41,7 +41,7 @@ def recount_unread(apps: Any, schema_editor: Any) -> None:
             if seat.role != "moderator":
                 skipped |= Q(sender__in=Block.objects.filter(blocked=member).values("blocker"))
         if kind == "group":
-            skipped |= ~Exists(Delivery.objects.filter(message=OuterRef("pk"), inbox=member))
+            skipped |= ~Q(Exists(Delivery.objects.filter(message=OuterRef("pk"), inbox=member)))
         count = seat.conversation.messages.filter(skipped, seq__gt=seat.read_seq).count()
         if count != seat.own_unread:
             seat.own_unread = count

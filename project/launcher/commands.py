@@ -13,7 +13,7 @@ from redis import RedisError
 
 from core.errors import Refusal
 from project.backups.upgrades import copy_before_migrating
-from project.celery import app
+from project.celery import LONG_QUEUE, app
 from project.home import ASSETS, IS_CHECKOUT, WANTS_MYSQL, Home
 from project.launcher.children import Worker
 from project.launcher.schema import bring_up_to_date
@@ -81,8 +81,13 @@ def _some_worker(home: Home) -> Iterator[None]:
     worker = Worker(home, f"worker-for-{os.getpid()}")
     worker.logs_to_file, worker.log_file = True, home.logs / "worker.log"
     try:
-        if not Worker(home).is_running() and not app.control.ping(timeout=1, limit=1):
+        if not Worker(home).is_running() and not _has_worker_for_long_tasks():
             worker.start()
         yield
     finally:
         stop([worker])
+
+
+def _has_worker_for_long_tasks() -> bool:
+    workers = app.control.inspect(timeout=1).active_queues() or {}
+    return any(queue["name"] == LONG_QUEUE for queues in workers.values() for queue in queues)

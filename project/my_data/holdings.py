@@ -99,7 +99,7 @@ ORDERS = [
         "orders",
         """number placed_at status name email phone note delivery street city region postcode
         country carrier tracking_number currency shipping tax total refunded payment
-        payment_reference paid_at""",
+        payment_reference paid_at charged_back is_test""",
     ),
     Sheet(
         "order-lines",

@@ -114,6 +114,19 @@ def uploads():
             *of("core.tables.grids", "MAX_LINES MAX_COLUMNS"),
             csv.field_size_limit(),
         ],
+        "The same as CSV": [
+            *of("core.tables.grids", "MAX_ROW_LENGTH"),
+            *of("core.tables.delimited", "SHEET_COLUMNS MAX_CELLS MAX_BROKEN_ROWS"),
+        ],
+        "A workbook's growth and memory": [
+            *of("core.tables.unpacking", "MAX_EXPANSION"),
+            *of("core.tables.unpacking", "EXPANSION_ALLOWANCE", MIB),
+            *of("core.tables.unpacking", "MEMORY_PER_BYTE"),
+            *of("core.tables.unpacking", "MIN_MEMORY_BYTES", MIB),
+        ],
+        "Blank or unreadable lines, in a log that has little else": of(
+            "analytics.sessionizer.reading.sources", "MAX_JUNK_LINES"
+        ),
         "The same as a workbook": [
             *of("core.tables.unpacking", "MAX_UNPACKED_BYTES", MIB),
             *of("core.tables.unpacking", "MAX_CELLS"),
@@ -277,6 +290,9 @@ def analytics():
             *of("analytics.access_log.queue", "MAX_LINES"),
             *of("analytics.access_log.queue", "MAX_BYTES", MIB),
         ],
+        "Counted in a day from one address's guests and unconfirmed members": of(
+            "analytics.counting", "MAX_VIEWERS_PER_NETWORK MAX_SEARCHES_PER_NETWORK"
+        ),
         "Counters waiting in Redis": of("analytics.counters.buffer", "MAX_WAITING"),
     }
 

@@ -94,6 +94,10 @@ CATALOGUE = [
 SHOP = [
     *model("shop/storefront", "shop", change={"name": "New"}),
     STAFF("POST /admin/shop/storefront/", {"name": "New"}),
+    STAFF("GET /admin/shop/storefront/currency/?new=JPY"),
+    STAFF(
+        "POST /admin/shop/storefront/currency/?new=JPY", {"old": "USD", "new": "JPY", "rate": "150"}
+    ),
     *model(
         "shop/policypage",
         "policy",

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import Max, QuerySet
@@ -20,10 +21,10 @@ from core.admin import NoEditing, admin_page
 from core.errors import Refusal
 from shop.desk import roles, slips
 from shop.desk.forms import DeskForm
-from shop.desk.queues import QUEUES
+from shop.desk.queues import QUEUES, UNPAID
 from shop.desk.urls import PAGES
 from shop.orders import fulfilment, guests, holds
-from shop.orders.models import HOLDING_STOCK, Order, Status
+from shop.orders.models import HOLDING_STOCK, Order
 from shop.storefront.money import written
 
 SEARCHED_WORDS = 12
@@ -77,7 +78,7 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
         "placed_at",
     ]
     list_display_links = ["number", "name"]
-    list_filter = [QueueFilter, BuyerFilter, "status", "delivery", "payment", "placed_at"]
+    list_filter = [QueueFilter, "status", "delivery", "payment", "placed_at"]
     list_per_page = 50
     show_full_result_count = False
     search_fields = ["number__exact", "name", "email", "tracking_number", "lines__title"]
@@ -91,6 +92,18 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
             path(route, self.admin_site.admin_view(view), name=f"shop_order_{name}")
             for name, (route, view) in pages.items()
         ]
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        """Two are offered only where they are of use."""
+        asked, filters = request.GET, [*self.list_filter]
+        if asked.get("queue") == UNPAID.name or "buyer" in asked:
+            filters.insert(1, BuyerFilter)
+        if settings.STRIPE_SECRET_KEY or "is_test__exact" in asked:
+            filters.append("is_test")
+        return filters
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Order]:
+        return super().get_queryset(request).prefetch_related("refunds")
 
     def has_view_permission(self, request: HttpRequest, obj: Order | None = None) -> bool:
         return request.user.has_perm(roles.SEE_ORDERS)
@@ -147,13 +160,14 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
             try:
                 fulfilment.mark_ready(order, by=signed_in(request))
             except Refusal:
-                if order.status != Status.READY:
-                    refused.append(str(order.number))
+                refused.append(str(order.number))
         if count := len(orders) - len(refused):
             done = ngettext("%(count)s order is ready.", "%(count)s orders are ready.", count)
             messages.success(request, done % {"count": count})
         if refused:
-            left = _("Left alone, as they are not being prepared for pickup: %(numbers)s.")
+            left = _(
+                "Left alone, as they are disputed, or not being prepared for pickup: %(numbers)s."
+            )
             messages.warning(request, left % {"numbers": ", ".join(refused)})
 
     @admin.action(description=_("Cancel unpaid orders"), permissions=["handle"])

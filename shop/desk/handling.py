@@ -1,7 +1,6 @@
 """The pages that take an order a step further. Refunds have their own, in `refunding`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
@@ -13,7 +12,6 @@ from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest
 from core.admin import admin_page, require
-from core.errors import Conflict
 from core.forms import ChangesOnly
 from core.pages import showing_refusals
 from shop.desk import roles, steps
@@ -29,20 +27,6 @@ class CorrectionForm(ChangesOnly, TrackingForm):
     pass
 
 
-@contextmanager
-def unless_done(is_done: Callable[[], bool]) -> Iterator[None]:
-    """A step that was already taken is a success. The write has read the order afresh."""
-    try:
-        yield
-    except Conflict:
-        if not is_done():
-            raise
-
-
-def _tracking_of(order: Order) -> Tracking:
-    return Tracking(order.carrier, order.tracking_number, order.tracking_url)
-
-
 def order_for(request: MemberRequest, number: int, step: str) -> Order:
     require(request, roles.SEE_ORDERS)
     order = get_object_or_404(Order, pk=number)
@@ -54,8 +38,7 @@ def order_for(request: MemberRequest, number: int, step: str) -> Order:
 def ready(request: MemberRequest, number: int) -> HttpResponse:
     order = order_for(request, number, "ready")
     with showing_refusals(request):
-        with unless_done(lambda: order.status == Status.READY):
-            fulfilment.mark_ready(order, by=request.user)
+        fulfilment.mark_ready(order, by=request.user)
         messages.success(request, _("%(order)s is ready to collect.") % {"order": order})
     return back_to(request, order)
 
@@ -64,8 +47,7 @@ def ready(request: MemberRequest, number: int) -> HttpResponse:
 def collected(request: MemberRequest, number: int) -> HttpResponse:
     order = order_for(request, number, "collected")
     with showing_refusals(request):
-        with unless_done(lambda: order.status == Status.COLLECTED):
-            fulfilment.mark_collected(order, by=request.user)
+        fulfilment.mark_collected(order, by=request.user)
         messages.success(request, _("%(order)s is collected.") % {"order": order})
     return back_to(request, order)
 
@@ -85,10 +67,7 @@ def paid(request: MemberRequest, number: int) -> HttpResponse:
 
 def ship(request: MemberRequest, number: int) -> HttpResponse:
     def record(order: Order, **tracking: str) -> None:
-        typed = Tracking.as_typed(**tracking)
-        # Other tracking than the order has is no repeat, and must not be dropped in silence.
-        with unless_done(lambda: order.status == Status.SHIPPED and typed == _tracking_of(order)):
-            fulfilment.ship(order, typed, by=request.user)
+        fulfilment.ship(order, Tracking.as_typed(**tracking), by=request.user)
         messages.success(request, _("%(order)s is shipped.") % {"order": order})
 
     return _ask(request, number, "ship", TrackingForm, record)
@@ -104,8 +83,7 @@ def tracking(request: MemberRequest, number: int) -> HttpResponse:
 
 def cancel(request: MemberRequest, number: int) -> HttpResponse:
     def record(order: Order, reason: str) -> None:
-        with unless_done(lambda: order.status == Status.CANCELLED):
-            fulfilment.cancel(order, by=request.user, reason=reason)
+        fulfilment.cancel(order, by=request.user, reason=reason)
         messages.success(request, _("%(order)s is cancelled.") % {"order": order})
 
     return _ask(request, number, "cancel", CancelForm, record)

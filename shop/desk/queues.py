@@ -23,8 +23,15 @@ class Queue(NamedTuple):
         return Order.objects.filter(self.condition).order_by("number")
 
 
-TO_PACK = Queue("to-pack", _("To pack"), _("Nothing to pack."), Q(status=Status.PLACED))
-READY = Queue("ready", _("Ready to collect"), _("Nothing is waiting."), Q(status=Status.READY))
+TO_PACK = Queue(
+    "to-pack", _("To pack"), _("Nothing to pack."), Q(status=Status.PLACED, is_disputed=False)
+)
+READY = Queue(
+    "ready",
+    _("Ready to collect"),
+    _("Nothing is waiting."),
+    Q(status=Status.READY, is_disputed=False),
+)
 UNPAID = Queue("unpaid", _("Unpaid"), _("No payment is awaited."), holds.UNPAID)
 TO_PAY_BACK = Queue(
     "refunds", _("Refunds to pay back"), _("Nothing is owed."), Q(pk__in=OWED.values("order"))

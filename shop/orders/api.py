@@ -48,6 +48,7 @@ class OrderOut(Schema):
     refunded: Amount
     currency: str
     placed_at: datetime
+    is_test: bool
 
     @staticmethod
     def resolve_pay_url(order: Order, context: dict[str, TokenRequest] | None = None) -> str | None:

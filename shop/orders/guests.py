@@ -72,10 +72,9 @@ def placed_by(member: Member) -> QuerySet[Order]:
 def may_mail(event: OrderEvent) -> bool:
     """Whether to tell the buyer. It counts the mails that anyone could cause at no cost."""
     order, by = event.order, event.by
-    is_paid_for = order.paid_at and order.total
     is_own_address = order.member and order.member.email.lower() == order.email.lower()
     is_by_staff = by and by.is_staff and by != order.member
-    if is_paid_for or is_by_staff or (is_own_address and not is_strangers(order)):
+    if order.is_really_paid or is_by_staff or (is_own_address and not is_strangers(order)):
         return True
     sender = order.placed_from or f"member:{order.member_id}"
     return _is_within(f"order-mail-from:{sender}", MAILS_FROM_A_NETWORK) and _is_within(

@@ -22,7 +22,7 @@ from shop.cart.visitor import cart_to_fill
 from shop.library.copies import copies_of
 from shop.orders import fulfilment, guests
 from shop.orders.access import open_ebooks, order_for_visitor
-from shop.orders.models import Order, OrderEvent, Status
+from shop.orders.models import Order, OrderEvent
 
 
 class FindOrderForm(forms.Form):
@@ -36,7 +36,7 @@ class FindOrderForm(forms.Form):
 @login_required
 @never_cache
 def order_list(request: MemberRequest) -> HttpResponse:
-    placed = request.user.orders.prefetch_related("lines")
+    placed = request.user.orders.prefetch_related("lines", "refunds")
     page = Paginator(placed, 20).get_page(request.GET.get("page"))
     return render(request, "shop/orders.html", {"page": page})
 
@@ -83,8 +83,7 @@ def _back_to(request: HttpRequest, order: Order) -> HttpResponse:
 def cancel_order(request: HttpRequest, number: int) -> HttpResponse:
     order = order_for_visitor(request, number)
     with showing_refusals(request):
-        if order.status != Status.CANCELLED:
-            fulfilment.cancel_as_buyer(order)
+        fulfilment.cancel_as_buyer(order)
         messages.success(request, _("Your order is cancelled."))
     return _back_to(request, order)
 

@@ -259,8 +259,10 @@ def test_cancelling_many_needs_the_permission(make_book, make_member, client):
     assert list(holds.of_strangers()) == [placed]
 
 
-def test_a_member_who_confirms_is_no_longer_among_the_strangers(make_book, stranger):
+def test_a_member_who_confirms_is_no_longer_among_the_strangers(make_book, stranger, staff_client):
     placed = order({make_book("a"): 2}, member=stranger)
     assert (list(holds.of_strangers()), holds.copies_in(holds.of_strangers())) == ([placed], 2)
+    listed = partial(staff_client.get, "/admin/shop/order/?queue=unpaid&buyer=stranger")
+    assert list(listed().context["cl"].result_list) == [placed]
     members.confirm(stranger)
-    assert not holds.of_strangers()
+    assert not holds.of_strangers() and not listed().context["cl"].result_list

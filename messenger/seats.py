@@ -19,6 +19,11 @@ def seats_of(member: Member) -> QuerySet[Seat]:
     return seats.exclude(role=Seat.Role.SHOP)
 
 
+def is_kept_from_buyers(member: Member) -> bool:
+    """On the staff, so perhaps delivered what buyers write, but with no right to it as they ask."""
+    return member.is_staff and not member.may_as_staff(SPEAKS_FOR_THE_SHOP)
+
+
 def seat_for(member: Member, conversation: int) -> Seat:
     seat = get_object_or_404(seats_of(member), conversation=conversation)
     seat.member = member

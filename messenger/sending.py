@@ -208,7 +208,9 @@ def _store(
     if conversation.is_club:
         after_commit(publishing.to_club, conversation.pk, "post", items.described(message))
     else:  # For the sender's other devices.
-        after_commit(publishing.to_member, sender.pk, "sent", items.described(message))
+        is_for_shop = conversation.order and conversation.order.member_id != sender.pk
+        event = "sent for the shop" if is_for_shop else "sent"
+        after_commit(publishing.to_member, sender.pk, event, items.described(message))
     return message
 
 

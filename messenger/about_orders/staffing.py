@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from accounts import members
-from accounts.models import Member
+from accounts.models import Member, lacks_two_factor
 from core.errors import Conflict
 from core.transactions import atomic_write
 from messenger import seats, unread
@@ -16,7 +16,8 @@ from shop.orders.models import Order
 
 
 def staff() -> QuerySet[Member]:
-    return Member.objects.with_perm(seats.SPEAKS_FOR_THE_SHOP).filter(is_staff=True)
+    permitted = Member.objects.with_perm(seats.SPEAKS_FOR_THE_SHOP)
+    return permitted.filter(is_staff=True).exclude(lacks_two_factor())
 
 
 def unanswered(member: Member) -> QuerySet[Conversation]:
@@ -42,12 +43,6 @@ def dismiss_question(member: Member, number: int, upto: int) -> None:
 
 def _settle(conversation: int, upto: int) -> None:
     Conversation.objects.filter(pk=conversation, answered_seq__lt=upto).update(answered_seq=upto)
-
-
-def unread_by(member: Member) -> QuerySet[Seat]:
-    """Their seats for the shop at which a buyer waits to be read, the longest wait first."""
-    own = seats.seats_of(member).filter(role=Seat.Role.SHOP).select_related("conversation__order")
-    return own.alias(behind=unread.BEHIND).filter(behind__gt=0).order_by("conversation__active_at")
 
 
 def buyer_of(order: Order | None) -> Member | None:

@@ -3,9 +3,10 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
+from accounts.models import Member
 from accounts.requests import TokenRequest
 from core.api_values import DONE
-from messenger import unread
+from messenger import seats, unread
 from messenger.api import Cursor, UptoIn
 from messenger.inbox import deliveries, items
 
@@ -33,11 +34,17 @@ class UnreadOut(Schema):
     count: int
 
 
+def _listed(member: Member, found: list[items.Item]) -> dict[str, Any]:
+    if seats.is_kept_from_buyers(member):
+        found = items.without_buyers_words(member.pk, found)
+    return {"items": items.with_senders(found)}
+
+
 @router.get("/inbox", response=DeliveryList)
 def read_inbox(request: TokenRequest, cursor: Query[Cursor]) -> dict[str, Any]:
     """Unacknowledged deliveries, oldest first. Ask again with `after` until it is empty."""
     found = deliveries.waiting(request.auth, after=cursor.after, limit=cursor.limit)
-    return {"items": items.with_senders(found)}
+    return _listed(request.auth, found)
 
 
 @router.post("/inbox/ack", response={204: None})
@@ -51,7 +58,7 @@ def acknowledge(request: TokenRequest, body: UptoIn) -> Status[None]:
 def list_deliveries(request: TokenRequest, cursor: Query[Cursor]) -> dict[str, Any]:
     """As the inbox, with what has been acknowledged too: how a second device catches up."""
     found = items.from_sql(request.auth.pk, after=cursor.after, limit=cursor.limit)
-    return {"items": items.with_senders(found)}
+    return _listed(request.auth, found)
 
 
 @router.get("/unread", response=UnreadOut)

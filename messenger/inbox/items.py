@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from accounts.models import Member
-from messenger.models import Delivery, Message
+from messenger.models import Conversation, Delivery, Message
 
 
 class Item(TypedDict):
@@ -55,6 +55,19 @@ def with_senders(items: Sequence[Item]) -> list[dict[str, Any]]:
     senders = Member.objects.filter(pk__in={pk for item in items if (pk := item["sender_id"])})
     names: dict[int | None, str] = dict(senders.values_list("pk", "username"))
     return [with_sender(item, names.get(item["sender_id"])) for item in items]
+
+
+def without_buyers_words(member: int, items: Sequence[Item]) -> list[Item]:
+    """What is about other people's orders keeps its number, and shows nothing else."""
+    ids = {pk for item in items if (pk := item["conversation"])}
+    about_orders = Conversation.objects.filter(pk__in=ids, kind=Conversation.Kind.ORDER)
+    hidden = set(about_orders.exclude(order__member=member).values_list("pk", flat=True))
+    return [
+        {**item, "sender_id": None, "text": "", "book": None}
+        if item["conversation"] in hidden
+        else item
+        for item in items
+    ]
 
 
 def described(message: Message) -> dict[str, Any]:

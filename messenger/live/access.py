@@ -14,6 +14,7 @@ from accounts.models import Member
 from accounts.sessions import SESSION, SessionStore
 from core.connection import redis
 from core.text import digest
+from messenger import seats
 from messenger.inbox.deliveries import inbox_of
 from messenger.live.reading import among, clubs_of
 
@@ -36,6 +37,7 @@ class Admission:
     cursor: int
     last_seq: int
     clubs: dict[int, int]
+    is_kept_from_buyers: bool = False
 
 
 def admit(*, token: str | None, session_key: str | None, start: Start) -> Admission | None:
@@ -54,7 +56,8 @@ def admit(*, token: str | None, session_key: str | None, start: Start) -> Admiss
         start = inbox.acknowledged_seq
     # A number past the end dates from before a backup was restored.
     cursor = inbox.last_seq if start == "now" else min(start, inbox.last_seq)
-    return Admission(credential, cursor, inbox.last_seq, clubs_of([member.pk])[member.pk])
+    clubs = clubs_of([member.pk])[member.pk]
+    return Admission(credential, cursor, inbox.last_seq, clubs, seats.is_kept_from_buyers(member))
 
 
 def _signed_in(session_key: str) -> Member | None:

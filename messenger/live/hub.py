@@ -73,6 +73,9 @@ class Hub:
                 elif event == "signed out":
                     if digest(stream.credential.session_key) == data["session"]:
                         stream.end()
+                elif event == "sent for the shop":
+                    if not stream.is_kept_from_buyers:
+                        stream.tell(frame("sent", data))
                 elif event != "check":
                     stream.tell(frame(event, data))
 

@@ -21,8 +21,13 @@ def among(values: Collection[int | str]) -> Any:
     return RawSQL(", ".join(["%s"] * len(values)), list(values)) if values else []
 
 
-def deliveries(member: int, after: int, upto: int) -> list[dict[str, Any]]:
-    return items.with_senders(items.from_sql(member, after=after, upto=upto, limit=PAGE))
+def deliveries(
+    member: int, after: int, upto: int, is_kept_from_buyers: bool
+) -> list[dict[str, Any]]:
+    found = items.from_sql(member, after=after, upto=upto, limit=PAGE)
+    if is_kept_from_buyers:
+        found = items.without_buyers_words(member, found)
+    return items.with_senders(found)
 
 
 def clubs_of(members: Collection[int]) -> defaultdict[int, dict[int, int]]:

@@ -30,6 +30,7 @@ class Stream:
         self.cursor = admission.cursor  # The last delivery taken.
         self.last_seq = admission.last_seq  # The last one known to exist.
         self.clubs = dict(admission.clubs)  # The last post taken, by conversation.
+        self.is_kept_from_buyers = admission.is_kept_from_buyers
         self.is_open = True
         self._buffer = bytearray(b"retry: %d\n" % (RETRY_SECONDS * 1000))
         self._needs_sync = True
@@ -41,7 +42,8 @@ class Stream:
 
     def offer_delivery(self, item: Mapping[str, Any]) -> None:
         seq = item["seq"]
-        if seq - 1 == self.cursor == self.last_seq and self.has_room:
+        is_next = seq - 1 == self.cursor == self.last_seq
+        if is_next and self.has_room and not self.is_kept_from_buyers:  # SQL says which are theirs.
             self._add(frame("delivery", item, seq))
             self.cursor = seq
         self.learn_of(seq)
@@ -102,7 +104,14 @@ class Stream:
     async def _catch_up(self) -> None:
         upto = self.last_seq
         try:
-            found = await in_thread(READERS, reading.deliveries, self.member, self.cursor, upto)
+            found = await in_thread(
+                READERS,
+                reading.deliveries,
+                self.member,
+                self.cursor,
+                upto,
+                self.is_kept_from_buyers,
+            )
         except SQL_OUTAGES:
             await asyncio.sleep(RETRY_SECONDS)
             return

@@ -67,6 +67,8 @@ class Decoded:
                     if line := line.rstrip("\x1a\x00"):
                         yield line
                     line = text.readline(MAX_ROW_LENGTH + 1)
+        except OSError as error:
+            raise _cannot_read(self.file.name, error) from error
         except (LookupError, ValueError) as error:
             problem = _("%(file)s cannot be read as %(encoding)s.")
             raise Invalid(problem % {"file": self.file.name, "encoding": self.encoding}) from error
@@ -83,14 +85,19 @@ def open_file(path: Path, name: str) -> File:
         with reopen() as file:
             start = file.read(2000)
     except OSError as error:
-        problem = _("Cannot read %(file)s: %(reason)s.") % {"file": name, "reason": error.strerror}
-        raise Invalid(problem) from error
+        raise _cannot_read(name, error) from error
     if size > MAX_BYTES:
         raise Invalid(
             _("%(file)s is larger than %(limit)d MB. Split it into parts.")
             % {"file": name, "limit": MAX_BYTES // 2**20}
         )
     return File(name, size, start, reopen)
+
+
+def _cannot_read(name: str, error: OSError) -> Invalid:
+    return Invalid(
+        _("Cannot read %(file)s: %(reason)s.") % {"file": name, "reason": error.strerror}
+    )
 
 
 def decode(file: File, encoding: str | None = None) -> Decoded:

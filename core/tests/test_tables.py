@@ -107,3 +107,16 @@ def test_a_file_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(decoding, "MAX_BYTES", 20)
     with pytest.raises(Invalid, match="larger than"):
         read(CLEAN)
+
+
+def test_a_file_that_is_removed_meanwhile_is_named(tmp_path):
+    (path := tmp_path / "table.csv").write_text(CLEAN)
+    table = Table(path, COLUMNS)
+    path.unlink()
+    with pytest.raises(Invalid, match=r"Cannot read .*table\.csv"):
+        list(table)
+
+
+def test_every_column_of_a_sheet_may_be_saved_empty(read):
+    padded = CLEAN.replace("5\n", "5" + "," * 16_381 + "\n")
+    assert [row.cells for row in read(padded)] == EXPECTED

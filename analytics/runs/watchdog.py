@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 
+from celery import current_app
 from django.conf import settings
 from django.db.models import Q
 
@@ -26,7 +27,10 @@ def revive_stalled_runs() -> None:
     long_ago = DatabaseNow() - patience * (PATIENCE_WHEN_BUSY if busy else 1)
     silent = Q(heard_at=None) | Q(heard_at__lte=long_ago)
     for run in ledger.running().filter(silent, sent_at__lte=long_ago):
-        if cause := _reason_to_give_up(run):
+        cause = _reason_to_give_up(run)
+        if cause and not ledger.exhausted(run).exists() and _workers_have_other_work():
+            ledger.claim_resend(run, counted=False)  # It waits its turn, so nothing is sent.
+        elif cause:
             ledger.fail_stage(run, cause)
         elif ledger.claim_resend(run, counted=not busy):
             send_unfinished(run)
@@ -49,6 +53,22 @@ def sweep_work_folder() -> None:
             age = timedelta(seconds=time.time() - folder.stat().st_mtime)
             if name in ended or age > KEEP_UNCLAIMED:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def _workers_have_other_work() -> bool:
+    """Such as an import of books, on the queue that runs use."""
+    try:
+        with current_app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+            active = current_app.control.inspect(connection=broker).active() or {}
+    except Exception:  # Kombu, redis-py and Celery each have their own for an outage.
+        return False
+    return any(
+        task["delivery_info"]["routing_key"] == current_app.conf.task_default_queue
+        and not task["name"].startswith("analytics.runs.")
+        for tasks in active.values()
+        for task in tasks
+    )
 
 
 def _reason_to_give_up(run: Run) -> str | None:

@@ -4,6 +4,7 @@ import os
 import signal
 from pathlib import Path
 
+from celery import shared_task
 from celery.signals import worker_ready
 
 from analytics.sessionizer import stages
@@ -28,6 +29,12 @@ def run_part(options, workspace, stage, number):
 
 
 stages.run_part = run_part
+
+
+@shared_task(name="other_work", ignore_result=True)
+def other_work():
+    (FOLDER / "working").touch()
+    until(lambda: not (FOLDER / "working").exists())
 
 
 @worker_ready.connect

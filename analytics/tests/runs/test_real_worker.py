@@ -1,13 +1,16 @@
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from celery import current_app
 from django.core.management import CommandError, call_command
+from django.utils import timezone
 
-from analytics.runs import control
+from analytics.runs import control, watchdog
 from analytics.runs.models import Run
 from analytics.sessionizer import cli
-from analytics.tests.runs.workers import Worker
+from analytics.tests.runs.workers import Worker, until, wait
 from analytics.tests.sessionizer.logs import Output
 
 
@@ -46,3 +49,17 @@ def test_the_command_reports_why_a_run_failed(worker, tmp_path):
     with pytest.raises(CommandError, match=r"notes\.txt is not a log"):
         call_command("sessionize", *arguments, "--celery")
     assert Run.objects.get().status == "failed"
+
+
+def test_a_run_waits_its_turn_behind_other_long_work(db, options, tmp_path):
+    include = "--include=analytics.tests.runs.faults"
+    with Worker(include, "--concurrency=1", FAULTS_FOLDER=tmp_path) as worker:
+        worker.start()
+        current_app.send_task("other_work")
+        until((tmp_path / "working").exists)
+        run = control.start(options)
+        long_ago = timezone.now() - timedelta(hours=1)
+        Run.objects.update(sent_at=long_ago, resends=watchdog.MAX_RESENDS_TO_NOBODY)
+        watchdog.revive_stalled_runs()
+        (tmp_path / "working").unlink()
+        assert wait(run)["lines"] == 61

@@ -116,6 +116,10 @@ def test_import_books_refuses(site, name):
     assert_refused(site, TABLES[name], "import_books")
 
 
+def test_import_follows_refuses(site):
+    assert_refused(site, TABLES["only commas"], "import_follows")
+
+
 @pytest.mark.parametrize("name", LOGS)
 def test_sessionize_refuses(site, name):
     assert_refused(site, LOGS[name], "sessionize", "--out=visits", "--workers=2")

@@ -1,3 +1,4 @@
+import gzip
 import io
 
 import pytest
@@ -218,3 +219,10 @@ def test_each_form_may_be_sent_twice(staff_client):
     for step in (cancel, cancel, remove, remove):
         page = staff_client.post(step, follow=True)
         assert (page.status_code, "too late" in page.text) == (200, False)
+
+
+def test_an_upload_of_blank_lines_fails_with_the_cause(staff_client):
+    blank = SimpleUploadedFile("blank.gz", gzip.compress(b"\n" * 10**7) * 47)
+    page = staff_client.post(reverse("analytics:imports"), {"logs": [blank]}).url
+    finish(latest())
+    assert "blank.gz is not a log" in staff_client.get(page).text

@@ -75,13 +75,17 @@ class Decoded:
 
 
 def open_file(path: Path, name: str) -> File:
-    reopen: Callable[[], BinaryIO] = partial(path.open, "rb")
+    piped: bytes | None = None
+
+    def reopen() -> BinaryIO:
+        return path.open("rb") if piped is None else io.BytesIO(piped)
+
     try:
         size = path.stat().st_size
         if not path.is_file():  # A pipe can be read only once.
             with reopen() as pipe:
-                data = pipe.read(MAX_BYTES + 1)
-            size, reopen = len(data), partial(io.BytesIO, data)
+                piped = pipe.read(MAX_BYTES + 1)
+            size = len(piped)
         with reopen() as file:
             start = file.read(2000)
     except OSError as error:

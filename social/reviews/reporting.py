@@ -4,15 +4,27 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.reports.kinds import Kind, Subject, as_worded, pk_of, register
 from social.shelves import shelving
-from social.shelves.models import Review
+from social.shelves.models import Audience, Review
+
+
+def _reported(thing: str) -> Review | None:
+    """New words that only their author sees are neither shown to a moderator nor erased."""
+    review = Review.objects.filter(pk=pk_of(thing)).select_related("entry").first()
+    if review and review.entry.audience == Audience.ONLY_ME:
+        return review if as_worded(review.pk, review.text) == thing else None
+    return review
+
+
+def _read(thing: str) -> str:
+    return review.text if (review := _reported(thing)) else ""
 
 
 def _remove(thing: str) -> None:
-    if review := Review.objects.filter(pk=pk_of(thing)).first():
+    if review := _reported(thing):
         shelving.delete_review(review.entry.member, review.book)
 
 
-REVIEW = register(Kind("review", _("Review"), _("Remove the review"), _remove))
+REVIEW = register(Kind("review", _("Review"), _("Remove the review"), _remove, read=_read))
 
 
 def subject(review: Review) -> Subject:

@@ -105,3 +105,21 @@ def test_a_report_keeps_its_copy_and_removal_keeps_the_rating(
     for report in reports:
         KINDS[report.kind].remove(report.thing)
     assert not Review.objects.exists() and bob.entries.get().rating == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "audience", "is_in_reach"),
+    [("Rewritten", "everyone", True), ("Rewritten", "only-me", False), (None, "only-me", True)],
+)
+def test_a_moderator_sees_a_rewritten_review_unless_it_is_private(
+    ann, bob, book, review, api, staff_client, text, audience, is_in_reach
+):
+    api(ann)("POST", f"/reviews/{review.pk}/report", {"reason": "spam"})
+    shelving.change_entry(bob, book, audience=audience)
+    shelving.write_review(bob, book, text or review.text)
+    report = Report.objects.get()
+    page = staff_client.get(f"/admin/accounts/report/{report.pk}/change/").text
+    assert "Worth every page." in page
+    assert ("Rewritten" in page) == bool(text and is_in_reach)
+    KINDS[report.kind].remove(report.thing)
+    assert Review.objects.exists() != is_in_reach

@@ -95,6 +95,9 @@ class SlidingSessionMiddleware(SessionMiddleware):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response = super().process_response(request, response)
         session = request.session
+        if session.is_empty() and not session.modified:
+            # Its key may just have been replaced, and deleting the cookie would lose the new one.
+            response.cookies.pop(settings.SESSION_COOKIE_NAME, None)
         slid = isinstance(session, SessionStore) and session.slid and session.session_key
         if slid and settings.SESSION_COOKIE_NAME not in response.cookies:
             response.set_cookie(

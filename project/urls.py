@@ -1,5 +1,7 @@
 from allauth.account.decorators import secure_admin_login
+from allauth.mfa.recovery_codes.views import generate_recovery_codes
 from django.contrib import admin
+from django.contrib.auth.decorators import login_required
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
@@ -11,12 +13,36 @@ from project.pages.book import book_page
 from project.pages.health import health
 from project.pages.home import home_page
 
-# Staff sign in as everyone does, under the same limits on attempts.
-admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
+# Staff sign in as everyone does. The admin's own form would ask for no second factor.
+to_admin = RedirectView.as_view(pattern_name="admin:index")
+admin.site.login = secure_admin_login(to_admin)  # type: ignore[method-assign]
+to_password_form = RedirectView.as_view(pattern_name="account_change_password")
 
 handler404 = "project.failures.not_found"
 handler500 = "project.failures.server_error"
 handler429 = "project.pages.attempts.too_many"
+
+# allauth's pages. The site's own come first, and take their place.
+signing_in = [
+    path("login/", accounts.SignInView.as_view(), name="account_login"),
+    path("email/", accounts.email, name="account_email"),
+    re_path(
+        r"^confirm-email/(?P<key>[-:\w]+)/$",
+        accounts.ConfirmView.as_view(),
+        name="account_confirm_email",
+    ),
+    path("password/reset/", accounts.RequestResetView.as_view(), name="account_reset_password"),
+    path("password/reset/done/", accounts.reset_requested, name="account_reset_password_done"),
+    path("2fa/authenticate/", two_factor.authenticate, name="mfa_authenticate"),
+    path("2fa/totp/activate/", two_factor.activate, name="mfa_activate_totp"),
+    path(
+        "2fa/recovery-codes/generate/",
+        login_required(generate_recovery_codes),
+        name="mfa_generate_recovery_codes",
+    ),
+    path("", include("allauth.account.urls")),
+    path("2fa/", include("allauth.mfa.urls")),
+]
 
 urlpatterns = [
     path("", home_page, name="home"),
@@ -28,33 +54,9 @@ urlpatterns = [
     path("", include("accounts.urls")),
     path("", include("project.my_data.urls")),
     path("api/v1/", api.urls),
-    # These take the place of allauth's own.
-    path("accounts/login/", accounts.SignInView.as_view(), name="account_login"),
-    path("accounts/email/", accounts.email, name="account_email"),
-    re_path(
-        r"^accounts/confirm-email/(?P<key>[-:\w]+)/$",
-        accounts.ConfirmView.as_view(),
-        name="account_confirm_email",
-    ),
-    path(
-        "accounts/password/reset/",
-        accounts.RequestResetView.as_view(),
-        name="account_reset_password",
-    ),
-    path(
-        "accounts/password/reset/done/",
-        accounts.reset_requested,
-        name="account_reset_password_done",
-    ),
-    path("accounts/2fa/authenticate/", two_factor.authenticate, name="mfa_authenticate"),
-    path("accounts/2fa/totp/activate/", two_factor.activate, name="mfa_activate_totp"),
-    path("accounts/", include("allauth.account.urls")),
-    path("accounts/2fa/", include("allauth.mfa.urls")),
+    path("accounts/", include(signing_in)),
     # Django's own form would allow any number of guesses, and leave the tokens alive.
-    path(
-        "admin/password_change/",
-        admin.site.admin_view(RedirectView.as_view(pattern_name="account_change_password")),
-    ),
+    path("admin/password_change/", admin.site.admin_view(to_password_form)),
     path("admin/", admin.site.urls),
     path("healthz", health),
     path("robots.txt", crawlers.robots),

@@ -46,6 +46,13 @@ def test_a_session_slides_at_most_once_a_minute(ann, client):
     assert redis().ttl(key) > age - 30
 
 
+def test_a_request_under_way_with_a_replaced_key_leaves_the_new_cookie_alone(ann, client):
+    client.force_login(ann)
+    (under_way := Client()).cookies["sessionid"] = client.session.session_key
+    client.post("/account/devices/revoke/")
+    assert "sessionid" not in under_way.get("/account/").cookies and is_signed_in(client)
+
+
 def test_signing_out_deletes_the_session(ann, client):
     client.force_login(ann)
     client.post("/accounts/logout/")

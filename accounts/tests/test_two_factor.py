@@ -59,10 +59,11 @@ def test_signing_in_takes_a_code_and_each_works_once(boss):
             assert is_signed_in(client) == works
 
 
-def test_the_admins_own_form_signs_nobody_in(boss):
+def test_the_admins_own_form_signs_nobody_in(boss, make_member):
     turn_on(boss)
-    (client := Client()).post("/admin/login/", {"username": "boss", "password": PASSWORD})
-    assert not is_signed_in(client)
+    for client in (Client(), reauthenticated(make_member("clerk", is_staff=True))):
+        client.post("/admin/login/", {"username": "boss", "password": PASSWORD})
+        assert "@boss" not in client.get("/account/").text
 
 
 @pytest.mark.parametrize("was_signed_in", [False, True])

@@ -49,13 +49,13 @@ class SignInPolicyAdmin(NoEditing, admin.ModelAdmin[Any]):
         )
 
     def _change(self, request: MemberRequest) -> None:
-        if "username" in request.POST:
+        if request.POST.get("required") in ("yes", "no"):
+            services.require_of_staff(request.user, request.POST["required"] == "yes")
+            messages.success(request, _("Saved."))
+        elif "username" in request.POST:
             username = request.POST["username"].strip().removeprefix("@")
             if not (member := Member.objects.filter(username=username).first()):
                 raise Invalid(_("There is no member called %(username)s.") % {"username": username})
             services.reset(member)
             self.log_change(request, member, "Turned off two-factor sign-in.")
             messages.success(request, _("%s can sign in with their password alone.") % username)
-        elif request.POST.get("required") in ("yes", "no"):
-            services.require_of_staff(request.user, request.POST["required"] == "yes")
-            messages.success(request, _("Saved."))

@@ -6,7 +6,6 @@ from allauth.mfa.models import Authenticator
 from allauth.mfa.totp import views as totp
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -29,8 +28,9 @@ class ActivateView(totp.ActivateTOTPView):  # type: ignore[misc]
         apps = Authenticator.objects.filter(user=member, type=Authenticator.Type.TOTP)
         apps.filter(pk__lt=apps.latest("pk").pk).delete()
         # The other sessions were opened with the password alone.
-        signing_out.end_all_sessions(member, but=self.request.session.session_key)
-        update_session_auth_hash(self.request, member)
+        for session in signing_out.sessions_of(member):
+            if session.key != self.request.session.session_key:
+                signing_out.end_session(member, session.id)
         return response
 
 
@@ -47,7 +47,7 @@ def activate(request: MemberRequest) -> HttpResponse:
 
 def authenticate(request: HttpRequest) -> HttpResponse:
     if request.method == "POST" and "code" not in request.POST:
-        return redirect("mfa_authenticate")  # allauth would take it for a security key, and fail.
+        return redirect("account_login")  # allauth would take it for a security key, and fail.
     response: HttpResponse = base.authenticate(request)
     return response
 

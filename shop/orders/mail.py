@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from accounts import outbox
+from accounts.models import Member
 from core.links import absolute
 from shop.orders import guests
 from shop.orders.models import Order, OrderEvent, Payment, Status, standing_ebooks
@@ -38,6 +39,7 @@ SHOP_SUBJECTS = {
     Kind.DISPUTE_ENDED: _("The dispute over order %(number)s has ended"),
     Kind.CHARGED_BACK: _("The dispute over order %(number)s is lost"),
 }
+URGENT = [Kind.REFUND_FAILED, Kind.DISPUTED, Kind.DISPUTE_ENDED, Kind.CHARGED_BACK]
 # These list what the buyer gets, in place of the bill.
 HANDING_OVER = [Kind.READY, Kind.SHIPPED, Kind.TRACKING]
 
@@ -46,8 +48,17 @@ def announce(event: OrderEvent) -> None:
     order, shop = event.order, Storefront.load()
     if order.email and _concerns_buyer(event) and guests.may_mail(event):
         _queue(event, shop, to=order.email, reply_to=shop.email, for_shop=False)
-    if shop.email and _concerns_shop(event):
-        _queue(event, shop, to=shop.email, reply_to=order.email, for_shop=True)
+    if _concerns_shop(event):
+        for address in _shop_addresses(event, shop):
+            _queue(event, shop, to=address, reply_to=order.email, for_shop=True)
+
+
+def _shop_addresses(event: OrderEvent, shop: Storefront) -> list[str]:
+    """If the shop has named none, its owners still hear of what costs money to miss."""
+    if shop.email:
+        return [shop.email]
+    owners = Member.objects.filter(is_superuser=True, is_active=True).exclude(email="")
+    return [owner.email for owner in owners] if event.kind in URGENT else []
 
 
 def _is_abandoned(order: Order) -> bool:

@@ -48,6 +48,16 @@ def test_the_owner_is_told_by_mail_and_on_the_first_screen(dispute, paid, staff_
     assert select(screen, "#to-pack .title") == []
 
 
+def test_a_shop_without_an_address_still_tells_its_owner(
+    paid, session, set_shop, make_member, stripe, deliver
+):
+    set_shop(email="")
+    make_member("boss", is_superuser=True, email="boss@example.org")
+    stripe.dispute(session)
+    deliver()
+    assert mail_about("is disputed").to == "boss@example.org"
+
+
 def test_nothing_leaves_the_shop_meanwhile(dispute, paid, staff_client, api, make_member, client):
     for step in (
         lambda: fulfilment.ship(paid, fulfilment.Tracking()),

@@ -7,6 +7,8 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
+from django.utils.translation import gettext as _
+
 from core.batches import batched
 from core.errors import Invalid
 from core.tables.reading import Row, Table
@@ -16,6 +18,7 @@ from shop.catalogue.changes import Change
 from shop.catalogue.models import AppliedEdit
 from shop.catalogue.renaming import PresentNames
 from shop.importing import marks, preview
+from shop.importing.columns import PRICES
 from shop.importing.comparing import Comparer, Marked, Verdict, remember
 from shop.importing.matching import Matcher
 from shop.importing.overlap import reading_ahead
@@ -152,8 +155,7 @@ def _read(row: Row, *, survey: Survey, matcher: Matcher, names: PresentNames) ->
     try:
         if row.problem:
             raise Invalid(row.problem)
-        entry = read_entry(row.cells, survey)
-        marked = _marked(entry, row.cells.get(marks.COLUMN, ""), survey)
+        entry, marked = _entry(row.cells, survey)
         entry = replace(entry, **respelt) if (respelt := names.of(entry)) else entry
         sku = matcher.sku_for(entry, row.line)
     except Invalid as problem:
@@ -166,13 +168,19 @@ def _read(row: Row, *, survey: Survey, matcher: Matcher, names: PresentNames) ->
     return Reading(row.line, entry.edit(sku), entry.warnings, marked)
 
 
-def _marked(entry: Entry, text: str, survey: Survey) -> Marked | None:
-    """Also gives the entry its SKU back, unless the row was copied for a new book."""
-    if not text:
-        return None
-    mark, cells = marks.read_mark(text), marks.cells_of(entry.edit(entry.sku))
-    if mark and not entry.sku:
+def _entry(written: dict[str, str], survey: Survey) -> tuple[Entry, Marked | None]:
+    if not (text := written.get(marks.COLUMN)):
+        return read_entry(written, survey), None
+    mark = marks.read_mark(text)
+    if mark and mark.currency != survey.currency and any(map(written.get, PRICES)):
+        entry = read_entry({n: cell for n, cell in written.items() if n not in PRICES}, survey)
+        said = _("Its prices were exported in %(old)s, and the shop's currency is %(new)s.")
+        entry.warnings.append(said % {"old": mark.currency, "new": survey.currency})
+    else:
+        entry = read_entry(written, survey)
+    cells = marks.cells_of(entry.edit(entry.sku))
+    if mark and not entry.sku:  # It gets its SKU back, unless it was copied for a new book.
         is_as_exported = all(cells[n] == mark.cells[n] for n in ("title", "isbn") if n in cells)
         if is_as_exported or text in survey.single_marks:
             entry.sku = mark.sku
-    return Marked(text, mark, cells)
+    return entry, Marked(text, mark, cells)

@@ -39,7 +39,7 @@ def book_rows(books: QuerySet[Book]) -> Iterator[list[Cell]]:
                 _as_in_byline(authors[book.pk], book.byline),
                 sorted(tags[book.pk], key=str.casefold),
             )
-            yield [*_row(book, *names, currency), _mark(book, *names, now)]
+            yield [*_row(book, *names, currency), _mark(book, *names, currency, now)]
         moved = [book for book in batch if book.exported_stock != book.stock]
         for book in moved:
             book.exported_stock = book.stock
@@ -72,7 +72,7 @@ def _row(book: Book, authors: list[str], tags: list[str], currency: str) -> list
     ]
 
 
-def _mark(book: Book, authors: list[str], tags: list[str], now: datetime) -> str:
+def _mark(book: Book, authors: list[str], tags: list[str], currency: str, now: datetime) -> str:
     row = Edit(
         book.sku,
         {name: getattr(book, name) for name in (*marks.VALUES, "stock")},
@@ -81,7 +81,7 @@ def _mark(book: Book, authors: list[str], tags: list[str], now: datetime) -> str
         *(read_name(str(named or "")) for named in (book.series, book.publisher)),
     )
     identity = marks.identity(book.pk, book.added_at)
-    return str(marks.Mark(book.sku, identity, now, marks.cells_of(row)))
+    return str(marks.Mark(book.sku, identity, now, currency, marks.cells_of(row)))
 
 
 def _amount(price: Decimal | None, currency: str) -> Decimal | None:

@@ -21,7 +21,7 @@ VALUES = (
     *("price", "ebook_price", "is_listed", "description"),
 )
 FIELDS = (*VALUES, *NAMES)
-_MARK = re.compile(r"m1\.(\w{6})\.((\d{1,17})\.(\w{6})\.(\d{1,10})\.(\w{78})\.(.+))")
+_MARK = re.compile(r"m1\.(\w{6})\.((\d{1,17})\.(\w{6})\.(\w{3})\.(\d{1,10})\.(\w{78})\.(.+))")
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 # A checksum for each field, but the stock as it is.
@@ -33,11 +33,12 @@ class Mark:
     sku: str
     book: str  # See `identity`.
     exported_at: datetime
+    currency: str
     cells: Cells
 
     def __str__(self) -> str:
         time, sums = (self.exported_at - _EPOCH) // _TICK, "".join(self.cells[f] for f in FIELDS)
-        text = f"{time}.{self.book}.{self.cells['stock']}.{sums}.{self.sku}"
+        text = f"{time}.{self.book}.{self.currency}.{self.cells['stock']}.{sums}.{self.sku}"
         return f"m1.{_checksum(text)}.{text}"
 
 
@@ -45,9 +46,9 @@ def read_mark(cell: str) -> Mark | None:
     """None if it is empty or damaged."""
     if not (match := _MARK.fullmatch(cell)) or match[1] != _checksum(match[2]):
         return None
-    time, book, stock, sums, sku = match.groups()[2:]
+    time, book, currency, stock, sums, sku = match.groups()[2:]
     cells: Cells = {field: sums[at * 6 : at * 6 + 6] for at, field in enumerate(FIELDS)}
-    return Mark(sku, book, _EPOCH + int(time) * _TICK, cells | {"stock": int(stock)})
+    return Mark(sku, book, _EPOCH + int(time) * _TICK, currency, cells | {"stock": int(stock)})
 
 
 def identity(pk: int, added_at: datetime) -> str:

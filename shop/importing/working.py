@@ -20,6 +20,7 @@ from shop.catalogue import indexes
 from shop.importing import books, preview
 from shop.importing.columns import open_catalogue
 from shop.importing.models import WORKING, BookImport, ImportRemark, Outcome, Stage
+from shop.storefront import details
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +74,9 @@ def _work_through(job: BookImport) -> None:
     if job.fruitless_turns > MAX_FRUITLESS_TURNS:
         raise Refusal(_("The worker stopped each time it read this file. Split it into parts."))
     table = open_catalogue(Path(job.file.path), job.encoding, job.sheet, job.name)
+    currency = details.current().currency
+    if job.preview.setdefault("currency", currency) != currency:
+        raise Refusal(_("The shop's currency has changed since this file was checked."))
     job.preview |= preview.describe(table)
     _note(job, lines=table.line_count, preview=job.preview)
     # Rows already saved are read again, so that a later duplicate of one is still noticed.

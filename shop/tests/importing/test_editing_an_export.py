@@ -205,3 +205,10 @@ def test_a_file_with_a_former_spelling_finds_its_book_and_the_present_name(run):
     renaming.rename(Author.objects.get(), "Jane Austen")
     assert "1 added, 0 updated, 1 unchanged" in run("title,author\nEmma,J. Austen\nX,J. Austen\n")
     assert Author.objects.get().name == "Jane Austen"
+
+
+def test_prices_exported_in_another_currency_are_left_out(sheet, set_shop):
+    set_shop(currency="JPY")
+    sheet["kim"].update(price="12.50", stock=6)
+    assert "exported in USD" in sheet.load()
+    assert stored("kim", "price", "stock") == (10, 6)

@@ -244,3 +244,10 @@ def test_confirming_or_cancelling_again_is_no_error(staff_client, previewed):
         for _ in range(2):
             page = staff_client.post(job.get_absolute_url(), {button: "", "turn": 1}, follow=True)
             assert not list(page.context["messages"])
+
+
+def test_a_file_previewed_before_a_change_of_currency_is_not_imported(previewed, work, set_shop):
+    job = previewed("title,price\nKim,9\n")
+    set_shop(currency="JPY")
+    jobs.confirm(job, turn=job.turn)
+    assert "currency has changed" in work().failure and not Book.objects.exists()

@@ -1,7 +1,7 @@
 """What can be reported. Each app registers its own kinds, and says how one is removed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ class Kind:
     # For a thing that no one member wrote: what stands in place of its author's name.
     byline: "StrOrPromise" = FORMER_MEMBER
     # Takes `Subject.thing`, and gives the `Subject.copy` of today: empty if the thing is gone.
-    read: Callable[[str], str] | None = None
+    read: Callable[[str], str] = field(kw_only=True)
 
 
 @dataclass(frozen=True)

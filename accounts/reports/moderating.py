@@ -38,8 +38,7 @@ def may_be_deactivated(author: Member | None) -> bool:
 
 def present_copy(report: Report) -> str:
     """The thing as it is now. Empty if it is gone."""
-    read = KINDS[report.kind].read
-    return read(report.thing) if read else report.copy
+    return KINDS[report.kind].read(report.thing)
 
 
 @atomic_write
@@ -75,7 +74,7 @@ def decide(
         author.save(update_fields=["is_active"])  # A save, which open streams and clubs hear of.
     KINDS[report.kind].remove(report.thing)
     settle(still_open.filter(pk__in=ids), outcome, by=by)
-    removed = "" if KINDS[report.kind].read and present_copy(report) == words else words
+    removed = "" if present_copy(report) == words else words
     report_upheld.send(Report, report=report, outcome=outcome, removed=removed)
 
 

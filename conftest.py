@@ -138,8 +138,9 @@ def stranger(make_member):
 
 @pytest.fixture
 def staff_client(make_member):
+    """Its member has no password, so no page asks for it again."""
     client = Client()
-    client.force_login(make_member("owner", is_staff=True, is_superuser=True))
+    client.force_login(make_member("owner", is_staff=True, is_superuser=True, password="!"))
     return client
 
 

@@ -1,22 +1,33 @@
+from http import HTTPStatus
 from typing import Any
 
 from allauth.account.admin import EmailAddress
+from allauth.account.decorators import reauthentication_required
 from django.contrib import admin
-from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.forms import UserChangeForm
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 
 import accounts.reports.admin  # noqa: F401
 from accounts import members, outbox
+from accounts.devices import signing_out
 from accounts.models import ApiToken, Mail, Member
 from accounts.reports import roles
 from core.admin import NoEditing, SavesChanges
 
 # A member's own page in the admin is the one place to change their address.
 admin.site.unregister(EmailAddress)
+admin.site.unregister(Group)
+
+
+@admin.register(Group)
+class RoleAdmin(SavesChanges, GroupAdmin):
+    pass
 
 
 class MemberForm(UserChangeForm[Member]):
@@ -69,6 +80,20 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
         # Nobody locks themselves out.
         own = ["is_active", "is_staff", "is_superuser"] if obj == request.user else []
         return [*self.readonly_fields, *own]
+
+    # These two pages can take an account over, so an open session is not enough for them.
+    @method_decorator(reauthentication_required)
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return super().changeform_view(request, *args, **kwargs)
+
+    @method_decorator(reauthentication_required)
+    def user_change_password(
+        self, request: HttpRequest, id: str, form_url: str = ""
+    ) -> HttpResponse:
+        response = super().user_change_password(request, id, form_url)
+        if request.method == "POST" and response.status_code == HTTPStatus.FOUND:
+            signing_out.after_new_password(Member.objects.get(pk=id))
+        return response
 
     def has_delete_permission(self, request: HttpRequest, obj: Member | None = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)

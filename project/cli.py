@@ -29,6 +29,7 @@ USAGE = """usage: bookhall COMMAND [options]
   recommend         write every member's suggested books or people to a CSV file
   remove_demo       remove the demo shop
   token             print a new API token for a member
+  reset_two_factor  let in a member who has lost their phone and recovery codes
   backup            write the whole site to one archive, while it runs
   restore           fill an empty home from such an archive
   release           let a restored site send mail and refunds

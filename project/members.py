@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from accounts import api_usage
@@ -25,7 +26,11 @@ def delete_members(ids: Collection[int]) -> None:
     begin_leaving(ids)
     graph.remove_members(ids)
     going = Member.objects.filter(pk__in=ids)
-    Mail.objects.filter(to__in=going.values("email"), due_at=None).delete()
+    # Of the mail that waits, only that about orders is still of use to them.
+    of_no_use = (
+        Q(due_at=None) | Q(expires_at__isnull=False) | Q(headers__has_key="List-Unsubscribe")
+    )
+    Mail.objects.filter(of_no_use, to__in=going.values("email")).delete()
     retention.forget_buyers(ids)
     conversations = list(Conversation.objects.filter(members__in=ids).values_list("pk", flat=True))
     wrote_to = Delivery.objects.filter(message__sender__in=ids).values_list("inbox_id", flat=True)

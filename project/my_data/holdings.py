@@ -9,6 +9,7 @@ from enum import Enum
 from typing import Any
 
 from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
 from django.contrib.admin.models import LogEntry
 from django.db.models import Case, F, Model, OuterRef, Q, QuerySet, Subquery, Value, When
 
@@ -155,6 +156,7 @@ FOLLOWED, FOLLOWER = "username=followed__username since", "username=follower__us
 
 HOLDINGS = [
     Holding(EmailAddress, "user", [Sheet("email-addresses", "email verified primary")]),
+    Holding(Authenticator, "user", [Sheet("two-factor", "type created_at last_used_at")]),
     Holding(ApiToken, "member", [TOKENS]),
     Holding(Member.groups.through, "member", NoSheet.ACCOUNT),
     Holding(Member.user_permissions.through, "member", NoSheet.ACCOUNT),

@@ -1,3 +1,4 @@
+from allauth.account.decorators import reauthentication_required
 from allauth.account.forms import ReauthenticateForm
 from django import forms
 from django.contrib import messages
@@ -8,7 +9,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest
 from core.pages import refusals_on, showing_refusals
@@ -29,12 +29,13 @@ class DeletionForm(ReauthenticateForm):  # type: ignore[misc]
     )
 
 
-@require_POST
 @login_required
+@reauthentication_required  # type: ignore[untyped-decorator]
 def export(request: MemberRequest) -> HttpResponseBase:
-    with showing_refusals(request):
-        return exporting.archive_response(request.user)
-    return redirect("accounts:account")
+    if request.method == "POST":
+        with showing_refusals(request):
+            return exporting.archive_response(request.user)
+    return render(request, "project/my_data/export.html")
 
 
 @login_required

@@ -101,5 +101,7 @@ def test_mail_is_filtered_by_whether_it_was_sent(staff_client):
 
 def test_a_policys_position_is_labelled_in_the_list(staff_client):
     PolicyPage.objects.create(title="Returns", slug="returns", body="Within 30 days.")
-    (field,) = select(staff_client.get("/admin/shop/policypage/"), ".field-position input")
+    (field,) = select(
+        staff_client.get("/admin/shop/policypage/"), ".field-position input[type=number]"
+    )
     assert field.attributes["aria-label"] == "position"

@@ -38,7 +38,7 @@ def test_a_reader_signs_up_narrows_orders_follows_and_writes(site, open_browser,
     click(page, "link", "Go to the cart")
     page.get_by_label("Copies of Frankenstein").fill("2")
     click(page, "button", "Update")
-    click(page, "link", "Check out")
+    click(page, "button", "Check out")
     page.get_by_label("Name", exact=True).fill("A. Reader")
     click(page, "button", "Review the order")
     click(page, "button", "Place order")

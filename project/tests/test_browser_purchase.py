@@ -59,7 +59,7 @@ def find_and_check_out(buyer):
     click(buyer, "link", "Frankenstein")
     click(buyer, "button", "Add to cart")
     click(buyer, "link", "Go to the cart")
-    click(buyer, "link", "Check out")
+    click(buyer, "button", "Check out")
     fill(buyer, {"Name": "Ada Reader", "Email": "ada@example.org"})
     buyer.get_by_label("Ship to an address").check()
     buyer.get_by_label("Country").select_option(label="Austria")

@@ -69,6 +69,12 @@ def rates():
         calls(f"messenger.clubs.joining:{name}", DAY) for name in ("INVITATIONS", "REQUESTS")
     }
     return {
+        "Mails about an account, of each kind, to one address": [
+            calls("accounts.mail:PER_ADDRESS", DAY)
+        ],
+        "Confirmation and reset links asked for from one network": [
+            calls("accounts.mail:PER_NETWORK", HOUR)
+        ],
         "Exports of one's data": [calls("project.my_data.exporting:RATE", HOUR)],
         "Orders by guests and unconfirmed members": [
             calls("shop.checkout.placing:GUEST_ORDERS", HOUR)

@@ -3,6 +3,9 @@
 import pytest
 from allauth.account.models import EmailAddress
 
+from accounts.models import Member
+from accounts.tests.people import reauthenticated
+
 
 def main_of(response):
     return response.text.partition("<main")[2].partition("</main>")[0]
@@ -34,7 +37,8 @@ def test_a_setting_leads_back_to_the_others(client, ann, address):
 
 def test_a_change_of_email_is_shown_until_it_is_cancelled(client, ann):
     EmailAddress.objects.create(user=ann, email="old@example.org", primary=True, verified=True)
-    client.force_login(ann)
+    Member.objects.filter(pk=ann.pk).update(email="old@example.org")
+    reauthenticated(ann, client)
 
     def press(button, email):
         return main_of(client.post("/accounts/email/", {button: "", "email": email}, follow=True))

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from functools import partial
 from io import BytesIO
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 from allauth.account.forms import default_token_generator
 from allauth.account.models import EmailAddress, EmailConfirmationHMAC
 from allauth.account.utils import user_pk_to_url_str
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group
 from django.contrib.contenttypes.models import ContentType
 from django.core.files.base import ContentFile
@@ -21,6 +23,7 @@ from accounts import members, tokens
 from accounts.devices import signing_out
 from accounts.models import Mail
 from accounts.reports.models import Reason
+from accounts.tests.people import reauthenticate
 from analytics.intake import jobs as log_imports
 from analytics.models import DailyViews
 from analytics.runs.models import Run
@@ -68,6 +71,7 @@ def pks(**things):
 def people(make_member):
     """Ann is private. Cleo is her friend, Dan asks to follow her, and she has blocked Eve."""
     names = ["ann", "bob", "cleo", "dan", "eve", "fay", "gus"]
+    make_member = partial(make_member, password=make_password(PASSWORD))
     found = SimpleNamespace(**{name: make_member(name) for name in names})
     found.clerk = make_member("clerk", is_staff=True)
     found.boss = make_member("boss", is_staff=True, is_superuser=True)
@@ -75,7 +79,6 @@ def people(make_member):
     graph.follow(ann, found.cleo)
     graph.follow(found.cleo, ann)
     ann.is_private, ann.email = True, "zebraemail@example.org"
-    ann.set_password(PASSWORD)
     ann.save()
     members.set_email(ann, ann.email)
     graph.follow(found.dan, ann)
@@ -218,6 +221,7 @@ def world(people, shopping, shelves, talk, back_office):
     clients = {visitor: Client() for visitor in cast}
     for visitor, member in cast.items():
         clients[visitor].force_login(member)
+        reauthenticate(clients[visitor], PASSWORD)
     buyer = {"name": "zebrabuyer", "email": ann.email, "delivery": "pickup", "payment": "in-person"}
     assert clients["owner"].post("/checkout/", buyer).url == "/checkout/review/"
     unconfirmed = EmailAddress.objects.create(user=people.fay, email="fay@example.org")

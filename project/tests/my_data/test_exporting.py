@@ -8,6 +8,7 @@ import pytest
 from accounts import tokens
 from accounts.reports import filing, profiles
 from accounts.reports.models import Reason
+from accounts.tests.people import reauthenticated
 from core.ratelimit import Rate
 from core.tables.formulas import restored
 from messenger import sending
@@ -83,3 +84,9 @@ def test_exports_are_limited(zelda, hers, api, monkeypatch):
 def test_without_redis_there_is_no_archive_rather_than_part_of_one(zelda, api, stop_redis):
     stop_redis()
     assert api(zelda)("GET", "/me/export").status_code == 503
+
+
+def test_an_open_session_must_give_the_password_first(client, ann):
+    reauthenticated(ann)
+    client.force_login(ann)
+    assert "reauthenticate" in client.post("/account/export/").url

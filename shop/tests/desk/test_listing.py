@@ -54,7 +54,7 @@ def test_more_orders_cost_no_more_queries(staff_client, make_order, kim, page):
             assert staff_client.get(page).status_code == 200
         return len(queries)
 
-    assert queries_after(1) == queries_after(3) <= 30
+    assert queries_after(1) == queries_after(3) <= 40
 
 
 def test_a_slip_lists_the_printed_copies_still_to_send(

@@ -1,3 +1,6 @@
+from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
+from allauth.mfa.totp.internal.auth import TOTP
+
 from accounts import owner
 from accounts.models import Member
 from core.connection import redis
@@ -36,6 +39,12 @@ def no_open_orders(world):
     Order.objects.update(member=None)
 
 
+def with_two_factor(world):
+    for member in world.members.values():
+        TOTP.activate(member, "A" * 32)
+        RecoveryCodes.activate(member)
+
+
 def a_running_import(world):
     LibraryImport.objects.update(stage=Stage.WORKING)
 
@@ -58,15 +67,23 @@ SIGNING_IN = [
     GUESTS("GET /accounts/confirm-email/"),
     ANYONE("GET POST /accounts/confirm-email/{confirmation}/?next=/"),
     ANYONE("GET POST /accounts/password/reset/", {"email": "fay@example.org"}),
-    GUESTS("GET /accounts/password/reset/done/"),
+    ANYONE("GET /accounts/password/reset/done/"),
     GUESTS("GET POST /accounts/password/reset/key/{reset}/", answers=302),
     GUESTS("GET /accounts/password/reset/key/done/"),
     # Signing in by code is off: a guest is sent to the usual form, and a member home.
     Audience("", "outsider owner clerk staff")("GET POST /accounts/login/code/confirm/"),
     EACH_VISITOR("GET POST /accounts/logout/"),
     EACH_MEMBER("GET POST /accounts/reauthenticate/", {"password": PASSWORD}),
-    EACH_MEMBER("GET POST /accounts/reauthenticate/code/", answers=302),
-    EACH_MEMBER("GET POST /accounts/reauthenticate/code/confirm/", answers=302),
+    NOBODY("GET POST /accounts/reauthenticate/code/"),
+    NOBODY("GET POST /accounts/reauthenticate/code/confirm/"),
+    MEMBERS("GET /accounts/2fa/"),
+    Audience("", "outsider owner clerk staff")("GET POST /accounts/2fa/authenticate/"),
+    MEMBERS("GET POST /accounts/2fa/reauthenticate/", answers=200, given=with_two_factor),
+    MEMBERS("GET POST /accounts/2fa/totp/activate/", answers=200),
+    MEMBERS("GET POST /accounts/2fa/totp/deactivate/", given=with_two_factor),
+    MEMBERS("GET /accounts/2fa/recovery-codes/", given=with_two_factor),
+    MEMBERS("GET /accounts/2fa/recovery-codes/download/", given=with_two_factor),
+    MEMBERS("GET POST /accounts/2fa/recovery-codes/generate/", given=with_two_factor),
     EACH_MEMBER("GET POST /accounts/email/", {"action_add": "", "email": "other@example.org"}),
     EACH_MEMBER("GET POST /accounts/password/change/", {"oldpassword": PASSWORD, **NEW_PASSWORD}),
     EACH_MEMBER("GET POST /accounts/password/set/", NEW_PASSWORD, answers=302),
@@ -79,7 +96,7 @@ ACCOUNT = [
     MEMBERS("GET POST /account/tokens/", {"name": "New", "shop": "read"}),
     EACH_MEMBER("POST /account/tokens/revoke/"),
     MEMBERS("GET /account/api-usage/"),
-    MEMBERS("POST /account/export/", answers=200),
+    MEMBERS("GET POST /account/export/", answers=200),
     EACH_MEMBER("GET POST /account/delete/", {"password": PASSWORD}, given=no_open_orders),
     EACH_MEMBER("POST /account/tokens/{token}/revoke/"),
     EACH_MEMBER("GET POST /account/messages/", {"accepts": "nobody"}),

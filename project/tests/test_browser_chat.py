@@ -6,7 +6,7 @@ import secrets
 import pytest
 from playwright.sync_api import expect
 
-from project.tests.browsing import PASSWORD, click, sign_up
+from project.tests.browsing import PASSWORD, click, confirm, sign_up
 from project.tests.sites import eventually
 
 HIDE = """hidden => {
@@ -30,7 +30,7 @@ def sessions(site):
 
 
 @pytest.fixture
-def chat(open_browser, sessions):
+def chat(site, open_browser, sessions):
     """Two browsers, each at the end of the conversation between their members."""
     pages = []
     for name in ("chat-ann", "chat-bob"):
@@ -38,6 +38,7 @@ def chat(open_browser, sessions):
         page.context.add_init_script(WATCH_STREAMS)
         if name not in sessions:
             sign_up(page, name)
+            confirm(page, site, name)
             sessions[name] = page.context.storage_state()
             page.goto("/messages/")  # The demo welcomes a newcomer.
             click(page, "link", "Notices")

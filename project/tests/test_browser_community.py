@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from project.tests.browsing import click, sign_up
+from project.tests.browsing import click, confirm, sign_up
 from project.tests.sites import Site
 from social.tests.libraries.files import goodreads, storygraph
 
@@ -28,6 +28,7 @@ def bring(page, text):
     click(page, "link", "Import your library")
     file = {"name": "export.csv", "mimeType": "text/csv", "buffer": text.encode()}
     page.get_by_label("Your export").set_input_files(file)
+    page.get_by_label("Who sees these books").select_option("everyone")
     click(page, "button", "Bring it in")
     expect(page.get_by_role("heading", name="Your library is here")).to_be_visible(timeout=60_000)
 
@@ -35,6 +36,7 @@ def bring(page, text):
 def test_from_a_library_to_a_suggested_readers_review(site, open_browser):
     bob, ann = open_browser(), open_browser()
     sign_up(bob, "bob")
+    confirm(bob, site, "bob")
     bring(bob, storygraph({"Title": "Tide", "Star Rating": 4.25, "Review": f"<div>{REVIEW}</div>"}))
     assert site.run("import_follows", "follows.csv").returncode == 0
 

@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def mark_test_orders(apps, schema_editor):
+def mark_test_orders(apps: Any, schema_editor: Any) -> None:
     """Stripe's ids tell the mode. The page on which an order was paid is the one that counts."""
     Order = apps.get_model("shop", "Order")
     tests = apps.get_model("shop", "StripeSession").objects.filter(stripe_id__startswith="cs_test_")
@@ -9,7 +11,7 @@ def mark_test_orders(apps, schema_editor):
     Order.objects.filter(pk__in=tests.values("order"), paid_at=None).update(is_test=True)
 
 
-def mark_sent_refunds(apps, schema_editor):
+def mark_sent_refunds(apps: Any, schema_editor: Any) -> None:
     """A refund that Stripe has taken on is pending, and has Stripe's id as its reference."""
     Refund = apps.get_model("shop", "Refund")
     under_way = apps.get_model("shop", "StripeRefund").objects.filter(state="pending")

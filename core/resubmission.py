@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -19,6 +20,7 @@ from core.text import digest
 LATEST = Expiring("core:submission:{browser}", ttl=timedelta(seconds=30))
 # The longest that a repeat waits for the first, whose process may have died.
 WAIT_SECONDS = 15
+CLAIM = "SUBMISSION_CLAIM"  # In `request.META`.
 
 # The key holds the form's digest, followed by its answer once there is one.
 _CLAIM = """
@@ -44,19 +46,28 @@ class ResubmissionMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        browser = request.method == "POST" and request.COOKIES.get(settings.CSRF_COOKIE_NAME)
+        response = self.get_response(request)
+        if claim := request.META.get(CLAIM):
+            key, form = claim
+            with suppress(RedisError):
+                script(_SETTLE)([key], [form, _record(response), LATEST.seconds])
+        return response
+
+    def process_view(self, request: HttpRequest, view: Any, *args: Any) -> HttpResponse | None:
+        # The API and webhooks take no forms of ours, and read their bodies themselves.
+        if request.method != "POST" or getattr(view, "csrf_exempt", False):
+            return None
+        browser = request.COOKIES.get(settings.CSRF_COOKIE_NAME)
         if not browser or len(request.POST.get("csrfmiddlewaretoken", "")) != CSRF_TOKEN_LENGTH:
-            return self.get_response(request)
+            return None
         key, form = LATEST.name(digest(browser)), _digest_of(request)
         with suppress(RedisError):  # The view decides whether it can do without Redis.
             while (answer := script(_CLAIM)([key], [form, WAIT_SECONDS])) == b"":
                 time.sleep(0.05)
             if answer:
                 return _replay(answer)
-        response = self.get_response(request)
-        with suppress(RedisError):
-            script(_SETTLE)([key], [form, _record(response), LATEST.seconds])
-        return response
+            request.META[CLAIM] = key, form
+        return None
 
 
 def _digest_of(request: HttpRequest) -> str:

@@ -28,4 +28,4 @@ def confirm(page, site, username):
     mail = rf"(?s)To: {username}@example.org.*?(/accounts/confirm-email/\S+)"
     page.goto(eventually(lambda: re.search(mail, site.said))[1])
     page.locator("main").get_by_role("button", name="Confirm").click()
-    expect(page.get_by_text("You have confirmed")).to_be_visible()
+    expect(page.get_by_text("is confirmed")).to_be_visible()

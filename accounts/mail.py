@@ -19,7 +19,7 @@ PER_NETWORK = Rate(60, 3600)
 def count_link(request: HttpRequest, kind: str, email: str) -> None:
     """Raises `AllowanceSpent` past a limit, whether or not the address has an account."""
     # A reset counts by the exact address, or mail to other spellings would use up a member's.
-    recipient = email.lower() if kind == RESET else _mailbox(email)
+    recipient = email.lower() if kind == RESET else mailbox(email)
     for caller, rate in (
         (f"mail-from:{client_network(request.META['REMOTE_ADDR'])}", PER_NETWORK),
         (f"mail-to:{kind}:{digest(recipient)}", PER_ADDRESS),
@@ -30,11 +30,11 @@ def count_link(request: HttpRequest, kind: str, email: str) -> None:
 
 
 def may_notify(kind: str, email: str) -> bool:
-    found = tally(f"mail-to:{kind}:{digest(_mailbox(email))}", PER_ADDRESS)
+    found = tally(f"mail-to:{kind}:{digest(mailbox(email))}", PER_ADDRESS)
     return not (found and found.is_over)
 
 
-def _mailbox(email: str) -> str:
+def mailbox(email: str) -> str:
     """Large providers deliver a.nn+1@ to ann@."""
     name, _at, domain = email.lower().rpartition("@")
     return f"{name.partition('+')[0].replace('.', '')}@{domain}"

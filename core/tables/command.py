@@ -14,6 +14,8 @@ from core.tables.reading import Columns, Table
 
 
 class TableCommand(BaseCommand):
+    requires_system_checks = ()  # They load every page, which takes a second and 25 MB.
+
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--encoding", help="such as cp949, if the file's is not found rightly")

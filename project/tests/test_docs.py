@@ -15,7 +15,7 @@ from core.derived import Derived
 from core.keys import DECLARED, Expiring, Key
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 SOURCE_FOLDERS = ["benchmarks", "deploy", "scripts", "templates"]
 NAMED_PAGE = re.compile(r"\bdocs/[\w/-]+\.md(?:#[\w-]+)?")

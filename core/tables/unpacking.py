@@ -38,6 +38,7 @@ LOCKED, TOO_LARGE = 10, 11
 
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _ERROR = re.compile(rb'(<(?:\w+:)?c\s[^<>]*\bt=")e"')
+_ODS_ERROR = b' office:string-value="" calcext:value-type="error"'
 _UNCALCULATED = re.compile(
     rb'(<c r="\w+")(?![^<>]*t="str")[^<>]*><f>[^<]*</f>(<v ?/>|<v></v>)?</c>'
 )
@@ -93,7 +94,7 @@ def _with_errors_as_text(path: Path) -> BytesIO:
                 data = _ERROR.sub(rb'\1str"', data)
             if b"<f>" in data:
                 data = _UNCALCULATED.sub(rb'\1 t="str"><v>#VALUE!</v></c>', data)
-            changed.writestr(part.filename, data)
+            changed.writestr(part.filename, data.replace(_ODS_ERROR, b""))
     copy.seek(0)
     return copy
 

@@ -58,14 +58,19 @@ def test_the_visible_sheet_with_the_most_known_columns_is_read_unless_one_is_nam
         Table(path, COLUMNS, sheet="Absent")
 
 
-def test_an_opendocument_spreadsheet_is_read(tmp_path):
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    rows = "".join(f"<table:table-row>{cell.format(t)}</table:table-row>" for t in ("title", "Kim"))
+@pytest.mark.parametrize(
+    ("text", "marks"),
+    [("Kim", ""), ("#N/A", ' office:string-value="" calcext:value-type="error"')],
+)
+def test_an_opendocument_spreadsheet_is_read_with_its_errors(tmp_path, text, marks):
+    cell = '<table:table-cell office:value-type="string"{}><text:p>{}</text:p></table:table-cell>'
+    cells = [cell.format("", "title"), cell.format(marks, text)]
+    rows = "".join(f"<table:table-row>{each}</table:table-row>" for each in cells)
     with ZipFile(path := tmp_path / "books.ods", "w") as file:
         file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         file.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
-    assert [row.cells for row in Table(path, COLUMNS)] == [{"title": "Kim"}]
+    assert [row.cells for row in Table(path, COLUMNS)] == [{"title": text}]
 
 
 @pytest.mark.parametrize("far_cell", ["XFD1048576", "AZ500000"])

@@ -59,7 +59,7 @@ def why_empty(member: Member | None) -> str:
     """For a buyer whose cart was emptied behind their back."""
     if member and member.saved_lines.exists():
         return _(
-            "Your cart was emptied on another page or device. Signing out there moves its books "
-            "to “Saved for later”, below, from where you can put them back."
+            "Your cart was emptied or ordered on another page or device. If you signed out there, "
+            "its books are under “Saved for later”, below, from where you can put them back."
         )
     return _("Your cart was emptied or ordered on another page or device, or its books are gone.")

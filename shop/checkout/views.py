@@ -31,6 +31,8 @@ from shop.storefront import details
 EARLIER_ADDRESSES = 5
 # In characters, of a field or a message that goes into the session.
 LONGEST_KEPT = 2000
+# The session's entry for the idempotency key of the next order.
+KEY = "checkout-key"
 
 
 def _chosen(cart: Cart) -> str:
@@ -122,13 +124,21 @@ def review(request: HttpRequest) -> HttpResponse:
         "bill": bill,
         "shown": as_shown(bill),
         "address_lines": shipped_to.lines(bill.choices.name) if shipped_to else [],
-        "key": secrets.token_urlsafe(16),
+        "key": _key_for(request, cart),
     }
     response = render(request, "shop/review.html", context)
     if bill.choices.payment == Payment.STRIPE:
         # Any https host, since an account at Stripe may have its pages on a domain of its own.
         response[content_policy.HEADER] = content_policy.policy("https:", settings.STRIPE_API_URL)
     return response
+
+
+def _key_for(request: HttpRequest, cart: Cart) -> str:
+    """Every tab gets the same key until it places an order, so an older tab leads to that order."""
+    key: str = request.session.get(KEY, "")
+    if not key or placing.placed_with(cart, key):
+        key = request.session[KEY] = secrets.token_urlsafe(16)
+    return key
 
 
 def _place(request: HttpRequest, cart: Cart, bill: Bill) -> HttpResponse:

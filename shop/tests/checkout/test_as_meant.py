@@ -10,7 +10,7 @@ from shop.cart.cart import Cart
 from shop.models import Book, Order, ShippingRate, TaxRate
 from shop.orders import fulfilment
 from shop.orders.addresses import Address
-from shop.tests.checkout.buying import GUEST, TO_BERLIN, agree, review
+from shop.tests.checkout.buying import GUEST, TO_BERLIN, agree, place, review
 
 
 @pytest.fixture
@@ -157,3 +157,18 @@ def test_an_older_rate_form_writes_only_its_change(staff_client, model, values, 
     model.objects.update(**{field: 9})
     staff_client.post(path, form | {other: "2"})
     assert model.objects.values_list(field, other).get() == (Decimal(9), Decimal(2))
+
+
+def test_a_second_tab_of_the_review_leads_to_the_order_and_the_next_cart_is_new(books, client):
+    first, second = review(client, GUEST), review(client, GUEST)
+    order = agree(client, first).context["order"]
+    assert agree(client, second).context["order"] == order
+    client.post("/cart/add/a/")
+    assert agree(client, review(client, GUEST)).context["order"] != order
+
+
+def test_a_cart_ordered_on_another_device_is_not_called_saved(books, make_book, ann, client):
+    ann.saved_lines.create(book=make_book("later"), quantity=1)
+    shown = review(client, GUEST)
+    place(ann)
+    assert "emptied or ordered" in notices(agree(client, shown))

@@ -20,7 +20,13 @@ from shop.desk.pages import back_to
 from shop.desk.steps import mark_paid, too_late
 from shop.orders import fulfilment
 from shop.orders.fulfilment import Tracking
-from shop.orders.models import Order, Status
+from shop.orders.models import Order, OrderEvent, Status
+
+RECORDED_AS = {
+    "paid": OrderEvent.Kind.PAID,
+    "ship": OrderEvent.Kind.SHIPPED,
+    "cancel": OrderEvent.Kind.CANCELLED,
+}
 
 
 class CorrectionForm(ChangesOnly, TrackingForm):
@@ -107,6 +113,10 @@ def _ask(
                 return back_to(request, order)
     elif steps.IS_LEGAL[step](order):
         form = form_class(initial=known)
+    elif order.events.filter(kind=RECORDED_AS.get(step)).exists():  # As after going Back.
+        text = _("That has been done already: %(order)s is “%(status)s”.")
+        messages.info(request, text % {"order": order, "status": order.get_status_display()})
+        return back_to(request, order)
     else:
         messages.error(request, too_late(order))
         return back_to(request, order)

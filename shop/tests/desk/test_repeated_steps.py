@@ -39,3 +39,10 @@ def test_an_older_tracking_form_writes_only_its_change(parcel, staff_client):
     staff_client.post(path, form | {"carrier": "UPS"})
     parcel.refresh_from_db()
     assert (parcel.carrier, parcel.tracking_number) == ("UPS", "2")
+
+
+@pytest.mark.parametrize("step", ["paid", "ship", "cancel"])
+def test_going_back_after_a_step_is_no_error(parcel, staff_client, step):
+    path = f"/admin/shop/order/{parcel.pk}/{step}/"
+    staff_client.post(path, {"reason": "Torn"}, follow=True)
+    assert levels(staff_client.get(path, follow=True)) == ["info"]

@@ -4,9 +4,9 @@ from django import forms
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from core.admin import SavesChanges
 from shop.checkout.models import EVERYWHERE_ELSE, ShippingRate, TaxRate
 from shop.storefront import details
+from shop.storefront.admin import AddsOnce
 from shop.storefront.countries import country_choices
 from shop.storefront.fields import fit_to_currency
 
@@ -28,14 +28,14 @@ class ShippingRateForm(RateForm):
 
 
 @admin.register(ShippingRate)
-class ShippingRateAdmin(SavesChanges):
+class ShippingRateAdmin(AddsOnce):
     form = ShippingRateForm
     list_display = ["__str__", "first_book", "each_further_book", "free_from"]
     ordering = ["country"]
 
 
 @admin.register(TaxRate)
-class TaxRateAdmin(SavesChanges):
+class TaxRateAdmin(AddsOnce):
     form = RateForm
     list_display = ["__str__", "percent", "ebook_percent"]
     ordering = ["country"]

@@ -93,12 +93,33 @@ class DetailsAdmin(SavesChanges):
         return redirect(reverse("admin:shop_storefront_currency", query={"new": obj.currency}))
 
 
+class AddsOnce(SavesChanges):
+    """For a short table with a unique column: after Back, saving the same row again is no error."""
+
+    def render_change_form(
+        self,
+        request: HttpRequest,
+        context: dict[str, Any],
+        add: bool = False,
+        *args: Any,
+        **kwargs: Any,
+    ) -> HttpResponse:
+        form = context["adminform"].form
+        codes = {error.code for errors in form.errors.as_data().values() for error in errors}
+        if add and codes == {"unique"}:
+            typed = tuple(getattr(form.instance, name) for name in form.fields)
+            if typed in self.get_queryset(request).values_list(*form.fields):
+                self.message_user(request, _("“%s” has been added already.") % form.instance)
+                return self.response_post_save_add(request, form.instance)
+        return super().render_change_form(request, context, add, *args, **kwargs)
+
+
 class PositionForm(ChangesOnly, forms.ModelForm[PolicyPage]):
     """One row of the list."""
 
 
 @admin.register(PolicyPage)
-class PolicyAdmin(SavesChanges):
+class PolicyAdmin(AddsOnce):
     list_display = ["title", "slug", "position"]
     list_editable = ["position"]
     prepopulated_fields = {"slug": ["title"]}

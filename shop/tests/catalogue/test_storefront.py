@@ -115,3 +115,20 @@ def test_details_that_redis_kept_from_before_an_upgrade_are_read_again(set_shop)
     set_shop(hold_days=12)
     redis().set(details.DETAILS.name(""), '{"shop": {"transfer_days": 12}, "policies": []}')
     assert details.current().hold_days == 12
+
+
+@pytest.mark.parametrize(
+    ("model", "typed", "other"),
+    [
+        ("policypage", {"title": "Returns", "slug": "returns", "body": "A\r\nB"}, {"body": "C"}),
+        ("shippingrate", {"country": "DE", "first_book": "4.50"}, {"first_book": "5"}),
+        ("taxrate", {"country": "DE", "percent": "7"}, {"ebook_percent": "19"}),
+    ],
+)
+def test_adding_the_same_again_is_no_error_unless_it_differs(staff_client, model, typed, other):
+    path = f"/admin/shop/{model}/add/"
+    for _time in range(2):
+        page = staff_client.post(path, open_form(staff_client, path) | typed, follow=True)
+        assert page.context["cl"].result_count == 1
+    refused = staff_client.post(path, open_form(staff_client, path) | typed | other)
+    assert "already exists" in refused.text

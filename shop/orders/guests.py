@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
 from accounts import members, outbox
+from accounts.mail import mailbox
 from accounts.models import Member
 from core.links import absolute
 from core.ratelimit import Rate, client_network, count_call, tally
@@ -31,10 +32,10 @@ def is_strangers(order: Order) -> bool:
     return bool(order.placed_from) or not (order.member and order.member.is_confirmed)
 
 
-def mailbox(email: str) -> str:
-    """The same for the spellings that usually reach one inbox. Only for counting."""
-    name, at, domain = email.lower().rpartition("@")
-    return name.partition("+")[0].replace(".", "") + at + domain
+def is_to_own_address(order: Order) -> bool:
+    """A confirmed member placed it, and gave their account's address."""
+    member = order.member
+    return bool(member and member.email.lower() == order.email.lower()) and not is_strangers(order)
 
 
 def owner_of(email: str) -> Member | None:
@@ -72,9 +73,8 @@ def placed_by(member: Member) -> QuerySet[Order]:
 def may_mail(event: OrderEvent) -> bool:
     """Whether to tell the buyer. It counts the mails that anyone could cause at no cost."""
     order, by = event.order, event.by
-    is_own_address = order.member and order.member.email.lower() == order.email.lower()
     is_by_staff = by and by.is_staff and by != order.member
-    if order.is_really_paid or is_by_staff or (is_own_address and not is_strangers(order)):
+    if order.is_really_paid or is_by_staff or is_to_own_address(order):
         return True
     sender = order.placed_from or f"member:{order.member_id}"
     return _is_within(f"order-mail-from:{sender}", MAILS_FROM_A_NETWORK) and _is_within(

@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
+from accounts.mail import mailbox
 from accounts.models import Member
 from core.errors import Conflict
 from core.ratelimit import client_network
@@ -21,7 +22,7 @@ from core.transactions import atomic_write
 from shop.catalogue.models import Book, Format
 from shop.checkout.models import HoldLock
 from shop.orders import fulfilment, payments, states, stock
-from shop.orders.guests import STRANGERS, is_strangers, mailbox
+from shop.orders.guests import STRANGERS, is_strangers
 from shop.orders.models import HOLDING_STOCK, Order, OrderLine, Payment
 from shop.storefront.models import Storefront
 

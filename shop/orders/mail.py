@@ -42,6 +42,8 @@ SHOP_SUBJECTS = {
 URGENT = [Kind.REFUND_FAILED, Kind.DISPUTED, Kind.DISPUTE_ENDED, Kind.CHARGED_BACK]
 # These list what the buyer gets, in place of the bill.
 HANDING_OVER = [Kind.READY, Kind.SHIPPED, Kind.TRACKING]
+# What a mail program may turn into a link. Host names can be written with any of these dots.
+LINK = re.compile(r"://|\w[.\u3002\uff0e\uff61]\w\w")
 
 
 def announce(event: OrderEvent) -> None:
@@ -67,6 +69,10 @@ def _is_abandoned(order: Order) -> bool:
     return is_unpaid and not order.stripe_sessions.delayed()
 
 
+def _was_ready(order: Order) -> bool:
+    return order.events.filter(kind=Kind.READY).exists()
+
+
 def _concerns_buyer(event: OrderEvent) -> bool:
     if event.kind == Kind.PAYMENT_FAILED:  # This buyer believes that the books are coming.
         return True
@@ -83,15 +89,15 @@ def _concerns_shop(event: OrderEvent) -> bool:
     if event.kind == Kind.PAID:
         return order.payment == Payment.STRIPE and order.status != Status.CANCELLED
     if event.kind == Kind.EXPIRED:  # Its books were set aside, and must go back on the shelf.
-        return order.events.filter(kind=Kind.READY).exists()
+        return _was_ready(order)
     return event.kind in SHOP_SUBJECTS
 
 
 def _may_quote_buyer(order: Order) -> bool:
     """Anyone can type a stranger's address, and a link for a name or a street."""
-    member = order.member
-    is_own_address = member is not None and member.email.lower() == order.email.lower()
-    return order.is_really_paid or (is_own_address and not guests.is_strangers(order))
+    if guests.is_to_own_address(order):
+        return True
+    return order.is_really_paid and not any(map(LINK.search, [order.name, *order.address_lines]))
 
 
 def _queue(event: OrderEvent, shop: Storefront, *, to: str, reply_to: str, for_shop: bool) -> None:
@@ -108,6 +114,7 @@ def _queue(event: OrderEvent, shop: Storefront, *, to: str, reply_to: str, for_s
         "subject": subject,
         "link": absolute(page),
         "library": opens_ebooks and absolute(reverse("shop:library")),
+        "was_ready": event.kind == Kind.EXPIRED and _was_ready(order),
         "is_handing_over": event.kind in HANDING_OVER,
         "may_quote_buyer": for_shop or _may_quote_buyer(order),
     }

@@ -94,3 +94,25 @@ def test_both_sides_hear_of_a_pickup_that_was_never_collected(shipping_shop, mak
     payments.expire_overdue()
     assert "not collected in time" in latest(order)
     assert "back on the shelf" in Mail.objects.filter(to=shipping_shop.email).latest("pk").body
+
+
+def test_a_pickup_that_was_never_ready_is_not_blamed_on_the_buyer(make_book, make_order):
+    order = make_order({make_book("a"): 1})
+    payments.expire(order, even_if_early=True)
+    assert "We did not get your order ready" in latest(order)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"name": "win at spam.example"},
+        {"name": "http://2130706433/spam"},
+        {"address": Address("spam。example", "Berlin", "", "10117", "DE")},
+    ],
+)
+def test_paying_does_not_put_a_link_in_the_mail(typed, shipping_shop, make_book, make_order):
+    order = make_order({make_book("a"): 1}, delivery="shipping", payment="bank-transfer", **typed)
+    payments.record_payment(order)
+    fulfilment.cancel_as_buyer(order)  # The money comes back, so the mails cost nothing.
+    sent = Mail.objects.filter(to=order.email)
+    assert len(sent) == 4 and not any("spam" in mail.body for mail in sent)

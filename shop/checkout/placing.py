@@ -135,13 +135,14 @@ def _save(
     is_paid_on_collection = (
         choices.payment == Payment.IN_PERSON and choices.delivery == Delivery.PICKUP
     )
+    is_paid_online = choices.payment == Payment.STRIPE and bool(bill.total)
     order = Order.objects.create(
         member=member or guests.owner_of(choices.email),
         placed_from=placed_from,
         key_digest=key_digest,
         checkout_id=checkout_id,
         status=Status.PLACED if is_paid_on_collection else Status.PENDING,
-        pay_by=holds.deadline(choices.payment, member),
+        pay_by=holds.deadline(member, is_online=is_paid_online),
         name=choices.name,
         email=choices.email,
         phone=choices.phone,

@@ -19,12 +19,12 @@ from django.utils.translation import ngettext
 from accounts.requests import MemberRequest, signed_in
 from core.admin import NoEditing, admin_page
 from core.errors import Refusal
-from shop.desk import roles, slips
+from shop.desk import queues, roles, slips
 from shop.desk.forms import DeskForm
-from shop.desk.queues import QUEUES, UNPAID
+from shop.desk.queues import QUEUES
 from shop.desk.urls import PAGES
 from shop.orders import fulfilment, guests, holds
-from shop.orders.models import HOLDING_STOCK, Order
+from shop.orders.models import UNPAID, Order
 from shop.storefront.money import written
 
 SEARCHED_WORDS = 12
@@ -96,7 +96,7 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
     def get_list_filter(self, request: HttpRequest) -> list[Any]:
         """Two are offered only where they are of use."""
         asked, filters = request.GET, [*self.list_filter]
-        if asked.get("queue") == UNPAID.name or "buyer" in asked:
+        if asked.get("queue") == queues.UNPAID.name or "buyer" in asked:
             filters.insert(1, BuyerFilter)
         if settings.STRIPE_SECRET_KEY or "is_test__exact" in asked:
             filters.append("is_test")
@@ -142,8 +142,7 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
 
     @admin.display(description=_("held until"), ordering="pay_by", empty_value="")
     def held_until(self, order: Order) -> date | None:
-        is_held = order.status in HOLDING_STOCK and not order.paid_at
-        return timezone.localdate(order.pay_by) if is_held and order.pay_by else None
+        return timezone.localdate(order.pay_by) if order.can_expire and order.pay_by else None
 
     @admin.action(description=_("Print packing slips"), permissions=["view"])
     def print_slips(self, request: HttpRequest, chosen: QuerySet[Order]) -> HttpResponse:
@@ -185,7 +184,7 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
             )
             messages.success(request, done % {"count": count})
             return None
-        unpaid = chosen.filter(holds.UNPAID)
+        unpaid = chosen.filter(UNPAID)
         if not (count := unpaid.count()):
             messages.warning(request, _("None of these orders awaits payment."))
             return None

@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from shop.orders import holds
+from shop.orders import models
 from shop.orders.models import Order, Refund, Status
 
 OWED = Refund.objects.filter(state__in=[Refund.State.PENDING, Refund.State.FAILED])
@@ -32,7 +32,7 @@ READY = Queue(
     _("Nothing is waiting."),
     Q(status=Status.READY, is_disputed=False),
 )
-UNPAID = Queue("unpaid", _("Unpaid"), _("No payment is awaited."), holds.UNPAID)
+UNPAID = Queue("unpaid", _("Unpaid"), _("No payment is awaited."), models.UNPAID)
 TO_PAY_BACK = Queue(
     "refunds", _("Refunds to pay back"), _("Nothing is owed."), Q(pk__in=OWED.values("order"))
 )

@@ -57,7 +57,7 @@ def mark_ready(order: Order, *, by: Member | None = None) -> None:
     if order.status == Status.READY and not order.is_disputed:
         return
     states.move(order, Status.READY)
-    if order.pay_by and not order.paid_at:  # The buyer gets time to collect it.
+    if order.pay_by and order.can_expire:  # The buyer gets time to collect it.
         collect_by = timezone.now() + timedelta(days=Storefront.load().hold_days)
         states.update(order, pay_by=max(order.pay_by, collect_by))
     history.record(order, Kind.READY, by=by)

@@ -23,15 +23,13 @@ from shop.catalogue.models import Book, Format
 from shop.checkout.models import HoldLock
 from shop.orders import fulfilment, payments, states, stock
 from shop.orders.guests import STRANGERS, is_strangers
-from shop.orders.models import HOLDING_STOCK, Order, OrderLine, Payment
+from shop.orders.models import HOLDING_STOCK, UNPAID, Order, OrderLine, Payment
 from shop.storefront.models import Storefront
 
 # Stripe keeps a payment page open for no less than 30 minutes.
 TIME_TO_PAY_ONLINE = timedelta(minutes=40)
 # A page that is opened late extends the hold. Only a delayed payment takes it past this.
 LONGEST_ONLINE_HOLD = 2 * TIME_TO_PAY_ONLINE + timedelta(minutes=1)
-
-UNPAID = Q(status__in=HOLDING_STOCK, paid_at=None)
 
 
 @dataclass(frozen=True)
@@ -68,8 +66,8 @@ def days_for(member: Member | None, shop: Storefront) -> int:
     return min(shop.hold_days, shop.guest_hold_days)
 
 
-def deadline(payment: Payment, member: Member | None) -> datetime:
-    if payment == Payment.STRIPE:
+def deadline(member: Member | None, *, is_online: bool) -> datetime:
+    if is_online:
         return timezone.now() + TIME_TO_PAY_ONLINE
     return timezone.now() + timedelta(days=days_for(member, Storefront.load()))
 
@@ -202,7 +200,7 @@ def cancel_unpaid(orders: QuerySet[Order], *, by: Member, reason: str = "") -> i
 @atomic_write
 def _cancel_if_unpaid(order: Order, by: Member, reason: str) -> bool:
     states.lock(order)
-    if order.paid_at or order.status not in HOLDING_STOCK:
+    if not order.can_expire:
         return False
     fulfilment.cancel(order, by=by, reason=reason, quiet=is_strangers(order))
     return True

@@ -41,6 +41,14 @@ class Payment(models.TextChoices):
     STRIPE = "stripe", _("Pay online")
 
 
+# The orders that expire at their `pay_by`. A stranger's free pickup counts as paid, but has cost
+# them nothing. `Order.can_expire` says the same of one order.
+UNPAID = models.Q(status__in=HOLDING_STOCK) & (
+    models.Q(paid_at=None)
+    | (models.Q(total=0, delivery=Delivery.PICKUP) & ~models.Q(placed_from=""))
+)
+
+
 def _amount(label: Any, **options: Any) -> "models.DecimalField[Decimal, Decimal]":
     return models.DecimalField(label, max_digits=20, decimal_places=2, **options)
 
@@ -166,6 +174,12 @@ class Order(models.Model):
     @property
     def owed_back(self) -> Decimal:
         return self.refunded - self.paid_back
+
+    @property
+    def can_expire(self) -> bool:
+        is_free_pickup = not self.total and self.delivery == Delivery.PICKUP
+        is_unpaid = not self.paid_at or (is_free_pickup and bool(self.placed_from))
+        return is_unpaid and self.status in HOLDING_STOCK
 
     @property
     def is_really_paid(self) -> bool:

@@ -10,7 +10,7 @@ from accounts.models import Member
 from core.transactions import atomic_write
 from shop.orders import history, refunds, states, stock
 from shop.orders.models import (
-    HOLDING_STOCK,
+    UNPAID,
     Delivery,
     Order,
     OrderEvent,
@@ -78,7 +78,7 @@ def expire(order: Order, *, even_if_early: bool = False) -> bool:
     """Cancels an order that still awaits payment, and releases its books."""
     states.lock(order)
     is_due = even_if_early or (order.pay_by is not None and order.pay_by <= timezone.now())
-    if order.paid_at or order.status not in HOLDING_STOCK or not is_due:
+    if not (order.can_expire and is_due):
         return False
     states.move(order, Status.CANCELLED, has_expired=True)
     stock.put_back(stock.copies(order.lines.all()))
@@ -87,6 +87,5 @@ def expire(order: Order, *, even_if_early: bool = False) -> bool:
 
 
 def expire_overdue() -> None:
-    unpaid = Order.objects.filter(status__in=HOLDING_STOCK, paid_at=None)
-    for order in unpaid.filter(pay_by__lte=timezone.now()):
+    for order in Order.objects.filter(UNPAID, pay_by__lte=timezone.now()):
         expire(order)

@@ -266,3 +266,22 @@ def test_a_member_who_confirms_is_no_longer_among_the_strangers(make_book, stran
     assert list(listed().context["cl"].result_list) == [placed]
     members.confirm(stranger)
     assert not holds.of_strangers() and not listed().context["cl"].result_list
+
+
+@pytest.mark.parametrize("payment", ["in-person", "stripe"])
+def test_a_strangers_free_books_are_held_no_longer_than_others(make_book, ann, payment):
+    book = make_book("a", price=0, stock=5)
+    late, unwanted, ready, anns = (
+        order({book: 1}, member=buyer, payment=payment) for buyer in (None, None, None, ann)
+    )
+    fulfilment.mark_ready(ready)
+    assert (days_left(late), days_left(ready)) == (3, 7)
+    assert set(holds.of_strangers()) == {late, unwanted, ready}
+    day = date_format(timezone.localtime(late.pay_by), "DATETIME_FORMAT")
+    assert day in Client().get(late.private_url).text
+    assert day in Mail.objects.get(to=late.email).body
+    assert holds.cancel_unpaid(Order.objects.filter(pk__in=[unwanted.pk, anns.pk]), by=ann) == 1
+    Order.objects.update(pay_by=timezone.now())
+    expire_orders()
+    assert list(Order.objects.exclude(status=Status.CANCELLED)) == [anns] and stock(book) == 4
+    assert "not collected in time" in Mail.objects.filter(to=ready.email).latest("pk").body

@@ -95,7 +95,8 @@ def apply(
         if change.is_new:
             report.added += 1
         elif said := preview.differences(change):
-            report.changes.append(Remark(line, f"{change.book.sku}: {said}"))
+            note = f" ({verdict.stock_note})" if verdict.stock_note else ""
+            report.changes.append(Remark(line, f"{change.book.sku}: {said}{note}"))
             if verdict.replaces_stock:
                 restocked[change.book.sku] = line
         else:

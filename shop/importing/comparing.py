@@ -37,6 +37,8 @@ class Verdict:
     edit: Edit
     warnings: list[str] = field(default_factory=list)
     replaces_stock: bool = False
+    # Why the stock becomes another figure than the one in its cell.
+    stock_note: str = ""
     # To remember under the row's mark, so that the same edit is not applied again.
     applied: Cells | None = None
 
@@ -122,7 +124,11 @@ class Comparer:
         if "stock" in edited:
             values["imported_stock"] = now["stock"]
             if "stock" in seen:
-                values["stock"] = moved(book.stock, now["stock"], seen)
+                old, new = seen["stock"], now["stock"]
+                values["stock"] = moved(book.stock, new, seen)
+                if values["stock"] != new:
+                    said = _("the stock cell went from %(old)d to %(new)d, so %(by)+d")
+                    verdict.stock_note = said % {"old": old, "new": new, "by": new - old}
         if edited:
             verdict.applied = seen | {name: now[name] for name in edited}
         return verdict
@@ -143,15 +149,19 @@ class Comparer:
                 "latest sales or changes. To set it, import only the columns sku and stock."
             )
             verdict.warnings = [reason % {"sku": book.sku, "stock": book.stock, "figure": figure}]
-        else:
-            verdict.replaces_stock = values["stock"] != book.stock
+            return verdict
+        verdict.replaces_stock = values["stock"] != book.stock
+        if book.exported_stock not in (None, figure):
+            values["exported_stock"] = None  # Or no later file could set that figure.
         return verdict
 
     def _may_be_stale(self, figure: int, book: Any) -> bool:
         if self._survey.is_stock_list:
             return False
-        brings_copies_back = figure > book.stock and book.pk in self._ever_ordered
-        return brings_copies_back or figure in (book.imported_stock, book.exported_stock)
+        if known := {book.imported_stock, book.exported_stock} - {None}:
+            return figure in known
+        # An export from before marks, of which nothing was recorded.
+        return 0 < figure - book.stock <= self._ever_ordered.get(book.pk, 0)
 
 
 def remember(applied: list[AppliedEdit]) -> None:

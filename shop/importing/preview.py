@@ -56,7 +56,7 @@ def differences(change: Change) -> str:
             new = "".join(getattr(change, name).values())
         else:
             new = getattr(change.book, name)
-        if name != "imported_stock":
+        if name not in ("imported_stock", "exported_stock"):
             said.append(f"{HEADINGS.get(name, name)} {_short(old) or '–'} → {_short(new) or '–'}")
     if change.authors is not None and "byline" not in change.before:
         said.append(f"authors → {_short('; '.join(change.authors.values()))}")

@@ -189,6 +189,16 @@ def test_an_export_from_before_there_were_marks_brings_back_no_sold_copy(sheet, 
     sheet["kim"]["price"], sheet["emma"]["stock"] = 12, 9
     assert "stays 3" in sheet.load()
     assert (stored("kim", "price", "stock"), stored("emma", "stock")) == ((12, 3), (9,))
+    assert "stays 3" in sheet.load()
+
+
+def test_such_an_export_sets_a_figure_that_the_sales_cannot_explain(sheet, kim, make_order):
+    Book.objects.update(exported_stock=None)
+    sheet.drop(MARK)
+    make_order({kim: 2})
+    sheet["kim"]["stock"] = 20
+    sheet.load()
+    assert stored("kim", "stock") == (20,)
 
 
 def test_the_owners_own_file_again_brings_back_no_sold_copy(run, make_order):
@@ -212,3 +222,25 @@ def test_prices_exported_in_another_currency_are_left_out(sheet, set_shop):
     sheet["kim"].update(price="12.50", stock=6)
     assert "exported in USD" in sheet.load()
     assert stored("kim", "price", "stock") == (10, 6)
+
+
+def test_a_file_with_an_exports_columns_restocks_a_book_that_has_sold(sheet, kim, make_order):
+    sheet.drop(MARK)
+    make_order({kim: 4})
+    sheet["kim"]["stock"] = 4
+    sheet.load()
+    assert stored("kim", "stock") == (4,)
+
+
+def test_an_old_export_does_not_stop_a_later_file_from_setting_its_figure(sheet, run):
+    for figure in (0, 5):
+        run(f"sku,price,stock\nkim,10,{figure}\n")
+        assert stored("kim", "stock") == (figure,)
+
+
+def test_a_stock_that_differs_from_the_typed_figure_is_explained(sheet, kim, make_order):
+    make_order({kim: 2})
+    sheet["kim"]["stock"], sheet["emma"]["stock"] = 8, 8
+    said = sheet.load()
+    assert "kim: stock 3 → 6 (the stock cell went from 5 to 8, so +3)\n" in said
+    assert "emma: stock 5 → 8\n" in said

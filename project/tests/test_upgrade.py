@@ -107,6 +107,36 @@ print(json.dumps({
     "words": {name: words(token) for name, token in {**TOKENS, "guest": None}.items()},
 }))
 """
+# An e-book in each state that decides what its buyers may download.
+FILL_EBOOKS = """
+from io import BytesIO
+from django.core.files.base import ContentFile
+from django.utils import timezone
+from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.files import set_ebook
+from shop.epub.importing import import_epub
+from shop.publishing import editing, writing
+from shop.tests.epub.making import PROSE, epub
+for sku in "epub epub-withdrawn epub-retitled epub-added pdf pdf-draft pdf-added".split():
+    book = save_books([Edit(sku, {"title": sku, "ebook_price": 5})])[0].book
+    if sku.startswith("pdf"):
+        set_ebook(book, ContentFile(b"%PDF-1.7 the whole book"))
+    else:
+        import_epub(BytesIO(epub({"one": PROSE, "two": PROSE})), "a.epub", sku=sku)
+        last = book.edition.chapters.last()
+    if sku.endswith("withdrawn"):
+        editing.schedule(last, None)
+    elif sku.endswith("retitled"):
+        writing.edit_chapter(last, version=last.version, title="New", publish_at=last.publish_at)
+    elif "-" in sku:
+        at = timezone.now() if sku.endswith("added") else None
+        writing.write_chapter(book, title="More", markdown="More.", publish_at=at)
+"""
+DOWNLOADS = """
+from shop.library.copies import copies_of
+copies = copies_of(Book.objects.filter(sku__regex="^(epub|pdf)").values_list("pk", flat=True))
+print(json.dumps({c.book.sku: [c.gives_file, c.kind, c.original_kind] for c in copies.values()}))
+"""
 
 
 def source_of(release, tmp_path):
@@ -164,11 +194,21 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
 
     with Site(tmp_path, program=sys.executable, **database) as old:
         look = f"TOKENS = {shell(old, FILL_SHOP, old_program)}" + LOOK_AROUND
+        downloads = shell(old, FILL_EBOOKS + DOWNLOADS, old_program)
         before = shell(old, look, old_program)
         run(old, old_program, "backup", "old.tar.gz")
     assert before["words"]["guest"] == ["zebraallpost", "zebraallreview", "zebraallshelf"]
     assert {"zebrabobreview", "zebrabobmessage"} < set(before["words"]["bob"])
     assert {"zebraannpost", "zebraannshelf"} < set(before["words"]["ann"])
+    assert downloads == {
+        "epub": [True, "EPUB", ""],
+        "epub-withdrawn": [False, "EPUB", ""],
+        "epub-retitled": [False, "EPUB", ""],
+        "epub-added": [False, "EPUB", ""],
+        "pdf": [True, "PDF", ""],
+        "pdf-draft": [False, "", ""],
+        "pdf-added": [False, "EPUB", "PDF"],
+    }
 
     with Site(tmp_path) as upgraded, Site(tmp_path, home="restored") as restored:
         run(restored, "restore", "old.tar.gz")
@@ -176,4 +216,5 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
             after = shell(site, look)
             assert [name for name, n in before["rows"].items() if after["rows"][name] < n] == []
             assert after | {"rows": None} == before | {"rows": None}
+            assert shell(site, DOWNLOADS) == downloads
             run(site, "repair", "--check")

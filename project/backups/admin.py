@@ -35,5 +35,5 @@ def backup_cards(request: HttpRequest) -> dict[str, Any]:
 def release(request: HttpRequest) -> HttpResponse:
     hold.release()
     start_once(outbox.send_due)
-    messages.success(request, _("Mail and refunds are released. They go out within a minute."))
+    messages.success(request, _("Mail and refunds are released."))
     return redirect("admin:index")

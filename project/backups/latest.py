@@ -1,5 +1,6 @@
 """When `bookhall backup` last succeeded, so that a nightly one cannot stop unnoticed."""
 
+import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,8 +15,10 @@ def marker() -> Path:
     return Path(settings.HOME.shared) / "backups" / "last-backup"
 
 
-def record() -> None:
+def record(at: datetime) -> None:
+    marker().parent.mkdir(exist_ok=True)
     marker().touch()
+    os.utime(marker(), (at.timestamp(),) * 2)
 
 
 def taken_at() -> datetime | None:

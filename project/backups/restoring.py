@@ -25,7 +25,7 @@ from core.files import replacing
 from core.keys import DECLARED
 from core.locks import locked
 from core.progress import progress_bar
-from project.backups import checking, loading
+from project.backups import checking, latest, loading
 from project.backups.archive import Entry, Manifest, Reader
 from project.backups.holding import ANALYTICS, FOLDERS, names_in
 from project.backups.taking import ENV_FILE, SECRET_KEY, TABLES, back_up
@@ -64,6 +64,8 @@ def restore(home: Home, file: Path, *, migrate: bool = True) -> Manifest:
             if migrate:
                 schema.migrate()
                 _resume_work()
+            # A new machine may lack the nightly job, and this archive is the last until it runs.
+            latest.record(datetime.fromisoformat(archive.manifest.made_at))
             os.sync()
             home.restore_marker.unlink()
     except OSError as error:

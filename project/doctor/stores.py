@@ -94,7 +94,7 @@ def redis_server() -> Iterator[Verdict]:
 
 def backups() -> Iterator[Verdict]:
     if (at := latest.taken_at()) is None:
-        yield advice("No backup has been taken.", "Run `bookhall backup FILE` every night.")
+        yield advice("No backup is on record.", "Run `bookhall backup FILE` every night.")
     elif latest.is_overdue(at):
         remedy = "Run `bookhall backup FILE`, and see why the nightly one has stopped."
         yield problem(f"The last backup is {timesince(at)} old.", remedy)

@@ -108,7 +108,7 @@ def test_a_test_key_at_an_https_address(db, settings):
 
 def test_the_last_backups_age_is_shown_here_and_on_the_first_screen(staff_client, tmp_path):
     latest.marker().unlink(missing_ok=True)
-    assert "No backup has been taken" in staff_client.get("/admin/").text
+    assert "No backup is on record" in staff_client.get("/admin/").text
     with pytest.raises(Refusal):
         call_command("backup", tmp_path / "absent" / "shop.tar.gz")
     assert latest.taken_at() is None

@@ -4,10 +4,12 @@ import gzip
 import json
 import os
 import subprocess
+from datetime import timedelta
 
 import pytest
 from django.conf import settings
 from django.db import connection
+from django.utils import timezone
 from redis import Redis
 
 from accounts.models import Member
@@ -269,6 +271,17 @@ def test_order_numbers_given_out_after_the_backup_never_come_again(make_book, ma
     assert "on hold" in run(site, "doctor")
     assert "are released" in run(site, "release")
     assert "on hold" not in run(site, "doctor")
+
+
+def test_a_restored_site_notices_that_its_nightly_backup_has_not_resumed(db, tmp_path, monkeypatch):
+    made_at = timezone.now() - timedelta(days=3, hours=1)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(timezone, "now", lambda: made_at)
+        taking.back_up(settings.HOME, archive := tmp_path / "shop.tar.gz")
+    with Site(tmp_path) as site:
+        run(site, "restore", archive)
+        done = site.run("doctor")
+    assert done.returncode == 1 and "The last backup is 3\xa0days" in done.stdout
 
 
 def test_the_owner_releases_mail_and_refunds_from_the_first_screen(staff_client):

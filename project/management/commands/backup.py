@@ -8,6 +8,7 @@ from django.core.management.base import BaseCommand
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.template.defaultfilters import filesizeformat
+from django.utils import timezone
 from redis import RedisError
 
 from analytics.access_log import collector
@@ -34,7 +35,7 @@ class Command(BaseCommand):
                 flush_views()
                 collector.drain(collector.LAST_DRAIN_SECONDS)
         contents = back_up(settings.HOME, file)
-        latest.record()
+        latest.record(timezone.now())
         if file.is_file() and not file.is_relative_to("/dev"):
             size = filesizeformat(file.stat().st_size)
             self.stdout.write(f"{contents} written to {file} ({size}).")

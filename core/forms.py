@@ -17,7 +17,8 @@ class ChangesOnly(forms.BaseForm):
         bound = super().__getitem__(name)
         # Set here, since subclasses add fields after `__init__`.
         bound.field.show_hidden_initial = self._remembers(bound)
-        if bound.widget_type not in ("text", "textarea"):
+        is_text = isinstance(bound.field.widget, forms.TextInput | forms.Textarea)
+        if bound.field.show_hidden_initial and not is_text:
             # After Back, a browser would put its old choices over the fresh ones. What was typed
             # is worth getting back, and is only restored where the user did change it.
             bound.field.widget.attrs.setdefault("autocomplete", "off")

@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import Group
 from django.test import Client
+from lxml import html
 
 from accounts.models import Member
 from core.tests.browser_forms import form_in, open_form
@@ -77,3 +78,20 @@ def test_another_browser_is_not_given_the_answer(client, db):
     other = Client(enforce_csrf_checks=True)
     other.get("/accounts/signup/")
     assert other.post("/accounts/signup/", form).status_code == 403
+
+
+def not_restored_after_back(client, path):
+    page = html.fromstring(client.get(path, follow=True).text)
+    return set(page.xpath("//*[@id='content']//*[@autocomplete='off']/@name"))
+
+
+def test_back_restores_typed_text_in_the_admin_but_no_old_choice(staff_client, make_book):
+    path = f"/admin/shop/book/{make_book('a').pk}/change/"
+    names = not_restored_after_back(staff_client, path)
+    assert names >= {"stock", "is_listed"} and not names & {"title", "description"}
+
+
+def test_back_restores_a_choice_that_nothing_stored_can_replace(staff_client, make_book):
+    """Or saving a new chapter again would withdraw it to a draft."""
+    path = f"/admin/shop/edition/{make_book('a').pk}/chapters/add/"
+    assert not not_restored_after_back(staff_client, path)

@@ -91,8 +91,6 @@ class BookForm(forms.ModelForm[Book]):
             publisher_name=str(book.publisher or ""),
         )
         fields: dict[str, Any] = self.fields
-        # Or Back would put a figure that is already saved beside a newer hidden one.
-        fields["stock"].widget.attrs["autocomplete"] = "off"
         fields["cover_upload"].show(book.cover_picture)
         fields["ebook_upload"].widget.present = _describe_ebook(book)
 

@@ -20,7 +20,7 @@ from core.text import digest
 LATEST = Expiring("core:submission:{browser}", ttl=timedelta(seconds=30))
 # The longest that a repeat waits for the first, whose process may have died.
 WAIT_SECONDS = 15
-CLAIM = "SUBMISSION_CLAIM"  # In `request.META`.
+CLAIM, COOKIES = "SUBMISSION_CLAIM", "SUBMISSION_COOKIES"  # In `request.META`.
 
 # The key holds the form's digest, followed by its answer once there is one.
 _CLAIM = """
@@ -47,6 +47,9 @@ class ResubmissionMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self.get_response(request)
+        # Set here, or the session's middleware would take them for a repeat's own.
+        for cookie in request.META.get(COOKIES, []):
+            response.cookies.load(cookie)
         if claim := request.META.get(CLAIM):
             key, form = claim
             with suppress(RedisError):
@@ -65,7 +68,8 @@ class ResubmissionMiddleware:
             while (answer := script(_CLAIM)([key], [form, WAIT_SECONDS])) == b"":
                 time.sleep(0.05)
             if answer:
-                return _replay(answer)
+                location, request.META[COOKIES] = json.loads(answer)
+                return HttpResponseRedirect(location)
             request.META[CLAIM] = key, form
         return None
 
@@ -81,11 +85,3 @@ def _record(response: HttpResponse) -> str:
         return ""
     cookies = [cookie.OutputString() for cookie in response.cookies.values()]
     return json.dumps([response["Location"], cookies])
-
-
-def _replay(answer: bytes) -> HttpResponse:
-    location, cookies = json.loads(answer)
-    response = HttpResponseRedirect(location)
-    for cookie in cookies:
-        response.cookies.load(cookie)
-    return response

@@ -21,8 +21,8 @@ from social.shelves.models import Entry, Review
 
 admin.site.unregister([Member, Book])
 
-# Of each kind. A form takes 1,000 fields.
-LISTED = 400
+# Of each kind, on the page that clears up spam.
+LISTED = 2000
 
 
 class IdsField(forms.TypedMultipleChoiceField):
@@ -69,7 +69,9 @@ class SiteMemberAdmin(MemberAdmin):
 
     def surge_view(self, request: HttpRequest) -> HttpResponse:
         require(request, *spam.PERMISSIONS)
-        return self._clear_up(request, *spam.surge()) or redirect("admin:index")
+        # What was shown goes, even if it has since fallen short of a surge.
+        found = spam.recent() if request.method == "POST" else spam.surge()
+        return self._clear_up(request, *found) or redirect("admin:index")
 
     def has_clear_up_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perms(spam.PERMISSIONS)
@@ -96,7 +98,8 @@ class SiteMemberAdmin(MemberAdmin):
             counts = spam.clear_up(members, orders, by=cast(Member, request.user))
             self.message_user(request, _("Accounts removed: %d. Orders cancelled: %d.") % counts)
             return None
-        members = spam.removable(members).order_by("-pk")
+        # Oldest first, since those who came before a flood are the likeliest to be honest.
+        members, orders = spam.removable(members).order_by("pk"), orders.order_by("pk")
         counts = members.count(), orders.count()
         selection = "action", "select_across", ACTION_CHECKBOX_NAME
         carried: list[tuple[str, object]] = [
@@ -109,7 +112,7 @@ class SiteMemberAdmin(MemberAdmin):
             "admin/clear_up.html",
             title=_("Clear up spam"),
             carried=carried,
-            members=members[:LISTED],
+            members=spam.with_counts(members)[:LISTED],
             orders=orders[:LISTED],
             member_count=counts[0],
             order_count=counts[1],

@@ -3,16 +3,19 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.utils import timezone
 
 from accounts.models import Member
 from core.batches import batched
+from core.columns import count_of
 from core.transactions import atomic_write
+from messenger.models import Message
 from messenger.safety.spam import erase_all_by
 from project.members import delete_members
 from shop.orders import holds
 from shop.orders.models import Order
+from social.shelves.models import Review
 
 PERMISSIONS = "accounts.delete_member", "shop.change_order"
 # Long enough that Monday's first screen shows Friday night.
@@ -35,10 +38,15 @@ def unconfirmed(since: datetime, until: datetime) -> QuerySet[Member]:
     return Member.objects.filter(is_confirmed=False, date_joined__range=(since, until))
 
 
-def surge() -> Surge:
-    """Each part is empty unless it is unusually large."""
+def recent() -> Surge:
     now = timezone.now()
-    members, orders = unconfirmed(now - WINDOW, now), holds.of_strangers()
+    return Surge(unconfirmed(now - WINDOW, now), holds.of_strangers())
+
+
+def surge() -> Surge:
+    """As `recent`, but each part is empty unless it is unusually large."""
+    now = timezone.now()
+    members, orders = recent()
     usual = unconfirmed(now - WINDOW * (USUAL_WINDOWS + 1), now - WINDOW).count() / USUAL_WINDOWS
     if members.count() < max(MANY_SIGN_UPS, TIMES_THE_USUAL * usual):
         members = members.none()
@@ -49,6 +57,14 @@ def surge() -> Surge:
 
 def removable(members: QuerySet[Member]) -> QuerySet[Member]:
     return members.filter(is_staff=False, is_superuser=False)
+
+
+def with_counts(members: QuerySet[Member]) -> QuerySet[Member]:
+    """How much each has written. Not what, since that may be private."""
+    return members.annotate(
+        review_count=count_of(Review.objects.filter(entry__member=OuterRef("pk"))),
+        message_count=count_of(Message.objects.filter(sender=OuterRef("pk"), is_event=False)),
+    )
 
 
 def clear_up(members: QuerySet[Member], orders: QuerySet[Order], *, by: Member) -> tuple[int, int]:

@@ -85,3 +85,23 @@ def test_members_are_found_by_join_date_and_address_and_removed_at_once(staff_cl
     assert "Remove 3 accounts" in question.text and len(usernames()) == 6
     staff_client.post(listed, form_in(question))
     assert usernames() == {"old", "clerk", "owner"}
+
+
+def test_what_was_shown_is_removed_though_it_is_no_longer_a_surge(staff_client, sign_up):
+    confirmed, *_others = sign_up(10)
+    form = open_form(staff_client, SURGE)
+    staff_client.post(MEMBERS, {"action": "confirm", "_selected_action": confirmed.pk})
+    staff_client.post(SURGE, form)
+    assert usernames() == {"spam0", "owner"}
+
+
+def test_an_honest_newcomer_can_be_told_from_hundreds_and_kept(staff_client, stranger, ann, book):
+    Member.objects.bulk_create(Member(username=f"spam{n}", is_confirmed=False) for n in range(450))
+    spammer = Member.objects.get(username="spam449")
+    shelving.write_review(spammer, book, "Buy pills")
+    sending.send(sender=spammer, recipient=ann, text="Buy pills", key="k")
+    page = staff_client.get(SURGE).text
+    rows = [row for row in page.split("<li>") if 'name="keep_member"' in row]
+    assert len(rows) == 451 and "Buy pills" not in page
+    assert "@stranger" in rows[0] and "0 reviews · 0 messages" in rows[0]
+    assert "1 review · 1 message" in rows[-1]

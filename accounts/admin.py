@@ -3,6 +3,7 @@ from typing import Any
 
 from allauth.account.admin import EmailAddress
 from allauth.account.decorators import reauthentication_required
+from allauth.core.exceptions import ReauthenticationRequired
 from django.contrib import admin
 from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.forms import UserChangeForm
@@ -82,9 +83,15 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
         return [*self.readonly_fields, *own]
 
     # These two pages can take an account over, so an open session is not enough for them.
-    @method_decorator(reauthentication_required)
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return super().changeform_view(request, *args, **kwargs)
+        view = reauthentication_required(super().changeform_view)
+        try:
+            response: HttpResponse = view(request, *args, **kwargs)
+        except ReauthenticationRequired:
+            if request.method == "POST":  # allauth drops a posted form whose URL has a query.
+                request.META["QUERY_STRING"] = ""
+            raise
+        return response
 
     @method_decorator(reauthentication_required)
     def user_change_password(

@@ -2,7 +2,8 @@ from django.test import Client
 
 from accounts import tokens
 from accounts.models import Member
-from accounts.tests.people import NEW_PASSWORD, reauthenticate, reauthenticated
+from accounts.tests.people import NEW_PASSWORD, PASSWORD, reauthenticate, reauthenticated
+from core.tests.browser_forms import open_form
 
 
 def test_an_address_changed_by_staff_takes_the_old_ones_power_away(staff_client, delivered):
@@ -39,3 +40,12 @@ def test_an_owners_open_session_sets_no_password_or_address_without_their_own(ma
     left_open.post(f"{page}/password/", new)
     assert Member.objects.get(pk=ann.pk).check_password(NEW_PASSWORD)
     assert not ann.tokens.exists()
+
+
+def test_an_edit_is_saved_after_the_password_is_asked_for_again(make_member, ann):
+    owner = make_member("owner", is_staff=True, is_superuser=True)
+    page = f"/admin/accounts/member/{ann.pk}/change/?_changelist_filters=q%3Dann"
+    form = open_form(reauthenticated(owner), page) | {"name": "Ann Elliot"}
+    (later := Client()).force_login(owner)
+    later.post(later.post(page, form).url, {"password": PASSWORD})
+    assert Member.objects.get(pk=ann.pk).name == "Ann Elliot"

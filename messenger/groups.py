@@ -122,6 +122,10 @@ def remove_member(seat: Seat, username: str) -> None:
         )
 
 
+def was_removed(member: Member, group: int) -> bool:
+    return member.departures.filter(conversation=group, was_removed=True).exists()
+
+
 def rename(seat: Seat, title: str) -> None:
     members.require_confirmed(seat.member)
     sending.count_message(seat.member)

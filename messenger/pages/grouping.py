@@ -118,7 +118,7 @@ def _first_message(sender: Member, form: StartForm) -> Message:
 @login_required
 @never_cache
 def details(request: MemberRequest, pk: int) -> HttpResponse:
-    if request.user.departures.filter(conversation=pk, was_removed=True).exists():
+    if groups.was_removed(request.user, pk):
         return _after_removal(request, pk)
     seat = seats.seat_for(request.user, pk)
     if seat.conversation.kind != Conversation.Kind.GROUP:

@@ -15,7 +15,7 @@ from accounts.models import Member
 from accounts.requests import MemberRequest
 from core.errors import Refusal
 from core.pages import redirect_back, refused_with, showing_refusals
-from messenger import conversations, deleting, seats, sending, unread
+from messenger import conversations, deleting, groups, seats, sending, unread
 from messenger.about_orders import staffing
 from messenger.models import Conversation, Seat
 from messenger.pages import composing, scripted
@@ -63,7 +63,13 @@ def write_to(request: MemberRequest, username: str) -> HttpResponse:
 @never_cache
 @_giving_text_back
 def conversation_page(request: MemberRequest, pk: int) -> HttpResponse:
-    return _page(request, seats.seat_for(request.user, pk))
+    try:
+        seat = seats.seat_for(request.user, pk)
+    except Http404:
+        if request.method != "POST" and groups.was_removed(request.user, pk):
+            return redirect("messenger:group", pk)
+        raise
+    return _page(request, seat)
 
 
 @login_required

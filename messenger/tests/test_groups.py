@@ -213,3 +213,11 @@ def test_a_retry_after_leaving_learns_that_it_was_stored(group, bob, api, client
     assert api(bob)("POST", route, body | {"key": "new"}).status_code == 404
     refused = client.post(f"/messages/{group.pk}/", {"text": "One more thing", "key": "new"})
     assert (refused.status_code, "One more thing" in refused.text) == (404, True)
+
+
+def test_the_conversation_tells_someone_that_they_were_removed(group, ann, cleo, api, client):
+    api(ann)("DELETE", f"/conversations/{group.pk}/members/cleo")
+    client.force_login(cleo)
+    page = f"/messages/{group.pk}/"
+    assert "You were removed" in client.get(page, follow=True).text
+    assert "My last word" in client.post(page, {"text": "My last word"}).text

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db.models import Q
+from django.db.models.signals import post_save
 from django.dispatch import Signal, receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -150,6 +151,12 @@ def _count_their_follows(member: Member, **signal: Any) -> None:
     follows = Follow.objects.filter(Q(follower=member) | Q(followed=member))
     if touched := {pk for pair in follows.values_list("follower_id", "followed_id") for pk in pair}:
         after_commit(edges.forget, list(touched))
+        after_commit(standing.forget)
+
+
+@receiver(post_save, sender=Member)
+def _rank_again(update_fields: Collection[str] | None, **signal: Any) -> None:
+    if "is_active" in (update_fields or ()):
         after_commit(standing.forget)
 
 

@@ -99,8 +99,8 @@ def test_nothing_counts_once_they_are_gone(signs, stranger, end):
     if end == "deleted":
         delete_members([stranger.pk])
     else:
-        Member.objects.filter(pk=stranger.pk).update(is_active=False)
-        standing.forget()  # As ten minutes would.
+        stranger.is_active = False
+        stranger.save(update_fields=["is_active"])
     assert [name for name, shows in signs().items() if shows] == []
 
 

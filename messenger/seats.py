@@ -53,10 +53,13 @@ def add(
     return seat
 
 
-def remove(conversation: Conversation, member: Member) -> None:
+def remove(conversation: Conversation, *going: Member) -> None:
     """The caller holds the conversation's lock."""
-    if Seat.objects.filter(conversation=conversation, member=member).delete()[0]:
-        after_commit(publishing.to_member, member.pk, "left", {"conversation": conversation.pk})
+    held = Seat.objects.filter(conversation=conversation, member__in=going)
+    seated = list(held.values_list("member", flat=True))
+    held.delete()
+    for member in seated:
+        after_commit(publishing.to_member, member, "left", {"conversation": conversation.pk})
 
 
 @atomic_write

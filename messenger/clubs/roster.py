@@ -73,8 +73,7 @@ def set_role(seat: Seat, role: str) -> None:
 
 
 def unseat(club: Club, *going: Member) -> None:
-    for member in going:
-        seats.remove(club.conversation, member)
+    seats.remove(club.conversation, *going)
     cancel_invitations_by(club, *going)
     _recount(club)
 

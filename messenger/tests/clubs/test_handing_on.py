@@ -1,12 +1,14 @@
-"""A club whose only moderator is deactivated."""
+"""A club whose only moderator is deactivated, or whose members are deleted."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from accounts.models import Member
 from accounts.reports import filing, profiles
 from accounts.reports.moderating import decide
 from core.tests.browser_forms import open_form
-from messenger.clubs import founding, joining, roster
+from messenger.clubs import founding, joining, leaving, roster
 from messenger.notices.tasks import send_missed_notices
 
 
@@ -45,3 +47,16 @@ def test_a_club_with_nobody_else_waits_and_promises_nothing(api, ann, bob):
     deactivate(ann)
     assert api(bob)("PUT", f"/clubs/{private.pk}/membership").status_code == 409
     assert api(bob)("PUT", f"/clubs/{club.pk}/membership").json() == {"status": "moderator"}
+
+
+def test_many_leave_in_as_few_queries_as_one(club, make_member):
+    def queries_for(names):
+        going = [make_member(name) for name in names]
+        for member in going:
+            joining.join(club, member)
+        with CaptureQueriesContext(connection) as queries:
+            leaving.release_members([member.pk for member in going])
+        assert not roster.everyone(club).filter(member__in=going).exists()
+        return len(queries)
+
+    assert queries_for(["dan", "eve", "fay"]) == queries_for(["gus"])

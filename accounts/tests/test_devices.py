@@ -187,3 +187,9 @@ def test_the_admin_and_the_command_leave_no_tokens_either(staff_client, ann, mon
 def test_any_agent_gets_a_name(sign_in, ann, agent):
     sign_in(agent)
     assert [each.browser for each in signing_out.sessions_of(ann)] == [browser_name("")]
+
+
+def test_the_time_of_last_use_names_its_zone(client, ann, settings):
+    settings.TIME_ZONE = "Asia/Tokyo"
+    client.force_login(ann)
+    assert re.search(r"Last used [^<]+ JST<", client.get("/account/devices/").text)

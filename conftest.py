@@ -19,6 +19,7 @@ from hypothesis import settings as hypothesis_settings
 
 from accounts import tokens
 from accounts.models import Member
+from accounts.tests.people import reauthenticated
 from analytics.access_log import collector
 from analytics.access_log.sender import sender
 from core import breaker, doubt, hold
@@ -138,10 +139,7 @@ def stranger(make_member):
 
 @pytest.fixture
 def staff_client(make_member):
-    """Its member has no password, so no page asks for it again."""
-    client = Client()
-    client.force_login(make_member("owner", is_staff=True, is_superuser=True, password="!"))
-    return client
+    return reauthenticated(make_member("owner", is_staff=True, is_superuser=True))
 
 
 @pytest.fixture

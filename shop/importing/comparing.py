@@ -161,7 +161,8 @@ class Comparer:
         if known := {book.imported_stock, book.exported_stock} - {None}:
             return figure in known
         # An export from before marks, of which nothing was recorded.
-        return 0 < figure - book.stock <= self._ever_ordered.get(book.pk, 0)
+        rise: int = figure - book.stock
+        return 0 < rise <= self._ever_ordered.get(book.pk, 0)
 
 
 def remember(applied: list[AppliedEdit]) -> None:

@@ -1,10 +1,12 @@
 """A form left open undoes nothing, and a form sent twice counts once."""
 
+import pytest
 from django.contrib.auth.models import Group
 from django.test import Client
 from lxml import html
 
 from accounts.models import Member
+from accounts.tests.people import reauthenticated
 from core.tests.browser_forms import form_in, open_form
 
 
@@ -26,21 +28,26 @@ def test_a_form_can_empty_a_field_and_untick_a_box(client, make_member):
     assert (member.bio, member.is_private) == ("", False)
 
 
-def test_an_older_admin_form_neither_reactivates_a_member_nor_takes_their_role(staff_client, ann):
+@pytest.fixture
+def owner(make_member):
+    return reauthenticated(make_member("boss", is_staff=True, is_superuser=True))
+
+
+def test_an_older_admin_form_neither_reactivates_a_member_nor_takes_their_role(owner, ann):
     path = f"/admin/accounts/member/{ann.pk}/change/"
-    older = open_form(staff_client, path)
+    older = open_form(owner, path)
     Member.objects.filter(pk=ann.pk).update(is_active=False)
     ann.groups.add(Group.objects.create(name="Helpers"))
-    assert staff_client.post(path, older | {"name": "Annie"}).status_code == 302
+    assert owner.post(path, older | {"name": "Annie"}).status_code == 302
     ann.refresh_from_db()
     assert (ann.name, ann.is_active, ann.groups.count()) == ("Annie", False, 1)
 
 
-def test_a_first_tick_in_a_list_survives_an_error_elsewhere(staff_client, ann):
+def test_a_first_tick_in_a_list_survives_an_error_elsewhere(owner, ann):
     path, group = f"/admin/accounts/member/{ann.pk}/change/", Group.objects.create(name="Helpers")
-    wrong = open_form(staff_client, path) | {"groups": group.pk, "email": "no address"}
-    shown_again = form_in(staff_client.post(path, wrong))
-    assert staff_client.post(path, shown_again | {"email": ""}).status_code == 302
+    wrong = open_form(owner, path) | {"groups": group.pk, "email": "no address"}
+    shown_again = form_in(owner.post(path, wrong))
+    assert owner.post(path, shown_again | {"email": ""}).status_code == 302
     assert ann.groups.get() == group
 
 

@@ -27,6 +27,7 @@ SUBJECTS = {
     Kind.EXPIRED: _("Order %(number)s was not paid in time"),
     Kind.REFUND: _("A refund on order %(number)s"),
     Kind.REFUND_OWED: _("Your refund on order %(number)s did not go through"),
+    Kind.REFUND_PAID: _("Your refund on order %(number)s is paid"),
     Kind.CHARGED_BACK: _("Your bank took back the payment for order %(number)s"),
 }
 SHOP_SUBJECTS = {
@@ -76,6 +77,9 @@ def _was_ready(order: Order) -> bool:
 def _concerns_buyer(event: OrderEvent) -> bool:
     if event.kind == Kind.PAYMENT_FAILED:  # This buyer believes that the books are coming.
         return True
+    if event.kind == Kind.REFUND_PAID:  # News only after a failure. A chargeback has its own mail.
+        has_failed = event.order.events.filter(kind=Kind.REFUND_OWED).exists()
+        return has_failed and not event.order.disputes.exclude(lost_at=None).exists()
     is_free_order = event.kind == Kind.PLACED and not event.order.total  # Its receipt follows.
     return event.kind in SUBJECTS and not _is_abandoned(event.order) and not is_free_order
 

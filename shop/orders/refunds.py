@@ -147,7 +147,7 @@ def _owe(
         order, OrderEvent.Kind.REFUND, by=by, detail=f"{amount}. {refund.reason}".strip()
     )
     if is_paid_now:
-        history.record(order, OrderEvent.Kind.REFUND_PAID, by=by, detail=amount)
+        history.record(order, OrderEvent.Kind.REFUND_PAID, by=by, detail=amount, quiet=True)
     return refund
 
 

@@ -116,3 +116,16 @@ def test_paying_does_not_put_a_link_in_the_mail(typed, shipping_shop, make_book,
     fulfilment.cancel_as_buyer(order)  # The money comes back, so the mails cost nothing.
     sent = Mail.objects.filter(to=order.email)
     assert len(sent) == 4 and not any("spam" in mail.body for mail in sent)
+
+
+def test_a_buyer_whose_refund_failed_hears_when_it_is_paid(make_book, make_order):
+    order = make_order({make_book("a"): 2})
+    fulfilment.mark_collected(order)
+    refunds.mark_paid(refunds.issue(order, key="smooth", amount=Decimal(1)))
+    assert "We will refund $1.00" in latest(order)
+    failed = refunds.issue(order, key="k", amount=Decimal(5))
+    refunds.mark_failed(failed, error="The card is closed.")
+    refunds.mark_paid(failed)
+    assert "We have now paid back $5.00" in latest(order)
+    refunds.issue(order, key="cash", amount=Decimal(2), is_paid_back=True)
+    assert "We have refunded $2.00" in latest(order)

@@ -23,7 +23,7 @@ from shop.catalogue.models import Book, Format
 from shop.checkout.models import HoldLock
 from shop.orders import fulfilment, payments, states, stock
 from shop.orders.guests import STRANGERS, is_strangers
-from shop.orders.models import HOLDING_STOCK, UNPAID, Order, OrderLine, Payment
+from shop.orders.models import HOLDING_STOCK, UNPAID, Order, OrderLine, Payment, Status
 from shop.storefront.models import Storefront
 
 # Stripe keeps a payment page open for no less than 30 minutes.
@@ -192,7 +192,8 @@ def allowed_until(order: Order, wanted: datetime, *, is_voucher: bool) -> dateti
 def cancel_unpaid(orders: QuerySet[Order], *, by: Member, reason: str = "") -> int:
     """Cancels those that are still unpaid, each in a transaction of its own. Returns how many.
 
-    Strangers are sent no mail, since their addresses may be made up.
+    Strangers are sent no mail, since their addresses may be made up, unless they were asked to
+    come and collect.
     """
     return sum(_cancel_if_unpaid(order, by, reason) for order in list(orders.filter(UNPAID)))
 
@@ -202,5 +203,6 @@ def _cancel_if_unpaid(order: Order, by: Member, reason: str) -> bool:
     states.lock(order)
     if not order.can_expire:
         return False
-    fulfilment.cancel(order, by=by, reason=reason, quiet=is_strangers(order))
+    quiet = is_strangers(order) and order.status != Status.READY
+    fulfilment.cancel(order, by=by, reason=reason, quiet=quiet)
     return True

@@ -285,3 +285,13 @@ def test_a_strangers_free_books_are_held_no_longer_than_others(make_book, ann, p
     expire_orders()
     assert list(Order.objects.exclude(status=Status.CANCELLED)) == [anns] and stock(book) == 4
     assert "not collected in time" in Mail.objects.filter(to=ready.email).latest("pk").body
+
+
+def test_a_guest_who_was_told_to_collect_hears_of_a_clear_up(make_book, ann):
+    book = make_book("a")
+    _placed, ready = order({book: 1}), order({book: 1})
+    fulfilment.mark_ready(ready)
+    Mail.objects.all().delete()
+    ann.is_staff = True
+    assert holds.cancel_unpaid(holds.of_strangers(), by=ann) == 2
+    assert [mail.to for mail in Mail.objects.all()] == [ready.email]

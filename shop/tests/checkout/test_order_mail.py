@@ -129,3 +129,9 @@ def test_a_buyer_whose_refund_failed_hears_when_it_is_paid(make_book, make_order
     assert "We have now paid back $5.00" in latest(order)
     refunds.issue(order, key="cash", amount=Decimal(2), is_paid_back=True)
     assert "We have refunded $2.00" in latest(order)
+
+
+def test_the_times_in_an_orders_history_name_their_zone(make_book, make_order, client, settings):
+    settings.TIME_ZONE = "Asia/Tokyo"
+    page = client.get(make_order({make_book("a"): 1}).private_url)
+    assert texts(page, ".history time")[0].endswith("(JST)")

@@ -137,3 +137,9 @@ def test_a_step_that_is_done_already_is_no_error(bring, client, emma, action):
     url = f"{ROWS}{LibraryRow.objects.get().pk}/{action}/"
     for _again in range(2):
         assert "notice error" not in client.post(url, {"sku": "emma"}, follow=True).text
+
+
+def test_second_reviews_do_not_offer_to_discard_the_other_lists(picked, client, bring):
+    bring(goodreads(ANNOTATED | {"Title": "Not Sold Here", "Author": "Nobody"}))
+    assert "Discard them all" in client.get(f"{ROWS}?show=missing").text
+    assert "Discard them all" not in client.get(f"{ROWS}?show=kept").text

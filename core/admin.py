@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.utils.translation import gettext as _
 
 from core.forms import ChangesOnly
 
@@ -34,6 +35,27 @@ class SavesChanges(admin.ModelAdmin[Any]):
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         columns = {field.name for field in self.opts.concrete_fields}
         obj.save(update_fields=columns.intersection(form.changed_data) if change else None)
+
+
+class AddsOnce(SavesChanges):
+    """For a short table with a unique column: after Back, saving the same row again is no error."""
+
+    def render_change_form(
+        self,
+        request: HttpRequest,
+        context: dict[str, Any],
+        add: bool = False,
+        *args: Any,
+        **kwargs: Any,
+    ) -> HttpResponse:
+        form = context["adminform"].form
+        codes = {error.code for errors in form.errors.as_data().values() for error in errors}
+        if add and codes == {"unique"}:
+            typed = tuple(getattr(form.instance, name) for name in form.fields)
+            if typed in self.get_queryset(request).values_list(*form.fields):
+                self.message_user(request, _("“%s” has been added already.") % form.instance)
+                return self.response_post_save_add(request, form.instance)
+        return super().render_change_form(request, context, add, *args, **kwargs)
 
 
 def require(request: HttpRequest, *permissions: str) -> None:

@@ -4,9 +4,9 @@ from django import forms
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
+from core.admin import AddsOnce
 from shop.checkout.models import EVERYWHERE_ELSE, ShippingRate, TaxRate
 from shop.storefront import details
-from shop.storefront.admin import AddsOnce
 from shop.storefront.countries import country_choices
 from shop.storefront.fields import fit_to_currency
 

@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext_lazy as _
 
-from core.admin import SavesChanges
+from core.admin import AddsOnce, SavesChanges
 from core.forms import ChangesOnly
 from shop.storefront import currency, currency_page, editing
 from shop.storefront.countries import country_choices
@@ -91,27 +91,6 @@ class DetailsAdmin(SavesChanges):
             return super().response_change(request, obj)
         self.message_user(request, _("The details are saved, except for the currency."))
         return redirect(reverse("admin:shop_storefront_currency", query={"new": obj.currency}))
-
-
-class AddsOnce(SavesChanges):
-    """For a short table with a unique column: after Back, saving the same row again is no error."""
-
-    def render_change_form(
-        self,
-        request: HttpRequest,
-        context: dict[str, Any],
-        add: bool = False,
-        *args: Any,
-        **kwargs: Any,
-    ) -> HttpResponse:
-        form = context["adminform"].form
-        codes = {error.code for errors in form.errors.as_data().values() for error in errors}
-        if add and codes == {"unique"}:
-            typed = tuple(getattr(form.instance, name) for name in form.fields)
-            if typed in self.get_queryset(request).values_list(*form.fields):
-                self.message_user(request, _("“%s” has been added already.") % form.instance)
-                return self.response_post_save_add(request, form.instance)
-        return super().render_change_form(request, context, add, *args, **kwargs)
 
 
 class PositionForm(ChangesOnly, forms.ModelForm[PolicyPage]):

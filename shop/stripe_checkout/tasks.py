@@ -1,5 +1,6 @@
 import logging
 import time
+from threading import BoundedSemaphore
 from typing import Any
 
 import stripe
@@ -20,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 # Then the worker is free for other jobs, and the next run goes on.
 SECONDS_PER_RUN = 30
+# While Stripe hangs, the worker's other threads stay free for mail. `reconcile` does the rest.
+FOLLOWING_UP = BoundedSemaphore(2)
 
 
 @receiver(order_changed)
@@ -31,14 +34,18 @@ def follow_up_soon(event: OrderEvent, **ignored: Any) -> None:
 @shared_task(ignore_result=True)
 def follow_up(number: int) -> None:
     """Closes an order's payment page and sends its refunds, without waiting for `reconcile`."""
-    if not settings.STRIPE_SECRET_KEY:
+    if not settings.STRIPE_SECRET_KEY or not FOLLOWING_UP.acquire(blocking=False):
         return
-    for refund in refunding.unqueued().filter(order=number):
-        refunding.queue(refund)
-    for session in StripeSession.objects.filter(order=number, check_at__isnull=False):
-        _check(session)
-    for request in StripeRefund.objects.filter(session__order=number, check_at__lte=timezone.now()):
-        _check(request)
+    try:
+        for refund in refunding.unqueued().filter(order=number):
+            refunding.queue(refund)
+        for session in StripeSession.objects.filter(order=number, check_at__isnull=False):
+            _check(session)
+        due = StripeRefund.objects.filter(check_at__lte=timezone.now())
+        for request in due.filter(session__order=number):
+            _check(request)
+    finally:
+        FOLLOWING_UP.release()
 
 
 @shared_task(ignore_result=True)

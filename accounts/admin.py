@@ -8,10 +8,9 @@ from django.contrib import admin
 from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.forms import UserChangeForm
 from django.contrib.auth.models import Group
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 
 import accounts.reports.admin  # noqa: F401
@@ -19,7 +18,7 @@ from accounts import members, outbox
 from accounts.devices import signing_out
 from accounts.models import ApiToken, Mail, Member
 from accounts.reports import roles
-from core.admin import NoEditing, SavesChanges
+from core.admin import NoEditing, SavesChanges, require
 
 # A member's own page in the admin is the one place to change their address.
 admin.site.unregister(EmailAddress)
@@ -84,6 +83,8 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
 
     # These two pages can take an account over, so an open session is not enough for them.
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.has_view_or_change_permission(request) and not self.has_add_permission(request):
+            raise PermissionDenied
         view = reauthentication_required(super().changeform_view)
         try:
             response: HttpResponse = view(request, *args, **kwargs)
@@ -93,11 +94,12 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
             raise
         return response
 
-    @method_decorator(reauthentication_required)
     def user_change_password(
         self, request: HttpRequest, id: str, form_url: str = ""
     ) -> HttpResponse:
-        response = super().user_change_password(request, id, form_url)
+        require(request, "accounts.change_member")
+        view = reauthentication_required(super().user_change_password)
+        response: HttpResponse = view(request, id, form_url)
         if request.method == "POST" and response.status_code == HTTPStatus.FOUND:
             signing_out.after_new_password(Member.objects.get(pk=id))
         return response

@@ -27,7 +27,7 @@ FILLED_UNASKED = {
     *("django_content_type", "django_migrations"),
     *("analytics_countedpage", "analytics_missedsearch", "analytics_savedbatch", "analytics_tally"),
     *("analytics_build", "analytics_day", "analytics_part", "analytics_run", "analytics_source"),
-    *("messenger_bookmark", "shop_phrase", "shop_stripeeventcursor"),
+    *("messenger_bookmark", "shop_holdlock", "shop_phrase", "shop_stripeeventcursor"),
 }
 BROUGHT_IN = (*STORED, "analytics/imports", "analytics/logs/others")
 

@@ -104,7 +104,7 @@ def test_orders_and_messages_go_on_and_the_archive_adds_up(
         send(sender=ann, recipient=bob, text="Hello", key=str(number))
 
     monkeypatch.setattr(Snapshot, "_rows", after_more_writes)
-    writers = [lambda: repeat(lambda _: make_order({book: 2}), wrote[0])]
+    writers = [lambda: repeat(lambda _: make_order({book: 2}, member=ann), wrote[0])]
     writers.append(lambda: repeat(lambda n: message(n) if n < 20 else None, wrote[1]))
     assert race([back_up, *writers]) == [None] * 3
     rows, _files = unpack(path)

@@ -85,14 +85,15 @@ def a_message_sent_to_one_arrives_live_from_the_other(one, other, ann, bob):
 def test_two_web_nodes_and_two_workers_are_one_site(machines, ann, bob, tmp_path):
     web1, web2, work1, work2 = machines
     running = [{file.stem for file in machine.home.glob("run/*.pid")} for machine in machines]
-    assert running == [{"web"}, {"web"}, {"worker", "beat", "collector"}, {"worker"}]
+    workers = {"worker", "short-worker"}
+    assert running == [{"web"}, {"web"}, workers | {"beat", "collector"}, workers]
     members = bearer(ann), bearer(bob)
 
     a_book_imported_anywhere_is_found_with_its_cover(work2, [web1, web2])
     a_member_signs_up_on_one_and_is_known_on_the_other(web1, web2)
     a_message_sent_to_one_arrives_live_from_the_other(web1, web2, *members)
 
-    assert web2.run("doctor").stdout.count("is set up as this machine is") == 2
+    assert web2.run("doctor").stdout.count("is set up as this machine is") == 4
     astray = web2.run("doctor", BOOKHALL_SHARED="")
     assert astray.returncode == 1
     assert astray.stdout.count("in its shared folder, secret key") == 2

@@ -1,4 +1,3 @@
-from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -58,7 +57,11 @@ class EntryForm(ChangesOnly, forms.Form):
         label=_("Status"), choices=[("", _("None")), *Status.choices], required=False
     )
     rating = forms.TypedChoiceField(
-        label=_("Rating"), choices=RATING_CHOICES, coerce=Decimal, empty_value=None, required=False
+        label=_("Rating"),
+        choices=RATING_CHOICES,
+        coerce=forms.DecimalField().to_python,
+        empty_value=None,
+        required=False,
     )
     finished_on = forms.DateField(
         label=_("Finished on"), required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")

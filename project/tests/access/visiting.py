@@ -52,7 +52,7 @@ def is_api(address):
 
 def filled(value, world):
     if isinstance(value, dict):
-        return {name: filled(each, world) for name, each in value.items()}
+        return {filled(name, world): filled(each, world) for name, each in value.items()}
     return value.format_map(vars(world)) if isinstance(value, str) else value
 
 

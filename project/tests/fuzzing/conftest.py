@@ -48,8 +48,8 @@ def real(
             step(placed)
         return {"number": placed.number}
 
-    def group(name, founder=owner, others=(ann, bob)):
-        first = groups.start(founder, others, Draft("Hello", key=name))
+    def group(name, founder=owner, others=(ann, bob), title=""):
+        first = groups.start(founder, others, Draft("Hello", key=name), title=title)
         return {"pk": first.conversation_id, "seq": first.seq}
 
     def club(name, founder=owner):
@@ -99,6 +99,7 @@ def real(
         "/blocks|/bans|/people/.*/report": {"username": outcast.username},
         "/reviews/.*/report": review(make_member("critic")),
         "/messages/.*/report": group("rude", make_member("heckler"), (owner, bob)),
+        "/conversations/{pk}/report": group("named", make_member("namer"), (owner, bob), "Rude"),
         "/clubs/.*/report": club("Rival", make_member("rival")),
     }
     Cart.of_member(owner).add(book, 1)

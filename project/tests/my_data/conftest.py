@@ -6,6 +6,7 @@ from django.test import Client
 from accounts import members, outbox, tokens
 from accounts.reports import filing, profiles
 from accounts.reports.models import Reason
+from accounts.tests.people import reauthenticate
 from analytics import counting, taste
 from analytics.viewers import member_viewer
 from messenger import groups, sending
@@ -33,6 +34,7 @@ def zelda(make_member):
 def hers(zelda):
     client = Client(headers={"User-Agent": "zelda's browser"})
     client.post("/accounts/login/", {"login": "zelda", "password": PASSWORD})
+    reauthenticate(client, PASSWORD)
     return client
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from accounts import outbox
 from accounts.models import Mail
 from core.connection import redis
+from project.celery import app
 from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running
 from project.tests.sites import Site, eventually, external_servers
 
@@ -29,6 +30,11 @@ def the_worker_sends_mail():
     eventually(lambda: not Mail.objects.filter(sent_at=None).exists())
 
 
+def both_workers_answer():
+    with app.connection() as broker:  # A pooled one may be to the Redis that was killed.
+        eventually(lambda: len(app.control.ping(limit=2, connection=broker)) == 2)
+
+
 def kill_and_start(server, meanwhile=lambda: None):
     server.kill()
     try:
@@ -44,7 +50,7 @@ def test_everything_recovers_unaided(outside_site, redis_fault, make_book, setti
         return site.get(f"/api/v1/books?tags={tag}").json()["count"]
 
     def processes():
-        return [site.pid(name) for name in ("web", "worker", "beat", "collector")]
+        return [site.pid(name) for name in ("web", "worker", "short-worker", "beat", "collector")]
 
     first = processes()
     make_book("a", tags="sea")
@@ -53,6 +59,7 @@ def test_everything_recovers_unaided(outside_site, redis_fault, make_book, setti
     kill_and_start(PrivateRedis(settings.HOME), meanwhile=lambda: make_book("b", tags="sea"))
     eventually(lambda: found("sea") == 2)
     the_worker_sends_mail()
+    both_workers_answer()
 
     Mail.objects.update(sent_at=timezone.now() - 2 * outbox.KEPT_FOR)  # For the worker to delete.
     with transaction.atomic():  # The worker waits for this lock, and so is in the midst of a task.
@@ -60,8 +67,9 @@ def test_everything_recovers_unaided(outside_site, redis_fault, make_book, setti
         outbox.send_due.delay()
         eventually(lambda: redis().hlen("unacked"))
         kill_and_start(PrivateRedis(settings.HOME))
-        eventually(lambda: site.said.count("Connection to broker lost") >= 2)
+        eventually(lambda: site.said.count("Connection to broker lost") >= 4)
     the_worker_sends_mail()
+    both_workers_answer()
 
     with redis_fault.full():
         assert found("sea") == 2
@@ -74,8 +82,8 @@ def test_everything_recovers_unaided(outside_site, redis_fault, make_book, setti
     the_worker_sends_mail()
     assert processes() == first
 
-    os.kill(site.pid("worker"), signal.SIGKILL)
-    eventually(lambda: site.pid("worker") not in (*first, None))
+    os.kill(site.pid("short-worker"), signal.SIGKILL)
+    eventually(lambda: site.pid("short-worker") not in (*first, None))
     the_worker_sends_mail()
     assert drift() == []
     assert "Traceback" not in site.said

@@ -80,7 +80,7 @@ CATALOGUE = [
         add={"file": File("books.csv", b"title\nNew\n")},
         change={"cancel": ""},
     ),
-    STAFF("GET /admin/shop/bookimport/export/csv/"),
+    STAFF("GET POST /admin/shop/bookimport/export/csv/"),
     STAFF("GET /admin/shop/bookimport/{book_import}/remarks.csv"),
     STAFF("GET POST /admin/shop/book/epub/", EPUB),
     STAFF("GET POST /admin/shop/book/{other_book}/epub/", EPUB),
@@ -118,7 +118,7 @@ SHOP = [
 DESK = [
     STAFF(f"GET {ORDERS}/"),
     action("shop/order", "mark_ready", "{order}"),
-    action("shop/order", "cancel_unpaid", "{order}"),
+    action("shop/order", "cancel_unpaid", "{order}", up_to="{order}"),
     NOBODY(f"GET POST {ORDERS}/add/"),
     STAFF(f"GET {ORDERS}/slips/"),
     STAFF(f"GET {ORDERS}/sales/"),

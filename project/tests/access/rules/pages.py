@@ -19,8 +19,9 @@ from project.tests.access.audiences import (
 )
 from project.tests.access.visiting import File
 from project.tests.browsing import PASSWORD
+from shop.cart.cart import Cart
 from shop.orders.models import Order
-from social.libraries.models import LibraryImport, Stage
+from social.libraries.models import LibraryImport, LibraryRow, Stage
 from social.tests.libraries.files import goodreads
 
 EXPORT = File("mine.csv", goodreads("Emma").encode())
@@ -37,6 +38,16 @@ def an_unclaimed_site(world):
 
 def no_open_orders(world):
     Order.objects.update(member=None)
+
+
+def an_empty_cart(world):
+    redis().unlink(Cart.of_member(world.members["owner"]).key)
+
+
+def a_second_review(world):
+    LibraryRow.objects.filter(pk=world.row).update(
+        state="chosen", chosen=world.book, review="Again."
+    )
 
 
 def with_two_factor(world):
@@ -128,13 +139,14 @@ BUYING = [
     EACH_MEMBER("POST /cart/unsave/b/"),
     EACH_VISITOR("GET POST /checkout/", {"phone": "1"}),
     EACH_VISITOR("GET POST /checkout/review/"),
-    EACH_VISITOR("POST /cart/update/"),
-    ANYONE("GET POST /orders/find/", {"email": "nobody@example.org"}),
+    EACH_VISITOR("POST /cart/update/", {"copies-{book}": "3"}),
+    ANYONE("GET /orders/find/"),
+    ANYONE("POST /orders/find/", {"email": "buyer@example.org"}, answers=302),
     MEMBERS("GET /orders/"),
     OWNER("GET /orders/{order}/"),
     OWNER("GET /orders/{order}/?key=wrong"),
     OWNER("POST /orders/{order}/cancel/"),
-    OWNER("POST /orders/{order}/again/"),
+    OWNER("POST /orders/{order}/again/", given=an_empty_cart),
     OWNER("GET /orders/{order}/pay/", answers=302),
     EACH_VISITOR("GET /orders/{order}/return/{return_token}/", answers=302),
     NOBODY("GET /orders/{order}/return/wrong/"),
@@ -181,7 +193,7 @@ SHELVES = [
     MEMBERS("POST /shelves/new/", {"name": "New"}),
     OWNER("POST /shelves/{shelf}/", {"name": "New"}),
     EACH_MEMBER("POST /shelves/{shelf}/", {"delete": ""}),
-    OWNER("POST /shelves/{shelf}/audience/", {"audience": "everyone"}),
+    OWNER("POST /shelves/{shelf}/audience/", {"audience": "followers", "every_book": "on"}),
     EACH_MEMBER("GET POST /books/a/shelve/", {"text": "Rewritten."}),
     EACH_MEMBER("POST /books/a/mark/", {"status": "reading"}),
     ANYONE("GET /books/a/reviews/"),
@@ -202,7 +214,7 @@ SHELVES = [
     EACH_MEMBER("POST /shelves/import/discard/"),
     MEMBERS("GET /shelves/import/rows/"),
     OWNER("GET /shelves/import/rows/{row}/"),
-    EACH_MEMBER("POST /shelves/import/rows/{row}/review/"),
+    EACH_MEMBER("POST /shelves/import/rows/{row}/review/", given=a_second_review),
     EACH_MEMBER("POST /shelves/import/rows/{row}/choose/", {"sku": "b"}),
     EACH_MEMBER("POST /shelves/import/rows/{row}/none/"),
     EACH_MEMBER("POST /shelves/import/rows/{row}/discard/"),

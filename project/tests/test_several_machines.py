@@ -96,7 +96,7 @@ def test_two_web_nodes_and_two_workers_are_one_site(machines, ann, bob, tmp_path
     assert web2.run("doctor").stdout.count("is set up as this machine is") == 4
     astray = web2.run("doctor", BOOKHALL_SHARED="")
     assert astray.returncode == 1
-    assert astray.stdout.count("in its shared folder, secret key") == 2
+    assert astray.stdout.count("in its shared folder, secret key") == 4
 
     for web in (web1, web2):
         web.get("/tags/?utm_source=counted")

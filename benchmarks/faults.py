@@ -23,7 +23,7 @@ from benchmarks.message_faults import FaultRun
 from benchmarks.running_site import BOOKHALL, RunningSite, make_members, running_site
 from benchmarks.visitors import SERVER_ERRORS, Browser, Program, SignedOut, Visitor
 
-VICTIMS = ("web", "worker", "beat", "collector", "redis", "mysql", "up")
+VICTIMS = ("web", "worker", "short-worker", "beat", "collector", "redis", "mysql", "up")
 STOCK = {"plenty": 1_000_000, "scarce": 3}
 PAGES = ("/", "/books/?tags=sea", "/books/?q=plenty", "/books/scarce/", "/ranking/", "/people/")
 MUST_HAPPEN = ("pages", "orders placed", "orders cancelled", "messages")

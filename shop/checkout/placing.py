@@ -136,8 +136,9 @@ def _save(
         choices.payment == Payment.IN_PERSON and choices.delivery == Delivery.PICKUP
     )
     is_paid_online = choices.payment == Payment.STRIPE and bool(bill.total)
+    buyer = member or guests.owner_of(choices.email)
     order = Order.objects.create(
-        member=member or guests.owner_of(choices.email),
+        member=buyer,
         placed_from=placed_from,
         key_digest=key_digest,
         checkout_id=checkout_id,
@@ -160,4 +161,5 @@ def _save(
         line.order = order
     OrderLine.objects.bulk_create(bill.lines)
     order.refresh_from_db()  # Amounts then read the same now as ever after.
+    order.member = buyer  # Not read again: SQLite refuses a deleted one only at the commit.
     return order

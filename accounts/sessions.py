@@ -17,7 +17,7 @@ from redis import RedisError
 
 from accounts.devices import index
 from accounts.devices.ended import end_for_good
-from accounts.devices.index import SESSION as SESSION
+from accounts.devices.index import SESSION
 from accounts.requests import signed_in
 from core.connection import redis
 

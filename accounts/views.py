@@ -15,7 +15,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from accounts import email_addresses, mail, members, outbox, owner
-from accounts.devices import views as devices
 from accounts.forms import ChangeEmailForm, ProfileForm, SignupForm
 from accounts.models import Member
 from accounts.requests import MemberRequest
@@ -23,10 +22,6 @@ from accounts.two_factor import services as two_factor
 from core.errors import Forbidden
 from core.pages import refusals_on, refused_with, showing_refusals
 from core.ratelimit import RateLimited
-
-# Programs import these two from here.
-issue_token, revoke_token = devices.issue_token, devices.revoke_token
-
 
 # The longer of the two windows of "login_failed" in ACCOUNT_RATE_LIMITS.
 LOCKED_OUT_SECONDS = 300

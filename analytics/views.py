@@ -1,11 +1,8 @@
-from functools import partial
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from accounts.sessions import public_page
 from analytics import standings
-from analytics.staff_pages import staff_page
 from analytics.standings import Period
 from analytics.traffic.models import Day
 from core.errors import Invalid
@@ -14,9 +11,6 @@ from shop.search.finding import find
 
 PLACES = 30
 OFFERED_TAGS = 10
-
-# Programs import the first report from here.
-overview = partial(staff_page("analytics.reports.views.show"), name="overview")
 
 
 @public_page

@@ -133,7 +133,7 @@ class Run:
                     self.ledger.cancelled.add(number)
 
     def sabotage(self) -> None:
-        from accounts.sessions import SESSION
+        from accounts.devices.index import SESSION
         from benchmarks import fault_audit
         from core.connection import redis
         from shop.storefront.details import DETAILS

@@ -34,7 +34,7 @@ class Busy(Exception):
 
 
 class Threads:
-    def __init__(self, application: Any, count: int, max_waiting: int = 256) -> None:
+    def __init__(self, application: Any, count: int, max_waiting: int) -> None:
         self.application = application
         self.count = count
         self.max_waiting = max_waiting

@@ -10,6 +10,5 @@ MODERATORS = "Moderator"
 MODERATOR = Role(MODERATORS, "accounts", [MODERATE])
 post_migrate.connect(MODERATOR.set_up)
 
-moderators = MODERATOR.group
 appoint_moderator = MODERATOR.appoint
 dismiss_moderator = MODERATOR.dismiss

@@ -10,8 +10,9 @@ from django.http import HttpRequest
 from redis import RedisError
 
 from accounts import scopes, tokens
+from accounts.devices.index import SESSION
 from accounts.models import Member
-from accounts.sessions import SESSION, SessionStore
+from accounts.sessions import SessionStore
 from core.connection import redis
 from core.text import digest
 from messenger import seats

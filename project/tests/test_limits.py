@@ -54,7 +54,7 @@ def requests():
         "Time to take 256 KiB of an answer": of("project.threads", "CHUNK_SECONDS"),
         "A page's wait for one MySQL statement": [environment.mysql({})["OPTIONS"]["read_timeout"]],
         "Requests waiting in each web process": [
-            default("project.threads:Threads", "max_waiting"),
+            default("project.gateway:Gateway", "max_waiting"),
             *of("project.threads", "ORDINARY_LOAD BACKLOG_SECONDS LONGEST_WAIT_SECONDS"),
         ],
         "The `offset` of a list in the API": [window["properties"]["offset"]["maximum"]],

@@ -29,7 +29,7 @@ class DeskOrderOut(OrderOut):
     charged_back: Amount = Field(description="What the buyer's bank took back.")
 
     @staticmethod
-    def resolve_pay_url(order: Order, context: object = None) -> None:
+    def resolve_pay_url(order: Order, context: object) -> None:
         """That link holds the buyer's key."""
 
 

@@ -3,11 +3,8 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from core.admin import admin_page
 from core.pages import redirect_back
 from shop.orders.models import Order
-
-desk_page = admin_page  # Its earlier name.
 
 
 def back_to(request: HttpRequest, order: Order) -> HttpResponse:

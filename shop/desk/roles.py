@@ -3,7 +3,6 @@
 from django.db.models.signals import post_migrate
 
 from accounts.roles import Role
-from core.admin import require as require  # Programs import it from here.
 
 SEE_ORDERS = "shop.view_order"
 HANDLE_ORDERS = "shop.change_order"
@@ -17,6 +16,5 @@ ASSISTANTS_MAY = [SEE_ORDERS, HANDLE_ORDERS, REFUND, SETTLE_REFUNDS]
 ASSISTANT = Role(ASSISTANTS, "shop", ASSISTANTS_MAY)
 post_migrate.connect(ASSISTANT.set_up)
 
-assistants = ASSISTANT.group
 appoint_assistant = ASSISTANT.appoint
 dismiss_assistant = ASSISTANT.dismiss

@@ -51,10 +51,9 @@ class OrderOut(Schema):
     is_test: bool
 
     @staticmethod
-    def resolve_pay_url(order: Order, context: dict[str, TokenRequest] | None = None) -> str | None:
+    def resolve_pay_url(order: Order, context: dict[str, TokenRequest]) -> str | None:
         """The link holds the order's key, with which the order can also be cancelled."""
-        held = context["request"].auth.token_scopes if context else scopes.ALL
-        may_write = scopes.allow(held, "shop:write")
+        may_write = scopes.allow(context["request"].auth.token_scopes, "shop:write")
         return absolute(order.pay_url) if order.pay_url and may_write else None
 
 

@@ -88,10 +88,6 @@ def schedule(chapter: Chapter, publish_at: datetime | None) -> Chapter:
     return chapter
 
 
-def unpublish(chapter: Chapter) -> Chapter:
-    return schedule(chapter, None)
-
-
 @atomic_write
 def move_chapter(chapter: Chapter, position: int) -> Chapter:
     """A position past either end means that end."""

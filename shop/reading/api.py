@@ -52,9 +52,6 @@ class ReadingPlaceOut(Schema):
     finished_at: datetime | None
 
 
-PlaceOut = ReadingPlaceOut  # Its earlier name, which the ranking has in the reference.
-
-
 def _described(chapter: Chapter) -> dict[str, Any]:
     return {
         "number": chapter.number,

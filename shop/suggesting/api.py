@@ -22,10 +22,6 @@ class CompletionList(Schema):
     items: list[CompletionOut]
 
 
-# Their earlier names, which suggested people have in the reference.
-SuggestionOut, SuggestionList = CompletionOut, CompletionList
-
-
 class SearchOut(Schema):
     text: str
     searched_at: datetime

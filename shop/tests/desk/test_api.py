@@ -29,7 +29,7 @@ def test_an_order_is_made_ready_and_collected(api, assistant, make_order, kim):
 def test_cancelling_a_paid_order_needs_the_permission_to_refund(api, assistant, paid, kim):
     cancel = "POST", f"/desk/orders/{paid.number}/cancel", {"reason": "Damaged"}
     refund = Permission.objects.get(codename="add_refund")
-    roles.assistants().permissions.remove(refund)
+    roles.ASSISTANT.group().permissions.remove(refund)
     assert api(assistant)(*cancel).status_code == 403
     assistant.user_permissions.add(refund)
     assert api(assistant)(*cancel).json()["status"] == "cancelled"
@@ -38,7 +38,7 @@ def test_cancelling_a_paid_order_needs_the_permission_to_refund(api, assistant, 
 
 
 def test_the_desk_needs_both_staff_status_and_the_permission(api, ann, bob, unpaid):
-    ann.groups.add(roles.assistants())
+    ann.groups.add(roles.ASSISTANT.group())
     bob.is_staff = True
     bob.save()
     order = f"/desk/orders/{unpaid.number}"

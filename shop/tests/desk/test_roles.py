@@ -91,6 +91,6 @@ def test_the_owner_appoints_and_dismisses_an_assistant(staff_client, client, ann
 
 
 def test_choosing_the_group_on_a_members_page_is_enough(staff_client, ann):
-    form = {"username": "ann", "is_active": "on", "groups": roles.assistants().pk}
+    form = {"username": "ann", "is_active": "on", "groups": roles.ASSISTANT.group().pk}
     staff_client.post(f"{MEMBERS}{ann.pk}/change/", form)
     assert fresh(ann).is_staff

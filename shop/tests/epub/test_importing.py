@@ -15,7 +15,7 @@ from core.errors import Invalid
 from shop.catalogue.files import set_ebook
 from shop.library.copies import copies_of
 from shop.models import Book, Chapter, Illustration
-from shop.publishing.editing import add_chapter, schedule, unpublish
+from shop.publishing.editing import add_chapter, schedule
 from shop.publishing.writing import edit_chapter
 from shop.tests.epub.making import METADATA, PROSE, epub, png
 
@@ -127,7 +127,7 @@ def test_a_corrected_file_updates_chapters_in_place(load):
 
 def test_a_correction_that_divides_a_withheld_chapter_publishes_none_of_it(load):
     load(epub(PAGES))
-    unpublish(Chapter.objects.get(title="Three"))
+    schedule(Chapter.objects.get(title="Three"), None)
     imported = load(epub(PAGES | {"four": "<h1>Three, continued</h1><p>The ending</p>"}))
     assert [each.state for each in Chapter.objects.all()] == ["published"] * 2 + ["draft"] * 2
     assert imported.remarks == [
@@ -137,7 +137,7 @@ def test_a_correction_that_divides_a_withheld_chapter_publishes_none_of_it(load)
 
 def test_buyers_get_a_corrected_file_once_its_withheld_chapter_is_out(load):
     book = load(epub(PAGES)).edition.pk
-    third = unpublish(Chapter.objects.get(title="Three"))
+    third = schedule(Chapter.objects.get(title="Three"), None)
     load(epub(PAGES | {"one": "<h1>One</h1><p>Mended</p>"}))
     assert not copies_of([book])[book].gives_file
     schedule(third, timezone.now())
@@ -237,7 +237,7 @@ def test_buyers_keep_a_pdf_when_an_epub_is_imported(load, make_book, buy_ebook, 
     set_ebook(book := make_book("a", ebook_price=4), ContentFile(b"%PDF-1.7 bought"))
     buy_ebook(ann, book)
     load(epub(PAGES), sku="a")
-    unpublish(Chapter.objects.last())
+    schedule(Chapter.objects.last(), None)
     (item,) = api(ann)("GET", "/library").json()["items"]
     assert [file["kind"] for file in item["downloads"]] == ["EPUB", "PDF"]
     assert api(ann)("GET", "/library/a/download?original=true").getvalue() == b"%PDF-1.7 bought"
@@ -282,7 +282,7 @@ def test_a_corrected_free_chapter_stays_free_and_a_title_given_here_stays(load):
 
 def test_a_withheld_chapter_is_not_published_by_joining_it_to_another(load):
     load(epub({"a": f"<h1>I</h1>{story('I')}", "b": f"<h1>II</h1>{story('II')}"}))
-    unpublish(Chapter.objects.last())
+    schedule(Chapter.objects.last(), None)
     with pytest.raises(Invalid, match="“I” is published"):
         load(epub({"a": f"<h1>I</h1>{story('I')}{story('II')}"}))
     assert [each.state for each in Chapter.objects.all()] == ["published", "draft"]

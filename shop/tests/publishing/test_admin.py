@@ -208,7 +208,7 @@ def test_back_to_write_the_next_chapter_replaces_none(blank, send, staff_client)
 def test_an_older_tab_does_not_publish_a_withdrawn_chapter(draft, send, staff_client):
     editing.schedule(draft, timezone.now())
     opened = staff_client.get(editor(draft))
-    editing.unpublish(draft)
+    editing.schedule(draft, None)
     send(send(opened, markdown="Mended.", save="stay"), save="stay")
     assert Chapter.objects.values_list("markdown", "publish_at").get() == ("Mended.", None)
 

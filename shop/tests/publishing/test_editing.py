@@ -65,7 +65,7 @@ def test_buyers_are_not_left_with_nothing(make_edition, buy_ebook, ann):
     ("change", "matches"),
     [
         (edit, True),
-        (editing.unpublish, True),
+        (lambda chapter: editing.schedule(chapter, None), True),
         (partial(editing.move_chapter, position=1), True),
         (lambda c: editing.set_options(c.edition.book, free_chapters=2, is_serial=True), True),
         (partial(edit, title="Other"), False),

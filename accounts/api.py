@@ -2,14 +2,14 @@ from datetime import date
 from typing import Any
 
 from django.conf import settings
-from ninja import Field, Router, Schema
+from ninja import Field, Schema
 
 from accounts import api_usage, members
 from accounts.models import Member
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import Flag
 
-router = Router(tags=["account"])
+router = ScopedRouter("account", tags=["account"])
 
 
 class MemberOut(Schema):

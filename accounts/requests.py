@@ -4,6 +4,7 @@ from django.contrib.auth.middleware import get_user
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 from django.utils.translation import gettext as _
+from ninja import Router
 from ninja.errors import AuthenticationError
 from ninja.security import HttpBearer
 
@@ -46,6 +47,10 @@ def require_staff(member: Member, *permissions: str) -> None:
 
 
 class TokenAuth(HttpBearer):
+    def __init__(self, area: str) -> None:
+        super().__init__()
+        self.area = area
+
     def __call__(self, request: HttpRequest) -> Member | None:
         member: Member | None = super().__call__(request)
         if member is None:  # No token was sent.
@@ -58,7 +63,7 @@ class TokenAuth(HttpBearer):
             api_limits.count_bad_token(request)
             raise AuthenticationError
         api_limits.count_member(request, member)
-        scopes.require(member.token_scopes, scopes.needed_by(request))
+        scopes.require(member.token_scopes, scopes.needed(self.area, request.method))
         return member
 
 
@@ -66,5 +71,11 @@ def as_guest(request: HttpRequest) -> str:
     return "guest"
 
 
-# For routes that need no token. One that is sent must still be good, and is counted.
-TOKEN_OPTIONAL = [TokenAuth(), as_guest]
+class ScopedRouter(Router):
+    """Its routes need a token that may read, or write, in `area`: one of `scopes.AREAS`."""
+
+    def __init__(self, area: str, *, tags: list[str], is_public: bool = False) -> None:
+        self.token_required = TokenAuth(area)
+        # For a route that needs no token. One that is sent must still be good, and is counted.
+        self.token_optional = [self.token_required, as_guest]
+        super().__init__(tags=tags, auth=self.token_optional if is_public else self.token_required)

@@ -1,10 +1,7 @@
-"""What a token may do. A route needs no entry here: its package and its method give its scope."""
+"""What a token may do. A route's scope comes from its router's area and its method."""
 
-from collections.abc import Callable, Iterable
-from functools import cache
-from inspect import getclosurevars
+from collections.abc import Iterable
 
-from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -18,8 +15,6 @@ AREAS = {
     "messages": gettext_lazy("Messages, clubs and subscriptions"),
     "account": gettext_lazy("Profile, devices and tokens"),
 }
-# Any other package is "account".
-AREA_OF_PACKAGE = {"shop": "shop", "analytics": "shop", "social": "social", "messenger": "messages"}
 NAMES = [ALL, READ, *(f"{area}:{level}" for area in AREAS for level in (READ, WRITE)), STAFF]
 
 
@@ -43,19 +38,5 @@ def require(held: str, needed: str) -> None:
         raise Forbidden(_("This token lacks the scope %(scope)s.") % {"scope": needed})
 
 
-def needed_by(request: HttpRequest) -> str:
-    """For a call to the API."""
-    assert request.resolver_match
-    return _needed_on(request.resolver_match.func, request.method)
-
-
-def needed_for(view: Callable[..., object], method: str) -> str:
-    area = AREA_OF_PACKAGE.get(view.__module__.partition(".")[0], "account")
+def needed(area: str, method: str | None) -> str:
     return f"{area}:{READ if method in ('GET', 'HEAD') else WRITE}"
-
-
-@cache
-def _needed_on(route: Callable[..., object], method: str) -> str:
-    # Ninja does not tell an authenticator which operation it guards.
-    operations = getclosurevars(route).nonlocals["self"].operations
-    return needed_for(next(each.view_func for each in operations if method in each.methods), method)

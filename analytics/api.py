@@ -3,9 +3,9 @@ from datetime import date
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Schema
 
-from accounts.requests import TOKEN_OPTIONAL, TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from analytics import counting, standings
 from analytics.standings import Period
 from analytics.viewers import viewer_and_network
@@ -15,7 +15,7 @@ from shop.models import Book
 from shop.search.api import Tags
 from shop.search.finding import find
 
-router = Router(tags=["analytics"])
+router = ScopedRouter("shop", tags=["analytics"])
 
 
 class CountedOut(Schema):
@@ -44,7 +44,7 @@ def count_view(request: TokenRequest, sku: str) -> dict[str, bool]:
     return {"counted": counting.count_view(book, *viewer_and_network(request, request.auth))}
 
 
-@router.get("/ranking", response=RankingOut, auth=TOKEN_OPTIONAL)
+@router.get("/ranking", response=RankingOut, auth=router.token_optional)
 def get_ranking(
     request: HttpRequest, window: Query[Window], period: Period | None = None, tags: Tags = ""
 ) -> standings.Standings:

@@ -1,10 +1,10 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from ninja import Field, Path, Query, Router, Schema, Status
+from ninja import Field, Path, Query, Schema, Status
 
 from accounts.members import active_member
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import DONE, Flag, Whole
 from core.paging import Window
 from messenger import conversations, deleting, groups, history, seats, sending, unread
@@ -12,7 +12,7 @@ from messenger.drafts import MAX_LENGTH, Draft
 from messenger.inbox.items import described
 from messenger.models import Conversation, Seat
 
-router = Router(tags=["messages"])
+router = ScopedRouter("messages", tags=["messages"])
 
 MAX_NUMBER = 2**53
 Number = Annotated[int, Path(ge=0, le=MAX_NUMBER)]

@@ -38,7 +38,6 @@ import social.recommending.api
 import social.reviews.api
 import social.shelves.api
 from accounts.api_limits import with_limit_headers
-from accounts.requests import TokenAuth
 from core.errors import Invalid, Refusal
 from core.pages import refused_with
 from project.api_reference import DESCRIPTION, EMPTY_BODIES, Reference
@@ -75,7 +74,7 @@ api = Api(
     version="1",
     description=DESCRIPTION,
     urls_namespace="api",
-    auth=TokenAuth(),
+    auth=lambda request: None,  # A route is closed to all until a `ScopedRouter` holds it.
     parser=ObjectParser(),
     docs=Swagger({"defaultModelsExpandDepth": -1, "validatorUrl": None}),
 )

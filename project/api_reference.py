@@ -9,7 +9,7 @@ from ninja.operation import Operation
 
 from accounts import scopes
 from accounts.api_limits import LIMIT, REMAINING, RESET
-from accounts.requests import as_guest
+from accounts.requests import TokenAuth, as_guest
 
 Part = dict[Any, Any]
 
@@ -73,7 +73,8 @@ class Reference(OpenAPISchema):
     def operation_details(self, operation: Operation) -> Part:
         details = super().operation_details(operation)
         details["summary"] = details["summary"].capitalize()
-        scope = scopes.needed_for(operation.view_func, operation.methods[0])
+        token = next(auth for auth in operation.auth_callbacks if isinstance(auth, TokenAuth))
+        scope = scopes.needed(token.area, operation.methods[0])
         details["description"] = f"{details.get('description', '')}\n\nScope: `{scope}`".strip()
         if as_guest in operation.auth_callbacks:
             details["security"].append({})

@@ -1,18 +1,18 @@
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
 from accounts.api import MemberOut
 from accounts.members import active_member
 from accounts.models import Member
-from accounts.requests import TOKEN_OPTIONAL, TokenRequest, viewer_of
+from accounts.requests import ScopedRouter, TokenRequest, viewer_of
 from core.api_values import DONE
 from core.paging import Window
 from social import circles, graph, suggestions
 from social.shelves.browsing import owner_for
 
-router = Router(tags=["people"])
+router = ScopedRouter("social", tags=["people"])
 
 
 class PersonOut(Schema):
@@ -51,7 +51,7 @@ def _circle(request: TokenRequest, circle: str, window: Window) -> dict[str, Any
     return {"items": [{"username": p.username, "name": p.name, "weight": w} for p, w in found]}
 
 
-@router.get("/people/{username}", response=MemberOut, auth=TOKEN_OPTIONAL)
+@router.get("/people/{username}", response=MemberOut, auth=router.token_optional)
 def get_profile(request: HttpRequest, username: str) -> Member:
     viewer = viewer_of(request)
     member = owner_for(viewer, username)

@@ -4,17 +4,17 @@ from datetime import datetime
 from typing import Any
 
 from django.utils.translation import gettext as _
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
 from accounts import tokens
 from accounts.devices import signing_out
 from accounts.models import ApiToken
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import DONE
 from core.errors import Conflict
 from core.paging import Window
 
-router = Router(tags=["account"])
+router = ScopedRouter("account", tags=["account"])
 
 
 class SessionOut(Schema):

@@ -1,6 +1,7 @@
 import re
 from datetime import timedelta
 from io import StringIO
+from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -49,12 +50,15 @@ def test_a_token_does_what_its_scopes_say(ann, bob, make_book, using, held, allo
         assert scope in answers[scope].json()["detail"]
 
 
-def test_every_route_asks_for_a_scope(ann, using):
-    call = using(tokens.issue(ann, scopes=["staff"]))
+def test_every_route_asks_for_the_scope_that_is_listed_for_it(ann, using):
+    call, asked = using(tokens.issue(ann, scopes=["staff"])), set()
     for path, methods in call("GET", "/openapi.json").json()["paths"].items():
-        for method in methods:
-            answer = call(method.upper(), re.sub(r"\{\w+\}", "1", path.removeprefix("/api/v1")))
-            assert "lacks the scope" in answer.json()["detail"], (method, path)
+        route = path.removeprefix("/api/v1")
+        for method in map(str.upper, methods):
+            said = call(method, re.sub(r"\{\w+\}", "1", route)).json()["detail"]
+            asked.add((said.removeprefix("This token lacks the scope ").rstrip("."), method, route))
+    listed = Path(__file__).with_name("route_scopes.txt").read_text().splitlines()
+    assert asked == {tuple(line.split()) for line in listed}
 
 
 def test_an_owners_token_is_not_staff_unless_it_says_so(make_member, using):

@@ -4,14 +4,14 @@ from typing import Any, Literal
 
 from django.http import Http404
 from django.utils.translation import gettext as _
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Schema
 
-from accounts.requests import TokenRequest, require_staff
+from accounts.requests import ScopedRouter, TokenRequest, require_staff
 from analytics.staff_pages import MAY_READ
 from core.errors import Invalid
 from core.paging import Window
 
-router = Router(tags=["analytics"])
+router = ScopedRouter("shop", tags=["analytics"])
 
 Name = Literal[
     "overview",

@@ -2,15 +2,15 @@ from typing import Any
 
 from django.http import Http404
 from django.utils.translation import gettext as _
-from ninja import Router, Status
+from ninja import Status
 
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import DONE
 from messenger.about_orders import staffing, writing
 from messenger.api import ConversationOut, DraftIn, MessageOut, Number, UptoIn, get_conversation
 from messenger.inbox.items import described
 
-router = Router(tags=["messages"])
+router = ScopedRouter("messages", tags=["messages"])
 
 
 @router.post("/orders/{int:number}/messages", response={201: MessageOut})

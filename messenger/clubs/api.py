@@ -3,10 +3,10 @@
 from typing import Any, Literal
 
 from django.http import HttpRequest
-from ninja import Query, Router, Status
+from ninja import Query, Status
 
 from accounts.members import active_member
-from accounts.requests import TOKEN_OPTIONAL, TokenRequest, viewer_of
+from accounts.requests import ScopedRouter, TokenRequest, viewer_of
 from core.api_values import DONE
 from core.paging import Window
 from messenger.api import MessageList, Number
@@ -15,13 +15,13 @@ from messenger.clubs.models import Club
 from messenger.clubs.viewing import Sight
 from messenger.inbox.items import described
 
-router = Router(tags=["book clubs"])
+router = ScopedRouter("messages", tags=["book clubs"])
 
 RECENT_POSTS = 50
 NOTHING = {204: None}
 
 
-@router.get("/clubs", response=schemas.ClubList, auth=TOKEN_OPTIONAL)
+@router.get("/clubs", response=schemas.ClubList, auth=router.token_optional)
 def list_clubs(request: HttpRequest, search: Query[schemas.Search]) -> dict[str, Any]:
     """Your own first."""
     clubs = directory.find(viewer_of(request), search.q, search.sort, book=search.book)
@@ -34,7 +34,7 @@ def found_club(request: TokenRequest, body: schemas.ClubIn) -> Status[Club]:
     return Status(201, founding.found(request.auth, **body.model_dump()))
 
 
-@router.get("/clubs/{int:pk}", response=schemas.ClubOut, auth=TOKEN_OPTIONAL)
+@router.get("/clubs/{int:pk}", response=schemas.ClubOut, auth=router.token_optional)
 def get_club(request: HttpRequest, pk: Number) -> Club:
     return directory.get(pk)
 
@@ -53,7 +53,7 @@ def close_club(request: TokenRequest, pk: Number) -> Status[None]:
     return DONE
 
 
-@router.get("/clubs/{int:pk}/posts", response=MessageList, auth=TOKEN_OPTIONAL)
+@router.get("/clubs/{int:pk}/posts", response=MessageList, auth=router.token_optional)
 def list_recent_posts(request: HttpRequest, pk: Number) -> dict[str, Any]:
     """The latest posts, oldest first. 403 outside a private club."""
     posts = Sight(viewer_of(request), pk).recent_posts(RECENT_POSTS)
@@ -84,7 +84,7 @@ def leave_club(request: TokenRequest, pk: Number) -> Status[None]:
     return DONE
 
 
-@router.get("/clubs/{int:pk}/members", response=schemas.ClubMemberList, auth=TOKEN_OPTIONAL)
+@router.get("/clubs/{int:pk}/members", response=schemas.ClubMemberList, auth=router.token_optional)
 def list_club_members(
     request: HttpRequest,
     pk: Number,

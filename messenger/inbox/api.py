@@ -1,16 +1,16 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
 from accounts.models import Member
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import DONE
 from messenger import seats, unread
 from messenger.api import Cursor, UptoIn
 from messenger.inbox import deliveries, items
 
-router = Router(tags=["messages"])
+router = ScopedRouter("messages", tags=["messages"])
 
 
 class DeliveryOut(Schema):

@@ -1,16 +1,16 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import DONE
 from core.paging import Window
 from messenger import unread
 from messenger.api import UptoIn
 from messenger.notices import notifying
 
-router = Router(tags=["messages"])
+router = ScopedRouter("messages", tags=["messages"])
 
 
 class NoticeOut(Schema):

@@ -1,13 +1,13 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
 from accounts.members import active_member
 from accounts.reports import filing, profiles
 from accounts.reports.kinds import Subject
 from accounts.reports.models import Outcome, Reason, Report
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import Flag
 from core.paging import Window
 from messenger.api import Number
@@ -18,7 +18,7 @@ from messenger.safety import reach, reporting
 from social.reviews import listing
 from social.reviews import reporting as review_reporting
 
-router = Router(tags=["safety"])
+router = ScopedRouter("messages", tags=["safety"])
 
 
 class PreferencesIn(Schema):

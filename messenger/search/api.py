@@ -1,14 +1,14 @@
 from typing import Any
 
-from ninja import Query, Router
+from ninja import Query
 
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.paging import Window
 from messenger.api import MessageList
 from messenger.inbox.items import described
 from messenger.search.finding import messages_matching
 
-router = Router(tags=["messages"])
+router = ScopedRouter("messages", tags=["messages"])
 
 
 @router.get("/messages/search", response=MessageList)

@@ -1,9 +1,9 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import DONE, Flag
 from core.paging import Window
 from messenger.api import Number
@@ -12,7 +12,7 @@ from messenger.serials.feeds import feed_path
 from messenger.serials.models import Subscription
 from messenger.serials.subscribing import author_for, book_for
 
-router = Router(tags=["reading"])
+router = ScopedRouter("messages", tags=["reading"])
 
 
 class SubscriptionIn(Schema):

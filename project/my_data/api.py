@@ -1,11 +1,10 @@
 from django.http import StreamingHttpResponse
-from ninja import Router
 
 from accounts import scopes
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from project.my_data import exporting
 
-router = Router(tags=["account"])
+router = ScopedRouter("account", tags=["account"])
 
 ARCHIVE = {"application/zip": {"schema": {"type": "string", "format": "binary"}}}
 

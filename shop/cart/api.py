@@ -1,16 +1,16 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Field, Router, Schema
+from ninja import Field, Schema
 
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from shop.cart.cart import MAX_QUANTITY, Cart, total
 from shop.cart.ebooks import mark_repeats
 from shop.catalogue.models import Book, Format
 from shop.orders.api import Amount
 from shop.storefront import details
 
-router = Router(tags=["cart and orders"])
+router = ScopedRouter("shop", tags=["cart and orders"])
 
 
 class QuantityIn(Schema):

@@ -3,15 +3,15 @@ from typing import Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema
+from ninja import Schema
 
-from accounts.requests import TOKEN_OPTIONAL
+from accounts.requests import ScopedRouter
 from shop.catalogue.models import Book, BookQuerySet
 from shop.storefront import details
 from shop.storefront.links import site_address
 from shop.storefront.money import rounded
 
-router = Router(tags=["catalogue"], auth=TOKEN_OPTIONAL)
+router = ScopedRouter("shop", tags=["catalogue"], is_public=True)
 
 
 class BookOut(Schema):

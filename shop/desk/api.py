@@ -4,9 +4,9 @@ from enum import StrEnum
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Schema
 
-from accounts.requests import TokenRequest, require_staff
+from accounts.requests import ScopedRouter, TokenRequest, require_staff
 from core.paging import Window
 from shop.desk import roles, steps
 from shop.desk.queues import QUEUES
@@ -14,7 +14,7 @@ from shop.orders import fulfilment
 from shop.orders.api import Amount, OrderOut
 from shop.orders.models import Order
 
-router = Router(tags=["order desk"])
+router = ScopedRouter("shop", tags=["order desk"])
 
 Queue = StrEnum("Queue", {name: name for name in QUEUES})  # type: ignore[misc]
 

@@ -4,14 +4,14 @@ from typing import Any
 
 from django.http import FileResponse
 from django.urls import reverse
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Schema
 
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.paging import Window
 from shop.library import downloads, holdings
 from shop.storefront.links import site_address
 
-router = Router(tags=["reading"])
+router = ScopedRouter("shop", tags=["reading"])
 
 FILES = {kind: {"schema": {"format": "binary"}} for kind in downloads.CONTENT_TYPES.values()}
 

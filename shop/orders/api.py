@@ -2,11 +2,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Schema
 from pydantic import PlainSerializer
 
 from accounts import scopes
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.links import absolute
 from core.paging import Window
 from shop.catalogue.models import Format
@@ -15,7 +15,7 @@ from shop.orders.access import order_for
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Order, Payment, Status
 
-router = Router(tags=["cart and orders"])
+router = ScopedRouter("shop", tags=["cart and orders"])
 
 Amount = Annotated[Decimal, PlainSerializer(lambda amount: f"{amount:.2f}", return_type=str)]
 

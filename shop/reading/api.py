@@ -4,10 +4,10 @@ from typing import Any
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
-from ninja import Router, Schema, Status
+from ninja import Schema, Status
 
 from accounts.models import Member
-from accounts.requests import TOKEN_OPTIONAL, TokenRequest, viewer_of
+from accounts.requests import ScopedRouter, TokenRequest, viewer_of
 from core.api_values import DONE, Flag, Moment, Whole
 from core.errors import Forbidden
 from shop.catalogue.models import Book
@@ -16,7 +16,7 @@ from shop.reading import marking, places
 from shop.reading.access import Access, access_to
 from shop.storefront.links import site_address
 
-router = Router(tags=["reading"])
+router = ScopedRouter("shop", tags=["reading"])
 
 
 class ChapterOut(Schema):
@@ -62,7 +62,7 @@ def _described(chapter: Chapter) -> dict[str, Any]:
     }
 
 
-@router.get("/books/{sku}/chapters", response=ChaptersOut, auth=TOKEN_OPTIONAL)
+@router.get("/books/{sku}/chapters", response=ChaptersOut, auth=router.token_optional)
 def list_chapters(request: HttpRequest, sku: str) -> dict[str, Any]:
     """Every published chapter, paid ones too, in reading order."""
     try:
@@ -73,7 +73,7 @@ def list_chapters(request: HttpRequest, sku: str) -> dict[str, Any]:
     return {"items": list(map(_described, access.listed_chapters().without_text()))}
 
 
-@router.get("/books/{sku}/chapters/{int:number}", response=TextOut, auth=TOKEN_OPTIONAL)
+@router.get("/books/{sku}/chapters/{int:number}", response=TextOut, auth=router.token_optional)
 def get_chapter(request: HttpRequest, sku: str, number: int) -> dict[str, Any]:
     """Addresses in `html` are relative to `url`. A paid chapter needs its buyer's token."""
     access = access_to(sku, viewer_of(request))

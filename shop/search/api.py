@@ -1,10 +1,10 @@
 from typing import Annotated
 
 from django.http import HttpRequest, JsonResponse
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Schema
 from pydantic import WithJsonSchema
 
-from accounts.requests import TOKEN_OPTIONAL
+from accounts.requests import ScopedRouter
 from core.api_values import matching
 from core.paging import Window
 from shop.catalogue.api import BookOut
@@ -13,7 +13,7 @@ from shop.search.finding import find
 from shop.search.listing import described
 from shop.search.sorting import Sort
 
-router = Router(tags=["catalogue"], auth=TOKEN_OPTIONAL)
+router = ScopedRouter("shop", tags=["catalogue"], is_public=True)
 
 Tags = Annotated[
     str, WithJsonSchema(matching(f"[,|]*([^,|]+[,|]+){{0,{MAX_TERMS - 1}}}([^,|]+[,|]*)?"))

@@ -3,14 +3,14 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import add_never_cache_headers
-from ninja import Router, Schema, Status
+from ninja import Schema, Status
 
-from accounts.requests import TOKEN_OPTIONAL, TokenAuth, TokenRequest, viewer_of
+from accounts.requests import ScopedRouter, TokenRequest, viewer_of
 from core.api_values import DONE
 from shop.suggesting import history
 from shop.suggesting.suggestions import Source, suggest
 
-router = Router(tags=["catalogue"], auth=TOKEN_OPTIONAL)
+router = ScopedRouter("shop", tags=["catalogue"], is_public=True)
 
 
 class CompletionOut(Schema):
@@ -40,14 +40,14 @@ def list_suggestions(request: HttpRequest, q: str = "") -> HttpResponse:
     return JsonResponse({"items": items}, headers={"Cache-Control": "private, no-store"})
 
 
-@router.get("/search-history", response=SearchList, auth=TokenAuth())
+@router.get("/search-history", response=SearchList, auth=router.token_required)
 def list_searches(request: TokenRequest, response: HttpResponse) -> dict[str, Any]:
     """Your latest searches that found something, newest first."""
     add_never_cache_headers(response)
     return {"items": history.of(request.auth)}
 
 
-@router.delete("/search-history", response={204: None}, auth=TokenAuth())
+@router.delete("/search-history", response={204: None}, auth=router.token_required)
 def clear_searches(request: TokenRequest, text: str | None = None) -> Status[None]:
     """Forgets them all, or only `text`."""
     history.clear(request.auth, text)

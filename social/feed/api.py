@@ -1,17 +1,17 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from ninja import Field, Router, Schema
+from ninja import Field, Schema
 from pydantic import WithJsonSchema
 
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import matching
 from social.api import PersonOut
 from social.feed.stories import CURSOR, Cursor, Story, feed_of
 from social.reviews.api import ReviewOut
 from social.shelves.api import BookEntryOut
 
-router = Router(tags=["shelves"])
+router = ScopedRouter("social", tags=["shelves"])
 
 Before = Annotated[str, WithJsonSchema(matching(f"{CURSOR}|"))]
 

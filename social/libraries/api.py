@@ -3,14 +3,14 @@ from typing import Any
 
 from django.http import Http404
 from django.utils.translation import gettext as _
-from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
+from ninja import Field, File, Form, Schema, Status, UploadedFile
 
-from accounts.requests import TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from social.libraries import jobs
 from social.libraries.models import LibraryImport, Stage
 from social.shelves.models import Audience
 
-router = Router(tags=["shelves"])
+router = ScopedRouter("social", tags=["shelves"])
 
 
 class RemarkOut(Schema):

@@ -2,15 +2,15 @@ from typing import Any
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
-from accounts.requests import TOKEN_OPTIONAL, TokenRequest
+from accounts.requests import ScopedRouter, TokenRequest
 from core.api_values import DONE
 from core.paging import Window
 from shop.catalogue.models import Book
 from social.recommending import books
 
-router = Router(tags=["recommendations"])
+router = ScopedRouter("social", tags=["recommendations"])
 
 
 class LikedBookOut(Schema):
@@ -45,7 +45,7 @@ def dismiss_book(request: TokenRequest, sku: str) -> Status[None]:
     return DONE
 
 
-@router.get("/books/{sku}/also-liked", response=LikedBookList, auth=TOKEN_OPTIONAL)
+@router.get("/books/{sku}/also-liked", response=LikedBookList, auth=router.token_optional)
 def readers_also_liked(request: HttpRequest, sku: str, window: Query[Window]) -> dict[str, Any]:
     book = get_object_or_404(Book.objects.listed(), sku=sku)
     return {"items": books.also_liked(book, window.rows.stop)[window.rows]}

@@ -3,9 +3,9 @@ from typing import Any, Literal
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
-from accounts.requests import TOKEN_OPTIONAL, TokenRequest, viewer_of
+from accounts.requests import ScopedRouter, TokenRequest, viewer_of
 from core.api_values import DONE, Flag
 from core.paging import Window
 from shop.catalogue.models import Book
@@ -14,7 +14,7 @@ from social.reviews import liking, listing
 from social.shelves import browsing, shelving
 from social.shelves.models import MAX_REVIEW, Review
 
-router = Router(tags=["reviews"])
+router = ScopedRouter("social", tags=["reviews"])
 
 
 class ReviewIn(Schema):
@@ -47,7 +47,7 @@ class ReviewChoice(Window):
     sort: Literal["newest", "liked"] = "newest"
 
 
-@router.get("/books/{sku}/reviews", response=ReviewList, auth=TOKEN_OPTIONAL)
+@router.get("/books/{sku}/reviews", response=ReviewList, auth=router.token_optional)
 def list_reviews(request: HttpRequest, sku: str, choice: Query[ReviewChoice]) -> dict[str, Any]:
     book, viewer = get_object_or_404(Book.objects.listed(), sku=sku), viewer_of(request)
     rating = listing.rating_of(book, viewer)
@@ -73,12 +73,12 @@ def delete_review(request: TokenRequest, sku: str) -> Status[None]:
     return DONE
 
 
-@router.get("/reviews/{int:pk}", response=ReviewOut, auth=TOKEN_OPTIONAL)
+@router.get("/reviews/{int:pk}", response=ReviewOut, auth=router.token_optional)
 def get_review(request: HttpRequest, pk: int) -> Review:
     return listing.review_for(viewer_of(request), pk)
 
 
-@router.get("/reviews/{int:pk}/likes", response=PersonList, auth=TOKEN_OPTIONAL)
+@router.get("/reviews/{int:pk}/likes", response=PersonList, auth=router.token_optional)
 def list_likers(request: HttpRequest, pk: int, window: Query[Window]) -> dict[str, Any]:
     viewer = viewer_of(request)
     likes = listing.likers(listing.review_for(viewer, pk), viewer)

@@ -5,15 +5,15 @@ from typing import Any, Literal
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, Query, Schema, Status
 
-from accounts.requests import TOKEN_OPTIONAL, TokenRequest, viewer_of
+from accounts.requests import ScopedRouter, TokenRequest, viewer_of
 from core.api_values import DONE, Flag, IsoDate
 from core.paging import Window
 from social.shelves import browsing, shelving
 from social.shelves.models import MAX_SHELF_NAME, Audience, Entry, Shelf
 
-router = Router(tags=["shelves"])
+router = ScopedRouter("social", tags=["shelves"])
 
 
 class EntryIn(Schema):
@@ -90,14 +90,14 @@ class ShelfList(Schema):
     items: list[ShelfOut]
 
 
-@router.get("/people/{username}/shelves", response=ShelfList, auth=TOKEN_OPTIONAL)
+@router.get("/people/{username}/shelves", response=ShelfList, auth=router.token_optional)
 def list_shelves(request: HttpRequest, username: str) -> dict[str, Any]:
     viewer = viewer_of(request)
     owner = browsing.owner_for(viewer, username)
     return {"items": [*browsing.standard_tabs(owner, viewer), *browsing.own_tabs(owner, viewer)]}
 
 
-@router.get("/people/{username}/books", response=EntryList, auth=TOKEN_OPTIONAL)
+@router.get("/people/{username}/books", response=EntryList, auth=router.token_optional)
 def list_entries(request: HttpRequest, username: str, choice: Query[Choice]) -> dict[str, Any]:
     viewer = viewer_of(request)
     owner = browsing.owner_for(viewer, username)

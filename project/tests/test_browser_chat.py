@@ -87,6 +87,17 @@ def hold_the_first_send(page):
 
 
 @pytest.mark.main_flow
+def lose_the_session_while_sending(page, text):
+    """Not before it, or another of the page's requests might find that out first."""
+
+    def lose(route):
+        page.context.clear_cookies(name="sessionid")
+        route.abort()
+
+    page.route("**/send/", lose, times=1)
+    say(page, text)
+
+
 def test_two_browsers_chat_live(chat):
     ann, bob = chat
     box = ann.get_by_label("Your message")
@@ -193,8 +204,7 @@ def test_a_lost_session_keeps_what_is_unsent_for_the_same_member(chat):
         expect(ann.get_by_text(f"signed in as {username}")).to_be_attached()
 
     address = ann.url
-    ann.context.clear_cookies(name="sessionid")
-    say(ann, "written in vain?")
+    lose_the_session_while_sending(ann, "written in vain?")
     ann.wait_for_url("**/accounts/login/**")
     sign_in("chat-bob")
     assert "in vain" not in ann.content()
@@ -209,8 +219,7 @@ def test_a_lost_session_keeps_what_is_unsent_for_the_same_member(chat):
 def test_a_lost_session_empties_the_page_and_stops_its_scripts(chat):
     ann, _bob = chat
     ann.route(ann.url, lambda route: route.fulfill(status=204))  # The reload leaves the page be.
-    ann.context.clear_cookies(name="sessionid")
-    say(ann, "too late")
+    lose_the_session_while_sending(ann, "too late")
     expect(ann.locator("main > *")).to_have_count(0)
     asked = []
     ann.on("request", lambda request: request.is_navigation_request() or asked.append(request.url))

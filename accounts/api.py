@@ -7,7 +7,7 @@ from ninja import Field, Schema
 from accounts import api_usage, members
 from accounts.models import Member
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import Flag
+from core.api import Flag
 
 router = ScopedRouter("account", tags=["account"])
 

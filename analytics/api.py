@@ -9,7 +9,7 @@ from accounts.requests import ScopedRouter, TokenRequest
 from analytics import counting, standings
 from analytics.standings import Period
 from analytics.viewers import viewer_and_network
-from core.paging import Window
+from core.api import Window
 from shop.catalogue.expression import Expression
 from shop.models import Book
 from shop.search.api import Tags

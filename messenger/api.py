@@ -5,8 +5,7 @@ from ninja import Field, Path, Query, Schema, Status
 
 from accounts.members import active_member
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import DONE, Flag, Whole
-from core.paging import Window
+from core.api import NO_CONTENT, Flag, Integer, Window
 from messenger import conversations, deleting, groups, history, seats, sending, unread
 from messenger.drafts import MAX_LENGTH, Draft
 from messenger.inbox.items import described
@@ -46,7 +45,7 @@ class ChangeIn(Schema):
 
 
 class UptoIn(Schema):
-    upto: Whole = Field(ge=0, le=MAX_NUMBER)
+    upto: Integer = Field(ge=0, le=MAX_NUMBER)
 
 
 class Cursor(Schema):
@@ -153,29 +152,29 @@ def post_message(request: TokenRequest, pk: Number, body: DraftIn) -> Status[Any
 @router.delete("/conversations/{int:pk}/messages/{int:seq}", response={204: None})
 def delete_message(request: TokenRequest, pk: Number, seq: Number) -> Status[None]:
     deleting.delete(seats.seat_for(request.auth, pk), seq)
-    return DONE
+    return NO_CONTENT
 
 
 @router.post("/conversations/{int:pk}/read", response={204: None})
 def mark_read(request: TokenRequest, pk: Number, body: UptoIn) -> Status[None]:
     unread.mark_read(seats.seat_for(request.auth, pk), body.upto)
-    return DONE
+    return NO_CONTENT
 
 
 @router.post("/conversations/{int:pk}/members", response={204: None})
 def add_members(request: TokenRequest, pk: Number, body: MembersIn) -> Status[None]:
     groups.add_members(seats.seat_for(request.auth, pk), list(map(active_member, body.members)))
-    return DONE
+    return NO_CONTENT
 
 
 @router.delete("/conversations/{int:pk}/members/{username}", response={204: None})
 def remove_member(request: TokenRequest, pk: Number, username: str) -> Status[None]:
     """For the group's maker."""
     groups.remove_member(seats.seat_for(request.auth, pk), username)
-    return DONE
+    return NO_CONTENT
 
 
 @router.post("/conversations/{int:pk}/leave", response={204: None})
 def leave_group(request: TokenRequest, pk: Number) -> Status[None]:
     groups.leave(seats.seat_for(request.auth, pk))
-    return DONE
+    return NO_CONTENT

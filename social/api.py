@@ -7,8 +7,7 @@ from accounts.api import MemberOut
 from accounts.members import active_member
 from accounts.models import Member
 from accounts.requests import ScopedRouter, TokenRequest, viewer_of
-from core.api_values import DONE
-from core.paging import Window
+from core.api import NO_CONTENT, Window
 from social import circles, graph, suggestions
 from social.shelves.browsing import owner_for
 
@@ -90,13 +89,13 @@ def follow(request: TokenRequest, username: str) -> Status[Asked | None]:
 def unfollow(request: TokenRequest, username: str) -> Status[None]:
     """Also withdraws a request."""
     graph.unfollow(request.auth, active_member(username))
-    return DONE
+    return NO_CONTENT
 
 
 @router.delete("/followers/{username}", response={204: None})
 def remove_follower(request: TokenRequest, username: str) -> Status[None]:
     graph.remove_follower(request.auth, active_member(username))
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/follow-requests", response=PersonList)
@@ -111,13 +110,13 @@ def list_follow_requests(
 @router.put("/follow-requests/{username}", response={204: None})
 def approve_follower(request: TokenRequest, username: str) -> Status[None]:
     graph.approve(request.auth, active_member(username))
-    return DONE
+    return NO_CONTENT
 
 
 @router.delete("/follow-requests/{username}", response={204: None})
 def decline_follower(request: TokenRequest, username: str) -> Status[None]:
     graph.decline(request.auth, active_member(username))
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/blocks", response=PersonList)
@@ -130,13 +129,13 @@ def list_blocks(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
 def block(request: TokenRequest, username: str) -> Status[None]:
     """Ends follows and messages in both directions."""
     graph.block(request.auth, active_member(username))
-    return DONE
+    return NO_CONTENT
 
 
 @router.delete("/blocks/{username}", response={204: None})
 def unblock(request: TokenRequest, username: str) -> Status[None]:
     graph.unblock(request.auth, active_member(username))
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/recommendations/people", response=SuggestionList)
@@ -148,4 +147,4 @@ def people_you_may_know(request: TokenRequest, window: Query[Window]) -> dict[st
 def dismiss_person(request: TokenRequest, username: str) -> Status[None]:
     """They are never suggested again."""
     suggestions.dismiss(request.auth, active_member(username))
-    return DONE
+    return NO_CONTENT

@@ -10,9 +10,8 @@ from accounts import tokens
 from accounts.devices import signing_out
 from accounts.models import ApiToken
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import DONE
+from core.api import NO_CONTENT, Window
 from core.errors import Conflict
-from core.paging import Window
 
 router = ScopedRouter("account", tags=["account"])
 
@@ -60,13 +59,13 @@ def list_sessions(request: TokenRequest, window: Query[Window]) -> dict[str, Any
 @router.delete("/me/sessions", response={204: None})
 def end_all_sessions(request: TokenRequest) -> Status[None]:
     signing_out.end_all_sessions(request.auth)
-    return DONE
+    return NO_CONTENT
 
 
 @router.delete("/me/sessions/{id}", response={204: None})
 def end_session(request: TokenRequest, id: str) -> Status[None]:
     signing_out.end_session(request.auth, id)
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/me/tokens", response=TokenList)
@@ -79,7 +78,7 @@ def list_tokens(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
 def revoke_other_tokens(request: TokenRequest) -> Status[None]:
     """All but the one that makes this call."""
     tokens.revoke_all(request.auth, but=request.auth.token_id)
-    return DONE
+    return NO_CONTENT
 
 
 @router.delete("/me/tokens/{int:pk}", response={204: None})
@@ -88,4 +87,4 @@ def revoke_token(request: TokenRequest, pk: int) -> Status[None]:
     if pk == request.auth.token_id:
         raise Conflict(_("Revoke this token in Settings, or with another token."))
     tokens.revoke(request.auth, pk)
-    return DONE
+    return NO_CONTENT

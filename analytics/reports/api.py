@@ -8,8 +8,8 @@ from ninja import Field, Query, Schema
 
 from accounts.requests import ScopedRouter, TokenRequest, require_staff
 from analytics.staff_pages import MAY_READ
+from core.api import Window
 from core.errors import Invalid
-from core.paging import Window
 
 router = ScopedRouter("shop", tags=["analytics"])
 

@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 from ninja import Status
 
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import DONE
+from core.api import NO_CONTENT
 from messenger.about_orders import staffing, writing
 from messenger.api import ConversationOut, DraftIn, MessageOut, Number, UptoIn, get_conversation
 from messenger.inbox.items import described
@@ -33,4 +33,4 @@ def get_order_conversation(request: TokenRequest, number: Number) -> dict[str, A
 def dismiss_question(request: TokenRequest, number: Number, body: UptoIn) -> Status[None]:
     """For staff who handle orders: the buyer's messages up to this `seq` need no answer."""
     staffing.dismiss_question(request.auth, number, body.upto)
-    return DONE
+    return NO_CONTENT

@@ -7,8 +7,7 @@ from ninja import Query, Status
 
 from accounts.members import active_member
 from accounts.requests import ScopedRouter, TokenRequest, viewer_of
-from core.api_values import DONE
-from core.paging import Window
+from core.api import NO_CONTENT, Window
 from messenger.api import MessageList, Number
 from messenger.clubs import directory, founding, joining, leaving, moderating, schemas
 from messenger.clubs.models import Club
@@ -50,7 +49,7 @@ def edit_club(request: TokenRequest, pk: Number, body: schemas.ClubChangeIn) -> 
 def close_club(request: TokenRequest, pk: Number) -> Status[None]:
     """For the host. Deletes the club and its posts."""
     leaving.close(directory.get(pk), request.auth)
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/clubs/{int:pk}/posts", response=MessageList, auth=router.token_optional)
@@ -81,7 +80,7 @@ def leave_club(request: TokenRequest, pk: Number) -> Status[None]:
     club = directory.get(pk)
     joining.withdraw(club, request.auth)
     leaving.leave(club, request.auth)
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/clubs/{int:pk}/members", response=schemas.ClubMemberList, auth=router.token_optional)
@@ -103,7 +102,7 @@ def list_club_members(
 def _moderators_route(method: str, folder: str, write: Any, summary: str) -> None:
     def view(request: TokenRequest, pk: Number, username: str) -> Status[None]:
         write(directory.get(pk), request.auth, active_member(username))
-        return DONE
+        return NO_CONTENT
 
     router.add_api_operation(
         f"/clubs/{{int:pk}}/{folder}/{{username}}",

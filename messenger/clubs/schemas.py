@@ -5,8 +5,7 @@ from typing import Literal
 
 from ninja import Field, Schema
 
-from core.api_values import Flag
-from core.paging import Window
+from core.api import Flag, Window
 from messenger.clubs.directory import Sort
 from messenger.clubs.founding import MAX_DESCRIPTION, MAX_NAME
 from messenger.clubs.models import Club

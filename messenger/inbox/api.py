@@ -5,7 +5,7 @@ from ninja import Field, Query, Schema, Status
 
 from accounts.models import Member
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import DONE
+from core.api import NO_CONTENT
 from messenger import seats, unread
 from messenger.api import Cursor, UptoIn
 from messenger.inbox import deliveries, items
@@ -51,7 +51,7 @@ def read_inbox(request: TokenRequest, cursor: Query[Cursor]) -> dict[str, Any]:
 def acknowledge(request: TokenRequest, body: UptoIn) -> Status[None]:
     """Deliveries up to this number leave the inbox. Messages stay in their conversations."""
     deliveries.acknowledge(request.auth, body.upto)
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/deliveries", response=DeliveryList)

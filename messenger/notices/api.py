@@ -4,8 +4,7 @@ from typing import Any
 from ninja import Field, Query, Schema, Status
 
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import DONE
-from core.paging import Window
+from core.api import NO_CONTENT, Window
 from messenger import unread
 from messenger.api import UptoIn
 from messenger.notices import notifying
@@ -38,4 +37,4 @@ def list_notices(request: TokenRequest, window: Query[Window]) -> dict[str, Any]
 def mark_notices_read(request: TokenRequest, body: UptoIn) -> Status[None]:
     """Marks the notice with this `id`, and all before it."""
     unread.mark_notices_read(request.auth, body.upto)
-    return DONE
+    return NO_CONTENT

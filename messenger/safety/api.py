@@ -8,8 +8,7 @@ from accounts.reports import filing, profiles
 from accounts.reports.kinds import Subject
 from accounts.reports.models import Outcome, Reason, Report
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import Flag
-from core.paging import Window
+from core.api import Flag, Window
 from messenger.api import Number
 from messenger.clubs import directory
 from messenger.clubs import reporting as club_reporting

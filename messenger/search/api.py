@@ -3,7 +3,7 @@ from typing import Any
 from ninja import Query
 
 from accounts.requests import ScopedRouter, TokenRequest
-from core.paging import Window
+from core.api import Window
 from messenger.api import MessageList
 from messenger.inbox.items import described
 from messenger.search.finding import messages_matching

@@ -4,8 +4,7 @@ from typing import Any, Literal
 from ninja import Field, Query, Schema, Status
 
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import DONE, Flag
-from core.paging import Window
+from core.api import NO_CONTENT, Flag, Window
 from messenger.api import Number
 from messenger.serials import listing, subscribing
 from messenger.serials.feeds import feed_path
@@ -65,7 +64,7 @@ def subscribe_to_book(
 @router.delete("/subscriptions/books/{sku}", response={204: None})
 def unsubscribe_from_book(request: TokenRequest, sku: str) -> Status[None]:
     subscribing.unsubscribe(request.auth, book_for(request.auth, sku))
-    return DONE
+    return NO_CONTENT
 
 
 @router.put("/subscriptions/authors/{int:pk}", response=SubscriptionOut)
@@ -79,4 +78,4 @@ def subscribe_to_author(
 @router.delete("/subscriptions/authors/{int:pk}", response={204: None})
 def unsubscribe_from_author(request: TokenRequest, pk: Number) -> Status[None]:
     subscribing.unsubscribe(request.auth, author_for(request.auth, pk))
-    return DONE
+    return NO_CONTENT

@@ -40,7 +40,7 @@ def calls(rate, seconds):
 
 def requests():
     body = settings.MAX_REQUEST_BYTES / MIB
-    window = resolve_name("core.paging:Window").model_json_schema()
+    window = resolve_name("core.api:Window").model_json_schema()
     return {
         "An address with its headers": of("project.gateway", "MAX_HEAD_BYTES", KIB),
         "A body": [body],

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema
 
 from accounts.requests import ScopedRouter, TokenRequest, require_staff
-from core.paging import Window
+from core.api import Window
 from shop.desk import roles, steps
 from shop.desk.queues import QUEUES
 from shop.orders import fulfilment

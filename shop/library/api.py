@@ -7,7 +7,7 @@ from django.urls import reverse
 from ninja import Field, Query, Schema
 
 from accounts.requests import ScopedRouter, TokenRequest
-from core.paging import Window
+from core.api import Window
 from shop.library import downloads, holdings
 from shop.storefront.links import site_address
 

@@ -7,8 +7,8 @@ from pydantic import PlainSerializer
 
 from accounts import scopes
 from accounts.requests import ScopedRouter, TokenRequest
+from core.api import Window
 from core.links import absolute
-from core.paging import Window
 from shop.catalogue.models import Format
 from shop.orders import fulfilment
 from shop.orders.access import order_for

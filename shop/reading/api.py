@@ -8,7 +8,7 @@ from ninja import Schema, Status
 
 from accounts.models import Member
 from accounts.requests import ScopedRouter, TokenRequest, viewer_of
-from core.api_values import DONE, Flag, Moment, Whole
+from core.api import NO_CONTENT, Flag, Integer, Timestamp
 from core.errors import Forbidden
 from shop.catalogue.models import Book
 from shop.publishing.models import Chapter
@@ -38,10 +38,10 @@ class TextOut(ChapterOut):
 
 
 class PlaceIn(Schema):
-    chapter: Whole
-    paragraph: Whole = 1
+    chapter: Integer
+    paragraph: Integer = 1
     ended: Flag = False
-    read_at: Moment | None = None
+    read_at: Timestamp | None = None
 
 
 class ReadingPlaceOut(Schema):
@@ -105,7 +105,7 @@ def put_place(request: TokenRequest, sku: str, body: PlaceIn) -> dict[str, Any]:
 @router.delete("/books/{sku}/place", response={204: None})
 def delete_place(request: TokenRequest, sku: str) -> Status[None]:
     marking.forget_place(request.auth, sku)
-    return DONE
+    return NO_CONTENT
 
 
 def _place(access: Access, member: Member) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from ninja import Field, Query, Schema
 from pydantic import WithJsonSchema
 
 from accounts.requests import ScopedRouter
-from core.api_values import matching
-from core.paging import Window
+from core.api import Window, matching
 from shop.catalogue.api import BookOut
 from shop.catalogue.expression import MAX_TERMS, Expression
 from shop.search.finding import find

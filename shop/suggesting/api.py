@@ -6,7 +6,7 @@ from django.utils.cache import add_never_cache_headers
 from ninja import Schema, Status
 
 from accounts.requests import ScopedRouter, TokenRequest, viewer_of
-from core.api_values import DONE
+from core.api import NO_CONTENT
 from shop.suggesting import history
 from shop.suggesting.suggestions import Source, suggest
 
@@ -51,4 +51,4 @@ def list_searches(request: TokenRequest, response: HttpResponse) -> dict[str, An
 def clear_searches(request: TokenRequest, text: str | None = None) -> Status[None]:
     """Forgets them all, or only `text`."""
     history.clear(request.auth, text)
-    return DONE
+    return NO_CONTENT

@@ -5,7 +5,7 @@ from ninja import Field, Schema
 from pydantic import WithJsonSchema
 
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import matching
+from core.api import matching
 from social.api import PersonOut
 from social.feed.stories import CURSOR, Cursor, Story, feed_of
 from social.reviews.api import ReviewOut

@@ -5,8 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema, Status
 
 from accounts.requests import ScopedRouter, TokenRequest
-from core.api_values import DONE
-from core.paging import Window
+from core.api import NO_CONTENT, Window
 from shop.catalogue.models import Book
 from social.recommending import books
 
@@ -42,7 +41,7 @@ def books_for_you(request: TokenRequest, window: Query[Window]) -> dict[str, Any
 def dismiss_book(request: TokenRequest, sku: str) -> Status[None]:
     """It is never suggested again."""
     books.dismiss(request.auth, get_object_or_404(Book.objects.listed(), sku=sku))
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/books/{sku}/also-liked", response=LikedBookList, auth=router.token_optional)

@@ -6,8 +6,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema, Status
 
 from accounts.requests import ScopedRouter, TokenRequest, viewer_of
-from core.api_values import DONE, Flag
-from core.paging import Window
+from core.api import NO_CONTENT, Flag, Window
 from shop.catalogue.models import Book
 from social.api import PersonList, PersonOut
 from social.reviews import liking, listing
@@ -70,7 +69,7 @@ def write_review(request: TokenRequest, sku: str, body: ReviewIn) -> Review:
 @router.delete("/books/{sku}/review", response={204: None})
 def delete_review(request: TokenRequest, sku: str) -> Status[None]:
     shelving.delete_review(request.auth, browsing.book_for(request.auth, sku))
-    return DONE
+    return NO_CONTENT
 
 
 @router.get("/reviews/{int:pk}", response=ReviewOut, auth=router.token_optional)
@@ -88,10 +87,10 @@ def list_likers(request: HttpRequest, pk: int, window: Query[Window]) -> dict[st
 @router.put("/reviews/{int:pk}/like", response={204: None})
 def like_review(request: TokenRequest, pk: int) -> Status[None]:
     liking.like(request.auth, listing.review_for(request.auth, pk))
-    return DONE
+    return NO_CONTENT
 
 
 @router.delete("/reviews/{int:pk}/like", response={204: None})
 def unlike_review(request: TokenRequest, pk: int) -> Status[None]:
     liking.unlike(request.auth, listing.review_for(request.auth, pk))
-    return DONE
+    return NO_CONTENT

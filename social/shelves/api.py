@@ -8,8 +8,7 @@ from django.utils.translation import gettext as _
 from ninja import Field, Query, Schema, Status
 
 from accounts.requests import ScopedRouter, TokenRequest, viewer_of
-from core.api_values import DONE, Flag, IsoDate
-from core.paging import Window
+from core.api import NO_CONTENT, Flag, IsoDate, Window
 from social.shelves import browsing, shelving
 from social.shelves.models import MAX_SHELF_NAME, Audience, Entry, Shelf
 
@@ -117,14 +116,14 @@ def change_entry(request: TokenRequest, sku: str, body: EntryIn) -> Status[Any]:
     """Answers 204 if that leaves nothing of the entry."""
     book = browsing.book_for(request.auth, sku)
     entry = shelving.mark(request.auth, book, **body.dict(exclude_unset=True))
-    return Status(200, entry) if entry else DONE
+    return Status(200, entry) if entry else NO_CONTENT
 
 
 @router.delete("/books/{sku}/entry", response={204: None})
 def remove_entry(request: TokenRequest, sku: str) -> Status[None]:
     """With its rating and review."""
     shelving.remove_entry(request.auth, browsing.book_for(request.auth, sku))
-    return DONE
+    return NO_CONTENT
 
 
 @router.post("/shelves", response={201: ShelfOut})
@@ -144,7 +143,7 @@ def rename_shelf(request: TokenRequest, key: int, body: ShelfIn) -> browsing.Tab
 def delete_shelf(request: TokenRequest, key: int) -> Status[None]:
     """Its books stay in your library."""
     shelving.delete_shelf(get_object_or_404(request.auth.shelves, pk=key))
-    return DONE
+    return NO_CONTENT
 
 
 @router.put("/shelves/{key}/audience", response={204: None})
@@ -154,7 +153,7 @@ def set_audience(request: TokenRequest, key: str, body: AudienceIn) -> Status[No
     A book that is also on a more private shelf stays as private as that.
     """
     shelving.set_audience(request.auth, key, body.audience, every_book=body.every_book)
-    return DONE
+    return NO_CONTENT
 
 
 def _tab(shelf: Shelf) -> browsing.Tab:

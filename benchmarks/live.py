@@ -21,7 +21,7 @@ from django.db import connection
 
 from benchmarks.running_site import LOOPBACK, Api, RunningSite, make_members, running_site
 from core.connection import redis
-from project.launcher.children import allow_many_open_files
+from project.launcher.processes import allow_many_open_files
 
 SENDING_THREADS = 16
 PAIRS = 500

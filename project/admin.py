@@ -1,3 +1,5 @@
+"""The parts of the member and book admins that need several apps."""
+
 from typing import Any, cast
 
 from django import forms
@@ -13,7 +15,7 @@ from accounts.admin import MemberAdmin
 from accounts.models import Member
 from core.admin import admin_page, require
 from project import spam
-from project.members import delete_members
+from project.privacy.services import delete_members
 from shop.desk import roles
 from shop.epub.admin import BookAdminWithEpub
 from shop.models import Book, Order

@@ -1,3 +1,5 @@
+"""The admin site: its title, its extra URLs, and a check on every action."""
+
 from functools import wraps
 from typing import Any
 
@@ -10,7 +12,7 @@ from django.urls import URLPattern, URLResolver, path
 
 
 class ShopAdminSite(AdminSite):
-    """Its imports wait, since the admin is set up before any model can load."""
+    """Imports inside its methods, since Django loads this class before the models."""
 
     index_template = "admin/first_screen.html"
 
@@ -40,25 +42,12 @@ class ShopAdminSite(AdminSite):
         return {**super().each_context(request), "site_header": name, "site_title": name}
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
-        from accounts.reports import moderating, roles
-        from accounts.requests import signed_in
-        from messenger.about_orders import staffing
-        from project import spam
-        from project.backups.admin import backup_cards
-        from project.demo.admin import may_remove
-        from shop.desk.overview import overview
+        from project.dashboard import cards
 
-        parts = overview(request) | backup_cards(request) | {"has_demo": may_remove(request)}
-        if (member := signed_in(request)) and member.has_perm(roles.MODERATE):
-            parts["open_reports"] = moderating.waiting(moderating.reports_for(member)).count()
-        if request.user.has_perms(spam.PERMISSIONS):
-            parts["surge"] = spam.surge()
-        if member:
-            parts["questions"] = staffing.unanswered(member)
-        return super().index(request, {**parts, **(extra_context or {})})
+        return super().index(request, cards(request) | (extra_context or {}))
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        from project.admin_menu import menu
+        from project.dashboard import menu
 
         apps = super().get_app_list(request, app_label)
         return apps if app_label else menu(request, apps)

@@ -22,7 +22,7 @@ import messenger.notices.api
 import messenger.safety.api
 import messenger.search.api
 import messenger.serials.api
-import project.my_data.api
+import project.privacy.api
 import shop.cart.api
 import shop.catalogue.api
 import shop.checkout.api
@@ -40,7 +40,7 @@ import social.shelves.api
 from accounts.api_limits import with_limit_headers
 from core.errors import Invalid, Refusal
 from core.pages import refused_with
-from project.api_reference import DESCRIPTION, EMPTY_BODIES, Reference
+from project.openapi import DESCRIPTION, EMPTY_BODIES, ApiSchema
 
 
 def _number(written: str) -> int | float:
@@ -60,13 +60,13 @@ class ObjectParser(Parser):
 
 
 class Api(NinjaAPI):
-    def get_openapi_schema(self, **where: Any) -> Reference:
+    def get_openapi_schema(self, **where: Any) -> ApiSchema:
         return self.reference
 
     @cached_property
-    def reference(self) -> Reference:
+    def reference(self) -> ApiSchema:
         """Kept, since anyone may ask for it and it is slow to make."""
-        return Reference(self, self.get_root_path({}))
+        return ApiSchema(self, self.get_root_path({}))
 
 
 api = Api(
@@ -82,7 +82,7 @@ api.add_decorator(with_limit_headers, mode="view")
 for routes in (
     accounts.api,
     accounts.devices.api,
-    project.my_data.api,
+    project.privacy.api,
     shop.catalogue.api,
     shop.search.api,
     shop.suggesting.api,

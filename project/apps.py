@@ -1,3 +1,5 @@
+"""The app's configuration, and the admin's."""
+
 from allauth.account.signals import user_signed_up
 from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
@@ -10,9 +12,9 @@ class ProjectConfig(AppConfig):
     def ready(self) -> None:
         # Celery is not set up in project/__init__.py, which the sessionizer imports without a site.
         import project.celery  # noqa: F401
-        from project.demo.fill import welcome
+        from project.demo.services import welcome_member
 
-        user_signed_up.connect(welcome)
+        user_signed_up.connect(welcome_member)
 
 
 class AdminConfig(admin_apps.AdminConfig):

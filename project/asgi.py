@@ -14,20 +14,20 @@ from project.wsgi import application as django_application
 # isort: split
 from analytics.access_log.sender import sender
 from core import doubt
-from project.failures import failure_page
-from project.gateway import Gateway
-from project.uploads import allowance
+from project.server.errors import error_page
+from project.server.gateway import Gateway
+from project.server.uploads import max_upload_bytes
 from shop.search.following import follow_in_background
 
 application = Gateway(
     django_application,
     max_body_bytes=settings.MAX_REQUEST_BYTES,
-    allowance=allowance,
-    last_duty=sender.close,
-    failure_page=failure_page,
+    upload_limit=max_upload_bytes,
+    on_shutdown=sender.close,
+    error_page=error_page,
 )
 import_module(settings.ROOT_URLCONF)
-# What is loaded by now stays, and a collection that looked through it would stall every page.
+# Everything loaded so far is permanent. A garbage collection over it would stall every page.
 gc.freeze()
 follow_in_background()
 # The process before this one may have been killed between a commit and its write to Redis.

@@ -1,3 +1,5 @@
+"""The Celery app, and which tasks go to which queue."""
+
 import os
 import warnings
 
@@ -13,7 +15,7 @@ SHORT_TASKS = [
     "analytics.tasks.flush_views",
     "messenger.notices.tasks.mail_unread",
     "messenger.notices.tasks.send_missed_notices",
-    "project.doctor.signs.note_pulse",
+    "project.doctor.beat_heartbeat",
     "project.tasks.repair_if_in_doubt",
     "shop.orders.tasks.erase_departed_buyers",
     "shop.orders.tasks.expire_orders",
@@ -28,7 +30,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 
 app = Celery("bookhall")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.conf.worker_consumer = "project.consumer:OutlivingConsumer"
+app.conf.worker_consumer = "project.worker:ReconnectingConsumer"
 app.conf.task_routes = {name: {"queue": SHORT_QUEUE} for name in SHORT_TASKS}
 # A worker that is started by hand, with no --queues, takes both.
 app.conf.task_queues = [Queue(name, routing_key=name) for name in (LONG_QUEUE, SHORT_QUEUE)]

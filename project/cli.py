@@ -80,7 +80,7 @@ def _dispatch(arguments: list[str]) -> int:
         Home.find()  # For the report's time zone, which may be in a .env file.
         return int(import_module(WITHOUT_A_SITE[arguments[0]]).main(arguments[1:]))
     else:
-        from project.launcher.commands import run_command
+        from project.management.runner import run_command
 
         run_command(arguments)
     return 0

@@ -21,12 +21,12 @@ FORMATS = ("text", "json")
 LEVELS = ("debug", "info", "warning", "error")
 # Names the process to itself. The launcher sets it.
 PROCESS_NAME = "BOOKHALL_PROCESS"
-PROXYS_ID = re.compile(r"[A-Za-z0-9_-]{8,64}")
-REDIS_IS_AWAY = (
+REQUEST_ID_PATTERN = re.compile(r"[A-Za-z0-9_-]{8,64}")
+REDIS_OUTAGE_ERRORS = (
     *(redis.ConnectionError, redis.TimeoutError, redis.OutOfMemoryError),
     kombu.exceptions.OperationalError,
 )
-MYSQL_IS_AWAY = [(2002,), (2003,), (2006,), (2013,)]
+MYSQL_OUTAGE_CODES = [(2002,), (2003,), (2006,), (2013,)]
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 
@@ -37,7 +37,7 @@ def configuration(form: str, level: str) -> dict[str, Any]:
         "version": 1,
         "disable_existing_loggers": False,
         "formatters": {"chosen": {"()": f"{__name__}.{form.title()}Formatter"}},
-        "filters": {"brief": {"()": f"{__name__}.BriefOutages"}},
+        "filters": {"brief": {"()": f"{__name__}.ShortenOutages"}},
         "handlers": {
             "console": {
                 "class": "logging.StreamHandler",
@@ -51,7 +51,7 @@ def configuration(form: str, level: str) -> dict[str, Any]:
     }
 
 
-class BriefOutages(logging.Filter):
+class ShortenOutages(logging.Filter):
     """A server that is away gets one line. A traceback is for a fault in the code."""
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -60,8 +60,8 @@ class BriefOutages(logging.Filter):
         error = getattr(error, "exc", error)
         if error and record.name == "celery.beat":
             error = error.__context__
-        is_mysql = isinstance(error, OperationalError) and error.args[:1] in MYSQL_IS_AWAY
-        if is_mysql or isinstance(error, REDIS_IS_AWAY):
+        is_mysql = isinstance(error, OperationalError) and error.args[:1] in MYSQL_OUTAGE_CODES
+        if is_mysql or isinstance(error, REDIS_OUTAGE_ERRORS):
             first_line = record.getMessage().partition("\n")[0]
             record.msg = first_line if str(error) in first_line else f"{first_line}: {error}"
             record.args = record.exc_info = None
@@ -75,7 +75,7 @@ class RequestIdMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         given = request.META.get("HTTP_X_REQUEST_ID", "")
         # Not reset: Django logs some failures later, and each request has a context of its own.
-        request_id.set(given if PROXYS_ID.fullmatch(given) else secrets.token_hex(8))
+        request_id.set(given if REQUEST_ID_PATTERN.fullmatch(given) else secrets.token_hex(8))
         response = self.get_response(request)
         response["X-Request-ID"] = request_id.get()
         return response
@@ -83,7 +83,7 @@ class RequestIdMiddleware:
 
 class TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
-        cause = "".join(f" {name}={value}" for name, value in _cause().items())
+        cause = "".join(f" {name}={value}" for name, value in _context().items())
         # A line break in someone's text must not begin what looks like another entry.
         message = "\n    ".join(record.message.splitlines())
         return f"{self.formatTime(record)} {record.levelname} {record.name}{cause}: {message}"
@@ -101,14 +101,14 @@ class JsonFormatter(logging.Formatter):
             "host": socket.gethostname(),
             "process": os.environ.get(PROCESS_NAME, "command"),
             "pid": record.process,
-            **_cause(),
+            **_context(),
         }
         if isinstance(record.exc_info, tuple) and record.exc_info[0]:
             entry["traceback"] = self.formatException(record.exc_info)
         return json.dumps(entry)
 
 
-def _cause() -> dict[str, str]:
+def _context() -> dict[str, str]:
     if current_task and current_task.request.id:
         return {"task": current_task.name, "task_id": current_task.request.id}
     return {"request_id": request_id.get()} if request_id.get() else {}

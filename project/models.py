@@ -1,3 +1,5 @@
+"""The demo's record of what it added."""
+
 from django.db import models
 
 from accounts.models import Member

@@ -128,7 +128,7 @@ MIDDLEWARE = [
     "core.content_policy.ContentPolicyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "project.failures.FailureMiddleware",
+    "project.server.errors.ErrorMiddleware",
     "core.resubmission.ResubmissionMiddleware",
     "accounts.sessions.SlidingSessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -160,7 +160,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "project.pages.header.header",
+                "project.pages.context_processors.header",
             ],
         },
     }
@@ -182,13 +182,13 @@ STATICFILES_FINDERS = [
     "analytics.reports.static_files.PlotlyFinder",
 ]
 STORAGES = {
-    "default": {"BACKEND": "project.backups.holding.HoldingStorage"},
+    "default": {"BACKEND": "project.backups.files.BackupAwareStorage"},
     # Never served by its address: e-books, and files waiting to be imported.
     "private": {
-        "BACKEND": "project.backups.holding.HoldingStorage",
+        "BACKEND": "project.backups.files.BackupAwareStorage",
         "OPTIONS": {"location": HOME.shared / "files"},
     },
-    "staticfiles": {"BACKEND": "project.static_files.HashedStorage"},
+    "staticfiles": {"BACKEND": "project.server.static_files.HashedStorage"},
 }
 
 LOGGING = logs.configuration(
@@ -252,7 +252,7 @@ DEFAULT_FROM_EMAIL = os.environ.get("BOOKHALL_MAIL_FROM") or f"shop@{_site.hostn
 # Members
 
 AUTH_USER_MODEL = "accounts.Member"
-AUTHENTICATION_BACKENDS = ["project.signing_in.MemberBackend"]
+AUTHENTICATION_BACKENDS = ["project.auth.MemberBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
@@ -263,7 +263,7 @@ SESSION_COOKIE_AGE = int(timedelta(days=30).total_seconds())
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 
-ACCOUNT_ADAPTER = "project.account_mail.AccountAdapter"
+ACCOUNT_ADAPTER = "project.auth.AccountAdapter"
 ACCOUNT_CHANGE_EMAIL = True
 ACCOUNT_FORMS = {
     "signup": "accounts.forms.SignupForm",
@@ -287,14 +287,14 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
 ACCOUNT_USERNAME_VALIDATORS = "accounts.models.USERNAME_VALIDATORS"
 
-MFA_ADAPTER = "project.account_mail.TwoFactorAdapter"
+MFA_ADAPTER = "project.auth.TwoFactorAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True  # A confirmed member may have no verified address.
 MFA_TOTP_TOLERANCE = 1  # The code of 30 seconds ago works too.
 
 # Celery
 
 CELERY_BROKER_URL = CELERY_RESULT_BACKEND = _redis.celery
-CELERY_IMPORTS = ["project.doctor.signs"]
+CELERY_IMPORTS = ["project.doctor"]
 CELERY_TIMEZONE = TIME_ZONE
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -353,7 +353,7 @@ CELERY_BEAT_SCHEDULE = {
     },
     "sweep-libraries": {"task": "social.libraries.tasks.sweep_libraries", **_EVERY_MINUTE},
     "match-waiting-rows": {"task": "social.libraries.tasks.look_again", "schedule": crontab(10, 3)},
-    "pulse": {"task": "project.doctor.signs.note_pulse", **_EVERY_MINUTE},
+    "beat-heartbeat": {"task": "project.doctor.beat_heartbeat", **_EVERY_MINUTE},
     "repair-if-in-doubt": {
         "task": "project.tasks.repair_if_in_doubt",
         "schedule": 10,

@@ -12,7 +12,7 @@ from core.columns import count_of
 from core.transactions import atomic_write
 from messenger.models import Message
 from messenger.safety.spam import erase_all_by
-from project.members import delete_members
+from project.privacy.services import delete_members
 from shop.orders import holds
 from shop.orders.models import Order
 from social.shelves.models import Review

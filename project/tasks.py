@@ -1,3 +1,5 @@
+"""The tasks that repair Redis from SQL."""
+
 import logging
 from importlib import import_module
 

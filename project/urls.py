@@ -1,3 +1,5 @@
+"""The site's URLs. Each app has its own, included here."""
+
 from allauth.account.decorators import secure_admin_login
 from allauth.mfa.recovery_codes.views import generate_recovery_codes
 from django.contrib import admin
@@ -8,19 +10,20 @@ from django.views.generic import RedirectView
 from accounts import views as accounts
 from accounts.two_factor import views as two_factor
 from project.api import api
-from project.pages import crawlers, media
+from project.pages import sitemaps
 from project.pages.book import book_page
-from project.pages.health import health
 from project.pages.home import home_page
+from project.server import views as server_views
+from project.server.views import health
 
 # Staff sign in as everyone does. The admin's own form would ask for no second factor.
 to_admin = RedirectView.as_view(pattern_name="admin:index")
 admin.site.login = secure_admin_login(to_admin)  # type: ignore[method-assign]
 to_password_form = RedirectView.as_view(pattern_name="account_change_password")
 
-handler404 = "project.failures.not_found"
-handler500 = "project.failures.server_error"
-handler429 = "project.pages.attempts.too_many"
+handler404 = "project.server.errors.not_found"
+handler500 = "project.server.errors.server_error"
+handler429 = "project.server.errors.too_many_requests"
 
 # allauth's pages. The site's own come first, and take their place.
 signing_in = [
@@ -52,15 +55,15 @@ urlpatterns = [
     path("", include("messenger.urls")),
     path("", include("analytics.urls")),
     path("", include("accounts.urls")),
-    path("", include("project.my_data.urls")),
+    path("", include("project.privacy.urls")),
     path("api/v1/", api.urls),
     path("accounts/", include(signing_in)),
     # Django's own form would allow any number of guesses, and leave the tokens alive.
     path("admin/password_change/", admin.site.admin_view(to_password_form)),
     path("admin/", admin.site.urls),
     path("healthz", health),
-    path("robots.txt", crawlers.robots),
-    path("sitemap.xml", crawlers.sitemap_index, name="sitemap_index"),
-    path("sitemap-<slug:section>.xml", crawlers.sitemap, name="sitemap"),
-    re_path(media.PICTURE_PATH, media.picture),
+    path("robots.txt", sitemaps.robots),
+    path("sitemap.xml", sitemaps.sitemap_index, name="sitemap_index"),
+    path("sitemap-<slug:section>.xml", sitemaps.sitemap, name="sitemap"),
+    re_path(server_views.PICTURE_PATH, server_views.picture),
 ]

@@ -1,3 +1,5 @@
+"""The WSGI entry point. `project.asgi` wraps it."""
+
 import os
 
 from django.core.wsgi import get_wsgi_application

@@ -7,7 +7,7 @@ from core.connection import redis
 from messenger.drafts import MAX_LENGTH
 from messenger.models import Conversation, Message
 from messenger.sending import send
-from project.members import delete_members
+from project.privacy.services import delete_members
 from social import graph
 from social.models import Follow
 

@@ -10,7 +10,7 @@ from messenger.clubs import founding, joining, moderating
 from messenger.drafts import Draft
 from messenger.inbox import deliveries
 from messenger.notices.tasks import send_missed_notices
-from project.my_data.deleting import delete_account
+from project.privacy.services import delete_account
 from shop.desk.roles import appoint_assistant
 from social import graph
 

@@ -13,17 +13,17 @@ from accounts import outbox
 from accounts.models import Mail
 from core import hold
 from core.jobs import start_once
-from project.backups import latest
+from project.backups import backup
 from shop.desk import queues
 
-RUN_THE_SHOP = "shop.change_storefront"
+PERMISSION = "shop.change_storefront"
 
 
 def backup_cards(request: HttpRequest) -> dict[str, Any]:
-    if not request.user.has_perm(RUN_THE_SHOP):
+    if not request.user.has_perm(PERMISSION):
         return {}
-    at = latest.taken_at()
-    cards: dict[str, Any] = {"backup": {"at": at, "is_overdue": at and latest.is_overdue(at)}}
+    at = backup.last_backup_at()
+    cards: dict[str, Any] = {"backup": {"at": at, "is_overdue": at and backup.is_overdue(at)}}
     if hold.is_on():
         mails = Mail.objects.filter(sent_at=None, due_at__isnull=False)
         cards["hold"] = {"mails": mails.count(), "refunds": queues.OWED.count()}
@@ -31,7 +31,7 @@ def backup_cards(request: HttpRequest) -> dict[str, Any]:
 
 
 @require_POST
-@permission_required(RUN_THE_SHOP, raise_exception=True)
+@permission_required(PERMISSION, raise_exception=True)
 def release(request: HttpRequest) -> HttpResponse:
     hold.release()
     start_once(outbox.send_due)

@@ -26,8 +26,8 @@ from core.files import require_room
 FORMAT = 1
 MANIFEST = "bookhall-backup.json"
 BLOCK_BYTES = 1024 * 1024
-SEAL_BYTES = 64
-GZIP_BEGINS = b"\x1f\x8b"
+CHECKSUM_BYTES = 64
+GZIP_MAGIC = b"\x1f\x8b"
 COMPRESSED_ALREADY = (".webp", ".jpg", ".jpeg", ".png", ".epub", ".parquet", ".gz", ".xlsx")
 UNREADABLE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, TypeError)
 
@@ -57,7 +57,7 @@ class Writer:
         self._add(Entry(name, time.time_ns(), BytesIO(content)), len(content))
 
     def add_file(self, name: str, file: IO[bytes]) -> None:
-        """Of a log that is growing, as much as there is now."""
+        """A log that is still growing is copied up to its present size."""
         status = os.fstat(file.fileno())
         self._add(Entry(name, status.st_mtime_ns, file), status.st_size)
 
@@ -96,14 +96,14 @@ class Reader:
         fields = self._read_manifest()
         if fields["format"] > FORMAT:
             raise self.from_later_version()
-        self._check_seal()
+        self._verify_checksum()
         try:
             self.manifest = Manifest(**fields)
         except TypeError:
             raise self.damaged("its manifest is incomplete") from None
 
     def entries(self, activity: str) -> Iterator[Entry]:
-        """Those after the manifest. Each can be read until the next is asked for."""
+        """The entries after the manifest. Each is readable until the next is asked for."""
         with self._unpacked(activity) as file:
             found = self._entries(file)
             try:
@@ -130,13 +130,13 @@ class Reader:
             "If it is encrypted, or packed by anything but gzip, undo that first."
         )
 
-    def _check_seal(self) -> None:
+    def _verify_checksum(self) -> None:
         checksum, end = hashlib.sha256(), b""
         with self._unpacked("Checking the checksum") as file, suppress(*UNREADABLE):
             while block := file.read(BLOCK_BYTES):
                 block = end + block
-                checksum.update(block[:-SEAL_BYTES])
-                end = block[-SEAL_BYTES:]
+                checksum.update(block[:-CHECKSUM_BYTES])
+                end = block[-CHECKSUM_BYTES:]
             if end == checksum.hexdigest().encode():
                 return
         raise self.damaged("it is cut off, or has changed since it was made")
@@ -153,7 +153,7 @@ class Reader:
     @contextmanager
     def _unpacked(self, activity: str) -> Iterator[IO[bytes]]:
         self._file.seek(0)
-        is_packed = self._file.read(len(GZIP_BEGINS)) == GZIP_BEGINS
+        is_packed = self._file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
         self._file.seek(0)
         watched = self._progress.wrap_file(cast(Any, self._file), self._size, description=activity)
         with watched as file, gzip.open(file) if is_packed else nullcontext(file) as tar:

@@ -1,0 +1,1 @@
+"""The demo shop that `bookhall up --demo` adds."""

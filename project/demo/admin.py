@@ -8,13 +8,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from core.errors import Conflict
-from project.demo.removal import remove_demo
+from project.demo.services import remove_demo
 from project.models import Demo
 
 REMOVE = "project.delete_demo"
 
 
-def may_remove(request: HttpRequest) -> bool:
+def may_remove_demo(request: HttpRequest) -> bool:
     return request.user.has_perm(REMOVE) and Demo.objects.filter(removed_at=None).exists()
 
 

@@ -1,19 +1,26 @@
 """The demo's simulated traffic: log files for the builder, and the same views in the counters."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from random import Random
 
+import numpy as np
 from django.utils import timezone
 
+from analytics import counting, popularity
 from analytics.access_log import own_host
+from analytics.counters import packing, saving
+from analytics.counters.models import Kind, MissedSearch
+from analytics.counters.spans import hour_of
 from analytics.daily import control
+from analytics.models import DailyViews
 from analytics.traffic.folders import OWN_HOST, SIMULATED, log_folder
 from analytics.traffic.models import Site
 from core.transactions import after_commit
-from project.demo import counts, visitors
-from project.demo.visitors import Request, Shop, Visit
+from project.demo import visitors
+from project.demo.visitors import NOT_STOCKED, ORDERS, Request, Shop, Visit
+from project.models import Demo, SimulatedHour
 from shop.models import Book, Chapter
 
 # A month, and the one before to compare it with.
@@ -25,7 +32,7 @@ BY_WEEKDAY = (0.9, 0.85, 0.9, 0.95, 1.0, 1.25, 1.35)
 AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
 
-def add(books: list[Book], chance: Random) -> None:
+def add_traffic(books: list[Book], chance: Random) -> None:
     now, shop = timezone.localtime(), _shop(books)
     visits = [
         (visitor, visit)
@@ -33,14 +40,14 @@ def add(books: list[Book], chance: Random) -> None:
         for visitor, visit in _visits_on(now.date() - timedelta(days=ago), ago, shop, chance)
         if visit.now < now
     ]
-    counts.add(visits, {book.get_absolute_url(): book.pk for book in books})
+    _add_counts(visits, {book.get_absolute_url(): book.pk for book in books})
     after_commit(_write_logs, [(request, name) for name, v in visits for request in v.requests])
     control.start(Site.own())
 
 
-def remove() -> None:
+def remove_traffic() -> None:
     """The builder drops the visits once it finds their files gone."""
-    counts.remove()
+    _remove_counts()
     site = Site.own()
     site.days.filter(is_simulated=True, has_visits=False).delete()
     after_commit(_remove_logs)
@@ -52,7 +59,7 @@ def _shop(books: list[Book]) -> Shop:
     for chapter in Chapter.objects.published().free().select_related("edition__book"):
         chapters[chapter.edition.book.get_absolute_url()].append(chapter.get_absolute_url())
     pages = [book.get_absolute_url() for book in books]
-    planted = [visitors.DETOUR[0], *chapters, visitors.OFF_PUTTING]
+    planted = [visitors.DETOUR[0], *chapters, visitors.BACK_OUT_PAGE]
     return Shop(list(dict.fromkeys([*pages[3:5], *planted, *pages])), chapters)
 
 
@@ -92,3 +99,80 @@ def _line(request: Request, visitor: str) -> str:
 def _remove_logs() -> None:
     for file in log_folder(OWN_HOST).glob(f"*.{SIMULATED}.log*"):
         file.unlink(missing_ok=True)
+
+
+Visits = Sequence[tuple[str, Visit]]
+
+
+def _add_counts(visits: Visits, books: Mapping[str, int]) -> None:
+    """Keeps a copy of the counts, to subtract later. `books` maps a page to its book's id."""
+    hours = _count(visits, books)
+    saving.add_hours(hours)
+    SimulatedHour.objects.bulk_create(
+        SimulatedHour(kind=kind, day=day, hour=hour, each=packing.pack(counts))
+        for (kind, day, hour), counts in hours.items()
+    )
+    DailyViews.objects.bulk_create(
+        DailyViews(day=day, book_id=book, views=views)
+        for (day, book), views in _daily_views(hours).items()
+    )
+    _add_searches(visits)
+
+
+def _remove_counts() -> None:
+    simulated = SimulatedHour.objects.all()
+    hours = {(h.kind, h.day, h.hour): packing.unpack(h.each) for h in simulated}
+    saving.add_hours({hour: counts * (1, -1, -1) for hour, counts in hours.items()})
+    # A demo book that the owner keeps would otherwise keep its place in the rankings.
+    counting.take_back(_daily_views(hours))
+    popularity.update()
+    simulated.delete()
+    filled_on = timezone.localdate(Demo.objects.latest("filled_at").filled_at)
+    MissedSearch.objects.filter(day__lt=filled_on, text__in=NOT_STOCKED).delete()
+
+
+def _daily_views(hours: Mapping[saving.Hour, packing.Counts]) -> Counter[tuple[date, int]]:
+    daily: Counter[tuple[date, int]] = Counter()
+    for (kind, day, _hour), counts in hours.items():
+        if kind == Kind.BOOK:
+            daily.update({(day, book): unique for book, _raw, unique in counts.tolist() if unique})
+    return daily
+
+
+def _count(visits: Visits, books: Mapping[str, int]) -> dict[saving.Hour, packing.Counts]:
+    views = sorted(
+        (request.time, _counted_as(request.target), visitor)
+        for visitor, visit in visits
+        for request in visit.requests
+        if request.method == "GET"
+    )
+    pages = saving.page_ids({page for _time, page, _visitor in views})
+    seen = set()
+    rows: dict[saving.Hour, list[tuple[int, int, int]]] = defaultdict(list)
+    for at, page, visitor in views:
+        book = books.get(page.partition("read/")[0])  # A chapter is a view of its book.
+        for kind, pk in ((Kind.PAGE, pages[page]), (Kind.BOOK, book)):
+            if pk:
+                mark = (at.date(), kind, pk, visitor)
+                rows[kind, at.date(), hour_of(at)].append((pk, 1, mark not in seen))
+                seen.add(mark)
+    return {hour: packing.added([np.array(found, np.int64)]) for hour, found in rows.items()}
+
+
+def _counted_as(page: str) -> str:
+    return f"{ORDERS}<number>/" if page.startswith(ORDERS) else page
+
+
+def _add_searches(visits: Visits) -> None:
+    """Before today only, which is how `_remove_counts` tells them from real ones."""
+    searches = Counter(
+        (visit.now.date(), text) for _visitor, visit in visits for text in visit.missed_searches
+    )
+    MissedSearch.objects.bulk_create(
+        (
+            MissedSearch(day=day, text=text, raw=count, unique=count)
+            for (day, text), count in searches.items()
+            if day < timezone.localdate()
+        ),
+        ignore_conflicts=True,
+    )

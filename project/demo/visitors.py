@@ -10,7 +10,7 @@ from typing import NamedTuple
 from analytics.traffic import outcomes
 
 # Nearly everyone who opens this page goes straight back.
-OFF_PUTTING = "/books/demo-war-and-peace/"
+BACK_OUT_PAGE = "/books/demo-war-and-peace/"
 # Readers of the first look for the second, to which it has no link.
 DETOUR = ("/books/demo-frankenstein/", "/books/demo-dracula/")
 # Of those who open a serial's first, second and third chapter, the share who read on.
@@ -44,7 +44,7 @@ class Visit:
     chance: Random
     now: datetime
     requests: list[Request] = field(default_factory=list)
-    fruitless_searches: list[str] = field(default_factory=list)
+    missed_searches: list[str] = field(default_factory=list)
     _history: list[str] = field(default_factory=list)
 
     def make(self) -> None:
@@ -57,7 +57,7 @@ class Visit:
         if self._happens(0.15):
             return
         if self._happens(0.12):
-            self._search_in_vain()
+            self._search_without_result()
             return
         self._open(RANKING if self._happens(0.25) else BROWSE)
         self._look_through_list()
@@ -65,7 +65,7 @@ class Visit:
     def _look_through_list(self) -> None:
         while True:
             self._open(book := self.shop.any_book(self.chance))
-            if not self._happens(0.9 if book == OFF_PUTTING else 0.25):
+            if not self._happens(0.9 if book == BACK_OUT_PAGE else 0.25):
                 self._consider_book()
                 return
             self._history.pop()  # Back, which leaves no line.
@@ -102,8 +102,8 @@ class Visit:
             receipt = f"{ORDERS}{self.now:%m%d%H%M}/"
             self.requests.append(Request(self.now, "GET", receipt, self._history[-1]))
 
-    def _search_in_vain(self) -> None:
-        self.fruitless_searches.append(self._pick(NOT_STOCKED))
+    def _search_without_result(self) -> None:
+        self.missed_searches.append(self._pick(NOT_STOCKED))
         self._open(BROWSE)
 
     def _open(self, page: str, stay: int = 25) -> None:

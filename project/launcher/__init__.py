@@ -1,0 +1,1 @@
+"""Starts, supervises and stops a site's processes, for `bookhall up`."""

@@ -42,7 +42,7 @@ class Service:
 
     def is_running(self) -> bool:
         pid = self._recorded_pid()
-        return pid is not None and self._is_member(pid, group=pid)
+        return pid is not None and self._is_in_group(pid, group=pid)
 
     def start(self) -> None:
         self.kill()  # A process that died may have left its children.
@@ -66,7 +66,7 @@ class Service:
         deadline = time.monotonic() + self.start_seconds
         while not self.is_ready():
             if not self.is_running() or time.monotonic() > deadline:
-                raise Refusal(f"The {self.name} process did not start.{self._last_words()}")
+                raise Refusal(f"The {self.name} process did not start.{self._end_of_log()}")
             time.sleep(POLL_SECONDS)
 
     def ask_to_stop(self) -> None:
@@ -77,7 +77,7 @@ class Service:
     def kill(self) -> None:
         """End the process and all its children at once."""
         if (pid := self._recorded_pid()) is not None:
-            while any(self._is_member(other, group=pid) for other in psutil.pids()):
+            while any(self._is_in_group(other, group=pid) for other in psutil.pids()):
                 with suppress(ProcessLookupError):
                     os.killpg(pid, signal.SIGKILL)
                 time.sleep(POLL_SECONDS)
@@ -91,7 +91,7 @@ class Service:
         except (FileNotFoundError, ValueError):
             return None
 
-    def _is_member(self, pid: int, *, group: int) -> bool:
+    def _is_in_group(self, pid: int, *, group: int) -> bool:
         # Ids are reused, and homes get copied: only a process working in this home is ours.
         try:
             if os.getsid(pid) != group:
@@ -100,7 +100,7 @@ class Service:
         except (OSError, psutil.Error):
             return False
 
-    def _last_words(self) -> str:
+    def _end_of_log(self) -> str:
         if not self.logs_to_file:
             return ""
         lines = self.log_file.read_text(errors="replace").splitlines()[-8:]

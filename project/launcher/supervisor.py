@@ -10,18 +10,18 @@ from typing import NoReturn
 from core.errors import Refusal
 from core.locks import try_lock
 from project.home import Home
-from project.launcher.address import Address
+from project.launcher.processes import Address
 from project.launcher.servers import Server, ensure_running
 from project.launcher.service import Service
 
 CHECK_SECONDS = 0.25
-# A process that keeps dying young is restarted at longer and longer intervals.
+# A process that stops again within this time is restarted at longer and longer intervals.
 STEADY_SECONDS = 3.0
-LONGEST_WAIT_SECONDS = 10.0
+MAX_RESTART_WAIT_SECONDS = 10.0
 
 
 @contextmanager
-def sole_supervisor(home: Home, address: Address) -> Iterator[None]:
+def supervisor_lock(home: Home, address: Address) -> Iterator[None]:
     with (home.run / "up.lock").open("a+") as lock:
         if not try_lock(lock):
             lock.seek(0)
@@ -35,7 +35,7 @@ def sole_supervisor(home: Home, address: Address) -> Iterator[None]:
 
 
 @dataclass
-class Restarts:
+class Backoff:
     last: float = float("-inf")
     wait: float = 0.0
 
@@ -43,8 +43,8 @@ class Restarts:
         since = time.monotonic() - self.last
         if since < self.wait:
             return False
-        died_young = since < self.wait + STEADY_SECONDS
-        self.wait = min(2 * self.wait + 0.5, LONGEST_WAIT_SECONDS) if died_young else 0.0
+        stopped_soon = since < self.wait + STEADY_SECONDS
+        self.wait = min(2 * self.wait + 0.5, MAX_RESTART_WAIT_SECONDS) if stopped_soon else 0.0
         self.last = time.monotonic()
         return True
 
@@ -56,7 +56,7 @@ def supervise(
     say: Callable[[str], object],
     restarted: Callable[[Service], object],
 ) -> NoReturn:
-    restarts = {service: Restarts() for service in services}
+    restarts = {service: Backoff() for service in services}
     while True:
         time.sleep(CHECK_SECONDS)
         for service in services:

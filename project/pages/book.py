@@ -1,3 +1,5 @@
+"""A book's page."""
+
 from typing import Any
 
 from django.db.models import Exists, FilteredRelation, OuterRef, Q, QuerySet, Subquery

@@ -11,13 +11,13 @@ from analytics.access_log import queue
 from core.connection import redis
 from core.errors import Refusal
 from core.sql import execute
-from project.backups import latest
-from project.doctor import going_live, processes, stores
-from project.doctor.verdicts import Grade
+from project import doctor
+from project.backups import backup
+from project.doctor import Level
 
 
 def problems(check):
-    return " ".join(f"{v.found} {v.remedy}" for v in check() if v.grade is Grade.PROBLEM)
+    return " ".join(f"{v.found} {v.remedy}" for v in check() if v.level is Level.PROBLEM)
 
 
 @pytest.mark.parametrize(
@@ -29,20 +29,20 @@ def problems(check):
     ],
 )
 def test_a_redis_that_would_lose_data(db, option, value, remedy):
-    assert problems(stores.redis_server) == ""
+    assert problems(doctor.check_redis) == ""
     usual = redis().config_get(option)[option]
     redis().config_set(option, value)
     try:
-        assert remedy in problems(stores.redis_server)
+        assert remedy in problems(doctor.check_redis)
     finally:
         redis().config_set(option, usual)
 
 
 def test_a_database_that_would_lose_orders(db):
-    assert problems(stores.database) == ""
+    assert problems(doctor.check_database) == ""
     execute("SET GLOBAL innodb_flush_log_at_trx_commit = 2")
     try:
-        assert "power cut" in problems(stores.database)
+        assert "power cut" in problems(doctor.check_database)
     finally:
         execute("SET GLOBAL innodb_flush_log_at_trx_commit = 1")
 
@@ -51,16 +51,16 @@ def test_a_database_that_a_later_version_migrated(db):
     recorder = MigrationRecorder(connection)
     recorder.record_applied("shop", "9999_from_the_future")
     try:
-        assert "Upgrade this machine" in problems(stores.database)
+        assert "Upgrade this machine" in problems(doctor.check_database)
     finally:
         recorder.record_unapplied("shop", "9999_from_the_future")
 
 
 def test_missing_processes(db, monkeypatch):
     monkeypatch.setenv("REDIS_URL", "named, so the processes may be anywhere")
-    monkeypatch.setattr(processes, "ANSWER_SECONDS", 0.1)
-    redis().rpush(queue.LINES.name(), *["line"] * (processes.BACKLOG_LINES + 1))
-    found = problems(processes.processes)
+    monkeypatch.setattr(doctor, "ANSWER_SECONDS", 0.1)
+    redis().rpush(queue.LINES.name(), *["line"] * (doctor.BACKLOG_LINES + 1))
+    found = problems(doctor.check_processes)
     assert "for the queue short" in found and "for the queue celery" in found
     assert "No scheduled job" in found and "lines are waiting" in found
 
@@ -70,13 +70,13 @@ def test_a_mail_server_that_is_not_there(db, settings):
     with socket.socket() as unopened:
         unopened.bind(("127.0.0.1", 0))
         settings.EMAIL_HOST, settings.EMAIL_PORT = unopened.getsockname()
-        assert "Correct EMAIL_URL" in problems(going_live.mail_server)
+        assert "Correct EMAIL_URL" in problems(doctor.check_mail)
 
 
 def test_debug_pages(db, settings):
-    assert problems(going_live.safety) == ""
+    assert problems(doctor.check_safety) == ""
     settings.DEBUG = True
-    assert "BOOKHALL_DEBUG" in problems(going_live.safety)
+    assert "BOOKHALL_DEBUG" in problems(doctor.check_safety)
 
 
 def test_a_new_home_is_examined_and_not_migrated(new_site):
@@ -99,22 +99,22 @@ def test_each_absent_server_is_named_once(new_site):
 
 def test_a_test_key_at_an_https_address(db, settings):
     settings.STRIPE_SECRET_KEY = "sk_test_123"
-    assert "test key" not in problems(going_live.safety)
+    assert "test key" not in problems(doctor.check_safety)
     settings.SITE_URL = "https://shop.example"
-    assert "test key" in problems(going_live.safety)
+    assert "test key" in problems(doctor.check_safety)
     settings.STRIPE_SECRET_KEY = "sk_live_test_123"
-    assert "test key" not in problems(going_live.safety)
+    assert "test key" not in problems(doctor.check_safety)
 
 
 def test_the_last_backups_age_is_shown_here_and_on_the_first_screen(staff_client, tmp_path):
-    latest.marker().unlink(missing_ok=True)
+    backup.last_backup_file().unlink(missing_ok=True)
     assert "No backup is on record" in staff_client.get("/admin/").text
     with pytest.raises(Refusal):
         call_command("backup", tmp_path / "absent" / "shop.tar.gz")
-    assert latest.taken_at() is None
+    assert backup.last_backup_at() is None
     call_command("backup", tmp_path / "shop.tar.gz")
-    assert problems(stores.backups) == ""
+    assert problems(doctor.check_backups) == ""
     assert "The last backup is 0\xa0minutes old" in staff_client.get("/admin/").text
-    os.utime(latest.marker(), (time.time() - 3 * 86400,) * 2)
-    assert "3\xa0days old" in problems(stores.backups)
+    os.utime(backup.last_backup_file(), (time.time() - 3 * 86400,) * 2)
+    assert "3\xa0days old" in problems(doctor.check_backups)
     assert "3\xa0days old</h2>" in staff_client.get("/admin/").text

@@ -42,7 +42,7 @@ def requests():
     body = settings.MAX_REQUEST_BYTES / MIB
     window = resolve_name("core.api:Window").model_json_schema()
     return {
-        "An address with its headers": of("project.gateway", "MAX_HEAD_BYTES", KIB),
+        "An address with its headers": of("project.server.gateway", "MAX_HEAD_BYTES", KIB),
         "A body": [body],
         "A member's library, by page or API": [settings.MAX_LIBRARY_BYTES / MIB + body],
         "A body from staff who are signed in": [settings.MAX_STAFF_UPLOAD_BYTES / MIB, body],
@@ -50,12 +50,15 @@ def requests():
             settings.DATA_UPLOAD_MAX_NUMBER_FIELDS,
             settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         ],
-        "Time for a body to arrive": [default("project.gateway:Gateway", "body_seconds"), body],
-        "Time to take 256 KiB of an answer": of("project.threads", "CHUNK_SECONDS"),
+        "Time for a body to arrive": [
+            default("project.server.gateway:Gateway", "body_seconds"),
+            body,
+        ],
+        "Time to take 256 KiB of an answer": of("project.server.thread_pool", "CHUNK_SECONDS"),
         "A page's wait for one MySQL statement": [environment.mysql({})["OPTIONS"]["read_timeout"]],
         "Requests waiting in each web process": [
-            default("project.gateway:Gateway", "max_waiting"),
-            *of("project.threads", "ORDINARY_LOAD BACKLOG_SECONDS LONGEST_WAIT_SECONDS"),
+            default("project.server.gateway:Gateway", "max_waiting"),
+            *of("project.server.thread_pool", "ORDINARY_LOAD BACKLOG_SECONDS LONGEST_WAIT_SECONDS"),
         ],
         "The `offset` of a list in the API": [window["properties"]["offset"]["maximum"]],
         "Live streams in each web process": of(
@@ -75,7 +78,7 @@ def rates():
         "Confirmation and reset links asked for from one network": [
             calls("accounts.mail:PER_NETWORK", HOUR)
         ],
-        "Exports of one's data": [calls("project.my_data.exporting:RATE", HOUR)],
+        "Exports of one's data": [calls("project.privacy.export:RATE", HOUR)],
         "Orders by guests and unconfirmed members": [
             calls("shop.checkout.placing:GUEST_ORDERS", HOUR)
         ],

@@ -9,7 +9,7 @@ from django.db import OperationalError
 from django.test import Client
 
 from project import logs
-from project.pages import health
+from project.server import views as server_views
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def complain():
 
 
 def test_a_failed_page_is_one_json_line_with_the_id_its_visitor_got(db, written, monkeypatch):
-    monkeypatch.setattr(health, "redis", lambda: 1 / 0)
+    monkeypatch.setattr(server_views, "redis", lambda: 1 / 0)
     stream = written(logs.JsonFormatter())
     response = Client(raise_request_exception=False).get("/healthz?secret=hunter2")
     [entry] = map(json.loads, stream.getvalue().splitlines())
@@ -70,6 +70,6 @@ def test_a_line_break_begins_no_entry(written):
 )
 def test_an_outage_takes_one_line_and_a_fault_keeps_its_traceback(error, has_traceback):
     record = logging.makeLogRecord({"msg": "Failed", "exc_info": (type(error), error, None)})
-    assert logs.BriefOutages().filter(record)
+    assert logs.ShortenOutages().filter(record)
     text = logs.TextFormatter().format(record)
     assert ("refused" in text, "\n" in text) == (True, has_traceback)

@@ -16,7 +16,7 @@ from core.connection import redis
 from core.errors import Refusal
 from core.tables.reading import Row
 from messenger import sending
-from project.members import delete_members
+from project.privacy.services import delete_members
 from shop.models import Book
 from social import edges, graph, nearest
 from social.follow_import.saving import import_follows

@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts import members
 from accounts.models import Member
 from messenger.notices.tasks import send_missed_notices
-from project.members import delete_members
+from project.privacy.services import delete_members
 from social import graph, nearest, standing, suggestions
 from social.libraries import jobs, wanted, working
 from social.recommending import refreshing, store

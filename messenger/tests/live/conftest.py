@@ -13,7 +13,7 @@ from messenger import seats
 from messenger.live import hub, publishing
 from messenger.live.endpoint import Events
 from messenger.models import Conversation
-from project.gateway import Gateway
+from project.server.gateway import Gateway
 
 PATIENCE = 15
 

@@ -13,7 +13,7 @@ from messenger.drafts import Draft
 from messenger.inbox import deliveries
 from messenger.models import Conversation, Message, Preferences
 from messenger.notices.tasks import send_missed_notices
-from project.members import delete_members
+from project.privacy.services import delete_members
 from shop.desk import roles
 from social import graph
 

@@ -11,7 +11,7 @@ from messenger.inbox import deliveries
 from messenger.notices import listeners
 from messenger.notices.models import Bookmark
 from messenger.notices.tasks import send_missed_notices
-from project.members import delete_members
+from project.privacy.services import delete_members
 from shop.orders import fulfilment, payments, refunds
 from shop.orders.history import order_changed
 from shop.orders.models import OrderEvent

@@ -15,7 +15,7 @@ from messenger.inbox import deliveries
 from messenger.live import publishing
 from messenger.models import Conversation, Message, Notice
 from messenger.safety import reporting, spam
-from project.members import delete_members
+from project.privacy.services import delete_members
 
 
 def say(member, pk, text="pills"):

@@ -14,9 +14,8 @@ from redis import RedisError
 from analytics.access_log import collector
 from analytics.tasks import flush_views
 from core.errors import Refusal
-from project.backups import latest
-from project.backups.taking import back_up
-from project.launcher import schema
+from project.backups import backup, upgrades
+from project.backups.backup import back_up
 
 
 class Command(BaseCommand):
@@ -30,12 +29,12 @@ class Command(BaseCommand):
             # Or a wrong BOOKHALL_HOME would replace a good archive with an empty one.
             raise Refusal(f"There is no site in {settings.HOME.path}. Is BOOKHALL_HOME right?")
         # A site of an earlier version is copied as it is, since that version may be running.
-        if not schema.is_behind():
+        if not upgrades.has_pending_migrations():
             with suppress(RedisError, OSError):  # The last minute's counts are not worth a backup.
                 flush_views()
                 collector.drain(collector.LAST_DRAIN_SECONDS)
         contents = back_up(settings.HOME, file)
-        latest.record(timezone.now())
+        backup.record_backup(timezone.now())
         if file.is_file() and not file.is_relative_to("/dev"):
             size = filesizeformat(file.stat().st_size)
             self.stdout.write(f"{contents} written to {file} ({size}).")

@@ -4,8 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from core.errors import Refusal
-from project.doctor.examining import examine
-from project.doctor.verdicts import Grade
+from project.doctor import Level, run_checks
 
 
 class Command(BaseCommand):
@@ -14,16 +13,16 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         styles = {
-            Grade.FINE: self.style.SUCCESS,
-            Grade.ADVICE: self.style.WARNING,
-            Grade.PROBLEM: self.style.ERROR,
+            Level.OK: self.style.SUCCESS,
+            Level.ADVICE: self.style.WARNING,
+            Level.PROBLEM: self.style.ERROR,
         }
         problems = 0
-        for topic, verdict in examine():
-            problems += verdict.grade is Grade.PROBLEM
-            grade = styles[verdict.grade](f"{verdict.grade:8}")
-            self.stdout.write(f"{grade} {topic:10} {verdict.found}")
-            if verdict.remedy:
-                self.stdout.write(indent(verdict.remedy, " " * 20))
+        for topic, result in run_checks():
+            problems += result.level is Level.PROBLEM
+            level = styles[result.level](f"{result.level:8}")
+            self.stdout.write(f"{level} {topic:10} {result.found}")
+            if result.remedy:
+                self.stdout.write(indent(result.remedy, " " * 20))
         if problems:
             raise Refusal(f"Problems found: {problems}.")

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from project.demo.removal import remove_demo
+from project.demo.services import remove_demo
 
 
 class Command(BaseCommand):

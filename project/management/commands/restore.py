@@ -4,9 +4,9 @@ from typing import Any
 
 from django.conf import settings
 
-from project.backups.restoring import restore
-from project.backups.taking import ENV_FILE
-from project.management.mysql_option import CommandWithMysqlOption
+from project.backups.backup import ENV_FILE
+from project.backups.restore import restore
+from project.management.runner import CommandWithMysqlOption
 
 
 class Command(CommandWithMysqlOption):

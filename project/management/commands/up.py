@@ -12,15 +12,14 @@ from kombu.exceptions import OperationalError
 
 from accounts import owner
 from core.errors import Refusal
-from project.demo.fill import fill_empty_site
-from project.launcher.address import Address
-from project.launcher.assets import collect_static
-from project.launcher.children import Beat, Collector, ShortWorker, Web, Worker
-from project.launcher.schema import bring_up_to_date
+from project.backups.upgrades import upgrade_home
+from project.demo.services import fill_empty_site
+from project.launcher.processes import Address, Beat, Collector, ShortWorker, Web, Worker
 from project.launcher.servers import Server, private_servers
 from project.launcher.service import Service, stop
-from project.launcher.supervisor import sole_supervisor, supervise
-from project.management.mysql_option import CommandWithMysqlOption
+from project.launcher.supervisor import supervise, supervisor_lock
+from project.management.runner import CommandWithMysqlOption
+from project.server.static_files import collect_static
 from project.tasks import repair_if_in_doubt
 
 logger = logging.getLogger(__name__)
@@ -77,7 +76,7 @@ class Command(CommandWithMysqlOption):
         children = [child for role in ROLES if role in only for child in by_role[role]]
         others = [web, *workers, beat]
         with ExitStack() as stack:
-            stack.enter_context(sole_supervisor(home, address))
+            stack.enter_context(supervisor_lock(home, address))
             for orphan in (*others, collector):  # Of a killed `up`. One may hold the port.
                 orphan.kill()
             if web in children:
@@ -86,7 +85,7 @@ class Command(CommandWithMysqlOption):
             if os.geteuid() == 0:
                 self.say("You are root. Run a live shop as an ordinary user.")
             servers = stack.enter_context(private_servers(home))
-            bring_up_to_date(home)
+            upgrade_home(home)
             collect_static(home)
             if demo and fill_empty_site():
                 self.say("Filled the site with a demo shop. `bookhall remove_demo` removes it.")

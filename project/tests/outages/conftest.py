@@ -17,8 +17,8 @@ from core import breaker, doubt
 from core.connection import redis
 from messenger.clubs import founding
 from messenger.sending import send
-from project.gateway import Gateway
 from project.launcher.servers import PrivateRedis
+from project.server.gateway import Gateway
 from project.tests.outages.features import FEATURES, PASSWORD, Needs
 from social import graph
 from social.shelves import shelving

@@ -1,8 +1,0 @@
-from django.urls import path
-
-from project.my_data import views
-
-urlpatterns = [
-    path("account/export/", views.export, name="export_my_data"),
-    path("account/delete/", views.delete_account, name="delete_account"),
-]

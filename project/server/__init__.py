@@ -1,0 +1,1 @@
+"""What runs between uvicorn and Django: request limits, the thread pool and error pages."""

@@ -93,7 +93,7 @@ def check_database() -> Iterator[Result]:
     loader = MigrationExecutor(connection).loader
     applied, known = set(loader.applied_migrations), set(loader.graph.nodes)
     if applied - known:
-        yield problem("A later version of Bookhall has migrated it.", "Uplevel this machine.")
+        yield problem("A later version of Bookhall has migrated it.", "Upgrade this machine.")
     elif known - applied:
         yield advice(f"{len(known - applied)} migrations are waiting.", "`bookhall up` runs them.")
 

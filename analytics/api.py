@@ -13,7 +13,7 @@ from core.api import Window
 from shop.catalogue.expression import Expression
 from shop.models import Book
 from shop.search.api import Tags
-from shop.search.finding import find
+from shop.search.queries import find_books
 
 router = ScopedRouter("shop", tags=["analytics"])
 
@@ -52,7 +52,7 @@ def get_ranking(
 
     With `period=today`, the last day with views stands in until today's first.
     """
-    among = find(tags=Expression.parse(tags)).books
+    among = find_books(tags=Expression.parse(tags)).books
     if period:
         return standings.latest(period, among, window.rows)
     return standings.ending(timezone.localdate(), Period.TODAY, among, window.rows)

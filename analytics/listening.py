@@ -14,7 +14,7 @@ from shop.catalogue.models import Tag
 from shop.catalogue.renaming import merging
 from shop.models import Book
 from shop.reading.signals import chapter_opened
-from shop.search.finding import found_nothing
+from shop.search.signals import found_nothing
 
 
 @receiver(chapter_opened)

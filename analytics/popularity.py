@@ -42,4 +42,4 @@ def _write(popularity: dict[int, float]) -> None:
     locked = Book.objects.filter(pk__in=popularity).order_by("pk").select_for_update()
     books = [Book(pk=pk, popularity=popularity[pk]) for pk in locked.values_list("pk", flat=True)]
     Book.objects.bulk_update(books, ["popularity"])
-    journal.record(figures=popularity)
+    journal.record_changes(figures=popularity)

@@ -19,7 +19,7 @@ from analytics.ranking import MAX_PLACES
 from analytics.view_totals import Totals, resized
 from core.connection import redis
 from shop.models import Book
-from shop.search.arrays import Mask
+from shop.search.postings import Mask
 
 DAY = timedelta(days=1)
 

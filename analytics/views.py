@@ -7,7 +7,7 @@ from analytics.standings import Period
 from analytics.traffic.models import Day
 from core.errors import Invalid
 from shop.catalogue.expression import Expression
-from shop.search.finding import find
+from shop.search.queries import find_books
 
 PLACES = 30
 OFFERED_TAGS = 10
@@ -20,9 +20,9 @@ def ranking_page(request: HttpRequest) -> HttpResponse:
         expression = Expression.parse(request.GET.get("tags", ""))
     except Invalid as problem:
         return render(request, "analytics/ranking.html", {"problem": problem}, status=400)
-    books = find(tags=expression)
+    books = find_books(tags=expression)
     names = books.index.tags.names
-    offered = {facet.slug: facet.name for facet in find().facets(OFFERED_TAGS)}
+    offered = {facet.slug: facet.name for facet in find_books().facets(OFFERED_TAGS)}
     chosen = str(expression) if expression else ""
     if chosen:
         offered[chosen] = names.get(chosen, chosen)

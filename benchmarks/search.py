@@ -98,9 +98,9 @@ def measure(home: Path, size: int) -> bool:
     from core.connection import redis
     from shop.catalogue.editing import Edit, save_books
     from shop.catalogue.models import Book
-    from shop.search import following, journal
-    from shop.search.finding import as_you_type
-    from shop.search.index import Index
+    from shop.search import journal
+    from shop.search.index import Index, current_index
+    from shop.search.queries import find_as_you_type
 
     write_catalogue(home / "books.csv", size)
     redis().config_set("slowlog-log-slower-than", 500)
@@ -108,16 +108,18 @@ def measure(home: Path, size: int) -> bool:
     redis().slowlog_reset()
     call_command("import_books", str(home / "books.csv"), verbosity=0)
     print(f"{size:,} books")
-    print(f"  Building the index: {timed(lambda: Index.built(journal.latest())) / 1000:.1f} s")
+    print(
+        f"  Building the index: {timed(lambda: Index.built(journal.latest_version())) / 1000:.1f} s"
+    )
     tracemalloc.start()
-    index = Index.built(journal.latest())
+    index = Index.built(journal.latest_version())
     held, peak = (number / 1e6 for number in tracemalloc.get_traced_memory())
     tracemalloc.stop()
     del index
     print(f"  Its memory: {held:.0f} MB, and {peak:.0f} MB while it is built")
-    following.current()
+    current_index()
     save_books([Edit("b1", {"title": f"A Title Among {size}"})])
-    print(f"  Taking in one edit: {timed(following.current):.0f} ms")
+    print(f"  Taking in one edit: {timed(current_index):.0f} ms")
 
     chance, site = random.Random(size), get_wsgi_application()
     books = list(Book.objects.order_by("pk").values_list("title", "byline", "isbn"))
@@ -137,7 +139,7 @@ def measure(home: Path, size: int) -> bool:
         ("40 tags: page", page, longest, TAGS_MS),
         ("search: page", page, searches, SEARCH_MS),
         ("search: 100 books, API", listing, searches, SEARCH_MS),
-        ("as you type: 8 ids", partial(as_you_type, limit=8), typing, AS_YOU_TYPE_MS),
+        ("as you type: 8 ids", partial(find_as_you_type, limit=8), typing, AS_YOU_TYPE_MS),
     ]
     p95 = {row[0]: report(*row) for row in rows}
     with connection.cursor() as cursor:
@@ -156,14 +158,14 @@ def measure(home: Path, size: int) -> bool:
 def known_items(catalogue: Path) -> None:
     """A book counts as found if one of the same title is, since the query cannot tell which."""
     from shop.catalogue.models import Book
-    from shop.search.finding import as_you_type
+    from shop.search.queries import find_as_you_type
 
     call_command("import_books", str(catalogue), verbosity=0)
     chance = random.Random(0)
     titles = {book.pk: book.cover_title.casefold() for book in Book.objects.order_by("pk")}
     wanted = chance.sample(list(titles.values()), min(KNOWN_ITEMS, len(titles)))
     for name, spoil in (("as written", str), ("with one typo", partial(with_typo, chance))):
-        found = [[titles[pk] for pk in as_you_type(spoil(title), 10)] for title in wanted]
+        found = [[titles[pk] for pk in find_as_you_type(spoil(title), 10)] for title in wanted]
         first = np.mean([hits[:1] == [title] for title, hits in zip(wanted, found, strict=True)])
         in_ten = np.mean([title in hits for title, hits in zip(wanted, found, strict=True)])
         print(f"Title {name}: first {first:.1%}, in the first ten {in_ten:.1%}")

@@ -65,8 +65,8 @@ def ask_peer(text: str) -> None:
 def measure(home: Path, books: int, requests: int) -> None:
     from accounts import tokens
     from accounts.models import Member
-    from shop.suggesting import history, learning
-    from shop.suggesting.tasks import tend_suggestions
+    from shop.search import history, phrases
+    from shop.search.tasks import update_suggestions
 
     chance = random.Random(0)
     names = fill(home, books)
@@ -75,10 +75,10 @@ def measure(home: Path, books: int, requests: int) -> None:
     redis().config_set("slowlog-max-len", 100_000)
     redis().slowlog_reset()
     for name in chance.sample(names, SHARED_PHRASES):
-        history.remember(readers[0], name)
+        history.add_search(readers[0], name)
         for reader in readers:
-            learning.count_search(name, reader, "")
-    tend_suggestions()
+            phrases.count_search(name, reader, "")
+    update_suggestions()
 
     texts = [name[: chance.randint(1, 12)] for name in chance.choices(names, k=requests)]
     token = f"Bearer {tokens.issue(readers[0])}"
@@ -99,8 +99,8 @@ def measure(home: Path, books: int, requests: int) -> None:
         timings[label] = milliseconds(call, texts)
 
     def record(text: str) -> None:
-        history.remember(readers[1], text)
-        learning.count_search(text, readers[1], "")
+        history.add_search(readers[1], text)
+        phrases.count_search(text, readers[1], "")
 
     timings["Recording a search"] = milliseconds(record, texts)
     peer = timings["SQL LIKE, the query alone"][1]

@@ -30,7 +30,6 @@ import shop.desk.api
 import shop.library.api
 import shop.reading.api
 import shop.search.api
-import shop.suggesting.api
 import social.api
 import social.feed.api
 import social.libraries.api
@@ -85,7 +84,6 @@ for routes in (
     project.privacy.api,
     shop.catalogue.api,
     shop.search.api,
-    shop.suggesting.api,
     shop.reading.api,
     shop.library.api,
     messenger.serials.api,

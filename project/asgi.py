@@ -17,7 +17,7 @@ from core import doubt
 from project.server.errors import error_page
 from project.server.gateway import Gateway
 from project.server.uploads import max_upload_bytes
-from shop.search.following import follow_in_background
+from shop.search.index import update_index_in_background
 
 application = Gateway(
     django_application,
@@ -29,6 +29,6 @@ application = Gateway(
 import_module(settings.ROOT_URLCONF)
 # Everything loaded so far is permanent. A garbage collection over it would stall every page.
 gc.freeze()
-follow_in_background()
+update_index_in_background()
 # The process before this one may have been killed between a commit and its write to Redis.
 doubt.report.start()

@@ -19,10 +19,10 @@ SHORT_TASKS = [
     "project.tasks.repair_if_in_doubt",
     "shop.orders.tasks.erase_departed_buyers",
     "shop.orders.tasks.expire_orders",
-    "shop.search.tasks.tend_search",
+    "shop.search.tasks.trim_search_journal",
     "shop.stripe_checkout.tasks.follow_up",
     "shop.stripe_checkout.tasks.reconcile",
-    "shop.suggesting.tasks.tend_suggestions",
+    "shop.search.tasks.update_suggestions",
     "social.shelves.tasks.shelve_finished_books",
 ]
 

@@ -1,8 +1,7 @@
 import shop.importing.models
 import shop.reading.models
 import shop.search.models
-import shop.stripe_checkout.models
-import shop.suggesting.models  # noqa: F401
+import shop.stripe_checkout.models  # noqa: F401
 from shop.cart.models import SavedLine
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag
 from shop.checkout.models import ShippingRate, TaxRate

@@ -3,5 +3,4 @@
 import shop.importing.tasks
 import shop.orders.tasks
 import shop.search.tasks
-import shop.stripe_checkout.tasks
-import shop.suggesting.tasks  # noqa: F401
+import shop.stripe_checkout.tasks  # noqa: F401

@@ -4,7 +4,6 @@ app_name = "shop"
 urlpatterns = [
     path("", include("shop.catalogue.urls")),
     path("", include("shop.search.urls")),
-    path("", include("shop.suggesting.urls")),
     path("", include("shop.storefront.urls")),
     path("", include("shop.reading.urls")),
     path("", include("shop.library.urls")),

@@ -15,7 +15,7 @@ from messenger.clubs import directory, founding, joining, leaving, moderating, r
 from messenger.clubs.forms import ClubSettingsForm
 from messenger.clubs.viewing import Sight
 from shop.models import Book
-from shop.search.finding import as_you_type
+from shop.search.queries import find_as_you_type
 from social import naming
 
 LISTS = {
@@ -66,7 +66,11 @@ def choose_book(request: MemberRequest, pk: int) -> HttpResponse:
             founding.edit(club, request.user, book=request.POST.get("book", ""))
         return redirect(club)
     title = request.GET.get("title", "")
-    context = {"club": club, "title": title, "books": Book.objects.in_order(as_you_type(title, 10))}
+    context = {
+        "club": club,
+        "title": title,
+        "books": Book.objects.in_order(find_as_you_type(title, 10)),
+    }
     return render(request, "messenger/clubs/choose_book.html", context)
 
 

@@ -39,7 +39,7 @@ from project.home import Home
 from project.launcher.servers import private_servers
 from project.launcher.service import Service
 from shop.orders.models import Order
-from shop.suggesting import prefixes
+from shop.search import phrases
 
 SPARE_NUMBERS = 1000
 
@@ -165,7 +165,7 @@ def _clear_redis(redis: Redis) -> None:
 
 def _resume_work() -> None:
     with suppress(RedisError):  # Beat does it too.
-        prefixes.fill_if_lost()
+        phrases.refill_prefix_sets()
     for site in Site.objects.filter(build__failure=""):  # Its work folder is not in the archive.
         control.discard(site)
 

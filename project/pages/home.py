@@ -9,10 +9,8 @@ from analytics import ranking
 from project.models import Demo
 from shop.catalogue.expression import Expression
 from shop.reading import places, shelf
-from shop.search.cards import books_for_cards
 from shop.search.chips import Chips
-from shop.search.finding import find
-from shop.search.sorting import Sort
+from shop.search.queries import Sort, books_for_cards, find_books
 from social import suggestions
 from social.recommending.books import books_for
 
@@ -20,7 +18,7 @@ from social.recommending.books import books_for
 @public_page
 def home_page(request: HttpRequest) -> HttpResponse:
     member = signed_in(request)
-    everything = find()
+    everything = find_books()
     context = {
         "continuing": places.to_continue(member, 3) if member else [],
         "for_you": books_for(member, 6) if member else [],

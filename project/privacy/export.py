@@ -27,7 +27,7 @@ from messenger.models import Preferences
 from project.privacy.member_data import MEMBER_LINKS, CsvFile, NoCsv
 from shop.cart.cart import Cart
 from shop.catalogue.models import Book, Tag
-from shop.suggesting import history
+from shop.search import history
 
 RATE = Rate.parse("10/hour")
 ROWS_AT_A_TIME = 900
@@ -130,7 +130,7 @@ def _account(member: Member) -> dict[str, Any]:
             {**_book(line.book), "format": line.format, "quantity": line.quantity}
             for line in Cart.of_member(member).lines()
         ],
-        "searches": [search._asdict() for search in history.of(member)],
+        "searches": [search._asdict() for search in history.searches_of(member)],
         "recently_viewed": [_book(books[pk]) for pk in viewed if pk in books],
         "interests": {tags[pk].name: round(weights[pk], 2) for pk in weights if pk in tags},
     }

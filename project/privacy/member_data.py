@@ -26,7 +26,7 @@ from shop.cart.models import SavedLine
 from shop.importing.models import BookImport
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
 from shop.reading.models import Place
-from shop.suggesting.models import PastSearch
+from shop.search.models import PastSearch
 from social.libraries.models import LibraryImport, LibraryRow
 from social.models import Block, DismissedPerson, Follow, FollowRequest
 from social.recommending.models import DismissedBook

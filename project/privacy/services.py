@@ -20,7 +20,7 @@ from messenger.inbox import deliveries
 from messenger.models import Conversation, Delivery, Message, Seat
 from shop.cart.cart import Cart
 from shop.orders import retention
-from shop.suggesting import history
+from shop.search import history
 from social import graph
 
 

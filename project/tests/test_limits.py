@@ -184,8 +184,8 @@ def members():
         "Sessions": of("accounts.devices.index", "MAX_SESSIONS"),
         "Tokens": of("accounts.tokens", "MAX_OWN MAX_TOKEN_NAME MAX_DAYS"),
         "Remembered searches": [
-            *of("shop.suggesting.history", "MAX_SEARCHES"),
-            resolve_name("shop.suggesting.history:KEPT_FOR").days,
+            *of("shop.search.history", "MAX_SEARCHES"),
+            resolve_name("shop.search.history:RETENTION").days,
         ],
         "Books and shelves": of("social.shelves.shelving", "MAX_BOOKS MAX_SHELVES"),
         "A shelf's name, and a review": of("social.shelves.models", "MAX_SHELF_NAME MAX_REVIEW"),
@@ -239,20 +239,20 @@ def shop():
 
 
 def search():
-    prefix, in_a_set = of("shop.suggesting.prefixes", "MAX_PREFIX MAX_SET")
-    shared, unshared = of("shop.suggesting.reviewing", "MAX_SHARED MAX_UNSHARED")
+    prefix, in_a_set = of("shop.search.phrases", "MAX_PREFIX MAX_SET")
+    shared, unshared = of("shop.search.phrases", "MAX_SHARED MAX_UNSHARED")
     return {
         "A search, also as it is typed": [
-            *of("shop.search.finding", "MAX_QUERY_LENGTH"),
+            *of("shop.search.queries", "MAX_QUERY_LENGTH"),
             *of("shop.catalogue.expression", "MAX_TERMS"),
         ],
-        "A shared phrase": of("shop.suggesting.models", "MAX_PHRASE"),
+        "A shared phrase": of("shop.search.models", "MAX_PHRASE"),
         "A prefix with a set of its own": [prefix],
         "Phrases in a set": [in_a_set],
         "Shared phrases": [shared, shared * prefix],
         "Counted phrases not yet shared": [unshared],
-        "People counted for a phrase": of("shop.suggesting.searchers", "MAX_OF_EACH_KIND") * 2,
-        "Searches waiting in Redis": of("shop.suggesting.backlog", "MAX_WAITING"),
+        "People counted for a phrase": of("shop.search.phrases", "MAX_OF_EACH_KIND") * 2,
+        "Searches waiting in Redis": of("shop.search.backlog", "MAX_WAITING"),
     }
 
 

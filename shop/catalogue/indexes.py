@@ -8,7 +8,7 @@ from core import sql
 from core.transactions import after_commit
 from shop.catalogue.changes import Change
 from shop.catalogue.models import Author, Book, Credit, Tag, Tagging
-from shop.search import journal, tag_algebra
+from shop.search import bitmaps, journal
 
 WORDS = {"title", "byline", "series", "is_listed"}
 FIGURES = {"price", "ebook_price", "ebook_file", "has_chapters", "year", "isbn"}
@@ -24,20 +24,20 @@ def books_saved(changes: Sequence[Change]) -> None:
         if c.is_new or c.added_tags or c.removed_tags or WORDS.intersection(c.columns)
     }
     figures = {c.book.pk for c in changes if FIGURES.intersection(c.columns)}
-    journal.record(books=books, figures=figures - books)
+    journal.record_changes(books=books, figures=figures - books)
     listing = bool(relisted) or any(change.is_new for change in changes)
-    after_commit(tag_algebra.forget, slugs, listing=listing)
+    after_commit(bitmaps.forget_bitmaps, slugs, listing=listing)
 
 
 def books_deleted(ids: Collection[int], tag_slugs: Collection[str]) -> None:
-    journal.record(books=ids)
-    after_commit(tag_algebra.forget, tag_slugs, listing=True)
+    journal.record_changes(books=ids)
+    after_commit(bitmaps.forget_bitmaps, tag_slugs, listing=True)
 
 
 def tags_changed(slugs: Collection[str]) -> None:
     """These tags were renamed, merged or deleted. Give the old slugs and the new."""
-    journal.record(tags=slugs)
-    after_commit(tag_algebra.forget, slugs, listing=False)
+    journal.record_changes(tags=slugs)
+    after_commit(bitmaps.forget_bitmaps, slugs, listing=False)
 
 
 def warm() -> None:

@@ -13,8 +13,7 @@ from accounts.sessions import public_page
 from core.text import fold
 from shop.catalogue.expression import Expression, Term, tag_slug
 from shop.catalogue.models import Author, Book, Named, Publisher, Series, Tag, Tagging
-from shop.search.finding import find
-from shop.search.sorting import Sort
+from shop.search.queries import Sort, find_books
 
 BOOKS_PER_PAGE = 24
 TAGS_PER_PAGE = 300
@@ -54,7 +53,7 @@ def tag_page(request: HttpRequest, slug: str) -> HttpResponse:
     if tag is None:
         heir = get_object_or_404(with_listed_books(Tag), former_slugs__slug=tag_slug(slug))
         return _moved(request, heir.get_absolute_url())
-    results = find(tags=Expression(((Term(tag.slug),),)))
+    results = find_books(tags=Expression(((Term(tag.slug),),)))
     if not results.count:
         raise Http404
     page = _page(request, range(results.count), BOOKS_PER_PAGE)
@@ -64,7 +63,9 @@ def tag_page(request: HttpRequest, slug: str) -> HttpResponse:
 
 @public_page
 def tag_list(request: HttpRequest) -> HttpResponse:
-    facets = sorted(find().facets(limit=sys.maxsize), key=lambda f: (_initial(f.slug), f.slug))
+    facets = sorted(
+        find_books().facets(limit=sys.maxsize), key=lambda f: (_initial(f.slug), f.slug)
+    )
     page = _page(request, facets, TAGS_PER_PAGE)
     entries = [
         {"initial": _initial(slug), "tag": Tag(slug=slug, name=name), "count": count}

@@ -1,0 +1,1 @@
+"""Finding books by words and tags, and autocomplete for the search box."""

@@ -1,16 +1,20 @@
-from typing import Annotated
+"""The API for finding books and tags, autocomplete, and search history."""
 
-from django.http import HttpRequest, JsonResponse
-from ninja import Field, Query, Schema
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.cache import add_never_cache_headers
+from ninja import Field, Query, Schema, Status
 from pydantic import WithJsonSchema
 
-from accounts.requests import ScopedRouter
-from core.api import Window, matching
+from accounts.requests import ScopedRouter, TokenRequest, viewer_of
+from core.api import NO_CONTENT, Page, Window, matching
 from shop.catalogue.api import BookOut
 from shop.catalogue.expression import MAX_TERMS, Expression
-from shop.search.finding import find
-from shop.search.listing import described
-from shop.search.sorting import Sort
+from shop.search import history
+from shop.search.autocomplete import Source, suggest
+from shop.search.queries import Sort, books_for_api, find_books
 
 router = ScopedRouter("shop", tags=["catalogue"], is_public=True)
 
@@ -31,8 +35,14 @@ class TagOut(Schema):
     count: int
 
 
-class TagList(Schema):
-    items: list[TagOut]
+class CompletionOut(Schema):
+    text: str
+    source: Source
+
+
+class SearchOut(Schema):
+    text: str
+    searched_at: datetime
 
 
 @router.get("/books", response=BookList)
@@ -48,19 +58,42 @@ def list_books(
 
     Without `q`, `relevance` is the order in which the books were added.
     """
-    results = find(q, Expression.parse(tags), isbn=isbn)
+    results = find_books(q, Expression.parse(tags), isbn=isbn)
     if not window.offset:
-        results.announce(request)
+        results.send_signal(request)
     corrected = results.guess if results.corrected and results.count else None
-    items = described(request, results.ids(sort, window.rows), results.index.tags)
+    items = books_for_api(request, results.ids(sort, window.rows), results.index.tags)
     return JsonResponse({"count": results.count, "corrected": corrected, "items": items})
 
 
-@router.get("/tags", response=TagList)
+@router.get("/tags", response=Page[TagOut])
 def list_tags(
     request: HttpRequest, window: Query[Window], tags: Tags = "", q: str = ""
 ) -> JsonResponse:
     """The tags on the books that `tags` and `q` select, commonest first."""
-    facets = find(q, Expression.parse(tags)).facets(window.rows.stop)[window.rows]
+    facets = find_books(q, Expression.parse(tags)).facets(window.rows.stop)[window.rows]
     items = [{"slug": slug, "name": name, "count": books} for slug, name, books in facets]
     return JsonResponse({"items": items})
+
+
+@router.get("/suggest", response=Page[CompletionOut])
+def list_suggestions(request: HttpRequest, q: str = "") -> HttpResponse:
+    """With a token, that member's own searches come first."""
+    suggestions, _books = suggest(q, viewer_of(request))
+    # Written directly, since checking each item against the schema would slow every keystroke.
+    items = [suggestion._asdict() for suggestion in suggestions]
+    return JsonResponse({"items": items}, headers={"Cache-Control": "private, no-store"})
+
+
+@router.get("/search-history", response=Page[SearchOut], auth=router.token_required)
+def list_searches(request: TokenRequest, response: HttpResponse) -> dict[str, Any]:
+    """Your latest searches that found something, newest first."""
+    add_never_cache_headers(response)
+    return {"items": history.searches_of(request.auth)}
+
+
+@router.delete("/search-history", response={204: None}, auth=router.token_required)
+def clear_searches(request: TokenRequest, text: str | None = None) -> Status[None]:
+    """Forgets them all, or only `text`."""
+    history.clear_searches(request.auth, text)
+    return NO_CONTENT

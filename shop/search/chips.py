@@ -6,8 +6,8 @@ from urllib.parse import quote_plus, urlencode
 
 from core.addresses import path_to
 from shop.catalogue.expression import MAX_TERMS, Expression, Term
-from shop.search.finding import Results
-from shop.search.tags import Facet
+from shop.search.index import Facet
+from shop.search.queries import Results
 
 OFFERED_TAGS = 36
 
@@ -18,7 +18,7 @@ def _quoted(term: Term | str) -> str:
 
 
 @dataclass(frozen=True)
-class Offer:
+class OfferedChip:
     name: str
     count: int
     include_url: str
@@ -26,7 +26,7 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ChosenChip:
     name: str
     negated: bool
     remove_url: str
@@ -40,8 +40,8 @@ class Chips:
         self, expression: Expression, results: Results, *, sort: str = "", most: int = OFFERED_TAGS
     ) -> None:
         self.expression = expression
-        kept = {"q": results.text, "sort": sort}
-        self.kept = urlencode({name: value for name, value in kept.items() if value})
+        params = {"q": results.text, "sort": sort}
+        self.other_params = urlencode({name: value for name, value in params.items() if value})
         self.names = results.index.tags.names
         self.page = path_to("shop:browse")
         self.clear_url = self.url(Expression())
@@ -58,25 +58,27 @@ class Chips:
     def url(self, expression: Expression) -> str:
         terms = ("|".join(map(_quoted, clause)) for clause in expression.clauses)
         tags = f"tags={','.join(terms)}" if expression else ""
-        query = "&".join(filter(None, [tags, self.kept]))
+        query = "&".join(filter(None, [tags, self.other_params]))
         return f"{self.page}?{query}" if query else self.page
 
-    def _offers(self, facets: list[Facet]) -> list[Offer]:
+    def _offers(self, facets: list[Facet]) -> list[OfferedChip]:
         chosen = quote_plus(f"{self.expression}," if self.expression else "", safe=",|")
-        start, end = f"{self.page}?tags={chosen}", self.kept and f"&{self.kept}"
+        start, end = f"{self.page}?tags={chosen}", self.other_params and f"&{self.other_params}"
         return [
-            Offer(name, count, f"{start}{_quoted(slug)}{end}", f"{start}-{_quoted(slug)}{end}")
+            OfferedChip(
+                name, count, f"{start}{_quoted(slug)}{end}", f"{start}-{_quoted(slug)}{end}"
+            )
             for slug, name, count in facets
         ]
 
-    def _chosen(self, index: int, position: int) -> Chosen:
+    def _chosen(self, index: int, position: int) -> ChosenChip:
         term = self.expression.clauses[index][position]
         switch_url = ""
         if position:
             switch_url = self.url(self.expression.splitting(index, position))
         elif index:
             switch_url = self.url(self.expression.joining(index))
-        return Chosen(
+        return ChosenChip(
             name=self.names.get(term.slug, term.slug),
             negated=term.negated,
             remove_url=self.url(self.expression.without(index, term)),

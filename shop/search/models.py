@@ -1,11 +1,20 @@
+"""The journal of catalogue changes, members' search history, and popular phrases."""
+
+from django.conf import settings
 from django.db import models
+from django.utils import timezone
+
+from core.fields import ExactCharField
+
+MAX_QUERY_LENGTH = 200
+MAX_PHRASE = 80
 
 
 class Revision(models.Model):
-    """One write to the catalogue, for each process to bring its search index up to date by."""
+    """One write to the catalogue. Each process reads these to update its search index."""
 
     number = models.PositiveBigIntegerField(primary_key=True)
-    # Tells this revision from one of the same number in a database since restored.
+    # After a database is restored, a number can be used again. The token tells the two apart.
     token = models.CharField(max_length=16)
     made_at = models.DateTimeField(auto_now_add=True)
     books = models.JSONField(default=list, help_text="Books whose words or tags changed.")
@@ -14,3 +23,31 @@ class Revision(models.Model):
 
     def __str__(self) -> str:
         return str(self.number)
+
+
+class PastSearch(models.Model):
+    """One of a member's own searches, shown to nobody else."""
+
+    member = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    text = models.CharField(max_length=MAX_QUERY_LENGTH)
+    searched_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        verbose_name_plural = "past searches"
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Phrase(models.Model):
+    """How much something is searched for. Its words are stored only once they may be shared."""
+
+    digest = ExactCharField(max_length=32, unique=True)
+    searchers = models.JSONField(default=dict)  # The hour of each pseudonym's latest search.
+    weight = models.FloatField(default=0, db_index=True)
+    text = models.CharField(max_length=MAX_PHRASE, blank=True)
+    key = ExactCharField(max_length=MAX_PHRASE, blank=True, db_index=True)
+    reviewed_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.text or self.digest

@@ -1,8 +1,19 @@
+"""Search's scheduled tasks. Both run every minute."""
+
 from celery import shared_task
 
-from shop.search import journal
+from shop.search import history, journal, phrases, receivers  # noqa: F401
 
 
 @shared_task(ignore_result=True)
-def tend_search() -> None:
+def trim_search_journal() -> None:
     journal.trim()
+
+
+@shared_task(ignore_result=True)
+def update_suggestions() -> None:
+    history.flush()
+    phrases.flush()
+    phrases.refill_prefix_sets()
+    phrases.prune()
+    phrases.recheck()

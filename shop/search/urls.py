@@ -1,5 +1,12 @@
+"""The addresses of search."""
+
 from django.urls import path
 
 from shop.search import views
 
-urlpatterns = [path("books/", views.browse, name="browse")]
+urlpatterns = [
+    path("books/", views.browse, name="browse"),
+    path("suggestions/", views.suggestions, name="suggestions"),
+    path("account/searches/", views.search_history, name="search_history"),
+    path("account/searches/clear/", views.clear_history, name="clear_search_history"),
+]

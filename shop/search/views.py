@@ -1,18 +1,30 @@
+"""The browse page, the search box's suggestions, and a member's search history."""
+
 from urllib.parse import urlencode
 
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
 
+from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.errors import Invalid
 from shop.catalogue.expression import Expression
-from shop.search.cards import books_for_cards
+from shop.search import history
+from shop.search.autocomplete import Source, suggest
 from shop.search.chips import Chips
-from shop.search.finding import find
-from shop.search.sorting import Sort
+from shop.search.models import MAX_QUERY_LENGTH
+from shop.search.queries import Sort, books_for_cards, find_books
 
 BOOKS_PER_PAGE = 24
+SUGGESTED_TEXTS = 5
+SUGGESTED_BOOKS = 4
 
 
 @public_page
@@ -20,15 +32,17 @@ def browse(request: HttpRequest) -> HttpResponse:
     query = request.GET.get("q", "").strip()
     try:
         expression = Expression.parse(",".join(request.GET.getlist("tags")))
-        results = find(query, expression)
+        results = find_books(query, expression)
     except Invalid as problem:
-        return render(request, "shop/browse.html", {"problem": problem, "query": query}, status=400)
+        return render(
+            request, "shop/search/browse.html", {"problem": problem, "query": query}, status=400
+        )
 
     sorts = [sort for sort in Sort if query or sort != Sort.RELEVANCE]
     sort = next((sort for sort in sorts if sort == request.GET.get("sort")), sorts[0])
     page = Paginator(range(results.count), BOOKS_PER_PAGE).get_page(request.GET.get("page"))
     if page.number == 1:
-        results.announce(request)
+        results.send_signal(request)
     first = (page.number - 1) * BOOKS_PER_PAGE
     context = {
         "books": books_for_cards(results.ids(sort, slice(first, first + BOOKS_PER_PAGE))),
@@ -40,11 +54,50 @@ def browse(request: HttpRequest) -> HttpResponse:
         "sort": sort,
         "sort_links": _sort_links(request, sorts),
     }
-    return render(request, "shop/browse.html", context)
+    return render(request, "shop/search/browse.html", context)
 
 
 def _sort_links(request: HttpRequest, sorts: list[Sort]) -> list[tuple[Sort, str]]:
     """Each leads to the first page of the same books."""
-    kept = [(name, values) for name, values in request.GET.lists() if name not in ("sort", "page")]
-    start = f"?{urlencode(kept, doseq=True)}&" if kept else "?"
+    params = [
+        (name, values) for name, values in request.GET.lists() if name not in ("sort", "page")
+    ]
+    start = f"?{urlencode(params, doseq=True)}&" if params else "?"
     return [(sort, f"{start}sort={sort}") for sort in sorts]
+
+
+@require_safe
+@never_cache
+@public_page
+def suggestions(request: HttpRequest) -> HttpResponse:
+    """The options in the search box's list. A title shown with its cover is not also a text."""
+    texts, books = suggest(request.GET.get("q", "")[:MAX_QUERY_LENGTH], signed_in(request))
+    books = books[:SUGGESTED_BOOKS]
+    titles = {title for book in books for title in (book.title, book.cover_title)}
+    texts = [s for s in texts if s.source != Source.CATALOGUE or s.text not in titles]
+    del texts[SUGGESTED_TEXTS:]
+    context = {"suggestions": texts, "books": books, "count": len(texts) + len(books)}
+    html = render_to_string("shop/search/_suggestions.html", context)
+    return HttpResponse(html, headers={"X-Robots-Tag": "noindex"})
+
+
+@never_cache
+@login_required
+def search_history(request: MemberRequest) -> HttpResponse:
+    context = {
+        "searches": history.searches_of(request.user),
+        "limit": history.MAX_SEARCHES,
+        "days": history.RETENTION.days,
+    }
+    return render(request, "shop/search/search_history.html", context)
+
+
+@require_POST
+@login_required
+def clear_history(request: MemberRequest) -> HttpResponse:
+    text = request.POST.get("text")
+    history.clear_searches(request.user, text and text[:MAX_QUERY_LENGTH])
+    messages.success(
+        request, _("That search is removed.") if text else _("Your history is cleared.")
+    )
+    return redirect("shop:search_history")

@@ -1,6 +1,6 @@
-"""How much a word counts in a book.
+"""How much each of a book's words counts towards its relevance.
 
-A word is worth a base amount for where it stands, and its share of a bonus for the whole name.
+A word has a base weight for the field that it is in, plus its share of a bonus for the whole name.
 So a query that spells out a whole title, series or author beats one found within a longer name.
 """
 
@@ -10,23 +10,23 @@ from typing import NamedTuple
 from shop.search.words import terms_of
 
 
-class Worth(NamedTuple):
+class Weight(NamedTuple):
     base: int
     whole: int
 
 
-TITLE = Worth(40, 80)
-AUTHOR = Worth(38, 76)
-# Moved from a first name, by which few look for an author.
+TITLE = Weight(40, 80)
+AUTHOR = Weight(38, 76)
+# Taken from the first name and given to the surname, since few search by first name.
 TO_SURNAME = 3
-SERIES = Worth(37, 74)
-# A title followed by a subtitle is seldom the book that those words alone name.
-SUBTITLED = Worth(38, 68)
-SUBTITLE = Worth(26, 30)
+SERIES = Weight(37, 74)
+# Someone who types a title usually means the book without a subtitle.
+SUBTITLED = Weight(38, 68)
+SUBTITLE = Weight(26, 30)
 TAG = 12
-# What a tag's books score, at least, for a query that is the tag's whole name.
-WHOLE_TAG = Worth(40, 20)
-# The most that being widely read adds.
+# The least that a tag's books score when the query is the tag's whole name.
+WHOLE_TAG = Weight(40, 20)
+# The most that popularity adds.
 POPULARITY = 14
 
 ARTICLES = {"the", "a", "an"}
@@ -35,7 +35,7 @@ NUMBER_IN_SERIES = re.compile(r"#[\d.-]+")
 
 
 def weigh(title: str, byline: str, series: str | None) -> dict[str, int]:
-    """Each of a book's terms, at its highest worth."""
+    """Each of a book's terms, with its highest weight."""
     # Catalogues often put the series in the title: Mort (Discworld, #4).
     main, *subtitles = re.split(r":\s|：", BRACKETS.sub(" ", title), maxsplit=1)
     names = [(main, SUBTITLED if subtitles else TITLE)]
@@ -44,29 +44,29 @@ def weigh(title: str, byline: str, series: str | None) -> dict[str, int]:
     for bracketed in BRACKETS.findall(title):
         numbers = NUMBER_IN_SERIES.findall(bracketed)
         names.append((NUMBER_IN_SERIES.sub(" ", bracketed), SERIES if numbers else SUBTITLE))
-        names += ((number, Worth(TAG, 0)) for number in numbers)
+        names += ((number, Weight(TAG, 0)) for number in numbers)
     if series:
         names.append((series, SERIES))
 
     weights: dict[str, int] = {}
-    for name, worth in names:
-        terms, further = terms_of(name)
-        shares, whole, tilt = len(terms), worth.whole, {}
-        if shares > 1 and worth is AUTHOR:
-            # J.R.R. Tolkien is no less a Tolkien than Christopher Tolkien.
-            terms, further = tuple(term for term in terms if len(term) > 1), terms + further
+    for name, field in names:
+        terms, extra = terms_of(name)
+        shares, whole, shift = len(terms), field.whole, {}
+        if shares > 1 and field is AUTHOR:
+            # Initials take no share, so J.R.R. Tolkien scores as well as Christopher Tolkien.
+            terms, extra = tuple(term for term in terms if len(term) > 1), terms + extra
             shares = max(len(terms), 2)
             if terms:
-                tilt = {terms[0]: -TO_SURNAME} | {terms[-1]: TO_SURNAME}
+                shift = {terms[0]: -TO_SURNAME} | {terms[-1]: TO_SURNAME}
         elif shares > 1 and terms[0] in ARTICLES:
             # The article may be left out, at little cost.
-            terms, further = terms[1:], (terms[0], *further)
+            terms, extra = terms[1:], (terms[0], *extra)
             shares, whole = shares - 1, whole - 1
-        base, weight = worth.base, worth.base + whole // max(shares, 1)
+        base, weight = field.base, field.base + whole // max(shares, 1)
         for term in terms:
-            if weights.get(term, 0) < (tilted := weight + tilt.get(term, 0)):
-                weights[term] = tilted
-        for term in further:
+            if weights.get(term, 0) < (adjusted := weight + shift.get(term, 0)):
+                weights[term] = adjusted
+        for term in extra:
             if weights.get(term, 0) < base:
                 weights[term] = base
     return weights

@@ -1,13 +1,13 @@
-"""Text cut into words, and words into the terms that the index files them under."""
+"""Splits text into words, index terms, and the prefix keys that autocomplete compares."""
 
 import re
 import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
-from core.text import fold
+from core.text import fold, tidy
 
-# Scripts whose words cannot be told by spaces: Thai, Lao, Burmese, Khmer, kana, Han, Hangul.
+# Scripts that need no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han, Hangul.
 UNSPACED = (
     r"\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u30ff"
     r"\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
@@ -51,24 +51,78 @@ def is_unspaced(word: str) -> bool:
     return not word.isascii() and RUN.match(word) is not None
 
 
-def pairs(run: str) -> list[str]:
+def bigrams(run: str) -> list[str]:
     """The terms that a book must all have to hold this fragment of an unspaced script."""
     return [first + second for first, second in pairwise(run)] or [run]
 
 
 @lru_cache(maxsize=4096)  # Authors and series recur.
 def terms_of(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """A name's own terms, and the further ones that other ways of typing it need."""
+    """A name's own terms, and extra terms for other ways of typing it."""
     plain = _plain(text.replace("&", " and "))
     words = WORD.findall(plain.replace("'", ""))
-    further = []
+    extra = []
     if "'" in plain or "-" in plain or "." in plain:
         for compound in plain.split():
             if len(parts := WORD.findall(compound.replace("'", " "))) > 1:
-                further += [*parts, "".join(parts)]  # L'Étranger, Spider-Man
-    further += (re.sub("[. ]", "", initials) for initials in INITIALS.findall(plain))
+                extra += [*parts, "".join(parts)]  # L'Étranger, Spider-Man
+    extra += (re.sub("[. ]", "", initials) for initials in INITIALS.findall(plain))
     if not plain.isascii() and (run := "".join(RUN.findall(plain))):
-        # Pairs span spaces, which Korean titles are written both with and without.
-        words = [*(word for word in words if not is_unspaced(word)), *pairs(run)]
-        further += run
-    return tuple(dict.fromkeys(words)), tuple(further)
+        # Bigrams span spaces, because Korean titles are written both with and without them.
+        words = [*(word for word in words if not is_unspaced(word)), *bigrams(run)]
+        extra += run
+    return tuple(dict.fromkeys(words)), tuple(extra)
+
+
+# Prefix keys
+
+SPACE_BETWEEN_UNSPACED = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
+ASCII_WORD = re.compile("[a-z0-9]+")
+APOSTROPHES = "'’"
+DOUBLE_VOWELS = dict(zip("ᅪᅫᅬᅯᅰᅱᅴ", ["ᅩᅡ", "ᅩᅢ", "ᅩᅵ", "ᅮᅥ", "ᅮᅦ", "ᅮᅵ", "ᅳᅵ"], strict=True))
+
+
+def _keys_for(consonant: str) -> str:
+    names = unicodedata.name(consonant).split()[-1].split("-")
+    return "".join(unicodedata.lookup(f"HANGUL CHOSEONG {name}") for name in names)
+
+
+# Maps Hangul to the keystrokes that type it. While 해리 is typed the box holds 핼, whose last
+# consonant then moves to the next syllable. So a final consonant is written as an initial one.
+KEYSTROKES = str.maketrans(
+    DOUBLE_VOWELS
+    | {chr(code): _keys_for(chr(code)) for code in (*range(0x11A8, 0x11C3), 0x111A, 0x1121)}
+)
+
+
+def split_words(text: str) -> list[str]:
+    """The words as they are spelled, without punctuation. An apostrophe is part of its word."""
+    kept = (c if c in APOSTROPHES or unicodedata.category(c)[0] in "LMN" else " " for c in text)
+    return [word for part in "".join(kept).split() if (word := part.strip(APOSTROPHES))]
+
+
+@lru_cache(maxsize=4096)
+def prefix_key(text: str) -> str:
+    """A form in which partly typed text is a prefix of the finished text.
+
+    It has no case, accents or punctuation, nor the spaces that are optional in Chinese and Korean.
+    """
+    if text.isascii() and text.isprintable():  # A faster way to the same result.
+        return " ".join(ASCII_WORD.findall(fold(text).replace("'", "")))
+    letters = unicodedata.normalize("NFD", " ".join(split_words(fold(text))).replace("'", ""))
+    return SPACE_BETWEEN_UNSPACED.sub("", letters.translate(KEYSTROKES))
+
+
+def continues(typed: str, whole: str) -> bool:
+    """Whether the key `typed` begins at the start of some word of the key `whole`."""
+    return typed in whole if is_unspaced(typed) else f" {typed}" in f" {whole}"
+
+
+def ends_in_hangul(text: str) -> bool:
+    return "\u1100" <= prefix_key(text)[-1:] <= "\u11ff"
+
+
+def without_last_letter(text: str) -> str:
+    """Drops the last Hangul letter, which the next keystroke may still move or change."""
+    letters = unicodedata.normalize("NFKD", text)
+    return tidy(re.sub("[\u1100-\u115f]?[\u1160-\u11a7]?$|[\u11a8-\u11ff]$", "", letters))

@@ -96,7 +96,7 @@ def convert(conversion: Conversion) -> bool:
     shop.currency = conversion.new
     shop.save()
     details.changed()
-    journal.record(figures=ids)
+    journal.record_changes(figures=ids)
     return True
 
 

@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from shop.catalogue.models import Tag
-from shop.search.chips import Chosen, Offer
+from shop.search.chips import ChosenChip, OfferedChip
 
 register = template.Library()
 
@@ -23,11 +23,11 @@ def tag_chips(tags: list[Tag]) -> SafeString:
 
 
 @register.simple_tag
-def offered_chips(offers: list[Offer]) -> SafeString:
+def offered_chips(offers: list[OfferedChip]) -> SafeString:
     title, label = escape(_("Leave these out")), _("Exclude %(name)s")
     separator = escape(get_format("THOUSAND_SEPARATOR"))
 
-    def chip(offer: Offer) -> str:
+    def chip(offer: OfferedChip) -> str:
         count = f"{offer.count:,}".replace(",", separator)
         return (
             f'<li class="chip"><a href="{escape(offer.include_url)}" rel="nofollow">'
@@ -40,12 +40,12 @@ def offered_chips(offers: list[Offer]) -> SafeString:
 
 
 @register.simple_tag
-def chosen_chips(clauses: list[list[Chosen]]) -> SafeString:
+def chosen_chips(clauses: list[list[ChosenChip]]) -> SafeString:
     both = _("and"), _("and: change to or"), _("Change to or")
     either = _("or"), _("or: change to and"), _("Change to and")
     remove, negation = escape(_("Remove")), escape(_("not"))
 
-    def chip(tag: Chosen) -> str:
+    def chip(tag: ChosenChip) -> str:
         style, prefix = (" negated", f"{negation} ") if tag.negated else ("", "")
         return (
             f"{_operator(tag.switch_url, *either) if tag.after_or else ''}"
@@ -54,7 +54,7 @@ def chosen_chips(clauses: list[list[Chosen]]) -> SafeString:
             '<span aria-hidden="true">×</span></a> '
         )
 
-    def clause(tags: list[Chosen]) -> str:
+    def clause(tags: list[ChosenChip]) -> str:
         style = " either" if len(tags) > 1 else ""
         return (
             f"{_operator(tags[0].switch_url, *both) if tags[0].switch_url else ''}"

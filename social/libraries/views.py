@@ -16,7 +16,8 @@ from accounts.requests import MemberRequest
 from core.errors import Refusal
 from core.pages import redirect_back, refused_with, showing_refusals
 from shop.catalogue.models import Book
-from shop.search import finding
+from shop.search.models import MAX_QUERY_LENGTH
+from shop.search.queries import find_as_you_type
 from social.libraries import jobs, reviewing
 from social.libraries.forms import UploadForm
 from social.libraries.models import KEPT_REVIEW, WAITING, State
@@ -67,8 +68,8 @@ def waiting(request: MemberRequest) -> HttpResponse:
 @login_required
 def search(request: MemberRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(request.user.library_rows, pk=pk, state__in=WAITING)
-    text = request.GET.get("words", Book(title=row.title).cover_title)[: finding.MAX_QUERY_LENGTH]
-    books = Book.objects.in_order(finding.as_you_type(text, SEARCH_RESULTS))
+    text = request.GET.get("words", Book(title=row.title).cover_title)[:MAX_QUERY_LENGTH]
+    books = Book.objects.in_order(find_as_you_type(text, SEARCH_RESULTS))
     context = {"row": row, "text": text, "books": books}
     return render(request, "social/libraries/search.html", context)
 

@@ -51,9 +51,9 @@ from shop.orders.payments import record_payment
 from shop.publishing.editing import add_chapter
 from shop.reading.access import access_to
 from shop.reading.marking import Report, keep_place
+from shop.search import history
 from shop.storefront.models import PolicyPage
 from shop.stripe_checkout.models import StripeSession
-from shop.suggesting import history
 from social import graph
 from social.libraries import jobs as libraries
 from social.libraries import working
@@ -123,7 +123,7 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
     cart.add(other, 1)
     saved.save_for_later(ann, cart.lines())
     cart.add(book, 2)
-    history.remember(ann, "zebrasearch")
+    history.add_search(ann, "zebrasearch")
     return {
         "key": pickup.secret,
         "return_token": StripeSession.objects.create(order=pickup).token,

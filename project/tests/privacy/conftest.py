@@ -15,7 +15,7 @@ from messenger.drafts import Draft
 from project.tests.browsing import PASSWORD
 from shop.cart.cart import Cart
 from shop.orders import fulfilment
-from shop.suggesting import history
+from shop.search import history
 from social import graph
 from social.shelves import shelving
 
@@ -49,7 +49,7 @@ def lived_in(zelda, ann, bob, make_member, make_book, make_order, api):
     for member, word in ((zelda, "zelda"), (ann, "unseen")):
         shelving.change_entry(member, book, rating=Decimal(5), shelves=[f"{word}'s shelf"])
         shelving.write_review(member, book, f"={word}'s review,\n𠮷")
-        history.remember(member, f"{word}'s search")
+        history.add_search(member, f"{word}'s search")
         tokens.issue(member, name=f"{word}'s token")
     graph.follow(zelda, ann)
     graph.follow(bob, zelda)

@@ -11,8 +11,8 @@ from shop.catalogue.editing import Edit, delete_books, delete_tags, save_books
 from shop.catalogue.expression import Expression, Term
 from shop.catalogue.names import read_tags
 from shop.models import Book
-from shop.search import following, tag_algebra
-from shop.search import tags as tag_counts
+from shop.search import bitmaps
+from shop.search import index as search_index
 
 TAGS = ["a", "b", "c", "d", "소설", "📚", "📕", "e", "é"]
 terms = st.builds(Term, st.sampled_from([*TAGS, "unknown"]), st.booleans())
@@ -40,7 +40,7 @@ def test_too_many_tags_are_refused():
 
 @pytest.mark.main_flow
 def test_redis_and_the_index_agree_with_plain_sets(db, monkeypatch):
-    monkeypatch.setattr(tag_counts, "COMMON", 10)  # So that some tags are rare.
+    monkeypatch.setattr(search_index, "COMMON", 10)  # So that some tags are rare.
     chance = random.Random(1)
     # Early books have more tags, so that bitmaps differ in length.
     tags = {f"s{n}": set(chance.sample(TAGS[: 9 - n // 10], 2)) for n in range(70)}
@@ -60,8 +60,8 @@ def test_redis_and_the_index_agree_with_plain_sets(db, monkeypatch):
             if all(any((t.slug in has) != t.negated for t in c) for c in expression.clauses)
         ]
         counts = {tag: n for tag in TAGS if (n := sum(tag in listed[pk] for pk in ids))}
-        index = following.current()
-        for evaluate in (tag_algebra.in_redis, tag_algebra.in_process):
+        index = search_index.current_index()
+        for evaluate in (bitmaps.in_redis, bitmaps.in_process):
             books = evaluate(index, expression)
             assert np.flatnonzero(books).tolist() == ids
             assert {facet.slug: facet.books for facet in index.tags.facets(books, 100)} == counts

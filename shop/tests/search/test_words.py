@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from shop.catalogue.editing import Edit, delete_books, save_books
 from shop.catalogue.names import read_tags
 from shop.models import Book
-from shop.search.finding import as_you_type, find
 from shop.search.postings import Entries, Postings
-from shop.search.sorting import Sort
+from shop.search.queries import Sort, find_as_you_type, find_books
 
 SHELF = {
     "Die Straße": ["strasse", "STRAẞE"],
@@ -41,14 +40,14 @@ def shelf(db):
 def test_a_title_is_found_however_it_is_typed(shelf, skus):
     for title, queries in SHELF.items():
         for query in queries:
-            assert (skus(query)[:1], find(query).corrected) == ([title], False), query
+            assert (skus(query)[:1], find_books(query).corrected) == ([title], False), query
 
 
 @pytest.mark.main_flow
 def test_two_characters_from_the_middle_of_a_chinese_title_are_found(shelf, client):
     page = client.get("/books/", {"q": "楼梦"})
     assert [book.sku for book in page.context["books"]] == ["红楼梦考证"]
-    assert find("梦楼").count == 0
+    assert find_books("梦楼").count == 0
 
 
 def test_every_field_is_searched_and_a_whole_name_comes_first(make_book, skus):
@@ -75,7 +74,7 @@ def test_one_typo_of_any_kind_is_forgiven(shelf, make_book, skus):
         "dargons",
     ]
     for query in typed:
-        assert (skus(query), find(query).corrected) == (["hobbit"], True), query
+        assert (skus(query), find_books(query).corrected) == (["hobbit"], True), query
     assert skus("红楼孟考证") == skus("红梦楼考证") == ["红楼梦考证"]
     assert skus("hibbet") == skus("20001") == []
 
@@ -87,13 +86,13 @@ def test_what_was_typed_is_preferred_to_a_guess(make_book, skus):
     assert skus("matter") == ["matter"]
     assert skus("matter", tags="late") == []
     assert skus("mater") == ["material", "matter"]
-    assert not find("mater").corrected
+    assert not find_books("mater").corrected
 
 
 def test_any_text_can_be_searched_for(shelf):
     @given(st.text(max_size=200) | st.text("aeis lgr'-.+#梦楼森9", max_size=14))
     def answers(text):
-        results = find(text)
+        results = find_books(text)
         assert len(results.ids(Sort.RELEVANCE, slice(None))) == results.count
 
     answers()
@@ -143,7 +142,7 @@ def test_through_many_edits_search_equals_reading_every_book(db, skus, drift):
                 skus(last[:2])
             )
             wrong = first[:2] + "x" + first[3:]
-            corrected += find(wrong).corrected
+            corrected += find_books(wrong).corrected
             assert book.sku in skus(wrong)
             assert skus(wrong, sort="price") == [
                 book.sku for book, held in listed if held & one_typo_from(wrong)
@@ -165,9 +164,11 @@ def test_well_known_books_come_first_in_a_real_catalogue(db, shared_data, tmp_pa
         "1984": "1984",
         "to kill a mock": "To Kill a Mockingbird",
     }
-    first = {query: Book.objects.get(pk=as_you_type(query, 1)[0]).cover_title for query in expected}
+    first = {
+        query: Book.objects.get(pk=find_as_you_type(query, 1)[0]).cover_title for query in expected
+    }
     assert first == expected
-    assert find("hary poter").guess == "harry potter"
+    assert find_books("hary poter").guess == "harry potter"
 
 
 @pytest.mark.parametrize("typed", ["hunger gmae", "mokcingb", "kill mckingb", "nockingb"])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shop.catalogue.editing import Edit, save_books
-from shop.suggesting import spelling
+from shop.search import words
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,8 @@ def test_hangul_is_suggested_at_each_keystroke(make_book, search, crowd, suggest
     ],
 )
 def test_half_typed_text_is_a_prefix_of_the_whole(typed, whole):
-    assert spelling.key(whole).startswith(spelling.key(typed))
-    assert not spelling.key(typed).startswith(spelling.key(whole))
+    assert words.prefix_key(whole).startswith(words.prefix_key(typed))
+    assert not words.prefix_key(typed).startswith(words.prefix_key(whole))
 
 
 def test_an_unlisted_book_is_not_suggested(books, suggested):
@@ -84,7 +84,7 @@ def test_no_cache_may_keep_an_answer(books, path):
 
 @given(st.text(st.characters(min_codepoint=32, max_codepoint=126)))
 def test_plain_text_gets_the_key_that_any_other_text_would(text):
-    assert spelling.key(text) == spelling.key(f"{text}\N{NO-BREAK SPACE}")
+    assert words.prefix_key(text) == words.prefix_key(f"{text}\N{NO-BREAK SPACE}")
 
 
 @pytest.mark.parametrize(("typed", "first"), [("the", "The Long Walk"), ("É", "Emma and Others")])

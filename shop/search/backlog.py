@@ -1,4 +1,4 @@
-"""Searches wait in Redis for their copy to SQL, so that no search waits for a SQL write."""
+"""A Redis queue in which searches wait to be saved, so that no search waits for a SQL write."""
 
 from collections.abc import Iterator, Sequence
 
@@ -28,11 +28,11 @@ class Backlog(Buffered):
 
     def about(self, subject: object) -> list[Entry]:
         """The subject's last entries, in descending order."""
-        first, last = _span(subject)
+        first, last = f"[{subject}\t", f"({subject}\n"
         return _read(redis().zrevrangebylex(self.name(), last, first, 0, BATCH))
 
     def batches(self) -> Iterator[list[Entry]]:
-        """Each is removed once the caller has dealt with it and asks for the next."""
+        """A batch is removed only when the caller asks for the next one."""
         for _batch in range(MAX_WAITING // BATCH):
             entries = _read(redis().zrangebylex(self.name(), "-", "+", 0, BATCH))
             if not entries:
@@ -43,10 +43,6 @@ class Backlog(Buffered):
     def remove(self, entries: Sequence[Entry]) -> None:
         if entries:
             redis().zrem(self.name(), *map("\t".join, entries))
-
-
-def _span(subject: object) -> tuple[str, str]:
-    return f"[{subject}\t", f"({subject}\n"
 
 
 def _read(stored: Sequence[bytes | str]) -> list[Entry]:

@@ -5,9 +5,9 @@ from django.test import Client
 
 from core.connection import redis
 from shop.catalogue.editing import Edit, save_books
-from shop.suggesting import backlog, learning, prefixes, reviewing
-from shop.suggesting.models import Phrase
-from shop.suggesting.tasks import tend_suggestions
+from shop.search import backlog, phrases
+from shop.search.models import Phrase
+from shop.search.tasks import update_suggestions
 
 NETWORKS = [f"10.{number}.0.1" for number in range(6)]
 
@@ -26,7 +26,7 @@ def search_as_guests(text, addresses):
 @pytest.mark.main_flow
 def test_what_three_members_search_for_rises_for_everyone(books, search, crowd, suggested):
     search("Hound Doyle", crowd[0])
-    tend_suggestions()
+    update_suggestions()
     search("hound, doyle", crowd[1])
     assert "hound doyle" not in suggested("ho")
     search("HOUND DOYLE", crowd[2])
@@ -45,7 +45,7 @@ def test_one_person_cannot_push_a_phrase(popular, search, ann, days_pass):
     for _day in range(3):
         search("the hobbit", ann, ann, ann)
         search_as_guests("the hobbit", one_provider)
-        tend_suggestions()
+        update_suggestions()
         days_pass(1)
     assert popular("the") == []
 
@@ -63,8 +63,8 @@ def test_guests_raise_whole_names_but_no_words_of_their_choosing(popular):
 )
 def test_words_that_no_one_book_bears_out_are_never_shared(popular, crowd, text):
     for member in crowd:
-        learning.count_search(text, member, "")
-    tend_suggestions()
+        phrases.count_search(text, member, "")
+    update_suggestions()
     assert popular("hob") == []
     assert list(Phrase.objects.values_list("text", "key")) == [("", "")]
 
@@ -88,12 +88,12 @@ def test_more_people_outrank_fewer_until_their_searches_age(popular, search, cro
     search("hobbit", *crowd[:3])
     assert popular("ho") == ["hobbit", "hound"]
     days_pass(80)
-    tend_suggestions()
+    update_suggestions()
     assert popular("ho") == ["hobbit"]
     days_pass(60)
-    tend_suggestions()
+    update_suggestions()
     assert (popular("ho"), Phrase.objects.filter(key__gt="").count()) == ([], 0)
-    tend_suggestions()
+    update_suggestions()
     assert Phrase.objects.count() == 0
 
 
@@ -101,19 +101,19 @@ def test_a_phrase_goes_when_its_book_is_unlisted(popular, search, crowd):
     search("hobbit", *crowd[:3])
     search("hound", *crowd[:3])
     save_books([Edit("hobbit", {"is_listed": False})])
-    tend_suggestions()
+    update_suggestions()
     assert popular("ho") == ["hound"]
 
 
 def test_an_emptied_redis_loses_only_unsaved_searches(popular, search, crowd):
     search("hound", *crowd[:4])
     search("hobbit", *crowd[:2])
-    tend_suggestions()
+    update_suggestions()
     redis().flushall()
     search("hobbit", crowd[2])
     assert popular("ho") == ["hound", "hobbit"]
-    tend_suggestions()
-    assert redis().zrevrange(prefixes.PHRASES.name("ho"), 0, -1) == [b"hound", b"hobbit"]
+    update_suggestions()
+    assert redis().zrevrange(phrases.PHRASES.name("ho"), 0, -1) == [b"hound", b"hobbit"]
 
 
 def test_without_redis_searches_and_suggestions_answer(
@@ -121,7 +121,7 @@ def test_without_redis_searches_and_suggestions_answer(
 ):
     search("hound doyle", *crowd[:3])
     search("hobbit tolkien", crowd[0])
-    tend_suggestions()
+    update_suggestions()
     client.force_login(crowd[0])
     stop_redis()
     search("eyre", crowd[0])
@@ -131,15 +131,15 @@ def test_without_redis_searches_and_suggestions_answer(
 
 
 def test_a_fault_in_learning_does_not_fail_the_search(books, search, ann, monkeypatch, caplog):
-    monkeypatch.setattr(learning, "count_search", lambda *_: 1 / 0)
+    monkeypatch.setattr(phrases, "count_search", lambda *_: 1 / 0)
     search("hobbit", ann)
     assert "ZeroDivisionError" in caplog.text
 
 
 def test_sizes_are_bounded(popular, search, crowd, monkeypatch):
-    monkeypatch.setattr(prefixes, "MAX_SET", 2)
-    monkeypatch.setattr(reviewing, "MAX_SHARED", 1)
-    monkeypatch.setattr(reviewing, "MAX_UNSHARED", 3)
+    monkeypatch.setattr(phrases, "MAX_SET", 2)
+    monkeypatch.setattr(phrases, "MAX_SHARED", 1)
+    monkeypatch.setattr(phrases, "MAX_UNSHARED", 3)
     longest = "the hound of the baskervilles"
     for text, people in [("the hound", 4), (longest, 5), ("the hobbit", 3), ("eyre", 1)]:
         search(text, *crowd[:people])
@@ -147,17 +147,17 @@ def test_sizes_are_bounded(popular, search, crowd, monkeypatch):
     assert popular("the") == [longest, "the hound"]
     assert popular("the hound of the baskerv") == [longest]
     assert popular("the hound of the basket") == []
-    assert max(map(len, prefixes.PHRASES.existing())) == prefixes.MAX_PREFIX
-    tend_suggestions()
+    assert max(map(len, phrases.PHRASES.existing())) == phrases.MAX_PREFIX
+    update_suggestions()
     assert popular("the") == [longest]
-    assert all(longest.startswith(prefix) for prefix in prefixes.PHRASES.existing())
+    assert all(longest.startswith(prefix) for prefix in phrases.PHRASES.existing())
     assert sorted(len(phrase.searchers) for phrase in Phrase.objects.all()) == [2, 3, 4, 5]
 
 
 def test_a_full_backlog_takes_no_more(books, search, crowd, monkeypatch):
     monkeypatch.setattr(backlog, "MAX_WAITING", 2)
     search("hobbit", *crowd)
-    assert redis().zcard(learning.UNSAVED.name()) == 2
+    assert redis().zcard(phrases.UNSAVED.name()) == 2
 
 
 def test_unconfirmed_accounts_count_as_one_guest(popular, search, make_member):

@@ -12,64 +12,66 @@ from accounts.models import Member
 from core import sql
 from core.text import tidy
 from core.transactions import atomic_write
-from shop.suggesting import spelling
-from shop.suggesting.backlog import Backlog, Entry
-from shop.suggesting.models import MAX_TEXT, PastSearch
+from shop.search.backlog import Backlog, Entry
+from shop.search.models import MAX_QUERY_LENGTH, PastSearch
+from shop.search.words import continues, prefix_key
 
 UNSAVED = Backlog("shop:suggest:unsaved-history")
 MAX_SEARCHES = 50
-KEPT_FOR = timedelta(days=90)
+RETENTION = timedelta(days=90)
 
 SAVED_TEXTS = (
     f"SELECT text FROM {PastSearch._meta.db_table} WHERE member_id = %s ORDER BY searched_at DESC"
 )
 
 
-class Searched(NamedTuple):
+class Search(NamedTuple):
     searched_at: datetime
     text: str
 
 
-def remember(member: Member, text: str) -> None:
-    UNSAVED.add(member.pk, timezone.now().astimezone(UTC).isoformat(), tidy(text)[:MAX_TEXT])
+def add_search(member: Member, text: str) -> None:
+    UNSAVED.add(
+        member.pk, timezone.now().astimezone(UTC).isoformat(), tidy(text)[:MAX_QUERY_LENGTH]
+    )
 
 
-def of(member: Member) -> list[Searched]:
+def searches_of(member: Member) -> list[Search]:
     """Newest first, each search once."""
-    return _merged(member, _unsaved_if_known(member))
+    return _merged(member, _unsaved(member))
 
 
-def continuing(member: Member, typed: str) -> list[str]:
-    """Those with a word that continues this key, newest first, each search once."""
-    texts = [text for *_, text in _unsaved_if_known(member)]
-    # Every keystroke asks, and the ORM would take a millisecond.
+def matching(member: Member, typed: str) -> list[str]:
+    """The searches with a word that starts with this prefix key, newest first, each search once."""
+    texts = [text for *_, text in _unsaved(member)]
+    # Raw SQL pays in the suggestions benchmark: the ORM adds a millisecond to each keystroke.
     texts += [text for (text,) in sql.fetch(SAVED_TEXTS, member.pk)]
     latest: dict[str, str] = {}
     for text in texts:
-        latest.setdefault(spelling.key(text), text)
-    return [text for key, text in latest.items() if spelling.continues(typed, key)]
+        latest.setdefault(prefix_key(text), text)
+    return [text for key, text in latest.items() if continues(typed, key)]
 
 
 @atomic_write
-def clear(member: Member, text: str | None = None) -> None:
-    """Forgets one search, or all. Fails without Redis, from where they would come back."""
+def clear_searches(member: Member, text: str | None = None) -> None:
+    """Removes one search, or all. Fails without Redis, since unsaved ones would return."""
     members.lock(member)
 
-    def is_meant(searched: str) -> bool:
-        return text is None or spelling.key(searched) == spelling.key(text)
+    def is_cleared(searched: str) -> bool:
+        return text is None or prefix_key(searched) == prefix_key(text)
 
-    while unsaved := [entry for entry in UNSAVED.about(member.pk) if is_meant(entry[-1])]:
+    while unsaved := [entry for entry in UNSAVED.about(member.pk) if is_cleared(entry[-1])]:
         UNSAVED.remove(unsaved)
     saved = PastSearch.objects.filter(member=member)
-    saved.filter(pk__in=[search.pk for search in saved if is_meant(search.text)]).delete()
+    saved.filter(pk__in=[search.pk for search in saved if is_cleared(search.text)]).delete()
 
 
 def flush() -> None:
-    """The searches of a member since deleted are dropped."""
+    """Saves the waiting searches, except those of deleted members, and deletes old ones."""
     for entries in UNSAVED.batches():
         for member in Member.objects.filter(pk__in={int(entry[0]) for entry in entries}):
             _save(member)
-    PastSearch.objects.filter(searched_at__lt=timezone.now() - KEPT_FOR).delete()
+    PastSearch.objects.filter(searched_at__lt=timezone.now() - RETENTION).delete()
 
 
 @atomic_write
@@ -82,18 +84,18 @@ def _save(member: Member) -> None:
         PastSearch.objects.bulk_create(PastSearch(member=member, **s._asdict()) for s in searches)
 
 
-def _unsaved_if_known(member: Member) -> list[Entry]:
-    """Ask this before SQL: a search that is being saved reaches SQL before it leaves Redis."""
+def _unsaved(member: Member) -> list[Entry]:
+    """Call this before reading SQL, since a search is saved there before it leaves Redis."""
     try:
         return UNSAVED.about(member.pk)
     except RedisError:
         return []
 
 
-def _merged(member: Member, unsaved: Iterable[Entry]) -> list[Searched]:
+def _merged(member: Member, unsaved: Iterable[Entry]) -> list[Search]:
     saved = PastSearch.objects.filter(member=member).values_list("searched_at", "text")
     searches = [*saved, *((datetime.fromisoformat(time), text) for _, time, text in unsaved)]
-    latest: dict[str, Searched] = {}
+    latest: dict[str, Search] = {}
     for time, text in sorted(searches, reverse=True):
-        latest.setdefault(spelling.key(text), Searched(time, text))
+        latest.setdefault(prefix_key(text), Search(time, text))
     return list(latest.values())[:MAX_SEARCHES]

@@ -1,9 +1,9 @@
 import pytest
 
 from core.connection import redis
-from shop.suggesting import history
-from shop.suggesting.models import PastSearch
-from shop.suggesting.tasks import tend_suggestions
+from shop.search import history
+from shop.search.models import PastSearch
+from shop.search.tasks import update_suggestions
 
 
 def listed(api, member):
@@ -19,54 +19,54 @@ def test_own_searches_come_first_and_show_to_nobody_else(books, search, suggeste
         assert suggested("", ann) == ["Tolkien hobbit"]
         for other in (bob, None):
             assert suggested("tolkien", other) == ["J.R.R. Tolkien"]
-        tend_suggestions()
+        update_suggestions()
 
 
 def test_history_is_newest_first_and_holds_each_search_once(books, search, api, ann):
     search("bronte", ann)
     search("hobbit", ann)
-    tend_suggestions()
+    update_suggestions()
     search("Brontë", ann)
     assert listed(api, ann) == ["Brontë", "hobbit"]
-    tend_suggestions()
+    update_suggestions()
     redis().flushall()
     assert listed(api, ann) == ["Brontë", "hobbit"]
 
 
 def test_history_is_bounded_in_length_and_age(api, ann, days_pass):
     for number in range(60):
-        history.remember(ann, f"book {number}")
-    tend_suggestions()
+        history.add_search(ann, f"book {number}")
+    update_suggestions()
     assert listed(api, ann) == [f"book {number}" for number in range(59, 9, -1)]
     assert PastSearch.objects.count() == 50
     days_pass(91)
-    tend_suggestions()
+    update_suggestions()
     assert listed(api, ann) == []
 
 
 def test_a_member_removes_one_search_or_all_of_their_own(books, search, api, ann, bob):
     search("hobbit", ann, bob)
     search("eyre", ann)
-    tend_suggestions()
+    update_suggestions()
     search("hobbit", ann)
     search("hound", ann, bob)
     assert api(ann)("DELETE", "/search-history?text=Hobbit").status_code == 204
     assert listed(api, ann) == ["hound", "eyre"]
     api(ann)("DELETE", "/search-history")
-    tend_suggestions()
+    update_suggestions()
     assert (listed(api, ann), listed(api, bob)) == ([], ["hound", "hobbit"])
 
 
 def test_clearing_during_a_flush_is_not_undone(api, ann, monkeypatch):
-    history.remember(ann, "hobbit")
+    history.add_search(ann, "hobbit")
     save = history._save
 
     def clear_then_save(member):
-        history.clear(ann)
+        history.clear_searches(ann)
         save(member)
 
     monkeypatch.setattr(history, "_save", clear_then_save)
-    tend_suggestions()
+    update_suggestions()
     assert listed(api, ann) == []
 
 
@@ -93,9 +93,9 @@ def test_history_needs_its_member(api, client):
 
 def test_a_deleted_members_history_goes_with_them(books, search, ann):
     search("hobbit", ann)
-    tend_suggestions()
+    update_suggestions()
     search("hound", ann)
     ann.delete()
-    tend_suggestions()
+    update_suggestions()
     assert not PastSearch.objects.exists()
     assert not redis().exists(history.UNSAVED.name())

@@ -7,7 +7,7 @@ from PIL import Image
 from core import images
 from shop.catalogue.files import set_cover
 from shop.models import Book
-from shop.search.finding import searched
+from shop.search.signals import searched
 
 
 @pytest.fixture

@@ -9,22 +9,22 @@ from core.connection import redis
 from shop.catalogue import renaming
 from shop.catalogue.editing import delete_books
 from shop.models import Author, Series, Tag
-from shop.search import following, index, journal
+from shop.search import index, journal
 from shop.search.models import Revision
-from shop.search.tasks import tend_search
+from shop.search.tasks import trim_search_journal
 
 
 def test_an_edit_rereads_only_its_book_and_stock_none(make_book, skus, monkeypatch):
     make_book("a", title="Emma")
     make_book("b", title="Persuasion")
-    following.current()
+    index.current_index()
     read, weigh = [], index.weigh
     monkeypatch.setattr(index, "weigh", lambda *names: read.append(names[0]) or weigh(*names))
     make_book("a", title="Sanditon")
     assert (skus("sanditon"), skus("emma"), read) == (["a"], [], ["Sanditon"])
-    before = following.current()
+    before = index.current_index()
     make_book("a", title="Sanditon", stock=1)
-    assert following.current() is before
+    assert index.current_index() is before
 
 
 def test_unlisting_relisting_and_deleting_show_at_once(make_book, skus, drift):
@@ -87,7 +87,7 @@ def test_simultaneous_writers_and_readers_miss_nothing(make_book, skus, race):
         return sku in skus("emma")
 
     assert race([partial(write_then_read, f"s{number}") for number in range(8)]) == [True] * 8
-    assert (len(skus("emma")), journal.latest().number) == (9, 9)
+    assert (len(skus("emma")), journal.latest_version().number) == (9, 9)
 
 
 def test_a_process_that_is_behind_the_trimmed_journal_starts_over(make_book, skus):
@@ -96,7 +96,7 @@ def test_a_process_that_is_behind_the_trimmed_journal_starts_over(make_book, sku
     make_book("b")
     make_book("c")
     Revision.objects.update(made_at=timezone.now() - timedelta(days=2))
-    tend_search()
+    trim_search_journal()
     assert (Revision.objects.count(), skus()) == (1, ["a", "b", "c"])
 
 

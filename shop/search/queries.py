@@ -1,0 +1,215 @@
+"""Finds listed books by words and tags, sorts them, and loads a page of them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from django.db import connection
+from django.db.models import QuerySet, TextChoices
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from core.errors import Invalid
+from core.images import Picture
+from core.prepared import prepared
+from shop.catalogue.expression import Expression
+from shop.catalogue.isbn import read_isbn
+from shop.catalogue.models import Author, Book, Credit, Publisher, Series
+from shop.search.bitmaps import books_matching
+from shop.search.index import (
+    MISSING,
+    POPULARITY,
+    PRICE,
+    YEAR,
+    Facet,
+    Index,
+    TagIndex,
+    current_index,
+)
+from shop.search.models import MAX_QUERY_LENGTH
+from shop.search.postings import Mask, Numbers
+from shop.search.relevance import AS_TYPED, Match, match
+from shop.search.signals import found_nothing, searched
+from shop.search.words import words_of
+from shop.storefront import details
+from shop.storefront.links import site_address
+from shop.storefront.money import rounded
+
+ANY_TAGS = Expression()
+
+
+class Sort(TextChoices):
+    RELEVANCE = "relevance", _("Best match")
+    POPULARITY = "popularity", _("Most popular")
+    NEWEST = "newest", _("Newest")
+    ADDED = "added", _("Recently added")
+    PRICE = "price", _("Price, low to high")
+    PRICE_DOWN = "-price", _("Price, high to low")
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    index: Index
+    books: Mask
+    text: str
+    match: Match | None
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.books))
+
+    @property
+    def guess(self) -> str:
+        """The words searched for instead of those typed or, unless `corrected`, besides them."""
+        return self.match.guess if self.match and self.count else ""
+
+    @property
+    def corrected(self) -> bool:
+        return self.match is not None and self.match.corrected
+
+    def facets(self, limit: int) -> list[Facet]:
+        return self.index.tags.facets(self.books, limit)
+
+    def ids(self, sort: Sort, rows: slice) -> list[int]:
+        """These rows of the sorted ids. Only they are sorted, so every page costs the same."""
+        ids, size = np.flatnonzero(self.books), self.index.size
+        start, stop, _step = rows.indices(len(ids))
+        if start >= stop:
+            return []
+        # One number holds a book's rank and then its id, which breaks ties.
+        id_bits = size.bit_length()
+        last = 2 ** (62 - id_bits)
+        latest_first = sort in (Sort.NEWEST, Sort.ADDED)
+        ranks = np.minimum(self._ranks(ids, sort, last), last, dtype=np.int64)
+        keys = (ranks << id_bits) + (size - ids if latest_first else ids)
+        keys.partition(stop - 1)
+        if start:
+            keys[:stop].partition(start)
+        found = np.sort(keys[start:stop]) & (2**id_bits - 1)
+        ordered: list[int] = (size - found if latest_first else found).tolist()
+        return ordered
+
+    def _ranks(self, ids: Numbers, sort: Sort, last: int) -> Numbers:
+        """The book with the lowest rank comes first."""
+        figures = self.index.figures
+        match sort:
+            case Sort.RELEVANCE if self.match:
+                return -(self.match.scores + figures.popularity_bonus)[ids]
+            case Sort.POPULARITY:
+                return -figures.row(POPULARITY)[ids]
+            case Sort.NEWEST:
+                return -figures.row(YEAR)[ids]
+            case Sort.PRICE:
+                prices = figures.row(PRICE)[ids]
+                return np.where(prices == MISSING, last, prices)
+            case Sort.PRICE_DOWN:
+                return -figures.row(PRICE)[ids]
+            case _:
+                return np.zeros_like(ids)
+
+    def send_signal(self, request: HttpRequest) -> None:
+        if self.text and self.count:
+            searched.send_robust(Results, request=request, text=self.text, corrected=self.corrected)
+        elif self.match and not (self.match.books & self.index.figures.listed).any():
+            found_nothing.send_robust(Results, request=request, text=self.text)
+
+
+def check_length(text: str) -> None:
+    if len(text) > MAX_QUERY_LENGTH:
+        raise Invalid(_("Search for at most %(limit)d characters.") % {"limit": MAX_QUERY_LENGTH})
+
+
+def find_books(text: str = "", tags: Expression = ANY_TAGS, *, isbn: str = "") -> Results:
+    """The listed books that match the words, the tags and the ISBN. Each may be left out."""
+    check_length(text := text.strip())
+    index = current_index()
+    books = books_matching(index, tags)
+    if isbn:
+        books = books & index.figures.with_isbn(read_isbn(isbn))
+    # Words are matched in the whole shop, so that choosing a tag never changes what they mean.
+    found = match(index, text) if text else None
+    return Results(index, books & found.books if found else books, text, found)
+
+
+def find_as_you_type(text: str, limit: int) -> list[int]:
+    """The ids of the best listed books for a partly typed query."""
+    text = text.strip()[:MAX_QUERY_LENGTH]
+    if not text:
+        return []
+    results = find_books(text)
+    if found := results.match:
+        # After "the", or one or two letters, the best guess is a title that starts that way.
+        typed, figures, scores = " ".join(words_of(text)), results.index.figures, found.scores
+        if typed == "the":
+            scores = np.where(figures.opening_with("the "), np.int32(AS_TYPED), scores)
+        elif len(typed) <= 2:
+            scores = scores + figures.opening_with(typed) * np.int32(AS_TYPED)
+        results = replace(results, match=replace(found, scores=scores))
+    return results.ids(Sort.RELEVANCE, slice(limit))
+
+
+def books_for_cards(ids: list[int]) -> list[Book]:
+    """The listed books among these, in the same order, with only what a card shows."""
+    found = {book.pk: book for book in _cards(ids)}
+    return [found[pk] for pk in ids if pk in found]
+
+
+@prepared
+def _cards(ids: list[int]) -> QuerySet[Book]:
+    return Book.objects.only_cards().filter(pk__in=ids)
+
+
+BOOKS_SQL = f"""
+    SELECT book.id, sku, title, year, language, description, stock, series.name AS series,
+        series_position, publisher.name AS publisher, cover, isbn, price, ebook_price,
+        (ebook_file <> '' OR has_chapters) AS has_ebook
+    FROM {Book._meta.db_table} book
+    LEFT JOIN {Series._meta.db_table} series ON series.id = series_id
+    LEFT JOIN {Publisher._meta.db_table} publisher ON publisher.id = publisher_id
+    WHERE is_listed AND book.id IN"""
+AUTHORS_SQL = f"""
+    SELECT book_id, position, name FROM {Credit._meta.db_table}
+    JOIN {Author._meta.db_table} author ON author.id = author_id
+    WHERE book_id IN"""
+
+
+def books_for_api(request: HttpRequest, ids: list[int], tags: TagIndex) -> list[dict[str, Any]]:
+    """The listed books among these, in the same order, each as `GET /books/SKU` gives it.
+
+    Raw SQL pays in the search benchmark: models and a schema take ten times as long for a hundred
+    books, which have some three thousand tags between them.
+    """
+    if not ids:
+        return []
+    among = f"({', '.join(['%s'] * len(ids))})"
+    authors = defaultdict(list)
+    with connection.cursor() as cursor:
+        cursor.execute(f"{AUTHORS_SQL} {among}", ids)
+        for pk, _position, name in sorted(cursor.fetchall()):
+            authors[pk].append(name)
+        cursor.execute(f"{BOOKS_SQL} {among}", ids)
+        _id, *columns = (column[0] for column in cursor.description)
+        books = {pk: dict(zip(columns, row, strict=True)) for pk, *row in cursor.fetchall()}
+    slugs = tags.slugs_of(ids)
+    currency = details.current().currency
+
+    def price_text(price: Decimal | float | None) -> str | None:  # SQLite gives a float.
+        return None if price is None else str(rounded(Decimal(str(price)), currency))
+
+    def item(pk: int, book: dict[str, Any]) -> dict[str, Any]:
+        position, has_ebook = book["series_position"], book.pop("has_ebook")
+        return book | {
+            "authors": authors[pk],
+            "series_position": None if position is None else float(position),
+            "cover": site_address(request, Picture(book["cover"]).url) if book["cover"] else None,
+            "isbn": book["isbn"] or None,
+            "tags": slugs[pk],
+            "price": price_text(book["price"]),
+            "ebook_price": price_text(book["ebook_price"]) if has_ebook else None,
+            "currency": currency,
+        }
+
+    return [item(pk, books[pk]) for pk in ids if pk in books]

@@ -22,9 +22,10 @@ from accounts.models import Member
 from accounts.tests.people import reauthenticated
 from analytics.access_log import collector
 from analytics.access_log.sender import sender
-from core import breaker, doubt, hold
-from core.connection import redis
+from core import hold
 from core.errors import Refusal
+from core.redis import circuit_breaker, repair
+from core.redis.client import redis
 from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running, private_servers
 from project.launcher.service import stop
 from project.tasks import repair_site
@@ -73,8 +74,8 @@ def empty_stores():
     sender.reset()
     hold.release()
     shutil.rmtree(django_settings.MODEL_FOLDER, ignore_errors=True)
-    breaker.probe.wait()
-    doubt.report.wait()
+    circuit_breaker.probe.wait()
+    repair.repair_request.wait()
     redis().flushall()
 
 

@@ -18,7 +18,7 @@ from accounts import members, outbox
 from accounts.devices import signing_out
 from accounts.models import ApiToken, Mail, Member
 from accounts.reports import roles
-from core.admin import NoEditing, SavesChanges, require
+from core.admin import NoEditing, SavesChanges, require_permissions
 
 # A member's own page in the admin is the one place to change their address.
 admin.site.unregister(EmailAddress)
@@ -97,7 +97,7 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
     def user_change_password(
         self, request: HttpRequest, id: str, form_url: str = ""
     ) -> HttpResponse:
-        require(request, "accounts.change_member")
+        require_permissions(request, "accounts.change_member")
         view = reauthentication_required(super().user_change_password)
         response: HttpResponse = view(request, id, form_url)
         if request.method == "POST" and response.status_code == HTTPStatus.FOUND:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.timesince import timeuntil
 from django.utils.translation import gettext as _
 
-from core.ratelimit import RateLimited
+from core.redis.rate_limit import RateLimited
 
 DAY = timedelta(days=1)
 

@@ -12,7 +12,7 @@ from django.http.response import HttpResponseBase
 
 from accounts import api_usage
 from accounts.models import Member
-from core.ratelimit import RateLimited, Tally, client_network, count_call, tally
+from core.redis.rate_limit import RateLimited, WindowUsage, client_network, count_call, record_call
 
 LIMIT, REMAINING, RESET = "X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset"
 TALLY = "bookhall.tally"
@@ -21,7 +21,9 @@ View = Callable[..., HttpResponseBase]
 
 
 def count_member(request: HttpRequest, member: Member) -> None:
-    found = tally(f"api:{member.pk}", settings.API_RATE, also=partial(api_usage.queue_call, member))
+    found = record_call(
+        f"api:{member.pk}", settings.API_RATE, also=partial(api_usage.queue_call, member)
+    )
     if found and found.is_over:
         api_usage.note_refusal(member)
     _apply(request, found)
@@ -29,12 +31,12 @@ def count_member(request: HttpRequest, member: Member) -> None:
 
 def count_guest(request: HttpRequest) -> None:
     network = client_network(_address(request))
-    _apply(request, tally(f"api-guest:{network}", settings.GUEST_API_RATE))
+    _apply(request, record_call(f"api-guest:{network}", settings.GUEST_API_RATE))
 
 
 def count_bad_token(request: HttpRequest) -> None:
     """Good tokens still work from that address, which many may share."""
-    _apply(request, tally(_guesser(_address(request)), settings.BAD_TOKEN_RATE))
+    _apply(request, record_call(_guesser(_address(request)), settings.BAD_TOKEN_RATE))
 
 
 def count_bad_token_from(address: str) -> None:
@@ -63,7 +65,7 @@ def _guesser(address: str) -> str:
     return f"api-bad-token:{client_network(address)}"
 
 
-def _apply(request: HttpRequest, found: Tally | None) -> None:
+def _apply(request: HttpRequest, found: WindowUsage | None) -> None:
     request.META[TALLY] = found
     if found and found.is_over:
         raise RateLimited(found.seconds_left)

@@ -9,8 +9,8 @@ from redis import RedisError
 from redis.client import Pipeline
 
 from accounts.models import Member
-from core.connection import redis
-from core.keys import Expiring
+from core.redis.client import redis
+from core.redis.keys import Expiring
 
 DAYS = 30
 USAGE = Expiring("accounts:api-usage:{member_and_day}", ttl=timedelta(days=DAYS))

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict
-from core.transactions import atomic_write
 
 
 def current(member: Member) -> EmailAddress | None:

@@ -15,9 +15,8 @@ from django.utils.translation import gettext_lazy as _
 from accounts import email_addresses, mail, tokens
 from accounts.devices import signing_out
 from accounts.models import Member
-from core.forms import ChangesOnly
+from core.forms import ChangesOnly, LinesField
 from core.text import fold
-from core.typed import LinesField
 
 
 class ProfileForm(ChangesOnly, forms.ModelForm[Member]):

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.allowance import AllowanceSpent
-from core.ratelimit import Rate, client_network, tally
+from core.redis.rate_limit import Rate, client_network, record_call
 from core.text import digest
 
 # The kinds of mail that hold a link.
@@ -24,13 +24,13 @@ def count_link(request: HttpRequest, kind: str, email: str) -> None:
         (f"mail-from:{client_network(request.META['REMOTE_ADDR'])}", PER_NETWORK),
         (f"mail-to:{kind}:{digest(recipient)}", PER_ADDRESS),
     ):
-        if (found := tally(caller, rate)) and found.is_over:
+        if (found := record_call(caller, rate)) and found.is_over:
             until = timezone.now() + timedelta(seconds=found.seconds_left)
             raise AllowanceSpent(_("Too many links have been asked for, so none was sent."), until)
 
 
 def may_notify(kind: str, email: str) -> bool:
-    found = tally(f"mail-to:{kind}:{digest(mailbox(email))}", PER_ADDRESS)
+    found = record_call(f"mail-to:{kind}:{digest(mailbox(email))}", PER_ADDRESS)
     return not (found and found.is_over)
 
 

@@ -10,10 +10,10 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
-from core import sql
+from core import db
+from core.db import atomic_write
 from core.errors import Forbidden, Invalid
 from core.text import tidy_lines
-from core.transactions import atomic_write
 
 # Sent once, with `member`, in the transaction that confirms them.
 member_confirmed = Signal()
@@ -81,4 +81,4 @@ def lock(*members: Member) -> None:
     A write that concerns members calls this first, before it reads or inserts anything.
     """
     if ids := ",".join(f"{member.pk:d}" for member in members):
-        sql.fetch(sql.locking(f"SELECT id FROM accounts_member WHERE id IN ({ids}) ORDER BY id"))
+        db.fetch(db.for_update(f"SELECT id FROM accounts_member WHERE id IN ({ids}) ORDER BY id"))

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.scopes import ALL, STAFF, allow
 from core.addresses import path_to
-from core.fields import CaselessCharField, ExactCharField
+from core.db import CaselessCharField, ExactCharField
 
 MAX_TOKEN_NAME = 80
 USERNAME_VALIDATORS = [

@@ -17,10 +17,10 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Mail
 from core import hold
+from core.db import atomic_write
+from core.files import locked
 from core.jobs import start_once
-from core.locks import locked
 from core.text import tidy
-from core.transactions import atomic_write
 
 logger = logging.getLogger(__name__)
 

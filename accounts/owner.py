@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
-from core.connection import redis
+from core.db import atomic_write
 from core.errors import Forbidden
-from core.keys import Expiring
+from core.redis.client import redis
+from core.redis.keys import Expiring
 from core.text import digest
-from core.transactions import atomic_write
 
 LINK = Expiring("accounts:owner-link:{digest}", ttl=timedelta(days=7))
 

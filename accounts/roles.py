@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from accounts import members
 from accounts.models import Member
-from core.transactions import atomic_write
+from core.db import atomic_write
 
 
 @dataclass(frozen=True, eq=False)

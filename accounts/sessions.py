@@ -19,7 +19,7 @@ from accounts.devices import index
 from accounts.devices.ended import end_for_good
 from accounts.devices.index import SESSION
 from accounts.requests import signed_in
-from core.connection import redis
+from core.redis.client import redis
 
 Params = ParamSpec("Params")
 

@@ -12,11 +12,11 @@ from django.utils.translation import gettext as _
 from accounts import members
 from accounts.models import MAX_TOKEN_NAME, ApiToken, Member
 from accounts.scopes import ALL, written
-from core import sql
+from core import db
+from core.db import atomic_write
 from core.errors import Conflict, Invalid
+from core.forms import name_within
 from core.text import digest
-from core.transactions import atomic_write
-from core.typed import name_within
 
 PREFIX = "bh_"
 MAX_DAYS = 3650
@@ -103,6 +103,6 @@ def holder(secret: str) -> Member | None:
     now = timezone.now()
     for member in Member.objects.raw(HOLDER, [now - NOTE_USE_EVERY, digest(secret), now]):
         if not member.token_use_is_noted:
-            sql.execute(NOTE_USE, now, member.token_id)
+            db.execute(NOTE_USE, now, member.token_id)
         return member
     return None

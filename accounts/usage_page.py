@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import api_usage
 from accounts.requests import MemberRequest
-from core.ratelimit import PERIODS
+from core.redis.rate_limit import PERIODS
 
 EVERY = {
     PERIODS["minute"]: _("a minute"),

@@ -20,8 +20,8 @@ from accounts.models import Member
 from accounts.requests import MemberRequest
 from accounts.two_factor import services as two_factor
 from core.errors import Forbidden
-from core.pages import refusals_on, refused_with, showing_refusals
-from core.ratelimit import RateLimited
+from core.http import refusals_on, refused_with, showing_refusals
+from core.redis.rate_limit import RateLimited
 
 # The longer of the two windows of "login_failed" in ACCOUNT_RATE_LIMITS.
 LOCKED_OUT_SECONDS = 300

@@ -18,10 +18,10 @@ from analytics.counters.spans import hour_of
 from analytics.models import DailyViews
 from analytics.viewers import member_id_of
 from core.batches import batched
-from core.connection import redis, script
-from core.keys import Buffered, Expiring
-from core.scores import BUILT
-from core.transactions import after_commit
+from core.db import after_commit
+from core.redis.client import redis, script
+from core.redis.derived import BUILT
+from core.redis.keys import Buffered, Expiring
 from shop.models import Book
 
 # Who has viewed which book, and which page.

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from accounts.models import Member
 from analytics import taste
 from analytics.counters import pages
-from core.transactions import after_commit
+from core.db import after_commit
 from shop.catalogue.models import Tag
 from shop.catalogue.renaming import merging
 from shop.models import Book

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from analytics.models import DailyViews
 from core.batches import batched
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.models import Book
 from shop.search import journal
 

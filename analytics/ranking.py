@@ -10,8 +10,8 @@ from redis import RedisError
 
 from analytics.counting import RANKING
 from analytics.models import DailyViews
-from core.connection import redis
-from core.scores import BUILT
+from core.redis.client import redis
+from core.redis.derived import BUILT
 from shop.models import Book
 
 MAX_PLACES = 1000

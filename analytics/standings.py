@@ -17,7 +17,7 @@ from analytics.counting import RANKING
 from analytics.models import DailyViews
 from analytics.ranking import MAX_PLACES
 from analytics.view_totals import Totals, resized
-from core.connection import redis
+from core.redis.client import redis
 from shop.models import Book
 from shop.search.postings import Mask
 

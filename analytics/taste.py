@@ -16,9 +16,9 @@ from redis import RedisError
 
 from accounts.models import Member
 from analytics.counters.models import Taste
-from core.connection import redis, script
-from core.keys import Buffered
-from core.transactions import atomic_write
+from core.db import atomic_write
+from core.redis.client import redis, script
+from core.redis.keys import Buffered
 from shop.catalogue.models import Tag, Tagging
 
 # "DAY BOOK" by the time of the view, and the members who have any. Written by count.lua.

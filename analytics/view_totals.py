@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from redis import RedisError
 
 from analytics.models import DailyViews
-from core.connection import redis
-from core.keys import Expiring
+from core.redis.client import redis
+from core.redis.keys import Expiring
 
 Totals = NDArray[np.int64]
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from accounts.models import Member
-from core.ratelimit import client_network
+from core.redis.rate_limit import client_network
 
 PURPOSE_HEADERS = ("HTTP_SEC_PURPOSE", "HTTP_PURPOSE", "HTTP_X_PURPOSE", "HTTP_X_MOZ")
 AHEAD_OF_TIME = re.compile("prefetch|prerender|preview", re.IGNORECASE)

@@ -57,7 +57,7 @@ def measure_pages() -> float:
 
 def measure_collector(home: Path) -> None:
     from analytics.access_log import collector, queue
-    from core.connection import redis
+    from core.redis.client import redis
 
     line = f'10.0.0.0 - v [01/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "{AGENT}"'
     batch = [line] * 1000

@@ -21,7 +21,7 @@ from redis import Redis
 from benchmarks.site import throwaway_site
 from benchmarks.timing import median_seconds, milliseconds
 from core.batches import batched
-from core.connection import redis, script
+from core.redis.client import redis, script
 
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 # Redis makes a million keys or marks many times as fast as Python can send them.

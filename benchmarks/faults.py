@@ -135,7 +135,7 @@ class Run:
     def sabotage(self) -> None:
         from accounts.devices.index import SESSION
         from benchmarks import fault_audit
-        from core.connection import redis
+        from core.redis.client import redis
         from shop.storefront.details import DETAILS
 
         fault_audit.sabotage(self.ledger)

@@ -20,7 +20,7 @@ import psutil
 from django.db import connection
 
 from benchmarks.running_site import LOOPBACK, Api, RunningSite, make_members, running_site
-from core.connection import redis
+from core.redis.client import redis
 from project.launcher.processes import allow_many_open_files
 
 SENDING_THREADS = 16

@@ -23,7 +23,7 @@ from benchmarks.ndcg import mean_ndcg
 from benchmarks.site import throwaway_site
 from benchmarks.tables import SHARED_DATA, rows_of, write_csv
 from benchmarks.timing import spread
-from core.connection import redis
+from core.redis.client import redis
 from project.launcher.servers import PrivateRedis
 from project.launcher.service import stop
 
@@ -126,7 +126,7 @@ def write_large_graph(path: Path, members: int, follows: int) -> None:
 
 def scale(home: Path, members: int, follows: int) -> None:
     from accounts.models import Member
-    from core import sql
+    from core import db
     from social import suggestions
 
     write_large_graph(home / "follows.csv", members, follows)
@@ -144,7 +144,7 @@ def scale(home: Path, members: int, follows: int) -> None:
 
     report("just after the import", suggest)
     report("again", suggest)
-    report("mutual count in SQL", lambda member: sql.fetch(MUTUAL, member.pk))
+    report("mutual count in SQL", lambda member: db.fetch(MUTUAL, member.pk))
     redis().flushall()
     report("after Redis is emptied", suggest)
     stop([PrivateRedis(settings.HOME)])

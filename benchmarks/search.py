@@ -95,7 +95,7 @@ def report(name: str, ask: Callable[[Any], object], asked: Sequence[Any], target
 
 
 def measure(home: Path, size: int) -> bool:
-    from core.connection import redis
+    from core.redis.client import redis
     from shop.catalogue.editing import Edit, save_books
     from shop.catalogue.models import Book
     from shop.search import journal

@@ -16,7 +16,7 @@ from django.test import Client, RequestFactory
 from benchmarks import timing
 from benchmarks.large_catalogue import write_catalogue
 from benchmarks.site import throwaway_site
-from core.connection import redis
+from core.redis.client import redis
 
 SHARED_PHRASES = 2_000
 PEER = "SELECT text FROM peer WHERE text LIKE %s ORDER BY weight DESC LIMIT 10"

@@ -1,4 +1,4 @@
-"""What the admin's pages of several apps share."""
+"""Base classes and helpers for the admin pages of every app."""
 
 from typing import Any
 
@@ -58,7 +58,7 @@ class AddsOnce(SavesChanges):
         return super().render_change_form(request, context, add, *args, **kwargs)
 
 
-def require(request: HttpRequest, *permissions: str) -> None:
+def require_permissions(request: HttpRequest, *permissions: str) -> None:
     if not request.user.has_perms(permissions):
         raise PermissionDenied
 

@@ -1,3 +1,5 @@
+"""Splitting items into batches, and grouping them by key."""
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice

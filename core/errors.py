@@ -17,7 +17,7 @@ class Forbidden(Refusal):
 
 
 class Conflict(Refusal):
-    """The request is sound, but the present state rules it out."""
+    """The request is valid, but the current state rules it out."""
 
     status = 409
 

@@ -1,6 +1,7 @@
-"""Writing a file so that nobody is given half of it, and the disk is not filled."""
+"""Writing files atomically, keeping room on the disk, and file locks."""
 
 import errno
+import fcntl
 import os
 import secrets
 import shutil
@@ -9,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 # Left for the database and Redis, which stop taking orders on a full disk.
 SPARE_BYTES = 32 * 1024 * 1024
@@ -28,7 +29,7 @@ def is_disk_full(error: BaseException | None) -> bool:
 
 @contextmanager
 def replacing(file: Path, *, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """An earlier export stays whole until the new one is, and no more people can read that."""
+    """Writes a draft, then renames it over `file`. Its permissions are never widened."""
     if file.exists() and not file.is_file():  # A pipe, such as /dev/stdout.
         with file.open("wb") as output:
             yield output
@@ -48,10 +49,31 @@ def replacing(file: Path, *, mode: int = 0o666) -> Iterator[BinaryIO]:
 
 
 def written_by(write: Callable[[BinaryIO], object]) -> BinaryIO:
-    """A temporary file, for a response to read and close. A failure is then an error page."""
+    """A temporary file for a response to read and close.
+
+    It is written in full first, so a failure gives an error page and not a truncated download.
+    """
     with ExitStack() as on_failure:
         file = on_failure.enter_context(TemporaryFile())
         write(file)
         on_failure.pop_all()
     file.seek(0)
     return file
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
+    """Yields whether the lock was taken. The system frees it if its holder dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as opened:
+        if wait:
+            fcntl.flock(opened, fcntl.LOCK_EX)
+        yield wait or try_lock(opened)
+
+
+def try_lock(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

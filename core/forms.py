@@ -1,8 +1,12 @@
-"""Forms that write only what their user changed."""
+"""Forms that write only what their user changed, and cleaning typed text."""
 
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext as _
+
+from core.errors import Invalid
+from core.text import encodable, tidy
 
 
 class ChangesOnly(forms.BaseForm):
@@ -54,3 +58,20 @@ class ChangesOnly(forms.BaseForm):
     def changes(self) -> dict[str, Any]:
         """The cleaned values of the fields that were changed."""
         return {name: self.cleaned_data[name] for name in self.changed_data}
+
+
+def name_within(limit: int, typed: str) -> str:
+    """The name as it is stored, which may be empty. Raises `Invalid` if it is too long."""
+    name = tidy(encodable(typed))
+    if len(name) > limit:
+        raise Invalid(_("A name holds at most %(limit)d characters.") % {"limit": limit})
+    return name
+
+
+class LinesField(forms.CharField):
+    """A browser counts a line break as one character towards `max_length`, and sends two."""
+
+    widget = forms.Textarea
+
+    def to_python(self, value: Any) -> str | None:
+        return super().to_python(value and str(value).replace("\r\n", "\n"))

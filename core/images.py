@@ -44,15 +44,15 @@ class Picture:
 
     @property
     def url(self) -> str:
-        return _address(self.paths[self.size[0]])
+        return _url(self.paths[self.size[0]])
 
     @property
     def small_url(self) -> str:
-        return _address(self.paths[min(self.paths)])
+        return _url(self.paths[min(self.paths)])
 
     @property
     def srcset(self) -> str:
-        return ", ".join(f"{_address(path)} {w}w" for w, path in self.paths.items())
+        return ", ".join(f"{_url(path)} {w}w" for w, path in self.paths.items())
 
     def delete(self) -> None:
         for path in self.paths.values():
@@ -96,7 +96,7 @@ def resize(data: bytes) -> Resized:
     return Resized(image.size, {width: _encode(image, width) for width in _widths(image.width)})
 
 
-def _address(path: str) -> str:
+def _url(path: str) -> str:
     """The storage's own `url` is slow, and a shelf of covers asks for a hundred."""
     return f"{settings.MEDIA_URL}{quote(path)}"
 
@@ -116,7 +116,7 @@ def _decode(data: bytes) -> Image.Image:
         raise _too_many_pixels()
     image.draft(None, (max(LARGEST), max(LARGEST)))  # A large JPEG decodes at a fraction.
     image.load()
-    with suppress(Exception):  # Broken EXIF is common, and the picture is sound without it.
+    with suppress(Exception):  # Broken EXIF is common, and the picture is fine without it.
         ImageOps.exif_transpose(image, in_place=True)
     profile = image.info.get("icc_profile")
     image = _in_eight_bits(image)

@@ -8,8 +8,8 @@ from celery import Task
 from celery.canvas import Signature
 from kombu.exceptions import OperationalError
 
-from core.connection import redis
-from core.transactions import after_commit
+from core.db import after_commit
+from core.redis.client import redis
 
 logger = logging.getLogger(__name__)
 

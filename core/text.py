@@ -1,4 +1,4 @@
-"""Text made comparable in Python, so that no database has to decide."""
+"""Normalising text in Python, so that every database agrees on what is equal."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""A chosen file outlasts a mistake elsewhere on its form. A browser would drop it."""
+"""A file input that keeps its file when the form has an error. A browser would drop it."""
 
 import re
 import secrets
@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 FOLDER = "uploads"
-KEPT_FOR = timedelta(days=1)
+RETENTION = timedelta(days=1)
 
 
 class Upload(forms.ClearableFileInput):
@@ -55,7 +55,7 @@ class Upload(forms.ClearableFileInput):
 
 
 def _reopened(kept_as: str) -> "UploadedFile[Any]":
-    """One that is gone is an empty file, which its field refuses."""
+    """A file that has been deleted comes back empty, which its field refuses."""
     token, _slash, name = kept_as.partition("/")
     storage, path = storages["private"], f"{FOLDER}/{token}"
     name = re.sub(r"^\.*$", "file", name.rpartition("/")[2])
@@ -65,7 +65,7 @@ def _reopened(kept_as: str) -> "UploadedFile[Any]":
 
 
 def clear_kept_uploads() -> None:
-    delete_older(FOLDER, timezone.now() - KEPT_FOR)
+    delete_older(FOLDER, timezone.now() - RETENTION)
 
 
 def delete_older(folder: str, than: datetime, needed: Collection[str] = ()) -> None:

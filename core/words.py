@@ -1,4 +1,4 @@
-"""How many words there are to read in a text or a page."""
+"""Counting the words in a text or a page. The sessionizer uses it, so it imports no Django."""
 
 import re
 import unicodedata

@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from accounts import members
 from accounts.models import Member
 from core.batches import grouped
+from core.db import after_commit, atomic_write
 from core.errors import Forbidden
-from core.transactions import after_commit, atomic_write
 from messenger import history, unread
 from messenger.inbox import deliveries
 from messenger.live import publishing

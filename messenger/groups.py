@@ -9,10 +9,10 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict, Forbidden, Invalid
+from core.forms import name_within
 from core.text import digest
-from core.transactions import atomic_write
-from core.typed import name_within
 from messenger import seats, sending, unread
 from messenger.drafts import Draft
 from messenger.models import Conversation, Message, Seat

@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 
 from accounts import outbox
 from accounts.models import Member
-from core.links import absolute
+from core.http import absolute_url
 from core.text import tidy
 from shop.storefront.models import Storefront
 
@@ -32,7 +32,7 @@ def queue(
     shop: Storefront,
 ) -> None:
     """The template also gets the member's `name`, the `shop`, and the `unsubscribe` link."""
-    way_out = absolute(stop_path)
+    way_out = absolute_url(stop_path)
     common = {"name": tidy(str(member)), "unsubscribe": way_out, "shop": shop}
     outbox.queue(
         to=address,

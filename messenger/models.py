@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
-from core.fields import ExactCharField
+from core.db import ExactCharField
 from shop.models import Order
 
 

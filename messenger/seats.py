@@ -5,7 +5,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from accounts.models import Member
-from core.transactions import after_commit, atomic_write
+from core.db import after_commit, atomic_write
 from messenger.live import publishing
 from messenger.models import Conversation, Seat
 

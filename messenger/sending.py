@@ -10,11 +10,11 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
-from core import sql
+from core import db
+from core.db import after_commit, atomic_write
 from core.errors import Conflict, Forbidden, Invalid, Refusal
-from core.ratelimit import Rate, RateLimited, count_call
+from core.redis.rate_limit import Rate, RateLimited, count_call
 from core.text import fold
-from core.transactions import after_commit, atomic_write
 from messenger import hiding, seats, unread
 from messenger.about_orders import staffing
 from messenger.drafts import Draft
@@ -129,7 +129,7 @@ def _send_direct(sender: Member, recipient: Member, draft: Draft) -> Message:
 
 
 def _locked_conversation(identity: str) -> tuple[Conversation, bool]:
-    if found := list(Conversation.objects.raw(sql.locking(BY_IDENTITY), [identity])):
+    if found := list(Conversation.objects.raw(db.for_update(BY_IDENTITY), [identity])):
         return found[0], False
     return Conversation.objects.select_for_update().get_or_create(identity=identity)
 
@@ -161,7 +161,7 @@ def post_event(conversation: Conversation, doer: Member, what: str) -> Message:
 
 
 def _with_key(sender: Member, draft: Draft) -> Message | None:
-    used = sql.fetch(KEY_IS_USED, sender.pk, draft.key_digest)
+    used = db.fetch(KEY_IS_USED, sender.pk, draft.key_digest)
     return Message.objects.get(pk=used[0][0]) if used else None
 
 
@@ -185,7 +185,7 @@ def _store(
     draft.check_book()
     conversation.last_seq += 1
     conversation.active_at = timezone.now()
-    sql.execute(ADVANCE, conversation.last_seq, conversation.active_at, conversation.pk)
+    db.execute(ADVANCE, conversation.last_seq, conversation.active_at, conversation.pk)
     message = Message.objects.create(
         conversation=conversation,
         seq=conversation.last_seq,
@@ -217,5 +217,5 @@ def _store(
 def _pass_own_mark(message: Message) -> None:
     """Only if nothing before it is unread: a reply that crosses a message must not hide it."""
     seat = message.conversation_id, message.sender_id
-    if not sql.execute(PASS_MARK, *seat, message.seq - 1):
-        sql.execute(COUNT_OWN, *seat)
+    if not db.execute(PASS_MARK, *seat, message.seq - 1):
+        db.execute(COUNT_OWN, *seat)

@@ -8,8 +8,7 @@ from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet, Sum
 from accounts import members
 from accounts.models import Member
 from core.batches import grouped
-from core.columns import count_of, sum_of
-from core.transactions import after_commit, atomic_write
+from core.db import after_commit, atomic_write, count_of, sum_of
 from messenger import hiding, history, seats
 from messenger.inbox import deliveries
 from messenger.live import publishing

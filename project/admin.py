@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.admin import MemberAdmin
 from accounts.models import Member
-from core.admin import admin_page, require
+from core.admin import admin_page, require_permissions
 from project import spam
 from project.privacy.services import delete_members
 from shop.desk import roles
@@ -70,7 +70,7 @@ class SiteMemberAdmin(MemberAdmin):
         return [path("surge/", view, name="surge"), *super().get_urls()]
 
     def surge_view(self, request: HttpRequest) -> HttpResponse:
-        require(request, *spam.PERMISSIONS)
+        require_permissions(request, *spam.PERMISSIONS)
         # What was shown goes, even if it has since fallen short of a surge.
         found = spam.recent() if request.method == "POST" else spam.surge()
         return self._clear_up(request, *found) or redirect("admin:index")

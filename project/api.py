@@ -38,7 +38,7 @@ import social.reviews.api
 import social.shelves.api
 from accounts.api_limits import with_limit_headers
 from core.errors import Invalid, Refusal
-from core.pages import refused_with
+from core.http import refused_with
 from project.openapi import DESCRIPTION, EMPTY_BODIES, ApiSchema
 
 

@@ -13,7 +13,7 @@ from project.wsgi import application as django_application
 
 # isort: split
 from analytics.access_log.sender import sender
-from core import doubt
+from core.redis import repair
 from project.server.errors import error_page
 from project.server.gateway import Gateway
 from project.server.uploads import max_upload_bytes
@@ -31,4 +31,4 @@ import_module(settings.ROOT_URLCONF)
 gc.freeze()
 update_index_in_background()
 # The process before this one may have been killed between a commit and its write to Redis.
-doubt.report.start()
+repair.repair_request.start()

@@ -17,8 +17,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import email_addresses, mail, outbox
 from accounts.models import Mail, Member
-from core.links import absolute
-from core.pages import showing_refusals
+from core.http import absolute_url, showing_refusals
 from core.prepared import prepared
 from core.text import fold
 from messenger.unread import unread_column
@@ -76,7 +75,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         self, request: HttpRequest, emailconfirmation: Any, signup: bool
     ) -> None:
         email = emailconfirmation.email_address.email
-        link = absolute(reverse("account_confirm_email", args=[emailconfirmation.key]))
+        link = absolute_url(reverse("account_confirm_email", args=[emailconfirmation.key]))
         lasts = timedelta(days=app_settings.EMAIL_CONFIRMATION_EXPIRE_DAYS)
         with showing_refusals(request):
             mail.count_link(request, mail.CONFIRMATION, email)
@@ -89,7 +88,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def get_reset_password_from_key_url(self, key: str) -> str:
         """Not from the request, whose Host header is the visitor's to choose."""
         uid, token = key.split("-", 1)
-        return absolute(reverse("account_reset_password_from_key", args=[uid, token]))
+        return absolute_url(reverse("account_reset_password_from_key", args=[uid, token]))
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         """Only the answers to a request for a reset come here: the link, or "no such account"."""
@@ -114,7 +113,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         link_lasts: timedelta | None = None,
     ) -> Mail:
         shop = details.current()
-        common = {"shop": shop, "site_url": absolute("")}
+        common = {"shop": shop, "site_url": absolute_url("")}
         message = self.render_mail(template, email, context | common)
         return outbox.queue(
             to=email,

@@ -31,10 +31,10 @@ from accounts import outbox, owner
 from accounts.models import Mail, Member
 from analytics.access_log import queue
 from core import hold
-from core.connection import redis
+from core.db import fetch
 from core.errors import Refusal
-from core.keys import Expiring
-from core.sql import fetch
+from core.redis.client import redis
+from core.redis.keys import Expiring
 from project.backups import backup
 from project.launcher.servers import private_servers
 from project.launcher.service import Service

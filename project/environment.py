@@ -141,7 +141,7 @@ def private_mysql(home: Home) -> dict[str, Any]:
     return mysql({"NAME": "bookhall", "USER": "root", "HOST": str(home.mysql_socket)})
 
 
-# MariaDB would cut what `core.columns.rows_of` gathers at a megabyte.
+# MariaDB would cut what `core.db.rows_of` gathers at a megabyte.
 WHOLE_JSON_ARRAYS = "group_concat_max_len = 1073741824"
 
 

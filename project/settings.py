@@ -8,9 +8,9 @@ from pathlib import Path
 import django_stubs_ext
 from celery.schedules import crontab
 
-from core.breaker import Breaker
-from core.keys import Buffered
-from core.ratelimit import Rate
+from core.redis.circuit_breaker import CircuitBreaker
+from core.redis.keys import Buffered
+from core.redis.rate_limit import Rate
 from project import environment, logs
 from project.environment import RedisUrls, setting
 from project.home import ASSETS, Home
@@ -125,11 +125,11 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "project.logs.RequestIdMiddleware",
     "analytics.access_log.middleware.AccessLogMiddleware",
-    "core.content_policy.ContentPolicyMiddleware",
+    "core.middleware.ContentPolicyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "project.server.errors.ErrorMiddleware",
-    "core.resubmission.ResubmissionMiddleware",
+    "core.middleware.ResubmissionMiddleware",
     "accounts.sessions.SlidingSessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -225,7 +225,7 @@ REDIS_URL = _redis.state
 REDIS_OPTIONS = {
     "socket_timeout": 0.8,
     "socket_connect_timeout": 0.8,
-    "retry": Breaker(),
+    "retry": CircuitBreaker(),
     "max_connections": 1000,  # One for each thread. The default refuses a 101st.
 }
 CACHES = {

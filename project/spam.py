@@ -8,8 +8,7 @@ from django.utils import timezone
 
 from accounts.models import Member
 from core.batches import batched
-from core.columns import count_of
-from core.transactions import atomic_write
+from core.db import atomic_write, count_of
 from messenger.models import Message
 from messenger.safety.spam import erase_all_by
 from project.privacy.services import delete_members

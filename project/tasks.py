@@ -8,16 +8,16 @@ from celery.signals import worker_process_init, worker_ready
 from django.conf import settings
 
 from accounts.devices.ended import repair_sessions
-from core import doubt
-from core.repair import Finding, repair
+from core.redis import repair as redis_repair
+from core.redis.repair import RepairResult, repair_derived_keys
 
 logger = logging.getLogger(__name__)
 
 
-def repair_site(*, check_only: bool = False) -> list[Finding]:
+def repair_site(*, check_only: bool = False) -> list[RepairResult]:
     # A key is declared where it is used, and the URLs lead to every such module.
     import_module(settings.ROOT_URLCONF)
-    return [repair_sessions(check_only=check_only), *repair(check_only=check_only)]
+    return [repair_sessions(check_only=check_only), *repair_derived_keys(check_only=check_only)]
 
 
 def _repair_and_log() -> None:
@@ -28,12 +28,12 @@ def _repair_and_log() -> None:
 
 @shared_task(ignore_result=True)
 def repair_keys() -> None:
-    doubt.settle(_repair_and_log)
+    redis_repair.run_repair(_repair_and_log)
 
 
 @shared_task(ignore_result=True)
 def repair_if_in_doubt() -> None:
-    if doubt.calls_for_repair():
+    if redis_repair.needs_repair():
         repair_keys()
 
 
@@ -41,4 +41,4 @@ def repair_if_in_doubt() -> None:
 @worker_process_init.connect
 def doubt_the_last_process(**_signal: object) -> None:
     """It may have been killed between a commit and its write to Redis."""
-    doubt.report.start()
+    redis_repair.repair_request.start()

@@ -4,7 +4,7 @@ from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import Member
-from core.columns import count_of
+from core.db import count_of
 from social import edges, fading
 from social.models import Block, Follow
 

@@ -8,8 +8,7 @@ from django.db.models import Q, QuerySet
 from redis.client import Pipeline
 
 from core.batches import batched
-from core.derived import Derived, Writes, change
-from core.scores import DerivedScores, Scores
+from core.redis.derived import Derived, DerivedScores, Scores, Writes, update_keys
 from social.models import Follow
 from social.nearest import NEAREST
 
@@ -80,7 +79,7 @@ def refresh_pair(one: int, other: int) -> None:
 
         return write
 
-    change([key.name(member) for key in KEYS for member in (one, other)], plan)
+    update_keys([key.name(member) for key in KEYS for member in (one, other)], plan)
 
 
 def forget(members: Sequence[int]) -> None:

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
-from core import sql
+from core import db
+from core.db import after_commit, atomic_write
 from core.errors import Conflict, Forbidden, Invalid
-from core.transactions import after_commit, atomic_write
 from social import edges, fading, standing
 from social.models import Block, Follow, FollowRequest
 
@@ -113,7 +113,7 @@ def strengthen(follower: Member, followed: Member) -> None:
     """
     now = timezone.now()
     clock = [fading.half_lives(now)] * (2 * _GROWN.count("%s") + 1)
-    if sql.execute(STRENGTHEN, now, *clock, follower.pk, followed.pk):
+    if db.execute(STRENGTHEN, now, *clock, follower.pk, followed.pk):
         after_commit(edges.refresh_pair, follower.pk, followed.pk)
 
 
@@ -162,7 +162,7 @@ def _rank_again(update_fields: Collection[str] | None, **signal: Any) -> None:
 
 def is_blocked(one: Member, other: Member) -> bool:
     """A block holds in both directions."""
-    return bool(sql.fetch(EITHER_BLOCKS, one.pk, other.pk, other.pk, one.pk))
+    return bool(db.fetch(EITHER_BLOCKS, one.pk, other.pk, other.pk, one.pk))
 
 
 def estranged_from(member: Member) -> set[int]:

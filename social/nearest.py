@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from redis import RedisError
 from redis.client import Pipeline
 
-from core import sql
+from core import db
 from core.batches import batched
-from core.connection import redis
-from core.derived import Derived
+from core.redis.client import redis
+from core.redis.derived import Derived
 from social import fading
 
 STRONGEST_EDGES = 30
@@ -52,7 +52,7 @@ def _one_way(strength: str, *, is_outgoing: bool) -> str:
         is_outgoing=int(is_outgoing),
         strength=strength,
         since=fading.half_lives_in_sql("since"),
-        by_index=sql.by_index(INDEXES[strength][not is_outgoing]),
+        by_index=db.force_index(INDEXES[strength][not is_outgoing]),
         limit=STRONGEST_EDGES,
     )
     return f"SELECT * FROM ({select})" if connection.vendor == "sqlite" else f"({select})"
@@ -63,7 +63,7 @@ def _from_sql(members: Sequence[int], strength: str = "first_strength") -> Mappi
     rows: dict[int, list[tuple[float, ...]]] = {member: [] for member in members}
     for batch in batched(rows, MEMBERS_PER_QUERY):
         query = " UNION ALL ".join(both_ways * len(batch))
-        for row in sql.fetch(query, *(member for member in batch for _way in both_ways)):
+        for row in db.fetch(query, *(member for member in batch for _way in both_ways)):
             rows[row[0]].append(row[1:])
     return {member: np.array(sorted(edges), EDGE).tobytes() for member, edges in rows.items()}
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from accounts.models import Member
-from core import sql
+from core import db
 
 FOLLOWERS_AMONG = """
     SELECT follower_id FROM social_follow {by_pair}
@@ -50,8 +50,8 @@ def _through(
 
 
 def _fetch(query: str, member: Member, ids: list[int], **columns: str) -> list[tuple[Any, ...]]:
-    people, by_pair = ",".join(map(str, ids)), sql.by_index("one_follow_per_pair")
-    return sql.fetch(query.format(people=people, by_pair=by_pair, **columns), member.pk)
+    people, by_pair = ",".join(map(str, ids)), db.force_index("one_follow_per_pair")
+    return db.fetch(query.format(people=people, by_pair=by_pair, **columns), member.pk)
 
 
 def _followed_by(others: int) -> str:

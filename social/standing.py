@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from redis import RedisError
 
 from accounts.models import Member
-from core.connection import redis
-from core.keys import Expiring
+from core.redis.client import redis
+from core.redis.keys import Expiring
 from social.models import Follow
 
 MOST_FOLLOWED = Expiring("social:most-followed", ttl=timedelta(minutes=10))

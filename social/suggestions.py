@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
-from core import sql
+from core import db
 from core.batches import batched
+from core.db import atomic_write
 from core.errors import Invalid
-from core.transactions import atomic_write
 from social import circles, standing, walk
 from social.models import DismissedPerson
 from social.people_reasons import reasons_for
@@ -95,7 +95,7 @@ def _strangers(
     query = STRANGERS.format(ids=listed, viewer=int(viewer))
     if apart_from:
         query += f" AND NOT {walk.IS_FOLLOWED.format(viewer=int(apart_from.pk))}"
-    return {pk: bool(is_private) for pk, is_private in sql.fetch(query)}
+    return {pk: bool(is_private) for pk, is_private in db.fetch(query)}
 
 
 def _members(ids: list[int]) -> list[Member]:

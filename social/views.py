@@ -13,7 +13,7 @@ from accounts.members import active_member
 from accounts.models import Member
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
-from core.pages import redirect_back, showing_refusals
+from core.http import redirect_back, showing_refusals
 from social import circles, edges, graph, naming, suggestions
 from social.models import Block, FollowRequest
 from social.shelves.browsing import latest_books

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from core import sql
+from core import db
 from social import nearest, standing
 from social.nearest import NEAREST, Edges
 
@@ -115,5 +115,5 @@ def _likeliest(members: Ids, shares: Shares, viewer: int) -> dict[int, float]:
     best = np.argsort(-sums, kind="stable")[: 2 * WALKERS]
     likeliest = dict(zip(members[best].tolist(), sums[best].tolist(), strict=True))
     query = PASSABLE.format(ids=",".join(map(str, likeliest)), viewer=int(viewer))
-    passable = {pk for (pk,) in sql.fetch(query)}
+    passable = {pk for (pk,) in db.fetch(query)}
     return dict([pair for pair in likeliest.items() if pair[0] in passable][:WALKERS])

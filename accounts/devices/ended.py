@@ -5,8 +5,8 @@ from django.utils import timezone
 from accounts.devices import index
 from accounts.models import EndedSession
 from core.batches import batched
-from core.connection import redis
-from core.repair import AT_A_TIME, Finding
+from core.redis.client import redis
+from core.redis.repair import BATCH_SIZE, RepairResult
 from core.text import digest
 
 
@@ -17,10 +17,10 @@ def end_for_good(member: int | str, keys: list[str]) -> None:
     EndedSession.objects.bulk_create(notes, ignore_conflicts=True)
 
 
-def repair_sessions(*, check_only: bool) -> Finding:
+def repair_sessions(*, check_only: bool) -> RepairResult:
     """Ends them again. They are named by digest, since a key would sign its reader in."""
-    finding = Finding(index.SESSION.pattern)
-    for keys in batched(index.SESSION.existing(), AT_A_TIME):
+    finding = RepairResult(index.SESSION.pattern)
+    for keys in batched(index.SESSION.existing(), BATCH_SIZE):
         finding.compared += len(keys)
         names = {digest(key): index.SESSION.name(key) for key in keys}
         noted = EndedSession.objects.filter(digest__in=names).values_list("digest", flat=True)

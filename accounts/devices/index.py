@@ -8,8 +8,8 @@ from datetime import timedelta
 
 from django.conf import settings
 
-from core.connection import redis, script
-from core.keys import Expiring
+from core.redis.client import redis, script
+from core.redis.keys import Expiring
 
 LIFETIME = timedelta(seconds=settings.SESSION_COOKIE_AGE)
 SESSION = Expiring("accounts:session:{key}", ttl=LIFETIME)

@@ -14,9 +14,9 @@ from accounts.devices import index
 from accounts.devices.browsers import browser_name
 from accounts.devices.ended import end_for_good
 from accounts.models import Member
-from core.connection import redis
+from core.db import after_commit
+from core.redis.client import redis
 from core.text import digest
-from core.transactions import after_commit
 
 # Sent with `member`, once the sessions no longer give access.
 sessions_ended = Signal()

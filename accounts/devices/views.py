@@ -13,7 +13,7 @@ from accounts.devices import signing_out
 from accounts.devices.forms import TokenForm
 from accounts.requests import MemberRequest
 from accounts.sessions import SessionStore
-from core.pages import refusals_on
+from core.http import refusals_on
 
 
 @login_required

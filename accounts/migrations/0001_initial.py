@@ -7,7 +7,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -100,7 +100,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "username",
-                    core.fields.CaselessCharField(
+                    core.db.CaselessCharField(
                         max_length=40,
                         unique=True,
                         validators=[
@@ -154,7 +154,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("digest", core.fields.ExactCharField(editable=False, max_length=64, unique=True)),
+                ("digest", core.db.ExactCharField(editable=False, max_length=64, unique=True)),
                 (
                     "hint",
                     models.CharField(editable=False, max_length=12, verbose_name="begins with"),
@@ -184,7 +184,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("kind", models.CharField(max_length=20, verbose_name="kind")),
-                ("thing", core.fields.ExactCharField(max_length=80)),
+                ("thing", core.db.ExactCharField(max_length=80)),
                 ("copy", models.TextField(verbose_name="what was reported")),
                 ("place", models.CharField(blank=True, max_length=100, verbose_name="where")),
                 ("written_at", models.DateTimeField(null=True, verbose_name="written")),

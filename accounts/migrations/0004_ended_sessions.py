@@ -1,6 +1,6 @@
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -16,7 +16,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("digest", core.fields.ExactCharField(max_length=64, unique=True)),
+                ("digest", core.db.ExactCharField(max_length=64, unique=True)),
                 ("expires_at", models.DateTimeField(db_index=True)),
             ],
         ),

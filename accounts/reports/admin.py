@@ -17,7 +17,7 @@ from accounts.reports.kinds import KINDS
 from accounts.reports.models import Outcome, Report
 from accounts.reports.roles import MODERATE
 from core.admin import NoEditing, admin_page
-from core.pages import showing_refusals
+from core.http import showing_refusals
 from core.text import digest
 
 MOST_SHOWN = 50

@@ -8,9 +8,9 @@ from accounts import allowance, members
 from accounts.models import Member
 from accounts.reports.kinds import Subject
 from accounts.reports.models import MAX_NOTE, Outcome, Reason, Report
+from core.db import atomic_write
 from core.errors import Invalid
 from core.text import encodable
-from core.transactions import atomic_write
 
 REPORTS_A_DAY = 50
 

@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
 from accounts.reports.kinds import KINDS
-from core.fields import ExactCharField
+from core.db import ExactCharField
 
 MAX_NOTE = 1000
 

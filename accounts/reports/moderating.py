@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 from accounts.models import Member
 from accounts.reports.kinds import KINDS
 from accounts.reports.models import Outcome, Report
+from core.db import atomic_write
 from core.errors import Conflict, Forbidden, Invalid
 from core.text import digest
-from core.transactions import atomic_write
 
 # Both are sent in the decision's transaction. This one with `report`, once for each reporter.
 report_decided = Signal()

@@ -8,8 +8,8 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts import api_usage
-from core.connection import redis
-from core.ratelimit import Rate
+from core.redis.client import redis
+from core.redis.rate_limit import Rate
 
 WRONG = {"Authorization": "Bearer bh_wrong"}
 

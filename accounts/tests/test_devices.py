@@ -20,7 +20,7 @@ from accounts.tests.people import (
     is_signed_in,
     reset_password,
 )
-from core.connection import redis
+from core.redis.client import redis
 from core.tests.browser_forms import open_form
 
 FIREFOX = "Mozilla/5.0 (Windows NT 10.0; Win64; x64; rv:140.0) Gecko/20100101 Firefox/140.0"

@@ -23,7 +23,7 @@ from accounts.tests.people import (
     sign_in,
     sign_up,
 )
-from core.ratelimit import Rate
+from core.redis.rate_limit import Rate
 
 OLD, NEW = "cleo@example.org", "new@example.org"
 

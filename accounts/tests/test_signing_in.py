@@ -6,7 +6,7 @@ from django.test import Client
 from accounts.devices.index import SESSION
 from accounts.models import Member
 from accounts.tests.people import PASSWORD, is_signed_in, sign_up
-from core.connection import redis
+from core.redis.client import redis
 
 
 @pytest.mark.main_flow

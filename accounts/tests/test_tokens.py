@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from accounts import tokens
 from accounts.models import ApiToken
 from accounts.tests.people import reauthenticated
-from core.ratelimit import Rate
+from core.redis.rate_limit import Rate
 from core.tests.browser_forms import open_form
 
 

@@ -14,7 +14,7 @@ from accounts.requests import MemberRequest
 from accounts.two_factor import services
 from core.admin import NoEditing, admin_page
 from core.errors import Invalid
-from core.pages import showing_refusals
+from core.http import showing_refusals
 
 # allauth's page shows the secrets.
 admin.site.unregister(Authenticator)

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 from accounts import members
 from accounts.devices import signing_out
 from accounts.models import Member, SignInPolicy
+from core.db import atomic_write
 from core.errors import Conflict
-from core.transactions import atomic_write
 
 
 def is_on(member: Member) -> bool:

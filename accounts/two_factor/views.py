@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 from accounts import members
 from accounts.devices import signing_out
 from accounts.requests import MemberRequest, signed_in
-from core.pages import showing_refusals
+from core.http import showing_refusals
 
 STAFF_PAGES = ("/admin/", "/analytics/")
 

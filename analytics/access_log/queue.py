@@ -10,8 +10,8 @@ from datetime import timedelta
 from itertools import islice
 
 from analytics.access_log.destinations import checked_host
-from core.connection import redis, script
-from core.keys import Buffered, Expiring
+from core.redis.client import redis, script
+from core.redis.keys import Buffered, Expiring
 
 LINES = Buffered("analytics:log:lines")
 BYTES = Buffered("analytics:log:bytes")

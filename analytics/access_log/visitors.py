@@ -21,8 +21,8 @@ from django.utils.crypto import salted_hmac
 from redis import RedisError
 
 from accounts.models import Member
-from core.connection import redis, script
-from core.keys import Expiring
+from core.redis.client import redis, script
+from core.redis.keys import Expiring
 
 # As long as a session, or the device's first id would be given out while a member holds it.
 HANDOVERS = Expiring("analytics:log:device:{device}", ttl=timedelta(days=30))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from core.connection import redis, script
-from core.keys import Buffered
+from core.redis.client import redis, script
+from core.redis.keys import Buffered
 
 # Fields are "raw|unique DAY HOUR KIND SUBJECT", written by count.lua. The field "" is the token.
 WAITING = Buffered("analytics:counts:waiting")

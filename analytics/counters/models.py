@@ -3,7 +3,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from analytics.counters.spans import Span
-from core.fields import ExactCharField
+from core.db import ExactCharField
 
 MAX_PATH = 250
 MAX_SEARCH = 200

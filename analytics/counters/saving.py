@@ -10,7 +10,7 @@ from analytics.counters import buffer, packing
 from analytics.counters.models import CountedPage, Kind, MissedSearch, SavedBatch, Tally
 from analytics.counters.spans import ROLLED_UP, Span, first_day
 from core.batches import batched
-from core.transactions import atomic_write
+from core.db import atomic_write
 
 MAX_SEARCHES_A_DAY = 1000
 

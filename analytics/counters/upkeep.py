@@ -8,7 +8,7 @@ from django.utils import timezone
 from analytics.counters import packing
 from analytics.counters.models import MissedSearch, SavedBatch, Tally
 from analytics.counters.spans import ROLLED_UP, Span, last_day
-from core.transactions import atomic_write
+from core.db import atomic_write
 
 # Longer than any copy of Redis that might be brought back with a saved batch still in it.
 KEEP_TOKENS = timedelta(days=30)

@@ -16,8 +16,8 @@ from analytics.runs import ledger
 from analytics.sessionizer.console import ACTIVITY
 from analytics.sessionizer.stages import Stage
 from analytics.traffic.models import Site
+from core.files import locked
 from core.jobs import start_soon
-from core.locks import locked
 
 RETRY_AFTER = timedelta(minutes=30)
 

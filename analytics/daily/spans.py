@@ -14,7 +14,7 @@ from analytics.daily.planning import Overhang, Span
 from analytics.sessionizer.options import Options
 from analytics.traffic import days, queries
 from analytics.traffic.models import Day, Site
-from core.transactions import atomic_write
+from core.db import atomic_write
 
 RESULT = "result"
 

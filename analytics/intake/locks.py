@@ -2,7 +2,7 @@ from contextlib import AbstractContextManager
 
 from django.conf import settings
 
-from core.locks import locked
+from core.files import locked
 from core.text import digest
 
 

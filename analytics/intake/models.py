@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from analytics.traffic.models import Site
-from core.fields import ExactCharField
+from core.db import ExactCharField
 
 
 class Stage(models.TextChoices):

@@ -15,7 +15,7 @@ from analytics.intake.models import OPEN, LogImport, Stage, imports_folder
 from analytics.sessionizer.allocator import limit_polars_to_one_thread
 from analytics.sessionizer.errors import SessionizerError
 from analytics.traffic.folders import TOPOLOGY_FOLDER
-from core.locks import locked
+from core.files import locked
 
 MAX_ATTEMPTS = 3
 HISTORY = timedelta(days=365)

@@ -3,7 +3,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "host",
-                    core.fields.ExactCharField(
+                    core.db.ExactCharField(
                         blank=True, max_length=253, unique=True, verbose_name="host"
                     ),
                 ),

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("path", core.fields.ExactCharField(max_length=250, unique=True)),
+                ("path", core.db.ExactCharField(max_length=250, unique=True)),
             ],
         ),
         migrations.CreateModel(
@@ -40,7 +40,7 @@ class Migration(migrations.Migration):
                 ("folder_name", models.CharField(max_length=32, unique=True)),
                 (
                     "host",
-                    core.fields.ExactCharField(blank=True, max_length=253, verbose_name="site"),
+                    core.db.ExactCharField(blank=True, max_length=253, verbose_name="site"),
                 ),
                 ("log_format", models.TextField(blank=True, verbose_name="log format")),
                 ("trusted_proxies", models.JSONField(default=list, verbose_name="trusted proxies")),
@@ -149,7 +149,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("day", models.DateField()),
-                ("text", core.fields.ExactCharField(max_length=200)),
+                ("text", core.db.ExactCharField(max_length=200)),
                 ("raw", models.PositiveIntegerField(default=0)),
                 ("unique", models.PositiveIntegerField(default=0)),
             ],

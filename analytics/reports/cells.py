@@ -10,7 +10,7 @@ from django.utils.html import escape, format_html
 from django.utils.translation import gettext as _
 
 from analytics.sessionizer.report import wording
-from core.tables.writing import Cell
+from core.tables.writer import Cell
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,8 @@ from analytics.reports import (
 )
 from analytics.reports.parts import Report
 from analytics.reports.selection import Selection
-from core.pages import showing_refusals
-from core.tables.downloads import table_response
+from core.http import showing_refusals
+from core.tables.writer import table_response
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from analytics import counting, ranking, tasks
 from analytics.models import DailyViews
-from core.connection import redis
+from core.redis.client import redis
 from shop.catalogue.editing import delete_books
 
 

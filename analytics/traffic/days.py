@@ -7,7 +7,7 @@ from datetime import date
 from analytics.reports.summaries import summarise
 from analytics.traffic.models import Day, Site
 from analytics.traffic.tables import DayTables
-from core.transactions import atomic_write
+from core.db import atomic_write
 
 
 def write(site: Site, day: date, tables: DayTables, *, is_simulated: bool = False) -> Day:

@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from analytics.traffic.folders import OWN_HOST, TOPOLOGY_FOLDER, log_folder
-from core.fields import ExactCharField
+from core.db import ExactCharField
 
 
 class Site(models.Model):

@@ -19,7 +19,7 @@ from benchmarks.peers.shops import TUNED_OSCAR_ROUTES
 from benchmarks.peers.workload import CART_LINES, VISITORS, Page, Row
 from benchmarks.running_site import LOOPBACK
 from core.errors import Refusal
-from core.locks import locked
+from core.files import locked
 
 PARTS = ["pages", "scale", "sessionize"]
 ROOT = Path(__file__).resolve().parents[2]

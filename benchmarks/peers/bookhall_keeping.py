@@ -16,7 +16,7 @@ from analytics import counting
 from benchmarks.book_speed import pairs
 from benchmarks.peers.workload import Visitor
 from core.batches import batched
-from core.connection import redis
+from core.redis.client import redis
 from shop.cart.cart import Cart
 from shop.cart.visitor import cart_to_fill
 from shop.models import Book

@@ -10,7 +10,7 @@ from django.core.management.base import BaseCommand
 
 from core.errors import Invalid
 from core.progress import progress_bar
-from core.tables.reading import Columns, Table
+from core.tables.reader import Columns, Table
 
 
 class TableCommand(BaseCommand):
@@ -18,7 +18,7 @@ class TableCommand(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument("--encoding", help="such as cp949, if the file's is not found rightly")
+        parser.add_argument("--encoding", help="such as cp949, if the detected one is wrong")
         parser.add_argument("--sheet", help="by default, the one with the most known columns")
 
     def open(self, file: Path, columns: Columns, needed: Iterable[str], options: Any) -> Table:

@@ -1,17 +1,20 @@
-"""The rows of a CSV or TSV file."""
+"""Reads the rows of a CSV or TSV file, in whatever encoding it was saved."""
 
+import codecs
 import csv
-import re
+import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
 
+import chardet
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.decoding import Decoded
-from core.tables.formulas import restored
-from core.tables.grids import MAX_COLUMNS, MAX_ROW_LENGTH
+from core.tables.cells import MAX_BYTES, MAX_COLUMNS, MAX_LINES, MAX_ROW_LENGTH, unescape_formula
 
 SEPARATORS = ",;\t|"
 MAX_CELLS = 50_000_000
@@ -19,10 +22,130 @@ MAX_BROKEN_ROWS = 10_000
 # A spreadsheet may save every column that it has, though most are empty.
 SHEET_COLUMNS = 16_384
 
+NOT_TABLES = {b"\x1f\x8b": "gzip", b"%PDF": "PDF", b"\x89PNG": "PNG", b"\xff\xd8\xff": "JPEG"}
+# What spreadsheets write. With fewer candidates, the detector does better on short files.
+ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"),
+]
+# A few accents cannot tell these from cp1252, so they are candidates only in a larger sample.
+OTHER_LATIN_ENCODINGS = ["cp1250", "cp1254", "cp1257", "mac-roman"]
+SAMPLE_BYTES = 100_000
+CHUNK_BYTES = 2**20
+
+# Stands for bytes that cannot be decoded. It is not U+FFFD, which a valid file may hold.
+UNREADABLE = "\uffff"
+codecs.register_error("mark-unreadable", lambda error: (UNREADABLE, error.end))
+
+
+class SourceFile:
+    """A file that is read again for each pass, so that its size costs no memory."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name = path, name
+        self._piped: bytes | None = None
+        with self.open() as file:
+            if path.is_file():
+                size, self.start = path.stat().st_size, file.read(2000)
+            else:  # A pipe can be read only once.
+                self._piped = file.read(MAX_BYTES + 1)
+                size, self.start = len(self._piped), self._piped[:2000]
+        if size > MAX_BYTES:
+            raise Invalid(
+                _("%(file)s is larger than %(limit)d MB. Split it into parts.")
+                % {"file": name, "limit": MAX_BYTES // 2**20}
+            )
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        try:
+            with self.path.open("rb") if self._piped is None else io.BytesIO(self._piped) as file:
+                yield file
+        except OSError as error:
+            message = _("Cannot read %(file)s: %(reason)s.")
+            raise Invalid(message % {"file": self.name, "reason": error.strerror}) from error
+
+    def chunks(self) -> Iterator[bytes]:
+        """Each ends with a whole line, unless that line is very long."""
+        with self.open() as file:
+            while chunk := file.read(CHUNK_BYTES) + file.readline(CHUNK_BYTES):
+                yield chunk
+
+
+class TextFile:
+    def __init__(self, file: SourceFile, encoding: str | None) -> None:
+        for start, kind in NOT_TABLES.items():
+            if file.start.startswith(start):
+                raise Invalid(
+                    _("%(file)s is a %(kind)s file, not a table. Save it as CSV or xlsx.")
+                    % {"file": file.name, "kind": kind}
+                )
+        self.file = file
+        self.line_count = _count_lines(file)
+        self.encoding = encoding or _detect_encoding(file)
+        # Unicode is recognised for certain. Whoever imports a file is told about any other choice.
+        self.is_guess = not encoding and not self.encoding.startswith("utf")
+
+    def lines(self) -> Iterator[str]:
+        """Bytes that cannot be decoded become UNREADABLE. An overlong line comes in pieces."""
+        try:
+            with (
+                self.file.open() as file,
+                io.TextIOWrapper(file, self.encoding, "mark-unreadable", newline="") as text,
+            ):
+                line = text.readline(MAX_ROW_LENGTH + 2).lstrip("\ufeff")
+                while line:
+                    # Old Windows programs end a file with Ctrl-Z, and a crash pads one with zeros.
+                    if line := line.rstrip("\x1a\x00"):
+                        yield line
+                    line = text.readline(MAX_ROW_LENGTH + 1)
+        except (LookupError, ValueError) as error:
+            message = _("%(file)s cannot be read as %(encoding)s.")
+            raise Invalid(message % {"file": self.file.name, "encoding": self.encoding}) from error
+
+
+def _count_lines(file: SourceFile) -> int:
+    feeds = returns = 0
+    chunk = b""
+    for chunk in file.chunks():
+        feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+    if max(feeds, returns) > MAX_LINES:
+        raise Invalid(
+            _("%(file)s has more than %(limit)s lines. Split it into parts.")
+            % {"file": file.name, "limit": f"{MAX_LINES:,}"}
+        )
+    return max(feeds, returns) + (not chunk.endswith((b"\n", b"\r")))
+
+
+def _detect_encoding(file: SourceFile) -> str:
+    sample = _sample(file)
+    candidates = ENCODINGS + (OTHER_LATIN_ENCODINGS if len(sample.splitlines()) >= 30 else [])
+    found = chardet.detect(sample, include_encodings=candidates)["encoding"]
+    encoding = codecs.lookup(found or "utf-8").name
+    # One damaged byte makes the detector rule UTF-8 out, which would garble every other row.
+    text = sample.decode(errors="mark-unreadable")
+    non_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
+    is_mostly_utf8 = text.count(UNREADABLE) <= non_ascii / 3
+    return "utf-8" if is_mostly_utf8 and not encoding.startswith("utf") else encoding
+
+
+def _sample(file: SourceFile) -> bytes:
+    """The lines that tell encodings apart. In a long file, the first of them may come late."""
+    if b"\x00" in file.start[:4]:  # In UTF-16 every line tells.
+        return file.start
+    sample = b""
+    for chunk in file.chunks():
+        sample += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii())
+        if len(sample) > SAMPLE_BYTES:
+            break
+    return sample
+
 
 @dataclass
 class Delimited:
-    text: Decoded
+    """A text file, read with one of the possible separators."""
+
+    text: TextFile
     separator: str
     sheet: str = ""
 
@@ -31,6 +154,7 @@ class Delimited:
         return self.text.line_count
 
     def first_rows(self, count: int) -> Iterator[list[str]]:
+        """Each line by itself, as a possible header. One with too many columns has no cells."""
         for number, line in enumerate(islice(self.text.lines(), count), start=1):
             if len(line) > MAX_ROW_LENGTH:
                 raise self._too_long(number)
@@ -40,9 +164,10 @@ class Delimited:
                 cells = []
             yield [cell.strip() for cell in cells] if len(cells) <= MAX_COLUMNS else []
 
-    def check(self, start: int, width: int) -> None:
+    def check_limits(self, start: int, width: int) -> None:
+        """Reads the whole file once, so that no import is refused half way through."""
         cell_count, broken = 0, []
-        for line, cells in self._rows(start, width):
+        for line, cells in self._parse(start):
             if isinstance(cells, str) or _does_not_fit(cells, width):
                 broken.append(line)
             if not isinstance(cells, str):
@@ -64,63 +189,53 @@ class Delimited:
                 raise self._refusal(message, broken[0], MAX_BROKEN_ROWS)
 
     def records(self, start: int, width: int) -> Iterator[tuple[int, list[str] | str]]:
-        for line, cells in self._rows(start, width):
+        """After `start` lines: each row's line number, with its cells or why it has none."""
+        for line, cells in self._parse(start):
             if isinstance(cells, str):
                 yield line, cells
             elif any(cells):
-                yield line, _plain(cells if any(cells[width:]) else cells[:width])
+                used = cells if any(cells[width:]) else cells[:width]
+                # Exports of fixed width pad a cell with zeros.
+                yield line, [unescape_formula(cell.rstrip("\x00").strip()) for cell in used]
 
-    def _rows(self, start: int, width: int) -> Iterator[tuple[int, list[str] | str]]:
-        unread = islice(self.text.lines(), start, None)
-        again: list[str] = []  # Lines to read once more, the next one last.
-        taken: list[str] = []  # Those of the row that is being read.
-        number, length = start + 1, 0
-        may_read_again = 2 * self.text.file.size + 4 * MAX_ROW_LENGTH
+    def _parse(self, start: int) -> Iterator[tuple[int, list[str] | str]]:
+        number, length = start + 1, 0  # The first line of the current row, and the row's length.
 
         def lines() -> Iterator[str]:
             nonlocal length
-            while line := again.pop() if again else next(unread, ""):
+            for line in islice(self.text.lines(), start, None):
                 if (length := length + len(line)) > MAX_ROW_LENGTH:
                     raise self._too_long(number)
-                taken.append(line)
                 yield line
 
+        reader = csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)
         while True:
             try:
-                for cells in csv.reader(
-                    lines(), delimiter=self.separator, skipinitialspace=True, strict=True
-                ):
-                    yield number, cells
-                    number, length = number + len(taken), 0
-                    taken.clear()
+                yield number, next(reader)
+            except StopIteration:
                 return
             except csv.Error as error:
-                yield number, self._salvage(taken[0], width, error)
-            # Go on from the next line, so that one stray quote swallows no other rows. With one on
-            # every line, that would take time by the square of the file's length.
-            if (may_read_again := may_read_again - length) < 0:
-                message = _("%(file)s has too many unclosed quotation marks, as on line %(line)d.")
-                raise self._refusal(message, number)
-            again += reversed(taken[1:])
-            number, length = number + 1, 0
-            taken.clear()
-
-    def _salvage(self, line: str, width: int, error: csv.Error) -> list[str] | str:
-        if "field limit" in str(error):
-            return _("A quotation mark is not closed, or a cell is over %(limit)s characters.") % {
-                "limit": f"{csv.field_size_limit():,}"
-            }
-        # Quotes that are part of a title, from a program that did not escape them.
-        cells = line.rstrip("\r\n").split(self.separator)
-        if len(cells) == width and not any(map(_looks_quoted, cells)):
-            return cells
-        return _("A quotation mark is not closed, or is out of place.")
+                limit = csv.field_size_limit()
+                if start + reader.line_num > number:  # It may have swallowed other rows.
+                    message = _(
+                        "The row at line %(line)d of %(file)s has an unclosed quotation mark, "
+                        "or a cell over %(limit)s characters. Correct it and try again."
+                    )
+                    raise self._refusal(message, number, limit) from error
+                if "field limit" in str(error):
+                    yield (
+                        number,
+                        _("A cell is over %(limit)s characters.") % {"limit": f"{limit:,}"},
+                    )
+                else:
+                    yield number, _("A quotation mark is not closed, or is out of place.")
+            number, length = start + reader.line_num + 1, 0
 
     def _too_long(self, line: int) -> Invalid:
         message = _("The row at line %(line)d of %(file)s is longer than %(limit)s characters.")
         return self._refusal(message, line, MAX_ROW_LENGTH)
 
-    def _refusal(self, message: str, line: int, limit: int = 0) -> Invalid:
+    def _refusal(self, message: str, line: int, limit: int) -> Invalid:
         return Invalid(message % {"file": self.text.file.name, "line": line, "limit": f"{limit:,}"})
 
 
@@ -128,13 +243,3 @@ def _does_not_fit(cells: list[str], width: int) -> bool:
     if len(cells) > width:
         return bool("".join(cells[width:]).strip(" \t\x00"))
     return len(cells) == 1 and width > 2 and bool(cells[0].strip())
-
-
-def _plain(cells: list[str]) -> list[str]:
-    # Exports of fixed width pad a cell with zeros.
-    return [restored(cell.rstrip("\x00").strip()) for cell in cells]
-
-
-def _looks_quoted(cell: str) -> bool:
-    cell = cell.strip()
-    return cell.count('"') % 2 == 1 or bool(re.fullmatch(r'"(?:[^"]|"")*+"', cell))

@@ -14,8 +14,8 @@ from typing import IO
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables import unpacking
-from core.tables.grids import MAX_COLUMNS, Number
+from core.tables import workbook_process
+from core.tables.cells import MAX_COLUMNS, Number
 
 ZIP, COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 MAX_SECONDS = 90
@@ -23,6 +23,8 @@ MAX_SECONDS = 90
 
 @dataclass
 class Sheet:
+    """Offers what `Delimited` does. The limits were applied as it was unpacked."""
+
     sheet: str
     lines: list[str] = field(default_factory=list)
     separator: str = ""
@@ -34,9 +36,6 @@ class Sheet:
     def first_rows(self, count: int) -> Iterator[list[str]]:
         for cells in map(_cells, self.lines[:count]):
             yield cells if len(cells) <= MAX_COLUMNS else []
-
-    def check(self, start: int, width: int) -> None:
-        """The limits were applied as it was unpacked."""
 
     def records(self, start: int, width: int) -> Iterator[tuple[int, list[str] | str]]:
         for index in range(start, len(self.lines)):
@@ -58,12 +57,12 @@ def _as_text(value: str | bool | float) -> str:
 
 
 def is_workbook(data: bytes) -> bool:
-    """Told by its content, since a file's extension is often wrong."""
+    """Judged by its content, since a file's extension is often wrong."""
     return data.startswith((ZIP, COMPOUND_FILE))
 
 
 def read_sheets(path: Path, name: str) -> list[Sheet]:
-    """Those that are not hidden."""
+    """The sheets that are not hidden."""
     sheets: list[Sheet] = []
     with TemporaryFile("w+", encoding="utf-8") as output:
         if status := _unpack(path, output):
@@ -80,7 +79,7 @@ def read_sheets(path: Path, name: str) -> list[Sheet]:
 def _unpack(path: Path, output: IO[str]) -> int:
     try:
         return subprocess.run(
-            [sys.executable, "-X", "utf8", "-m", unpacking.__name__, path.resolve()],
+            [sys.executable, "-X", "utf8", "-m", workbook_process.__name__, path.resolve()],
             cwd=Path(__file__).parents[2],
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -88,13 +87,13 @@ def _unpack(path: Path, output: IO[str]) -> int:
             timeout=MAX_SECONDS,
         ).returncode
     except subprocess.TimeoutExpired:
-        return unpacking.TOO_LARGE
+        return workbook_process.TOO_LARGE
 
 
 def _explanation(status: int) -> str:
-    if status == unpacking.LOCKED:
+    if status == workbook_process.LOCKED:
         return _("%(file)s is protected by a password. Save a copy without one.")
-    if status in (unpacking.TOO_LARGE, -signal.SIGABRT):
+    if status in (workbook_process.TOO_LARGE, -signal.SIGABRT):
         return _(
             "%(file)s is too large a workbook. Delete any stray cells far from the table, "
             "split it into parts, or save it as CSV."

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member, lacks_two_factor
+from core.db import atomic_write
 from core.errors import Conflict
-from core.transactions import atomic_write
 from messenger import seats, unread
 from messenger.inbox import deliveries
 from messenger.models import Conversation, Message, Seat

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest
 from core.errors import Refusal
-from core.pages import refused_with
+from core.http import refused_with
 from messenger.about_orders import staffing, writing
 from messenger.drafts import MAX_LENGTH
 from messenger.models import Message

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 
 from accounts import members
 from accounts.models import Member
-from core.transactions import atomic_write
+from core.db import atomic_write
 from messenger import seats, sending
 from messenger.about_orders import staffing
 from messenger.drafts import Draft

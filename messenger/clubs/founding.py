@@ -4,10 +4,10 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict, Invalid
+from core.forms import name_within
 from core.text import encodable, fold, tidy_lines
-from core.transactions import atomic_write
-from core.typed import name_within
 from messenger import sending
 from messenger.clubs import roster, telling
 from messenger.clubs.models import Club

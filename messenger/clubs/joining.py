@@ -4,9 +4,9 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict, Forbidden
-from core.ratelimit import Rate, count_call
-from core.transactions import atomic_write
+from core.redis.rate_limit import Rate, count_call
 from messenger.clubs import leaving, roster, telling
 from messenger.clubs.models import Club, Standing
 from messenger.models import Seat

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import after_commit, atomic_write
 from core.errors import Forbidden
-from core.transactions import after_commit, atomic_write
 from messenger.clubs import roster, telling
 from messenger.clubs.models import Club, Standing
 from messenger.live import publishing

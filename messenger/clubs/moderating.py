@@ -4,8 +4,8 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict, Forbidden
-from core.transactions import atomic_write
 from messenger.clubs import roster, telling
 from messenger.clubs.models import Club, Standing
 from messenger.models import Seat

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
 from accounts.requests import MemberRequest
-from core.pages import redirect_back, refusals_on, showing_refusals
+from core.http import redirect_back, refusals_on, showing_refusals
 from messenger.clubs import directory, founding, joining, leaving, moderating, roster
 from messenger.clubs.forms import ClubSettingsForm
 from messenger.clubs.viewing import Sight

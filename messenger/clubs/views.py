@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
-from core.pages import refusals_on, showing_refusals
+from core.http import refusals_on, showing_refusals
 from messenger.clubs import directory, founding, joining, leaving
 from messenger.clubs.directory import Sort
 from messenger.clubs.forms import ClubForm

@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 from redis import RedisError
 
 from accounts.models import Member
-from core import sql
+from core import db
+from core.db import after_commit, atomic_write
 from core.errors import Invalid
-from core.transactions import after_commit, atomic_write
 from messenger.inbox import items, latest
 from messenger.inbox.items import Item
 from messenger.inbox.latest import LATEST, Entry
@@ -29,18 +29,18 @@ DELIVER = """
 
 
 def inbox_of(member: Member) -> Inbox:
-    last, acknowledged, revision = next(iter(sql.fetch(NUMBERS, member.pk)), (0, 0, 0))
+    last, acknowledged, revision = next(iter(db.fetch(NUMBERS, member.pk)), (0, 0, 0))
     return Inbox(pk=member.pk, last_seq=last, acknowledged_seq=acknowledged, revision=revision)
 
 
 def deliver(member: Member, what: Message | Notice) -> None:
     """The caller holds the member's row lock, which is what keeps the numbers in order."""
-    if not sql.execute(TAKE_NUMBER, member.pk):
+    if not db.execute(TAKE_NUMBER, member.pk):
         Inbox.objects.create(member=member, last_seq=1)
     inbox = inbox_of(member)
     message, notice = (what, None) if isinstance(what, Message) else (None, what)
     delivery = Delivery(seq=inbox.last_seq, message=message, notice=notice)
-    sql.execute(DELIVER, inbox.pk, delivery.seq, delivery.message_id, delivery.notice_id)
+    db.execute(DELIVER, inbox.pk, delivery.seq, delivery.message_id, delivery.notice_id)
     sender = message.sender.username if message and message.sender else None
     after_commit(_announce, inbox, items.item_of(delivery), sender)
 

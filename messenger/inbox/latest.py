@@ -11,9 +11,9 @@ from typing import NamedTuple, Self, cast
 from django.conf import settings
 from redis.client import Pipeline
 
-from core.connection import redis, script
-from core.derived import GUARD, Derived
-from core.keys import Expiring
+from core.redis.client import redis, script
+from core.redis.derived import GUARD, Derived
+from core.redis.keys import Expiring
 from messenger.inbox import items
 from messenger.inbox.items import Item
 from messenger.models import Inbox

@@ -13,7 +13,7 @@ from accounts import scopes, tokens
 from accounts.devices.index import SESSION
 from accounts.models import Member
 from accounts.sessions import SessionStore
-from core.connection import redis
+from core.redis.client import redis
 from core.text import digest
 from messenger import seats
 from messenger.inbox.deliveries import inbox_of

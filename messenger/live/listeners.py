@@ -10,8 +10,8 @@ from django.http import HttpRequest
 
 from accounts.devices.signing_out import sessions_ended
 from accounts.models import ApiToken, Member
+from core.db import after_commit
 from core.text import digest
-from core.transactions import after_commit
 from messenger.live import publishing
 
 GIVE_ACCESS = {"is_active", "password"}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from core.connection import redis
+from core.redis.client import redis
 
 
 def channel_prefix() -> str:

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -50,9 +50,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "identity",
-                    core.fields.ExactCharField(
-                        editable=False, max_length=80, null=True, unique=True
-                    ),
+                    core.db.ExactCharField(editable=False, max_length=80, null=True, unique=True),
                 ),
                 ("title", models.CharField(blank=True, max_length=100, verbose_name="title")),
                 ("last_seq", models.PositiveBigIntegerField(default=0, verbose_name="messages")),
@@ -236,10 +234,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("seq", models.PositiveBigIntegerField()),
-                ("key_digest", core.fields.ExactCharField(max_length=64)),
+                ("key_digest", core.db.ExactCharField(max_length=64)),
                 ("text", models.TextField()),
                 ("search_text", models.TextField()),
-                ("book_sku", core.fields.ExactCharField(blank=True, max_length=64)),
+                ("book_sku", core.db.ExactCharField(blank=True, max_length=64)),
                 ("is_event", models.BooleanField(default=False)),
                 ("sent_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("deleted_at", models.DateTimeField(null=True)),
@@ -271,7 +269,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("key_digest", core.fields.ExactCharField(max_length=64)),
+                ("key_digest", core.db.ExactCharField(max_length=64)),
                 ("kind", models.CharField(max_length=20)),
                 ("text", models.CharField(max_length=700)),
                 ("url", models.CharField(max_length=1000)),

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from accounts.models import Member
-from core.links import absolute
+from core.http import absolute_url
 from core.text import tidy
 from messenger import conversations, mailing, seats
 from messenger.models import Delivery, Message
@@ -45,7 +45,7 @@ def queue(member: Member, address: str, unread: QuerySet[Delivery]) -> bool:
     context = {
         "sections": sections,
         "others": len(counts) - len(sections),
-        "all_messages": absolute(reverse("messenger:list")),
+        "all_messages": absolute_url(reverse("messenger:list")),
     }
     mailing.queue(
         member,
@@ -63,7 +63,7 @@ def _section(summary: conversations.Summary, unread: QuerySet[Delivery], count: 
     here = unread.filter(message__conversation=summary.conversation)
     first = here.select_related("message__sender").order_by("seq")[:MAX_QUOTES]
     quotes = [_quote(delivery.message) for delivery in first if delivery.message]
-    link = absolute(summary.conversation.get_absolute_url())
+    link = absolute_url(summary.conversation.get_absolute_url())
     named = replace(summary, others=[other for other in summary.others if other.is_confirmed])
     return Section(tidy(named.title), link, quotes, count - len(quotes))
 

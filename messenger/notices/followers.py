@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts import members
-from core.transactions import atomic_write
+from core.db import atomic_write
 from messenger.notices.notifying import named, notify
 from social.models import Follow, FollowRequest
 

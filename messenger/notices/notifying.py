@@ -3,8 +3,8 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import after_commit, atomic_write
 from core.text import digest
-from core.transactions import after_commit, atomic_write
 from messenger.inbox import deliveries
 from messenger.live import publishing
 from messenger.models import Notice

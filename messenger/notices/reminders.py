@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from accounts.models import Member
-from core.transactions import atomic_write
+from core.db import atomic_write
 from messenger import mailing, seats
 from messenger.inbox import deliveries
 from messenger.models import Conversation, Delivery, Preferences, Seat

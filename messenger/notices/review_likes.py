@@ -3,7 +3,7 @@
 from django.utils.translation import gettext as _
 
 from accounts import members
-from core.transactions import atomic_write
+from core.db import atomic_write
 from messenger.notices.notifying import named, notify
 from social.shelves import visibility
 from social.shelves.models import ReviewLike

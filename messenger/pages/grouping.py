@@ -17,10 +17,9 @@ from accounts.members import active_member
 from accounts.models import Member
 from accounts.requests import MemberRequest
 from core.errors import Invalid, Refusal
-from core.forms import ChangesOnly
-from core.pages import refusals_on
+from core.forms import ChangesOnly, LinesField
+from core.http import refusals_on
 from core.text import digest
-from core.typed import LinesField
 from messenger import groups, history, seats, sending
 from messenger.drafts import MAX_LENGTH, Draft
 from messenger.models import Conversation, Message

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from accounts.members import active_member
 from accounts.requests import MemberRequest
 from core.errors import Invalid, Refusal
-from core.pages import refused_with
+from core.http import refused_with
 from core.text import digest
 from messenger import conversations, deleting, history, seats, sending, unread
 from messenger.drafts import Draft

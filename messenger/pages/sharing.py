@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from accounts.models import Member
 from accounts.requests import MemberRequest
 from core.errors import Invalid, Refusal
-from core.pages import refused_with
+from core.http import refused_with
 from messenger import conversations, seats
 from messenger.models import Seat
 from messenger.pages import composing

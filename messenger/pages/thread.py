@@ -14,7 +14,7 @@ from accounts.members import active_member
 from accounts.models import Member
 from accounts.requests import MemberRequest
 from core.errors import Refusal
-from core.pages import redirect_back, refused_with, showing_refusals
+from core.http import redirect_back, refused_with, showing_refusals
 from messenger import conversations, deleting, groups, seats, sending, unread
 from messenger.about_orders import staffing
 from messenger.models import Conversation, Seat

@@ -7,7 +7,7 @@ from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
 from accounts.models import Member
-from core.transactions import after_commit
+from core.db import after_commit
 from messenger import unread
 from messenger.clubs import leaving
 from social.models import Block

@@ -6,9 +6,9 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
-from core import sql
+from core import db
+from core.db import atomic_write
 from core.errors import Forbidden
-from core.transactions import atomic_write
 from messenger.models import Conversation, Preferences
 from messenger.safety import strangers
 from social import graph
@@ -28,7 +28,7 @@ def setting_admits(
     sender: Member, recipient: Member, conversation: Conversation | None = None
 ) -> bool:
     """Narrowing who may write does not cut off someone whom the member has written to."""
-    (accepts,) = next(iter(sql.fetch(ACCEPTS, recipient.pk)), [Preferences.Accepts.ANYONE])
+    (accepts,) = next(iter(db.fetch(ACCEPTS, recipient.pk)), [Preferences.Accepts.ANYONE])
     if accepts == Preferences.Accepts.ANYONE:
         return True
     wrote = strangers.who_wrote_to(sender, [recipient])

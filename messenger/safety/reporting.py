@@ -19,9 +19,9 @@ from accounts.reports import filing
 from accounts.reports.kinds import KINDS, Kind, Subject, pk_of, register
 from accounts.reports.models import Outcome, Reason, Report
 from accounts.reports.moderating import report_decided, report_upheld
+from core.db import atomic_write
 from core.errors import Conflict
 from core.text import tidy
-from core.transactions import atomic_write
 from messenger import deleting, history, seats
 from messenger.clubs.models import Club
 from messenger.clubs.reporting import CLUB

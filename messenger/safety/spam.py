@@ -9,7 +9,7 @@ from accounts.models import Member
 from accounts.reports import moderating
 from accounts.reports.kinds import pk_of
 from accounts.reports.models import Outcome, Report
-from core.transactions import after_commit, atomic_write
+from core.db import after_commit, atomic_write
 from messenger import deleting
 from messenger.clubs import founding
 from messenger.clubs.models import Club

@@ -12,7 +12,7 @@ from accounts.reports.kinds import Subject
 from accounts.reports.models import Reason
 from accounts.requests import MemberRequest
 from core.errors import Refusal
-from core.pages import refused_with, showing_refusals
+from core.http import refused_with, showing_refusals
 from messenger import seats
 from messenger.clubs import directory
 from messenger.clubs import reporting as club_reporting

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from core.errors import Invalid
-from core.ratelimit import Rate, count_call
+from core.redis.rate_limit import Rate, count_call
 from core.text import encodable, fold
 from messenger import history, seats
 from messenger.models import Message

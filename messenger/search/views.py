@@ -5,7 +5,7 @@ from django.views.decorators.cache import never_cache
 
 from accounts.requests import MemberRequest
 from core.errors import Refusal
-from core.pages import refused_with
+from core.http import refused_with
 from messenger import conversations, seats
 from messenger.search.finding import excerpt, messages_matching
 

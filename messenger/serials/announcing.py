@@ -15,8 +15,8 @@ from django.utils.translation import ngettext
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.text import tidy
-from core.transactions import atomic_write
 from messenger.notices.notifying import notify
 from messenger.serials import mail
 from messenger.serials.models import Release, ReleasedChapter, Subscription

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from accounts.models import Member
-from core.links import absolute
+from core.http import absolute_url
 from core.text import tidy
 from messenger import mailing
 from shop.catalogue.models import Book
@@ -30,11 +30,11 @@ def queue(
         "title": tidy(book.title),
         "count": len(chapters),
         "chapters": [
-            (tidy(chapter.title), absolute(chapter.get_absolute_url()))
+            (tidy(chapter.title), absolute_url(chapter.get_absolute_url()))
             for chapter in chapters[:MAX_CHAPTERS]
         ],
         "others": max(0, len(chapters) - MAX_CHAPTERS),
-        "subscriptions": absolute(reverse("messenger:subscriptions")),
+        "subscriptions": absolute_url(reverse("messenger:subscriptions")),
     }
     mailing.queue(
         member,

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from accounts import members
 from accounts.models import Member
-from core.transactions import atomic_write
+from core.db import atomic_write
 from messenger.serials.models import Subject, Subscription
 from shop.catalogue.models import Author, Book
 from shop.catalogue.pages import with_listed_books

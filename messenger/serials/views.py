@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from accounts.models import Member
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
-from core.pages import redirect_back
+from core.http import redirect_back
 from messenger.serials import listing, mail, subscribing
 from messenger.serials.models import Subject, Subscription
 

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from core.connection import redis
+from core.redis.client import redis
 from messenger import deleting
 from messenger.inbox import deliveries, latest
 from messenger.inbox.latest import LATEST

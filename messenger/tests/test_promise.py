@@ -14,7 +14,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from core.connection import redis
+from core.redis.client import redis
 from messenger import deleting, groups, seats, sending, unread
 from messenger.drafts import Draft
 from messenger.inbox import deliveries, items

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from accounts.models import Member
-from core.connection import redis
+from core.redis.client import redis
 from messenger.drafts import MAX_LENGTH
 from messenger.models import Conversation, Message
 from messenger.sending import send

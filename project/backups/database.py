@@ -18,8 +18,8 @@ from django.db.utils import ConnectionHandler
 from django.utils import timezone
 
 from analytics.traffic.folders import OWN_HOST
+from core.db import execute, fetch
 from core.errors import Refusal
-from core.sql import execute, fetch
 from project.backups.archive import Manifest
 
 # Each table's columns, with the name of Django's field for each.

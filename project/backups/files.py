@@ -13,7 +13,7 @@ from pathlib import Path
 from django.conf import settings
 from django.core.files.storage import FileSystemStorage
 
-from core.locks import locked
+from core.files import locked
 from project.home import Home
 
 STORAGE_FOLDERS, ANALYTICS = ("media", "files"), "analytics"

@@ -24,10 +24,9 @@ from analytics.traffic.models import Site
 from core import hold
 from core.batches import batched
 from core.errors import Refusal
-from core.files import replacing
-from core.keys import DECLARED
-from core.locks import locked
+from core.files import locked, replacing
 from core.progress import progress_bar
+from core.redis.keys import DECLARED
 from project.backups import backup, database, upgrades
 from project.backups.archive import Entry, Manifest, Reader
 from project.backups.backup import ENV_FILE, SECRET_KEY, TABLES, back_up

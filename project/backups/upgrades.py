@@ -15,7 +15,7 @@ from django.db.models.signals import pre_migrate
 from django.utils import timezone
 
 from core.errors import Refusal
-from core.locks import locked
+from core.files import locked
 from project.backups import database
 from project.backups.backup import back_up
 from project.backups.database import Snapshot

@@ -12,9 +12,9 @@ from django.utils import timezone
 from accounts import members
 from accounts.models import Member
 from analytics import counting, popularity
+from core.db import after_commit
 from core.errors import Conflict, Refusal
 from core.jobs import start_soon
-from core.transactions import after_commit
 from messenger import sending
 from messenger.inbox import deliveries
 from messenger.models import Conversation, Seat

@@ -17,7 +17,7 @@ from analytics.daily import control
 from analytics.models import DailyViews
 from analytics.traffic.folders import OWN_HOST, SIMULATED, log_folder
 from analytics.traffic.models import Site
-from core.transactions import after_commit
+from core.db import after_commit
 from project.demo import visitors
 from project.demo.visitors import NOT_STOCKED, ORDERS, Request, Shop, Visit
 from project.models import Demo, SimulatedHour

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from core.errors import Refusal
-from core.locks import locked, try_lock
+from core.files import locked, try_lock
 from project.environment import positive, setting
 from project.home import Home
 from project.launcher import programs

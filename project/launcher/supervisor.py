@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from core.errors import Refusal
-from core.locks import try_lock
+from core.files import try_lock
 from project.home import Home
 from project.launcher.processes import Address
 from project.launcher.servers import Server, ensure_running

@@ -21,8 +21,8 @@ from accounts.devices import signing_out
 from accounts.models import Member
 from analytics import taste
 from core.batches import batched
-from core.ratelimit import Rate, count_call
-from core.tables.writing import as_text
+from core.redis.rate_limit import Rate, count_call
+from core.tables.writer import as_text
 from messenger.models import Preferences
 from project.privacy.member_data import MEMBER_LINKS, CsvFile, NoCsv
 from shop.cart.cart import Cart

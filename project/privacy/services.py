@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 from accounts import api_usage, members
 from accounts.devices import signing_out
 from accounts.models import Mail, Member
-from core.connection import redis
+from core.db import after_commit, atomic_write
 from core.errors import Conflict
+from core.redis.client import redis
 from core.text import fold
-from core.transactions import after_commit, atomic_write
 from messenger.clubs import leaving
 from messenger.deleting import empty
 from messenger.inbox import deliveries

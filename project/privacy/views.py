@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from accounts.requests import MemberRequest
-from core.pages import refusals_on, showing_refusals
+from core.http import refusals_on, showing_refusals
 from project.privacy import export as privacy_export
 from project.privacy import services
 from shop.orders import retention

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from core.errors import Refusal
 from core.files import NO_SPACE, is_disk_full
-from core.ratelimit import RateLimited
+from core.redis.rate_limit import RateLimited
 from messenger.live.endpoint import Event, Events, Receive, Send
 from project.server.thread_pool import Busy, ThreadPool
 

@@ -9,8 +9,8 @@ from django.views.decorators.cache import cache_control, never_cache
 from django.views.decorators.http import require_safe
 from django.views.static import serve
 
-from core.connection import redis
-from core.keys import Expiring
+from core.redis.client import redis
+from core.redis.keys import Expiring
 
 PROBE = Expiring("project:health", ttl=timedelta(seconds=1))
 

@@ -11,8 +11,8 @@ import pytest
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from core.derived import Derived
-from core.keys import DECLARED, Expiring, Key
+from core.redis.derived import Derived
+from core.redis.keys import DECLARED, Expiring, Key
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -8,9 +8,9 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from analytics.access_log import queue
-from core.connection import redis
+from core.db import execute
 from core.errors import Refusal
-from core.sql import execute
+from core.redis.client import redis
 from project import doctor
 from project.backups import backup
 from project.doctor import Level

@@ -60,10 +60,10 @@ TABLES = {
     "a cell": (lambda: HEADER + b'"' + repeated(b"\xe9", 100) + b'",B,1\n', "is longer than"),
     "a cell of lines": (
         lambda: HEADER + b'"' + repeated(b"word " * 20 + b"\n", 100) + b'",B,1\n',
-        "do not fit its header",
+        "a cell over 131,072 characters",
     ),
     "a row of lines": (lambda: HEADER + repeated(b"," * 99 + b'"\n",', 100), "is longer than"),
-    "unclosed quotes": (lambda: HEADER + b'a","b\n' * 150_000, "unclosed quotation marks"),
+    "unclosed quotes": (lambda: HEADER + b'a","b\n' * 150_000, "unclosed quotation mark"),
     "blank lines": (lambda: HEADER + repeated(b"\n", 100), "more than 3,000,000 lines"),
     "gzip": (lambda: packed(gzip.compress, b",", 100, HEADER), "is a gzip file"),
     "xlsx row": (lambda: xlsx(b"<row>" + repeated(b"<c/>", 100) + b"</row>"), "too large"),

@@ -119,28 +119,28 @@ def uploads():
         ),
         "An e-book": of("shop.catalogue.files", "MAX_EBOOK_MEGABYTES"),
         "A table of books, likes or follows": [
-            *of("core.tables.grids", "MAX_BYTES", MIB),
-            *of("core.tables.grids", "MAX_LINES MAX_COLUMNS"),
+            *of("core.tables.cells", "MAX_BYTES", MIB),
+            *of("core.tables.cells", "MAX_LINES MAX_COLUMNS"),
             csv.field_size_limit(),
         ],
         "The same as CSV": [
-            *of("core.tables.grids", "MAX_ROW_LENGTH"),
+            *of("core.tables.cells", "MAX_ROW_LENGTH"),
             *of("core.tables.delimited", "SHEET_COLUMNS MAX_CELLS MAX_BROKEN_ROWS"),
         ],
         "A workbook's growth and memory": [
-            *of("core.tables.unpacking", "MAX_EXPANSION"),
-            *of("core.tables.unpacking", "EXPANSION_ALLOWANCE", MIB),
-            *of("core.tables.unpacking", "MEMORY_PER_BYTE"),
-            *of("core.tables.unpacking", "MIN_MEMORY_BYTES", MIB),
+            *of("core.tables.workbook_process", "MAX_EXPANSION"),
+            *of("core.tables.workbook_process", "EXPANSION_ALLOWANCE", MIB),
+            *of("core.tables.workbook_process", "MEMORY_PER_BYTE"),
+            *of("core.tables.workbook_process", "MIN_MEMORY_BYTES", MIB),
         ],
         "Blank or unreadable lines, in a log that has little else": of(
             "analytics.sessionizer.reading.sources", "MAX_JUNK_LINES"
         ),
         "The same as a workbook": [
-            *of("core.tables.unpacking", "MAX_UNPACKED_BYTES", MIB),
-            *of("core.tables.unpacking", "MAX_CELLS"),
+            *of("core.tables.workbook_process", "MAX_UNPACKED_BYTES", MIB),
+            *of("core.tables.workbook_process", "MAX_CELLS"),
             *of("core.tables.workbooks", "MAX_SECONDS"),
-            *of("core.tables.unpacking", "MAX_MEMORY_BYTES", GIB),
+            *of("core.tables.workbook_process", "MAX_MEMORY_BYTES", GIB),
         ],
         "A member's library": [
             settings.MAX_LIBRARY_BYTES / MIB,

@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.models import F, OuterRef
 from django.test.utils import CaptureQueriesContext
 
-from core.columns import count_of, rows_of, sum_of
+from core.db import count_of, rows_of, sum_of
 from core.prepared import prepared
 from shop.catalogue.models import Book, Tag, Tagging
 

@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
-from core.connection import redis, script
 from core.errors import Conflict, Invalid
-from core.keys import Expiring
+from core.redis.client import redis, script
+from core.redis.keys import Expiring
 from shop.catalogue.models import Book, Format
 from shop.storefront import details
 from shop.storefront.money import rounded

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from django.db.models import OuterRef, QuerySet
 
 from accounts.models import Member
-from core.columns import rows_of
+from core.db import rows_of
 from core.prepared import prepared
 from shop.cart.cart import Cart, Line
 from shop.cart.ebooks import mark_repeats

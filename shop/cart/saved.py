@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from accounts import members
 from accounts.models import Member
-from core.transactions import after_commit, atomic_write
+from core.db import after_commit, atomic_write
 from shop.cart.cart import Cart, Line
 from shop.cart.models import SavedLine
 from shop.catalogue.models import Book

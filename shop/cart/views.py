@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest, signed_in
 from core.errors import Invalid, Refusal
-from core.pages import redirect_back, showing_refusals
+from core.http import redirect_back, showing_refusals
 from core.prepared import prepared
 from shop.cart import saved
 from shop.cart.cart import MAX_QUANTITY, Cart, total

@@ -13,9 +13,9 @@ from django.utils import timezone
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
+from core.db import atomic_write
 from core.errors import Invalid
 from core.text import digest
-from core.transactions import atomic_write
 from core.uploads import Upload
 from shop.catalogue import editing, files, stock
 from shop.catalogue.isbn import read_isbn

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import connection, connections
 from django.db.models import Field, Model
 
-from core import sql
+from core import db
 from core.batches import batched
 
 LINKS_AT_ONCE = 20_000
@@ -23,7 +23,7 @@ def select(
     """As `filter(where__in=among).values_list(*columns)`, in no order."""
     rows: list[Any] = []
     for batch in batched(among, KEYS_AT_ONCE):
-        rows += sql.fetch(
+        rows += db.fetch(
             f"SELECT {_listed(columns)} FROM {_table(model)} "
             f"WHERE {_listed([where])} IN ({','.join(['%s'] * len(batch))})",
             *batch,
@@ -51,7 +51,7 @@ def insert_links(
     numbers = f"({','.join(['%d'] * len(columns))})"  # %d lets nothing but a number through.
     for batch in batched(links, LINKS_AT_ONCE):
         values = ",".join([numbers % link for link in batch])
-        sql.execute(f"INSERT INTO {_table(model)} ({_listed(columns)}) VALUES {values}")
+        db.execute(f"INSERT INTO {_table(model)} ({_listed(columns)}) VALUES {values}")
 
 
 def update_columns(changed: Iterable[tuple[Model, Sequence[str]]]) -> None:
@@ -64,7 +64,7 @@ def update_columns(changed: Iterable[tuple[Model, Sequence[str]]]) -> None:
         for rows in batched(every_row, ROWS_AT_ONCE):
             cases = " ".join(f"WHEN {row.pk:d} THEN %s" for row in rows)
             ids = ",".join(f"{row.pk:d}" for row in rows)
-            sql.execute(
+            db.execute(
                 f"UPDATE {_table(field.model)} SET {_listed([field.column])} = "
                 f"CASE id {cases} END WHERE id IN ({ids})",
                 *_values(field, rows, add=False),

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from django.utils import timezone
 
 from core.batches import batched
+from core.db import after_commit, atomic_write
 from core.images import Picture
-from core.transactions import after_commit, atomic_write
 from shop.catalogue import bulk, indexes
 from shop.catalogue.changes import Change, Edit, compare
 from shop.catalogue.models import (

@@ -7,9 +7,9 @@ from typing import IO, Any
 from django.core.files import File
 from django.utils.translation import gettext as _
 
+from core.db import after_commit, atomic_write
 from core.errors import Invalid
 from core.images import Picture, Resized
-from core.transactions import after_commit, atomic_write
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.models import Book, private_files
 from shop.publishing.models import Chapter, Edition

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from django.db import connection
 
-from core import sql
-from core.transactions import after_commit
+from core import db
+from core.db import after_commit
 from shop.catalogue.changes import Change
 from shop.catalogue.models import Author, Book, Credit, Tag, Tagging
 from shop.search import bitmaps, journal
@@ -47,4 +47,4 @@ def warm() -> None:
     """
     if connection.vendor == "mysql":
         tables = (model._meta.db_table for model in (Book, Author, Credit, Tag, Tagging))
-        sql.execute(f"ANALYZE TABLE {', '.join(tables)}")
+        db.execute(f"ANALYZE TABLE {', '.join(tables)}")

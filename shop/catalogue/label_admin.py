@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from core.admin import SavesChanges, admin_page
-from core.columns import count_of
+from core.db import count_of
 from core.errors import Refusal
 from shop.catalogue import editing, renaming
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag, Tagging

@@ -15,7 +15,7 @@ from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext_lazy as _
 
 from core.addresses import path_to
-from core.fields import ExactCharField
+from core.db import ExactCharField
 from core.images import Picture
 
 SUBTITLE = re.compile(r"\s+\(|:\s")

@@ -6,7 +6,7 @@ from typing import Any, Self
 from django.db.models import BigIntegerField, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
-from core.columns import rows_of
+from core.db import rows_of
 from core.prepared import prepared
 from shop.catalogue.models import Author, Book, Credit, Tag, Tagging
 

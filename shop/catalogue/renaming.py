@@ -10,8 +10,8 @@ from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from core.batches import batched
+from core.db import atomic_write
 from core.errors import Conflict, Invalid
-from core.transactions import atomic_write
 from shop.catalogue import indexes
 from shop.catalogue.changes import NAMES
 from shop.catalogue.editing import Edit, compare, save_books

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.catalogue.models import MAX_STOCK, AppliedEdit, Book
 
 

@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from core.forms import LinesField
 from core.text import tidy, tidy_lines
-from core.typed import LinesField
 from shop.checkout.choices import Choices, Offer
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Payment

@@ -7,10 +7,10 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import after_commit, atomic_write
 from core.errors import Conflict
-from core.ratelimit import Rate, count_call
+from core.redis.rate_limit import Rate, count_call
 from core.text import digest
-from core.transactions import after_commit, atomic_write
 from shop.cart.cart import Cart, Line
 from shop.cart.ebooks import mark_repeats
 from shop.checkout.bill import Bill, bill_for

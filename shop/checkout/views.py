@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 
 from accounts.models import Member
 from accounts.requests import signed_in
-from core import content_policy
+from core import middleware
 from core.errors import Refusal
 from shop.cart.cart import Cart, Line
 from shop.cart.visitor import existing_cart, why_empty
@@ -129,7 +129,9 @@ def review(request: HttpRequest) -> HttpResponse:
     response = render(request, "shop/review.html", context)
     if bill.choices.payment == Payment.STRIPE:
         # Any https host, since an account at Stripe may have its pages on a domain of its own.
-        response[content_policy.HEADER] = content_policy.policy("https:", settings.STRIPE_API_URL)
+        response[middleware.CSP_HEADER] = middleware.content_policy(
+            "https:", settings.STRIPE_API_URL
+        )
     return response
 
 

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from core.typed import LinesField
+from core.forms import LinesField
 from shop.desk import sales
 
 

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest
-from core.admin import admin_page, require
+from core.admin import admin_page, require_permissions
 from core.forms import ChangesOnly
-from core.pages import showing_refusals
+from core.http import showing_refusals
 from shop.desk import roles, steps
 from shop.desk.forms import CancelForm, ReferenceForm, TrackingForm
 from shop.desk.pages import back_to
@@ -34,9 +34,9 @@ class CorrectionForm(ChangesOnly, TrackingForm):
 
 
 def order_for(request: MemberRequest, number: int, step: str) -> Order:
-    require(request, roles.SEE_ORDERS)
+    require_permissions(request, roles.SEE_ORDERS)
     order = get_object_or_404(Order, pk=number)
-    require(request, *steps.permissions_for(step, order))
+    require_permissions(request, *steps.permissions_for(step, order))
     return order
 
 

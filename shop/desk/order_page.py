@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.requests import MemberRequest
-from core.admin import admin_page, require
+from core.admin import admin_page, require_permissions
 from shop.desk import roles, slips, steps
 from shop.desk.forms import NoteForm
 from shop.desk.pages import back_to
@@ -17,13 +17,13 @@ from shop.orders.models import Order
 
 @require_safe
 def show(request: MemberRequest, object_id: int) -> HttpResponse:
-    require(request, roles.SEE_ORDERS)
+    require_permissions(request, roles.SEE_ORDERS)
     return _page(request, get_object_or_404(Order, pk=object_id), NoteForm())
 
 
 @require_POST
 def add_note(request: MemberRequest, number: int) -> HttpResponse:
-    require(request, roles.SEE_ORDERS, roles.HANDLE_ORDERS)
+    require_permissions(request, roles.SEE_ORDERS, roles.HANDLE_ORDERS)
     order, form = get_object_or_404(Order, pk=number), NoteForm(request.POST)
     if not form.is_valid():
         return _page(request, order, form)

@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from core.pages import redirect_back
+from core.http import redirect_back
 from shop.orders.models import Order
 
 

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from accounts.requests import MemberRequest
-from core.admin import admin_page, require
-from core.pages import showing_refusals
-from core.transactions import atomic_write
+from core.admin import admin_page, require_permissions
+from core.db import atomic_write
+from core.http import showing_refusals
 from shop.desk import roles, steps
 from shop.desk.forms import ReferenceForm
 from shop.desk.handling import order_for
@@ -95,7 +95,7 @@ def _issue(form: RefundForm, by: Member) -> Refund | None:
 
 
 def settle(request: MemberRequest, number: int, refund_id: int) -> HttpResponse:
-    require(request, roles.SEE_ORDERS, roles.SETTLE_REFUNDS)
+    require_permissions(request, roles.SEE_ORDERS, roles.SETTLE_REFUNDS)
     owed = get_object_or_404(Refund, pk=refund_id, order=number)
     if owed.state == Refund.State.PAID:
         messages.info(request, _("This refund is already paid back."))

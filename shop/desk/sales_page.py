@@ -3,9 +3,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from core.admin import admin_page, require
-from core.pages import showing_refusals
-from core.tables.downloads import table_response
+from core.admin import admin_page, require_permissions
+from core.http import showing_refusals
+from core.tables.writer import table_response
 from shop.desk import roles
 from shop.desk.forms import SalesForm
 from shop.desk.ledger import Days
@@ -14,7 +14,7 @@ from shop.desk.sales import LAYOUTS
 
 @require_safe
 def export(request: HttpRequest) -> HttpResponseBase:
-    require(request, roles.SEE_SALES)
+    require_permissions(request, roles.SEE_SALES)
     today = timezone.localdate()
     form = SalesForm(request.GET or None, initial={"first": today.replace(day=1), "last": today})
     if form.is_valid():

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from core.admin import require
+from core.admin import require_permissions
 from shop.desk import roles
 from shop.desk.queues import TO_PACK
 from shop.orders.models import HOLDING_STOCK, Order, OrderLine, Status
@@ -27,7 +27,7 @@ def to_send(order: Order) -> list[OrderLine]:
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
     """For `?orders=1,2,3`, or else for the orders to pack."""
-    require(request, roles.SEE_ORDERS)
+    require_permissions(request, roles.SEE_ORDERS)
     orders = TO_PACK.orders()
     if "orders" in request.GET:
         numbers = re.findall(r"\b[0-9]{1,18}\b", request.GET["orders"])

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
-from core.admin import admin_page, require
+from core.admin import admin_page, require_permissions
 from core.errors import Refusal
 from core.uploads import Upload
 from shop.catalogue.admin import BookAdmin
@@ -52,9 +52,9 @@ class BookAdminWithEpub(BookAdmin):
         ]
 
     def epub_view(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
-        require(request, *PERMISSIONS)
+        require_permissions(request, *PERMISSIONS)
         if pk is None:
-            require(request, "shop.add_book")
+            require_permissions(request, "shop.add_book")
         book = None if pk is None else get_object_or_404(Book, pk=pk)
         form = EpubForm(request.POST, request.FILES) if request.method == "POST" else EpubForm()
         context = {"opts": self.opts, "title": _("Import an EPUB"), "form": form, "book": book}

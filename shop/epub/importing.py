@@ -11,9 +11,9 @@ from django.core.files import File
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from core.db import atomic_write
 from core.errors import Invalid
 from core.images import Picture
-from core.transactions import atomic_write
 from shop.catalogue import files
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.models import Book, private_files

@@ -16,8 +16,8 @@ from django.utils.translation import gettext as _
 from accounts.models import Member
 from core.admin import admin_page
 from core.errors import Conflict
-from core.pages import showing_refusals
-from core.tables.downloads import table_response
+from core.http import showing_refusals
+from core.tables.writer import table_response
 from shop.catalogue.models import Book
 from shop.importing import exporting, jobs
 from shop.importing.columns import EXPORTED

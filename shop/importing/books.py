@@ -10,9 +10,9 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from core.batches import batched
+from core.db import after_commit, atomic_write
 from core.errors import Invalid
-from core.tables.reading import Row, Table
-from core.transactions import after_commit, atomic_write
+from core.tables.reader import Row, Table
 from shop.catalogue import editing, indexes
 from shop.catalogue.changes import Change
 from shop.catalogue.models import AppliedEdit

@@ -8,7 +8,7 @@ from functools import lru_cache
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.grids import Number
+from core.tables.cells import Number
 from core.text import tidy
 from shop.catalogue.models import MAX_STOCK
 

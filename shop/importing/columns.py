@@ -5,7 +5,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.reading import Table
+from core.tables.reader import Table
 
 # Headings in lower case, without spaces or punctuation.
 COLUMNS = {

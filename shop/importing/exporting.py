@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.batches import grouped
-from core.tables.writing import Cell
+from core.tables.writer import Cell
 from core.text import caseless
 from shop.catalogue import bulk
 from shop.catalogue.changes import Edit

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from core.tables.grids import MAX_BYTES
+from core.tables.cells import MAX_BYTES
 from shop.importing.models import BookImport
 
 ENCODINGS = [

@@ -6,10 +6,10 @@ from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict
 from core.jobs import start_soon
 from core.text import tidy
-from core.transactions import atomic_write
 from shop.importing.models import OPEN, BookImport, Stage
 from shop.importing.tasks import work_on_import
 

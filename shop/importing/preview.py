@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.text import Truncator
 
-from core.tables.reading import Table
+from core.tables.reader import Table
 from shop.catalogue.changes import Change, Edit
 from shop.importing import marks
 

@@ -9,7 +9,7 @@ from babel.numbers import get_currency_symbol, is_currency
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.grids import Number
+from core.tables.cells import Number
 from shop.importing.cells import Doubtful, plain, read_number
 from shop.storefront import money
 

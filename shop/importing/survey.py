@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from core.tables.reading import Table
+from core.tables.reader import Table
 from core.text import caseless
 from shop.importing import marks
 from shop.importing.cells import read_sku

@@ -14,8 +14,8 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from core.db import after_commit, atomic_write
 from core.errors import Refusal
-from core.transactions import after_commit, atomic_write
 from shop.catalogue import indexes
 from shop.importing import books, preview
 from shop.importing.columns import open_catalogue

@@ -14,7 +14,7 @@ from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
 from core.errors import Conflict
-from core.links import absolute
+from core.http import absolute_url
 from shop.library import xhtml
 from shop.library.pictures import Pictures
 from shop.publishing.models import Chapter, Edition
@@ -91,7 +91,7 @@ class _Builder:
     def _link(self, chapter: Chapter, href: str) -> str | None:
         if not (inner := INNER_LINK.fullmatch(href)):
             try:
-                return urljoin(absolute(chapter.get_absolute_url()), href)
+                return urljoin(absolute_url(chapter.get_absolute_url()), href)
             except ValueError:
                 return None
         number = int(inner["number"] or chapter.number)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from accounts.models import Member
 from core.errors import Conflict
 from core.files import written_by
-from core.ratelimit import Rate, count_call
+from core.redis.rate_limit import Rate, count_call
 from core.text import tidy
 from shop.library.building import build_epub
 from shop.library.copies import Copy, bought_copy

@@ -6,7 +6,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from accounts.requests import MemberRequest
-from core.pages import showing_refusals
+from core.http import showing_refusals
 from shop.library import holdings
 from shop.library.downloads import download
 

@@ -8,7 +8,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import core.fields
+import core.db
 import shop.catalogue.models
 import shop.importing.models
 import shop.orders.models
@@ -33,7 +33,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=200, verbose_name="name")),
-                ("key", core.fields.ExactCharField(editable=False, max_length=200, unique=True)),
+                ("key", core.db.ExactCharField(editable=False, max_length=200, unique=True)),
             ],
             options={
                 "verbose_name": "author",
@@ -51,7 +51,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "sku",
-                    core.fields.ExactCharField(
+                    core.db.ExactCharField(
                         max_length=64,
                         unique=True,
                         validators=[
@@ -151,7 +151,7 @@ class Migration(migrations.Migration):
                 ("title", models.CharField(max_length=300, verbose_name="title")),
                 ("html", models.TextField(editable=False)),
                 ("markdown", models.TextField(blank=True, verbose_name="text")),
-                ("source", core.fields.ExactCharField(blank=True, editable=False, max_length=500)),
+                ("source", core.db.ExactCharField(blank=True, editable=False, max_length=500)),
                 (
                     "words",
                     models.PositiveIntegerField(default=0, editable=False, verbose_name="words"),
@@ -189,11 +189,11 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("digest", core.fields.ExactCharField(max_length=32, unique=True)),
+                ("digest", core.db.ExactCharField(max_length=32, unique=True)),
                 ("searchers", models.JSONField(default=dict)),
                 ("weight", models.FloatField(db_index=True, default=0)),
                 ("text", models.CharField(blank=True, max_length=80)),
-                ("key", core.fields.ExactCharField(blank=True, db_index=True, max_length=80)),
+                ("key", core.db.ExactCharField(blank=True, db_index=True, max_length=80)),
                 ("reviewed_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
@@ -232,7 +232,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=200, verbose_name="name")),
-                ("key", core.fields.ExactCharField(editable=False, max_length=200, unique=True)),
+                ("key", core.db.ExactCharField(editable=False, max_length=200, unique=True)),
             ],
             options={
                 "verbose_name": "publisher",
@@ -269,7 +269,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=200, verbose_name="name")),
-                ("key", core.fields.ExactCharField(editable=False, max_length=200, unique=True)),
+                ("key", core.db.ExactCharField(editable=False, max_length=200, unique=True)),
             ],
             options={
                 "verbose_name": "series",
@@ -443,7 +443,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=100, verbose_name="name")),
                 (
                     "slug",
-                    core.fields.ExactCharField(
+                    core.db.ExactCharField(
                         editable=False, max_length=100, unique=True, verbose_name="in addresses"
                     ),
                 ),
@@ -656,7 +656,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", core.fields.ExactCharField(max_length=100)),
+                ("name", core.db.ExactCharField(max_length=100)),
                 (
                     "file",
                     models.FileField(
@@ -718,7 +718,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "key_digest",
-                    core.fields.ExactCharField(editable=False, max_length=64, unique=True),
+                    core.db.ExactCharField(editable=False, max_length=64, unique=True),
                 ),
                 ("checkout_id", models.CharField(editable=False, max_length=32, unique=True)),
                 (
@@ -816,7 +816,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "payment_reference",
-                    core.fields.ExactCharField(
+                    core.db.ExactCharField(
                         blank=True, max_length=255, verbose_name="payment reference"
                     ),
                 ),
@@ -908,7 +908,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("sku", core.fields.ExactCharField(max_length=64, verbose_name="SKU")),
+                ("sku", core.db.ExactCharField(max_length=64, verbose_name="SKU")),
                 ("title", models.CharField(max_length=500, verbose_name="title")),
                 (
                     "format",
@@ -1051,7 +1051,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "key_digest",
-                    core.fields.ExactCharField(editable=False, max_length=64, unique=True),
+                    core.db.ExactCharField(editable=False, max_length=64, unique=True),
                 ),
                 (
                     "amount",
@@ -1080,9 +1080,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "reference",
-                    core.fields.ExactCharField(
-                        blank=True, max_length=255, verbose_name="reference"
-                    ),
+                    core.db.ExactCharField(blank=True, max_length=255, verbose_name="reference"),
                 ),
                 (
                     "error",
@@ -1167,13 +1165,13 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "token",
-                    core.fields.ExactCharField(
+                    core.db.ExactCharField(
                         default=shop.stripe_checkout.models.new_token, max_length=32, unique=True
                     ),
                 ),
                 (
                     "stripe_id",
-                    core.fields.ExactCharField(blank=True, db_index=True, max_length=255),
+                    core.db.ExactCharField(blank=True, db_index=True, max_length=255),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("check_at", models.DateTimeField(db_index=True, null=True)),
@@ -1194,7 +1192,7 @@ class Migration(migrations.Migration):
                 ("parameters", models.JSONField(default=dict)),
                 (
                     "payment_intent",
-                    core.fields.ExactCharField(blank=True, db_index=True, max_length=255),
+                    core.db.ExactCharField(blank=True, db_index=True, max_length=255),
                 ),
                 (
                     "order",
@@ -1220,13 +1218,13 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "token",
-                    core.fields.ExactCharField(
+                    core.db.ExactCharField(
                         default=shop.stripe_checkout.models.new_token, max_length=32, unique=True
                     ),
                 ),
                 (
                     "stripe_id",
-                    core.fields.ExactCharField(blank=True, db_index=True, max_length=255),
+                    core.db.ExactCharField(blank=True, db_index=True, max_length=255),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("check_at", models.DateTimeField(db_index=True, null=True)),

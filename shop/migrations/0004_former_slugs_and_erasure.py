@@ -1,7 +1,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("slug", core.fields.ExactCharField(max_length=100, unique=True)),
+                ("slug", core.db.ExactCharField(max_length=100, unique=True)),
                 (
                     "tag",
                     models.ForeignKey(

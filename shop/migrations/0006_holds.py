@@ -3,7 +3,7 @@
 import django.core.validators
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="order",
             name="placed_from",
-            field=core.fields.ExactCharField(
+            field=core.db.ExactCharField(
                 blank=True, db_default="", db_index=True, default="", editable=False, max_length=64
             ),
         ),

@@ -4,7 +4,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -45,7 +45,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("key", core.fields.ExactCharField(max_length=200)),
+                ("key", core.db.ExactCharField(max_length=200)),
                 ("former_id", models.BigIntegerField(db_index=True)),
                 (
                     "author",
@@ -88,7 +88,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("sku", core.fields.ExactCharField(max_length=64, unique=True)),
+                ("sku", core.db.ExactCharField(max_length=64, unique=True)),
                 ("ended_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "book",
@@ -113,7 +113,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("key", core.fields.ExactCharField(max_length=64)),
+                ("key", core.db.ExactCharField(max_length=64)),
                 ("cells", models.JSONField()),
                 (
                     "book",

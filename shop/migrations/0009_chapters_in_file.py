@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -30,6 +30,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="chapter",
             name="written_as",
-            field=core.fields.ExactCharField(blank=True, editable=False, max_length=129),
+            field=core.db.ExactCharField(blank=True, editable=False, max_length=129),
         ),
     ]

@@ -3,7 +3,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -117,9 +117,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "reference",
-                    core.fields.ExactCharField(
-                        max_length=255, unique=True, verbose_name="reference"
-                    ),
+                    core.db.ExactCharField(max_length=255, unique=True, verbose_name="reference"),
                 ),
                 (
                     "amount",

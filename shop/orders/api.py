@@ -8,7 +8,7 @@ from pydantic import PlainSerializer
 from accounts import scopes
 from accounts.requests import ScopedRouter, TokenRequest
 from core.api import Window
-from core.links import absolute
+from core.http import absolute_url
 from shop.catalogue.models import Format
 from shop.orders import fulfilment
 from shop.orders.access import order_for
@@ -54,7 +54,7 @@ class OrderOut(Schema):
     def resolve_pay_url(order: Order, context: dict[str, TokenRequest]) -> str | None:
         """The link holds the order's key, with which the order can also be cancelled."""
         may_write = scopes.allow(context["request"].auth.token_scopes, "shop:write")
-        return absolute(order.pay_url) if order.pay_url and may_write else None
+        return absolute_url(order.pay_url) if order.pay_url and may_write else None
 
 
 class OrderList(Schema):

@@ -6,7 +6,7 @@ from django.db.models import Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.orders import history, refund_sums, refunds, states, stock
 from shop.orders.models import HOLDING_STOCK, Dispute, Order, OrderEvent, Refund, Status
 from shop.storefront.money import rounded, written

@@ -13,9 +13,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import tidy
-from core.transactions import atomic_write
 from shop.catalogue.models import Format
 from shop.orders import history, payments, refunds, states, stock
 from shop.orders.models import Order, OrderEvent, Status

@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 from accounts import members, outbox
 from accounts.mail import mailbox
 from accounts.models import Member
-from core.links import absolute
-from core.ratelimit import Rate, client_network, count_call, tally
+from core.db import atomic_write
+from core.http import absolute_url
+from core.redis.rate_limit import Rate, client_network, count_call, record_call
 from core.text import digest
-from core.transactions import atomic_write
 from shop.orders.models import Order, OrderEvent
 from shop.storefront.models import Storefront
 
@@ -83,7 +83,7 @@ def may_mail(event: OrderEvent) -> bool:
 
 
 def _is_within(caller: str, rate: Rate) -> bool:
-    counted = tally(caller, rate)
+    counted = record_call(caller, rate)
     return counted is None or not counted.is_over
 
 
@@ -94,7 +94,7 @@ def send_links(email: str, *, client_address: str) -> None:
     orders = _sent_to(email, Order.objects.all())[:LINKS_IN_A_MAIL]
     if orders and _is_within(f"order-links-to:{digest(mailbox(email))}", LINKS_TO_AN_ADDRESS):
         shop = Storefront.load()
-        links = [(order, absolute(order.private_url)) for order in orders]
+        links = [(order, absolute_url(order.private_url)) for order in orders]
         outbox.queue(
             to=orders[0].email,
             subject=_("The links to your orders"),

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.dispatch import Signal
 
 from accounts.models import Member
-from core.transactions import after_commit
+from core.db import after_commit
 from shop.orders import mail
 from shop.orders.models import Order, OrderEvent
 

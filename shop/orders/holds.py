@@ -16,9 +16,9 @@ from django.utils.translation import gettext as _
 
 from accounts.mail import mailbox
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict
-from core.ratelimit import client_network
-from core.transactions import atomic_write
+from core.redis.rate_limit import client_network
 from shop.catalogue.models import Book, Format
 from shop.checkout.models import HoldLock
 from shop.orders import fulfilment, payments, states, stock

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import outbox
 from accounts.models import Member
-from core.links import absolute
+from core.http import absolute_url
 from shop.orders import guests
 from shop.orders.models import Order, OrderEvent, Payment, Status, standing_ebooks
 from shop.storefront.models import Storefront
@@ -116,8 +116,8 @@ def _queue(event: OrderEvent, shop: Storefront, *, to: str, reply_to: str, for_s
         "order": order,
         "shop": shop,
         "subject": subject,
-        "link": absolute(page),
-        "library": opens_ebooks and absolute(reverse("shop:library")),
+        "link": absolute_url(page),
+        "library": opens_ebooks and absolute_url(reverse("shop:library")),
         "was_ready": event.kind == Kind.EXPIRED and _was_ready(order),
         "is_handing_over": event.kind in HANDING_OVER,
         "may_quote_buyer": for_shop or _may_quote_buyer(order),

@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from core.db import ExactCharField
 from core.errors import Conflict
-from core.fields import ExactCharField
 from shop.catalogue.models import Book, Format
 from shop.orders.addresses import Address
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.orders import history, refunds, states, stock
 from shop.orders.models import (
     UNPAID,

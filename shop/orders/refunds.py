@@ -8,9 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import digest, tidy
-from core.transactions import atomic_write
 from shop.orders import history, refund_sums, states, stock
 from shop.orders.models import HOLDING_STOCK, Order, OrderEvent, OrderLine, Refund, Status
 from shop.orders.refund_sums import Quantities

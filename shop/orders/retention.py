@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.db.models import Q, QuerySet
 
 from accounts.models import Mail
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.orders import states
 from shop.orders.models import HOLDING_STOCK, Order, Refund, new_secret
 

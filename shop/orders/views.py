@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from accounts import outbox
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
-from core.pages import refusals_on, showing_refusals
+from core.http import refusals_on, showing_refusals
 from shop.cart.cart import Cart
 from shop.cart.signals import added_to_cart
 from shop.cart.visitor import cart_to_fill

@@ -11,9 +11,9 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from core.admin import admin_page, require
+from core.admin import admin_page, require_permissions
 from core.errors import Invalid
-from core.pages import showing_refusals
+from core.http import showing_refusals
 from shop.catalogue.models import Book
 from shop.publishing import editing
 from shop.publishing.forms import MoveForm, OptionsForm
@@ -25,7 +25,7 @@ PER_PAGE = 100
 
 def edition_for(request: HttpRequest, book_id: int) -> Edition:
     """Unsaved, if the book has none yet."""
-    require(request, CHANGE)
+    require_permissions(request, CHANGE)
     book = get_object_or_404(Book.objects.select_related("edition"), pk=book_id)
     return getattr(book, "edition", None) or Edition(book=book)
 
@@ -83,7 +83,7 @@ def move(request: HttpRequest, book_id: int, number: int) -> HttpResponse:
 
 
 def delete(request: HttpRequest, book_id: int, number: int) -> HttpResponse:
-    require(request, DELETE)
+    require_permissions(request, DELETE)
     edition = edition_for(request, book_id)
     is_gone = number <= edition.last_number and not edition.chapters.filter(number=number).exists()
     if is_gone:

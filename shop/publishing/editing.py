@@ -6,8 +6,8 @@ from django.db.models import F, Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from core.db import atomic_write
 from core.errors import Conflict
-from core.transactions import atomic_write
 from core.words import count_html_words
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.models import Book

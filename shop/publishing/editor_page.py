@@ -14,7 +14,7 @@ from django.utils.safestring import mark_safe
 from django.utils.timezone import localtime
 from django.utils.translation import gettext as _
 
-from core.admin import require
+from core.admin import require_permissions
 from core.errors import Refusal
 from core.markup import body_of
 from shop.publishing import manuscript, writing
@@ -31,7 +31,7 @@ def editor(request: HttpRequest, book_id: int, number: int | None = None) -> Htt
     if number is not None and chapter is None and request.method != "POST":
         raise Http404
     if chapter is None:
-        require(request, ADD)
+        require_permissions(request, ADD)
         chapter = Chapter(edition=edition)
     if request.method != "POST":
         if not (chapter.pk or _key(request)):

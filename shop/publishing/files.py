@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 
 from core.batches import batched
-from core.transactions import after_commit
+from core.db import after_commit
 from shop.catalogue.models import private_files
 from shop.publishing.models import Illustration
 

@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from core.fields import ExactCharField
+from core.db import ExactCharField
 from core.text import digest
 from shop.catalogue.models import Book, private_files
 

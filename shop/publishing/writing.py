@@ -12,10 +12,10 @@ from django.utils import timezone
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
+from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.images import Resized
 from core.text import digest
-from core.transactions import atomic_write
 from shop.catalogue.models import Book, private_files
 from shop.publishing import editing, files, manuscript
 from shop.publishing.models import Chapter, Illustration

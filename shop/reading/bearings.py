@@ -8,7 +8,7 @@ from typing import NamedTuple
 from babel.core import get_global
 from django.utils import timezone
 
-from core import sql
+from core import db
 from shop.catalogue.models import Book
 from shop.publishing.models import Chapter
 from shop.reading.access import Access
@@ -51,7 +51,7 @@ class Bearings:
 
 def bearings_of(chapter: Chapter, access: Access) -> Bearings:
     here, published = chapter.position, (access.edition.pk, timezone.now())
-    rows = sql.fetch(NEIGHBOURS, here, here, here, here, *published, *published)
+    rows = db.fetch(NEIGHBOURS, here, here, here, here, *published, *published)
     near = {row[2] > chapter.position: Neighbour(*row[:4]) for row in rows}
     before, after = rows[0][4:] if rows else (0, 0)
     return Bearings(near.get(False), near.get(True), int(before), int(after))

@@ -8,9 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
+from core.db import after_commit, atomic_write
 from core.errors import Conflict, Forbidden, Invalid
 from core.text import tidy
-from core.transactions import after_commit, atomic_write
 from shop.publishing import paragraphs
 from shop.publishing.models import Chapter
 from shop.reading import passages

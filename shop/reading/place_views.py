@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.requests import MemberRequest, signed_in
 from core.errors import Invalid, Refusal
-from core.pages import redirect_back, showing_refusals
+from core.http import redirect_back, showing_refusals
 from shop.reading import marking
 from shop.reading.access import access_to
 

@@ -7,7 +7,7 @@ from django.db.models import F, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from accounts.models import Member
-from core.columns import sum_of
+from core.db import sum_of
 from shop.orders.access import open_ebooks
 from shop.publishing import paragraphs
 from shop.publishing.models import Chapter

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db import connection
 
 from accounts.models import Member
-from core import sql
+from core import db
 from shop.catalogue.models import Book, Series
 from shop.search import history, phrases
 from shop.search.models import MAX_QUERY_LENGTH
@@ -83,7 +83,7 @@ def _load(ids: list[int], text: str) -> list[BookMatch]:
         return continues(typed, prefix_key(name or ""))
 
     found = {}
-    rows = sql.fetch(f"{LISTED_BOOKS} AND book.id IN ({', '.join(['%s'] * len(ids))})", *ids)
+    rows = db.fetch(f"{LISTED_BOOKS} AND book.id IN ({', '.join(['%s'] * len(ids))})", *ids)
     for series, *values in rows:
         book = Book.from_db(connection.alias, COLUMNS, values)
         short = book.cover_title

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from django.utils.encoding import force_str
 
-from core.connection import redis, script
-from core.keys import Buffered
+from core.redis.client import redis, script
+from core.redis.keys import Buffered
 
 MAX_WAITING = 50_000
 BATCH = 500

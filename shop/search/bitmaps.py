@@ -12,9 +12,9 @@ from redis import RedisError
 from redis.client import Pipeline
 
 from core.batches import batched
-from core.connection import redis, script
-from core.derived import Derived, Writes, change
-from core.keys import Expiring
+from core.redis.client import redis, script
+from core.redis.derived import Derived, Writes, update_keys
+from core.redis.keys import Expiring
 from shop.catalogue.expression import Expression
 from shop.catalogue.models import Book, Tagging
 from shop.search.index import Index, current_index
@@ -102,7 +102,7 @@ def _publish(names: list[str]) -> None:
         bitmaps = {name: _to_bitmap(_books_under(name, index)) for name in names}
         return lambda pipe: pipe.mset(bitmaps)
 
-    change(names, plan)
+    update_keys(names, plan)
 
 
 def _books_under(name: str, index: Index) -> Mask:

@@ -9,9 +9,9 @@ from redis import RedisError
 
 from accounts import members
 from accounts.models import Member
-from core import sql
+from core import db
+from core.db import atomic_write
 from core.text import tidy
-from core.transactions import atomic_write
 from shop.search.backlog import Backlog, Entry
 from shop.search.models import MAX_QUERY_LENGTH, PastSearch
 from shop.search.words import continues, prefix_key
@@ -45,7 +45,7 @@ def matching(member: Member, typed: str) -> list[str]:
     """The searches with a word that starts with this prefix key, newest first, each search once."""
     texts = [text for *_, text in _unsaved(member)]
     # Raw SQL pays in the suggestions benchmark: the ORM adds a millisecond to each keystroke.
-    texts += [text for (text,) in sql.fetch(SAVED_TEXTS, member.pk)]
+    texts += [text for (text,) in db.fetch(SAVED_TEXTS, member.pk)]
     latest: dict[str, str] = {}
     for text in texts:
         latest.setdefault(prefix_key(text), text)

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from core.fields import ExactCharField
+from core.db import ExactCharField
 
 MAX_QUERY_LENGTH = 200
 MAX_PHRASE = 80

@@ -17,9 +17,9 @@ from redis import RedisError
 
 from accounts.models import Member
 from core.batches import batched, grouped
-from core.connection import redis, script
-from core.keys import Buffered, Expiring
-from core.transactions import atomic_write
+from core.db import atomic_write
+from core.redis.client import redis, script
+from core.redis.keys import Buffered, Expiring
 from shop.catalogue.models import Book
 from shop.search.backlog import Backlog, Entry
 from shop.search.models import MAX_PHRASE, Phrase

@@ -13,8 +13,8 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from core.batches import batched
+from core.db import atomic_write
 from core.errors import Conflict, Invalid
-from core.transactions import atomic_write
 from shop.catalogue import bulk
 from shop.catalogue.models import Book
 from shop.checkout.models import ShippingRate

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from core.admin import admin_page, require
-from core.pages import refusals_on
+from core.admin import admin_page, require_permissions
+from core.http import refusals_on
 from shop.checkout.models import ShippingRate
 from shop.storefront import currency
 from shop.storefront.models import Storefront
@@ -26,7 +26,7 @@ class RateForm(forms.Form):
 
 
 def change_currency(request: HttpRequest) -> HttpResponse:
-    require(request, *PERMISSIONS)
+    require_permissions(request, *PERMISSIONS)
     old, new = Storefront.load().currency, request.GET.get("new", "")
     if new == old:
         messages.info(request, _("The shop's prices are in %s.") % new)

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.core.signals import request_finished, request_started
 from django.dispatch import receiver
 
-from core.documents import DerivedDocument
-from core.transactions import after_commit
+from core.db import after_commit
+from core.redis.derived import DerivedDocument
 from shop.storefront.models import PolicyPage, Storefront
 
 WHOLE = ""

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from core.db import after_commit, atomic_write
 from core.errors import Conflict
 from core.images import Picture, Resized
-from core.transactions import after_commit, atomic_write
 from shop.storefront import currency, details
 from shop.storefront.models import PolicyPage, Storefront
 

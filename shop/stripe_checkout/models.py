@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db import models
 from django.utils import timezone
 
-from core.fields import ExactCharField
+from core.db import ExactCharField
 from shop.orders.models import Order, Refund
 
 # The entry in the metadata of an object at Stripe that holds its row's token.

@@ -1,4 +1,4 @@
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.orders import history, states
 from shop.orders.models import Order, OrderEvent
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import stripe
 from django.utils import timezone
 
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.orders import payments, states
 from shop.orders.models import Order, Status
 from shop.stripe_checkout import settling

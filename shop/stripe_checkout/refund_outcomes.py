@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.orders import disputes, refunds, states
 from shop.orders.models import Order, Refund
 from shop.storefront.money import written

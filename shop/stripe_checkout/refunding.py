@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from stripe.params import RefundCreateParams
 
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.orders import refunds, states
 from shop.orders.models import Payment, Refund
 from shop.stripe_checkout import refund_outcomes

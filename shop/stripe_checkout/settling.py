@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from stripe.checkout import Session
 
 from core import hold
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.orders import history, holds, payments, states
 from shop.orders.models import Order, OrderEvent, Status
 from shop.stripe_checkout.amounts import to_minor

@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from accounts.requests import MemberRequest
-from core.pages import showing_refusals
+from core.http import showing_refusals
 from social.feed.stories import Cursor, feed_of
 
 

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 
 from accounts.bulk_members import is_username
 from core.errors import Invalid
-from core.tables.grids import Number
-from core.tables.reading import Row
+from core.tables.cells import Number
+from core.tables.reader import Row
 from shop.importing.cells import is_blank, plain, read_number, read_sku
 
 COLUMNS = {

@@ -8,11 +8,11 @@ from django.db.models.constants import OnConflict
 from django.utils.translation import gettext as _
 
 from accounts.bulk_members import members_named
-from core import sql
+from core import db
 from core.batches import batched
+from core.db import after_commit, atomic_write
 from core.errors import Invalid
-from core.tables.reading import Row
-from core.transactions import after_commit, atomic_write
+from core.tables.reader import Row
 from social import edges, fading, nearest, standing
 from social.follow_import.rows import RowReader, Wanted
 from social.models import Follow, FollowRequest
@@ -93,8 +93,8 @@ def _save(pairs: Sequence[tuple[Pair, Wanted]]) -> tuple[int, int, list[tuple[in
     listed = ",".join(map(str, sorted({pk for pair, _one in pairs for pk in pair})))
     # The locks of `graph.follow`, so that no block slips in between the check and the insert.
     members = f"SELECT id, is_private FROM accounts_member WHERE id IN ({listed}) ORDER BY id"
-    is_private = dict(sql.fetch(sql.locking(members)))
-    blocks = sql.fetch(
+    is_private = dict(db.fetch(db.for_update(members)))
+    blocks = db.fetch(
         f"SELECT blocker_id, blocked_id FROM social_block WHERE blocker_id IN ({listed})"
     )
     barred = {*blocks, *((blocked, blocker) for blocker, blocked in blocks)}
@@ -108,7 +108,7 @@ def _save(pairs: Sequence[tuple[Pair, Wanted]]) -> tuple[int, int, list[tuple[in
             refused.append((one.line, _("One of these members has just been deleted.")))
         else:
             (requests if is_private[pair[1]] else follows).setdefault(pair, one)
-    asked = sql.fetch(
+    asked = db.fetch(
         "SELECT follower_id, followed_id, id FROM social_followrequest "
         f"WHERE follower_id IN ({listed})"
     )

@@ -8,7 +8,7 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 
 from core.admin import NoEditing, admin_page
-from core.tables.downloads import table_response
+from core.tables.writer import table_response
 from social.libraries import wanted
 from social.libraries.models import WantedTitle
 

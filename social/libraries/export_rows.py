@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.reading import Row, Table
+from core.tables.reader import Row, Table
 from core.text import caseless, tidy
 from shop.catalogue.isbn import read_isbn
 from shop.importing.cells import YES, is_blank, plain

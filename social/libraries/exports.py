@@ -6,7 +6,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.reading import Table
+from core.tables.reader import Table
 from core.tables.workbooks import is_workbook
 from core.text import caseless
 from social.libraries.export_rows import COLUMNS, Export, RowReader

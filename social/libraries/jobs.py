@@ -11,11 +11,11 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict
 from core.jobs import start_soon
-from core.ratelimit import Rate, count_call
+from core.redis.rate_limit import Rate, count_call
 from core.text import digest, tidy
-from core.transactions import atomic_write
 from social.libraries import merging, working
 from social.libraries.export_rows import Export
 from social.libraries.exports import read_export

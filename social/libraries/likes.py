@@ -8,9 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.bulk_members import is_username, members_named
+from core.db import atomic_write
 from core.errors import Invalid
-from core.tables.reading import Row
-from core.transactions import atomic_write
+from core.tables.reader import Row
 from shop.catalogue.models import Book
 from shop.importing.cells import read_sku
 from social.libraries.days import UNDATED_AGE

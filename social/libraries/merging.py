@@ -6,7 +6,7 @@ from datetime import datetime, time
 from django.utils import timezone
 
 from accounts.models import Member
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.catalogue.models import Book
 from social.libraries.models import LibraryRow
 from social.shelves import audiences, shelving

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
-from core.fields import ExactCharField
+from core.db import ExactCharField
 from shop.catalogue.models import Book
 from social.shelves.models import Audience, Status
 

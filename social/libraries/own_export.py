@@ -4,7 +4,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.reading import Row, Table
+from core.tables.reader import Row, Table
 from shop.importing.cells import YES
 from social.libraries import days
 from social.libraries.export_rows import RowReader

@@ -4,8 +4,8 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict
-from core.transactions import atomic_write
 from shop.catalogue.models import Book
 from social.libraries import settling
 from social.libraries.models import KEPT_REVIEW, WAITING, LibraryRow, State

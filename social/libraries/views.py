@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from accounts.models import Member
 from accounts.requests import MemberRequest
 from core.errors import Refusal
-from core.pages import redirect_back, refused_with, showing_refusals
+from core.http import redirect_back, refused_with, showing_refusals
 from shop.catalogue.models import Book
 from shop.search.models import MAX_QUERY_LENGTH
 from shop.search.queries import find_as_you_type

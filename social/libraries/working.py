@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts import members
 from accounts.models import Member
 from core.batches import batched
-from core.transactions import atomic_write
+from core.db import atomic_write
 from social.libraries.matching import Match, Matcher
 from social.libraries.models import WAITING, LibraryImport, LibraryRow, Stage, State
 from social.libraries.settling import settle

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -129,7 +129,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=80, verbose_name="name")),
-                ("key", core.fields.ExactCharField(editable=False, max_length=160)),
+                ("key", core.db.ExactCharField(editable=False, max_length=160)),
                 (
                     "member",
                     models.ForeignKey(

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -90,8 +90,8 @@ class Migration(migrations.Migration):
                 ("title", models.CharField(blank=True, max_length=500)),
                 ("authors", models.JSONField(default=list)),
                 ("isbns", models.JSONField(default=list)),
-                ("key", core.fields.ExactCharField(max_length=64)),
-                ("work", core.fields.ExactCharField(max_length=64)),
+                ("key", core.db.ExactCharField(max_length=64)),
+                ("work", core.db.ExactCharField(max_length=64)),
                 (
                     "status",
                     models.CharField(

@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-import core.fields
+import core.db
 
 
 class Migration(migrations.Migration):
@@ -19,6 +19,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="libraryrow",
             name="sku",
-            field=core.fields.ExactCharField(blank=True, default="", max_length=64),
+            field=core.db.ExactCharField(blank=True, default="", max_length=64),
         ),
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from accounts.models import Member
-from core.transactions import atomic_write
+from core.db import atomic_write
 from shop.catalogue.models import Book
 from social.recommending import ranking, store, unlearned
 from social.recommending.friends import books_of_friends

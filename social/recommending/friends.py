@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from accounts.models import Member
-from core import sql
+from core import db
 from social import edges
 from social.shelves.models import LIKED_FROM_STARS, Audience, Status
 
@@ -32,7 +32,7 @@ def books_of_friends(member: Member) -> dict[int, Readers]:
     if not closest:
         return {}
     closeness = {int(friend): 1 - rank / (2 * CLOSEST) for rank, friend in enumerate(closest)}
-    rows = sql.fetch(THEIR_BOOKS.format(friends=",".join(map(str, closeness))), member.pk)
+    rows = db.fetch(THEIR_BOOKS.format(friends=",".join(map(str, closeness))), member.pk)
     found: dict[int, Readers] = defaultdict(list)
     for book, friend, is_liked in sorted(rows, key=lambda row: -closeness[row[1]]):
         found[book].append((friend, closeness[friend], bool(is_liked)))

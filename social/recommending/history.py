@@ -8,7 +8,7 @@ from django_stubs_ext import StrOrPromise
 
 from accounts.models import Member
 from analytics import taste
-from core import sql
+from core import db
 from shop.orders.models import Status as OrderStatus
 from social.shelves.models import LIKED_FROM_STARS, Status
 
@@ -61,8 +61,8 @@ class History:
 def history_of(member: Member) -> History:
     """Of several deeds with one book, the member's own word on it counts, and a view least."""
     tags, viewed = taste.with_views(member.pk, MOST_VIEWS)
-    shelved = sql.fetch(SHELVED, member.pk)
-    unshelved = sql.fetch(UNSHELVED, member.pk, member.pk, member.pk)
+    shelved = db.fetch(SHELVED, member.pk)
+    unshelved = db.fetch(UNSHELVED, member.pk, member.pk, member.pk)
     named: dict[int, str | None] = {}
     for book, deed in [*shelved, *unshelved, *((book, Deed.VIEWED.name) for book in viewed)]:
         if named.get(book, "") == "":

@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 from django.utils import timezone
 
 from accounts.models import Member
-from core.locks import locked
+from core.files import locked
 from shop.catalogue.models import Book
 from social.recommending import blending, neighbours, sources, store
 from social.recommending.model import Model

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core import sql
+from core import db
 from social.recommending.history import History
 from social.recommending.model import NONE, Model
 from social.recommending.ranking import Pick
@@ -28,10 +28,10 @@ def by_their_authors(model: Model | None, history: History) -> list[Pick]:
     found: dict[int, int] = {}
     for some, after in ((seeds[is_new], 0), (seeds[~is_new], int(ids[-1]) if len(ids) else 0)):
         if len(some):
-            found.update(sql.fetch(BY_THEIR_AUTHORS.format(seeds=",".join(map(str, some))), after))
+            found.update(db.fetch(BY_THEIR_AUTHORS.format(seeds=",".join(map(str, some))), after))
     return [Pick(book, "author", seed) for book, seed in found.items() if book not in history.known]
 
 
 def most_viewed(history: History, count: int) -> list[Pick]:
-    rows = sql.fetch(MOST_VIEWED, count + len(history.known))
+    rows = db.fetch(MOST_VIEWED, count + len(history.known))
     return [Pick(book, "catalogue") for (book,) in rows if book not in history.known]

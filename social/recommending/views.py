@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.requests import MemberRequest
-from core.pages import redirect_back
+from core.http import redirect_back
 from shop.catalogue.models import Book
 from social.recommending import books
 

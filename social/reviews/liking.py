@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import after_commit, atomic_write
 from core.errors import Invalid
-from core.transactions import after_commit, atomic_write
 from social import graph
 from social.shelves import visibility
 from social.shelves.models import Review, ReviewLike

@@ -10,7 +10,7 @@ from django.http import Http404
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
-from core import columns
+from core import db
 from shop.catalogue.models import Book
 from social.shelves import visibility
 from social.shelves.models import Review, ReviewLike
@@ -81,4 +81,4 @@ def in_full(viewer: Member | None) -> QuerySet[Review]:
 
 def _like_count(viewer: Member | None) -> Subquery:
     likes = visibility.likes_for(viewer).filter(review=OuterRef("pk"))
-    return columns.count_of(likes)
+    return db.count_of(likes)

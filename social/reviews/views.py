@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
-from core.pages import redirect_back, showing_refusals
+from core.http import redirect_back, showing_refusals
 from shop.catalogue.models import Book
 from social.reviews import liking, listing
 

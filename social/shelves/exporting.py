@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from io import StringIO
 
 from accounts.models import Member
-from core.tables.writing import Cell
+from core.tables.writer import Cell
 from social.shelves import browsing
 
 HEADER = [

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict
-from core.transactions import atomic_write
 from shop.reading.models import Place
 from shop.reading.signals import book_finished
 from social.shelves import audiences, shelving

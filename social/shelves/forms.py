@@ -5,8 +5,8 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts import members
 from accounts.models import Member
+from core.db import atomic_write
 from core.forms import ChangesOnly
-from core.transactions import atomic_write
 from shop.catalogue.models import Book
 from social.shelves import audiences, shelving
 from social.shelves.models import (

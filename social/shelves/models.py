@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
 from core.addresses import path_to
-from core.fields import ExactCharField
+from core.db import ExactCharField
 from shop.catalogue.models import Book
 
 MAX_SHELF_NAME = 80

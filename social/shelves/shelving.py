@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 
 from accounts import allowance, members
 from accounts.models import Member
+from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import caseless, encodable, tidy, tidy_lines
-from core.transactions import atomic_write
 from shop.catalogue.models import Book
 from shop.reading.models import Place
 from social.shelves import audiences

@@ -13,8 +13,8 @@ from accounts.models import Member
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.errors import Invalid
-from core.pages import redirect_back, refusals_on, showing_refusals
-from core.tables.downloads import table_response
+from core.http import redirect_back, refusals_on, showing_refusals
+from core.tables.writer import table_response
 from shop.catalogue.models import Book
 from social.libraries.models import KEPT_REVIEW, WAITING
 from social.shelves import audiences, browsing, exporting, shelving

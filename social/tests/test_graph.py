@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from core.connection import redis
+from core.redis.client import redis
 from messenger import sending
 from social import edges, fading, graph
 from social.models import Block, Follow

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from accounts.models import Member
-from core.connection import redis
 from core.errors import Refusal
-from core.tables.reading import Row
+from core.redis.client import redis
+from core.tables.reader import Row
 from messenger import sending
 from project.privacy.services import delete_members
 from shop.models import Book

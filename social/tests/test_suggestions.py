@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 
 from accounts.models import Member
-from core import sql
+from core import db
 from social import graph, nearest, standing, suggestions, walk
 from social.models import Follow
 
@@ -74,7 +74,7 @@ def test_a_newcomer_is_offered_the_most_followed(network, ann, api):
 
 
 def rows_read():
-    return sum(int(count) for _name, count in sql.fetch("SHOW STATUS LIKE 'Handler_read%%'"))
+    return sum(int(count) for _name, count in db.fetch("SHOW STATUS LIKE 'Handler_read%%'"))
 
 
 @pytest.mark.parametrize("redis_is_down", [False, True])

@@ -25,7 +25,7 @@ from analytics.sessionizer.reading import site_finding
 from analytics.sessionizer.reading.recognition import recognise
 from analytics.traffic.folders import OWN_HOST
 from core.errors import Refusal
-from core.locks import locked
+from core.files import locked
 from core.text import digest
 
 BATCH_LINES = 5000

@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from analytics.access_log import collector, queue
 from analytics.traffic.folders import log_folder
-from core.connection import redis
+from core.redis.client import redis
 from project.tests.sites import eventually
 
 pytestmark = pytest.mark.usefixtures("collect_logs")

@@ -4,7 +4,7 @@ from redis import RedisError, TimeoutError
 from analytics.access_log import queue
 from analytics.access_log import sender as sending
 from analytics.access_log.sender import sender
-from core.connection import redis
+from core.redis.client import redis
 from project.tests.sites import eventually
 
 

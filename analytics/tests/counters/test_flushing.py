@@ -12,7 +12,7 @@ from analytics import counting, tasks, taste
 from analytics.counters import buffer, reading, saving, upkeep
 from analytics.counters.models import Tally
 from analytics.models import DailyViews
-from core.connection import redis
+from core.redis.client import redis
 
 DAY = date(2030, 1, 1)
 

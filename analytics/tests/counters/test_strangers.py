@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from analytics import counting, popularity, ranking, tasks, taste
 from analytics.counters import reading
-from core.connection import redis
+from core.redis.client import redis
 
 FIREFOX = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/{}.0"
 HANDFUL = 5

@@ -2,7 +2,7 @@ import pytest
 
 from analytics import counting, taste
 from analytics.counters.models import Taste
-from core.connection import redis
+from core.redis.client import redis
 from project.privacy.services import delete_members
 from shop.catalogue import renaming
 from shop.models import Tag

@@ -15,7 +15,7 @@ from analytics.runs.models import Run
 from analytics.sessionizer.errors import SessionizerError
 from analytics.tests.runs.workers import Worker, until, wait
 from analytics.tests.sessionizer.logs import Output
-from core.connection import redis
+from core.redis.client import redis
 
 PATIENCE_SECONDS = 2
 

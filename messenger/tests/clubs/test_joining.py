@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from core.errors import Conflict, Forbidden
-from core.ratelimit import Rate, RateLimited
+from core.redis.rate_limit import Rate, RateLimited
 from messenger.clubs import directory, joining, moderating, roster
 from messenger.models import Preferences
 from social import graph

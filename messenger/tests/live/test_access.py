@@ -6,7 +6,7 @@ from accounts import tokens
 from accounts.devices import signing_out
 from accounts.models import Member
 from accounts.sessions import SessionStore
-from core.ratelimit import Rate
+from core.redis.rate_limit import Rate
 from messenger import sending
 from messenger.live import endpoint
 

@@ -4,7 +4,7 @@ import signal
 import pytest
 from django.db import connection
 
-from core.connection import redis
+from core.redis.client import redis
 from messenger import deleting, seats, sending, unread
 from messenger.inbox import deliveries
 from messenger.live import hub, reading, stream, subscriber

@@ -6,7 +6,7 @@ import pytest
 from django.template.loader import render_to_string
 
 from accounts.models import Member
-from core import transactions
+from core import db
 from messenger import deleting, sending, unread
 from messenger.about_orders import staffing, writing
 from messenger.drafts import Draft
@@ -189,7 +189,7 @@ def test_an_answer_does_not_deadlock_with_a_colleague_who_is_reading(
 ):
     sam, tia = hire("sam"), hire("tia")
     writing.write(ann, order, Draft("Signed?", "1"))
-    monkeypatch.setattr(transactions, "ATTEMPTS", 1)
+    monkeypatch.setattr(db, "ATTEMPTS", 1)
     answering, reading = writing.enter(sam, order), writing.enter(tia, order)
     has_her_seat, acknowledge = Event(), unread.acknowledge_read
 

@@ -1,4 +1,4 @@
-from core.ratelimit import Rate
+from core.redis.rate_limit import Rate
 from messenger import sending
 from messenger.models import Message
 

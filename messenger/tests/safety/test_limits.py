@@ -5,8 +5,8 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import Member
-from core.connection import redis
-from core.ratelimit import RateLimited
+from core.redis.client import redis
+from core.redis.rate_limit import RateLimited
 from messenger import sending
 from messenger.drafts import MAX_LENGTH
 from messenger.models import Conversation, Message

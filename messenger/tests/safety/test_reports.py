@@ -10,8 +10,8 @@ from accounts.models import Mail, Member
 from accounts.reports import filing, profiles, roles
 from accounts.reports.models import Report
 from accounts.reports.moderating import decide
-from core.connection import redis
 from core.errors import Conflict
+from core.redis.client import redis
 from core.tests.browser_forms import open_form
 from messenger import deleting, groups, seats
 from messenger.clubs import founding, joining

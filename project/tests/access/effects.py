@@ -8,7 +8,7 @@ from django.core import mail
 from django.core.cache import cache
 from django.db import connection, transaction
 
-from core.connection import redis
+from core.redis.client import redis
 
 WRITE = re.compile(r'\s*(?:INSERT\b.*?INTO|REPLACE INTO|UPDATE|DELETE\b.*?FROM) [`"]?(\w+)', re.S)
 # What members keep in Redis alone. The rest is derived, or counts requests.

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.urls import Resolver404, resolve
 
 from accounts.models import Member
-from core import content_policy
+from core import middleware
 from project.tests import walking
 from project.tests.access.audiences import EACH_MEMBER, MEMBERS, OWNER, VISITORS
 from project.tests.access.private_text import READERS, kinds_in
@@ -81,7 +81,7 @@ class Walk:
                 self.note(visitor, method, rule, f"shows the private {kind}")
         if answer.status >= 500:
             self.note(visitor, method, rule, f"fails with {answer.status}")
-        if content_policy.HEADER not in answer.response:
+        if middleware.CSP_HEADER not in answer.response:
             self.note(visitor, method, rule, "has no Content-Security-Policy")
         return answer
 

@@ -23,7 +23,7 @@ from analytics.intake import locks
 from analytics.traffic.models import Day, Site
 from core import images
 from core.errors import Refusal
-from core.locks import locked
+from core.files import locked
 from messenger.sending import send
 from project.backups import backup, upgrades
 from project.backups import files as backups_files

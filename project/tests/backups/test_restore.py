@@ -15,8 +15,8 @@ from redis import Redis
 from accounts.models import Member
 from analytics.traffic.models import Site as AnalysedSite
 from core import hold
+from core.db import execute, fetch
 from core.errors import Refusal
-from core.sql import execute, fetch
 from project.backups import backup, restore, upgrades
 from project.home import Home
 from project.tests.sites import Site, eventually, external_servers

@@ -13,8 +13,8 @@ from django.test import Client
 
 from accounts import tokens
 from analytics import counting
-from core import breaker, doubt
-from core.connection import redis
+from core.redis import circuit_breaker, repair
+from core.redis.client import redis
 from messenger.clubs import founding
 from messenger.sending import send
 from project.launcher.servers import PrivateRedis
@@ -138,7 +138,7 @@ def redis_fault(stop_redis, settings, tmp_path):
         start = stop_redis()
         yield
         start()
-        doubt.report.wait()
+        repair.repair_request.wait()
 
     @contextmanager
     def frozen():
@@ -148,8 +148,8 @@ def redis_fault(stop_redis, settings, tmp_path):
             yield
         finally:
             os.kill(pid, signal.SIGCONT)
-            breaker.probe.wait()
-            doubt.report.wait()
+            circuit_breaker.probe.wait()
+            repair.repair_request.wait()
 
     @contextmanager
     def full():
@@ -159,7 +159,7 @@ def redis_fault(stop_redis, settings, tmp_path):
             yield
         finally:
             redis().config_set("maxmemory", limit)
-            doubt.report.wait()
+            repair.repair_request.wait()
 
     @contextmanager
     def forgetting():

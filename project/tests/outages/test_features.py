@@ -15,8 +15,8 @@ from redis import Redis
 from accounts import tokens
 from accounts.devices import signing_out
 from accounts.models import Member
-from core import breaker
-from core.connection import redis
+from core.redis import circuit_breaker
+from core.redis.client import redis
 from messenger.sending import send
 from project import environment
 from project.launcher.servers import PrivateMariaDB, ensure_running
@@ -61,8 +61,8 @@ def test_a_session_that_cannot_be_saved_is_an_outage(visitors, redis_fault):
 
 
 def test_a_frozen_redis_costs_one_time_out_in_all(visitors, redis_fault, monkeypatch):
-    time_outs, start = [], breaker.probe.start
-    monkeypatch.setattr(breaker.probe, "start", lambda: (time_outs.append(1), start()))
+    time_outs, start = [], circuit_breaker.probe.start
+    monkeypatch.setattr(circuit_breaker.probe, "start", lambda: (time_outs.append(1), start()))
     with redis_fault.frozen():
         assert visitors.member.get("/").status_code == 200
         assert visitors.member.post("/cart/add/a/").status_code == 503
@@ -75,9 +75,9 @@ def test_a_frozen_redis_costs_one_time_out_in_all(visitors, redis_fault, monkeyp
 def test_a_redis_that_refuses_the_ping_is_not_taken_for_frozen(db, settings):
     redis().execute_command("ACL SETUSER default -ping")
     try:
-        breaker.probe.start()
-        breaker.probe.wait()
-        assert not breaker.probe.is_pending
+        circuit_breaker.probe.start()
+        circuit_breaker.probe.wait()
+        assert not circuit_breaker.probe.is_pending
     finally:
         Redis.from_url(settings.REDIS_URL).execute_command("ACL SETUSER default +ping")
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from accounts import outbox
 from accounts.models import Mail
-from core.connection import redis
+from core.redis.client import redis
 from project.celery import app
 from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running
 from project.tests.sites import Site, eventually, external_servers

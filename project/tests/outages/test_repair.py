@@ -9,10 +9,10 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from accounts.models import EndedSession
-from core import doubt
-from core.connection import redis
-from core.derived import Derived
-from core.keys import DECLARED
+from core.redis import repair as redis_repair
+from core.redis.client import redis
+from core.redis.derived import Derived
+from core.redis.keys import DECLARED
 from messenger.inbox.latest import LATEST
 from messenger.sending import send
 from project.celery import app
@@ -73,7 +73,7 @@ def used_site(make_book, ann, bob, api, client):
 @pytest.fixture
 def derived(used_site, monkeypatch):
     """For each declared derived key, the name of one that is built and holds something."""
-    monkeypatch.setattr("core.repair.PAUSES", [0])
+    monkeypatch.setattr("core.redis.repair.PAUSES", [0])
     repair("--check")
     keys = [key for key in DECLARED.values() if isinstance(key, Derived)]
     return {key: key.name(max(key.existing(), key=lambda part: part.zfill(20))) for key in keys}
@@ -134,7 +134,7 @@ def test_keys_that_always_lag_are_not_drift_and_hide_none(used_site, ann, bob, d
             )
             send(sender=ann, recipient=bob, text="Hi", key=secrets.token_hex())
 
-    monkeypatch.setattr("core.repair.time", SimpleNamespace(sleep=next_message))
+    monkeypatch.setattr("core.redis.repair.time", SimpleNamespace(sleep=next_message))
     next_message()
     assert LATEST.drifted([bob.pk]) and FOLLOWING.drifted([ann.pk])
     assert drift() == []
@@ -149,26 +149,26 @@ def test_a_repair_is_made_once_for_each_doubt(derived, drift):
         return drift() == [name]
 
     assert (stays_spoilt(), stays_spoilt()) == (False, True)
-    doubt.report.start()
-    doubt.report.wait()
+    redis_repair.repair_request.start()
+    redis_repair.repair_request.wait()
     assert (stays_spoilt(), stays_spoilt()) == (False, True)
 
 
 def test_one_repair_runs_at_a_time_however_long_it_takes(db, monkeypatch):
-    monkeypatch.setattr(doubt, "RENEW_SECONDS", 0.01)
-    lease, others = doubt.SETTLING.name(), []
+    monkeypatch.setattr(redis_repair, "RENEW_SECONDS", 0.01)
+    lease, others = redis_repair.LOCK.name(), []
 
     def long_repair():
         redis().expire(lease, 3600)
-        eventually(lambda: 0 < redis().ttl(lease) <= doubt.SETTLING.seconds)
-        doubt.report.start()
-        doubt.report.wait()
-        doubt.settle(lambda: others.append("meanwhile"))
+        eventually(lambda: 0 < redis().ttl(lease) <= redis_repair.LOCK.seconds)
+        redis_repair.repair_request.start()
+        redis_repair.repair_request.wait()
+        redis_repair.run_repair(lambda: others.append("meanwhile"))
 
-    doubt.settle(long_repair)
-    assert doubt.calls_for_repair()
-    doubt.settle(lambda: others.append("afterwards"))
-    assert (others, doubt.calls_for_repair()) == (["afterwards"], False)
+    redis_repair.run_repair(long_repair)
+    assert redis_repair.needs_repair()
+    redis_repair.run_repair(lambda: others.append("afterwards"))
+    assert (others, redis_repair.needs_repair()) == (["afterwards"], False)
 
 
 def test_an_ended_session_is_noted_until_it_would_have_expired(ann, client):

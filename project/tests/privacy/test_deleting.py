@@ -8,8 +8,8 @@ from django.test import Client
 
 from accounts import outbox
 from accounts.models import Mail, Member
-from core.connection import redis
 from core.errors import Conflict
+from core.redis.client import redis
 from messenger.about_orders import writing
 from messenger.clubs.models import Club
 from messenger.drafts import Draft

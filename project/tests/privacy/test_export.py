@@ -9,8 +9,8 @@ from accounts import tokens
 from accounts.reports import filing, profiles
 from accounts.reports.models import Reason
 from accounts.tests.people import reauthenticated
-from core.ratelimit import Rate
-from core.tables.formulas import restored
+from core.redis.rate_limit import Rate
+from core.tables.cells import unescape_formula
 from messenger import sending
 from project.privacy import export
 from social.libraries.models import LibraryRow
@@ -40,7 +40,7 @@ def test_the_archive_holds_what_is_hers_and_nothing_else(lived_in, zelda, bob, h
     assert column(files, "reports", "state") == ["open"]
     assert column(files, "imported-books-not-shelved", "authors") == ["'=A; B"]
     (review,) = column(files, "reviews", "text")
-    assert review.startswith("'=") and restored(review) == "=zelda's review,\n𠮷"
+    assert review.startswith("'=") and unescape_formula(review) == "=zelda's review,\n𠮷"
 
     account = json.loads(files["account.json"])
     assert account["profile"]["bio"] == "zelda's bio"

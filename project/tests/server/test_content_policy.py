@@ -1,11 +1,11 @@
 import pytest
 from django.test import Client
 
-from core.content_policy import HEADER
+from core.middleware import CSP_HEADER
 
 
 def directives(response):
-    return dict(part.split(" ", 1) for part in response[HEADER].split("; "))
+    return dict(part.split(" ", 1) for part in response[CSP_HEADER].split("; "))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from core.files import replacing
 from core.progress import track
-from core.tables.writing import FORMATS, write_table
+from core.tables.writer import FORMATS, write_table
 from shop.catalogue.models import Book
 from shop.importing.exporting import HEADER, book_rows
 

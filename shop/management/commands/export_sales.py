@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
 from core.files import replacing
-from core.tables.writing import FORMATS, write_table
+from core.tables.writer import FORMATS, write_table
 from shop.desk.ledger import Days
 from shop.desk.sales import LAYOUTS
 

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from django.contrib.auth.models import Permission
 
-from core.connection import redis
+from core.redis.client import redis
 from core.tests.browser_forms import open_form
 from shop.models import Book, PolicyPage, Storefront
 from shop.storefront import details

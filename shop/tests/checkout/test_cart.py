@@ -1,7 +1,7 @@
 import pytest
 
-from core.connection import redis
 from core.errors import Conflict
+from core.redis.client import redis
 from shop.cart import cart as carts
 from shop.cart.cart import CART, Cart
 from shop.catalogue.editing import delete_books

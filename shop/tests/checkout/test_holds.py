@@ -16,8 +16,8 @@ from lxml import html
 
 from accounts import members
 from accounts.models import Mail
+from core.db import atomic_write
 from core.errors import Conflict
-from core.transactions import atomic_write
 from shop.cart.cart import Cart
 from shop.checkout import placing
 from shop.checkout.choices import Choices

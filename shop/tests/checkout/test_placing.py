@@ -6,7 +6,7 @@ import pytest
 from django.db.models import QuerySet
 
 from core.errors import Conflict
-from core.ratelimit import Rate, RateLimited
+from core.redis.rate_limit import Rate, RateLimited
 from shop.cart.cart import Cart
 from shop.checkout import placing
 from shop.checkout.choices import Choices

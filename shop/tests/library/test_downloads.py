@@ -5,7 +5,7 @@ import pytest
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from core.ratelimit import Rate
+from core.redis.rate_limit import Rate
 from shop.catalogue.files import set_ebook
 from shop.library import downloads
 from shop.models import Book, Chapter, Edition

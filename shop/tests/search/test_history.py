@@ -1,6 +1,6 @@
 import pytest
 
-from core.connection import redis
+from core.redis.client import redis
 from shop.search import history
 from shop.search.models import PastSearch
 from shop.search.tasks import update_suggestions

@@ -5,7 +5,7 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
-from core.connection import redis
+from core.redis.client import redis
 from shop.catalogue import renaming
 from shop.catalogue.editing import delete_books
 from shop.models import Author, Series, Tag

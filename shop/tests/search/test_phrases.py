@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 from django.test import Client
 
-from core.connection import redis
+from core.redis.client import redis
 from shop.catalogue.editing import Edit, save_books
 from shop.search import backlog, phrases
 from shop.search.models import Phrase

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.connection import redis
 from core.errors import Invalid
+from core.redis.client import redis
 from shop.catalogue.editing import Edit, delete_books, delete_tags, save_books
 from shop.catalogue.expression import Expression, Term
 from shop.catalogue.names import read_tags

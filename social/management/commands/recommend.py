@@ -8,10 +8,10 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from accounts.models import Member
+from core.db import after_commit
 from core.files import replacing
 from core.progress import track
-from core.tables.formulas import defused
-from core.transactions import after_commit
+from core.tables.cells import escape_formula
 from social import standing, suggestions
 from social.recommending import books, refreshing
 
@@ -53,4 +53,4 @@ def _rows(members: list[Member], kind: str, top: int) -> Iterator[list[str]]:
                 (one.member.username, one.reason) for one in suggestions.people_for(member, top)
             ]
         for rank, (item, reason) in enumerate(items, 1):
-            yield [member.username, str(rank), defused(item), defused(reason)]
+            yield [member.username, str(rank), escape_formula(item), escape_formula(reason)]

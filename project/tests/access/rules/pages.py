@@ -3,7 +3,7 @@ from allauth.mfa.totp.internal.auth import TOTP
 
 from accounts import owner
 from accounts.models import Member
-from core.connection import redis
+from core.redis.client import redis
 from core.text import digest
 from project.tests.access.audiences import (
     ANYONE,

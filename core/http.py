@@ -1,8 +1,9 @@
-"""Small steps that the pages of several apps share."""
+"""Helpers for views: showing refusals, redirecting back, and absolute URLs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.conf import settings
 from django.contrib import messages
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -43,3 +44,8 @@ def redirect_back(request: HttpRequest, default: str) -> HttpResponseRedirect:
     target = request.POST.get("next", "")
     is_ours = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
     return HttpResponseRedirect(target if is_ours else default)
+
+
+def absolute_url(path: str) -> str:
+    """A page's full address, for mail and wherever else there is no request to take it from."""
+    return f"{settings.SITE_URL or settings.LISTENING_URL}{path}"

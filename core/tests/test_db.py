@@ -1,8 +1,8 @@
 import pytest
 from django.db import OperationalError, transaction
 
-from core.connection import redis
-from core.transactions import after_commit, atomic_write
+from core.db import after_commit, atomic_write
+from core.redis.client import redis
 
 
 def test_redis_changes_only_after_commit(db):

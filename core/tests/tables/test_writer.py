@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.errors import Invalid
-from core.tables.downloads import table_response
-from core.tables.formulas import defused, restored
+from core.tables.cells import escape_formula, unescape_formula
+from core.tables.writer import table_response
 
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(1)", "\t=1", " =1", "＝1", "{=1}", "<r><f>1</f></r>"]
 VALUES = [-700, Decimal("1E+1"), date(2006, 9, 16), datetime(2006, 9, 16, 20, tzinfo=UTC), None]
@@ -42,4 +42,4 @@ def test_text_too_long_for_a_workbook_is_refused_and_never_cut():
 
 @given(st.text("'=-+@ \ta"))
 def test_defusing_can_be_undone(text):
-    assert restored(defused(text)) == text
+    assert unescape_formula(escape_formula(text)) == text

@@ -1,7 +1,7 @@
 import pytest
 
-from core.connection import redis
-from core.ratelimit import WINDOW, Rate, RateLimited, count_call
+from core.redis.client import redis
+from core.redis.rate_limit import WINDOW, Rate, RateLimited, count_call
 
 
 def test_exactly_n_of_many_simultaneous_calls_pass(race):

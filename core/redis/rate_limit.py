@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 from redis import RedisError
 from redis.client import Pipeline
 
-from core.connection import redis
 from core.errors import Refusal
-from core.keys import Expiring
+from core.redis.client import redis
+from core.redis.keys import Expiring
 
 WINDOW = Expiring("core:rate:{caller}", ttl=timedelta(days=1))
 PERIODS = {"minute": 60, "hour": 3600, "day": WINDOW.seconds}
@@ -46,8 +46,8 @@ class RateLimited(Refusal):
 
 
 @dataclass(frozen=True)
-class Tally:
-    """A window, as one call left it."""
+class WindowUsage:
+    """The state of a caller's window just after a call."""
 
     limit: int
     calls: int
@@ -62,12 +62,12 @@ class Tally:
         return self.calls > self.limit
 
 
-def tally(
+def record_call(
     caller: str, rate: Rate, *, also: Callable[[Pipeline], None] | None = None
-) -> Tally | None:
+) -> WindowUsage | None:
     """Counts a call, in one MULTI with whatever `also` queues. A window opens at its first call.
 
-    None without Redis: an outage should not also lock members out.
+    Returns None if Redis is down: an outage should not also lock members out.
     """
     window = WINDOW.name(f"{caller}:{rate.seconds}")
     try:
@@ -81,17 +81,17 @@ def tally(
     except RedisError:
         return None
     # Rounded up, so that whoever waits this long finds the window over.
-    return Tally(rate.calls, calls, max(math.ceil(milliseconds_left / 1000), 1))
+    return WindowUsage(rate.calls, calls, max(math.ceil(milliseconds_left / 1000), 1))
 
 
 def count_call(caller: str, rate: Rate) -> None:
-    """Raises `RateLimited` past the rate."""
-    if (found := tally(caller, rate)) and found.is_over:
-        raise RateLimited(found.seconds_left)
+    """Counts a call, and raises `RateLimited` if it is over the limit."""
+    if (usage := record_call(caller, rate)) and usage.is_over:
+        raise RateLimited(usage.seconds_left)
 
 
 def client_network(address: str) -> str:
-    """Whom an address stands for. With IPv6, one customer has a whole /64 to choose from."""
+    """What an IP address is counted as. With IPv6, one customer has a whole /64 to choose from."""
     if ":" not in address:
         return address
     try:

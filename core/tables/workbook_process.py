@@ -22,7 +22,7 @@ from python_calamine import (
     load_workbook,
 )
 
-from core.tables.grids import MAX_BYTES, MAX_LINES, MAX_ROW_LENGTH
+from core.tables.cells import MAX_BYTES, MAX_LINES, MAX_ROW_LENGTH
 
 MAX_UNPACKED_BYTES = 400 * 2**20
 # Real workbooks shrink 5 to 50 times. A small one may shrink as well as it likes.

@@ -9,16 +9,16 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.decoding import UNREADABLE, decode, open_file
-from core.tables.delimited import SEPARATORS, Delimited
-from core.tables.grids import Grid
-from core.tables.workbooks import is_workbook, read_sheets
+from core.tables.delimited import SEPARATORS, UNREADABLE, Delimited, SourceFile, TextFile
+from core.tables.workbooks import Sheet, is_workbook, read_sheets
 from core.text import caseless
 
 HEADER_WITHIN_LINES = 30
 
 # Each field with the headings it may have, the preferred one first.
 Columns = Mapping[str, Sequence[str]]
+# Rows of cells that may hold the table: a sheet, or a text file read with one separator.
+Grid = Sheet | Delimited
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Row:
 
 
 class Table:
-    """Of several sheets, it is the one named, or else the one with the most known columns.
+    """The rows of a file, by field. It reads the named sheet, or the one with most known columns.
 
     A text file is read as its rows are asked for, so it must still be there.
     """
@@ -64,18 +64,19 @@ class Table:
                     _("%(file)s has two columns called %(heading)r. Remove or rename one.")
                     % {"file": self.name, "heading": heading}
                 )
-        self._grid.check(self._header_index + 1, len(self._header))
+        if isinstance(self._grid, Delimited):
+            self._grid.check_limits(self._header_index + 1, len(self._header))
 
     def _grids(self, path: Path, encoding: str | None) -> list[Grid]:
-        """Those that are not empty."""
-        file = open_file(path, self.name)
+        """The candidates that are not empty."""
+        file = SourceFile(path, self.name)
         if is_workbook(file.start):
             return [sheet for sheet in read_sheets(path, self.name) if sheet.lines]
-        decoded = decode(file, encoding)
-        self.guessed_encoding = decoded.encoding if decoded.is_guess else None
-        if not any(map(str.strip, decoded.lines())):
+        text = TextFile(file, encoding)
+        self.guessed_encoding = text.encoding if text.is_guess else None
+        if not any(map(str.strip, text.lines())):
             return []
-        return [Delimited(decoded, separator) for separator in SEPARATORS]
+        return [Delimited(text, separator) for separator in SEPARATORS]
 
     def _find_header(self, grids: list[Grid], columns: Columns) -> tuple[Grid, int, list[str]]:
         candidates = (
@@ -123,7 +124,7 @@ class Table:
 
 def _positions(header: list[str], columns: Columns) -> dict[str, int]:
     known_headings = {spelling for spellings in columns.values() for spelling in spellings}
-    plain = [_plain(heading, known_headings) for heading in header]
+    plain = [_normalized(heading, known_headings) for heading in header]
     # Of "Title (original)" and "Title", the second is meant; otherwise the first of two.
     preferred = sorted(range(len(header)), key=lambda at: "(" in header[at])
     spelt = {plain[at]: at for at in reversed(preferred)}
@@ -134,7 +135,7 @@ def _positions(header: list[str], columns: Columns) -> dict[str, int]:
     }
 
 
-def _plain(heading: str, known: set[str]) -> str:
+def _normalized(heading: str, known: set[str]) -> str:
     """A remark in brackets is dropped, as in "Price (USD)", unless it is "Price (e-book)"."""
     text = re.sub(r"[^\w#()]|_", "", caseless(heading[:100])).lstrip("#")
     whole = re.sub("[()]", "", text)

@@ -1,4 +1,4 @@
-"""A form that is sent twice, by a double click or after a lost answer, takes effect once."""
+"""Middleware that sets the Content-Security-Policy, and makes a form sent twice count once."""
 
 import json
 import time
@@ -12,12 +12,44 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from redis import RedisError
 
-from core.connection import script
-from core.keys import Expiring
+from core.redis.client import script
+from core.redis.keys import Expiring
 from core.text import digest
 
+CSP_HEADER = "Content-Security-Policy"
+
+
+def content_policy(*form_targets: str) -> str:
+    """A browser applies `form-action` to every redirect that follows a form, too."""
+    directives = [
+        "default-src 'self'",
+        "script-src 'self'",
+        # Plotly, the admin and allauth write styles inline. A style can load nothing from outside.
+        "style-src 'self' 'unsafe-inline'",
+        "img-src 'self' data:",
+        "object-src 'none'",
+        "base-uri 'none'",
+        "frame-ancestors 'none'",
+        " ".join(["form-action 'self'", *form_targets]),
+    ]
+    return "; ".join(directives)
+
+
+class ContentPolicyMiddleware:
+    """Sets the default policy. It has no nonce and one variant, so it needs no library."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+        self.default = content_policy()
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        response.setdefault(CSP_HEADER, self.default)
+        return response
+
+
 # Only a browser's latest form is remembered, so follow, unfollow and follow again all count.
-LATEST = Expiring("core:submission:{browser}", ttl=timedelta(seconds=30))
+LATEST_SUBMISSION = Expiring("core:submission:{browser}", ttl=timedelta(seconds=30))
 # The longest that a repeat waits for the first, whose process may have died.
 WAIT_SECONDS = 15
 CLAIM, COOKIES = "SUBMISSION_CLAIM", "SUBMISSION_COOKIES"  # In `request.META`.
@@ -28,7 +60,7 @@ local held = redis.call('GET', KEYS[1])
 if held and held:sub(1, #ARGV[1]) == ARGV[1] then return held:sub(#ARGV[1] + 1) end
 redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])
 """
-_SETTLE = """#!lua flags=allow-oom
+_STORE_RESPONSE = """#!lua flags=allow-oom
 if redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
 if ARGV[2] == '' then return redis.call('DEL', KEYS[1]) end
 redis.call('SET', KEYS[1], ARGV[1] .. ARGV[2], 'EX', ARGV[3])
@@ -36,7 +68,9 @@ redis.call('SET', KEYS[1], ARGV[1] .. ARGV[2], 'EX', ARGV[3])
 
 
 class ResubmissionMiddleware:
-    """Gives a repeat the redirect and cookies of the first, whose answer the browser dropped.
+    """Makes a form that is sent twice, as by a double click, take effect once.
+
+    The repeat gets the redirect and cookies of the first, whose response the browser dropped.
 
     Each rendering of a page masks the CSRF token anew, so the same token with the same values is
     the same form sent again. An answer that is no redirect saved nothing, and is not remembered.
@@ -53,7 +87,9 @@ class ResubmissionMiddleware:
         if claim := request.META.get(CLAIM):
             key, form = claim
             with suppress(RedisError):
-                script(_SETTLE)([key], [form, _record(response), LATEST.seconds])
+                script(_STORE_RESPONSE)(
+                    [key], [form, _serialize(response), LATEST_SUBMISSION.seconds]
+                )
         return response
 
     def process_view(self, request: HttpRequest, view: Any, *args: Any) -> HttpResponse | None:
@@ -63,7 +99,7 @@ class ResubmissionMiddleware:
         browser = request.COOKIES.get(settings.CSRF_COOKIE_NAME)
         if not browser or len(request.POST.get("csrfmiddlewaretoken", "")) != CSRF_TOKEN_LENGTH:
             return None
-        key, form = LATEST.name(digest(browser)), _digest_of(request)
+        key, form = LATEST_SUBMISSION.name(digest(browser)), _digest_of(request)
         with suppress(RedisError):  # The view decides whether it can do without Redis.
             while (answer := script(_CLAIM)([key], [form, WAIT_SECONDS])) == b"":
                 time.sleep(0.05)
@@ -80,7 +116,7 @@ def _digest_of(request: HttpRequest) -> str:
     return digest(settings.SECRET_KEY + repr(values))  # Keyed, since it may cover a password.
 
 
-def _record(response: HttpResponse) -> str:
+def _serialize(response: HttpResponse) -> str:
     if not isinstance(response, HttpResponseRedirect):
         return ""
     cookies = [cookie.OutputString() for cookie in response.cookies.values()]

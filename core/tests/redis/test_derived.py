@@ -1,10 +1,10 @@
 import pytest
 from django.db import transaction
 
-from core.connection import redis
-from core.keys import DECLARED, Key
-from core.repair import repair
-from core.scores import DerivedScores
+from core.redis.client import redis
+from core.redis.derived import DerivedScores
+from core.redis.keys import DECLARED, Key
+from core.redis.repair import repair_derived_keys
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def key(db, truth):
 
 
 def drifted(**options):
-    return [name for finding in repair(**options) for name in finding.drifted]
+    return [name for finding in repair_derived_keys(**options) for name in finding.drifted]
 
 
 def test_a_missing_key_is_built_once_even_if_it_is_empty(key):
@@ -75,7 +75,7 @@ def test_sql_answers_in_the_same_order_when_redis_is_down(key, truth, stop_redis
     [("ZADD", 9, "ghost"), ("ZREM", "a"), ("ZINCRBY", 1, "b"), ("SET", "another type")],
 )
 def test_repair_finds_and_mends_drift(key, truth, damage, monkeypatch):
-    monkeypatch.setattr("core.repair.PAUSES", [0])
+    monkeypatch.setattr("core.redis.repair.PAUSES", [0])
     key.rebuild([1, 2])
     assert drifted(check_only=True) == []
     redis().execute_command(damage[0], key.name(1), *damage[1:])

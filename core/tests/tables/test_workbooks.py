@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from core.errors import Invalid
-from core.tables.reading import Table
+from core.tables.reader import Table
 
 COLUMNS = {name: [name] for name in ("title", "isbn", "price", "date", "listed")}
 

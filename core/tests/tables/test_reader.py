@@ -1,8 +1,8 @@
 import pytest
 
 from core.errors import Invalid
-from core.tables import decoding
-from core.tables.reading import Table
+from core.tables import delimited
+from core.tables.reader import Table
 
 COLUMNS = {"title": ["title", "name"], "author": ["author"], "price": ["price"]}
 CLEAN = "title,author,price\nGermínal,Émile Zola,5\nKim,Kipling,6\n"
@@ -55,9 +55,26 @@ def test_other_scripts_are_recognised(read, encoding, rows):
     assert [tuple(row.cells.values()) for row in read(text.encode(encoding))] == rows
 
 
-def test_a_damaged_line_does_not_hide_the_encoding(read):
+@pytest.mark.parametrize(
+    ("title", "encoding", "guess"),
+    [
+        ("Les Misérables", "cp1252", "cp1252"),
+        ("운수 좋은 날", "cp949", "cp949"),
+        ("운수 좋은 날", "utf-8", None),
+        ("운수 좋은 날", "utf-16", None),
+        ("Kim", "ascii", None),
+    ],
+)
+def test_only_a_code_page_is_a_guess_however_late_it_shows(tmp_path, title, encoding, guess):
+    text = "title\n" + f"{'Plain ' * 100}\n" * 2000 + title
+    (path := tmp_path / "table.csv").write_text(text, encoding=encoding)
+    table = Table(path, COLUMNS)
+    assert (table.guessed_encoding, list(table)[-1].cells) == (guess, {"title": title})
+
+
+def test_a_damaged_line_costs_only_its_row_in_a_named_encoding(read):
     good = "title,author\n" + "".join(f"진달래꽃 {number},김소월\n" for number in range(60))
-    rows = read(good.encode("cp949") + b"x\xff\xff,y\n")
+    rows = read(good.encode("cp949") + b"x\xff\xff,y\n", encoding="cp949")
     assert rows[0].cells["author"] == "김소월"
     assert [row.line for row in rows if row.problem] == [62]
 
@@ -78,7 +95,13 @@ def test_a_few_bad_bytes_cost_only_their_row(read):
 
 
 def test_an_unclosed_quote_swallows_no_other_row(read):
-    rows = read('title,author,price\n"Open,X,1\nKim,Kipling,6\n"A, B",Y,2\n')
+    with pytest.raises(Invalid, match=r"line 2 of .* has an unclosed quotation mark"):
+        read('title,author,price\n"Open,X,1\nKim,Kipling,6\n"A, B",Y,2\n')
+
+
+def test_a_misplaced_quote_costs_only_its_row(read):
+    rows = read('title,author,price\n"Open" Doors,X,1\nKim,Kipling,6\n"A, B",Y,2\n')
+    assert [row.line for row in rows] == [2, 3, 4]
     assert "quotation mark" in rows[0].problem
     assert [row.cells["title"] for row in rows[1:]] == ["Kim", "A, B"]
 
@@ -104,7 +127,7 @@ def test_an_unusable_file_is_refused_with_the_cause(read, data, cause):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(decoding, "MAX_BYTES", 20)
+    monkeypatch.setattr(delimited, "MAX_BYTES", 20)
     with pytest.raises(Invalid, match="larger than"):
         read(CLEAN)
 

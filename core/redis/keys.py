@@ -1,13 +1,13 @@
 """Every Redis key is declared once, as a kind that says what its loss costs.
 
-`Expiring` and `Buffered` are here; `Derived` is in `core.derived`.
+`Expiring` and `Buffered` are here; `Derived` is in `core.redis.derived`.
 """
 
 import re
 from collections.abc import Iterator
 from datetime import timedelta
 
-from core.connection import redis
+from core.redis.client import redis
 
 DECLARED: dict[str, "Key"] = {}
 
@@ -27,7 +27,7 @@ class Key:
         return f"{self.prefix}{part}"
 
     def existing(self) -> Iterator[str]:
-        """The placeholder's value for each such key in Redis. Scans, so not for pages."""
+        """The placeholder's value for each such key. It scans Redis, so pages must not call it."""
         for name in redis().scan_iter(match=f"{self.prefix}*", count=1000):
             yield name.decode(errors="surrogateescape").removeprefix(self.prefix)
 

@@ -8,12 +8,14 @@ from decimal import Decimal
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
+from django.http import FileResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from xlsxwriter import Workbook
 
 from core.errors import Invalid
-from core.tables.formulas import defused
+from core.files import written_by
+from core.tables.cells import escape_formula
 
 Cell = str | int | Decimal | date | datetime | None
 
@@ -44,7 +46,7 @@ def write_table(
 
 def as_text(cell: Cell) -> str:
     if isinstance(cell, str):
-        return defused(cell)
+        return escape_formula(cell)
     if isinstance(cell, datetime):
         return _local(cell).isoformat(" ", "seconds")
     if isinstance(cell, Decimal):
@@ -93,3 +95,14 @@ def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     elif text:
         sheet.write_string(row, column, text)
+
+
+def table_response(
+    filename_stem: str, format: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]
+) -> FileResponse:
+    return FileResponse(
+        written_by(lambda file: write_table(file, format, header, rows)),
+        as_attachment=True,
+        filename=f"{filename_stem}.{format}",
+        content_type=CONTENT_TYPES[format],
+    )

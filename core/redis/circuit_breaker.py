@@ -1,4 +1,4 @@
-"""A circuit breaker, so that a frozen Redis costs a process one time-out and not one a command."""
+"""A circuit breaker, so that a frozen Redis costs a process one time-out, not one per command."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,23 +9,24 @@ from django.conf import settings
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from core.errands import Errand
+from core.redis.client import BackgroundRetry
 
 Reply = TypeVar("Reply")
 
 
 def _ping() -> None:
     options = {**settings.REDIS_OPTIONS, "retry": Retry(NoBackoff(), retries=0)}
-    # A refusal keeps nobody waiting, so it needs no breaker. With a full disk, Redis refuses PING.
+    # An immediate error keeps nobody waiting, so it closes the breaker as a reply does.
+    # With a full disk, Redis answers PING with an error.
     refusals = suppress(redis.ConnectionError, redis.ResponseError)
     with refusals, redis.from_url(settings.REDIS_URL, **options) as client:
         client.ping()
 
 
-probe = Errand(_ping)
+probe = BackgroundRetry(_ping)
 
 
-class Breaker(Retry):
+class CircuitBreaker(Retry):
     """After a time-out, every command fails at once until `probe` has been answered.
 
     It is a retry policy because redis-py runs each command, pipeline and connect through that.

@@ -338,7 +338,7 @@ CELERY_BEAT_SCHEDULE = {
     "send-mail": {"task": "accounts.outbox.send_due", **_EVERY_MINUTE},
     "expire-orders": {"task": "shop.orders.tasks.expire_orders", **_EVERY_MINUTE},
     "erase-buyers": {"task": "shop.orders.tasks.erase_departed_buyers", "schedule": crontab(20)},
-    "sweep-imports": {"task": "shop.importing.tasks.sweep_imports", **_EVERY_MINUTE},
+    "sweep-jobs": {"task": "core.jobs.sweep_jobs", "schedule": 30, "options": {"expires": 30}},
     "sweep-log-imports": {"task": "analytics.intake.tasks.sweep_log_imports", **_EVERY_MINUTE},
     "trim-search-journal": {"task": "shop.search.tasks.trim_search_journal", **_EVERY_MINUTE},
     "update-suggestions": {"task": "shop.search.tasks.update_suggestions", **_EVERY_MINUTE},

@@ -4,6 +4,6 @@ import shop.catalogue.admin
 import shop.checkout.admin
 import shop.desk.admin
 import shop.epub.admin
-import shop.importing.admin
+import shop.imports.admin
 import shop.publishing.admin
 import shop.storefront.admin  # noqa: F401

@@ -1,4 +1,4 @@
-import shop.importing.models
+import shop.imports.models
 import shop.reading.models
 import shop.search.models
 import shop.stripe_checkout.models  # noqa: F401

@@ -23,8 +23,8 @@ from project.demo import chapters, community, traffic
 from project.models import Demo
 from project.privacy.services import delete_members
 from shop.catalogue.editing import delete_books
-from shop.importing.books import import_books
-from shop.importing.columns import open_catalogue
+from shop.imports.rows import open_catalogue
+from shop.imports.services import import_books
 from shop.models import Book
 from shop.orders.access import ordered_ebooks
 from social import graph

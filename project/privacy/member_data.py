@@ -23,7 +23,7 @@ from messenger.safety.models import Approach
 from messenger.serials.models import Subscription
 from project.models import Demo
 from shop.cart.models import SavedLine
-from shop.importing.models import BookImport
+from shop.imports.models import BookImport
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
 from shop.reading.models import Place
 from shop.search.models import PastSearch

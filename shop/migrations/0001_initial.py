@@ -10,7 +10,7 @@ from django.db import migrations, models
 
 import core.db
 import shop.catalogue.models
-import shop.importing.models
+import shop.imports.models
 import shop.orders.models
 import shop.stripe_checkout.models
 
@@ -553,7 +553,7 @@ class Migration(migrations.Migration):
                     "file",
                     models.FileField(
                         storage=shop.catalogue.models.private_files,
-                        upload_to=shop.importing.models.stored_name,
+                        upload_to=shop.imports.models.stored_name,
                     ),
                 ),
                 ("encoding", models.CharField(blank=True, max_length=30, verbose_name="encoding")),

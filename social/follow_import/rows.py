@@ -14,7 +14,7 @@ from accounts.bulk_members import is_username
 from core.errors import Invalid
 from core.tables.cells import Number
 from core.tables.reader import Row
-from shop.importing.cells import is_blank, plain, read_number, read_sku
+from shop.imports.cells import is_blank, plain_text, read_number, read_sku
 
 COLUMNS = {
     "follower": [
@@ -84,7 +84,7 @@ class RowReader:
         return weight
 
     def _number(self, cell: str) -> float:
-        text = plain(cell)
+        text = plain_text(cell)
         if isinstance(cell, Number):
             return float(text)
         if EITHER.fullmatch(text) and "," in self._decimal_marks:
@@ -121,7 +121,7 @@ class RowReader:
         try:
             return datetime.fromisoformat(cell)
         except ValueError:
-            text = plain(cell)
+            text = plain_text(cell)
         year_last = YEAR_LAST.search(text) if not text[:4].isdigit() else None
         if year_last and self._day_first is None:
             raise Invalid(

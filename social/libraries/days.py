@@ -9,7 +9,7 @@ from dateutil import parser  # type: ignore[import-untyped]
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from shop.importing.cells import Doubtful
+from shop.imports.cells import BadCell
 from social.shelves.shelving import EARLIEST_FINISH
 
 YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.] ?(\d\d?)(?:[-/.] ?(\d\d?))?|(\d\d)(\d\d))?(?:\.?[ T].*)?")
@@ -35,9 +35,9 @@ def read_day(cell: str, day_first: bool | None) -> Day:
     try:
         day = _read(cell[:60], day_first)
     except (ValueError, OverflowError):
-        raise Doubtful(_("“%(cell)s” is not a date.") % {"cell": cell[:40]}) from None
+        raise BadCell(_("“%(cell)s” is not a date.") % {"cell": cell[:40]}) from None
     if not EARLIEST_FINISH <= day.earliest <= timezone.localdate() + timedelta(days=1):
-        raise Doubtful(_("The date %(cell)s is not between 1900 and today.") % {"cell": cell[:40]})
+        raise BadCell(_("The date %(cell)s is not between 1900 and today.") % {"cell": cell[:40]})
     return day
 
 
@@ -50,7 +50,7 @@ def _read(cell: str, day_first: bool | None) -> Day:
     if found := YEAR_LAST.fullmatch(cell):
         first, second = int(found[1]), int(found[2])
         if day_first is None and first != second and max(first, second) <= 12:
-            raise Doubtful(
+            raise BadCell(
                 _("%(cell)s could be either of two days. Write dates as 2024/12/31.")
                 % {"cell": cell}
             )

@@ -15,8 +15,8 @@ from core.errors import Invalid
 from core.tables.reader import Row, Table
 from core.text import caseless, tidy
 from shop.catalogue.isbn import read_isbn
-from shop.importing.cells import YES, is_blank, plain
-from shop.importing.rows import TOTALS
+from shop.imports.cells import YES, is_blank, plain_text
+from shop.imports.rows import TOTALS
 from social.libraries import days, review_markup
 from social.libraries.models import LibraryRow
 from social.shelves import shelving
@@ -175,7 +175,7 @@ def _last_finish(readings: str) -> str:
 
 
 def _rating(cell: str) -> Decimal | None:
-    text = plain(cell).replace(",", ".")
+    text = plain_text(cell).replace(",", ".")
     if re.fullmatch(r"0*\.?0*", text):  # Goodreads writes 0 for none.
         return None
     if re.fullmatch(r"\d*\.?\d+", text) and Decimal(text) in shelving.RATINGS:

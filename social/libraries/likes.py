@@ -12,7 +12,7 @@ from core.db import atomic_write
 from core.errors import Invalid
 from core.tables.reader import Row
 from shop.catalogue.models import Book
-from shop.importing.cells import read_sku
+from shop.imports.cells import read_sku
 from social.libraries.days import UNDATED_AGE
 from social.shelves.models import Audience, Entry, StandardShelf, wider_than
 

@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.tables.reader import Row, Table
-from shop.importing.cells import YES
+from shop.imports.cells import YES
 from social.libraries import days
 from social.libraries.export_rows import RowReader
 from social.libraries.models import LibraryRow

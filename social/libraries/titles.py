@@ -8,7 +8,7 @@ from enum import IntEnum
 from rapidfuzz import fuzz
 
 from core.text import fold
-from shop.importing.series import series_in_title
+from shop.imports.cells import series_in_title
 from shop.search.words import words_of
 
 BRACKETS = re.compile(r"(?<=\S)\s*[(\[（][^()\[\]（）]*[)\]）]")

@@ -44,7 +44,7 @@ from project.tests.browsing import PASSWORD
 from shop.cart import saved
 from shop.cart.cart import Cart
 from shop.catalogue.files import set_cover
-from shop.importing import jobs as book_imports
+from shop.imports.services import start_book_import
 from shop.models import Book, Illustration, ShippingRate, TaxRate
 from shop.orders import fulfilment, refunds
 from shop.orders.payments import record_payment
@@ -195,7 +195,7 @@ def back_office(people, book, shipping_shop, settings, tmp_path):
     return {
         "day": day,
         **pks(
-            book_import=book_imports.upload(catalogue, people.boss),
+            book_import=start_book_import(catalogue, people.boss),
             log_import=log_imports.upload([SimpleUploadedFile("zebraupload.log", b"")], {}),
             site=Site.objects.create(host="blog.example"),
             views=DailyViews.objects.create(day=day, book=book, views=1),

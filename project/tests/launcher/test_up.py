@@ -15,7 +15,7 @@ PROCESSES = ["web", "worker", "short-worker", "beat", "collector", "redis", "mys
 
 LONG_WORK_THEN_SHORT = """
 from django.utils import timezone
-from shop.importing.tasks import work_on_import
+from core.jobs import run_job
 from shop.orders.tasks import expire_orders
 from shop.cart.cart import Cart
 from shop.checkout import placing
@@ -26,7 +26,7 @@ choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="A", email="a@example
 order = placing.place(cart, choices, key="k", member=None)
 Order.objects.update(status="pending", pay_by=timezone.now())
 for pk in (0, 0):
-    work_on_import.delay(pk)
+    run_job.delay("shop.BookImport", pk)
 expire_orders.delay()
 """
 

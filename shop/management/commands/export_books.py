@@ -8,7 +8,7 @@ from core.files import replacing
 from core.progress import track
 from core.tables.writer import FORMATS, write_table
 from shop.catalogue.models import Book
-from shop.importing.exporting import HEADER, book_rows
+from shop.imports.export import HEADER, book_rows
 
 
 class Command(BaseCommand):

@@ -6,8 +6,9 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from core.tables.command import TableCommand
-from shop.importing.books import Remark, import_books
-from shop.importing.columns import open_catalogue
+from shop.imports.batches import Remark
+from shop.imports.rows import open_catalogue
+from shop.imports.services import import_books
 
 LINES_SHOWN = 10
 

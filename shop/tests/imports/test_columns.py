@@ -9,9 +9,9 @@ from stdnum import isbn
 
 from core.errors import Invalid
 from shop.catalogue.isbn import read_isbn
-from shop.importing.books import batches_of
-from shop.importing.columns import open_catalogue
-from shop.importing.prices import read_price
+from shop.imports.batches import read_batches
+from shop.imports.cells import read_price
+from shop.imports.rows import open_catalogue
 from shop.models import Book
 
 
@@ -105,7 +105,7 @@ def test_check_digits_agree_with_stdnum(number, prefix):
     ],
 )
 def test_published_files(db, shared_data, name, taken, skipped, with_isbn, authors, in_series):
-    batches = list(batches_of(open_catalogue(shared_data / "books" / f"as-published-{name}.csv")))
+    batches = list(read_batches(open_catalogue(shared_data / "books" / f"as-published-{name}.csv")))
     edits = [edit for batch in batches for edit in batch.edits.values()]
     assert (len(edits), sum(len(batch.skipped) for batch in batches)) == (taken, skipped)
     assert sum("isbn" in edit.values for edit in edits) > with_isbn

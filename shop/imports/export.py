@@ -1,4 +1,4 @@
-"""The catalogue as rows that import back unchanged."""
+"""Writes the catalogue as rows that import back unchanged."""
 
 import re
 from collections.abc import Iterator
@@ -17,9 +17,9 @@ from shop.catalogue import bulk
 from shop.catalogue.changes import Edit
 from shop.catalogue.models import Book, Credit, Tagging
 from shop.catalogue.names import read_authors, read_name, read_tags
-from shop.importing import marks
-from shop.importing.cells import is_blank, literal
-from shop.importing.columns import EXPORTED
+from shop.imports import marks
+from shop.imports.cells import escape_literal, is_blank
+from shop.imports.rows import EXPORTED
 from shop.storefront import details, money
 
 HEADER = [*EXPORTED, f"{marks.COLUMN} (keep this column)"]
@@ -27,7 +27,7 @@ BATCH_SIZE = 500
 
 
 def book_rows(books: QuerySet[Book]) -> Iterator[list[Cell]]:
-    """Oldest first. A batch at a time by id, since MySQL's driver holds a whole result."""
+    """Oldest first. They are read in batches, since MySQL's driver keeps a result in memory."""
     currency, now = details.current().currency, timezone.now()
     books = books.select_related("series", "publisher").order_by("pk")
     last_id = 0
@@ -54,21 +54,21 @@ def _names(links: QuerySet[Any], column: str) -> dict[int, list[str]]:
 def _row(book: Book, authors: list[str], tags: list[str], currency: str) -> list[Cell]:
     position = book.series_position
     return [
-        literal(book.sku),
-        book.title if is_blank(book.title) else literal(book.title),
+        escape_literal(book.sku),
+        book.title if is_blank(book.title) else escape_literal(book.title),
         _joined(authors),
         book.isbn,
         book.year,
-        literal(book.language),
+        escape_literal(book.language),
         _joined(tags),
-        literal(book.series.name) if book.series else "",
+        escape_literal(book.series.name) if book.series else "",
         None if position is None else position.normalize(),
-        literal(book.publisher.name) if book.publisher else "",
+        escape_literal(book.publisher.name) if book.publisher else "",
         _amount(book.price, currency),
         _amount(book.ebook_price, currency),
         book.stock,
         "yes" if book.is_listed else "no",
-        literal(book.description),
+        escape_literal(book.description),
     ]
 
 
@@ -80,8 +80,8 @@ def _mark(book: Book, authors: list[str], tags: list[str], currency: str, now: d
         read_tags(";".join(tags)),
         *(read_name(str(named or "")) for named in (book.series, book.publisher)),
     )
-    identity = marks.identity(book.pk, book.added_at)
-    return str(marks.Mark(book.sku, identity, now, currency, marks.cells_of(row)))
+    identity = marks.book_fingerprint(book.pk, book.added_at)
+    return str(marks.Mark(book.sku, identity, now, currency, marks.cell_checksums(row)))
 
 
 def _amount(price: Decimal | None, currency: str) -> Decimal | None:
@@ -95,11 +95,11 @@ def _joined(names: list[str]) -> str:
     # The semicolon shows that "Woolf, Virginia" is one name.
     if len(names) == 1 and re.search("[,/|，、]", names[0]):
         return f"{names[0]};"
-    return literal("; ".join(names))
+    return escape_literal("; ".join(names))
 
 
 def _as_in_byline(authors: list[str], byline: str) -> list[str]:
-    """An author has one row, but each book keeps its own spelling: bell hooks, Bell Hooks."""
+    """The authors as this book spells them, which may differ in case: bell hooks, Bell Hooks."""
     pieces = iter(byline.split(", "))
     spelt = [", ".join(islice(pieces, name.count(", ") + 1)) for name in authors]
     return spelt if list(map(caseless, spelt)) == list(map(caseless, authors)) else authors

@@ -1,4 +1,4 @@
-"""How a file was understood, for its owner to look over before anything is saved."""
+"""What the owner is shown of a file: its columns, its first rows and the changes it makes."""
 
 from itertools import islice
 from typing import Any
@@ -7,14 +7,14 @@ from django.utils.text import Truncator
 
 from core.tables.reader import Table
 from shop.catalogue.changes import Change, Edit
-from shop.importing import marks
+from shop.imports import marks
 
 ROWS_SHOWN = 8
 CHARACTERS_SHOWN = 60
 HEADINGS = {"byline": "authors", "is_listed": "listed"}
 
 
-def describe(table: Table) -> dict[str, Any]:
+def describe_file(table: Table) -> dict[str, Any]:
     return {
         "columns": [[heading[:100], field] for field, heading in table.headings.items()],
         "ignored": [heading[:100] for heading in table.ignored],
@@ -26,8 +26,8 @@ def describe(table: Table) -> dict[str, Any]:
 
 
 def first_rows(edits: dict[int, Edit]) -> dict[str, Any]:
-    """As they were read rather than as they were written, so that a misreading shows."""
-    rows = {line: _shown(edit) for line, edit in islice(edits.items(), ROWS_SHOWN)}
+    """The values as they were parsed, not the text of the cells, so that a misreading shows."""
+    rows = {line: _cells_of(edit) for line, edit in islice(edits.items(), ROWS_SHOWN)}
     fields = list(dict.fromkeys(field for row in rows.values() for field in row))
     return {
         "fields": fields,
@@ -35,9 +35,9 @@ def first_rows(edits: dict[int, Edit]) -> dict[str, Any]:
     }
 
 
-def _shown(edit: Edit) -> dict[str, str]:
+def _cells_of(edit: Edit) -> dict[str, str]:
     cells = {"sku": edit.sku, "title": edit.values.get("title")}
-    # Early, since these matter most and a wide table scrolls.
+    # Price and stock come early, since they matter most and a wide table scrolls.
     cells |= {field: edit.values[field] for field in ("price", "stock") if field in edit.values}
     for field in ("authors", "series", "publisher", "tags"):
         if (names := getattr(edit, field)) is not None:
@@ -45,26 +45,28 @@ def _shown(edit: Edit) -> dict[str, str]:
     cells |= edit.values
     if "is_listed" in cells:
         cells["listed"] = cells.pop("is_listed")
-    return {field: _short(value) for field, value in cells.items()}
+    return {field: _shorten(value) for field, value in cells.items()}
 
 
-def differences(change: Change) -> str:
-    """Each old value beside the new one; nothing if the book stays as it is."""
-    said = []
+def describe_change(change: Change) -> str:
+    """Each old value beside the new one. It is empty if the book does not change."""
+    parts = []
     for name, old in change.before.items():
         if name in ("series", "publisher"):
             new = "".join(getattr(change, name).values())
         else:
             new = getattr(change.book, name)
         if name not in ("imported_stock", "exported_stock"):
-            said.append(f"{HEADINGS.get(name, name)} {_short(old) or '–'} → {_short(new) or '–'}")
+            parts.append(
+                f"{HEADINGS.get(name, name)} {_shorten(old) or '–'} → {_shorten(new) or '–'}"
+            )
     if change.authors is not None and "byline" not in change.before:
-        said.append(f"authors → {_short('; '.join(change.authors.values()))}")
+        parts.append(f"authors → {_shorten('; '.join(change.authors.values()))}")
     tags = [*(f"+{slug}" for slug in change.added_tags), *(f"−{s}" for s in change.removed_tags)]
-    return "; ".join([*said, f"tags {_short(' '.join(tags))}"] if tags else said)
+    return "; ".join([*parts, f"tags {_shorten(' '.join(tags))}"] if tags else parts)
 
 
-def _short(value: object) -> str:
+def _shorten(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     text = "" if value is None else str(value)

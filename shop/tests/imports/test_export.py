@@ -10,7 +10,7 @@ from django.core.management import CommandError
 from core.errors import Invalid
 from shop.catalogue.editing import Edit, delete_books, save_books
 from shop.catalogue.names import read_authors, read_name, read_tags
-from shop.importing import exporting
+from shop.imports import export
 from shop.models import Book
 
 HOSTILE = [
@@ -61,7 +61,7 @@ def catalogue():
 @pytest.mark.main_flow
 @pytest.mark.parametrize(("seed", "format"), list(enumerate(["csv", "tsv", "xlsx"])))
 def test_an_export_imports_back_unchanged(command, tmp_path, monkeypatch, seed, format):
-    monkeypatch.setattr(exporting, "BATCH_SIZE", 70)
+    monkeypatch.setattr(export, "BATCH_SIZE", 70)
     count = len(save_books(list(hostile_books(random.Random(seed), 300))))
     before, file = catalogue(), tmp_path / f"books.{format}"
     command("export_books", file)

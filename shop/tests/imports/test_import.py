@@ -9,8 +9,7 @@ from core.errors import Invalid
 from shop.catalogue.editing import Edit, save_books
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.names import read_tags
-from shop.importing.cells import read_stock, read_year
-from shop.importing.prices import read_price
+from shop.imports.cells import read_price, read_stock, read_year
 from shop.models import Author, Book
 
 FILE = """sku,title,authors,isbn,year,language,tags,price,stock

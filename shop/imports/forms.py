@@ -1,10 +1,12 @@
+"""The forms that upload a catalogue file and act on its preview."""
+
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from core.tables.cells import MAX_BYTES
-from shop.importing.models import BookImport
+from shop.imports.models import BookImport
 
 ENCODINGS = [
     ("", _("Detect it")),
@@ -39,14 +41,14 @@ class UploadForm(forms.Form):
 
 
 class PreviewForm(forms.Form):
-    """Goes with each button under a preview."""
+    """Sent by each button under a preview. `lease` tells which preview was shown."""
 
-    turn = forms.IntegerField(widget=forms.HiddenInput)
+    lease = forms.IntegerField(widget=forms.HiddenInput)
     sheet = forms.ChoiceField(label=_("Sheet"), required=False)
     encoding = forms.ChoiceField(label=_("Encoding"), choices=ENCODINGS, required=False)
 
     def __init__(self, job: BookImport, data: Any = None) -> None:
-        shown = {"turn": job.turn, "sheet": job.preview.get("sheet"), "encoding": job.encoding}
+        shown = {"lease": job.lease, "sheet": job.preview.get("sheet"), "encoding": job.encoding}
         super().__init__(data, initial=shown)
         sheets: Any = self.fields["sheet"]
         sheets.choices = [(name, name) for name in job.preview.get("sheets", [])]

@@ -5,11 +5,12 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
-from django.utils import timezone
 
+from core import jobs
+from core.tests.jobs import Killed, expire_leases
 from shop.catalogue import editing
-from shop.importing import books, clearing, jobs, tasks, working
-from shop.importing.models import BookImport
+from shop.imports import batches, models, services
+from shop.imports.models import BookImport
 from shop.models import Book
 
 UPLOAD = "/admin/shop/bookimport/add/"
@@ -22,16 +23,12 @@ a,Twice,4,x
 """
 
 
-class Killed(BaseException):
-    pass
-
-
 @pytest.fixture(autouse=True)
 def queue(monkeypatch):
     """The ids that a worker has been asked to work on."""
     asked = []
-    monkeypatch.setattr(tasks.work_on_import, "apply_async", lambda args, **_: asked.extend(args))
-    monkeypatch.setattr(books, "BATCH_SIZE", 2)
+    monkeypatch.setattr(jobs.run_job, "apply_async", lambda args, **_: asked.append(args[1]))
+    monkeypatch.setattr(batches, "BATCH_SIZE", 2)
     return asked
 
 
@@ -39,7 +36,7 @@ def queue(monkeypatch):
 def work(queue):
     def deliver_all():
         while queue:
-            tasks.work_on_import(queue.pop(0))
+            BookImport.run(queue.pop(0))
         return BookImport.objects.latest("pk")
 
     return deliver_all
@@ -58,35 +55,31 @@ def previewed(staff_client, work):
 @pytest.fixture
 def confirmed(previewed):
     job = previewed()
-    jobs.confirm(job, turn=job.turn)
+    services.confirm_import(job, lease=job.lease)
     return job
 
 
 @pytest.fixture
 def before_second_batch(monkeypatch):
     def interrupt(event):
-        batches_of = books.batches_of
+        read_batches = services.read_batches
 
         def interrupted(table):
-            monkeypatch.setattr(books, "batches_of", batches_of)
-            batches = batches_of(table)
-            yield next(batches)
+            monkeypatch.setattr(services, "read_batches", read_batches)
+            remaining = read_batches(table)
+            yield next(remaining)
             event()
-            yield from batches
+            yield from remaining
 
-        monkeypatch.setattr(books, "batches_of", interrupted)
+        monkeypatch.setattr(services, "read_batches", interrupted)
 
     return interrupt
-
-
-def fall_silent():
-    BookImport.objects.update(heard_at=timezone.now() - working.PATIENCE * 2)
 
 
 def outcome():
     job = BookImport.objects.get()
     lines = sorted(job.remarks.values_list("line", flat=True))
-    return job.stage, job.added, job.unchanged, job.skipped, lines
+    return job.status, job.added, job.unchanged, job.skipped, lines
 
 
 WHOLE = ("done", 3, 0, 2, [4, 6])
@@ -100,7 +93,7 @@ def test_a_file_is_previewed_confirmed_and_imported(staff_client, previewed, wor
     for shown in ("To add</dt><dd>3", "Book Title", "Shelf", "&lt;b&gt;Kim", "same book as line 2"):
         assert shown in page
     assert not Book.objects.exists()
-    page = staff_client.post(address, {"confirm": "", "turn": job.turn}, follow=True)
+    page = staff_client.post(address, {"confirm": "", "lease": job.lease}, follow=True)
     assert "Refresh" in page.headers and "<progress" in page.text
     work()
     assert outcome() == WHOLE and Book.objects.count() == 3
@@ -124,13 +117,13 @@ def test_an_unusable_file_fails_under_its_own_name(staff_client, previewed):
 def test_only_the_preview_that_was_seen_is_confirmed(staff_client, previewed, work):
     job = previewed("title\nŁódź\n".encode("cp1250"))
     post = partial(staff_client.post, job.get_absolute_url(), follow=True)
-    post({"encoding": "cp1250", "turn": job.turn})
+    post({"encoding": "cp1250", "lease": job.lease})
     again = work()
-    assert "has moved on" in post({"confirm": "", "turn": job.turn}).text
-    post({"confirm": "", "turn": again.turn})
+    assert "has moved on" in post({"confirm": "", "lease": job.lease}).text
+    post({"confirm": "", "lease": again.lease})
     work()
-    post({"confirm": "", "turn": again.turn})
-    assert work().stage == "done"
+    post({"confirm": "", "lease": again.lease})
+    assert work().status == "done"
     assert Book.objects.get().title == "Łódź"
 
 
@@ -140,20 +133,20 @@ def test_importing_takes_both_permissions(make_member, previewed, granted):
     clerk.user_permissions.set(Permission.objects.filter(codename__in=granted))
     (client := Client()).force_login(clerk)
     for address in (UPLOAD, job.get_absolute_url(), f"/admin/shop/bookimport/{job.pk}/remarks.csv"):
-        assert client.post(address, {"confirm": "", "turn": job.turn}).status_code == 403
+        assert client.post(address, {"confirm": "", "lease": job.lease}).status_code == 403
     export = client.get("/admin/shop/bookimport/export/csv/")
     assert export.status_code == (200 if "change_book" in granted else 403)
 
 
 def test_a_task_delivered_several_times_imports_once(confirmed, race):
-    race([partial(tasks.work_on_import, confirmed.pk)] * 3)
-    tasks.work_on_import(confirmed.pk)
+    race([partial(BookImport.run, confirmed.pk)] * 3)
+    BookImport.run(confirmed.pk)
     assert outcome() == WHOLE
 
 
 def test_a_lost_message_is_sent_again(confirmed, queue, work):
     queue.clear()
-    tasks.sweep_imports()
+    jobs.sweep_jobs()
     work()
     assert outcome() == WHOLE
 
@@ -176,15 +169,15 @@ def test_a_killed_worker_is_followed_from_where_it_stopped(confirmed, work, monk
         patch.setattr(editing, "save_books", save_until_killed)
         work()
     Book.objects.filter(sku="b").update(stock=0)  # Sold meanwhile.
-    fall_silent()
-    tasks.sweep_imports()
+    expire_leases(BookImport)
+    jobs.sweep_jobs()
     work()
     assert outcome() == WHOLE
     assert dict(Book.objects.values_list("sku", "stock")) == {"a": 1, "b": 0, "d": 3}
 
 
 def test_a_worker_that_was_only_slow_yields_to_its_successor(confirmed, work, before_second_batch):
-    before_second_batch(lambda: (fall_silent(), tasks.work_on_import(confirmed.pk)))
+    before_second_batch(lambda: (expire_leases(BookImport), BookImport.run(confirmed.pk)))
     work()
     assert outcome() == WHOLE
 
@@ -193,13 +186,13 @@ def test_a_file_that_kills_every_worker_is_given_up(confirmed, monkeypatch):
     def die(*_):
         raise Killed
 
-    monkeypatch.setattr(working, "open_catalogue", die)
-    for _ in range(working.MAX_FRUITLESS_TURNS):
+    monkeypatch.setattr(services, "open_catalogue", die)
+    for _ in range(jobs.MAX_ATTEMPTS):
         with pytest.raises(Killed):
-            tasks.work_on_import(confirmed.pk)
-        fall_silent()
-    tasks.work_on_import(confirmed.pk)
-    assert BookImport.objects.get().stage == "failed"
+            BookImport.run(confirmed.pk)
+        expire_leases(BookImport)
+    BookImport.run(confirmed.pk)
+    assert BookImport.objects.get().status == "failed"
 
 
 def test_nothing_is_saved_after_a_cancel(confirmed, staff_client, work, before_second_batch):
@@ -212,13 +205,13 @@ def test_nothing_is_saved_after_a_cancel(confirmed, staff_client, work, before_s
 
 def test_old_files_and_records_are_deleted_but_not_those_in_use(confirmed, previewed, monkeypatch):
     forgotten = previewed()
-    BookImport.objects.filter(pk=confirmed.pk).update(stage="importing")
+    BookImport.objects.filter(pk=confirmed.pk).update(status="working")
     exists = forgotten.file.storage.exists
-    tasks.sweep_imports()
+    jobs.sweep_jobs()
     assert exists(forgotten.file.name)
-    monkeypatch.setattr(clearing, "FILES_KEPT", timedelta(0))
-    monkeypatch.setattr(clearing, "RECORDS_KEPT", timedelta(0))
-    tasks.sweep_imports()
+    monkeypatch.setattr(models, "FILE_LIFETIME", timedelta(0))
+    monkeypatch.setattr(models, "RECORD_LIFETIME", timedelta(0))
+    jobs.sweep_jobs()
     assert not exists(forgotten.file.name) and exists(confirmed.file.name)
     assert BookImport.objects.get() == confirmed
 
@@ -232,7 +225,7 @@ def test_sales_made_while_the_preview_is_open_stand(
     job = previewed(export.replace(b",5,yes", b",8,yes") if is_export else "sku,stock\na,8\n")
     assert "a: stock 5 → 8" in staff_client.get(job.get_absolute_url()).text
     make_order({book: 2})
-    jobs.confirm(job, turn=job.turn)
+    services.confirm_import(job, lease=job.lease)
     report = staff_client.get(work().get_absolute_url(), {"outcome": "changed"})
     assert "a: stock 3 → 6" in report.text
     assert Book.objects.get().stock == 6
@@ -242,12 +235,12 @@ def test_confirming_or_cancelling_again_is_no_error(staff_client, previewed):
     for button in ("confirm", "cancel"):
         job = previewed()
         for _ in range(2):
-            page = staff_client.post(job.get_absolute_url(), {button: "", "turn": 1}, follow=True)
+            page = staff_client.post(job.get_absolute_url(), {button: "", "lease": 1}, follow=True)
             assert not list(page.context["messages"])
 
 
 def test_a_file_previewed_before_a_change_of_currency_is_not_imported(previewed, work, set_shop):
     job = previewed("title,price\nKim,9\n")
     set_shop(currency="JPY")
-    jobs.confirm(job, turn=job.turn)
-    assert "currency has changed" in work().failure and not Book.objects.exists()
+    services.confirm_import(job, lease=job.lease)
+    assert "currency has changed" in work().error and not Book.objects.exists()

@@ -8,21 +8,20 @@ from django.utils.translation import gettext as _
 from core.errors import Invalid
 from core.text import caseless, digest, tidy
 from shop.catalogue.models import Book, FormerSku
-from shop.importing.rows import Entry
-from shop.importing.survey import Survey
+from shop.imports.rows import FileProfile, ParsedRow
 
 ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 GENERATED = re.compile(r"(isbn-\d{13}|book-[0-9a-f]{10})(-\d+)?")
 
 
 class Matcher:
-    """By SKU if the row has one; else by ISBN; else by title and authors.
+    """Matches by SKU if the row has one, else by ISBN, else by title and authors.
 
-    A SKU that is new to the shop takes the place of a generated one on the same book.
+    A SKU that is new to the shop replaces a generated SKU on the same book.
     """
 
-    def __init__(self, survey: Survey) -> None:
-        self._reserved, self._bare_titles = survey.skus, survey.bare_titles
+    def __init__(self, profile: FileProfile) -> None:
+        self._reserved, self._bare_titles = profile.skus, profile.bare_titles
         self._former = dict(FormerSku.objects.exclude(book=None).values_list("sku", "book__sku"))
         self._isbns: dict[str, str] = {}  # Of every known SKU.
         self._names: dict[str, str] = {}
@@ -31,10 +30,10 @@ class Matcher:
         self._new: set[str] = set()
         self._first_lines: dict[str, int] = {}
         self._untidy: dict[str, str] = {}  # SKUs typed into the admin with odd spacing.
-        self._zero_padded: dict[str, str] = {}  # Each as a spreadsheet would save it.
+        self._zero_padded: dict[str, str] = {}  # By the SKU without its leading zeros.
         books = Book.objects.values_list("sku", "isbn", "title", "byline")
         for sku, isbn, title, byline in books.iterator():
-            self._remember(sku, isbn, _name(title, byline))
+            self._index(sku, isbn, _name(title, byline))
             if tidy(sku) != sku:
                 self._untidy[tidy(sku)] = sku
             if sku.startswith("0") and sku.isdecimal():
@@ -43,14 +42,18 @@ class Matcher:
     def is_new(self, sku: str) -> bool:
         return sku in self._new
 
-    def sku_for(self, entry: Entry, line: int) -> str:
-        isbn, title = entry.values.get("isbn", ""), entry.values.get("title", "")
-        name = _name(title, ", ".join((entry.authors or {}).values()))
-        sku = self._named(entry.sku) or self._find(entry, name) or self._new_sku(isbn, name)
-        if entry.sku and sku not in self._isbns and (known := self._lacking_a_sku(entry, name)):
-            self._remember(sku, isbn or self._isbns[known], name)
-            self._forget(known)
-            self._former[known] = entry.values["sku"] = sku
+    def sku_for(self, parsed: ParsedRow, line: int) -> str:
+        isbn, title = parsed.values.get("isbn", ""), parsed.values.get("title", "")
+        name = _name(title, ", ".join((parsed.authors or {}).values()))
+        sku = self._resolve_sku(parsed.sku) or self._find(parsed, name) or self._new_sku(isbn, name)
+        if (
+            parsed.sku
+            and sku not in self._isbns
+            and (known := self._book_with_generated_sku(parsed, name))
+        ):
+            self._index(sku, isbn or self._isbns[known], name)
+            self._unindex(known)
+            self._former[known] = parsed.values["sku"] = sku
             self._first_lines[sku] = line
             return known
         if first := self._first_lines.get(sku):
@@ -59,7 +62,7 @@ class Matcher:
             if not title:
                 raise Invalid(_("It has no title, and matches no book in the catalogue."))
             self._new.add(sku)
-            self._remember(sku, isbn, name)
+            self._index(sku, isbn, name)
         elif isbn and isbn != self._isbns[sku]:
             self._by_isbn[self._isbns[sku]].discard(sku)
             self._by_isbn[isbn].add(sku)
@@ -67,7 +70,7 @@ class Matcher:
         self._first_lines[sku] = line
         return sku
 
-    def _named(self, sku: str) -> str:
+    def _resolve_sku(self, sku: str) -> str:
         if sku in self._isbns:
             return sku
         if sku in self._former:
@@ -84,9 +87,9 @@ class Matcher:
             )
         return self._untidy.get(sku, sku)
 
-    def _find(self, entry: Entry, name: str) -> str | None:
-        if isbn := entry.values.get("isbn"):
-            skus = sorted(self._by_isbn[isbn]) or self._lacking_an_isbn(entry, name)
+    def _find(self, parsed: ParsedRow, name: str) -> str | None:
+        if isbn := parsed.values.get("isbn"):
+            skus = sorted(self._by_isbn[isbn]) or self._same_title_without_isbn(parsed, name)
         else:
             skus = [sku for sku in self._by_name[name] if not self._isbns[sku]]
             skus = skus or self._by_name[name]
@@ -96,30 +99,30 @@ class Matcher:
                 _("It could be %(one)s or %(other)s. Give the row a SKU.")
                 % {"one": skus[0], "other": skus[1]}
             )
-        if skus and entry.has_damaged_isbn and self._isbns[skus[0]]:
+        if skus and parsed.has_damaged_isbn and self._isbns[skus[0]]:
             raise Invalid(
                 _("Its ISBN is damaged, so it may be %(sku)s or another edition. Give it a SKU.")
                 % {"sku": skus[0]}
             )
         return skus[0] if skus else None
 
-    def _lacking_an_isbn(self, entry: Entry, name: str) -> list[str]:
-        """The book that the row may have made before its ISBN was given or mended."""
+    def _same_title_without_isbn(self, parsed: ParsedRow, name: str) -> list[str]:
+        """The book that this row may have created before its ISBN was added or corrected."""
         skus = [sku for sku in self._by_name[name] if self._is_free(sku) and not self._isbns[sku]]
-        is_wanted = caseless(entry.values.get("title", "")) in self._bare_titles
+        is_wanted = caseless(parsed.values.get("title", "")) in self._bare_titles
         return skus if len(skus) == 1 and not is_wanted else []
 
-    def _lacking_a_sku(self, entry: Entry, name: str) -> str | None:
-        skus = list(self._by_isbn[isbn]) if (isbn := entry.values.get("isbn")) else []
-        skus = skus or self._lacking_an_isbn(entry, name)
+    def _book_with_generated_sku(self, parsed: ParsedRow, name: str) -> str | None:
+        skus = list(self._by_isbn[isbn]) if (isbn := parsed.values.get("isbn")) else []
+        skus = skus or self._same_title_without_isbn(parsed, name)
         skus = [sku for sku in skus if GENERATED.fullmatch(sku) and self._is_free(sku)]
         return skus[0] if len(skus) == 1 else None
 
     def _is_free(self, sku: str) -> bool:
-        """No other row of the file has it."""
+        """Whether no other row of the file uses this SKU."""
         return sku not in self._reserved and sku not in self._first_lines
 
-    def _forget(self, sku: str) -> None:
+    def _unindex(self, sku: str) -> None:
         self._by_isbn[self._isbns.pop(sku)].discard(sku)
         self._by_name[self._names.pop(sku)].remove(sku)
 
@@ -132,7 +135,7 @@ class Matcher:
             sku = f"{stem}-{copy}"
         return sku
 
-    def _remember(self, sku: str, isbn: str, name: str) -> None:
+    def _index(self, sku: str, isbn: str, name: str) -> None:
         self._isbns[sku], self._names[sku] = isbn, name
         self._by_isbn[isbn].add(sku)
         self._by_name[name].append(sku)

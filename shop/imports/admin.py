@@ -12,6 +12,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from accounts.models import Member
 from core.admin import admin_page
@@ -19,10 +20,10 @@ from core.errors import Conflict
 from core.http import showing_refusals
 from core.tables.writer import table_response
 from shop.catalogue.models import Book
-from shop.importing import exporting, jobs
-from shop.importing.columns import EXPORTED
-from shop.importing.forms import PreviewForm, UploadForm
-from shop.importing.models import BookImport, Outcome
+from shop.imports import export, services
+from shop.imports.forms import PreviewForm, UploadForm
+from shop.imports.models import BookImport, Outcome
+from shop.imports.rows import EXPORTED
 
 REMARKS_PER_PAGE = 50
 REFRESH_SECONDS = 3
@@ -30,8 +31,12 @@ REFRESH_SECONDS = 3
 
 @admin.register(BookImport)
 class BookImportAdmin(admin.ModelAdmin[BookImport]):
-    list_display = ["name", "stage", "uploaded_at", "uploaded_by"]
+    list_display = ["name", "status_text", "uploaded_at", "uploaded_by"]
     list_select_related = ["uploaded_by"]
+
+    @admin.display(description=gettext_lazy("status"), ordering="status")
+    def status_text(self, job: BookImport) -> str:
+        return str(job.status_text)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perms(["shop.add_book", "shop.change_book"])
@@ -58,7 +63,9 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
             raise PermissionDenied
         form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
         if form.is_valid():
-            return redirect(jobs.upload(form.cleaned_data["file"], cast(Member, request.user)))
+            return redirect(
+                services.start_book_import(form.cleaned_data["file"], cast(Member, request.user))
+            )
         return self._page(request, "upload", _("Import books"), form=form, columns=EXPORTED)
 
     def change_view(
@@ -67,11 +74,11 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
         job = self._job_for(request, object_id)
         if request.method == "POST":
             with showing_refusals(request):
-                _act(job, request.POST)
+                _handle_button(job, request.POST)
             return redirect(job)
         context = {"job": job, "form": PreviewForm(job)}
-        remarks = {} if job.is_working else _remarks(job, request)
-        page = self._page(request, "job", job.get_stage_display(), **context, **remarks)
+        remarks = {} if job.is_working else _remarks_page(job, request)
+        page = self._page(request, "job", str(job.status_text), **context, **remarks)
         if job.is_working:
             page["Refresh"] = str(REFRESH_SECONDS)
         return page
@@ -92,7 +99,7 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
             raise BadRequest from error
         with showing_refusals(request):
             name = f"books-{timezone.localdate()}"
-            return table_response(name, format, exporting.HEADER, exporting.book_rows(books))
+            return table_response(name, format, export.HEADER, export.book_rows(books))
         return redirect("admin:shop_book_changelist")
 
     def _job_for(self, request: HttpRequest, pk: str) -> BookImport:
@@ -103,24 +110,24 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
         return job
 
     def _page(self, request: HttpRequest, name: str, title: str, **context: Any) -> HttpResponse:
-        template = f"admin/shop/bookimport/{name}.html"
+        template = f"shop/imports/{name}.html"
         return admin_page(request, template, opts=self.opts, title=title, **context)
 
 
-def _act(job: BookImport, posted: Any) -> None:
+def _handle_button(job: BookImport, posted: Any) -> None:
     form = PreviewForm(job, posted)
     if "cancel" in posted:
-        jobs.cancel(job)
+        services.cancel_import(job)
     elif not form.is_valid():
-        raise Conflict(_("This import has moved on since that page was shown."))
+        raise Conflict(services.STALE_PREVIEW)
     elif "confirm" in posted:
-        jobs.confirm(job, turn=form.cleaned_data["turn"])
+        services.confirm_import(job, lease=form.cleaned_data["lease"])
     else:
-        jobs.check_again(job, **form.cleaned_data)
+        services.check_again(job, **form.cleaned_data)
 
 
-def _remarks(job: BookImport, request: HttpRequest) -> dict[str, Any]:
-    """One outcome at a time, so that thousands of small warnings bury no skipped row."""
+def _remarks_page(job: BookImport, request: HttpRequest) -> dict[str, Any]:
+    """Shows one outcome at a time, so that thousands of warnings do not hide a skipped row."""
     counts = dict(job.remarks.values_list("outcome").annotate(Count("pk")))
     outcomes = [(outcome, counts[outcome]) for outcome in Outcome if outcome in counts]
     if not outcomes:

@@ -1,7 +1,7 @@
-"""Each exported row carries a mark of what its cells held, so that an edit can be told.
+"""The `export_mark` cell: checksums of what a row held when exported, so that edits can be found.
 
-It is text in the row itself, and is made from values rather than from their spelling, so it
-outlasts sorting, deleted rows and columns, and a spreadsheet's way of writing numbers.
+The mark is in the row itself, and is made from values rather than their spelling. So it survives
+sorting, deleted rows and columns, and a spreadsheet's way of writing numbers.
 """
 
 import re
@@ -15,7 +15,7 @@ from core.text import tidy, tidy_lines
 from shop.catalogue.changes import NAMES, Edit
 
 COLUMN = "export_mark"
-# In the order of their checksums. Files that are out there depend on it.
+# In the order of their checksums. Do not change it: exported files depend on it.
 VALUES = (
     *("title", "isbn", "year", "language", "series_position"),
     *("price", "ebook_price", "is_listed", "description"),
@@ -24,14 +24,14 @@ FIELDS = (*VALUES, *NAMES)
 _MARK = re.compile(r"m1\.(\w{6})\.((\d{1,17})\.(\w{6})\.(\w{3})\.(\d{1,10})\.(\w{78})\.(.+))")
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
-# A checksum for each field, but the stock as it is.
+# A checksum for each field, except that the stock is the figure itself.
 Cells = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Mark:
     sku: str
-    book: str  # See `identity`.
+    book: str  # See `book_fingerprint`.
     exported_at: datetime
     currency: str
     cells: Cells
@@ -43,7 +43,7 @@ class Mark:
 
 
 def read_mark(cell: str) -> Mark | None:
-    """None if it is empty or damaged."""
+    """None if the cell is empty or damaged."""
     if not (match := _MARK.fullmatch(cell)) or match[1] != _checksum(match[2]):
         return None
     time, book, currency, stock, sums, sku = match.groups()[2:]
@@ -51,12 +51,12 @@ def read_mark(cell: str) -> Mark | None:
     return Mark(sku, book, _EPOCH + int(time) * _TICK, currency, cells | {"stock": int(stock)})
 
 
-def identity(pk: int, added_at: datetime) -> str:
+def book_fingerprint(pk: int, added_at: datetime) -> str:
     """Tells a book from one with its SKU in another shop. A restored backup keeps it."""
     return _checksum(f"{pk} {int(added_at.timestamp())}")
 
 
-def cells_of(edit: Edit) -> Cells:
+def cell_checksums(edit: Edit) -> Cells:
     values = edit.values
     cells: Cells = {field: _checksum(_plain(values[field])) for field in VALUES if field in values}
     for field in NAMES:

@@ -1,0 +1,1 @@
+"""Importing books from a spreadsheet, and exporting them to one."""

@@ -9,9 +9,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from analytics.sessionizer.comparing.comparison import compare, find_paths
-from analytics.sessionizer.comparing.scores import Score, Standard
-from analytics.sessionizer.comparing.truth import read_truth
+from analytics.sessionizer.compare import Score, Standard, compare, find_paths, read_truth
 from analytics.sessionizer.options import Options
 from benchmarks.simulated_readers import HOST, simulate
 from benchmarks.tables import SHARED_DATA, print_header, print_row

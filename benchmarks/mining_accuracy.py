@@ -15,8 +15,8 @@ from analytics.findings import back_outs, clusters, detours, patterns, rules, se
 from analytics.findings.detours import Link
 from analytics.findings.sample import Sample
 from analytics.findings.sequences import Step
-from analytics.sessionizer.api import sessionize
-from analytics.sessionizer.reducer.visits import BACK_MARK
+from analytics.sessionizer.pipeline import sessionize
+from analytics.sessionizer.reducer import BACK_MARK
 from analytics.traffic.kinds import kind_of
 from analytics.traffic.models import Site
 from benchmarks.accuracy import WIKISPEEDIA

@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
-from analytics.sessionizer import alone
+from analytics.sessionizer import pipeline
 from analytics.sessionizer.crawling.crawler import crawl
 from analytics.sessionizer.crawling.options import CrawlOptions
 from analytics.sessionizer.options import OUTPUT_FORMATS, Options
@@ -78,7 +78,7 @@ def load(folder: Path) -> None:
             for second in range(10)
         )
     )
-    summary = alone.sessionize(
+    summary = pipeline.run_locally(
         Options(
             logs=(str(log),), site=HOST, out=str(folder / "out"), topology=str(folder / "topology")
         )

@@ -14,7 +14,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 WITHOUT_A_SITE = {
     "sessionize": "analytics.sessionizer.cli",
     "crawl": "analytics.sessionizer.crawling.cli",
-    "compare_methods": "analytics.sessionizer.comparing.cli",
+    "compare_methods": "analytics.sessionizer.compare",
 }
 USAGE = """usage: bookhall COMMAND [options]
 

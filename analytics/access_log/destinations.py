@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 
-from analytics.sessionizer import values
+from analytics.sessionizer import validators
 from analytics.traffic.folders import BACKGROUND_FOLDER, OWN_HOST, log_folder
 
 # In a host's place: this site's requests that are no page view.
@@ -24,7 +24,7 @@ def checked_host(host: str) -> str:
     """The name of a site's folder. Raises ValueError for what is no host."""
     if host == OWN_HOST:
         return host
-    bare = values.host(host)
+    bare = validators.host(host)
     if not _FOLDER_NAME.fullmatch(bare) or len(bare.encode()) > _LONGEST_NAME_BYTES:
         raise ValueError(f"{host!r} is not a host such as shop.example")
     return bare

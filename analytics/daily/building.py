@@ -15,9 +15,9 @@ from analytics.daily.models import Build
 from analytics.daily.planning import Span, next_span
 from analytics.runs import control as runs
 from analytics.runs.models import Run
-from analytics.sessionizer import alone
+from analytics.sessionizer import pipeline
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.stages import OnProgress
+from analytics.sessionizer.pipeline import OnProgress
 from analytics.traffic.models import Site
 
 logger = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def build_here(site: Site, on_progress: OnProgress = lambda *_: None) -> int:
         folder, count = Build(site=site).folder, 0
         while span := next_span(site):
             if options := spans.prepare(site, span, folder):
-                alone.sessionize(options, on_progress)
+                pipeline.run_locally(options, on_progress)
             spans.publish(site, span, folder)
             count += 1
             if _is_live(span):

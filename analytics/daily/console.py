@@ -3,7 +3,7 @@
 from django.db.models import Count, Sum
 
 from analytics.daily.building import build_here
-from analytics.sessionizer.console import progress_bar
+from analytics.sessionizer.cli import progress_bar
 from analytics.sessionizer.errors import SessionizerError
 from analytics.traffic.models import Site
 from core.errors import Refusal

@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from analytics.daily.models import Build
 from analytics.daily.planning import next_span
 from analytics.runs import ledger
-from analytics.sessionizer.console import ACTIVITY
-from analytics.sessionizer.stages import Stage
+from analytics.sessionizer.cli import ACTIVITY
+from analytics.sessionizer.pipeline import Stage
 from analytics.traffic.models import Site
 from core.files import locked
 from core.jobs import start_soon

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from analytics.sessionizer.reducer.completion import MAX_PATH_PAGES
+from analytics.sessionizer.methods.base import MAX_PATH_PAGES
 
 # After a longer pause the same request may begin a visit, so it is kept.
 PAUSE_SECONDS = 30 * 60

@@ -8,7 +8,7 @@ import polars as pl
 
 from analytics.daily.planning import Span
 from analytics.daily.snapshot import MARKS_FILE
-from analytics.sessionizer.reducer.visits import BACK_MARK, CUT_SHORT_MARK
+from analytics.sessionizer.reducer import BACK_MARK, CUT_SHORT_MARK
 from analytics.traffic.tables import ACTIONS, INSTANT, STEPS, VISITS, DayTables
 
 # A form may be sent long after the last page was opened, but not this long.

@@ -12,7 +12,7 @@ from analytics.daily.log_files import DAY, LogFile, start_of
 from analytics.daily.planning import Span
 from analytics.daily.retracing import Retracing
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.urls import host_pattern
+from analytics.sessionizer.uris import host_pattern
 from analytics.traffic import outcomes
 from analytics.traffic.models import Site
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from analytics.own_topology.pages import site_pages
 from analytics.own_topology.saving import save
-from analytics.sessionizer.urls import decode
+from analytics.sessionizer.uris import decode
 from analytics.traffic.models import Site
 
 # This site's is kept this many times as long as it took to write.

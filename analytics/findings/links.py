@@ -6,8 +6,8 @@ from collections.abc import Collection
 import polars as pl
 
 from analytics.findings.detours import Link
-from analytics.sessionizer import pages
-from analytics.sessionizer.site.tables import find_table, open_table
+from analytics.sessionizer import columns
+from analytics.sessionizer.topology import find_table, open_table
 from analytics.traffic.models import Site
 
 
@@ -38,7 +38,7 @@ def existing(site: Site, links: Collection[Link]) -> set[Link]:
 
 def _as_paths(links: pl.DataFrame, end: str, site: Site) -> pl.DataFrame:
     spellings = links[end].drop_nulls().unique()
-    paths = pages.decoded(pages.request_targets(spellings, site.host))
+    paths = columns.percent_decode(columns.request_targets(spellings, site.host))
     return links.with_columns(pl.col(end).replace(spellings, paths))
 
 

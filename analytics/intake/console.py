@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping
 
 from analytics.access_log.destinations import checked_host
 from analytics.intake import reasons
-from analytics.sessionizer import values
-from analytics.sessionizer.arguments import add_line_arguments, checked_by
+from analytics.sessionizer import validators
+from analytics.sessionizer.cli import add_line_arguments, argument_type
 from analytics.traffic.queries import checked_name
 
 
 def add_reading_arguments(parser: ArgumentParser, *, without_site: str) -> None:
     parser.add_argument(
         "--site",
-        type=checked_by(checked_host),
+        type=argument_type(checked_host),
         default="",
         metavar="HOST",
         help=f"the site that was logged (default: {without_site})",
@@ -21,12 +21,12 @@ def add_reading_arguments(parser: ArgumentParser, *, without_site: str) -> None:
     add_line_arguments(parser)
     for flag, check, metavar, purpose in (
         ("--keep-query", checked_name, "NAME", "a query parameter that tells pages apart"),
-        ("--exclude", values.page, "PREFIX", "paths to leave out"),
+        ("--exclude", validators.page, "PREFIX", "paths to leave out"),
     ):
         parser.add_argument(
             flag,
             action="append",
-            type=checked_by(check),
+            type=argument_type(check),
             default=[],
             metavar=metavar,
             help=f"{purpose} (repeatable)",

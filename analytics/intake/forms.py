@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from analytics.access_log.destinations import checked_host
 from analytics.intake import limits
-from analytics.sessionizer import values
+from analytics.sessionizer import validators
 from analytics.traffic.queries import checked_name
 
 Checked = TypeVar("Checked")
@@ -91,7 +91,7 @@ class UploadForm(forms.Form):
 
     def clean_trusted_proxies(self) -> list[str]:
         listed = self.cleaned_data["trusted_proxies"].replace(",", " ").split()
-        return [network for part in listed for network in _checked(values.networks, part)]
+        return [network for part in listed for network in _checked(validators.networks, part)]
 
     def clean_keep_query(self) -> list[str]:
         listed = self.cleaned_data["keep_query"].replace(",", " ").split()
@@ -102,7 +102,7 @@ class UploadForm(forms.Form):
         if len(listed) > limits.MAX_EXCLUDED:
             most = {"most": limits.MAX_EXCLUDED}
             raise forms.ValidationError(_("List at most %(most)d paths."), params=most)
-        return [_checked(values.page, prefix.removesuffix(",")) for prefix in listed]
+        return [_checked(validators.page, prefix.removesuffix(",")) for prefix in listed]
 
     def clean(self) -> None:
         tables = {name: self.cleaned_data.get(name) for name in ("pages", "links")}

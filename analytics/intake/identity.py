@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analytics.sessionizer import formats
-from analytics.sessionizer.formats.assembly import trimmed
-from analytics.sessionizer.formats.base import Rejection
+from analytics.sessionizer import sources
+from analytics.sessionizer.formats import registry
+from analytics.sessionizer.formats.base import Rejection, trim_line
+from analytics.sessionizer.formats.registry import Log
 from analytics.sessionizer.options import MEBIBYTE, Options
-from analytics.sessionizer.reading import sources
-from analytics.sessionizer.reading.recognition import Log
 
 BLOCK_BYTES = 8 * MEBIBYTE
 BATCH_LINES = 40_000  # About a block of ordinary lines.
@@ -26,7 +25,7 @@ def keys_of(raw: pl.Series) -> NDArray[np.uint64]:
     A bare last field, such as the size, is left out: nothing shows whether it is whole.
     """
     stems = raw.to_frame("raw").select(
-        trimmed(pl.col("raw"))
+        trim_line(pl.col("raw"))
         .str.strip_chars_end()
         .str.strip_chars_end(_NOT_A_SEPARATOR)
         .str.strip_chars_end()
@@ -38,15 +37,15 @@ def keys_of(raw: pl.Series) -> NDArray[np.uint64]:
 
 def records_in(log: Log, options: Options) -> Iterator[tuple[pl.DataFrame, int]]:
     """Batches of records with their `raw` text, each with the number of bytes unpacked so far."""
-    reader = formats.reader(log.log_format, options)
+    reader = registry.make_parser(log.log_format, options)
     first_line, unpacked, rejected = 1, 0, 0
     neighbours: list[str] = []
-    for block in sources.blocks(log.source, block_bytes=BLOCK_BYTES):
+    for block in sources.read_blocks(log.source, block_bytes=BLOCK_BYTES):
         unpacked += len(block)
         last_line = first_line + block.count(b"\n")  # Exists only if it has no line break.
-        for lines in formats.line_batches(block, first_line, BATCH_LINES):
-            records = formats.read_records(lines, reader).with_columns(raw=lines["text"])
-            if log.log_format == formats.NCSA:
+        for lines in registry.line_batches(block, first_line, BATCH_LINES):
+            records = registry.read_records(lines, reader).with_columns(raw=lines["text"])
+            if log.log_format == registry.NCSA:
                 is_last = pl.col("line") == last_line
                 read = records.select("line", "raw").filter(records["rejection"].is_null())
                 neighbours = [*neighbours, *read.filter(~is_last)["raw"].tail(_NEIGHBOURS)]

@@ -13,7 +13,7 @@ from analytics.daily import control
 from analytics.intake import saving, tasks, working
 from analytics.intake.locks import imports_locked
 from analytics.intake.models import LogImport, Stage, imports_folder
-from analytics.sessionizer.reading.sources import name_of
+from analytics.sessionizer.sources import display_name
 from analytics.traffic.folders import TOPOLOGY_FOLDER
 from analytics.traffic.models import Site
 from core.errors import Conflict, Forbidden
@@ -44,7 +44,7 @@ def begin_in_place(paths: Sequence[str], topology: Sequence[Path] = (), **fields
     for table in topology:
         (folder / TOPOLOGY_FOLDER).mkdir(exist_ok=True)
         shutil.copyfile(table, folder / TOPOLOGY_FOLDER / table.name)
-    names = {path: name_of(path) for path in paths}
+    names = {path: display_name(path) for path in paths}
     return LogImport.objects.create(files=names, folder_name=folder.name, **fields)
 
 

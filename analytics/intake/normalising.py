@@ -14,11 +14,11 @@ from django.utils.crypto import salted_hmac
 from analytics.access_log import own_host
 from analytics.access_log.destinations import MONTHS
 from analytics.access_log.scrubbing import scrub, split
-from analytics.sessionizer.mapper.coding import without_ports
-from analytics.sessionizer.mapper.memo import Memo
+from analytics.sessionizer.columns import Memo
+from analytics.sessionizer.hits import SECOND
+from analytics.sessionizer.mapper import without_ports
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.reducer.hits import SECOND
-from analytics.sessionizer.urls import host_pattern
+from analytics.sessionizer.uris import host_pattern
 from analytics.traffic.masking import masked
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), 127)}

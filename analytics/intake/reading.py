@@ -9,23 +9,23 @@ import polars as pl
 from analytics.intake import identity, limits, sifting
 from analytics.intake.ledger import Extent
 from analytics.intake.spill import Spill
+from analytics.sessionizer import planner, sampler
 from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.hits import SECOND
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
-from analytics.sessionizer.reading import doubts, site_finding, survey
-from analytics.sessionizer.reducer.hits import SECOND
-from analytics.sessionizer.site.topology import index_topology
+from analytics.sessionizer.topology import index_topology
 from analytics.sessionizer.workspace import Workspace
 
 
 def find_site(options: Options) -> tuple[Options, list[str]]:
     """Options that name the site, and notices on settings that look wrong."""
-    sample = site_finding.served(options)
-    notices = list(doubts.about_reading(sample, options))
+    sample = sampler.sample_requests(options)
+    notices = list(sampler.format_warnings(sample, options))
     if options.site != UNKNOWN_SITE:
-        return options, [*doubts.about_site(sample, options.site), *notices]
-    if not survey.logs_of(options):
+        return options, [*sampler.site_warnings(sample, options.site), *notices]
+    if not planner.detect_logs(options):
         raise SessionizerError("There is nothing to import: every file is empty.")
-    site, _how = site_finding.site_of(sample)
+    site, _how = sampler.choose_site(sample)
     if site == UNKNOWN_SITE or len(site) > limits.MAX_HOST_LENGTH:
         raise SessionizerError("Give --site: these logs name no site and no referrer.")
     return replace(options, site=site), notices
@@ -47,11 +47,11 @@ def read(
     options: Options, spill: Spill, account: sifting.Account, on_progress: Callable[[float], None]
 ) -> list[Extent]:
     """Fills the spill, and gives each file's extent, by its number there."""
-    logs = survey.logs_of(options)
+    logs = planner.detect_logs(options)
     total, done, unpacked_before = sum(log.source.size for log in logs), 0, 0
     extents = []
     for number, log in enumerate(logs):
-        expansion = survey.TYPICAL_EXPANSION if log.source.compressed else 1
+        expansion = planner.TYPICAL_EXPANSION if log.source.compressed else 1
         edges: list[int] = []
         unpacked = 0
         for records, unpacked in identity.records_in(log, options):

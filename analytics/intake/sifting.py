@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from analytics.intake.reasons import FUTURE
+from analytics.sessionizer import cleaning
 from analytics.sessionizer.formats.base import Rejection
-from analytics.sessionizer.mapper import cleaning
+from analytics.sessionizer.hits import SECOND
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.reducer.hits import SECOND
 
 REJECTED_LISTED = 20
 # A server may write its local time and call it UTC.
@@ -43,8 +43,8 @@ def page_views(
     room = REJECTED_LISTED - len(account.first_rejected)
     account.first_rejected += [(file, line, why) for line, why in rejected.head(room).rows()]
 
-    judged = cleaning.judge(records.filter(_rejection.is_null()), options)
-    is_wanted, filtered = cleaning.wanted(judged, options)
+    judged = cleaning.classify_requests(records.filter(_rejection.is_null()), options)
+    is_wanted, filtered = cleaning.rows_to_keep(judged, options)
     views = judged.filter(is_wanted).with_columns(robots_txt=pl.col("path") == "/robots.txt")
     people = cleaning.without_robots(views)
     account.filtered += filtered + Counter(robot=views.height - people.height)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from analytics.intake import identity, limits
 from analytics.intake.normalising import Normaliser
 from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.hits import SECOND
 from analytics.sessionizer.options import MEBIBYTE, Options
-from analytics.sessionizer.reducer.hits import SECOND
 
 DAY_SECONDS = 24 * 3600
 ENTRY = np.dtype([("second", "<i8"), ("key", "<u8"), ("file", "<i4"), ("day", "<i4")])

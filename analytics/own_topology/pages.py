@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from analytics.own_topology.shelves import BATCH, Card, Shelves
-from analytics.sessionizer.urls import decode
+from analytics.sessionizer.uris import decode
 from core.batches import batched
 from core.words import count_words
 from shop.catalogue.models import Author, Book, Publisher, Series, Tag

@@ -8,7 +8,7 @@ import polars as pl
 
 from analytics.own_topology.pages import Page
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.site.tables import find_table, open_table
+from analytics.sessionizer.topology import find_table, open_table
 from analytics.sessionizer.workspace import keep_one_format
 
 LINKS_AT_A_TIME = 100_000

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from analytics.sessionizer.urls import decode
+from analytics.sessionizer.uris import decode
 from core.words import count_words
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag, Tagging
 

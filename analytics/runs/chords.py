@@ -15,7 +15,7 @@ from django.dispatch import Signal
 from analytics.runs import ledger
 from analytics.runs.heartbeat import heartbeat
 from analytics.runs.models import Run
-from analytics.sessionizer import stages
+from analytics.sessionizer import pipeline
 from analytics.sessionizer.errors import SessionizerError
 
 logger = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def run_part(run_id: str, stage: str, number: int) -> None:
         return
     try:
         with heartbeat(run, number):
-            _work(run, stages.Stage(stage), number)
+            _work(run, pipeline.Stage(stage), number)
     except SessionizerError as error:
         ledger.fail_part(run, number, run.folder.in_given_names(str(error)))
     except (SystemExit, KeyboardInterrupt):
@@ -81,11 +81,11 @@ def finish_stage(run_id: str, stage: str) -> None:
         run_done.send(Run, run=run)
 
 
-def _work(run: Run, stage: stages.Stage, number: int) -> None:
+def _work(run: Run, stage: pipeline.Stage, number: int) -> None:
     folder = run.folder
     if not folder.root.is_dir():
         raise SessionizerError(
             f"The worker on {socket.gethostname()} cannot see {folder.root}. "
             "Its BOOKHALL_WORK must be the work folder of the machine that starts runs."
         )
-    stages.run_part(folder.options_here(), folder.workspace_for(stage), stage, number)
+    pipeline.run_part(folder.options_here(), folder.workspace_for(stage), stage, number)

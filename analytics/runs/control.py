@@ -10,8 +10,8 @@ from analytics.runs.chords import send_unfinished
 from analytics.runs.models import Run
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.results.summary import Summary, read_summary
-from analytics.sessionizer.stages import OnProgress, Stage, make_output_folder
+from analytics.sessionizer.pipeline import OnProgress, Stage
+from analytics.sessionizer.workspace import Summary, make_output_folder, read_summary
 
 POLL_SECONDS = 0.2
 

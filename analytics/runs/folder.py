@@ -11,12 +11,17 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from analytics.sessionizer import sources, workspace
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.reading import sources
-from analytics.sessionizer.report import zone
-from analytics.sessionizer.results.summary import SUMMARY_FILE
-from analytics.sessionizer.stages import Stage, remove_other_formats
-from analytics.sessionizer.workspace import Workspace, link_or_copy, replacing, write_json
+from analytics.sessionizer.pipeline import Stage
+from analytics.sessionizer.workspace import (
+    SUMMARY_FILE,
+    Workspace,
+    atomic_path,
+    link_or_copy,
+    remove_other_formats,
+    write_json,
+)
 
 _TOPOLOGY_TABLES = ("pages.*", "links.*")
 
@@ -45,7 +50,7 @@ class RunFolder:
         """Put the input where workers can read it."""
         for folder in (self.workspace.root, self.root / "result"):
             folder.mkdir(parents=True)
-        zone.pin(self.workspace)
+        workspace.save_time_zone(self.workspace)
         self._fill_logs()
         if self.asked.topology and Path(self.asked.topology).is_dir():
             (self.root / "topology").mkdir()
@@ -77,7 +82,7 @@ class RunFolder:
     def in_given_names(self, message: str) -> str:
         """A message about the input, as a run alone would have put it."""
         for name, log in self._logs().items():
-            message = message.replace(str(self.root / name), sources.name_of(log))
+            message = message.replace(str(self.root / name), sources.display_name(log))
         return message.replace(str(self.root / "topology"), self.asked.topology or "")
 
     def collect(self) -> None:
@@ -86,7 +91,7 @@ class RunFolder:
         summary = self.root / "result" / SUMMARY_FILE
         remove_other_formats(self.asked)
         for file in [*(file for file in files if file != summary), summary]:
-            with replacing(Path(self.asked.out) / file.name) as temporary:
+            with atomic_path(Path(self.asked.out) / file.name) as temporary:
                 link_or_copy(file, temporary)
 
     def remove(self) -> None:
@@ -97,7 +102,7 @@ class RunFolder:
         for name, log in self._logs().items():
             sources.inspect(log)
             (self.root / name).parent.mkdir(parents=True)
-            first_name = first_names.setdefault(sources.identity(log), name)
+            first_name = first_names.setdefault(sources.file_identity(log), name)
             if first_name == name:
                 link_or_copy(Path(log), self.root / name)
             else:  # One file under two names must still look like one.

@@ -7,7 +7,7 @@ from django.db.models import F, QuerySet
 
 from analytics.runs.clock import DatabaseNow
 from analytics.runs.models import Part, Run
-from analytics.sessionizer.stages import Stage, count_parts
+from analytics.sessionizer.pipeline import Stage, count_parts
 from core.db import atomic_write
 
 # A part that kills its worker is delivered again and again; this is what ends it.

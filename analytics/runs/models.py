@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from analytics.runs.folder import RunFolder
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.stages import Stage
+from analytics.sessionizer.pipeline import Stage
 
 STAGE_CHOICES = [(stage.value, stage.value) for stage in Stage]
 

@@ -1,10 +1,6 @@
-"""Web server logs to visits and paths. Knows nothing of Django or Celery.
+"""Turns web server logs into visits and paths, without Django, Celery or Redis. See `pipeline`."""
 
-`sessionize` does a whole run. `stages` lists its steps, and `alone` runs them on this machine.
-All can be imported without loading Polars, as can `cli`, `arguments` and `options`.
-"""
-
-from analytics.sessionizer.api import Result, sessionize
 from analytics.sessionizer.errors import SessionizerError
+from analytics.sessionizer.pipeline import Result, sessionize
 
 __all__ = ["Result", "SessionizerError", "sessionize"]

@@ -1,5 +1,8 @@
+"""The sessionizer's exceptions."""
+
+
 class SessionizerError(Exception):
-    """A fault in the input or its surroundings, worded for the person who can mend it."""
+    """A problem with the input or the environment. The message is fit to show to the user."""
 
 
 class NotALog(SessionizerError):

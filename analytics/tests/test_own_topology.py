@@ -9,8 +9,8 @@ from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from analytics.own_topology import saving, shelves
-from analytics.sessionizer.api import sessionize
-from analytics.tests.sessionizer.logs import SITE, line, write_log, write_topology
+from analytics.sessionizer.pipeline import sessionize
+from analytics.tests.sessionizer.helpers import SITE, line, write_log, write_topology
 from shop.publishing.editing import add_chapter
 
 TIDES = "/books/tides/"

@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from openpyxl import Workbook
 
-from analytics.tests.sessionizer.logs import SITE, line
+from analytics.tests.sessionizer.helpers import SITE, line
 from core.tests.memory import MEGABYTE, run_capped
 from project.tests.sites import Site
 

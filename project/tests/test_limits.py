@@ -134,7 +134,7 @@ def uploads():
             *of("core.tables.workbook_process", "MIN_MEMORY_BYTES", MIB),
         ],
         "Blank or unreadable lines, in a log that has little else": of(
-            "analytics.sessionizer.reading.sources", "MAX_JUNK_LINES"
+            "analytics.sessionizer.sources", "MAX_JUNK_LINES"
         ),
         "The same as a workbook": [
             *of("core.tables.workbook_process", "MAX_UNPACKED_BYTES", MIB),
@@ -155,9 +155,9 @@ def uploads():
             *of("analytics.intake.limits", "MAX_DAYS"),
         ],
         "A log's line, and an archive's growth": [
-            *of("analytics.sessionizer.reading.sources", "MAX_LINE_BYTES", KIB),
-            *of("analytics.sessionizer.reading.sources", "MAX_EXPANSION"),
-            *of("analytics.sessionizer.reading.sources", "EXPANSION_ALLOWANCE", MIB),
+            *of("analytics.sessionizer.sources", "MAX_LINE_BYTES", KIB),
+            *of("analytics.sessionizer.sources", "MAX_EXPANSION"),
+            *of("analytics.sessionizer.sources", "EXPANSION_ALLOWANCE", MIB),
         ],
         "A topology in Parquet": of("analytics.intake.limits", "MAX_TOPOLOGY_ROWS", 10**6),
     }
@@ -290,7 +290,7 @@ def analytics():
             *of("analytics.findings.advice", "SAMPLED_HITS"),
             *of("analytics.findings.patterns", "SAMPLED_HITS"),
         ],
-        "A path": of("analytics.sessionizer.reducer.completion", "MAX_PATH_PAGES"),
+        "A path": of("analytics.sessionizer.methods.base", "MAX_PATH_PAGES"),
         "An import's log format, proxies, parameters and paths": [
             *set(typed(upload, "log_format trusted_proxies keep_query exclude")),
             *of("analytics.intake.limits", "MAX_EXCLUDED"),

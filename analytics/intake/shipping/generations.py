@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from analytics.intake.shipping.positions import HEAD_BYTES, Position
+from analytics.sessionizer import sources
 from analytics.sessionizer.options import MEBIBYTE
-from analytics.sessionizer.reading import sources
 
 # access.log.1, access.log.2.gz, access.log-20250131, access.log.gz
 _ROTATED = re.compile(r"(?:[._-][0-9][0-9T_.-]*)?(?:\.(?:gz|bz2|xz))?$")
@@ -43,14 +43,14 @@ class Generation:
         self.source, self._file = source, file
         self.ends_within_a_line = False
         if source.compressed:
-            self.head = next(sources.blocks(source, block_bytes=HEAD_BYTES), b"")[:HEAD_BYTES]
+            self.head = next(sources.read_blocks(source, block_bytes=HEAD_BYTES), b"")[:HEAD_BYTES]
         else:
             self.head = file.read(HEAD_BYTES)
 
     def lines_after(self, position: Position) -> Iterator[tuple[bytes, int]]:
         """Each line, shortened if it is far too long, and its length in the file."""
         if self.source.compressed:
-            blocks = sources.blocks(self.source, block_bytes=MEBIBYTE)
+            blocks = sources.read_blocks(self.source, block_bytes=MEBIBYTE)
             lines = (line for block in blocks for line in BytesIO(block))
             for line in islice(lines, position.lines, None):
                 yield line.removesuffix(b"\n") + b"\n", len(line)

@@ -17,12 +17,11 @@ from analytics.intake.shipping import generations
 from analytics.intake.shipping.generations import Generation
 from analytics.intake.shipping.positions import Position, Positions
 from analytics.intake.shipping.sending import Sender
-from analytics.sessionizer import formats
+from analytics.sessionizer import sampler
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.formats import w3c
+from analytics.sessionizer.formats import registry, w3c
+from analytics.sessionizer.formats.registry import detect_format
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
-from analytics.sessionizer.reading import site_finding
-from analytics.sessionizer.reading.recognition import recognise
 from analytics.traffic.folders import OWN_HOST
 from core.errors import Refusal
 from core.files import locked
@@ -97,7 +96,7 @@ class Shipper:
         lines, log = generation.lines_after(position), None
         while batch := list(islice(lines, BATCH_LINES)):
             if log is None:
-                if (log := recognise(generation.source, self._options)) is None:
+                if (log := detect_format(generation.source, self._options)) is None:
                     return  # It was emptied meanwhile.
                 self._learn_own_name(generation)
             self._ship_batch(batch, log.log_format, generation, position)
@@ -106,9 +105,7 @@ class Shipper:
         """Without BOOKHALL_URL, only the log can tell which referrers are this site's pages."""
         if self._seeks_name:
             with suppress(SessionizerError):
-                name, _ = site_finding.find_site(
-                    replace(self._options, logs=(generation.source.path,))
-                )
+                name, _ = sampler.find_site(replace(self._options, logs=(generation.source.path,)))
                 if name != UNKNOWN_SITE:
                     self._options, self._seeks_name = replace(self._options, site=name), False
                     self._normaliser = Normaliser(self._options, own=True)
@@ -117,9 +114,9 @@ class Shipper:
         self, batch: list[tuple[bytes, int]], kind: str, generation: Generation, position: Position
     ) -> None:
         before, texts = position.lines, [text for text, _ in batch]
-        lines = pl.concat(formats.line_batches(b"".join(texts), before + 1))
-        records = formats.read_records(
-            lines, formats.reader(kind, self._options, position.directive)
+        lines = pl.concat(registry.line_batches(b"".join(texts), before + 1))
+        records = registry.read_records(
+            lines, registry.make_parser(kind, self._options, position.directive)
         )
         views = sifting.page_views(records, self._options, self.account, generation.source.path)
 

@@ -9,11 +9,10 @@ from rich.progress import Progress
 from analytics.daily import control
 from analytics.intake import console, jobs, working
 from analytics.intake.models import LogImport, Stage
-from analytics.sessionizer import values
-from analytics.sessionizer.arguments import checked_by
+from analytics.sessionizer import inputs, validators
+from analytics.sessionizer.cli import argument_type
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
-from analytics.sessionizer.reading import inputs
 from core.errors import Conflict
 
 
@@ -31,7 +30,7 @@ class Command(BaseCommand):
         console.add_reading_arguments(parser, without_site="found in the logs")
         parser.add_argument(
             "--topology",
-            type=checked_by(values.path),
+            type=argument_type(validators.path),
             metavar="DIR",
             help="a folder with the site's pages and links",
         )
@@ -44,7 +43,7 @@ class Command(BaseCommand):
             logs=tuple(given["logs"]), site=UNKNOWN_SITE, out="", log_format=given["log_format"]
         )
         try:
-            with inputs.gathered(options, self.stderr.write) as paths:
+            with inputs.resolve_logs(options, self.stderr.write) as paths:
                 job = jobs.begin_in_place(
                     paths,
                     _tables(given["topology"]),
@@ -103,6 +102,6 @@ class Command(BaseCommand):
 def _tables(topology: str | None) -> list[Path]:
     if topology is None:
         return []
-    from analytics.sessionizer.site.tables import find_table  # Loads Polars.
+    from analytics.sessionizer.topology import find_table  # Loads Polars.
 
     return [find_table(Path(topology), name) for name in ("pages", "links")]

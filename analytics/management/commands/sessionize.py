@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from analytics.runs import control, ledger
-from analytics.sessionizer import alone, cli
+from analytics.sessionizer import cli, pipeline
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.results.summary import Summary
-from analytics.sessionizer.stages import OnProgress
+from analytics.sessionizer.pipeline import OnProgress
+from analytics.sessionizer.workspace import Summary
 
 
 class Command(BaseCommand):
@@ -17,7 +17,7 @@ class Command(BaseCommand):
         cli.add_arguments(parser)
 
     def handle(self, *args: str, **arguments: Any) -> None:
-        sessionize = _on_workers if arguments["celery"] else alone.sessionize
+        sessionize = _on_workers if arguments["celery"] else pipeline.run_locally
         try:
             self.stdout.write("\n".join(cli.run(arguments, sessionize)))
         except SessionizerError as error:

@@ -7,8 +7,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from analytics.intake import console
 from analytics.intake.shipping.sending import Sender
 from analytics.intake.shipping.shipper import Shipper, positions_of
-from analytics.sessionizer import values
-from analytics.sessionizer.arguments import checked_by
+from analytics.sessionizer import validators
+from analytics.sessionizer.cli import argument_type
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 
@@ -20,7 +20,7 @@ class Command(BaseCommand):
     requires_system_checks = ()  # Some of them open the database.
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("log", type=checked_by(values.path), metavar="FILE")
+        parser.add_argument("log", type=argument_type(validators.path), metavar="FILE")
         console.add_reading_arguments(parser, without_site="this site")
         parser.add_argument(
             "--follow", action="store_true", help="keep sending as the log grows and is rotated"

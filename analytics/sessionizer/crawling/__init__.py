@@ -1,1 +1,1 @@
-"""Makes a site's topology by following its links. `crawler.crawl` is the way in."""
+"""Makes a site's topology by following its links."""

@@ -1,17 +1,22 @@
 """`bookhall crawl`."""
 
 from argparse import ArgumentParser
+from functools import partial
 
-from analytics.sessionizer.crawling import console
-from analytics.sessionizer.crawling.crawler import crawl
+from analytics.sessionizer.cli import run_command, terminal_progress
+from analytics.sessionizer.crawling.crawler import CrawlSummary, Ending, crawl
 from analytics.sessionizer.crawling.options import CrawlOptions
-from analytics.sessionizer.crawling.outcomes import Ending
 from analytics.sessionizer.options import OUTPUT_FORMATS
-from analytics.sessionizer.terminal import run_command
 
 DESCRIPTION = "Crawl a site for the word counts and links that `sessionize --topology` takes."
 
 _EXIT_STATUS = {Ending.SITE_DOWN: 1, Ending.INTERRUPTED: 130}
+_ENDING_MESSAGES = {
+    Ending.PAGE_LIMIT: "Stopped at --max-pages; raise it to crawl the rest.",
+    Ending.INTERRUPTED: "Interrupted, so the topology is incomplete.",
+    Ending.SITE_DOWN: "The site stopped answering, so the topology is incomplete.",
+}
+_EXAMPLE_LENGTH = 50
 
 
 def main(argv: list[str]) -> int:
@@ -21,9 +26,9 @@ def main(argv: list[str]) -> int:
         arguments[repeatable] = tuple(arguments[repeatable] or ())
 
     def work() -> tuple[str, int]:
-        with console.progress_bar() as on_progress:
-            summary = crawl(CrawlOptions(**arguments), on_progress)
-        return console.describe(summary), _EXIT_STATUS.get(summary.ending, 0)
+        with terminal_progress() as show:
+            summary = crawl(CrawlOptions(**arguments), partial(show, "Crawling"))
+        return _format_summary(summary), _EXIT_STATUS.get(summary.ending, 0)
 
     return run_command(work, interrupted="Interrupted. Nothing was written.")
 
@@ -68,3 +73,25 @@ def _parser() -> ArgumentParser:
             help=f"{purpose} (default: {default})",
         )
     return parser
+
+
+def _format_summary(summary: CrawlSummary) -> str:
+    rows = [
+        (summary.pages, "pages"),
+        (summary.links, "links"),
+        (summary.redirects, "redirects"),
+        (sum(summary.skipped.values()), "skipped"),
+        *(
+            (count, f"  {reason}, such as {summary.examples[reason][:_EXAMPLE_LENGTH]}")
+            for reason, count in summary.skipped.items()
+        ),
+    ]
+    width = max(len(f"{count:,}") for count, _ in rows)
+    lines = [f"{count:>{width},} {label}" for count, label in rows]
+    if count := summary.links_left_out:
+        lines.append(f"Links left out for want of room, which --max-pages sets: {count:,}")
+    if summary.crawl_delay:
+        lines.append(f"robots.txt asked for {summary.crawl_delay:g} s between requests.")
+    if summary.ending in _ENDING_MESSAGES:
+        lines.append(_ENDING_MESSAGES[summary.ending])
+    return "\n".join([*lines, f"Written to {summary.folder}"])

@@ -1,7 +1,8 @@
-"""How deep a page's elements nest, estimated without parsing it.
+"""Estimates how deep a page's elements nest, without parsing it.
 
-Parsing takes time as the square of the depth, and no time-out can interrupt it. So any element
-counts as open until it is plainly closed, whatever its name.
+Lexbor, the HTML parser, has no depth limit. Its time grows as the square of the depth, and no
+timeout can interrupt it. lxml's limit is no substitute, because lxml nests differently: it closes
+`<div/>`, for example. So here every element counts as open until it is clearly closed.
 """
 
 import re

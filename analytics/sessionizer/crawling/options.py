@@ -1,4 +1,4 @@
-"""What a crawl is asked to do."""
+"""The options of a crawl."""
 
 import math
 from dataclasses import dataclass

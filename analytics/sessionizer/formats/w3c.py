@@ -5,10 +5,15 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from analytics.sessionizer.formats import roles
-from analytics.sessionizer.formats.assembly import assemble, because, trimmed
-from analytics.sessionizer.formats.base import Rejection
-from analytics.sessionizer.reading.sources import MAX_LINE_BYTES
+from analytics.sessionizer.formats.base import (
+    Rejection,
+    build_records,
+    missing_field,
+    rejected_as,
+    role_positions,
+    trim_line,
+)
+from analytics.sessionizer.sources import MAX_LINE_BYTES
 
 FIELDS_MARK = "#Fields:"
 
@@ -19,13 +24,13 @@ _ENCODED_TWICE = "%25([0-9A-Fa-f]{2})"
 _text, _values = pl.col("text"), pl.col("values")
 
 
-class W3c:
+class W3cFormat:
     def __init__(self, fields: str) -> None:
         """`fields` is the directive in force before the first line, if there is one."""
         self._fields = fields
 
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
-        lines = lines.with_columns(trimmed(_text))
+        lines = lines.with_columns(trim_line(_text))
         directive = pl.when(_text.str.starts_with(FIELDS_MARK)).then(_text)
         lines = lines.with_columns(fields=directive.forward_fill().fill_null(self._fields))
         if lines.is_empty():
@@ -36,7 +41,7 @@ class W3c:
 
 
 def directives_in(block: bytes) -> list[str]:
-    """The `#Fields` lines in a block of whole lines, exactly as `W3c` would see them."""
+    """The `#Fields` lines in a block of whole lines, exactly as `W3cFormat` would see them."""
     if FIELDS_MARK.encode() not in block:
         return []
     lines = (
@@ -46,9 +51,9 @@ def directives_in(block: bytes) -> list[str]:
     return [line[line.index("#") :] for line in lines if len(line.encode()) <= MAX_LINE_BYTES]
 
 
-def lacking(directive: str) -> str | None:
-    present = roles.positions(_names(directive))
-    return roles.lacking(present) or (None if "date" in present else "date")
+def missing_from_directive(directive: str) -> str | None:
+    present = role_positions(_names(directive))
+    return missing_field(present) or (None if "date" in present else "date")
 
 
 def _names(directive: str) -> tuple[str, ...]:
@@ -60,26 +65,28 @@ def _read(lines: pl.DataFrame, directive: str) -> pl.DataFrame:
     count = _values.list.len()
     rejection = (
         pl.when(_text == "")
-        .then(because(Rejection.BLANK))
+        .then(rejected_as(Rejection.BLANK))
         .when(_text.str.starts_with("#"))
-        .then(because(Rejection.DIRECTIVE))
+        .then(rejected_as(Rejection.DIRECTIVE))
         .when((count < len(names)) & _text.str.contains("^[0-9]"))
-        .then(because(Rejection.CUT_OFF))
+        .then(rejected_as(Rejection.CUT_OFF))
         .when(count != len(names))
-        .then(because(Rejection.UNRECOGNISED))
+        .then(rejected_as(Rejection.UNRECOGNISED))
     )
     columns = {
-        role: _values.list.get(at, null_on_oob=True) for role, at in roles.positions(names).items()
+        role: _values.list.get(at, null_on_oob=True) for role, at in role_positions(names).items()
     }
     fields = _with_values(lines).select("line", rejection=rejection, **columns)
     if lines["text"].str.contains('"', literal=True).any():
         fields = fields.with_columns(_unquoted(pl.col(role)).alias(role) for role in columns)
     from_cloudfront = any(name.startswith("x-edge-") for name in names)
-    return assemble(_cloudfront_decoded(fields) if from_cloudfront else _iis_decoded(fields, names))
+    return build_records(
+        _cloudfront_decoded(fields) if from_cloudfront else _iis_decoded(fields, names)
+    )
 
 
 def _with_values(lines: pl.DataFrame) -> pl.DataFrame:
-    """Values are parted by tabs, or else by spaces, and then may be quoted."""
+    """Values are separated by tabs, or else by spaces, in which case they may be quoted."""
     tabbed = _text.str.strip_chars_end().str.contains("\t", literal=True)
     odd = _text.str.contains(r'"|  |[ \t]$')
     tokens = _text.str.strip_chars_end().str.extract_all(_VALUE)
@@ -111,9 +118,7 @@ def _cloudfront_decoded(fields: pl.DataFrame) -> pl.DataFrame:
     encoded = pl.selectors.by_name("target", "query", "referrer", "agent", require_all=False)
     fields = fields.with_columns(encoded.str.replace_all(_ENCODED_TWICE, "%${1}"))
     for name in {"agent", "forwarded"} & set(fields.columns):
-        written = fields[name].drop_nulls().unique()
-        meant = [unquote(value, errors="backslashreplace") for value in written]
-        fields = fields.with_columns(
-            pl.col(name).replace(written, pl.Series(meant, dtype=pl.String))
-        )
+        raw = fields[name].drop_nulls().unique()
+        decoded = [unquote(value, errors="backslashreplace") for value in raw]
+        fields = fields.with_columns(pl.col(name).replace(raw, pl.Series(decoded, dtype=pl.String)))
     return fields

@@ -1,1 +1,1 @@
-"""report.html: `figures` counts, `timeline` and `flow` lay out, and `page` fills the template."""
+"""The report.html of a run."""

@@ -1,13 +1,13 @@
-"""Fills the template."""
+"""Renders report.html from the saved figures."""
 
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from analytics.sessionizer.options import UNKNOWN_SITE
-from analytics.sessionizer.report import figures, flow, wording, zone
-from analytics.sessionizer.results.summary import Summary, commonest_first
-from analytics.sessionizer.workspace import Workspace
+from analytics.sessionizer.report import figures, wording
+from analytics.sessionizer.report.charts import NODE_WIDTH, flow_diagram
+from analytics.sessionizer.workspace import Summary, Workspace, load_time_zone, read_json
 
 _FOLDER = Path(__file__).parent
 
@@ -28,16 +28,16 @@ def render(workspace: Workspace, summary: Summary) -> str:
         reason=wording.reason,
         share=wording.share,
     )
-    paths: figures.PathFigures = figures.load(workspace, "paths")
+    paths: figures.PathFigures = read_json(workspace.figures("paths"))
     return environment.get_template("report.html").render(
         style=(_FOLDER / "report.css").read_text(encoding="utf-8"),
         summary=summary,
         site="Your site" if summary["site"] == UNKNOWN_SITE else summary["site"],
-        filtered=commonest_first(summary["filtered_reasons"]),
-        rejected=commonest_first(summary["rejected_reasons"]),
-        visits=figures.load(workspace, "visits"),
+        filtered=wording.commonest_first(summary["filtered_reasons"]),
+        rejected=wording.commonest_first(summary["rejected_reasons"]),
+        visits=read_json(workspace.figures("visits")),
         paths=paths,
-        flow=flow.lay_out(paths["commonest"]),
-        node_width=flow.NODE_WIDTH,
-        zone=zone.of_run(workspace).key,
+        flow=flow_diagram(paths["commonest"]),
+        node_width=NODE_WIDTH,
+        zone=load_time_zone(workspace).key,
     )

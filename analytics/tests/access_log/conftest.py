@@ -1,6 +1,6 @@
 import pytest
 
-from analytics.sessionizer.formats.ncsa_line import read_line
+from analytics.sessionizer.formats.ncsa import parse_line
 from analytics.traffic.folders import log_folder
 
 
@@ -11,7 +11,7 @@ def logged(collect_logs):
     def read(folder=""):
         collect_logs()
         files = sorted((log_folder("") / folder).glob("*.log"))
-        lines = [read_line(line) for file in files for line in file.read_text().splitlines()]
+        lines = [parse_line(line) for file in files for line in file.read_text().splitlines()]
         assert not any(line.rejection for line in lines)
         return lines
 

@@ -7,7 +7,7 @@ from django.conf import settings
 
 from analytics.daily.building import build_here
 from analytics.intake import jobs, working
-from analytics.tests.sessionizer.logs import SITE
+from analytics.tests.sessionizer.helpers import SITE
 from analytics.traffic.folders import log_folder
 
 

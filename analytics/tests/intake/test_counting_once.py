@@ -9,7 +9,7 @@ import pytest
 from analytics.intake import staging, working
 from analytics.intake.models import Stage
 from analytics.tests.intake.importing import begin, bring, finish, pages, stored, text
-from analytics.tests.sessionizer.logs import SITE, line
+from analytics.tests.sessionizer.helpers import SITE, line
 from analytics.traffic.folders import log_folder
 
 pytestmark = pytest.mark.usefixtures("db")

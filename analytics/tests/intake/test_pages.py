@@ -15,7 +15,7 @@ from analytics.runs import ledger
 from analytics.runs.models import Run
 from analytics.tests.daily.logs import work_off_the_run
 from analytics.tests.intake.importing import begin, bring, finish, pages, stored, text
-from analytics.tests.sessionizer.logs import NOON, SITE, line, write_log
+from analytics.tests.sessionizer.helpers import NOON, SITE, line, write_log
 from analytics.tests.traffic import add_day
 from analytics.traffic.folders import log_folder
 from analytics.traffic.models import Day, Site

@@ -13,7 +13,7 @@ from analytics.intake.shipping.shipper import positions_of
 from analytics.management.commands import ship_logs
 from analytics.tests.daily.logs import trails
 from analytics.tests.intake.importing import pages, text
-from analytics.tests.sessionizer.logs import SITE, line
+from analytics.tests.sessionizer.helpers import SITE, line
 from analytics.tests.sessionizer.samples import SERVERS, Request
 from analytics.traffic.models import Site
 from core.errors import Refusal

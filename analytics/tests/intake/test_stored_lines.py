@@ -5,10 +5,10 @@ import pytest
 
 from analytics.intake import limits
 from analytics.intake.models import Stage
-from analytics.sessionizer.formats.ncsa_line import read_line
-from analytics.sessionizer.reading import sources
+from analytics.sessionizer import sources
+from analytics.sessionizer.formats.ncsa import parse_line
 from analytics.tests.intake.importing import bring, stored, text
-from analytics.tests.sessionizer.logs import BROWSER, SITE, line
+from analytics.tests.sessionizer.helpers import BROWSER, SITE, line
 from analytics.tests.sessionizer.samples import SERVERS, Request
 from analytics.traffic.folders import log_folder
 
@@ -27,20 +27,20 @@ def test_every_format_is_stored_as_the_same_combined_line(server):
 
 def test_a_common_log_stays_one():
     bring([line(came_from=None)])
-    assert read_line(stored()[0]).referrer is None
+    assert parse_line(stored()[0]).referrer is None
 
 
 def test_masking_merges_nobody():
     clients = ["2001:db8::1", "192.0.2.1:50001", "192.0.2.1:50002", "192.0.2.2", "pc.example.org"]
     bring([line(client=client) for client in clients])
-    kept = [read_line(text) for text in stored()]
+    kept = [parse_line(text) for text in stored()]
     assert [hit.client for hit in kept] == ["2001:db8::", *["192.0.0.0"] * 3, "0.0.0.0"]
     assert len({hit.user for hit in kept}) == 4
 
 
 def test_quotes_and_line_breaks_stay_within_their_field():
     bring([line("/a\\x0ab", agent=BROWSER + r" \"x\" \\ \n")])
-    [hit] = map(read_line, stored())
+    [hit] = map(parse_line, stored())
     assert (hit.target, hit.agent) == ("/a\nb", BROWSER + ' "x" \\ \n')
 
 

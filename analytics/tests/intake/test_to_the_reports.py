@@ -4,11 +4,11 @@ import gzip
 
 import pytest
 
-from analytics.sessionizer.alone import sessionize
 from analytics.sessionizer.options import Options
+from analytics.sessionizer.pipeline import run_locally
 from analytics.tests.daily.logs import trails
 from analytics.tests.intake.importing import counted, stored, text
-from analytics.tests.sessionizer.logs import line
+from analytics.tests.sessionizer.helpers import line
 
 pytestmark = pytest.mark.usefixtures("db")
 
@@ -78,5 +78,5 @@ def test_a_real_log_in_overlapping_parts_gives_what_the_sessionizer_does(
     whole = log.read_bytes()
     counted(whole[: len(whole) // 2], host="")
     site = counted(gzip.compress(whole), host="")
-    alone = sessionize(Options(logs=(str(log),), site=site.host, out=str(tmp_path / "alone")))
+    alone = run_locally(Options(logs=(str(log),), site=site.host, out=str(tmp_path / "alone")))
     assert (sum(hits(site)), len(trails(site))) == (alone["kept"], alone["visits"])

@@ -6,9 +6,9 @@ import pytest
 
 from analytics.runs import chords
 from analytics.runs.models import work_folder
-from analytics.sessionizer import alone
+from analytics.sessionizer import pipeline
 from analytics.sessionizer.options import Options
-from analytics.tests.sessionizer.logs import SITE, Output, line, write_log
+from analytics.tests.sessionizer.helpers import SITE, Output, line, write_log
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def options(tmp_path):
 
 @pytest.fixture
 def files_alone(options, tmp_path):
-    alone.sessionize(replace(options, out=str(tmp_path / "alone"), workers=1))
+    pipeline.run_locally(replace(options, out=str(tmp_path / "alone"), workers=1))
     return Output(tmp_path / "alone").files
 
 

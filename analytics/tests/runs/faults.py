@@ -7,16 +7,16 @@ from pathlib import Path
 from celery import shared_task
 from celery.signals import worker_ready
 
-from analytics.sessionizer import stages
+from analytics.sessionizer import pipeline
 from analytics.tests.runs.workers import until
 
 FOLDER = Path(os.environ["FAULTS_FOLDER"])
-_run_part = stages.run_part
+_run_part = pipeline.run_part
 
 
 def run_part(options, workspace, stage, number):
     _run_part(options, workspace, stage, number)
-    if stage != stages.Stage.MAP:
+    if stage != pipeline.Stage.MAP:
         return
     if (FOLDER / f"raise-{number}").exists():
         raise RuntimeError("the disk is on fire")
@@ -28,7 +28,7 @@ def run_part(options, workspace, stage, number):
         until(lambda: not hold.exists())
 
 
-stages.run_part = run_part
+pipeline.run_part = run_part
 
 
 @shared_task(name="other_work", ignore_result=True)

@@ -14,10 +14,10 @@ from django.db import connection
 
 from analytics.runs import control, ledger, watchdog
 from analytics.runs.models import Run, work_folder
-from analytics.sessionizer import alone
+from analytics.sessionizer import pipeline
 from analytics.sessionizer.errors import SessionizerError
 from analytics.tests.runs.workers import Worker, deliver, until
-from analytics.tests.sessionizer.logs import Output, line, write_log, write_topology
+from analytics.tests.sessionizer.helpers import Output, line, write_log, write_topology
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def test_files_are_copied_where_they_cannot_be_linked(outbox, options, files_alo
 def test_bad_input_is_named_as_in_a_run_alone(outbox, options, spoil):
     spoil(options)
     with pytest.raises(SessionizerError) as on_its_own:
-        alone.sessionize(replace(options, workers=1))
+        pipeline.run_locally(replace(options, workers=1))
     with pytest.raises(SessionizerError) as on_workers:
         run = control.start(options)
         deliver(outbox)

@@ -14,7 +14,7 @@ from analytics.runs import control, watchdog
 from analytics.runs.models import Run
 from analytics.sessionizer.errors import SessionizerError
 from analytics.tests.runs.workers import Worker, until, wait
-from analytics.tests.sessionizer.logs import Output
+from analytics.tests.sessionizer.helpers import Output
 from core.redis.client import redis
 
 PATIENCE_SECONDS = 2

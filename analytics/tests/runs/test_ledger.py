@@ -15,10 +15,10 @@ from django.utils import timezone
 from analytics.runs import control, heartbeat, ledger, watchdog
 from analytics.runs.models import Part, Run, work_folder
 from analytics.runs.tasks import watch_runs
-from analytics.sessionizer import stages
+from analytics.sessionizer import pipeline
 from analytics.sessionizer.errors import SessionizerError
 from analytics.tests.runs.workers import deliver, until
-from analytics.tests.sessionizer.logs import Output
+from analytics.tests.sessionizer.helpers import Output
 
 
 def fall_silent(patiences=1):
@@ -42,9 +42,9 @@ def test_tasks_that_come_again_do_no_harm(outbox, options, files_alone):
 
 def test_a_run_begun_by_another_version_says_so(outbox, options):
     run = control.start(options)
-    while outbox[0].args[1] != stages.Stage.REDUCE:
+    while outbox[0].args[1] != pipeline.Stage.REDUCE:
         outbox.pop(0)()
-    plan = run.folder.workspace_for(stages.Stage.REDUCE).plan
+    plan = run.folder.workspace_for(pipeline.Stage.REDUCE).plan
     plan.write_text(plan.read_text().replace('"layout"', '"unknown"'))
     while outbox:
         outbox.pop(0)()
@@ -57,8 +57,10 @@ def test_a_part_that_died_before_reporting_is_redone(outbox, options, files_alon
     while outbox:
         task = outbox.pop(0)
         if len(task.args) == 3:
-            folder, stage = run.folder, stages.Stage(task.args[1])
-            stages.run_part(folder.options_here(), folder.workspace_for(stage), stage, task.args[2])
+            folder, stage = run.folder, pipeline.Stage(task.args[1])
+            pipeline.run_part(
+                folder.options_here(), folder.workspace_for(stage), stage, task.args[2]
+            )
         task()
     control.wait(run)
     assert Output(Path(options.out)).files == files_alone
@@ -84,7 +86,7 @@ def test_a_panic_fails_the_run(outbox, options, monkeypatch):
     def panic(*_):
         raise Panic
 
-    monkeypatch.setattr(stages, "run_part", panic)
+    monkeypatch.setattr(pipeline, "run_part", panic)
     run = control.start(options)
     deliver(outbox)
     with pytest.raises(SessionizerError, match="Part 0 of the prepare stage raised Panic"):
@@ -97,7 +99,7 @@ def test_a_part_that_keeps_killing_its_worker_fails_the_run(outbox, options, mon
     def die(*_):
         raise SystemExit
 
-    monkeypatch.setattr(stages, "run_part", die)
+    monkeypatch.setattr(pipeline, "run_part", die)
     control.start(options)
     for _ in range(ledger.MAX_ATTEMPTS + 1):
         with suppress(SystemExit):
@@ -110,7 +112,7 @@ def test_a_part_that_keeps_killing_its_worker_fails_the_run(outbox, options, mon
 
 def test_a_stuck_part_fails_the_run(outbox, options, monkeypatch, settings):
     settings.RUN_PATIENCE = settings.RUN_PART_LIMIT = timedelta(milliseconds=50)
-    monkeypatch.setattr(stages, "run_part", lambda *_: until(lambda: not ledger.running()))
+    monkeypatch.setattr(pipeline, "run_part", lambda *_: until(lambda: not ledger.running()))
     run = control.start(options)
     deliver(outbox)
     with pytest.raises(SessionizerError, match="raise BOOKHALL_RUN_PART_LIMIT"):

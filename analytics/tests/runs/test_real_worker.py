@@ -11,7 +11,7 @@ from analytics.runs import control, watchdog
 from analytics.runs.models import Run
 from analytics.sessionizer import cli
 from analytics.tests.runs.workers import Worker, until, wait
-from analytics.tests.sessionizer.logs import Output
+from analytics.tests.sessionizer.helpers import Output
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ from itertools import count
 
 import pytest
 
-from analytics.sessionizer import alone
+from analytics.sessionizer import pipeline
 from analytics.sessionizer.options import Options
-from analytics.tests.sessionizer.logs import SITE, Output, write_log, write_topology
+from analytics.tests.sessionizer.helpers import SITE, Output, write_log, write_topology
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def run_files(tmp_path):
     def run(*logs, **settings):
         out = tmp_path / f"out-{next(numbers)}"
         settings = {"site": SITE, "method": "reading-time", "output_format": "csv", **settings}
-        alone.sessionize(Options(logs=tuple(map(str, logs)), out=str(out), **settings))
+        pipeline.run_locally(Options(logs=tuple(map(str, logs)), out=str(out), **settings))
         return Output(out)
 
     return run

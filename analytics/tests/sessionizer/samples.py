@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 import polars as pl
 
-from analytics.sessionizer import formats
+from analytics.sessionizer.formats import registry
 from analytics.sessionizer.options import Options
-from analytics.tests.sessionizer.logs import BROWSER, NOON, SITE
+from analytics.tests.sessionizer.helpers import BROWSER, NOON, SITE
 
 
 @dataclass(frozen=True)
@@ -163,17 +163,17 @@ class Server:
         """The records of some lines, which come after the header."""
         options = Options(logs=(), site=SITE, out="", log_format=self.log_format, **settings)
         block = "".join(f"{text}\n" for text in lines).encode(errors="surrogateescape")
-        reader = formats.reader(self.reader, options, "".join(self.header[-1:]))
-        return formats.read_records(pl.concat(formats.line_batches(block)), reader)
+        reader = registry.make_parser(self.reader, options, "".join(self.header[-1:]))
+        return registry.read_records(pl.concat(registry.line_batches(block)), reader)
 
 
 SERVERS = {
-    "combined": Server(combined, formats.NCSA),
-    "nginx_json": Server(nginx_json, formats.JSON),
-    "caddy": Server(caddy, formats.JSON),
-    "traefik": Server(traefik, formats.JSON),
-    "iis": Server(iis, formats.W3C, ("#Software: IIS 10.0", IIS_FIELDS)),
-    "cloudfront": Server(cloudfront, formats.W3C, ("#Version: 1.0", CLOUDFRONT_FIELDS)),
-    "apache_custom": Server(apache_custom, formats.GIVEN, log_format=APACHE_FORMAT),
-    "nginx_custom": Server(nginx_custom, formats.GIVEN, log_format=NGINX_FORMAT),
+    "combined": Server(combined, registry.NCSA),
+    "nginx_json": Server(nginx_json, registry.JSON),
+    "caddy": Server(caddy, registry.JSON),
+    "traefik": Server(traefik, registry.JSON),
+    "iis": Server(iis, registry.W3C, ("#Software: IIS 10.0", IIS_FIELDS)),
+    "cloudfront": Server(cloudfront, registry.W3C, ("#Version: 1.0", CLOUDFRONT_FIELDS)),
+    "apache_custom": Server(apache_custom, registry.CUSTOM, log_format=APACHE_FORMAT),
+    "nginx_custom": Server(nginx_custom, registry.CUSTOM, log_format=NGINX_FORMAT),
 }

@@ -1,11 +1,9 @@
 import pytest
 
-from analytics.sessionizer.comparing.comparison import find_paths
-from analytics.sessionizer.comparing.scores import Standard
-from analytics.sessionizer.comparing.truth import read_truth
-from analytics.sessionizer.methods import adaptive, sampling
+from analytics.sessionizer import planner
+from analytics.sessionizer.compare import Standard, find_paths, read_truth
+from analytics.sessionizer.methods import adaptive, learner
 from analytics.sessionizer.options import Options
-from analytics.sessionizer.reading import survey
 from benchmarks.simulated_readers import HOST, simulate
 
 
@@ -62,15 +60,15 @@ def test_timeout_scores_as_wikispeedia_does_with_no_completion(shared_data):
 
 
 def test_buckets_change_nothing_when_habits_come_from_a_sample(simulated, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_HITS", 1000)
-    monkeypatch.setattr(sampling, "HITS_PER_VISITOR", 30)
+    monkeypatch.setattr(learner, "SAMPLE_HITS", 1000)
+    monkeypatch.setattr(learner, "HITS_PER_VISITOR", 30)
     monkeypatch.setattr(adaptive, "BATCH_HITS", 60)
     settings = {"site": HOST, "out": "", "method": "adaptive"}
     options = Options(
         logs=(str(simulated / "common.log"),), topology=str(simulated / "topology"), **settings
     )
     in_one_bucket = find_paths(options)
-    monkeypatch.setattr(survey, "LOG_BYTES_PER_BUCKET", 50_000)
+    monkeypatch.setattr(planner, "LOG_BYTES_PER_BUCKET", 50_000)
     assert find_paths(options).equals(in_one_bucket)
     assert in_one_bucket.height > 1000
 

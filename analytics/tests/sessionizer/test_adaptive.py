@@ -3,9 +3,9 @@ from functools import partial
 
 import pytest
 
-from analytics.sessionizer.methods import adaptive, sampling
-from analytics.sessionizer.reading import survey
-from analytics.tests.sessionizer.logs import line
+from analytics.sessionizer import planner
+from analytics.sessionizer.methods import adaptive, learner
+from analytics.tests.sessionizer.helpers import line
 
 ABC = [line("/a"), line("/b", 1, "/a"), line("/c", 2, "/b")]
 
@@ -136,12 +136,12 @@ def test_a_visit_longer_than_a_batch_stays_one_visit(run, monkeypatch):
 
 def test_a_page_outside_the_sample_is_judged_alike_in_any_bucket(run, monkeypatch):
     """Were /rare known to the sample, its many unclicked links would make it no likely click."""
-    monkeypatch.setattr(sampling, "SAMPLE_HITS", 600)
+    monkeypatch.setattr(learner, "SAMPLE_HITS", 600)
     links = [("/a", "/b"), ("/a", "/rare")]
     late = [line(page, at, None, user="late") for page, at in (("/a", 0), ("/rare", 1500))]
     hits = [*crowd(900, "/a", "/b"), *late]
     in_one_bucket = run(*hits, links=links).files
-    monkeypatch.setattr(survey, "LOG_BYTES_PER_BUCKET", 30_000)
+    monkeypatch.setattr(planner, "LOG_BYTES_PER_BUCKET", 30_000)
     assert run(*hits, links=links).files == in_one_bucket
 
 
@@ -182,5 +182,5 @@ def test_a_referrer_field_that_is_nearly_always_blank_is_as_good_as_none(
     paths, files = blank.paths, blank.files
     assert len(paths) == 300 + referred
     assert paths == run(*log(None)).paths
-    monkeypatch.setattr(survey, "LOG_BYTES_PER_BUCKET", 30_000)
+    monkeypatch.setattr(planner, "LOG_BYTES_PER_BUCKET", 30_000)
     assert run(*log("-")).files == files

@@ -6,7 +6,7 @@ import pytest
 
 from analytics.sessionizer.options import METHODS
 from analytics.tests.sessionizer import reference
-from analytics.tests.sessionizer.logs import line, write_log, write_topology
+from analytics.tests.sessionizer.helpers import line, write_log, write_topology
 
 PAGES = ["/", "/a", "/b", "/c", "/d", "/e f", "/書", "/g,h"]
 GAPS = [0, 0, 1, 2, 5, 10, 11, 59, 60, 120, 600]

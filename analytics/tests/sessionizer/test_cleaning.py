@@ -1,6 +1,6 @@
 import pytest
 
-from analytics.tests.sessionizer.logs import line
+from analytics.tests.sessionizer.helpers import line
 
 ROBOT = "Mozilla/5.0 (compatible; Googlebot/2.1)"
 MIXED = [

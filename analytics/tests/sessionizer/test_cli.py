@@ -8,7 +8,7 @@ import pytest
 
 import analytics
 from analytics.sessionizer.cli import main
-from analytics.tests.sessionizer.logs import SITE, Output, line, write_log
+from analytics.tests.sessionizer.helpers import SITE, Output, line, write_log
 from analytics.tests.sessionizer.samples import SERVERS, Request
 
 

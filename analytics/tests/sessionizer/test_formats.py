@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
+from analytics.sessionizer import mapper
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.mapper import mapping
-from analytics.tests.sessionizer.logs import BROWSER, NOON, SITE, line, write_log
+from analytics.tests.sessionizer.helpers import BROWSER, NOON, SITE, line, write_log
 from analytics.tests.sessionizer.samples import IIS_FIELDS, SERVERS, Request, iis, nginx_json
 
 NOON_MICROSECONDS = int(NOON.timestamp()) * 10**6
@@ -142,7 +142,7 @@ def test_json_with_no_referrer_key_is_not_cut_for_want_of_one(run):
 @pytest.mark.parametrize("split_bytes", [1 << 20, 333, 90])
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
 def test_w3c_fields_may_change_anywhere(tmp_path, run_files, monkeypatch, split_bytes, compress):
-    monkeypatch.setattr(mapping, "BLOCK_BYTES", 150)
+    monkeypatch.setattr(mapper, "BLOCK_BYTES", 150)
     lines = [IIS_FIELDS, iis(hit("/0", 0, user="ann")), iis(hit("/1", 1, "/0", user="ann"))]
     for n, mark in ((2, ""), (4, "\ufeff")):
         names = ["cs-uri-stem", "cs-username"] if mark else ["cs-username", "cs-uri-stem"]

@@ -5,11 +5,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analytics.sessionizer import formats
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.formats import json_lines, w3c
+from analytics.sessionizer.formats import json_lines, registry, w3c
 from analytics.sessionizer.formats.base import RECORD, Rejection
-from analytics.tests.sessionizer.logs import line
+from analytics.tests.sessionizer.helpers import line
 from analytics.tests.sessionizer.samples import SERVERS, Request, Server
 
 seeded = settings(
@@ -102,7 +101,7 @@ def test_a_w3c_log_reads_the_same_wherever_it_is_split(random):
     server = SERVERS["iis"]
     lines, at = damaged_log(random, server), random.randint(1, 149)
     before = "".join(f"{text}\n" for text in lines[:at]).encode(errors="surrogateescape")
-    later = Server(None, formats.W3C, (*server.header, *w3c.directives_in(before)))
+    later = Server(None, registry.W3C, (*server.header, *w3c.directives_in(before)))
     whole = server.read(lines).drop("line")
     assert later.read(lines[at:]).drop("line").rows() == whole[at:].rows()
 
@@ -114,7 +113,7 @@ def test_any_format_string_is_used_or_explained(name, random):
     for _ in range(3):
         log_format = damaged(random, SERVERS[name].log_format).replace("\udcff", "(")
         try:
-            records = Server(None, formats.GIVEN, log_format=log_format).read([line()])
+            records = Server(None, registry.CUSTOM, log_format=log_format).read([line()])
         except SessionizerError as error:
             assert str(error).startswith("The log format")
         else:

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from analytics.sessionizer.arguments import options_from
+from analytics.sessionizer import inputs
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.reading import inputs, recognition
-from analytics.tests.sessionizer.logs import SITE, line, write_log
+from analytics.sessionizer.formats import registry
+from analytics.sessionizer.inputs import resolve_options
+from analytics.tests.sessionizer.helpers import SITE, line, write_log
 from analytics.tests.sessionizer.samples import NGINX_FORMAT, Request, nginx_custom
 
 ERROR_LINE = '2024/03/01 12:00:00 [error] 7#7: *1 open() "/srv/a" failed, client: 192.0.2.1'
@@ -23,7 +24,7 @@ def gather(*logs, **arguments):
     """The contents of each log by its name, and the notices."""
     notices = []
     arguments = {"logs": list(map(str, logs)), "site": SITE, **arguments}
-    with options_from(arguments, notify=notices.append) as options:
+    with resolve_options(arguments, notify=notices.append) as options:
         return {Path(log).name: Path(log).read_bytes() for log in options.logs}, notices
 
 
@@ -84,7 +85,7 @@ def test_a_cut_off_archive_in_a_folder_is_not_passed_over(folder):
 
 def test_standard_input_is_kept_in_the_output_folder_for_the_run(tmp_path, monkeypatch):
     pipe_in(monkeypatch, TEXT)
-    with options_from({"logs": ["-", "-"], "site": SITE}, out=str(tmp_path)) as options:
+    with resolve_options({"logs": ["-", "-"], "site": SITE}, out=str(tmp_path)) as options:
         [copy] = map(Path, options.logs)
         assert copy.read_bytes() == TEXT
         assert copy.is_relative_to(tmp_path)
@@ -93,7 +94,7 @@ def test_standard_input_is_kept_in_the_output_folder_for_the_run(tmp_path, monke
 
 def test_a_named_pipe_is_read_to_its_end(tmp_path, monkeypatch):
     monkeypatch.setattr(inputs, "SPOOLED_BEFORE_CHECK", 20_000)
-    monkeypatch.setattr(recognition, "GLANCE_BYTES", 500)
+    monkeypatch.setattr(registry, "QUICK_SAMPLE_BYTES", 500)
     archive = lzma.compress(
         "".join(line(f"/{os.urandom(50).hex()}") + "\n" for _ in range(600)).encode()
     )

@@ -1,6 +1,6 @@
-from analytics.sessionizer import alone
+from analytics.sessionizer import pipeline
 from analytics.sessionizer.options import Options
-from analytics.tests.sessionizer.logs import SITE, line, write_log
+from analytics.tests.sessionizer.helpers import SITE, line, write_log
 
 
 def test_an_earlier_runs_tables_go_and_other_files_stay(tmp_path):
@@ -8,5 +8,5 @@ def test_an_earlier_runs_tables_go_and_other_files_stay(tmp_path):
     out.mkdir()
     (out / "notes.csv").touch()
     for kind in ("csv", "parquet"):
-        alone.sessionize(Options(logs=(str(log),), site=SITE, out=str(out), output_format=kind))
+        pipeline.run_locally(Options(logs=(str(log),), site=SITE, out=str(out), output_format=kind))
     assert [file.name for file in out.glob("*.csv")] == ["notes.csv"]

@@ -1,6 +1,6 @@
 import pytest
 
-from analytics.tests.sessionizer.logs import BROWSER, line
+from analytics.tests.sessionizer.helpers import BROWSER, line
 from analytics.tests.sessionizer.samples import SERVERS, Request
 
 TRUSTED = ("10.0.0.0/8", "2001:db8:f::/48")

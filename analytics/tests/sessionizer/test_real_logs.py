@@ -5,10 +5,10 @@ from collections import Counter
 import polars as pl
 import pytest
 
-from analytics.sessionizer import formats
+from analytics.sessionizer import planner, sources
+from analytics.sessionizer.formats import registry
 from analytics.sessionizer.options import MEBIBYTE, Options
-from analytics.sessionizer.reading import sources, survey
-from analytics.sessionizer.reading.site_finding import find_site
+from analytics.sessionizer.sampler import find_site
 
 CHROME = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/535.11 (KHTML, like Gecko) Chrome/17.0"
 MOVED = ("2012-02-10T21:42:07", "1.2.3.4", "theuser", "GET", "/", 301)
@@ -68,9 +68,9 @@ FIRST_RECORDS = {
 def test_each_sample_format_is_read_field_for_field(shared_data, run_files, name):
     count, request, host, referrer, agent = FIRST_RECORDS[name]
     options = Options(logs=(str(shared_data / "logs" / name),), site="example.com", out="")
-    [log] = survey.logs_of(options)
-    [lines] = formats.line_batches(*sources.blocks(log.source, block_bytes=MEBIBYTE))
-    records = formats.read_records(lines, formats.reader(log.log_format, options))
+    [log] = planner.detect_logs(options)
+    [lines] = registry.line_batches(*sources.read_blocks(log.source, block_bytes=MEBIBYTE))
+    records = registry.read_records(lines, registry.make_parser(log.log_format, options))
     records = records.filter(pl.col("rejection").is_null())
     time = pl.from_epoch("time", "us").dt.strftime("%FT%T")
     path = pl.col("target").str.extract("^[^?]*", 0)

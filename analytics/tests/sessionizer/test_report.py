@@ -15,10 +15,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analytics.sessionizer import console
+from analytics.sessionizer import cli
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.report import counting, flow, timeline
-from analytics.tests.sessionizer.logs import SITE, Output, line, write_log
+from analytics.sessionizer.report import charts, figures
+from analytics.tests.sessionizer.helpers import SITE, Output, line, write_log
 
 
 class Report(HTMLParser):
@@ -44,7 +44,7 @@ class Report(HTMLParser):
 def bars(*times, zone="UTC"):
     minutes = [datetime.fromisoformat(time).replace(tzinfo=UTC).timestamp() // 60 for time in times]
     counted = np.unique(np.array(minutes, dtype=np.int64), return_counts=True)
-    return timeline.lay_out(*counted, ZoneInfo(zone))
+    return charts.timeline_chart(*counted, ZoneInfo(zone))
 
 
 def test_the_report_tells_what_readers_did(run):
@@ -150,7 +150,7 @@ def test_days_follow_the_clocks_when_they_change():
 def test_any_times_are_drawn_or_owned_up_to(times, zone):
     if chart := bars(*(time.isoformat() for time in times), zone=zone):
         assert sum(count for *_, count in chart["bars"]) + chart["strays"] == len(times)
-        assert len(chart["bars"]) <= timeline.MAX_BARS + 2
+        assert len(chart["bars"]) <= charts.MAX_BARS + 2
 
 
 @given(st.lists(st.lists(st.text("ab책", max_size=2))), st.integers(1, 5))
@@ -158,8 +158,8 @@ def test_counts_over_pieces_are_exact(pieces, limit):
     counted = Counter(text for piece in pieces for text in piece)
     expected = sorted(counted.items(), key=lambda item: (-item[1], item[0]))[:limit]
     series = [pl.Series(piece, dtype=pl.String) for piece in pieces]
-    assert counting.commonest_texts(lambda: iter(series), limit) == (expected, counted.total())
-    counts = counting.Counts(pl.String)
+    assert figures.commonest_texts(lambda: iter(series), limit) == (expected, counted.total())
+    counts = figures.Counts(pl.String)
     for piece in series:
         counts.add(piece)
         counts.commonest(1)  # Merges, as a large table would.
@@ -167,7 +167,7 @@ def test_counts_over_pieces_are_exact(pieces, limit):
 
 
 def test_paths_that_share_a_step_share_its_node():
-    drawn = flow.lay_out([("/a|/b|/c", 5), ("/a|/d|/c", 2), ("/e|/b", 1)])
+    drawn = charts.flow_diagram([("/a|/b|/c", 5), ("/a|/d|/c", 2), ("/e|/b", 1)])
     assert [(node.step, node.page, node.count) for node in drawn.nodes] == [
         *[(0, "/a", 7), (0, "/e", 1)],
         *[(1, "/d", 2), (1, "/b", 6)],
@@ -178,7 +178,7 @@ def test_paths_that_share_a_step_share_its_node():
 
 def test_the_terminal_summary_is_a_table_that_names_the_report(run):
     summary = run(line(), line("/a.css"), line("/b.css"), "noise").summary
-    assert console.describe(summary, "out").splitlines() == [
+    assert cli.format_summary(summary, "out").splitlines() == [
         "Lines       4",
         "  kept      1    25%",
         "  filtered  2    50%  asset 2",

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from analytics.sessionizer.errors import SessionizerError
-from analytics.tests.sessionizer.logs import line, write_topology
+from analytics.tests.sessionizer.helpers import line, write_topology
 
 # One visit and one path, but only if both the word count and the link are understood.
 SLOW_READER = [line("/é", 0, None), line("/b", 700, None)]

@@ -1,0 +1,88 @@
+"""Filters out the requests that are not page views by people."""
+
+from collections import Counter
+from functools import lru_cache
+
+import polars as pl
+from crawlerdetect import CrawlerDetect
+
+from analytics.sessionizer import uris
+from analytics.sessionizer.columns import percent_decode, raw_paths, request_targets
+from analytics.sessionizer.options import Options
+
+_CLASSIC_ASSETS = "gif|jpg|jpeg|wav|rm|css|cgi|js"
+_MODERN_ASSETS = (
+    "png|apng|svg|svgz|ico|cur|webp|avif|bmp|tif|tiff|heic|jxl"
+    "|woff|woff2|ttf|ttc|otf|eot"
+    "|map|mjs|wasm|webmanifest"
+    "|mp3|m4a|aac|flac|ogg|oga|opus|wma"
+    "|mp4|m4v|m4s|m3u8|mpd|vtt|webm|ogv|avi|mov|mkv|mpg|mpeg|wmv|flv|swf"
+)
+_ASSETS = {"minimal": _CLASSIC_ASSETS, "standard": f"{_CLASSIC_ASSETS}|{_MODERN_ASSETS}"}
+# Image servers often use no extension: /image/60844/200x200.
+_IN_IMAGE_FOLDER = r"^/(?:images?|img)/(?:.*/)?[^/.]+$"
+
+VIEW_COLUMNS = ["line", "time", "target", "path", "client", "user", "referrer", "agent", "not_utf8"]
+_REASON = pl.Enum(["method", "status", "other_host", "excluded", "asset", "image_folder"])
+
+_is_robot = lru_cache(maxsize=50_000)(CrawlerDetect().is_crawler)
+
+
+def page_views(records: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, Counter[str]]:
+    """The records that ask for a page, and a count of the others by the first reason to apply."""
+    records = classify_requests(records, options)
+    keep, filtered = rows_to_keep(records, options)
+    return records.select(VIEW_COLUMNS).filter(keep), filtered
+
+
+def classify_requests(requests: pl.DataFrame, options: Options) -> pl.DataFrame:
+    """Add each request's `path`, and the first `reason` to filter it, ignoring its status."""
+    targets = request_targets(requests["target"], options.site)
+    reasons = (
+        pl.when(applies).then(pl.lit(reason, _REASON))
+        for reason, applies in _filters(options).items()
+    )
+    paths = percent_decode(raw_paths(targets))
+    return requests.with_columns(target=targets, path=paths).with_columns(
+        reason=pl.coalesce(reasons)
+    )
+
+
+def rows_to_keep(classified: pl.DataFrame, options: Options) -> tuple[pl.Series, Counter[str]]:
+    """Given `reason` and `status`: which rows to keep, and a count of the others by reason."""
+    status, reason = pl.col("status"), pl.col("reason")
+    served = status.is_between(200, 299)
+    if options.clean == "standard":
+        served |= status == 304
+    by_status = pl.when(~served & reason.ne_missing("method")).then(pl.lit("status", _REASON))
+    reasons = classified.select(reason=by_status.otherwise(reason)).to_series()
+    return reasons.is_null(), Counter(dict(reasons.drop_nulls().value_counts().rows()))
+
+
+def without_robots(views: pl.DataFrame) -> pl.DataFrame:
+    robots = views["robots_txt"]
+    if agents := [agent for agent in views["agent"].unique() if agent and _is_robot(agent)]:
+        robots |= views["agent"].is_in(agents).fill_null(False)
+    return views.filter(~robots) if robots.any() else views
+
+
+def _filters(options: Options) -> dict[str, pl.Expr]:
+    path = pl.col("path")
+    site = uris.bare_host(options.site)
+    ours = f"^(?:{uris.host_pattern(site)}|{uris.server_pattern(site)})$"
+    other_host = ~pl.col("host").str.contains(ours)
+    not_included = ~_starts_with_any(path, options.include)
+    filters = {
+        "method": pl.col("method") != "GET",
+        "other_host": other_host | path.is_null(),
+        "excluded": _starts_with_any(path, options.exclude),
+        "asset": not_included & path.str.contains(rf"\.(?i-u:{_ASSETS[options.clean]})$"),
+    }
+    if options.clean == "standard":
+        filters["image_folder"] = not_included & path.str.contains(_IN_IMAGE_FOLDER)
+    return filters
+
+
+def _starts_with_any(path: pl.Expr, prefixes: tuple[str, ...]) -> pl.Expr:
+    decoded = map(uris.decode, prefixes)  # As the paths are.
+    return pl.any_horizontal(False, *(path.str.starts_with(prefix) for prefix in decoded))

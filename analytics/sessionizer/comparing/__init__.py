@@ -1,1 +1,0 @@
-"""Measures the methods against true visits and paths, or against the referrer method."""

@@ -1,1 +1,0 @@
-"""The map stage: blocks of lines to hits, by bucket."""

@@ -1,1 +1,0 @@
-"""Finding the logs, recognising them, and sharing them out."""

@@ -1,1 +1,0 @@
-"""What a run counted, and the files that it leaves."""

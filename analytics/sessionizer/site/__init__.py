@@ -1,1 +1,0 @@
-"""A site's pages and links, as the methods use them."""

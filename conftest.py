@@ -30,15 +30,16 @@ from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_runnin
 from project.launcher.service import stop
 from project.tasks import repair_site
 from shop.cart.cart import Cart
-from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_authors, read_name, read_tags
+from shop.catalogue.services import save_books
+from shop.chapters.services import add_chapter
 from shop.checkout import placing
 from shop.checkout.choices import Choices
 from shop.models import Edition, ShippingRate
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Payment
 from shop.orders.payments import record_payment
-from shop.publishing.editing import add_chapter
 from shop.storefront import details
 from shop.storefront.models import Storefront
 

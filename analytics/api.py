@@ -10,7 +10,7 @@ from analytics import counting, standings
 from analytics.standings import Period
 from analytics.viewers import viewer_and_network
 from core.api import Window
-from shop.catalogue.expression import Expression
+from shop.catalogue.tag_expression import Expression
 from shop.models import Book
 from shop.search.api import Tags
 from shop.search.queries import find_books

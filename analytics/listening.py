@@ -11,9 +11,9 @@ from analytics import taste
 from analytics.counters import pages
 from core.db import after_commit
 from shop.catalogue.models import Tag
-from shop.catalogue.renaming import merging
+from shop.catalogue.signals import labels_merging
 from shop.models import Book
-from shop.reading.signals import chapter_opened
+from shop.reader.signals import chapter_opened
 from shop.search.signals import found_nothing
 
 
@@ -33,6 +33,6 @@ def forget_taste(instance: Member, **_signal: object) -> None:
     after_commit(taste.forget_unsaved, instance.pk)
 
 
-@receiver(merging, sender=Tag)
+@receiver(labels_merging, sender=Tag)
 def carry_taste_over(kept: Tag, others: Collection[int], **_signal: object) -> None:
     taste.merge_tags(kept.pk, others)

@@ -6,7 +6,7 @@ from analytics import standings
 from analytics.standings import Period
 from analytics.traffic.models import Day
 from core.errors import Invalid
-from shop.catalogue.expression import Expression
+from shop.catalogue.tag_expression import Expression
 from shop.search.queries import find_books
 
 PLACES = 30

@@ -35,7 +35,8 @@ def page_cost(requests: int) -> None:
     """Every request is a new guest's, which is the most work."""
     from analytics import ranking
     from project.pages import book as page
-    from shop.catalogue.editing import Edit, save_books
+    from shop.catalogue.edits import Edit
+    from shop.catalogue.services import save_books
 
     book = save_books([Edit("a", {"title": "The Ferry"})])[0].book
     whole = WSGIHandler()

@@ -61,8 +61,9 @@ class Run:
 
     def _fill_shop(self) -> None:
         from accounts.models import Member
-        from shop.catalogue.editing import Edit, save_books
+        from shop.catalogue.edits import Edit
         from shop.catalogue.names import read_authors, read_tags
+        from shop.catalogue.services import save_books
         from social import edges, graph
 
         for sku, stock in STOCK.items():

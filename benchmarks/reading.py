@@ -38,19 +38,20 @@ def publish(chapters: int) -> tuple[str, str]:
     """A book whose first half is free: its SKU, and the cookie of a member who has bought it."""
     from accounts.models import Member
     from shop.cart.cart import Cart
-    from shop.catalogue.editing import Edit, save_books
+    from shop.catalogue.edits import Edit
+    from shop.catalogue.services import save_books
+    from shop.chapters.services import chapters_changed, set_chapter_text
     from shop.checkout import placing
     from shop.checkout.choices import Choices
     from shop.models import Chapter, Edition
     from shop.orders.models import Delivery, Payment
     from shop.orders.payments import record_payment
-    from shop.publishing.editing import chapters_changed, set_text
 
     sku = f"book-{chapters}"
     book = save_books([Edit(sku, {"title": "The Ferry", "ebook_price": Decimal(4)})])[0].book
     edition = Edition.objects.create(book=book, free_chapters=chapters // 2)
     chapter = Chapter(edition=edition, publish_at=timezone.now(), is_announced=True)
-    set_text(chapter, f"<p>{SENTENCE * 5}</p>" * PARAGRAPHS)
+    set_chapter_text(chapter, f"<p>{SENTENCE * 5}</p>" * PARAGRAPHS)
     for number in range(1, chapters + 1):
         chapter.pk, chapter.title = None, f"Chapter {number}"
         chapter.number = chapter.position = number
@@ -82,7 +83,7 @@ def percentiles(call: Callable[[int], None], numbers: list[int]) -> tuple[float,
 
 
 def measure(site: Any, chapters: int) -> bool:
-    from shop.reading.models import Place
+    from shop.reader.models import Place
 
     sku, cookie = publish(chapters)
     chance, free = random.Random(chapters), chapters // 2

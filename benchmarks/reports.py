@@ -95,9 +95,10 @@ def fill(last: date, length: int, hits: int) -> None:
 
 def stock_the_shop() -> None:
     from analytics.counters.models import CountedPage
-    from shop.catalogue.editing import Edit, save_books
+    from shop.catalogue.edits import Edit
+    from shop.catalogue.services import save_books
+    from shop.chapters.services import add_chapter
     from shop.models import Book
-    from shop.publishing.editing import add_chapter
 
     pages = (CountedPage(pk=pk, path=path) for pk, path in enumerate(NAMES, 1))
     CountedPage.objects.bulk_create(pages, batch_size=5000)

@@ -60,8 +60,8 @@ def search_question(chance: random.Random, books: Sequence[tuple[str, str, str]]
 
 def ask_mariadb(question: Question) -> None:
     """The first page, the count and the tag counts, by LIKE and joins. It forgives no typo."""
-    from shop.catalogue.expression import Expression
     from shop.catalogue.models import Book, Tagging
+    from shop.catalogue.tag_expression import Expression
 
     books = Book.objects.listed()
     for clause in Expression.parse(question["tags"]).clauses:
@@ -96,8 +96,9 @@ def report(name: str, ask: Callable[[Any], object], asked: Sequence[Any], target
 
 def measure(home: Path, size: int) -> bool:
     from core.redis.client import redis
-    from shop.catalogue.editing import Edit, save_books
+    from shop.catalogue.edits import Edit
     from shop.catalogue.models import Book
+    from shop.catalogue.services import save_books
     from shop.search import journal
     from shop.search.index import Index, current_index
     from shop.search.queries import find_as_you_type

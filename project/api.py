@@ -27,8 +27,7 @@ import shop.cart.api
 import shop.catalogue.api
 import shop.checkout.api
 import shop.desk.api
-import shop.library.api
-import shop.reading.api
+import shop.reader.api
 import shop.search.api
 import social.api
 import social.feed.api
@@ -84,8 +83,7 @@ for routes in (
     project.privacy.api,
     shop.catalogue.api,
     shop.search.api,
-    shop.reading.api,
-    shop.library.api,
+    shop.reader.api,
     messenger.serials.api,
     shop.cart.api,
     shop.checkout.api,

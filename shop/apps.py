@@ -13,6 +13,7 @@ class ShopConfig(AppConfig):
         from shop.cart.visitor import adopt_guest_cart, save_cart_for_later
         from shop.orders.guests import claim_orders, trust_own_orders
 
+        import_module("shop.chapters.receivers")
         import_module("shop.tasks")  # Some listen for signals, in the web server too.
         user_logged_in.connect(adopt_guest_cart)
         user_logged_out.connect(save_cart_for_later)

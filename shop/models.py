@@ -1,12 +1,12 @@
 import shop.imports.models
-import shop.reading.models
+import shop.reader.models
 import shop.search.models
 import shop.stripe_checkout.models  # noqa: F401
 from shop.cart.models import SavedLine
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag
+from shop.chapters.models import Chapter, Edition, Illustration
 from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
-from shop.publishing.models import Chapter, Edition, Illustration
 from shop.storefront.models import PolicyPage, Storefront
 
 __all__ = [

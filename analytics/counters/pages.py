@@ -10,7 +10,7 @@ from accounts.requests import signed_in
 from analytics import counting
 from analytics.counters.models import MAX_PATH, MAX_SEARCH
 from analytics.viewers import is_person_looking, viewer_and_network
-from shop.catalogue.expression import tag_slug
+from shop.catalogue.names import tag_slug
 from shop.models import Book
 
 STAFF_PAGES = ("/admin/", "/analytics/")

@@ -14,8 +14,8 @@ from analytics.sessionizer.uris import decode
 from core.batches import batched
 from core.words import count_words
 from shop.catalogue.models import Author, Book, Publisher, Series, Tag
-from shop.catalogue.pages import BOOKS_PER_PAGE, TAGS_PER_PAGE
-from shop.publishing.models import Chapter
+from shop.catalogue.views import BOOKS_PER_PAGE, TAGS_PER_PAGE
+from shop.chapters.models import Chapter
 
 NEWEST_AT_HOME, POPULAR_AT_HOME = 12, 3
 LINK_START = 'href="../'

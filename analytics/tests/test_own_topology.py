@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 from analytics.own_topology import saving, shelves
 from analytics.sessionizer.pipeline import sessionize
 from analytics.tests.sessionizer.helpers import SITE, line, write_log, write_topology
-from shop.publishing.editing import add_chapter
+from shop.chapters.services import add_chapter
 
 TIDES = "/books/tides/"
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from analytics import counting, ranking, tasks
 from analytics.models import DailyViews
 from core.redis.client import redis
-from shop.catalogue.editing import delete_books
+from shop.catalogue.services import delete_books
 
 
 @pytest.fixture

@@ -21,8 +21,8 @@ from messenger.notices.notifying import notify
 from messenger.serials import mail
 from messenger.serials.models import Release, ReleasedChapter, Subscription
 from shop.catalogue.models import Book
+from shop.chapters.models import Chapter
 from shop.orders.access import paid_ebooks
-from shop.publishing.models import Chapter
 from shop.storefront.models import Storefront
 
 AT_A_TIME = 50

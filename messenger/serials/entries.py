@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborHTMLParser
 from core.text import tidy
 from core.words import take_text
 from shop.catalogue.models import Book
-from shop.publishing.models import Chapter, ChapterQuerySet
+from shop.chapters.models import Chapter, ChapterQuerySet
 
 MAX_ENTRIES = 50
 OPENING_LENGTH = 300

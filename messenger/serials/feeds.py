@@ -19,8 +19,8 @@ from messenger.serials import entries
 from messenger.serials.entries import Entry, plain
 from messenger.serials.models import Subject
 from shop.catalogue.models import Author, Book
-from shop.catalogue.pages import with_listed_books
-from shop.publishing.models import Chapter
+from shop.catalogue.queries import with_listed_books
+from shop.chapters.models import Chapter
 from shop.storefront.links import site_address
 from shop.storefront.models import Storefront
 

@@ -5,9 +5,9 @@ from django.dispatch import receiver
 
 from messenger.serials import subscribing
 from shop.catalogue.models import Author
-from shop.catalogue.renaming import merging
+from shop.catalogue.signals import labels_merging
 
 
-@receiver(merging, sender=Author)
+@receiver(labels_merging, sender=Author)
 def _authors_merging(kept: Author, others: Collection[int], **signal: Any) -> None:
     subscribing.pass_subscribers(kept, others)

@@ -5,8 +5,8 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from accounts.models import Member
 from messenger.serials.models import Subscription
 from shop.catalogue.models import Book
+from shop.chapters.models import Chapter
 from shop.orders.access import open_ebooks
-from shop.publishing.models import Chapter
 
 
 def subscriptions_of(member: Member) -> QuerySet[Subscription]:

@@ -12,7 +12,7 @@ from core.http import absolute_url
 from core.text import tidy
 from messenger import mailing
 from shop.catalogue.models import Book
-from shop.publishing.models import Chapter
+from shop.chapters.models import Chapter
 from shop.storefront.models import Storefront
 
 MAX_CHAPTERS = 10

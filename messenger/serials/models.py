@@ -2,7 +2,7 @@ from django.db import models
 
 from accounts.models import Member
 from shop.catalogue.models import Author, Book
-from shop.publishing.models import Chapter
+from shop.chapters.models import Chapter
 
 Subject = Book | Author
 

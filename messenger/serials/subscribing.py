@@ -12,9 +12,9 @@ from accounts.models import Member
 from core.db import atomic_write
 from messenger.serials.models import Subject, Subscription
 from shop.catalogue.models import Author, Book
-from shop.catalogue.pages import with_listed_books
+from shop.catalogue.queries import with_listed_books
+from shop.chapters.models import Chapter
 from shop.orders.access import open_ebooks
-from shop.publishing.models import Chapter
 
 
 def book_for(member: Member, sku: str) -> Book:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_authors, read_tags
+from shop.catalogue.services import save_books
+from shop.chapters.services import set_chapter_options, write_chapter
 from shop.models import Chapter
-from shop.publishing import editing, writing
 
 FOLDER = Path(__file__).with_name("serials")
 AUTHOR = "A language model"
@@ -73,11 +74,11 @@ def _add_serial(story: Serial) -> None:
     edit = Edit(f"demo-{story.name}", values, read_authors(AUTHOR), read_tags(story.tags))
     book = save_books([edit])[0].book
     is_running = story.price is None
-    editing.set_options(book, free_chapters=None if is_running else 1, is_serial=is_running)
+    set_chapter_options(book, free_chapters=None if is_running else 1, is_serial=is_running)
 
     source = (FOLDER / f"{story.name}.md").read_text(encoding="utf-8")
     chapters = [part.split("\n", 1) for part in re.split(r"(?m)^# ", source)[1:]]
     latest = len(chapters) - 1 if is_running else len(chapters)
     for position, (title, text) in enumerate(chapters, start=1):
         when = timezone.now() - SINCE_THE_LATEST + (position - latest) * BETWEEN_CHAPTERS
-        writing.write_chapter(book, title=title, markdown=text.strip(), publish_at=when)
+        write_chapter(book, title=title, markdown=text.strip(), publish_at=when)

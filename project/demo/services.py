@@ -22,7 +22,7 @@ from messenger.notices import reminders
 from project.demo import chapters, community, traffic
 from project.models import Demo
 from project.privacy.services import delete_members
-from shop.catalogue.editing import delete_books
+from shop.catalogue.services import delete_books
 from shop.imports.rows import open_catalogue
 from shop.imports.services import import_books
 from shop.models import Book

@@ -14,13 +14,12 @@ from analytics.counters.pages import count_book_page
 from core.prepared import prepared
 from messenger.clubs.directory import now_reading
 from messenger.clubs.models import Club
-from shop.catalogue.pages import moved_book
-from shop.catalogue.portrait import Portrait, neighbours, portrayed
+from shop.catalogue.queries import BookDetail, books_with_details, related_books
 from shop.catalogue.structured_data import book_json_ld
-from shop.library.copies import copy_if_bought
-from shop.library.outline import outline_of
+from shop.catalogue.views import redirect_former_sku
+from shop.chapters.queries import outline_of
 from shop.models import Book
-from shop.reading import places
+from shop.reader.queries import copy_if_bought, places_by_book
 from social.recommending.books import also_liked_ids
 from social.reviews import listing
 from social.shelves.models import Review, StandardShelf, Status
@@ -36,16 +35,16 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
     member = signed_in(request)
     book: Any = next(iter(_book(sku, member)), None)
     if book is None:
-        return moved_book(request, sku)
+        return redirect_former_sku(request, sku)
     counted = count_book_page(request, book)
     place = counted.place if counted else ranking.standing(book)
-    portrait = Portrait.of(book)
-    shelves = neighbours(portrait, also_liked_ids(book))
-    kept = places.of(member, [book.pk]) if member and book.has_chapters else {}
+    detail = BookDetail.of(book)
+    shelves = related_books(detail, also_liked_ids(book))
+    kept = places_by_book(member, [book.pk]) if member and book.has_chapters else {}
     context = {
         "book": book,
-        "authors": portrait.authors,
-        "tags": portrait.tags,
+        "authors": detail.authors,
+        "tags": detail.tags,
         "place": place if place and place <= SHOWN_PLACES else None,
         "outline": outline_of(book),
         "copy": copy_if_bought(member, book) if member else None,
@@ -57,8 +56,8 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
         "clubs": now_reading(book) if book.has_clubs else [],
         "same_series": shelves.same_series,
         "same_author": shelves.same_author,
-        "also_liked": shelves.proposed,
-        "json_ld": book_json_ld(request, book, portrait.authors, portrait.tags),
+        "also_liked": shelves.recommended,
+        "json_ld": book_json_ld(request, book, detail.authors, detail.tags),
         "canonical": book.get_absolute_url(),
     }
     return render(request, "project/book.html", context)
@@ -66,7 +65,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
 
 @prepared
 def _book(sku: str, viewer: Member | None) -> QuerySet[Book]:
-    books = portrayed().annotate(
+    books = books_with_details().annotate(
         rating_figures=listing.rating_column(OuterRef("pk"), viewer),
         has_reviews=Exists(Review.objects.filter(book=OuterRef("pk"))),
         has_clubs=Exists(Club.objects.filter(book=OuterRef("pk"))),

@@ -7,8 +7,8 @@ from accounts.requests import signed_in
 from accounts.sessions import public_page
 from analytics import ranking
 from project.models import Demo
-from shop.catalogue.expression import Expression
-from shop.reading import places, shelf
+from shop.catalogue.tag_expression import Expression
+from shop.reader.queries import books_to_start, places_to_continue
 from shop.search.chips import Chips
 from shop.search.queries import Sort, books_for_cards, find_books
 from social import suggestions
@@ -20,9 +20,9 @@ def home_page(request: HttpRequest) -> HttpResponse:
     member = signed_in(request)
     everything = find_books()
     context = {
-        "continuing": places.to_continue(member, 3) if member else [],
+        "continuing": places_to_continue(member, 3) if member else [],
         "for_you": books_for(member, 6) if member else [],
-        "read_now": shelf.to_begin(member, 6),
+        "read_now": books_to_start(member, 6),
         "book_count": everything.count,
         "tags": Chips(Expression(), everything, most=10).offers,
         "ranking": ranking.latest(6),

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.cache import cache_control
 
-from shop.catalogue.pages import with_listed_books
+from shop.catalogue.queries import with_listed_books
 from shop.models import Author, Book, Chapter, PolicyPage, Publisher, Series, Tag
 from shop.storefront.links import site_address
 

@@ -25,7 +25,7 @@ from project.models import Demo
 from shop.cart.models import SavedLine
 from shop.imports.models import BookImport
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
-from shop.reading.models import Place
+from shop.reader.models import Place
 from shop.search.models import PastSearch
 from social.libraries.models import LibraryImport, LibraryRow
 from social.models import Block, DismissedPerson, Follow, FollowRequest

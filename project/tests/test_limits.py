@@ -97,7 +97,7 @@ def rates():
             *of("social.shelves.shelving", "REVIEWS_A_DAY UNCONFIRMED_REVIEWS_A_DAY"),
             resolve_name("accounts.allowance:DAY").total_seconds() / HOUR,
         ],
-        "EPUBs built for a member": [calls("shop.library.downloads:BUILDS", HOUR)],
+        "EPUBs built for a member": [calls("shop.reader.services:BUILD_RATE", HOUR)],
         "Library imports": [calls("social.libraries.jobs:STARTS", HOUR)],
         "Messages, and searches of them": [
             calls("messenger.sending:RATE", MINUTE),
@@ -117,7 +117,7 @@ def uploads():
         "A cover, logo or chapter's picture": of(
             "core.images", "MAX_MEGABYTES MAX_MEGAPIXELS MAX_SIDE"
         ),
-        "An e-book": of("shop.catalogue.files", "MAX_EBOOK_MEGABYTES"),
+        "An e-book": of("shop.catalogue.services", "MAX_EBOOK_MEGABYTES"),
         "A table of books, likes or follows": [
             *of("core.tables.cells", "MAX_BYTES", MIB),
             *of("core.tables.cells", "MAX_LINES MAX_COLUMNS"),
@@ -207,13 +207,13 @@ def shop():
             *lengths("shop.Tag", "name"),
         ],
         "Its stock": of("shop.catalogue.models", "MAX_STOCK"),
-        "Names merged at once": of("shop.catalogue.label_admin", "MAX_MERGED"),
+        "Names merged at once": of("shop.catalogue.admin", "MAX_MERGED"),
         "A chapter's title, Markdown and pictures": [
-            *typed("shop.publishing.forms:ChapterForm", "title"),
-            *of("shop.publishing.manuscript", "MAX_CHARACTERS"),
-            *of("shop.publishing.writing", "MAX_PICTURES"),
-            *of("shop.publishing.manuscript", "MAX_LABEL"),
-            *of("shop.publishing.forms", "MAX_YEARS_AHEAD"),
+            *typed("shop.chapters.forms:ChapterForm", "title"),
+            *of("shop.chapters.markdown", "MAX_CHARACTERS"),
+            *of("shop.chapters.services", "MAX_PICTURES"),
+            *of("shop.chapters.markdown", "MAX_LABEL"),
+            *of("shop.chapters.forms", "MAX_YEARS_AHEAD"),
         ],
         "The shop's name, address, pickup note and bank details": lengths(
             "shop.Storefront", "name address pickup_note bank_details"
@@ -244,7 +244,7 @@ def search():
     return {
         "A search, also as it is typed": [
             *of("shop.search.queries", "MAX_QUERY_LENGTH"),
-            *of("shop.catalogue.expression", "MAX_TERMS"),
+            *of("shop.catalogue.tag_expression", "MAX_TERMS"),
         ],
         "A shared phrase": of("shop.search.models", "MAX_PHRASE"),
         "A prefix with a set of its own": [prefix],

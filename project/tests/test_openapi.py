@@ -5,7 +5,7 @@ import pytest
 from ninja import Schema
 
 from project.api import api as site_api
-from shop.catalogue.expression import MAX_TERMS
+from shop.catalogue.tag_expression import MAX_TERMS
 
 
 def descendants(base):

@@ -1,0 +1,1 @@
+"""Books, with their authors, series, publishers, tags, covers and e-book files."""

@@ -1,29 +1,32 @@
+"""The admin of books, and of authors, series, publishers and tags."""
+
 from contextlib import suppress
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import F, QuerySet
-from django.http import HttpRequest
+from django.db.models import F, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-import shop.catalogue.label_admin  # noqa: F401
-from core.admin import SavesChanges
+from core.admin import SavesChanges, admin_page
+from core.db import count_of
 from core.errors import Invalid
-from shop.catalogue import editing
-from shop.catalogue.book_form import COLUMNS, WITHHELD, BookForm
+from shop.catalogue import services
+from shop.catalogue.forms import COLUMNS, FILE_WITHHELD, BookForm, LabelForm
 from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import Book, Format
-from shop.library.copies import copies_of
+from shop.catalogue.models import Author, Book, Credit, Format, Publisher, Series, Tag, Tagging
+from shop.chapters.models import Chapter
+from shop.chapters.queries import copies_of
 from shop.orders.access import ordered_ebooks
 from shop.orders.models import HOLDING_STOCK, OrderLine
-from shop.publishing.models import Chapter
 from shop.storefront import details
 from shop.storefront.money import written
 
-WARNED_OF = 20
+MAX_MERGED = 50
+MAX_WARNINGS = 20
 
 
 class HasCover(admin.SimpleListFilter):
@@ -82,31 +85,33 @@ class BookAdmin(SavesChanges):
     @admin.display(description=_("Chapters"))
     def chapters(self, book: Book) -> str:
         count = Chapter.objects.filter(edition=book.pk).count()
-        some = ngettext("Edit %d chapter", "Edit %d chapters", count) % count
+        edit_label = ngettext("Edit %d chapter", "Edit %d chapters", count) % count
         url = reverse("admin:shop_edition_change", args=[book.pk])
-        return format_html('<a href="{}">{}</a>', url, some if count else _("Write the first"))
+        return format_html(
+            '<a href="{}">{}</a>', url, edit_label if count else _("Write the first")
+        )
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Book], search_term: str
     ) -> tuple[QuerySet[Book], bool]:
-        found, has_repeats = super().get_search_results(request, queryset, search_term)
+        found, may_have_duplicates = super().get_search_results(request, queryset, search_term)
         with suppress(Invalid):
             found |= queryset.filter(isbn=read_isbn(search_term))
-        return found, has_repeats
+        return found, may_have_duplicates
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """The lists of authors and tags link to their books."""
         return lookup in ("authors", "tags") or super().lookup_allowed(lookup, value, request)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Book | None = None) -> list[str]:
-        return ["sku", "chapters"] if obj else []  # Addresses and imports know a book by it.
+        return ["sku", "chapters"] if obj else []  # URLs and imports depend on the SKU.
 
     def get_prepopulated_fields(self, request: HttpRequest, obj: Book | None = None) -> Any:
         return {} if obj else {"sku": ["title"]}
 
     def get_fieldsets(self, request: HttpRequest, obj: Book | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            # Read-only pages show model fields alone.
+            # A read-only page can show only model fields.
             return [(None, {"fields": ["sku", "byline", "tags", "series", "publisher", *COLUMNS]})]
         if obj and request.user.has_perm("shop.change_chapter"):
             first, *others = self.fieldsets
@@ -117,15 +122,15 @@ class BookAdmin(SavesChanges):
         book = form.save_book()
         obj.pk = book.pk
         if "stock" in form.changed_data and book.stock != form.cleaned_data["stock"]:
-            said = _("The stock changed while the form was open, so it is now %d.")
-            messages.warning(request, said % book.stock)
+            message = _("The stock changed while the form was open, so it is now %d.")
+            messages.warning(request, message % book.stock)
         if form.cleaned_data["ebook_upload"] and copies_of([book.pk])[book.pk].withheld:
-            messages.warning(request, WITHHELD)
+            messages.warning(request, FILE_WITHHELD)
         if book.isbn and "isbn" in form.changed_data:
             _warn_of_same_isbn(request, book)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Django would list every credit, tag and day of views."""
+        """Lists only the titles. Django would list every credit, tag and day of views."""
         titles = {book.pk: book.title for book in objs}
         sold = titles.keys() & set(ordered_ebooks().values_list("book", flat=True).distinct())
         reason = _("%s: buyers still download its e-book. Unlist the book instead.")
@@ -141,16 +146,16 @@ class BookAdmin(SavesChanges):
         self.delete_queryset(request, Book.objects.filter(pk=obj.pk))
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Book]) -> None:
-        editing.delete_books(list(queryset.values_list("pk", flat=True)))
+        services.delete_books(list(queryset.values_list("pk", flat=True)))
 
 
 def _warn_of_same_isbn(request: HttpRequest, book: Book) -> None:
-    """It is allowed, since a signed or a used copy may be a book of its own."""
-    for other in Book.objects.filter(isbn=book.isbn).exclude(pk=book.pk)[:WARNED_OF]:
+    """Two books may share an ISBN, since a signed or used copy may be sold separately."""
+    for other in Book.objects.filter(isbn=book.isbn).exclude(pk=book.pk)[:MAX_WARNINGS]:
         url = reverse("admin:shop_book_change", args=[other.pk])
         link = format_html('<a href="{}">{}</a> ({})', url, other.title, other.sku)
-        said = _("{book} has the same ISBN. If it is the same book, keep only one of them.")
-        messages.warning(request, format_html(str(said), book=link))
+        message = _("{book} has the same ISBN. If it is the same book, keep only one of them.")
+        messages.warning(request, format_html(str(message), book=link))
 
 
 def _warn_of_open_orders(request: HttpRequest, books: Any) -> None:
@@ -165,13 +170,103 @@ def _warn_of_open_orders(request: HttpRequest, books: Any) -> None:
     each = _("%(title)s: %(copies)d in order %(order)d")
     listed = [
         each % {"title": line.title, "copies": line.kept_quantity, "order": line.order_id}
-        for line in lines[:WARNED_OF]
+        for line in lines[:MAX_WARNINGS]
     ]
-    if count > WARNED_OF:
-        listed.append(_("and %d more") % (count - WARNED_OF))
-    said = _(
+    if count > MAX_WARNINGS:
+        listed.append(_("and %d more") % (count - MAX_WARNINGS))
+    message = _(
         "Buyers are still waiting for these copies. Their orders stay open, and must still be "
         "handed over or cancelled. To stop selling a book, unlist it instead."
     )
     rows = format_html_join("", "<br>{}", ([line] for line in listed))
-    messages.warning(request, format_html("{}{}", said, rows))
+    messages.warning(request, format_html("{}{}", message, rows))
+
+
+class LabelAdmin(SavesChanges):
+    """Renames and merges. A new label is added by typing it on a book's form."""
+
+    form = LabelForm
+    fields = ["name"]
+    list_display = ["name", "book_count"]
+    search_fields = ["name"]
+    ordering = ["key"]
+    show_full_result_count = False
+    actions = ["merge"]
+
+    # The model that has a row for each of the label's books, and `Book`'s field for the label.
+    link_model: Any = Book
+    book_field: str
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        # A subquery counts only for the rows on the page. A join would count for all rows.
+        links = self.link_model.objects.filter(**{str(self.opts.model_name): OuterRef("pk")})
+        rows: QuerySet[Any] = super().get_queryset(request).annotate(book_count=count_of(links))
+        return rows
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Any, form: LabelForm, change: bool) -> None:
+        if form.has_changed():
+            services.rename_label(obj, form.cleaned_data["name"])
+
+    @admin.display(description=_("books"), ordering="book_count")
+    def book_count(self, row: Any) -> str:
+        books = f"{reverse('admin:shop_book_changelist')}?{self.book_field}={row.pk}"
+        return format_html('<a href="{}">{}</a>', books, row.book_count)
+
+    @admin.action(description=_("Merge selected %(verbose_name_plural)s"), permissions=["change"])
+    def merge(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse | None:
+        rows = sorted(queryset[: MAX_MERGED + 1], key=lambda row: -row.book_count)
+        if not 2 <= len(rows) <= MAX_MERGED:
+            messages.error(request, _("Select from 2 to %d to merge.") % MAX_MERGED)
+            return None
+        if kept := next((row for row in rows if str(row.pk) == request.POST.get("keep")), None):
+            services.merge_labels(kept, [row.pk for row in rows])
+            merged = ", ".join(row.name for row in rows if row != kept)
+            self.log_change(request, kept, _("Merged with %s.") % merged)
+            messages.success(request, _("Merged into “%s”.") % kept)
+            return None
+        return admin_page(
+            request, "shop/catalogue/merge.html", title=_("Merge"), opts=self.opts, rows=rows
+        )
+
+
+@admin.register(Author)
+class AuthorAdmin(LabelAdmin):
+    link_model, book_field = Credit, "authors"
+
+
+@admin.register(Series)
+class SeriesAdmin(LabelAdmin):
+    book_field = "series"
+
+
+@admin.register(Publisher)
+class PublisherAdmin(LabelAdmin):
+    book_field = "publisher"
+
+
+@admin.register(Tag)
+class TagAdmin(LabelAdmin):
+    link_model, book_field = Tagging, "tags"
+    fields = ["name", "slug"]
+    readonly_fields = ["slug"]
+    ordering = ["slug"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return admin.ModelAdmin.has_delete_permission(self, request, obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Lists only the names. Django would list a row for each tagged book."""
+        names = [tag.name for tag in objs]
+        return names, {self.opts.verbose_name_plural: len(names)}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Tag) -> None:
+        services.delete_tags([obj.slug])
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Tag]) -> None:
+        services.delete_tags([tag.slug for tag in queryset])

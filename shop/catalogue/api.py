@@ -1,3 +1,5 @@
+"""The API's book."""
+
 from decimal import Decimal
 from typing import Any
 
@@ -6,7 +8,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Schema
 
 from accounts.requests import ScopedRouter
-from shop.catalogue.models import Book, BookQuerySet
+from shop.catalogue.models import Book
 from shop.storefront import details
 from shop.storefront.links import site_address
 from shop.storefront.money import rounded
@@ -51,11 +53,11 @@ class BookOut(Schema):
 
     @staticmethod
     def resolve_price(book: Book) -> Decimal | None:
-        return _as_charged(book.price)
+        return _rounded_price(book.price)
 
     @staticmethod
     def resolve_ebook_price(book: Book) -> Decimal | None:
-        return _as_charged(book.ebook_price) if book.sells_ebook else None
+        return _rounded_price(book.ebook_price) if book.sells_ebook else None
 
     @staticmethod
     def resolve_isbn(book: Book) -> str | None:
@@ -70,15 +72,11 @@ class BookOut(Schema):
         return details.current().currency
 
 
-def _as_charged(price: Decimal | None) -> Decimal | None:
+def _rounded_price(price: Decimal | None) -> Decimal | None:
     return None if price is None else rounded(price, details.current().currency)
-
-
-def api_books() -> BookQuerySet:
-    books = Book.objects.listed().select_related("series", "publisher")
-    return books.prefetch_related("credits__author", "tags")
 
 
 @router.get("/books/{sku}", response=BookOut)
 def get_book(request: HttpRequest, sku: str) -> Book:
-    return get_object_or_404(api_books(), sku=sku)
+    books = Book.objects.listed().select_related("series", "publisher")
+    return get_object_or_404(books.prefetch_related("credits__author", "tags"), sku=sku)

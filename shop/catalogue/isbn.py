@@ -1,4 +1,4 @@
-"""ISBNs as people and spreadsheets write them."""
+"""Parses ISBNs as people and spreadsheets write them."""
 
 import re
 
@@ -9,8 +9,8 @@ from core.errors import Invalid
 
 
 def read_isbn(text: str, *, restore_zeros: bool = True) -> str:
-    """The 13 digits. Zeros that a spreadsheet dropped come back if the check digit agrees."""
-    if _is_clean(text):
+    """Returns 13 digits. Zeros that a spreadsheet dropped are restored if the checksum agrees."""
+    if _is_isbn13(text):
         return text
     # Saved again as a plain number, 9.78031E+12 ends in zeros, and may pass the check by chance.
     if re.search(r"\d[eE]\+?\d|^97[89]\d{3}0{7}$", text):
@@ -23,19 +23,19 @@ def read_isbn(text: str, *, restore_zeros: bool = True) -> str:
     digits = re.sub(r"(?i)isbn(-?1[03](?=[:\s]))?|[.,]0+$|[\s=\"':‐-―-]", "", digits)
     if restore_zeros and 7 <= len(digits) < 10:
         digits = digits.zfill(10)
-    if _is_clean(digits):
+    if _is_isbn13(digits):
         return digits
-    if re.fullmatch("[0-9]{9}[0-9Xx]", digits) and _passes_check_of_ten(digits):
+    if re.fullmatch("[0-9]{9}[0-9Xx]", digits) and _has_isbn10_checksum(digits):
         return f"978{digits[:9]}{ean.calc_check_digit(f'978{digits[:9]}')}"
     raise Invalid(_("%(text)s is not a valid ISBN.") % {"text": text[:40]})
 
 
-def _passes_check_of_ten(digits: str) -> bool:
-    weighed = (at * (10 if digit in "Xx" else int(digit)) for at, digit in enumerate(digits, 1))
-    return sum(weighed) % 11 == 0
+def _has_isbn10_checksum(digits: str) -> bool:
+    weighted = (at * (10 if digit in "Xx" else int(digit)) for at, digit in enumerate(digits, 1))
+    return sum(weighted) % 11 == 0
 
 
-def _is_clean(text: str) -> bool:
-    # stdnum.isbn cleans its input several times over, which was a tenth of an import's time.
+def _is_isbn13(text: str) -> bool:
+    # stdnum.isbn cleans its input several times, which would be a tenth of an import's time.
     match = re.fullmatch(r"(97[89][0-9]{3}(?!0{7})[0-9]{6})([0-9])", text)
     return match is not None and ean.calc_check_digit(match[1]) == match[2]

@@ -1,3 +1,5 @@
+"""The book, the names it is filed under, and the former names that redirect to them."""
+
 import re
 import zlib
 from decimal import Decimal
@@ -34,7 +36,7 @@ def private_files() -> Storage:
 
 
 class Named(models.Model):
-    """An author, series or publisher. Renamed and merged through `shop.catalogue.renaming`."""
+    """An author, series or publisher. Spellings with the same `key` are the same name."""
 
     name = models.CharField(_("name"), max_length=200)
     key = ExactCharField(max_length=200, unique=True, editable=False)
@@ -46,7 +48,7 @@ class Named(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        """The id finds the page, so an address outlives a change of name."""
+        """The page is found by its id, so the URL still works after a rename."""
         words = slugify(self.name, allow_unicode=True)[:60].strip("-")
         return path_to(f"shop:{self._meta.model_name}", self.pk, *filter(None, [words]))
 
@@ -70,7 +72,7 @@ class Publisher(Named):
 
 class Tag(models.Model):
     name = models.CharField(_("name"), max_length=100)
-    slug = ExactCharField(_("in addresses"), max_length=100, unique=True, editable=False)
+    slug = ExactCharField(_("URL name"), max_length=100, unique=True, editable=False)
 
     class Meta:
         verbose_name = _("tag")
@@ -90,7 +92,7 @@ class Tag(models.Model):
 
 
 class FormerSlug(models.Model):
-    """Leads from the address that a tag had before it was renamed or merged."""
+    """The slug that a tag had before it was renamed or merged. Its old page redirects."""
 
     slug = ExactCharField(max_length=100, unique=True)
     tag = models.ForeignKey(Tag, models.CASCADE, related_name="former_slugs")
@@ -103,7 +105,7 @@ class FormerSlug(models.Model):
 
 
 class FormerName(models.Model):
-    """Leads from an author, series or publisher that was renamed or merged, to its heir."""
+    """The key and id that an author, series or publisher had before a rename or a merge."""
 
     key = ExactCharField(max_length=200)
     former_id = models.BigIntegerField(db_index=True)
@@ -133,13 +135,13 @@ class BookQuerySet(models.QuerySet["Book"]):
         return self.order_by(position.asc(nulls_last=True), year.asc(nulls_last=True), "pk")
 
     def in_order(self, ids: list[int]) -> list["Book"]:
-        """The listed books among these ids, for cards. Redis proposes; SQL decides."""
+        """The books with these ids, in this order, without any that are unlisted or deleted."""
         found = self.for_cards().in_bulk(ids)
         return [found[pk] for pk in ids if pk in found]
 
 
 class Book(models.Model):
-    """Written through `shop.catalogue.editing`, which keeps the derived columns and keys true."""
+    """Write it through `services.save_books`, which updates `byline` and tells search."""
 
     sku = ExactCharField(
         _("SKU"),
@@ -148,7 +150,7 @@ class Book(models.Model):
         validators=[
             RegexValidator(
                 r"^(?!\.+\Z)[^/\\\x00-\x1f]+\Z",
-                _("A SKU is part of an address, so it cannot hold a slash or be only dots."),
+                _("A SKU is part of a URL, so it cannot hold a slash or be only dots."),
             )
         ],
     )
@@ -191,7 +193,7 @@ class Book(models.Model):
     )
     has_chapters = models.BooleanField(default=False, editable=False)
     stock = models.PositiveIntegerField(_("stock"), default=0)
-    # The figures in the latest files, which tell an old cell from a new count.
+    # The stock in the latest import and export. An import ignores a cell that still holds it.
     imported_stock = models.PositiveIntegerField(null=True, editable=False)
     exported_stock = models.PositiveIntegerField(null=True, editable=False)
     is_listed = models.BooleanField(_("listed"), default=True)
@@ -199,15 +201,15 @@ class Book(models.Model):
     # When the admin or an import last saved this book, changed or not. A sale leaves it alone.
     saved_at = models.DateTimeField(default=timezone.now, editable=False)
 
-    # Recent readers, written down by analytics for the shop to sort by.
+    # The number of recent readers. Analytics stores it here so that the shop can sort by it.
     popularity = models.FloatField(default=0, editable=False)
 
-    # Derived, so that a page of cards is one query.
+    # The authors' names, copied here so that a page of cards takes one query.
     byline = models.TextField(_("authors"), editable=False, blank=True)
 
     objects = BookQuerySet.as_manager()
 
-    # All that a card or a line of the cart shows.
+    # The fields that a card or a line of the cart shows.
     CARD_FIELDS = (
         *("sku", "title", "byline", "cover", "series_position"),
         *("price", "ebook_price", "ebook_file", "has_chapters", "stock", "is_listed"),
@@ -236,7 +238,7 @@ class Book(models.Model):
 
     @property
     def is_for_sale(self) -> bool:
-        """In print."""
+        """Whether the print edition is for sale."""
         return self.sells(Format.PRINT)
 
     @property
@@ -245,12 +247,12 @@ class Book(models.Model):
 
     @property
     def ebook_kind(self) -> str:
-        """Of its file: EPUB or PDF."""
+        """The type of the uploaded file: "EPUB", "PDF", or "" if there is none."""
         return PurePath(self.ebook_file.name or "").suffix[1:].upper()
 
     @property
     def series_number(self) -> str:
-        """2 or 1.5, without the zeros that are stored."""
+        """The position without trailing zeros: "2" or "1.5"."""
         return "" if self.series_position is None else f"{self.series_position.normalize():f}"
 
     @property
@@ -265,13 +267,22 @@ class Book(models.Model):
         return names.get(get_global("language_aliases").get(code, code)) or self.language
 
     @property
+    def language_tag(self) -> str:
+        """The value for a `lang` attribute: "en" for "eng", or "" if `language` is no code."""
+        code = self.language.replace("_", "-")
+        if not (found := re.fullmatch(r"([A-Za-z]{2,3})((?:-[A-Za-z0-9]{1,8})*)", code)):
+            return ""
+        code = found[1].lower()
+        return f"{get_global('language_aliases').get(code, code)}{found[2]}".replace("_", "-")
+
+    @property
     def cover_title(self) -> str:
-        """Without the subtitle or the series in brackets, as a cover would print it."""
+        """The title without its subtitle or a series in brackets."""
         return SUBTITLE.split(self.title, maxsplit=1)[0]
 
     @property
     def cover_style(self) -> str:
-        """The stylesheet's classes for a typographic cover, always the same for one book."""
+        """The CSS classes of the generated cover. A book always gets the same ones."""
         # Colours go by id, so that neighbours on a shelf differ.
         palette, motif = self.pk % 10, zlib.crc32(self.sku.encode()) % 5
         title = self.cover_title
@@ -281,7 +292,7 @@ class Book(models.Model):
 
 
 class FormerSku(models.Model):
-    """Of a book that has another SKU now, or without `book`, of one that was deleted."""
+    """A SKU that is no longer in use. `book` is empty if the book was deleted."""
 
     sku = ExactCharField(max_length=64, unique=True)
     book = models.ForeignKey(Book, models.SET_NULL, null=True, related_name="former_skus")
@@ -295,7 +306,7 @@ class FormerSku(models.Model):
 
 
 class AppliedEdit(models.Model):
-    """What one form or exported row last said of a book, so that it counts once if sent again."""
+    """The values last applied from one form or exported row, so that a repeat counts once."""
 
     book = models.ForeignKey(Book, models.CASCADE, related_name="+")
     key = ExactCharField(max_length=64)
@@ -310,6 +321,8 @@ class AppliedEdit(models.Model):
 
 
 class Credit(models.Model):
+    """An author's place in a book's byline."""
+
     book = models.ForeignKey(Book, models.CASCADE, related_name="credits")
     author = models.ForeignKey(Author, models.PROTECT, related_name="credits")
     position = models.PositiveSmallIntegerField()
@@ -323,3 +336,4 @@ class Credit(models.Model):
 
 
 Tagging = Book.tags.through
+Label = Author | Series | Publisher | Tag

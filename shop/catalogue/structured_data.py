@@ -1,4 +1,4 @@
-"""A book in schema.org's terms, for search engines."""
+"""A book as schema.org JSON-LD, for search engines."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from shop.storefront.links import site_address
 from shop.storefront.money import rounded
 
 SCHEMA = "https://schema.org"
-# Without these characters, nothing can end the script element or open a comment in it.
+# With these characters escaped, no text can end the script element or open a comment in it.
 ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&"}
 
 

@@ -1,0 +1,1 @@
+"""Imports EPUBs as chapters, and builds EPUBs from chapters for buyers to download."""

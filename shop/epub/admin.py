@@ -1,9 +1,5 @@
-"""Uploading an EPUB in the admin: for a new book from the list, or from a book's own page.
+"""Adds the EPUB upload to the admin of books. It shows a dry run before it saves anything."""
 
-It is first imported as a dry run, and published only once the result has been seen.
-"""
-
-from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -12,30 +8,13 @@ from django.utils.translation import gettext_lazy as _
 
 from core.admin import admin_page, require_permissions
 from core.errors import Refusal
-from core.uploads import Upload
 from shop.catalogue.admin import BookAdmin
-from shop.catalogue.files import MAX_EBOOK_MEGABYTES
 from shop.catalogue.models import Book
-from shop.epub import report
-from shop.epub.importing import MAX_FREE, Imported, import_epub
+from shop.catalogue.services import MAX_EBOOK_MEGABYTES
+from shop.epub import services
+from shop.epub.forms import EpubForm
 
 PERMISSIONS = ["shop.change_book", "shop.add_chapter", "shop.change_chapter"]
-
-
-class EpubForm(forms.Form):
-    file = forms.FileField(
-        label=_("EPUB file"), widget=Upload({"accept": ".epub,application/epub+zip"})
-    )
-    free = forms.IntegerField(
-        label=_("Free chapters"),
-        required=False,
-        min_value=0,
-        max_value=MAX_FREE,
-        help_text=_(
-            "Counted from the first, title pages included. If you leave it empty, a new edition "
-            "is free through its first real chapter, and an existing one keeps its setting."
-        ),
-    )
 
 
 admin.site.unregister(Book)
@@ -61,7 +40,7 @@ class BookAdminWithEpub(BookAdmin):
         if form.is_valid():
             file, decision = form.cleaned_data["file"], request.POST.get("decision")
             try:
-                imported = import_epub(
+                imported = services.import_epub(
                     file,
                     file.name,
                     sku=book.sku if book else "",
@@ -73,21 +52,21 @@ class BookAdminWithEpub(BookAdmin):
                 form.add_error("file", f"{refusal} {_('Nothing was changed.')}")
             else:
                 if decision:
-                    self._tell(request, imported)
+                    self._report(request, imported)
                     return redirect("admin:shop_book_change", imported.edition.pk)
                 context |= {
                     "imported": imported,
-                    "details": report.details(imported),
-                    "kept_as": form.fields["file"].widget.keep(),
+                    "details": imported.details(),
+                    "upload_key": form.fields["file"].widget.keep(),
                 }
-                return admin_page(request, "admin/shop/book/epub_preview.html", **context)
+                return admin_page(request, "shop/epub/preview.html", **context)
         context["megabytes"] = MAX_EBOOK_MEGABYTES
-        return admin_page(request, "admin/shop/book/epub.html", **context)
+        return admin_page(request, "shop/epub/upload.html", **context)
 
-    def _tell(self, request: HttpRequest, imported: Imported) -> None:
+    def _report(self, request: HttpRequest, imported: services.ImportResult) -> None:
         log = self.log_addition if imported.is_new else self.log_change
         log(request, imported.edition.book, str(_("Imported an EPUB.")))
-        messages.success(request, " ".join(report.summary(imported)))
+        messages.success(request, " ".join(imported.summary()))
         for remark in imported.remarks:
             messages.warning(request, remark)
         if not imported.edition.book.is_listed:

@@ -1,4 +1,4 @@
-"""How much an EPUB may ask for. docs/reference/limits.md states each of these."""
+"""The limits on an EPUB that is imported."""
 
 from django.utils.translation import gettext as _
 
@@ -8,7 +8,7 @@ MEGABYTE = 1024 * 1024
 
 ENTRIES = 10_000
 UNPACKED_MEGABYTES = 1_000
-# Text packs to about a third. Small files may pack as well as they like.
+# The most that a file may grow when unpacked. Text grows about threefold. Small files are exempt.
 EXPANSION = 100
 EXPANSION_FROM_MEGABYTES = 50
 MARKUP_MEGABYTES = 40
@@ -25,21 +25,23 @@ MEMORY_PER_DRAWING = 1024 * MEGABYTE
 DRAWING_SECONDS = 120
 
 
-class PastLimit(Invalid):
-    """Stops the import, even where a damaged part would only be left out."""
+class LimitExceeded(Invalid):
+    """Stops the whole import, whereas another `Invalid` may only leave one part out."""
 
 
 class Budget:
-    def __init__(self, limit: int, of_what: str, unit: int = 1) -> None:
-        self._limit, self._of_what = limit, of_what
+    """A limit on a total that is used up in steps."""
+
+    def __init__(self, limit: int, what: str, unit: int = 1) -> None:
+        self._limit, self._what = limit, what
         self._left: float = limit * unit
 
     def spend(self, amount: float) -> None:
         self._left -= amount
         if self._left < 0:
-            raise past_limit(self._limit, self._of_what)
+            raise limit_exceeded(self._limit, self._what)
 
 
-def past_limit(limit: int, of_what: str) -> PastLimit:
+def limit_exceeded(limit: int, what: str) -> LimitExceeded:
     message = _("An EPUB may have at most %(limit)s %(things)s, and this one has more.")
-    return PastLimit(message % {"limit": f"{limit:,}", "things": of_what})
+    return LimitExceeded(message % {"limit": f"{limit:,}", "things": what})

@@ -1,4 +1,4 @@
-"""What an EPUB says about its book, in the catalogue's terms."""
+"""Reads an EPUB's metadata as the catalogue's fields."""
 
 import re
 from collections import defaultdict
@@ -17,8 +17,7 @@ from shop.catalogue.isbn import read_isbn
 from shop.catalogue.names import MAX_NAMES, Names, read_name, read_tags
 from shop.epub import xhtml
 from shop.epub.remarks import Remarks
-from shop.epub.trees import BLOCKS, text_of
-from shop.epub.xhtml import Element
+from shop.epub.xhtml import BLOCKS, Element, text_of
 
 MAX_DESCRIPTION = 20_000
 
@@ -42,7 +41,7 @@ class Metadata:
 
     @property
     def is_right_to_left(self) -> bool:
-        """By language, since Japanese books also turn their pages from right to left."""
+        """The language decides. Page direction cannot, since Japanese books turn leftwards too."""
         with suppress(ValueError, UnknownLocaleError):
             return Locale.parse(self.language.replace("-", "_")).text_direction == "rtl"
         return False
@@ -64,10 +63,10 @@ class _Fields:
     def first(self, name: str) -> str:
         return next(iter(self.all(name)), "")
 
-    def about(self, element: Element, name: str) -> list[str]:
-        """From EPUB 2's attribute, or EPUB 3's refinements."""
-        said = element.get(name)
-        return [said] if said else self.all(f"#{element.get('id')}{name}")[:10]
+    def refinements(self, element: Element, name: str) -> list[str]:
+        """Reads a property of an element, from EPUB 2's attribute or EPUB 3's refinements."""
+        attribute = element.get(name)
+        return [attribute] if attribute else self.all(f"#{element.get('id')}{name}")[:10]
 
 
 def read_metadata(package: Element, file_name: str, remarks: Remarks) -> Metadata:
@@ -93,7 +92,7 @@ def read_metadata(package: Element, file_name: str, remarks: Remarks) -> Metadat
     }
     unique = package.get("unique-identifier")
     identifiers = sorted(fields.elements("identifier"), key=lambda each: each.get("id") != unique)
-    # A library heading, "Time travel -- Fiction", is a tag by its first part.
+    # Of a library heading such as "Time travel -- Fiction", the first part becomes the tag.
     subjects = [subject.split("--")[0] for subject in fields.all("subject")]
     return Metadata(
         identifier=_value(identifiers[0]) if identifiers else "",
@@ -111,14 +110,16 @@ def _value(element: Element) -> str:
 
 def _title(fields: _Fields) -> str:
     titles = fields.elements("title")
-    typed = {kind: _value(t) for t in reversed(titles) for kind in fields.about(t, "title-type")}
+    typed = {
+        kind: _value(t) for t in reversed(titles) for kind in fields.refinements(t, "title-type")
+    }
     main = typed.get("main") or fields.first("title")
     return f"{main}: {typed['subtitle']}" if typed.get("subtitle", main) != main else main
 
 
 def _authors(fields: _Fields) -> list[str]:
     creators = fields.elements("creator")
-    writers = [each for each in creators if "aut" in (fields.about(each, "role") or ["aut"])]
+    writers = [each for each in creators if "aut" in (fields.refinements(each, "role") or ["aut"])]
     return [name for each in writers or creators for name in _value(each).split(";")]
 
 
@@ -143,15 +144,18 @@ def _year(fields: _Fields) -> int | None:
 def _series(fields: _Fields) -> tuple[str, Decimal | None]:
     name, number = fields.first("calibre:series"), fields.first("calibre:series_index")
     for collection in fields.elements("belongs-to-collection"):
-        if fields.about(collection, "collection-type") in ([], ["series"]):
-            name, number = _value(collection), "".join(fields.about(collection, "group-position"))
+        if fields.refinements(collection, "collection-type") in ([], ["series"]):
+            name, number = (
+                _value(collection),
+                "".join(fields.refinements(collection, "group-position")),
+            )
             break
     is_number = name and re.fullmatch(r"[0-9]{1,5}(\.[0-9]{1,2}0*)?", number)
     return name, Decimal(number) if is_number else None
 
 
 def _description(fields: _Fields) -> str:
-    """Usually HTML that has been escaped; the catalogue's is plain paragraphs."""
+    """Converts the description, which is usually escaped HTML, to plain paragraphs."""
     found = fields.elements("description")
     if not found:
         return ""

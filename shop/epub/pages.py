@@ -1,21 +1,43 @@
-"""One file of the spine, read and reduced to the markup that a chapter may hold."""
+"""Reads one file of the spine as a page, and tells front and back matter from the work itself."""
 
+import re
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from lxml import etree
 
 from core.errors import Invalid
-from core.text import tidy
+from core.text import fold, tidy
 from shop.epub import limits, markup, xhtml
-from shop.epub.archive import Address, Archive
-from shop.epub.package import Item
-from shop.epub.pictures import Picture, Pictures
+from shop.epub.package import Archive, Item, Location
+from shop.epub.pictures import Picture, PictureStore
 from shop.epub.remarks import Remarks
-from shop.epub.styles import Stylesheets
-from shop.epub.trees import blank_out, kinds_of, label_of, opening
-from shop.epub.xhtml import Element
+from shop.epub.xhtml import Element, blank_out, label_of, opening_elements, semantic_types
+
+# The title of a page that has none, by its semantic type.
+DEFAULT_TITLES = {
+    "cover": gettext_lazy("Cover"),
+    "titlepage": gettext_lazy("Title page"),
+    "halftitlepage": gettext_lazy("Title page"),
+    "copyright": gettext_lazy("Copyright"),
+    "imprint": gettext_lazy("Imprint"),
+    "dedication": gettext_lazy("Dedication"),
+    "epigraph": gettext_lazy("Epigraph"),
+    "toc": gettext_lazy("Contents"),
+    "colophon": gettext_lazy("Colophon"),
+    "footnotes": gettext_lazy("Notes"),
+    "endnotes": gettext_lazy("Notes"),
+}
+MATTER_TITLES = re.compile(
+    r"(cover|(half.?)?title ?page|(un)?copyright( page)?|imprint|dedication|epigraph|colophon"
+    r"|(table of )?contents|(list of )?illustrations|preface|foreword|acknowledge?ments|index"
+    r"|(end|foot)?notes|about the .*|also by .*|praise for .*|.*project gutenberg.*"
+    r"|inhalt(sverzeichnis)?|impressum|table des matieres|sommaire|indice"
+    r"|表紙|目次|目录|目錄|奥付|著者について|목차|차례|판권)\W*"
+)
 
 
 @dataclass(eq=False)
@@ -24,17 +46,48 @@ class Page:
     title: str
     body: Element
     body_class: str
-    kinds: set[str]  # What its opening elements say that it is, classes included.
+    kinds: set[str]  # The semantic types and the classes of its opening elements.
     anchors: dict[str, Element]
-    links: dict[Element, Address]  # Those that stay within the book.
+    links: dict[Element, Location]  # Only the links that stay within the book.
     is_linear: bool
+
+    @property
+    def default_title(self) -> str:
+        # An epigraph at the start of a chapter does not make the whole chapter an epigraph.
+        if not self.kinds & {"chapter", "bodymatter"}:
+            for kind in sorted(self.kinds):
+                if title := DEFAULT_TITLES.get(
+                    re.sub("-?page$", "", kind), DEFAULT_TITLES.get(kind)
+                ):
+                    return str(title)
+        return ""
+
+    @property
+    def is_licence(self) -> bool:
+        return "pg-boilerplate" in self.kinds
+
+    @property
+    def is_front_or_back_matter(self) -> bool:
+        is_declared = self.kinds & {"frontmatter", "backmatter"}
+        return bool(is_declared or self.default_title or self.is_licence)
+
+    def own_title(self, book_title: str) -> str:
+        """Its `<title>`, unless that is only the book's title, the file's name or a placeholder."""
+        title, path = fold(self.title), PurePosixPath(self.path)
+        placeholders = {"unknown", "untitled", fold(path.stem), fold(path.name)}
+        return "" if title in placeholders or title.startswith(fold(book_title)) else self.title
+
+
+def is_matter_title(title: str) -> bool:
+    """Whether this is a usual title of front or back matter, such as "Preface" or "Index"."""
+    return bool(MATTER_TITLES.fullmatch(fold(title[:100])))
 
 
 class PageReader:
-    def __init__(self, archive: Archive, pictures: Pictures, remarks: Remarks) -> None:
+    def __init__(self, archive: Archive, pictures: PictureStore, remarks: Remarks) -> None:
         self._archive, self._pictures, self._remarks = archive, pictures, remarks
-        self._stylesheets = Stylesheets(archive)
-        self.shown: dict[str, Picture] = {}  # By the `src` that it was given.
+        self._stylesheets = markup.Stylesheets(archive)
+        self.pictures_by_src: dict[str, Picture] = {}
 
     def read(self, item: Item, *, is_linear: bool) -> Page:
         path = item.path
@@ -46,11 +99,11 @@ class PageReader:
         self._remove_unreadable(body, path)
         for element in list(body.iter("svg", "img", "object")):
             if body in element.iterancestors() and not list(element.iterancestors("svg")):
-                self._show_picture(element, path)
+                self._load_picture(element, path)
         kinds = {
             kind
-            for element in opening(body)
-            for kind in (*kinds_of(element), *element.get("class", "").lower().split())
+            for element in opening_elements(body)
+            for kind in (*semantic_types(element), *element.get("class", "").lower().split())
         }
         body_class = body.get("class", "")
         anchors = {"": body}
@@ -60,9 +113,9 @@ class PageReader:
                     anchors.setdefault(name, element)
         markup.simplify(body, sheets)
         links = {
-            link: address
+            link: location
             for link in body.iterfind(".//a[@href]")
-            if (address := self._archive.locate(link.get("href", ""), path))
+            if (location := self._archive.locate(link.get("href", ""), path))
         }
         return Page(path, title_text, body, body_class, kinds, anchors, links, is_linear)
 
@@ -85,13 +138,13 @@ class PageReader:
                 self._remarks.add(_("Scripts were removed from"), path)
             elif element.tag in markup.EMBEDDED:
                 self._remarks.add(_("Sound, video, frames or form fields were left out of"), path)
-            if markup.is_unread(element):
+            if markup.is_ignored(element):
                 blank_out(element)
             elif markup.is_page_number(element):
                 self._remarks.add(_("The printed book’s page numbers were left out of"), path)
                 element.text = None
 
-    def _show_picture(self, element: Element, path: str) -> None:
+    def _load_picture(self, element: Element, path: str) -> None:
         href = element.get("src") or element.get("data") or ""
         if element.tag == "object" and not element.get("type", "").startswith("image/"):
             self._remarks.add(_("Sound, video, frames or form fields were left out of"), path)
@@ -101,9 +154,11 @@ class PageReader:
         alt = tidy(element.get("alt") or " ".join(words) or label_of(element))
         try:
             picture = (
-                self._pictures.drawn(element, path) if is_drawing else self._pictures.at(href, path)
+                self._pictures.paint(element, path)
+                if is_drawing
+                else self._pictures.load(href, path)
             )
-        except limits.PastLimit:
+        except limits.LimitExceeded:
             raise
         except Invalid as refusal:
             name = href[:100] if href and not href.startswith("data:") else path
@@ -113,24 +168,24 @@ class PageReader:
                 del element[:]
                 element.text = alt
             return
-        if picture.lettering or element.find(".//foreignObject") is not None:
+        if picture.text or element.find(".//foreignObject") is not None:
             self._remarks.add(_("Text in a drawing became a picture and its description"), path)
-        if picture.undrawn:
+        if picture.missing_letters:
             remark = _(
                 "Letters in a drawing show as boxes, as the server has no font with them. "
                 "Install one, such as Noto, and import again"
             )
-            self._remarks.add(remark, f"{path} ({picture.undrawn[:20]})")
+            self._remarks.add(remark, f"{path} ({picture.missing_letters[:20]})")
         source = f"images/{picture.file.name}"
-        self.shown[source] = picture
+        self.pictures_by_src[source] = picture
         name = element.get("id", "")
         blank_out(element, "img")
-        element.attrib.update({"id": name, "src": source, "alt": alt or picture.lettering})
+        element.attrib.update({"id": name, "src": source, "alt": alt or picture.text})
         element.attrib.update({"width": str(picture.size[0]), "height": str(picture.size[1])})
 
 
 def _body_of(root: Element) -> Element:
-    """All but the head, so that text astray outside the body is kept too."""
+    """Takes everything but the head, so that stray text outside the body is kept too."""
     for element in root.iter():
         names = "".join(map(str, element.keys()))
         is_lower = element.tag.islower() and names == names.lower()
@@ -149,7 +204,7 @@ def _body_of(root: Element) -> Element:
 
 
 def _lower_names(element: Element) -> None:
-    """HTML takes `CLASS` for `class`, so it is checked as that. SVG has capitals of its own."""
+    """HTML ignores case, so `CLASS` must be checked as `class`. SVG keeps its capitals."""
     element.tag = element.tag.lower()
     if element.tag != "svg":
         for name in list(element.attrib):

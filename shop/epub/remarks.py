@@ -1,12 +1,14 @@
+"""The warnings that an import collects about what it left out or decided."""
+
 from django.utils.translation import gettext as _
 
 from core.text import tidy
 
-NAMED = 8
+MAX_LISTED = 8
 
 
 class Remarks:
-    """What an import left out or decided, grouped so that a thousand alike make one line."""
+    """Groups remarks by their text, so that a thousand alike make one line."""
 
     def __init__(self) -> None:
         self._groups: dict[str, dict[str, None]] = {}
@@ -19,5 +21,5 @@ class Remarks:
 
 
 def _listed(places: list[str]) -> str:
-    more = len(places) - NAMED
-    return "; ".join(places[:NAMED] + ([_("and %d more") % more] if more > 0 else []))
+    more = len(places) - MAX_LISTED
+    return "; ".join(places[:MAX_LISTED] + ([_("and %d more") % more] if more > 0 else []))

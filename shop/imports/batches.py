@@ -11,10 +11,11 @@ from core.batches import batched
 from core.db import atomic_write
 from core.errors import Invalid
 from core.tables.reader import Row, Table
-from shop.catalogue import editing
-from shop.catalogue.changes import Change
+from shop.catalogue import edits as catalogue_edits
+from shop.catalogue import services as catalogue
+from shop.catalogue.edits import Change
 from shop.catalogue.models import AppliedEdit
-from shop.catalogue.renaming import PresentNames
+from shop.catalogue.queries import CurrentNames
 from shop.imports import marks, preview
 from shop.imports.cells import series_in_title
 from shop.imports.comparison import Comparer, MarkedRow, Resolution, record_applied_edits
@@ -37,7 +38,7 @@ class Batch:
 
     last_line: int
     profile: FileProfile
-    edits: dict[int, editing.Edit] = field(default_factory=dict)  # By line.
+    edits: dict[int, catalogue_edits.Edit] = field(default_factory=dict)  # By line.
     marked: dict[int, MarkedRow] = field(default_factory=dict)
     skipped: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
@@ -59,7 +60,7 @@ class Report:
 
 def read_batches(table: Table) -> Iterator[Batch]:
     profile = profile_file(table)
-    matcher, names = Matcher(profile), PresentNames()
+    matcher, names = Matcher(profile), CurrentNames()
     for rows in batched(table, BATCH_SIZE):
         batch = Batch(rows[-1].line, profile)
         for row in rows:
@@ -70,7 +71,7 @@ def read_batches(table: Table) -> Iterator[Batch]:
         yield batch
 
 
-def _add_row(batch: Batch, row: Row, matcher: Matcher, names: PresentNames) -> None:
+def _add_row(batch: Batch, row: Row, matcher: Matcher, names: CurrentNames) -> None:
     if row.problem:
         raise Invalid(row.problem)
     parsed, marked = _parse_with_mark(row.cells, batch.profile)
@@ -146,7 +147,7 @@ def _save(
         except Invalid as problem:
             skipped.append(Remark(line, str(problem)))
     edits = [resolution.edit for resolution in resolutions.values()]
-    changes = editing.compare(edits) if dry_run else editing.save_books(edits)
+    changes = catalogue_edits.compare_edits(edits) if dry_run else catalogue.save_books(edits)
     saved = dict(zip(resolutions, zip(resolutions.values(), changes, strict=True), strict=True))
     if not dry_run:
         record_applied_edits(

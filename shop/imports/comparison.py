@@ -9,9 +9,8 @@ from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.text import digest
-from shop.catalogue.changes import NAMES, Edit
+from shop.catalogue.edits import NAME_FIELDS, Edit, adjusted_stock
 from shop.catalogue.models import AppliedEdit, Book, Format, FormerSku
-from shop.catalogue.stock import moved
 from shop.imports.marks import COLUMN, Cells, Mark, book_fingerprint
 from shop.imports.rows import FileProfile
 from shop.orders.models import OrderLine, Status
@@ -114,7 +113,7 @@ class Comparer:
         unedited = {name for name in edited if now[name] == exported.get(name)}
         edited -= unedited
         values = {name: value for name, value in edit.values.items() if name in {*edited, "sku"}}
-        names = {name: getattr(edit, name) for name in edited.intersection(NAMES)}
+        names = {name: getattr(edit, name) for name in edited.intersection(NAME_FIELDS)}
         resolution = Resolution(Edit(edit.sku, values, **names))
         resolution.warnings = [
             _(
@@ -128,7 +127,7 @@ class Comparer:
             values["imported_stock"] = now["stock"]
             if "stock" in seen:
                 old, new = seen["stock"], now["stock"]
-                values["stock"] = moved(book.stock, new, seen)
+                values["stock"] = adjusted_stock(book.stock, new, seen)
                 if values["stock"] != new:
                     note = _("the stock cell went from %(old)d to %(new)d, so %(by)+d")
                     resolution.stock_note = note % {"old": old, "new": new, "by": new - old}

@@ -14,7 +14,7 @@ from core.batches import grouped
 from core.tables.writer import Cell
 from core.text import caseless
 from shop.catalogue import bulk
-from shop.catalogue.changes import Edit
+from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book, Credit, Tagging
 from shop.catalogue.names import read_authors, read_name, read_tags
 from shop.imports import marks

@@ -12,7 +12,7 @@ from typing import Any
 from zlib import crc32
 
 from core.text import tidy, tidy_lines
-from shop.catalogue.changes import NAMES, Edit
+from shop.catalogue.edits import NAME_FIELDS, Edit
 
 COLUMN = "export_mark"
 # In the order of their checksums. Do not change it: exported files depend on it.
@@ -20,7 +20,7 @@ VALUES = (
     *("title", "isbn", "year", "language", "series_position"),
     *("price", "ebook_price", "is_listed", "description"),
 )
-FIELDS = (*VALUES, *NAMES)
+FIELDS = (*VALUES, *NAME_FIELDS)
 _MARK = re.compile(r"m1\.(\w{6})\.((\d{1,17})\.(\w{6})\.(\w{3})\.(\d{1,10})\.(\w{78})\.(.+))")
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
@@ -59,7 +59,7 @@ def book_fingerprint(pk: int, added_at: datetime) -> str:
 def cell_checksums(edit: Edit) -> Cells:
     values = edit.values
     cells: Cells = {field: _checksum(_plain(values[field])) for field in VALUES if field in values}
-    for field in NAMES:
+    for field in NAME_FIELDS:
         if (names := getattr(edit, field)) is not None:
             listed = sorted(names) if field == "tags" else names.values()
             cells[field] = _checksum(tidy(";".join(listed)))

@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.text import Truncator
 
 from core.tables.reader import Table
-from shop.catalogue.changes import Change, Edit
+from shop.catalogue.edits import Change, Edit
 from shop.imports import marks
 
 ROWS_SHOWN = 8

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from core.errors import Invalid
 from core.tables.reader import Table
 from core.text import caseless, tidy
-from shop.catalogue.changes import Edit
+from shop.catalogue.edits import Edit
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import MAX_DESCRIPTION, Book
 from shop.catalogue.names import Names, read_authors, read_name, read_tags

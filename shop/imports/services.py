@@ -15,7 +15,7 @@ from core.errors import Conflict, Refusal
 from core.jobs import JobStatus
 from core.tables.reader import Table
 from core.text import tidy
-from shop.catalogue import indexes
+from shop.catalogue.services import analyze_tables
 from shop.imports import preview
 from shop.imports.batches import Batch, Remark, Report, read_batches, save_batch
 from shop.imports.models import PREVIEWED, BookImport, ImportRemark, Outcome
@@ -37,7 +37,7 @@ def import_books(
         save_batch(batch, report, dry_run=dry_run)
         reached_line(batch.last_line)
     if not dry_run:
-        after_commit(indexes.warm)
+        after_commit(analyze_tables)
     return report
 
 
@@ -92,7 +92,7 @@ def run_import(job: BookImport) -> None:
         if batch.last_line > job.progress:
             _save_with_checkpoint(job, batch)
     if job.is_confirmed:
-        after_commit(indexes.warm)
+        after_commit(analyze_tables)
 
 
 @atomic_write

@@ -19,7 +19,7 @@ from core.http import refusals_on, showing_refusals
 from shop.cart.cart import Cart
 from shop.cart.signals import added_to_cart
 from shop.cart.visitor import cart_to_fill
-from shop.library.copies import copies_of
+from shop.chapters.queries import copies_of
 from shop.orders import fulfilment, guests
 from shop.orders.access import open_ebooks, order_for_visitor
 from shop.orders.models import Order, OrderEvent

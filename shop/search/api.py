@@ -11,7 +11,7 @@ from pydantic import WithJsonSchema
 from accounts.requests import ScopedRouter, TokenRequest, viewer_of
 from core.api import NO_CONTENT, Page, Window, matching
 from shop.catalogue.api import BookOut
-from shop.catalogue.expression import MAX_TERMS, Expression
+from shop.catalogue.tag_expression import MAX_TERMS, Expression
 from shop.search import history
 from shop.search.autocomplete import Source, suggest
 from shop.search.queries import Sort, books_for_api, find_books

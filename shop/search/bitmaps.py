@@ -15,8 +15,8 @@ from core.batches import batched
 from core.redis.client import redis, script
 from core.redis.derived import Derived, Writes, update_keys
 from core.redis.keys import Expiring
-from shop.catalogue.expression import Expression
 from shop.catalogue.models import Book, Tagging
+from shop.catalogue.tag_expression import Expression
 from shop.search.index import Index, current_index
 from shop.search.postings import Mask, mask_of, unpacked
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from urllib.parse import quote_plus, urlencode
 
 from core.addresses import path_to
-from shop.catalogue.expression import MAX_TERMS, Expression, Term
+from shop.catalogue.tag_expression import MAX_TERMS, Expression, Term
 from shop.search.index import Facet
 from shop.search.queries import Results
 

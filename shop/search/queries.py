@@ -15,9 +15,9 @@ from django.utils.translation import gettext_lazy as _
 from core.errors import Invalid
 from core.images import Picture
 from core.prepared import prepared
-from shop.catalogue.expression import Expression
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series
+from shop.catalogue.tag_expression import Expression
 from shop.search.bitmaps import books_matching
 from shop.search.index import (
     MISSING,

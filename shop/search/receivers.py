@@ -1,17 +1,57 @@
-"""Records each search that found something, for autocomplete."""
+"""Indexes what changes in the catalogue, and records searches for autocomplete."""
 
 import logging
+from collections.abc import Collection, Sequence
 
 from django.dispatch import receiver
 from django.http import HttpRequest
 from redis import RedisError
 
 from accounts.requests import signed_in, viewer_of
-from shop.search import history, phrases
+from core.db import after_commit
+from shop.catalogue.edits import Change
+from shop.catalogue.models import Tag
+from shop.catalogue.signals import books_deleted, books_saved, tags_changed
+from shop.search import bitmaps, history, journal, phrases
 from shop.search.signals import searched
 from shop.search.words import prefix_key
 
 logger = logging.getLogger(__name__)
+
+# A change to one of these columns indexes the whole book again.
+WORD_COLUMNS = {"title", "byline", "series", "is_listed"}
+# A change to one of these updates only what books are sorted and filtered by.
+SORT_COLUMNS = {"price", "ebook_price", "ebook_file", "has_chapters", "year", "isbn"}
+
+
+@receiver(books_saved)
+def index_saved_books(changes: Sequence[Change], **_signal: object) -> None:
+    slugs = {slug for change in changes for slug in (*change.added_tags, *change.removed_tags)}
+    relisted = [c.book.pk for c in changes if not c.is_new and "is_listed" in c.columns]
+    slugs.update(Tag.objects.filter(books__in=relisted).values_list("slug", flat=True))
+    books = {
+        c.book.pk
+        for c in changes
+        if c.is_new or c.added_tags or c.removed_tags or WORD_COLUMNS.intersection(c.columns)
+    }
+    figures = {c.book.pk for c in changes if SORT_COLUMNS.intersection(c.columns)}
+    journal.record_changes(books=books, figures=figures - books)
+    listing = bool(relisted) or any(change.is_new for change in changes)
+    after_commit(bitmaps.forget_bitmaps, slugs, listing=listing)
+
+
+@receiver(books_deleted)
+def index_deleted_books(
+    ids: Collection[int], tag_slugs: Collection[str], **_signal: object
+) -> None:
+    journal.record_changes(books=ids)
+    after_commit(bitmaps.forget_bitmaps, tag_slugs, listing=True)
+
+
+@receiver(tags_changed)
+def index_changed_tags(slugs: Collection[str], **_signal: object) -> None:
+    journal.record_changes(tags=slugs)
+    after_commit(bitmaps.forget_bitmaps, slugs, listing=False)
 
 
 @receiver(searched)

@@ -12,8 +12,8 @@ import numpy as np
 
 from core.errors import Invalid
 from core.text import fold
-from shop.catalogue.expression import tag_slug
 from shop.catalogue.isbn import read_isbn
+from shop.catalogue.names import tag_slug
 from shop.search import weights
 from shop.search.index import Index
 from shop.search.postings import Mask, Numbers

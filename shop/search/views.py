@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.errors import Invalid
-from shop.catalogue.expression import Expression
+from shop.catalogue.tag_expression import Expression
 from shop.search import history
 from shop.search.autocomplete import Source, suggest
 from shop.search.chips import Chips

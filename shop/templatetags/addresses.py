@@ -1,3 +1,5 @@
+"""Absolute and canonical URLs, for search engines and link previews."""
+
 from django import template
 from django.template import Context
 from django.utils.encoding import escape_uri_path
@@ -14,7 +16,7 @@ def full_address(context: Context, path: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def canonical_address(context: Context) -> str:
-    """The page's address with no query but its page number. A search has none."""
+    """The page's URL with no query but its page number. A search has no canonical URL."""
     request = context.get("request")
     if not request or not request.resolver_match or request.GET.keys() & {"q", "tags", "sort"}:
         return ""

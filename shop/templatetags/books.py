@@ -1,4 +1,4 @@
-"""A book's cover and card. As templates, a shelf of them took half of a page's time."""
+"""A book's cover, card and reading time. The HTML is built here because templates are too slow."""
 
 from collections.abc import Iterable
 from html import escape
@@ -9,19 +9,20 @@ from django.utils.translation import gettext as _
 
 from core.images import Picture
 from shop.catalogue.models import Book
+from shop.reader.queries import minutes_to_read, reading_speed
 from shop.templatetags.money import money
 
 register = template.Library()
 
 COVER_PROPORTION = 0.6667
-LARGE = 'sizes="(min-width: 44rem) 20rem, 13rem" fetchpriority="high"'
-SMALL = 'sizes="auto, (min-width: 56rem) 11rem, (min-width: 32rem) 30vw, 45vw" loading="lazy"'
+LARGE_IMAGE = 'sizes="(min-width: 44rem) 20rem, 13rem" fetchpriority="high"'
+SMALL_IMAGE = 'sizes="auto, (min-width: 56rem) 11rem, (min-width: 32rem) 30vw, 45vw" loading="lazy"'
 
 
 @register.simple_tag
 def cover(book: Book, large: bool = False) -> SafeString:
     if picture := book.cover_picture:
-        return SafeString(_pictured(picture, large))
+        return SafeString(_cover_image(picture, large))
     return SafeString(
         f'<span class="cover {book.cover_style}" aria-hidden="true">'
         f'<span class="cover-title" dir="auto">{escape(book.cover_title)}</span>'
@@ -31,7 +32,7 @@ def cover(book: Book, large: bool = False) -> SafeString:
 
 @register.simple_tag
 def card(book: Book, numbered: bool = False) -> SafeString:
-    """`numbered` shows its place in its series."""
+    """`numbered` adds the book's number in its series."""
     number = ""
     if numbered and book.series_number:
         label = _("Book %(number)s") % {"number": book.series_number}
@@ -49,18 +50,29 @@ def cards(books: Iterable[Book], numbered: bool = False) -> SafeString:
     return SafeString("".join(f"<li>{card(book, numbered)}</li>" for book in books))
 
 
-def _pictured(picture: Picture, large: bool) -> str:
+@register.filter
+def time_to_read(words: int, book: Book) -> str:
+    """Past an hour it is rounded to five minutes, since it is only an estimate."""
+    total = minutes_to_read(words, reading_speed(book))
+    hours, rest = divmod(total if total < 60 else 5 * round(total / 5), 60)
+    if not hours:
+        return _("%(minutes)d min") % {"minutes": rest}
+    text = _("%(hours)d h %(minutes)d min") if rest else _("%(hours)d h")
+    return text % {"hours": hours, "minutes": rest}
+
+
+def _cover_image(picture: Picture, large: bool) -> str:
     shape = " tall" if picture.proportion < COVER_PROPORTION else ""
     width, height = picture.size
     return (
         f'<span class="cover pictured{shape}" aria-hidden="true">'
         f'<img src="{escape(picture.url)}" srcset="{escape(picture.srcset)}" '
-        f'width="{width}" height="{height}" alt="" {LARGE if large else SMALL}></span>'
+        f'width="{width}" height="{height}" alt="" {LARGE_IMAGE if large else SMALL_IMAGE}></span>'
     )
 
 
 def _prices(book: Book) -> str:
-    """The first is the one that the book is sorted by."""
+    """The first price shown is the one that the book is sorted by."""
     if book.price is not None and book.stock:
         return escape(money(book.price))
     offers = [] if book.price is None else [(book.price, _("Sold out"))]

@@ -1,4 +1,4 @@
-"""Tags as chips. As templates, they took a third of the time of a page."""
+"""Tags as chips. The HTML is built here because templates would take a third of a page's time."""
 
 from html import escape
 

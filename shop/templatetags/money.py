@@ -1,3 +1,5 @@
+"""Formats an amount in the shop's currency, or in another."""
+
 from decimal import Decimal
 
 from django import template

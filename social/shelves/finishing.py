@@ -9,8 +9,8 @@ from accounts import members
 from accounts.models import Member
 from core.db import atomic_write
 from core.errors import Conflict
-from shop.reading.models import Place
-from shop.reading.signals import book_finished
+from shop.reader.models import Place
+from shop.reader.signals import book_finished
 from social.shelves import audiences, shelving
 from social.shelves.models import Audience, Entry, Finish, Status
 

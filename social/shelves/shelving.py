@@ -16,7 +16,7 @@ from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import caseless, encodable, tidy, tidy_lines
 from shop.catalogue.models import Book
-from shop.reading.models import Place
+from shop.reader.models import Place
 from social.shelves import audiences
 from social.shelves.browsing import on_shelf
 from social.shelves.models import (

@@ -4,7 +4,7 @@ from analytics import counting, taste
 from analytics.counters.models import Taste
 from core.redis.client import redis
 from project.privacy.services import delete_members
-from shop.catalogue import renaming
+from shop.catalogue.services import merge_labels
 from shop.models import Tag
 
 
@@ -61,5 +61,5 @@ def test_taste_follows_tags_that_are_merged(make_book, ann):
         counting.count_view(make_book(sku, tags=tags), f"m{ann.pk}")
     taste.flush()
     tag = {tag.slug: tag for tag in Tag.objects.all()}
-    renaming.merge(tag["sf"], [tag["sci-fi"].pk])
+    merge_labels(tag["sf"], [tag["sci-fi"].pk])
     assert taste.of(ann.pk) == pytest.approx({tag["sf"].pk: 2, tag["sea"].pk: 1}, abs=0.01)

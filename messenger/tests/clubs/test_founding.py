@@ -7,7 +7,7 @@ from core.tests.browser_forms import open_form
 from messenger.clubs import directory, founding, joining, roster
 from messenger.clubs.models import Club
 from messenger.models import Conversation
-from shop.catalogue.editing import delete_books
+from shop.catalogue.services import delete_books
 
 
 def names(response):

@@ -2,7 +2,7 @@ import pytest
 from allauth.account.models import EmailAddress
 from django.utils import timezone
 
-from shop.publishing.editing import add_chapter
+from shop.chapters.services import add_chapter
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from messenger.inbox import deliveries
 from messenger.serials.models import Subscription
 from messenger.serials.subscribing import subscribe, unsubscribe
 from messenger.serials.tasks import announce_chapters
-from shop.catalogue.editing import Edit, delete_books, save_books
-from shop.catalogue.renaming import merge
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import delete_books, merge_labels, save_books
+from shop.chapters.models import Chapter
 from shop.models import Author
-from shop.publishing.models import Chapter
 
 
 def heard(member):
@@ -120,7 +120,7 @@ def test_subscriptions_survive_merging_authors(author, ann, bob, make_edition, p
     subscribe(ann, salt.authors.get(), by_email=True)
     subscribe(bob, salt.authors.get())
     subscribe(bob, rope.authors.get())
-    merge(author, Author.objects.values_list("pk", flat=True))
+    merge_labels(author, Author.objects.values_list("pk", flat=True))
     assert set(Subscription.objects.values_list("member", "author", "by_email")) == {
         (ann.pk, author.pk, True),
         (bob.pk, author.pk, False),

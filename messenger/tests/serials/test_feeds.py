@@ -6,9 +6,10 @@ import pytest
 from django.utils import timezone
 
 from messenger.serials import entries
-from shop.catalogue.editing import Edit, save_books
-from shop.publishing.editing import chapters_changed
-from shop.publishing.models import Chapter, Edition
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import save_books
+from shop.chapters.models import Chapter, Edition
+from shop.chapters.services import chapters_changed
 
 FEED = "/books/tides/feed/"
 ATOM = {"": "http://www.w3.org/2005/Atom"}

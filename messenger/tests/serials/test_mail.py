@@ -8,7 +8,7 @@ from accounts.models import Mail
 from messenger.notices import unsubscribing
 from messenger.serials.subscribing import subscribe
 from messenger.serials.tasks import announce_chapters
-from shop.catalogue.editing import delete_books
+from shop.catalogue.services import delete_books
 
 
 @pytest.fixture

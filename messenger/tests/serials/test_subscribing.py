@@ -6,7 +6,8 @@ from django.template.loader import render_to_string
 
 from messenger.serials.models import Subscription
 from messenger.serials.subscribing import subscribe
-from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import save_books
 
 LIST = "/account/subscriptions/"
 TIDES = f"{LIST}books/tides/"

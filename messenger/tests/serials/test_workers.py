@@ -11,7 +11,7 @@ from messenger.serials import announcing
 from messenger.serials.models import Release
 from messenger.serials.subscribing import subscribe
 from messenger.serials.tasks import announce_chapters
-from shop.publishing.models import Chapter
+from shop.chapters.models import Chapter
 
 
 class Killed(BaseException):

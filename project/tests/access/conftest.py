@@ -43,14 +43,14 @@ from project.tasks import repair_site
 from project.tests.browsing import PASSWORD
 from shop.cart import saved
 from shop.cart.cart import Cart
-from shop.catalogue.files import set_cover
+from shop.catalogue.services import set_cover
+from shop.chapters.services import add_chapter
 from shop.imports.services import start_book_import
 from shop.models import Book, Illustration, ShippingRate, TaxRate
 from shop.orders import fulfilment, refunds
 from shop.orders.payments import record_payment
-from shop.publishing.editing import add_chapter
-from shop.reading.access import access_to
-from shop.reading.marking import Report, keep_place
+from shop.reader.queries import access_to
+from shop.reader.services import PlaceUpdate, save_place
 from shop.search import history
 from shop.storefront.models import PolicyPage
 from shop.stripe_checkout.models import StripeSession
@@ -111,7 +111,7 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
         return make_order({book: 1}, member=ann, name="zebrabuyer", note="zebrabuyer", **choices)
 
     buy_ebook(ann, book)
-    keep_place(access_to("a", ann), book.edition.chapters.get(number=2), Report())
+    save_place(access_to("a", ann), book.edition.chapters.get(number=2), PlaceUpdate())
     pickup, ready, paid = order(), order(), order(delivery="shipping", payment="bank-transfer")
     shipped = order(delivery="shipping", payment="bank-transfer")
     fulfilment.mark_ready(ready)

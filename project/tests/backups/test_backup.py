@@ -29,7 +29,7 @@ from project.backups import backup, upgrades
 from project.backups import files as backups_files
 from project.backups.archive import MANIFEST
 from project.backups.database import Snapshot
-from shop.catalogue.files import set_cover, set_ebook
+from shop.catalogue.services import set_cover, set_ebook
 
 HOME = settings.HOME
 pytestmark = pytest.mark.main_flow

@@ -133,7 +133,10 @@ for sku in "epub epub-withdrawn epub-retitled epub-added pdf pdf-draft pdf-added
         writing.write_chapter(book, title="More", markdown="More.", publish_at=at)
 """
 DOWNLOADS = """
-from shop.library.copies import copies_of
+try:
+    from shop.chapters.queries import copies_of
+except ModuleNotFoundError:  # This runs in the old release too.
+    from shop.library.copies import copies_of
 copies = copies_of(Book.objects.filter(sku__regex="^(epub|pdf)").values_list("pk", flat=True))
 print(json.dumps({c.book.sku: [c.gives_file, c.kind, c.original_kind] for c in copies.values()}))
 """

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from project.tests.browsing import click, sign_up
 from project.tests.sites import Site
-from shop.tests.epub.making import png
+from shop.tests.epub.helpers import png
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from core.errors import Conflict
 from messenger.models import Conversation
 from project.demo import traffic
 from project.demo.services import fill_empty_site
+from shop.chapters.services import set_chapter_options
 from shop.models import Author, Book, Chapter, Edition, Tag
-from shop.publishing import editing
 from social.models import Follow
 from social.recommending import books, refreshing
 from social.shelves.models import Entry, Review, Shelf
@@ -120,7 +120,7 @@ def test_the_serials_can_be_read_at_once_and_stay_if_edited_or_bought(
         assert [c.is_free for c in edition.chapters.published()] == [True, False, False]
     assert all(chapter.words > 400 for chapter in Chapter.objects.all())
 
-    editing.set_options(running.book, free_chapters=2, is_serial=True)
+    set_chapter_options(running.book, free_chapters=2, is_serial=True)
     buy_ebook(make_member("buyer"), sold[0].book)
     remove()
     assert set(Book.objects.all()) == {running.book, sold[0].book}

@@ -24,7 +24,8 @@ from project.tasks import repair_if_in_doubt
 from project.tests.outages.conftest import browser
 from project.tests.outages.features import CART, PICKUP, ROOM, SESSION, STAFF, Needs
 from shop.cart.cart import Cart
-from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import save_books
 from social import graph
 
 WITHOUT_REDIS = dict.fromkeys([SESSION, STAFF, CART, ROOM], "503")

@@ -9,7 +9,7 @@ from messenger.notices.notifying import notify
 from messenger.sending import send
 from shop.cart import saved
 from shop.cart.cart import Cart, Line
-from shop.catalogue.portrait import Portrait, neighbours, portrayed
+from shop.catalogue.queries import BookDetail, books_with_details, related_books
 from shop.models import Book
 
 pytestmark = pytest.mark.main_flow
@@ -40,12 +40,12 @@ def test_no_book_is_on_two_shelves_and_none_is_unlisted(make_book):
     make_book("hidden", is_listed=False)
     theirs = [make_book(f"a{n}") for n in range(4)]
     others = [make_book(f"o{n}", authors="Other", is_listed=n != 1) for n in range(4)]
-    portrait = Portrait.of(portrayed().get(sku="s4"))
+    detail = BookDetail.of(books_with_details().get(sku="s4"))
     proposed = [book.pk for book in (others[3], series[3], series[4], theirs[0], *others[:3])]
-    shelves = neighbours(portrait, proposed)
+    shelves = related_books(detail, proposed)
     assert skus(shelves.same_series) == ["s2", "s3", "s5", "s6", "s7", "s8"]
     assert skus(shelves.same_author) == ["s0", "s1", "s9", "a0", "a1", "a2"]
-    assert skus(shelves.proposed) == ["o3", "o0", "o2"]
+    assert skus(shelves.recommended) == ["o3", "o0", "o2"]
 
 
 def test_a_book_with_no_author_series_or_tag_has_a_page(make_book, client):

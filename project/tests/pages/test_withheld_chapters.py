@@ -18,14 +18,14 @@ from accounts.models import Mail
 from messenger.serials.tasks import announce_chapters
 from project.pages import sitemaps
 from project.tests import walking
-from shop.catalogue.files import set_ebook
+from shop.catalogue.services import set_ebook
+from shop.chapters.queries import Copy
+from shop.chapters.services import add_chapter
 from shop.desk.roles import appoint_assistant
-from shop.library.copies import Copy
 from shop.models import Chapter, Edition, Illustration
 from shop.orders import refunds
-from shop.publishing.editing import add_chapter
-from shop.reading.access import Access, access_to
-from shop.reading.marking import Report, keep_place
+from shop.reader.queries import Access, access_to
+from shop.reader.services import PlaceUpdate, save_place
 
 KINDS = ["free", "paid", "draft", "scheduled"]
 MARKER = re.compile(rb"zebra((?:free|paid|draft|scheduled)(?:title|text|picture))", re.IGNORECASE)
@@ -90,7 +90,7 @@ def visit_as(book, ann, buy_ebook, api):
         assert api(ann)("PUT", "/subscriptions/books/a", {"by_email": True}).status_code < 300
         if who.endswith("buyer"):
             order = buy_ebook(ann, book)
-            keep_place(access_to("a", ann), Chapter.objects.get(number=2), Report())
+            save_place(access_to("a", ann), Chapter.objects.get(number=2), PlaceUpdate())
         if who == "refunded buyer":
             refunds.issue(order, key="k")
         if who == "assistant":

@@ -1,12 +1,41 @@
+"""Gives books their covers from a folder of pictures named by SKU or ISBN."""
+
+import os
+import unicodedata
 from argparse import ArgumentParser
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.management.base import BaseCommand, CommandError
+from django.utils.translation import gettext as _
 
+from core import images
+from core.batches import batched
+from core.errors import Invalid
 from core.progress import track
-from shop.catalogue.cover_folder import Outcome, attach_covers, files_in
+from core.text import encodable
+from shop.catalogue.isbn import read_isbn
+from shop.catalogue.models import Book
+from shop.catalogue.services import set_cover
+
+THREADS = min(os.cpu_count() or 1, 4)
+WINDOWS_SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
+
+
+class Outcome(Enum):
+    ATTACHED = auto()
+    KEPT = auto()
+    SKIPPED = auto()
+
+
+class Result(NamedTuple):
+    path: Path
+    outcome: Outcome
+    reason: str = ""
 
 
 class Command(BaseCommand):
@@ -20,8 +49,8 @@ class Command(BaseCommand):
     def handle(self, *, folder: Path, replace: bool, dry_run: bool, **options: Any) -> None:
         if not folder.is_dir():
             raise CommandError(f"{folder} is not a folder.")
-        paths = files_in(folder)
-        attaching = attach_covers(paths, replace=replace, dry_run=dry_run)
+        paths = _files_in(folder)
+        attaching = _attach_covers(paths, replace=replace, dry_run=dry_run)
         results = sorted(track(attaching, "Resizing", len(paths)), key=lambda result: result.path)
         for path, outcome, reason in results:
             if outcome is Outcome.SKIPPED:
@@ -35,3 +64,63 @@ class Command(BaseCommand):
         )
         if counts[Outcome.SKIPPED] == len(paths):
             raise CommandError(f"{folder} has no picture that is named by a book's SKU or ISBN.")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Includes subfolders, and leaves out hidden files."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and path.name.lower() not in WINDOWS_SYSTEM_FILES
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def _attach_covers(paths: list[Path], *, replace: bool, dry_run: bool) -> Iterator[Result]:
+    """Yields a result for each file. Covers are saved one by one, so a run can be interrupted."""
+    done: set[int] = set()
+    with ThreadPoolExecutor(THREADS) as pool:
+        for batch in batched(paths, 4 * THREADS):
+            jobs = []
+            for path in batch:
+                named = _books_named(path)
+                if books := [b for b in named if replace or not b.cover or b.pk in done]:
+                    jobs.append((path, books, pool.submit(_resize, path)))
+                elif named:
+                    yield Result(path, Outcome.KEPT)
+                else:
+                    yield Result(path, Outcome.SKIPPED, _("No book has this SKU or ISBN."))
+            for path, books, resized in jobs:
+                try:
+                    _attach(resized.result(), books, done, dry_run)
+                    yield Result(path, Outcome.ATTACHED)
+                except Invalid as problem:
+                    yield Result(path, Outcome.SKIPPED, str(problem))
+
+
+def _attach(cover: images.Resized, books: list[Book], done: set[int], dry_run: bool) -> None:
+    if not (waiting := [book for book in books if book.pk not in done]):
+        raise Invalid(_("An earlier file is the cover of the same book."))
+    for book in waiting:
+        done.add(book.pk)
+        if not dry_run:
+            set_cover(book, cover)
+
+
+def _books_named(path: Path) -> list[Book]:
+    # macOS decomposes the accents in a file's name, and a name need not be valid UTF-8.
+    stem = unicodedata.normalize("NFC", encodable(path.stem)).strip()
+    books = Book.objects.only("sku", "cover")
+    try:
+        return list(books.filter(sku=stem) or books.filter(isbn=read_isbn(stem)))
+    except Invalid:
+        return []
+
+
+def _resize(path: Path) -> images.Resized:
+    try:
+        with path.open("rb") as file:
+            return images.resize(file.read(images.MAX_BYTES + 1))
+    except OSError as error:
+        raise Invalid(f"{error.strerror}.") from error

@@ -1,3 +1,5 @@
+"""Imports an EPUB's details, cover and chapters."""
+
 from argparse import ArgumentParser
 from functools import partial
 from pathlib import Path
@@ -9,8 +11,7 @@ from django.urls import reverse
 from core.errors import Invalid
 from core.progress import track
 from core.text import tidy
-from shop.epub import report
-from shop.epub.importing import import_epub
+from shop.epub.services import import_epub
 
 
 class Command(BaseCommand):
@@ -36,7 +37,7 @@ class Command(BaseCommand):
         except (Invalid, OSError) as error:
             raise CommandError(tidy(f"{file}: {error} Nothing was changed.")) from error
         book = imported.edition.book
-        lines = [*imported.remarks, *report.summary(imported)]
+        lines = [*imported.remarks, *imported.summary()]
         if imported.chose_sample:
             lines.append("To choose another sample, import it again with --free N.")
         if book.ebook_price is None:

@@ -2,7 +2,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from core.tests.browser_forms import open_form
-from shop.catalogue import renaming
+from shop.catalogue import services
 from shop.models import Book
 
 FORM = {
@@ -124,12 +124,12 @@ def test_deleting_a_book_in_an_unshipped_order_is_warned_of(staff_client, make_b
 def test_an_old_form_undoes_no_rename(staff_client, make_book):
     author = make_book("a").authors.get()
     form = open_form(staff_client, address := f"/admin/shop/author/{author.pk}/change/")
-    renaming.rename(author, "Renamed")
+    services.rename_label(author, "Renamed")
     staff_client.post(address, form)
     assert Book.objects.get().byline == "Renamed"
 
 
 def test_a_merged_authors_address_leads_to_the_one_that_was_kept(make_book, client):
     kept, other = (make_book(name, authors=name).authors.get() for name in "ab")
-    renaming.merge(kept, [other.pk])
+    services.merge_labels(kept, [other.pk])
     assert client.get(other.get_absolute_url()).url == kept.get_absolute_url()

@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.db import transaction
 
 from core import images
-from shop.catalogue import files
+from shop.catalogue import services
 from shop.models import Book
 
 
@@ -58,9 +58,9 @@ def test_a_replaced_or_removed_cover_leaves_no_file(make_book, submit, picture, 
 
 def test_a_change_that_is_rolled_back_keeps_the_old_cover(make_book, picture, stored):
     book = make_book("a")
-    files.set_cover(book, images.resize(picture().read()))
+    services.set_cover(book, images.resize(picture().read()))
     with transaction.atomic():
-        files.set_cover(book, None)
+        services.set_cover(book, None)
         transaction.set_rollback(True)
     assert len(stored()) == 2
 
@@ -68,7 +68,7 @@ def test_a_change_that_is_rolled_back_keeps_the_old_cover(make_book, picture, st
 def test_of_covers_saved_at_once_one_is_left(make_book, picture, stored, race):
     make_book("a")
     covers = [images.resize(picture(colour).read()) for colour in ("red", "blue", "green", "tan")]
-    race([partial(files.set_cover, Book.objects.get(), cover) for cover in covers])
+    race([partial(services.set_cover, Book.objects.get(), cover) for cover in covers])
     paths = Book.objects.get().cover_picture.paths.values()
     assert {file.name for file in stored()} == {path.split("/")[-1] for path in paths}
 
@@ -109,7 +109,7 @@ def test_a_sold_ebook_cannot_be_taken_from_its_buyer(
     make_book, make_order, ann, submit, epub, stored, staff_client
 ):
     book = make_book("a", ebook_price=Decimal(0))
-    files.set_ebook(book, epub)
+    services.set_ebook(book, epub)
     make_order({}, ebooks=[book], member=ann)
     refused = submit(form_of(book), **{"ebook_upload-clear": "on"})
     assert "Buyers still download" in refused.text

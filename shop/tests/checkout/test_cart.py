@@ -4,7 +4,7 @@ from core.errors import Conflict
 from core.redis.client import redis
 from shop.cart import cart as carts
 from shop.cart.cart import CART, Cart
-from shop.catalogue.editing import delete_books
+from shop.catalogue.services import delete_books
 
 
 def contents(client):

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from accounts.models import Mail
 from core.errors import Conflict, Invalid
-from shop.catalogue.editing import delete_books
+from shop.catalogue.services import delete_books
 from shop.orders import fulfilment, payments, refunds
 from shop.orders.models import Order, Refund
 from shop.orders.tasks import expire_orders

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from shop.catalogue.models import private_files
-from shop.epub.importing import import_epub
-from shop.epub.manuscript import read_manuscript
+from shop.epub.parser import parse_epub
 from shop.epub.remarks import Remarks
+from shop.epub.services import import_epub
 
 
 @pytest.fixture
@@ -20,15 +20,15 @@ class Read:
 
     def __init__(self, data, folder):
         remarks = Remarks()
-        manuscript = read_manuscript(BytesIO(data), "book", folder, remarks)
-        manuscript.links.point(range(1, len(manuscript.parts) + 1))
-        self.metadata, self.cover, self.parts = (
-            manuscript.metadata,
-            manuscript.cover,
-            manuscript.parts,
+        parsed = parse_epub(BytesIO(data), "book", folder, remarks)
+        parsed.links.set_hrefs(range(1, len(parsed.chapters) + 1))
+        self.metadata, self.cover, self.chapters = (
+            parsed.metadata,
+            parsed.cover,
+            parsed.chapters,
         )
-        self.titles = [part.title for part in self.parts]
-        self.html = [part.html(remarks) for part in self.parts]
+        self.titles = [chapter.title for chapter in self.chapters]
+        self.html = [chapter.html(remarks) for chapter in self.chapters]
         self.texts = [" ".join(re.sub("<[^>]+>", " ", html).split()) for html in self.html]
         self.remarks = "\n".join(remarks.lines())
 

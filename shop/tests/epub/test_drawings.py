@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from shop.tests.epub.making import epub
+from shop.tests.epub.helpers import epub
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 200 40"><text y="30" {}>{}</text></svg>'
 
@@ -18,7 +18,7 @@ def no_system_fonts(tmp_path, monkeypatch):
 def test_text_is_drawn_on_a_server_with_no_fonts(read, family):
     style = f'font-family="{family}"' if family else ""
     book = read(epub({"a": SVG.format(style, "Łódź, Αθήνα, Київ")}))
-    [picture] = book.parts[0].pictures.values()
+    [picture] = book.chapters[0].pictures.values()
     with Image.open(picture.file) as image:
         assert image.getbbox()
     assert "no font" not in book.remarks

@@ -1,7 +1,7 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from shop.tests.epub.making import epub
+from shop.tests.epub.helpers import epub
 
 
 def notes_of(html):

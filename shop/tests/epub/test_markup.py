@@ -1,9 +1,9 @@
 import pytest
 from PIL import Image
 
+from shop.chapters import paragraphs
 from shop.epub import limits
-from shop.publishing import paragraphs
-from shop.tests.epub.making import epub, page, png
+from shop.tests.epub.helpers import epub, page, png
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 20 10">{}</svg>'
 
@@ -86,7 +86,7 @@ def test_the_meaning_of_styles_is_kept(read):
 def test_pictures_are_found_however_they_are_spelt_and_large_ones_are_scaled(read):
     body = '<img src="./Sea%20map.PNG" alt="Map"/><img src="big.png"/>'
     book = read(epub({"a": body}, files={"sea map.png": png(), "big.png": png(size=(4800, 10))}))
-    small, big = book.parts[0].pictures.values()
+    small, big = book.chapters[0].pictures.values()
     assert (small.file.read_bytes(), big.content_type, big.size) == (png(), "image/webp", (960, 2))
     assert f'src="images/{small.file.name}" alt="Map" width="30" height="40"' in book.html[0]
 
@@ -108,7 +108,7 @@ def test_a_drawing_becomes_pixels_and_its_words_its_description(read):
         '<script>x()</script><rect width="20" height="10" fill="blue"/><text>Hi</text>'
     )
     book = read(epub({"a": '<img src="d.svg"/>'}, files={"d.svg": drawing}))
-    [picture] = book.parts[0].pictures.values()
+    [picture] = book.chapters[0].pictures.values()
     with Image.open(picture.file) as image:
         assert (image.format, image.getpixel((39, 19))) == ("PNG", (0, 0, 255, 255))
     assert 'alt="Hi"' in book.html[0]
@@ -117,7 +117,7 @@ def test_a_drawing_becomes_pixels_and_its_words_its_description(read):
 def test_a_drawing_cannot_show_a_file_of_the_server(read, tmp_path):
     (secret := tmp_path / "secret.png").write_bytes(png())
     book = read(epub({"a": "a" + SVG.format(f'<g><rect/></g><image href="{secret}"/>')}))
-    assert not book.parts[0].pictures
+    assert not book.chapters[0].pictures
     assert "Pictures that were left out" in book.remarks
 
 
@@ -129,7 +129,7 @@ def test_a_drawing_that_takes_too_long_is_left_out(read, monkeypatch):
 
 
 def paragraphs_of(html):
-    return paragraphs.texts(paragraphs.numbered(html)[0])
+    return paragraphs.paragraph_texts(paragraphs.number_paragraphs(html)[0])
 
 
 @pytest.mark.parametrize("holder", ["{}", "<p>{}</p>", "<div><h1>Title</h1>{}</div>"])

@@ -4,9 +4,9 @@ from contextlib import suppress
 import pytest
 
 from core.errors import Invalid
-from shop.epub import importing, limits
+from shop.epub import limits, services
 from shop.models import Book
-from shop.tests.epub.making import epub, page, png, unzipped, zipped
+from shop.tests.epub.helpers import epub, page, png, unzipped, zipped
 
 PAGES = {"a": '<p>One<img src="p.png"/></p>', "b": "<p>Two</p>"}
 FILES = {"p.png": png("blue"), "cover.png": png()}
@@ -93,7 +93,7 @@ def test_a_failure_at_the_last_step_leaves_rows_and_files_as_they_were(
     def fail(*args, **kwargs):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(importing, "chapters_changed", fail)
+    monkeypatch.setattr(services, "chapters_changed", fail)
     with pytest.raises(OSError, match="No space"):
         load(epub(PAGES, files=FILES))
     assert (stored_files(), list(edition.chapters.values()), list(Book.objects.values())) == before

@@ -5,8 +5,8 @@ import csv
 import openpyxl
 import pytest
 
-from shop.catalogue import renaming
-from shop.catalogue.editing import Edit, delete_books, save_books
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import delete_books, merge_labels, rename_label, save_books
 from shop.models import Author, Book, Publisher, Series, Tag
 
 MARK = "export_mark (keep this column)"
@@ -114,8 +114,8 @@ def test_an_unedited_copy_of_the_file_does_not_undo_an_edited_one(sheet):
 @pytest.mark.parametrize("dropped", [[], [MARK]])
 def test_merges_renames_and_deletions_stand(sheet, make_book, dropped):
     for model, kept in ((Author, "Jane Austen"), (Tag, "romance"), (Series, "Classics")):
-        renaming.merge(model.objects.get(name=kept), model.objects.values_list("pk", flat=True))
-    renaming.rename(Publisher.objects.get(), "Penguin")
+        merge_labels(model.objects.get(name=kept), model.objects.values_list("pk", flat=True))
+    rename_label(Publisher.objects.get(), "Penguin")
     delete_books([Book.objects.get(sku="kim").pk])
     sheet.drop(*dropped)
     sheet["emma"]["tags"] += "; new"
@@ -212,7 +212,7 @@ def test_the_owners_own_file_again_brings_back_no_sold_copy(run, make_order):
 
 def test_a_file_with_a_former_spelling_finds_its_book_and_the_present_name(run):
     run("title,author\nEmma,J. Austen\n")
-    renaming.rename(Author.objects.get(), "Jane Austen")
+    rename_label(Author.objects.get(), "Jane Austen")
     assert "1 added, 0 updated, 1 unchanged" in run("title,author\nEmma,J. Austen\nX,J. Austen\n")
     assert Author.objects.get().name == "Jane Austen"
 

@@ -8,8 +8,9 @@ import pytest
 from django.core.management import CommandError
 
 from core.errors import Invalid
-from shop.catalogue.editing import Edit, delete_books, save_books
+from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_authors, read_name, read_tags
+from shop.catalogue.services import delete_books, save_books
 from shop.imports import export
 from shop.models import Book
 

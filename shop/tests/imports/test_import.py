@@ -6,9 +6,10 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from core.errors import Invalid
-from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.edits import Edit
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.names import read_tags
+from shop.catalogue.services import save_books
 from shop.imports.cells import read_price, read_stock, read_year
 from shop.models import Author, Book
 

@@ -8,7 +8,7 @@ from django.test import Client
 
 from core import jobs
 from core.tests.jobs import Killed, expire_leases
-from shop.catalogue import editing
+from shop.catalogue import services as catalogue
 from shop.imports import batches, models, services
 from shop.imports.models import BookImport
 from shop.models import Book
@@ -164,9 +164,9 @@ def test_a_killed_worker_is_followed_from_where_it_stopped(confirmed, work, monk
             raise Killed
         return changes
 
-    save_books = editing.save_books
+    save_books = catalogue.save_books
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(editing, "save_books", save_until_killed)
+        patch.setattr(catalogue, "save_books", save_until_killed)
         work()
     Book.objects.filter(sku="b").update(stock=0)  # Sold meanwhile.
     expire_leases(BookImport)

@@ -1,7 +1,7 @@
 import pytest
 from django.core.management import CommandError
 
-from shop.catalogue.pages import moved_book
+from shop.catalogue.views import redirect_former_sku
 from shop.models import Book
 
 PAPERBACK, HARDBACK = "9780306406157", "9780140449136"
@@ -70,7 +70,7 @@ def test_a_generated_sku_still_finds_its_book(run, rf):
     run("sku,title\nkim,Kim\n")
     run(f"sku,title,price\n{generated},Kim,3\n")
     assert stored("sku", "price") == [("kim", 3)]
-    assert moved_book(rf.get("/"), generated).url == "/books/kim/"
+    assert redirect_former_sku(rf.get("/"), generated).url == "/books/kim/"
 
 
 def test_a_second_edition_or_copy_takes_no_other_rows_book(run):

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 import pytest
 from django.utils import timezone
 
-from shop.catalogue.expression import Expression
+from shop.catalogue.tag_expression import Expression
 from shop.models import Book
 from shop.search.queries import Sort, find_books
 

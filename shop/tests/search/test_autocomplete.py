@@ -3,7 +3,8 @@ from django.test import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import save_books
 from shop.search import words
 
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from core import images
-from shop.catalogue.files import set_cover
+from shop.catalogue.services import set_cover
 from shop.models import Book
 from shop.search.signals import searched
 

@@ -6,8 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from core.redis.client import redis
-from shop.catalogue import renaming
-from shop.catalogue.editing import delete_books
+from shop.catalogue.services import delete_books, merge_labels, rename_label
 from shop.models import Author, Series, Tag
 from shop.search import index, journal
 from shop.search.models import Revision
@@ -40,12 +39,12 @@ def test_new_names_show_at_once(make_book, skus, drift):
     make_book("a", tags="scifi", authors="Eric Blair", series="Dystopias")
     make_book("b", tags="space")
     assert skus("blair dystopias scifi") == skus(tags="scifi") == ["a"]
-    renaming.rename(Author.objects.get(name="Eric Blair"), "George Orwell")
-    renaming.rename(Series.objects.get(), "Warnings")
-    renaming.rename(Tag.objects.get(slug="scifi"), "Future")
+    rename_label(Author.objects.get(name="Eric Blair"), "George Orwell")
+    rename_label(Series.objects.get(), "Warnings")
+    rename_label(Tag.objects.get(slug="scifi"), "Future")
     assert skus("orwell warnings future") == skus(tags="future") == ["a"]
     assert skus("blair") == skus("dystopias") == skus(tags="scifi") == []
-    renaming.merge(Tag.objects.get(slug="future"), [Tag.objects.get(slug="space").pk])
+    merge_labels(Tag.objects.get(slug="future"), [Tag.objects.get(slug="space").pk])
     assert (skus("future"), skus(tags="future"), drift()) == (["a", "b"], ["a", "b"], [])
 
 

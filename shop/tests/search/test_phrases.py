@@ -4,7 +4,8 @@ import pytest
 from django.test import Client
 
 from core.redis.client import redis
-from shop.catalogue.editing import Edit, save_books
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import save_books
 from shop.search import backlog, phrases
 from shop.search.models import Phrase
 from shop.search.tasks import update_suggestions

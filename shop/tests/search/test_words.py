@@ -7,8 +7,9 @@ from django.core.management import call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shop.catalogue.editing import Edit, delete_books, save_books
+from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_tags
+from shop.catalogue.services import delete_books, save_books
 from shop.models import Book
 from shop.search.postings import Entries, Postings
 from shop.search.queries import Sort, find_as_you_type, find_books

@@ -2,8 +2,8 @@ import pytest
 from django.utils import timezone
 
 from core.tests.browser_forms import open_form
-from shop.reading.models import Place
-from shop.reading.signals import book_finished
+from shop.reader.models import Place
+from shop.reader.signals import book_finished
 from social.shelves import shelving
 from social.shelves.models import Entry
 from social.shelves.tasks import shelve_finished_books

@@ -14,7 +14,7 @@ from lxml import html
 from accounts import members
 from core.errors import Conflict, Invalid
 from project.privacy.services import delete_members
-from shop.catalogue.editing import delete_books
+from shop.catalogue.services import delete_books
 from shop.models import Book
 from social import graph
 from social.reviews import liking

@@ -1,19 +1,19 @@
 // The reader's conveniences. Every chapter can be read without them.
 
 import { openContentsInPlace } from "./contents.js";
-import { keepLook } from "./look.js";
+import { watchAppearance } from "./appearance.js";
 import { openNotesInPlace } from "./notes.js";
 import { pageByKeyboard } from "./paging.js";
-import { keepPlace } from "./place.js";
+import { trackPlace } from "./place.js";
 import { hideBarWhileReading, showProgress } from "./progress.js";
 import { text } from "./text.js";
 
-keepLook();
+watchAppearance();
 openContentsInPlace();
 pageByKeyboard();
 if (text) {
   openNotesInPlace();
-  keepPlace();
+  trackPlace();
   showProgress();
   hideBarWhileReading();
 }

@@ -1,4 +1,4 @@
-// Left, right and space turn a screenful, and go on into the next chapter or the last.
+// Left, right and space turn a screenful, and go on into the next or the previous chapter.
 
 export function pageByKeyboard() {
   const text = document.querySelector("main .reader-text");
@@ -23,10 +23,10 @@ export function pageByKeyboard() {
 function belongsElsewhere({ key, target, altKey, ctrlKey, metaKey, shiftKey }) {
   if (altKey || ctrlKey || metaKey || (shiftKey && key !== " ")) return true;
   if (key === " " && target.closest("button, summary")) return true;
-  return target.closest("input, select, textarea, table, dialog[open], #note, #look");
+  return target.closest("input, select, textarea, table, dialog[open], #note, #appearance");
 }
 
-// Less the two bars, and a line that is seen again.
+// The height of the window without the two bars and one line of overlap.
 function screenful() {
   const line = parseFloat(getComputedStyle(document.querySelector("main .reader-text")).lineHeight);
   return Math.max(line, innerHeight - 84 - line);

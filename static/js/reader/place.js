@@ -16,21 +16,21 @@ const page = text?.dataset;
 const offer = document.getElementById("moved");
 const tab = Math.random().toString(36).slice(2);
 
-// Times are the server's, so that a device with a wrong clock neither wins nor loses by it.
+// Times follow the server's clock, so that a device with a wrong clock is not at an advantage.
 const [navigation] = performance.getEntriesByType("navigation");
 const isFromCache = navigation?.type === "back_forward" && !navigation.transferSize;
-const clockError = isFromCache ? keptClockError() : Date.parse(page?.now) - Date.now();
+const clockError = isFromCache ? storedClockError() : Date.parse(page?.now) - Date.now();
 const now = () => new Date(Date.now() + clockError + 1).toISOString();
 
 let knownAt = page?.now;
 let unsaved = null;
 let timer = null;
 let hasReachedEnd = false;
-let restingAt = 0; // Where the page was put, as against where the reader took it.
+let lastScrollY = 0; // Tells scrolling by the reader from scrolling by this script.
 
-export function keepPlace() {
+export function trackPlace() {
   if ("draft" in page) return;
-  keptClockError(clockError);
+  storedClockError(clockError);
   const local = guestPlaces().find((place) => place.sku === page.sku);
   const isHere = local?.chapter === page.chapter && !(page.paragraph > 1);
   if (local && !isHere && location.hash === "#resume") {
@@ -44,9 +44,9 @@ export function keepPlace() {
   arriveAt(paragraph);
   const isElsewhere = "elsewhere" in page || (local && !isHere && !page.saveUrl);
   if (isElsewhere && !cameFromThisBook()) offer.hidden = false;
-  else if (isHere || !page.paragraph) note();
+  else if (isHere || !page.paragraph) recordPlace();
   // A chapter too short to scroll is read once it has been looked at.
-  setTimeout(() => scrollY === 0 && hasEnded() && !document.hidden && note(), SAVE_EVERY_MS);
+  setTimeout(() => scrollY === 0 && hasEnded() && !document.hidden && recordPlace(), SAVE_EVERY_MS);
 
   addEventListener("scroll", onScroll, { passive: true });
   for (const event of ["beforeunload", "pagehide", "online"]) addEventListener(event, save);
@@ -57,7 +57,7 @@ export function keepPlace() {
   });
 }
 
-function keptClockError(error) {
+function storedClockError(error) {
   try {
     if (error !== undefined) sessionStorage.setItem("bookhall-clock", error);
     return Number(sessionStorage.getItem("bookhall-clock"));
@@ -79,8 +79,8 @@ function findAgain({ paragraph, beginning }) {
 function arriveAt(paragraph) {
   const isAsked = ["#place", "#resume"].includes(location.hash);
   if (isAsked) history.replaceState(null, "", location.pathname);
-  restingAt = scrollY;
-  // On Back the browser knows better, and a link's own target comes first.
+  lastScrollY = scrollY;
+  // After Back the browser restores the position itself, and a link's own target wins.
   if (!paragraph || location.hash || navigation?.type === "back_forward") return;
   history.scrollRestoration = "manual";
   let isTouched = false;
@@ -89,28 +89,28 @@ function arriveAt(paragraph) {
   }
   const go = () => {
     showParagraph(paragraph);
-    restingAt = scrollY;
+    lastScrollY = scrollY;
   };
   go();
-  // Pictures above it may have taken their room since.
+  // Pictures above it may have loaded and pushed it down.
   addEventListener("load", () => {
     if (!isTouched) {
       go();
-      if (unsaved) note();
+      if (unsaved) recordPlace();
     }
     history.scrollRestoration = "auto";
   });
 }
 
 function onScroll() {
-  const moved = Math.abs(scrollY - restingAt);
+  const moved = Math.abs(scrollY - lastScrollY);
   if (!offer.hidden) {
-    // Reading on is an answer too.
+    // Reading on counts as choosing "Stay here".
     if (moved > 3 * innerHeight) stayHere();
   } else if (moved > 2) {
-    restingAt = scrollY;
-    note();
-    // At once, since the link that follows the end leads to a page that shows the book as read.
+    lastScrollY = scrollY;
+    recordPlace();
+    // Save at once, since the next page may have to show the book as read.
     if (unsaved.ended && !hasReachedEnd) {
       hasReachedEnd = true;
       save();
@@ -121,11 +121,11 @@ function onScroll() {
 function stayHere() {
   offer.hidden = true;
   knownAt = now();
-  note();
+  recordPlace();
   save();
 }
 
-function note() {
+function recordPlace() {
   if (!offer.hidden) return;
   unsaved = { paragraph: currentParagraph(), ended: hasEnded(), read_at: now() };
   timer ??= setTimeout(save, SAVE_EVERY_MS);
@@ -133,14 +133,14 @@ function note() {
 
 async function save() {
   clearTimeout(timer);
-  const report = unsaved;
+  const update = unsaved;
   timer = unsaved = null;
-  if (!report) return;
-  const beginning = beginningOf(report.paragraph);
+  if (!update) return;
+  const beginning = beginningOf(update.paragraph);
   if (!page.saveUrl) {
     const { chapter, title, book, resumeUrl: url } = page;
     const percent = Math.floor(100 * shareOfBook());
-    const { paragraph } = report;
+    const { paragraph } = update;
     setGuestPlace(page.sku, { paragraph, beginning, chapter, title, book, url, percent });
     return;
   }
@@ -148,10 +148,10 @@ async function save() {
     method: "POST",
     keepalive: true,
     headers: { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "" },
-    body: new URLSearchParams({ ...report, text: beginning, tab, known_at: knownAt }),
+    body: new URLSearchParams({ ...update, text: beginning, tab, known_at: knownAt }),
   }).catch(() => null);
   if (!response || response.status >= 500) {
-    unsaved ??= report;
+    unsaved ??= update;
   } else if (response.status === 409) {
     offer.hidden = false;
     unsaved = null;

@@ -1,4 +1,4 @@
-// What is left to read, and a bar that keeps out of the way.
+// Shows the time left, and hides the top bar while the reader scrolls down.
 
 import { shareOfBook, shareRead, text } from "./text.js";
 
@@ -7,7 +7,7 @@ const inUnit = (unit) => new Intl.NumberFormat(language, { style: "unit", unit }
 const [asHours, asMinutes, asPercent] = ["hour", "minute", "percent"].map(inUnit);
 
 function timeFor(words) {
-  const minutes = Math.max(1, Math.ceil(words / text.dataset.pace));
+  const minutes = Math.max(1, Math.ceil(words / text.dataset.speed));
   if (minutes < 60) return asMinutes(minutes);
   if (minutes >= 180 || minutes % 60 === 0) return asHours(Math.round(minutes / 60));
   return `${asHours(Math.floor(minutes / 60))} ${asMinutes(minutes % 60)}`;

@@ -1,4 +1,4 @@
-// The chapter on the screen: which paragraph is being read, and how much lies behind.
+// The chapter on the screen: which paragraph is being read, and how much has been read.
 
 export const text = document.getElementById("text");
 export const paragraphs = text ? [...text.querySelectorAll("[data-p]")] : [];
@@ -43,7 +43,7 @@ export function shareOfBook() {
 }
 
 /** Runs `change`, and leaves the same line at the top of the screen. */
-export function holdingStill(change) {
+export function keepingScrollPosition(change) {
   const paragraph = scrollY > 0 && paragraphs[currentParagraph() - 1];
   if (!paragraph) return change();
   const before = paragraph.getBoundingClientRect();

@@ -3,7 +3,7 @@
 from analytics.reports.urls import REPORTS
 from project.tests.access.audiences import ANY_STAFF, NOBODY, STAFF, Audience
 from project.tests.access.visiting import File
-from shop.tests.epub.making import PROSE, epub
+from shop.tests.epub.helpers import PROSE, epub
 
 TRACKING = {"carrier": "Post", "tracking_number": "2"}
 CHAPTER = {"title": "New", "save": ""}

@@ -1,0 +1,172 @@
+"""Saves a member's place, and serves a buyer's download."""
+
+import logging
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import IO, Any
+
+from django.http import FileResponse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from accounts.models import Member
+from core.db import after_commit, atomic_write
+from core.errors import Conflict, Forbidden, Invalid
+from core.files import written_by
+from core.redis.rate_limit import Rate, count_call
+from core.text import tidy
+from shop.catalogue.models import Book
+from shop.chapters.models import Chapter
+from shop.chapters.paragraphs import paragraph_texts
+from shop.epub.builder import build_epub
+from shop.reader import passages
+from shop.reader.models import Place
+from shop.reader.queries import Access, bought_copy_or_404
+from shop.reader.signals import book_finished
+
+logger = logging.getLogger(__name__)
+
+FIRST_YEAR = 1970
+BUILD_RATE = Rate.parse("120/hour")  # How often one member may have an EPUB built.
+CONTENT_TYPES = {"EPUB": "application/epub+zip", "PDF": "application/pdf"}
+
+
+@dataclass(frozen=True)
+class PlaceUpdate:
+    """Where a browser or an API client says that its reader is."""
+
+    paragraph: int = 1
+    ended: bool = False
+    # When the reader was there, so that a request that arrives late loses to a newer one.
+    read_at: datetime | None = None
+    # The paragraph's first words, in case the chapter was corrected after the page was loaded.
+    text: str = ""
+    # The browser tab, and when it last saw the place. It may not overwrite a later save by another.
+    tab: str = ""
+    known_at: datetime | None = None
+
+    def is_older_than(self, place: Place) -> bool:
+        is_late = self.read_at is not None and self.read_at < place.read_at
+        is_unaware = self.known_at is not None and self.known_at < place.read_at
+        return is_late or (is_unaware and self.tab != place.tab)
+
+
+def save_place(access: Access, chapter: Chapter, update: PlaceUpdate) -> None:
+    member = access.member
+    if member is None or not _may_save(access, chapter):
+        raise Forbidden(_("A place is saved only in a published chapter that you may read."))
+    if update.read_at and update.read_at.year < FIRST_YEAR:
+        raise Invalid(_("The time of reading cannot be before %d.") % FIRST_YEAR)
+    texts = paragraph_texts(chapter.html)
+    paragraph = _reported_paragraph(update, texts)
+    now = timezone.now()
+    values = _start_of(chapter) | {
+        "paragraph": paragraph,
+        "share": 1 if update.ended else _share_before(paragraph, texts),
+        "read_at": min(update.read_at or now, now),
+        "tab": update.tab,
+        "passage": passages.around(texts, paragraph),
+    }
+    later = access.listed_chapters().filter(position__gt=chapter.position)
+    if update.ended and not access.edition.is_serial and not later.exists():
+        values.update(finished_at=now, awaits_shelving=True)
+    _store(member, chapter, update, values)
+
+
+def start_chapter(access: Access, chapter: Chapter, place: Place | None) -> None:
+    """Moves the place to a chapter that was opened, which needs no JavaScript.
+
+    `place` is what the caller read. If another request has moved it since, that move wins.
+    """
+    if access.member is None or not _may_save(access, chapter):
+        return
+    values = _start_of(chapter)
+    if place:
+        Place.objects.filter(pk=place.pk, read_at=place.read_at).update(**values)
+    else:
+        first = Place(member=access.member, book_id=chapter.edition_id, **values)
+        Place.objects.bulk_create([first], ignore_conflicts=True)
+
+
+def forget_place(member: Member, sku: str) -> None:
+    Place.objects.filter(member=member, book__sku=sku).delete()
+
+
+def _may_save(access: Access, chapter: Chapter) -> bool:
+    return chapter.is_published and access.may_read(chapter)
+
+
+def _start_of(chapter: Chapter) -> dict[str, Any]:
+    return {
+        "chapter": chapter,
+        "paragraph": 1,
+        "share": 0,
+        "read_at": timezone.now(),
+        "tab": "",
+        "position": chapter.position,
+        "chapter_changed_at": chapter.changed_at,
+        "passage": [],
+    }
+
+
+@atomic_write
+def _store(
+    member: Member, chapter: Chapter, update: PlaceUpdate, values: dict[str, object]
+) -> None:
+    owner = {"member": member, "book_id": chapter.edition_id}
+    place = Place.objects.select_for_update().filter(**owner).first()
+    if place is None:
+        Place.objects.create(**owner, **values)
+    elif update.is_older_than(place):
+        raise Conflict(_("Your place in this book has moved since then."))
+    else:
+        Place.objects.filter(pk=place.pk).update(**values)
+    if "finished_at" in values:
+        after_commit(book_finished.send, sender=Place, **owner)
+
+
+def _reported_paragraph(update: PlaceUpdate, texts: list[str]) -> int:
+    if text := tidy(update.text)[: passages.PASSAGE_LENGTH]:
+        if passages.around(texts, update.paragraph)[1] == text:
+            return update.paragraph
+        return passages.find([None, text, None], texts, update.paragraph).paragraph
+    last = max(len(texts), 1)
+    if not 1 <= update.paragraph <= last:
+        raise Invalid(_("This chapter's paragraphs go from 1 to %(last)d.") % {"last": last})
+    return update.paragraph
+
+
+def _share_before(paragraph: int, texts: list[str]) -> float:
+    lengths = [len(text) + 1 for text in texts]  # A picture has no text, and still counts.
+    return sum(lengths[: paragraph - 1]) / (sum(lengths) or 1)
+
+
+def download_ebook(member: Member, sku: str, *, original: bool = False) -> FileResponse:
+    """`original` asks for the uploaded file where the main download is a built EPUB."""
+    copy = bought_copy_or_404(member, sku)
+    book = copy.book
+    if original and not (copy.gives_file or copy.original_kind):
+        raise Conflict(_("“%(title)s” has no such file to download now.") % {"title": book})
+    if original or copy.gives_file:
+        try:
+            return _attachment(book.ebook_file.open("rb"), book, book.ebook_kind)
+        except FileNotFoundError:
+            logger.error("The e-book of %r is missing: %s", sku, book.ebook_file.name)
+    if original or not book.has_chapters:
+        raise Conflict(_("The e-book's file is missing. Please write to the shop."))
+    count_call(f"epub:{member.pk}", BUILD_RATE)
+    return _attachment(written_by(partial(build_epub, book.edition)), book, "EPUB")
+
+
+def _attachment(file: IO[bytes], book: Book, kind: str) -> FileResponse:
+    name = tidy(book.cover_title)[:80].replace("/", "-").replace("\\", "-")
+    response = FileResponse(
+        file,
+        as_attachment=True,
+        filename=f"{name}.{kind.lower()}",
+        content_type=CONTENT_TYPES.get(kind),
+    )
+    response["Cache-Control"] = "private, no-store"
+    response.block_size = 256 * 1024
+    return response

@@ -1,0 +1,17 @@
+"""The URLs of the reader and the library."""
+
+from django.urls import path
+
+from shop.reader import views
+
+urlpatterns = [
+    path("books/<str:sku>/read/", views.resume, name="read"),
+    path("books/<str:sku>/read/contents/", views.contents_page, name="contents"),
+    path("books/<str:sku>/read/forget/", views.forget_place, name="forget_place"),
+    path("books/<str:sku>/read/<int:number>/", views.chapter_page, name="chapter"),
+    path("books/<str:sku>/read/<int:number>/place/", views.save_place, name="keep_place"),
+    path("books/<str:sku>/read/<int:number>/images/<str:name>", views.picture, name="picture"),
+    path("reader/look/", views.set_appearance, name="set_look"),
+    path("library/", views.library_page, name="library"),
+    path("library/<str:sku>/download/", views.download_ebook, name="download_ebook"),
+]

@@ -19,7 +19,7 @@ from hypothesis import settings as hypothesis_settings
 
 from accounts import tokens
 from accounts.models import Member
-from accounts.tests.people import reauthenticated
+from accounts.tests.helpers import reauthenticated
 from analytics.access_log import collector
 from analytics.access_log.sender import sender
 from core import hold
@@ -225,7 +225,7 @@ def api(db):
     """api(member)("PUT", "/cart/a", {"quantity": 1}); without a member it sends no token."""
 
     def client_for(member=None):
-        token = {"Authorization": f"Bearer {tokens.issue(member)}"} if member else {}
+        token = {"Authorization": f"Bearer {tokens.issue_token(member)}"} if member else {}
 
         def call(method, path, body=None, **headers):
             data = "" if body is None else json.dumps(body)

@@ -1,0 +1,1 @@
+"""Members, signing in, sessions, API tokens, outgoing mail and moderation."""

@@ -1,3 +1,5 @@
+"""The admin for members, groups, API tokens and outgoing mail."""
+
 from http import HTTPStatus
 from typing import Any
 
@@ -13,11 +15,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
-import accounts.reports.admin  # noqa: F401
-from accounts import members, outbox
-from accounts.devices import signing_out
+import accounts.moderation.admin
+import accounts.two_factor.admin  # noqa: F401
+from accounts import roles, services, sessions
+from accounts.mail import send_again
 from accounts.models import ApiToken, Mail, Member
-from accounts.reports import roles
 from core.admin import NoEditing, SavesChanges, require_permissions
 
 # A member's own page in the admin is the one place to change their address.
@@ -101,7 +103,7 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
         view = reauthentication_required(super().user_change_password)
         response: HttpResponse = view(request, id, form_url)
         if request.method == "POST" and response.status_code == HTTPStatus.FOUND:
-            signing_out.after_new_password(Member.objects.get(pk=id))
+            sessions.after_new_password(Member.objects.get(pk=id))
         return response
 
     def has_delete_permission(self, request: HttpRequest, obj: Member | None = None) -> bool:
@@ -110,14 +112,14 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
     def save_model(self, request: HttpRequest, obj: Member, form: MemberForm, change: bool) -> None:
         super().save_model(request, obj, form, change)
         if "email" in form.changed_data:
-            members.set_email(obj, obj.email)
+            services.set_email(obj, obj.email)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         """A role's group alone would not let its new member into the admin."""
         not_held = [role for role in self.staff_roles if not role.is_held_by(form.instance)]
         super().save_related(request, form, formsets, change)
         if form.instance.is_staff:
-            members.confirm(form.instance)
+            services.confirm_member(form.instance)
         for role in not_held:
             if role.is_held_by(form.instance):
                 role.appoint(form.instance)
@@ -125,7 +127,7 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
     @admin.action(description=_("Confirm, so that they can publish"), permissions=["change"])
     def confirm(self, request: HttpRequest, chosen: QuerySet[Member]) -> None:
         for member in chosen.filter(is_confirmed=False):
-            members.confirm(member)
+            services.confirm_member(member)
             self.log_change(request, member, "Confirmed.")
         self.message_user(request, _("They are confirmed."))
 
@@ -134,11 +136,11 @@ class MemberAdmin(SavesChanges, UserAdmin[Member]):
         for member in chosen:
             roles.appoint_moderator(member)
             self.log_change(request, member, "Made a moderator.")
-        self.message_user(request, _("They can now decide reports in the admin."))
+        self.message_user(request, _("They can now decide complaints in the admin."))
 
     @admin.action(description=_("Stop being moderators"), permissions=["change"])
     def dismiss_moderators(self, request: HttpRequest, chosen: QuerySet[Member]) -> None:
-        for member in chosen.filter(groups__name=roles.MODERATORS):
+        for member in chosen.filter(groups__name=roles.MODERATOR.name):
             roles.dismiss_moderator(member)
             self.log_change(request, member, "No longer a moderator.")
         self.message_user(request, _("They are no longer moderators."))
@@ -187,5 +189,5 @@ class MailAdmin(NoEditing, admin.ModelAdmin[Mail]):
     @admin.action(description=_("Send again"), permissions=["send"])
     def send_again(self, request: HttpRequest, chosen: QuerySet[Mail]) -> None:
         for mail in chosen:
-            outbox.send_again(mail)
+            send_again(mail)
         self.message_user(request, _("The mail is queued."))

@@ -9,9 +9,8 @@ class AccountsConfig(AppConfig):
 
     def import_models(self) -> None:
         super().import_models()
-        import_module("accounts.reports.models")  # It refers to the member.
+        # It imports the member, so `accounts.models` cannot import it.
+        import_module("accounts.moderation.models")
 
     def ready(self) -> None:
-        for part in ("profiles", "roles"):
-            import_module(f"accounts.reports.{part}")
-        import_module("accounts.two_factor.admin")
+        import_module("accounts.receivers")

@@ -1,14 +1,45 @@
-"""How much mail about accounts anyone can make the shop send."""
+"""Outgoing mail: the queue, its sender, and limits on the mail that visitors can cause.
 
+Mail is queued in the transaction that causes it, and sent by a worker.
+"""
+
+import logging
+import time
+from collections.abc import Mapping
 from datetime import timedelta
+from email.utils import formataddr, parseaddr
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 
+from celery import shared_task
+from django.conf import settings
+from django.core.mail import EmailMessage, get_connection
+from django.core.mail.backends.base import BaseEmailBackend
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.allowance import AllowanceSpent
+from accounts.daily_limits import DailyLimitReached
+from accounts.models import Mail
+from core import hold
+from core.db import atomic_write
+from core.files import locked
+from core.jobs import start_once
 from core.redis.rate_limit import Rate, client_network, record_call
-from core.text import digest
+from core.text import digest, tidy
+
+logger = logging.getLogger(__name__)
+
+# Each wait is twice the one before, so the last attempt comes a day and a half after the first.
+FIRST_WAIT = timedelta(minutes=1)
+MAX_ATTEMPTS = 12
+RETENTION = timedelta(days=30)
+BATCH_SIZE = 200
+BATCH_SECONDS = 10
+# How long a server that could not be used is left alone. It ends before beat's next minute.
+SERVER_PAUSE = timedelta(seconds=45)
+MAX_ERROR = 300
+CONSOLE = "django.core.mail.backends.console.EmailBackend"
 
 # The kinds of mail that hold a link.
 CONFIRMATION, RESET = "confirmation", "reset"
@@ -16,25 +47,202 @@ PER_ADDRESS = Rate(5, 86_400)  # Of each kind.
 PER_NETWORK = Rate(60, 3600)
 
 
-def count_link(request: HttpRequest, kind: str, email: str) -> None:
+def queue_mail(
+    *,
+    to: str,
+    subject: str,
+    body: str,
+    sender_name: str,
+    headers: Mapping[str, str] | None = None,
+    kind: str = "",
+    expires_in: timedelta | None = None,
+) -> Mail:
+    name, address = parseaddr(settings.DEFAULT_FROM_EMAIL)
+    mail = Mail.objects.create(
+        to=to,
+        kind=kind,
+        subject=tidy(subject)[:200],
+        body=body,
+        headers={"From": formataddr((name or tidy(sender_name), address)), **(headers or {})},
+        expires_at=timezone.now() + expires_in if expires_in else None,
+        error=why_mail_is_blocked(),
+    )
+    start_once(send_due_mail)
+    return mail
+
+
+def unsubscribe_headers(link: str) -> dict[str, str]:
+    """For mail that a POST to this link stops (RFC 8058)."""
+    return {
+        "List-Unsubscribe": f"<{link}>",
+        "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+        "Auto-Submitted": "auto-generated",
+    }
+
+
+@shared_task(ignore_result=True)
+def send_due_mail() -> None:
+    # One sender on a machine, so that a hanging server occupies one thread at most.
+    with locked(settings.HOME.path / "mail.lock", wait=False) as is_sender:
+        if not is_sender:
+            return
+        _expire()
+        reason = why_mail_is_blocked() or _recent_server_failure() or _send_batch()
+        if reason:
+            _update(_waiting().exclude(error=reason), error=reason)
+    # Mail that is left, or was queued meanwhile, waits behind the worker's other jobs.
+    if not reason and _due().exists():
+        start_once(send_due_mail)
+
+
+def has_mail_server() -> bool:
+    return settings.EMAIL_BACKEND != CONSOLE
+
+
+def is_mail_printed() -> bool:
+    """Whether mail goes to the terminal, as on a site that is only being tried."""
+    return not has_mail_server() and not settings.SITE_URL
+
+
+def why_mail_is_blocked() -> str:
+    """Why no mail can leave, if none can. Meanwhile it waits, and uses up no attempts."""
+    if (
+        settings.SITE_URL and not has_mail_server()
+    ):  # Whoever reads the log could use printed links.
+        return _("No mail server is set. Set EMAIL_URL and restart.")
+    if hold.is_on():
+        return _("Mail is on hold since a backup was restored.")
+    return ""
+
+
+def failing_mail() -> QuerySet[Mail]:
+    """Mail that should have gone out and has not. `error` says why."""
+    unsent = Mail.objects.filter(sent_at=None).exclude(error="")
+    return unsent.exclude(expires_at__lte=timezone.now())
+
+
+def latest_mail(to: str, kind: str) -> Mail | None:
+    return Mail.objects.filter(to=to, kind=kind).defer("body").last()
+
+
+def describe_mail(mail: Mail) -> str:
+    """What has become of a mail, for the person who waits for it."""
+    if mail.expires_at and mail.expires_at <= timezone.now():
+        words = _("The last link for %(to)s has expired.")
+    elif is_mail_printed() and not mail.error:
+        words = _("This site has no mail server, so the mail to %(to)s is printed in its terminal.")
+    elif mail.sent_at:
+        words = _("The mail to %(to)s has been sent. It may land among your spam.")
+    elif not (has_mail_server() or is_mail_printed()):
+        words = _("The shop cannot send mail yet, so the mail to %(to)s is waiting.")
+    elif mail.due_at is None:
+        words = _("The mail to %(to)s could not be sent.")
+    elif mail.error:
+        words = _("The mail to %(to)s could not be sent yet. The shop will try again.")
+    else:
+        words = _("The mail to %(to)s is queued, and should leave within a minute.")
+    return words % {"to": mail.to}
+
+
+def send_again(mail: Mail) -> None:
+    _update(Mail.objects.filter(pk=mail.pk), due_at=timezone.now(), attempts=0, sent_at=None)
+    _update(_waiting(), server_failed_at=None)
+    start_once(send_due_mail)
+
+
+def _waiting() -> QuerySet[Mail]:
+    return Mail.objects.filter(due_at__isnull=False)
+
+
+def _due() -> QuerySet[Mail]:
+    return Mail.objects.filter(due_at__lte=timezone.now())
+
+
+def _expire() -> None:
+    now = timezone.now()
+    Mail.objects.filter(Q(sent_at__lt=now - RETENTION) | Q(expires_at__lt=now - RETENTION)).delete()
+    expired = _waiting().filter(expires_at__lte=now)
+    _update(expired, due_at=None, error=_("Its link expired before it could be sent."))
+
+
+def _recent_server_failure() -> str:
+    """Each mail starts a task, and each task would wait for a hanging server all over again."""
+    failed = _waiting().filter(server_failed_at__gt=timezone.now() - SERVER_PAUSE)
+    return failed.values_list("error", flat=True).first() or ""
+
+
+def _send_batch() -> str:
+    """Over one connection. Returns why the server cannot be used, if it cannot."""
+    # A reset link or a receipt goes before ten thousand notices of a chapter.
+    is_bulk = Q(headers__has_key="List-Unsubscribe")
+    due = list(_due().alias(is_bulk=is_bulk).order_by("is_bulk", "due_at")[:BATCH_SIZE])
+    if not due:
+        return ""
+    deadline = time.monotonic() + BATCH_SECONDS
+    try:
+        with get_connection() as connection:
+            for mail in due:
+                if _claim(mail):
+                    _send(mail, connection)
+                if time.monotonic() > deadline:
+                    break
+    except (OSError, ValueError) as error:
+        logger.warning("The mail server cannot be used: %r", error)
+        reason = (_("The mail server cannot be used: %(error)s") % {"error": error})[:MAX_ERROR]
+        _update(_waiting(), error=reason, server_failed_at=timezone.now())
+        return reason
+    return ""
+
+
+def _claim(mail: Mail) -> bool:
+    """Schedules the next attempt before making this one, so a worker that dies loses nothing."""
+    attempts = mail.attempts + 1
+    retry_at = timezone.now() + FIRST_WAIT * 2**mail.attempts if attempts < MAX_ATTEMPTS else None
+    unclaimed = Mail.objects.filter(pk=mail.pk, attempts=mail.attempts, sent_at=None)
+    return bool(_update(unclaimed, attempts=attempts, due_at=retry_at))
+
+
+def _send(mail: Mail, connection: BaseEmailBackend) -> None:
+    row = Mail.objects.filter(pk=mail.pk)
+    message = EmailMessage(mail.subject, mail.body, to=[mail.to], headers=mail.headers)
+    try:
+        connection.send_messages([message])
+    except (OSError, ValueError) as error:
+        logger.warning("Mail %s was not sent: %r", mail.pk, error)
+        _update(row, error=repr(error)[:MAX_ERROR])
+        if not isinstance(error, SMTPRecipientsRefused | SMTPDataError | ValueError):
+            raise  # The fault is not in this mail, so the rest would fail too.
+    else:
+        _update(row, sent_at=timezone.now(), due_at=None, error="")
+
+
+@atomic_write
+def _update(mails: QuerySet[Mail], **values: object) -> int:
+    """Two workers can deadlock on a row, and a mail that is not marked would be sent again."""
+    return mails.update(**values)
+
+
+def count_link_request(request: HttpRequest, kind: str, email: str) -> None:
     """Raises `AllowanceSpent` past a limit, whether or not the address has an account."""
     # A reset counts by the exact address, or mail to other spellings would use up a member's.
-    recipient = email.lower() if kind == RESET else mailbox(email)
+    recipient = email.lower() if kind == RESET else canonical_mailbox(email)
     for caller, rate in (
         (f"mail-from:{client_network(request.META['REMOTE_ADDR'])}", PER_NETWORK),
         (f"mail-to:{kind}:{digest(recipient)}", PER_ADDRESS),
     ):
-        if (found := record_call(caller, rate)) and found.is_over:
-            until = timezone.now() + timedelta(seconds=found.seconds_left)
-            raise AllowanceSpent(_("Too many links have been asked for, so none was sent."), until)
+        if (usage := record_call(caller, rate)) and usage.is_over:
+            until = timezone.now() + timedelta(seconds=usage.seconds_left)
+            raise DailyLimitReached(
+                _("Too many links have been asked for, so none was sent."), until
+            )
 
 
 def may_notify(kind: str, email: str) -> bool:
-    found = record_call(f"mail-to:{kind}:{digest(mailbox(email))}", PER_ADDRESS)
-    return not (found and found.is_over)
+    usage = record_call(f"mail-to:{kind}:{digest(canonical_mailbox(email))}", PER_ADDRESS)
+    return not (usage and usage.is_over)
 
 
-def mailbox(email: str) -> str:
+def canonical_mailbox(email: str) -> str:
     """Large providers deliver a.nn+1@ to ann@."""
     name, _at, domain = email.lower().rpartition("@")
     return f"{name.partition('+')[0].replace('.', '')}@{domain}"

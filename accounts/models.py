@@ -1,3 +1,5 @@
+"""The tables of members, API tokens, ended sessions and outgoing mail."""
+
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,7 +11,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.scopes import ALL, STAFF, allow
+from accounts.scopes import ALL, STAFF, has_scope
 from core.addresses import path_to
 from core.db import CaselessCharField, ExactCharField
 
@@ -34,7 +36,7 @@ class Member(AbstractUser):
         default=False,
         help_text=_("You approve each follower, and only they see your books and people."),
     )
-    # Whoever the owner makes or imports is vouched for. Signing up clears it.
+    # True for members whom the owner creates or imports. Signing up sets it to False.
     is_confirmed = models.BooleanField(
         _("confirmed"),
         default=True,
@@ -44,15 +46,15 @@ class Member(AbstractUser):
             "Until then they cannot publish, and their ratings do not count."
         ),
     )
-    # Raising it ends every session, as a new password does.
+    # Incrementing it ends every session, as a new password does.
     session_epoch = models.PositiveIntegerField(default=0, db_default=0, editable=False)
     first_name = None  # type: ignore[assignment]
     last_name = None  # type: ignore[assignment]
 
-    # Added by `accounts.tokens.holder`.
+    # Added by `accounts.tokens.member_for_token`.
     token_id: int
-    token_scopes: str = ALL  # Without a token, nothing is held back.
-    token_use_is_noted: bool | None
+    token_scopes: str = ALL  # A member without a token has every scope.
+    token_used_recently: bool | None
 
     class Meta:
         verbose_name = _("member")
@@ -77,12 +79,12 @@ class Member(AbstractUser):
         return map(self._in_epoch, super().get_session_auth_fallback_hash())
 
     def _in_epoch(self, signature: str) -> str:
-        """Unchanged in the first, so that sessions older than epochs stay good."""
+        """Epoch 0 adds nothing, so sessions from before there were epochs stay valid."""
         return f"{signature}.{self.session_epoch}" if self.session_epoch else signature
 
     @cached_property
     def lacks_two_factor(self) -> bool:
-        """On the staff without it, though the owner requires it. They then have no permission."""
+        """True for staff without it while the owner requires it. They then have no permissions."""
         if not (self.is_staff or self.is_superuser):
             return False
         return Member.objects.filter(lacks_two_factor(), pk=self.pk).exists()
@@ -95,7 +97,7 @@ class Member(AbstractUser):
 
     def may_as_staff(self, permission: str) -> bool:
         """For what staff may do beyond other members, on a route that is open to both."""
-        return self.is_staff and allow(self.token_scopes, STAFF) and self.has_perm(permission)
+        return self.is_staff and has_scope(self.token_scopes, STAFF) and self.has_perm(permission)
 
     @property
     def palette(self) -> int:
@@ -147,7 +149,7 @@ class ApiToken(models.Model):
 
 
 class EndedSession(models.Model):
-    """Written through `accounts.devices.ended`. It does not say whose session it was."""
+    """A revoked session. It does not say whose it was. See `accounts.sessions`."""
 
     digest = ExactCharField(max_length=64, unique=True)
     expires_at = models.DateTimeField(db_index=True)
@@ -157,7 +159,7 @@ class EndedSession(models.Model):
 
 
 class Mail(models.Model):
-    """Written through `accounts.outbox`."""
+    """Written through `accounts.mail`."""
 
     to = models.EmailField(_("to"), db_index=True)
     # Lets a page find the mail that it asked for, and say what has become of it.

@@ -9,7 +9,7 @@ from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 from django.db.models import QuerySet
 
-from accounts import members
+from accounts import services
 from accounts.models import Member
 from core.db import atomic_write
 
@@ -22,7 +22,7 @@ class Role:
 
     @atomic_write
     def group(self) -> Group:
-        """Made if it is missing. What the owner has since allowed or forbidden it stays so."""
+        """Created if it is missing. The owner's later changes to its permissions are kept."""
         group, is_new = Group.objects.get_or_create(name=self.name)
         if is_new:
             group.permissions.set(self._permission_rows())
@@ -33,7 +33,7 @@ class Role:
 
     @atomic_write
     def appoint(self, member: Member) -> None:
-        members.confirm(member)
+        services.confirm_member(member)
         member.groups.add(self.group())
         member.is_staff = True
         member.save(update_fields=["is_staff"])
@@ -60,3 +60,10 @@ class Role:
     def _permission_rows(self) -> QuerySet[Permission]:
         codenames = [name.removeprefix(f"{self.app}.") for name in self.permissions]
         return Permission.objects.filter(content_type__app_label=self.app, codename__in=codenames)
+
+
+MODERATE = "accounts.moderate"
+MODERATOR = Role("Moderator", "accounts", [MODERATE])
+
+appoint_moderator = MODERATOR.appoint
+dismiss_moderator = MODERATOR.dismiss

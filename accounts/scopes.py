@@ -18,25 +18,25 @@ AREAS = {
 NAMES = [ALL, READ, *(f"{area}:{level}" for area in AREAS for level in (READ, WRITE)), STAFF]
 
 
-def written(scopes: Iterable[str]) -> str:
-    """As a token stores them."""
+def serialize_scopes(scopes: Iterable[str]) -> str:
+    """The scopes as a token stores them."""
     chosen = set(scopes)
     if not chosen or not chosen.issubset(NAMES):
         raise Invalid(_("Choose one or more of these scopes: %s.") % ", ".join(NAMES))
     return ALL if ALL in chosen else " ".join(name for name in NAMES if name in chosen)
 
 
-def allow(held: str, needed: str) -> bool:
+def has_scope(held: str, needed: str) -> bool:
     """Whoever may write in an area may read there too."""
     area, _colon, level = needed.partition(":")
     enough = {ALL, needed, f"{area}:{WRITE}", *([READ] if level == READ else [])}
     return not enough.isdisjoint(held.split())
 
 
-def require(held: str, needed: str) -> None:
-    if not allow(held, needed):
+def require_scope(held: str, needed: str) -> None:
+    if not has_scope(held, needed):
         raise Forbidden(_("This token lacks the scope %(scope)s.") % {"scope": needed})
 
 
-def needed(area: str, method: str | None) -> str:
+def scope_for(area: str, method: str | None) -> str:
     return f"{area}:{READ if method in ('GET', 'HEAD') else WRITE}"

@@ -1,3 +1,5 @@
-from accounts.outbox import send_due
+"""Celery looks for tasks here. This one is defined beside the queue that starts it."""
 
-__all__ = ["send_due"]
+from accounts.mail import send_due_mail
+
+__all__ = ["send_due_mail"]

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Field, Query, Schema
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from analytics import counting, standings
 from analytics.standings import Period
 from analytics.viewers import viewer_and_network

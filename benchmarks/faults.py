@@ -134,7 +134,7 @@ class Run:
                     self.ledger.cancelled.add(number)
 
     def sabotage(self) -> None:
-        from accounts.devices.index import SESSION
+        from accounts.sessions import SESSION
         from benchmarks import fault_audit
         from core.redis.client import redis
         from shop.storefront.details import DETAILS

@@ -64,7 +64,7 @@ def pages(reader: Any, conversation: int) -> dict[str, Callable[[], Any]]:
     from accounts import tokens
 
     client = Client(
-        headers={"Host": "localhost", "Authorization": f"Bearer {tokens.issue(reader)}"}
+        headers={"Host": "localhost", "Authorization": f"Bearer {tokens.issue_token(reader)}"}
     )
     client.force_login(reader)
     return {

@@ -93,7 +93,7 @@ def make_members(prefix: str, count: int) -> dict[str, str]:
 
     with transaction.atomic():
         names = [f"{prefix}{number}" for number in range(count)]
-        return {name: tokens.issue(Member.objects.create(username=name)) for name in names}
+        return {name: tokens.issue_token(Member.objects.create(username=name)) for name in names}
 
 
 class Api:

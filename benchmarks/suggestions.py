@@ -81,7 +81,7 @@ def measure(home: Path, books: int, requests: int) -> None:
     update_suggestions()
 
     texts = [name[: chance.randint(1, 12)] for name in chance.choices(names, k=requests)]
-    token = f"Bearer {tokens.issue(readers[0])}"
+    token = f"Bearer {tokens.issue_token(readers[0])}"
     browser = Client()
     browser.force_login(readers[0])
     cookie = f"sessionid={browser.session.session_key}"

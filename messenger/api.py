@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from ninja import Field, Path, Query, Schema, Status
 
-from accounts.members import active_member
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
+from accounts.queries import active_member
 from core.api import NO_CONTENT, Flag, Integer, Window
 from messenger import conversations, deleting, groups, history, seats, sending, unread
 from messenger.drafts import MAX_LENGTH, Draft

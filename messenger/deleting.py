@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.batches import grouped
 from core.db import after_commit, atomic_write
 from core.errors import Forbidden
@@ -46,7 +46,7 @@ def erase(message: Message) -> None:
 def empty(messages: QuerySet[Message]) -> None:
     """Their places stay. Inboxes, unread counts and open pages follow."""
     senders = dict(messages.filter(deleted_at=None).values_list("pk", "sender"))
-    members.lock(*{Member(pk=pk) for pk in senders.values() if pk})
+    lock_members(*{Member(pk=pk) for pk in senders.values() if pk})
     standing = Message.objects.filter(pk__in=senders, deleted_at=None)
     found = standing.select_for_update().only("conversation", "seq", "sender")
     emptied = grouped((message.conversation_id, message) for message in found)

@@ -7,8 +7,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members, require_confirmed
 from core.db import atomic_write
 from core.errors import Conflict, Forbidden, Invalid
 from core.forms import name_within
@@ -29,7 +29,7 @@ REPEATS_WITHIN = timedelta(hours=1)
 def start(founder: Member, others: Sequence[Member], draft: Draft, *, title: str = "") -> Message:
     """A group exists from its first message, whose key makes a retry start no second one."""
     if title := name_within(MAX_TITLE, title):
-        members.require_confirmed(founder)
+        require_confirmed(founder)
     return sending.within_limits(founder, draft, lambda: _start(founder, others, draft, title))
 
 
@@ -127,7 +127,7 @@ def was_removed(member: Member, group: int) -> bool:
 
 
 def rename(seat: Seat, title: str) -> None:
-    members.require_confirmed(seat.member)
+    require_confirmed(seat.member)
     sending.count_message(seat.member)
     _rename(seat, name_within(MAX_TITLE, title))
 
@@ -177,7 +177,7 @@ def _seat(
             _("A group holds at most %(limit)d people. A book club holds any number.")
             % {"limit": MAX_MEMBERS}
         )
-    members.lock(*everyone)
+    lock_members(*everyone)
     reach.approach(by, newcomers)
     blocks = Block.objects.filter(blocker__in=everyone, blocked__in=everyone)
     estranged = set().union(*blocks.values_list("blocker", "blocked"))

@@ -6,7 +6,7 @@ from allauth.account.models import EmailAddress
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
 
-from accounts import outbox
+from accounts import mail
 from accounts.models import Member
 from core.http import absolute_url
 from core.text import tidy
@@ -34,10 +34,10 @@ def queue(
     """The template also gets the member's `name`, the `shop`, and the `unsubscribe` link."""
     way_out = absolute_url(stop_path)
     common = {"name": tidy(str(member)), "unsubscribe": way_out, "shop": shop}
-    outbox.queue(
+    mail.queue_mail(
         to=address,
         subject=subject,
         body=render_to_string(template, {**context, **common}),
         sender_name=shop.name,
-        headers=outbox.unsubscribe_headers(way_out),
+        headers=mail.unsubscribe_headers(way_out),
     )

@@ -8,8 +8,9 @@ from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.queries import active_member
+from accounts.services import lock_members, require_confirmed
 from core import db
 from core.db import after_commit, atomic_write
 from core.errors import Conflict, Forbidden, Invalid, Refusal
@@ -50,7 +51,7 @@ def post(seat: Seat, draft: Draft) -> Message:
     """To a conversation of any kind that the sender is in."""
     conversation, sender = seat.conversation, seat.member
     if conversation.is_club:
-        members.require_confirmed(sender)
+        require_confirmed(sender)
     if conversation.kind != Conversation.Kind.DIRECT:
         return within_limits(sender, draft, lambda: post_to_many(conversation, sender, draft))
     recipient = conversation.members.exclude(pk=sender.pk).first()
@@ -63,7 +64,7 @@ def send_to(sender: Member, username: str, draft: Draft) -> Message:
     """`send`, for a request that names its recipient."""
 
     def write() -> Message:
-        to = members.active_member(username)
+        to = active_member(username)
         return send(
             sender=sender, recipient=to, text=draft.text, key=draft.key, book_sku=draft.book_sku
         )
@@ -117,7 +118,7 @@ def pair_identity(one: Member, other: Member) -> str:
 @atomic_write
 def _send_direct(sender: Member, recipient: Member, draft: Draft) -> Message:
     conversation, is_new = _locked_conversation(pair_identity(sender, recipient))
-    members.lock(sender, recipient)
+    lock_members(sender, recipient)
     if earlier := _already_sent(conversation, sender, draft):
         return earlier
     if is_new:
@@ -141,7 +142,7 @@ def post_to_many(conversation: Conversation, sender: Member, draft: Draft) -> Me
     if conversation.kind == Conversation.Kind.ORDER:
         staffing.prepare_for_message(conversation)
     others = [] if conversation.is_club else list(conversation.members.exclude(pk=sender.pk))
-    members.lock(sender, *others)
+    lock_members(sender, *others)
     if earlier := _already_sent(conversation, sender, draft):
         return earlier
     if not seats.seats_of(sender).filter(conversation=conversation).exists():

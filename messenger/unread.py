@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet, Sum
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.batches import grouped
 from core.db import after_commit, atomic_write, count_of, sum_of
 from messenger import hiding, history, seats
@@ -77,7 +77,7 @@ def recount(changed: QuerySet[Seat]) -> None:
 def recount_across(block: Block) -> None:
     """After it is made or lifted. A post takes its sender's lock, so none is counted twice."""
     pair = block.blocker_id, block.blocked_id
-    members.lock(*(Member(pk=pk) for pk in pair))
+    lock_members(*(Member(pk=pk) for pk in pair))
     recount(Seat.objects.filter(member__in=pair, conversation__kind__in=history.AMONG_MANY))
 
 

@@ -11,7 +11,6 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 import accounts.api
-import accounts.devices.api
 import analytics.api
 import analytics.reports.api
 import messenger.about_orders.api
@@ -79,7 +78,6 @@ api = Api(
 api.add_decorator(with_limit_headers, mode="view")
 for routes in (
     accounts.api,
-    accounts.devices.api,
     project.privacy.api,
     shop.catalogue.api,
     shop.search.api,

@@ -15,8 +15,9 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts import email_addresses, mail, outbox
+from accounts import mail
 from accounts.models import Mail, Member
+from accounts.services import release_email, verify_email
 from core.http import absolute_url, showing_refusals
 from core.prepared import prepared
 from core.text import fold
@@ -50,7 +51,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def save_user(self, request: HttpRequest, user: Member, form: Any, commit: bool = True) -> Any:
         user.is_confirmed = False
-        email_addresses.release(form.cleaned_data["email"])
+        release_email(form.cleaned_data["email"])
         return super().save_user(request, user, form, commit)
 
     def set_password(self, user: Member, password: str) -> None:
@@ -58,7 +59,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         user.save(update_fields=["password"])
 
     def confirm_email(self, request: HttpRequest, email_address: Any) -> bool:
-        if is_verified := email_addresses.verify(email_address):
+        if is_verified := verify_email(email_address):
             messages.success(request, _("%s is confirmed.") % email_address.email)
         else:
             messages.error(request, _("This address can no longer be confirmed for this account."))
@@ -78,12 +79,12 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         link = absolute_url(reverse("account_confirm_email", args=[emailconfirmation.key]))
         lasts = timedelta(days=app_settings.EMAIL_CONFIRMATION_EXPIRE_DAYS)
         with showing_refusals(request):
-            mail.count_link(request, mail.CONFIRMATION, email)
+            mail.count_link_request(request, mail.CONFIRMATION, email)
             template = "account/email/email_confirmation"
             queued = self._queue(template, email, {"link": link}, mail.CONFIRMATION, lasts)
             if signup:
                 words = _("Confirm your address with the link in our mail.")
-                messages.info(request, f"{words} {outbox.describe(queued)}")
+                messages.info(request, f"{words} {mail.describe_mail(queued)}")
 
     def get_reset_password_from_key_url(self, key: str) -> str:
         """Not from the request, whose Host header is the visitor's to choose."""
@@ -115,7 +116,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         shop = details.current()
         common = {"shop": shop, "site_url": absolute_url("")}
         message = self.render_mail(template, email, context | common)
-        return outbox.queue(
+        return mail.queue_mail(
             to=email,
             subject=message.subject,
             body=message.body,

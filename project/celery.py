@@ -11,7 +11,7 @@ from kombu import Queue
 # Any other task counts as long.
 SHORT_QUEUE, LONG_QUEUE = "short", "celery"
 SHORT_TASKS = [
-    "accounts.outbox.send_due",
+    "accounts.mail.send_due_mail",
     "analytics.tasks.flush_views",
     "messenger.notices.tasks.mail_unread",
     "messenger.notices.tasks.send_missed_notices",

@@ -6,8 +6,9 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from accounts.reports import moderating, roles
-from accounts.requests import signed_in
+from accounts import roles
+from accounts.auth import signed_in
+from accounts.moderation.queries import reports_for, waiting_reports
 from messenger.about_orders import staffing
 from project import spam
 from project.backups.admin import backup_cards
@@ -20,7 +21,7 @@ def cards(request: HttpRequest) -> dict[str, Any]:
     """The first screen's context: each card that this person may see."""
     parts = overview(request) | backup_cards(request) | {"has_demo": may_remove_demo(request)}
     if (member := signed_in(request)) and member.has_perm(roles.MODERATE):
-        parts["open_reports"] = moderating.waiting(moderating.reports_for(member)).count()
+        parts["open_reports"] = waiting_reports(reports_for(member)).count()
     if request.user.has_perms(spam.PERMISSIONS):
         parts["surge"] = spam.surge()
     if member:

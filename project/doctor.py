@@ -27,7 +27,8 @@ from django.utils.crypto import salted_hmac
 from django.utils.timesince import timesince
 from redis import RedisError
 
-from accounts import outbox, owner
+from accounts import mail as accounts_mail
+from accounts import owner
 from accounts.models import Mail, Member
 from analytics.access_log import queue
 from core import hold
@@ -251,7 +252,7 @@ def check_safety() -> Iterator[Result]:
     if "_test_" in settings.STRIPE_SECRET_KEY[:8]:
         level = problem if settings.SITE_URL.startswith("https:") else advice
         yield level("Stripe's key is a test key, so no card is charged.", "Set the live keys.")
-    if _has_table(Member) and not owner.exists():
+    if _has_table(Member) and not owner.has_owner():
         yield advice("The site has no owner.", "Open the link that `bookhall up` prints.")
 
 
@@ -261,12 +262,12 @@ def _deployment_warnings() -> list[checks.CheckMessage]:
 
 
 def check_mail() -> Iterator[Result]:
-    if outbox.has_server():
+    if accounts_mail.has_mail_server():
         yield _try_mail_server()
     else:
         level = problem if settings.SITE_URL else advice
         yield level("Receipts and password resets reach nobody.", "Set EMAIL_URL.")
-    if _has_table(Mail) and (stuck := outbox.failing().count()):
+    if _has_table(Mail) and (stuck := accounts_mail.failing_mail().count()):
         yield advice(f"Unsent mails: {stuck:,}.", "The admin's Outgoing mail gives the reasons.")
 
 

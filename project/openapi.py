@@ -8,8 +8,8 @@ from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
 from accounts import scopes
-from accounts.api_limits import LIMIT, REMAINING, RESET
-from accounts.requests import TokenAuth, as_guest
+from accounts.api_limits import LIMIT_HEADER, REMAINING_HEADER, RESET_HEADER
+from accounts.auth import TokenAuth, as_guest
 
 Part = dict[Any, Any]
 
@@ -45,9 +45,9 @@ ERRORS = {
     503: "A server is away or busy.",
 }
 HEADERS = {
-    LIMIT: "The calls that one window allows.",
-    REMAINING: "The calls left in this window.",
-    RESET: "When this window ends, in seconds since 1970.",
+    LIMIT_HEADER: "The calls that one window allows.",
+    REMAINING_HEADER: "The calls left in this window.",
+    RESET_HEADER: "When this window ends, in seconds since 1970.",
     "Retry-After": "The seconds to wait.",
 }
 ERROR = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
@@ -74,7 +74,7 @@ class ApiSchema(OpenAPISchema):
         details = super().operation_details(operation)
         details["summary"] = details["summary"].capitalize()
         token = next(auth for auth in operation.auth_callbacks if isinstance(auth, TokenAuth))
-        scope = scopes.needed(token.area, operation.methods[0])
+        scope = scopes.scope_for(token.area, operation.methods[0])
         details["description"] = f"{details.get('description', '')}\n\nScope: `{scope}`".strip()
         if as_guest in operation.auth_callbacks:
             details["security"].append({})
@@ -84,7 +84,7 @@ class ApiSchema(OpenAPISchema):
             self._allow_empty(body)
         responses = details["responses"]
         for response in responses.values():
-            response["headers"] = _headers(LIMIT, REMAINING, RESET)
+            response["headers"] = _headers(LIMIT_HEADER, REMAINING_HEADER, RESET_HEADER)
         for status in _errors_of(operation.methods[0], details):
             responses[status] = {"$ref": f"#/components/responses/Error{status}"}
         return details

@@ -335,7 +335,7 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": RUN_PATIENCE,
         "options": {"expires": RUN_PATIENCE.total_seconds()},
     },
-    "send-mail": {"task": "accounts.outbox.send_due", **_EVERY_MINUTE},
+    "send-mail": {"task": "accounts.mail.send_due_mail", **_EVERY_MINUTE},
     "expire-orders": {"task": "shop.orders.tasks.expire_orders", **_EVERY_MINUTE},
     "erase-buyers": {"task": "shop.orders.tasks.erase_departed_buyers", "schedule": crontab(20)},
     "sweep-jobs": {"task": "core.jobs.sweep_jobs", "schedule": 30, "options": {"expires": 30}},

@@ -7,7 +7,7 @@ from celery import shared_task
 from celery.signals import worker_process_init, worker_ready
 from django.conf import settings
 
-from accounts.devices.ended import repair_sessions
+from accounts.sessions import repair_sessions
 from core.redis import repair as redis_repair
 from core.redis.repair import RepairResult, repair_derived_keys
 

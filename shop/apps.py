@@ -9,7 +9,7 @@ class ShopConfig(AppConfig):
     name = "shop"
 
     def ready(self) -> None:
-        from accounts.members import member_confirmed
+        from accounts.signals import member_confirmed
         from shop.cart.visitor import adopt_guest_cart, save_cart_for_later
         from shop.orders.guests import claim_orders, trust_own_orders
 

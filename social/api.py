@@ -4,9 +4,9 @@ from django.http import HttpRequest
 from ninja import Field, Query, Schema, Status
 
 from accounts.api import MemberOut
-from accounts.members import active_member
+from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from accounts.models import Member
-from accounts.requests import ScopedRouter, TokenRequest, viewer_of
+from accounts.queries import active_member
 from core.api import NO_CONTENT, Window
 from social import circles, graph, suggestions
 from social.shelves.browsing import owner_for

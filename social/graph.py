@@ -9,8 +9,9 @@ from django.dispatch import Signal, receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
+from accounts.signals import member_confirmed
 from core import db
 from core.db import after_commit, atomic_write
 from core.errors import Conflict, Forbidden, Invalid
@@ -48,7 +49,7 @@ def follow(follower: Member, followed: Member) -> None:
     """Of a private member, it asks to."""
     if follower == followed:
         raise Invalid(_("You cannot follow yourself."))
-    members.lock(follower, followed)
+    lock_members(follower, followed)
     if is_blocked(follower, followed):
         raise Forbidden(_("You cannot follow this member."))
     pair = {"follower": follower, "followed": followed}
@@ -64,7 +65,7 @@ def follow(follower: Member, followed: Member) -> None:
 
 @atomic_write
 def approve(followed: Member, follower: Member) -> None:
-    members.lock(follower, followed)
+    lock_members(follower, followed)
     if _drop_request(follower, followed):
         _begin(follower, followed, was_approved=True)
     elif not Follow.objects.filter(follower=follower, followed=followed).exists():
@@ -74,7 +75,7 @@ def approve(followed: Member, follower: Member) -> None:
 @atomic_write
 def decline(followed: Member, follower: Member) -> None:
     """The one who asked is not told."""
-    members.lock(follower, followed)
+    lock_members(follower, followed)
     _drop_request(follower, followed)
 
 
@@ -96,7 +97,7 @@ def _begin(follower: Member, followed: Member, *, was_approved: bool) -> None:
 @atomic_write
 def unfollow(follower: Member, followed: Member) -> None:
     """It withdraws a request, too."""
-    members.lock(follower, followed)
+    lock_members(follower, followed)
     _drop_request(follower, followed)
     Follow.objects.filter(follower=follower, followed=followed).delete()
     after_commit(edges.refresh_pair, follower.pk, followed.pk)
@@ -122,7 +123,7 @@ def block(blocker: Member, blocked: Member) -> None:
     """Ends follows and requests in both directions. Unblocking does not bring them back."""
     if blocker == blocked:
         raise Invalid(_("You cannot block yourself."))
-    members.lock(blocker, blocked)
+    lock_members(blocker, blocked)
     Block.objects.get_or_create(blocker=blocker, blocked=blocked)
     edges.between(blocker.pk, blocked.pk).delete()
     _drop_request(blocker, blocked)
@@ -138,7 +139,7 @@ def unblock(blocker: Member, blocked: Member) -> None:
 @atomic_write
 def remove_members(ids: Collection[int]) -> None:
     """Takes members out of the graph, ahead of their deletion."""
-    members.lock(*(Member(pk=pk) for pk in ids))
+    lock_members(*(Member(pk=pk) for pk in ids))
     follows = Follow.objects.filter(Q(follower__in=ids) | Q(followed__in=ids))
     touched = {pk for pair in follows.values_list("follower_id", "followed_id") for pk in pair}
     follows.delete()
@@ -146,7 +147,7 @@ def remove_members(ids: Collection[int]) -> None:
     after_commit(standing.forget)
 
 
-@receiver(members.member_confirmed)
+@receiver(member_confirmed)
 def _count_their_follows(member: Member, **signal: Any) -> None:
     follows = Follow.objects.filter(Q(follower=member) | Q(followed=member))
     if touched := {pk for pair in follows.values_list("follower_id", "followed_id") for pk in pair}:

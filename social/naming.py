@@ -3,8 +3,8 @@
 from django.db.models import Q
 from django.http import Http404
 
-from accounts.members import active_member
 from accounts.models import Member
+from accounts.queries import active_member
 from core.errors import Invalid
 
 MAX_TYPED = 80

@@ -9,9 +9,9 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from accounts.members import active_member
+from accounts.auth import MemberRequest, signed_in
 from accounts.models import Member
-from accounts.requests import MemberRequest, signed_in
+from accounts.queries import active_member
 from accounts.sessions import public_page
 from core.http import redirect_back, showing_refusals
 from social import circles, edges, graph, naming, suggestions

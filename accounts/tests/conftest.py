@@ -1,6 +1,6 @@
 import pytest
 
-from accounts import outbox
+from accounts import mail
 from accounts.tests.mail_server import mail_server, set_email_url, silent_server
 
 __all__ = ["mail_server", "set_email_url", "silent_server"]
@@ -11,7 +11,7 @@ def delivered(db, mailoutbox):
     """Call it to run the worker. It gives the mail that has gone out since the last call."""
 
     def deliver():
-        outbox.send_due()
+        mail.send_due_mail()
         mails = list(mailoutbox)
         mailoutbox.clear()
         return mails

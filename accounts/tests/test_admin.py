@@ -2,7 +2,7 @@ from django.test import Client
 
 from accounts import tokens
 from accounts.models import Member
-from accounts.tests.people import NEW_PASSWORD, PASSWORD, reauthenticate, reauthenticated
+from accounts.tests.helpers import NEW_PASSWORD, PASSWORD, reauthenticate, reauthenticated
 from core.tests.browser_forms import open_form
 
 
@@ -27,7 +27,7 @@ def test_an_owners_open_session_sets_no_password_or_address_without_their_own(ma
     owner = make_member("owner", is_staff=True, is_superuser=True)
     reauthenticated(owner)
     (left_open := Client()).force_login(owner)
-    tokens.issue(ann)
+    tokens.issue_token(ann)
     page, new = (
         f"/admin/accounts/member/{ann.pk}",
         dict.fromkeys(["password1", "password2"], NEW_PASSWORD),

@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from accounts import api_usage
+from accounts import api_limits
 from core.redis.client import redis
 from core.redis.rate_limit import Rate
 
@@ -24,7 +24,7 @@ def test_exactly_n_of_many_simultaneous_calls_pass(api, ann, race, settings):
     assert Counter(response.status_code for response in responses) == {200: 7, 429: 23}
     remaining = [int(r["X-RateLimit-Remaining"]) for r in responses if r.status_code == 200]
     assert sorted(remaining) == list(range(7))
-    assert api_usage.by_day(ann)[0] == (timezone.localdate(), 30, 23)
+    assert api_limits.usage_by_day(ann)[0] == (timezone.localdate(), 30, 23)
 
 
 def test_errors_count_and_carry_the_limit_too(api, ann, settings):

@@ -10,9 +10,9 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts import mail as account_mail
-from accounts import members, outbox, tokens
+from accounts import services, tokens
 from accounts.models import Mail, Member
-from accounts.tests.people import (
+from accounts.tests.helpers import (
     NEW_PASSWORD,
     PASSWORD,
     ask_for_reset,
@@ -129,11 +129,13 @@ def test_a_pending_address_is_not_kept_from_its_holder(member, delivered):
 
 
 def test_the_holder_of_an_address_takes_back_an_account_made_with_it(newcomer, delivered):
-    secret, holder = tokens.issue(cleo()), Client()
+    secret, holder = tokens.issue_token(cleo()), Client()
     assert 'href="/accounts/password/reset/"' in sign_up(holder, "Dora").text
     ask_for_reset(OLD, holder)
     reset_password(holder, *delivered())
-    assert is_signed_in(holder) and not is_signed_in(newcomer) and not tokens.holder(secret)
+    assert (
+        is_signed_in(holder) and not is_signed_in(newcomer) and not tokens.member_for_token(secret)
+    )
     assert cleo().is_confirmed and EmailAddress.objects.get().verified
 
 
@@ -162,11 +164,11 @@ def test_pages_neither_fail_nor_say_sent_while_the_mail_server_is_in_trouble(
     changing = press(client, "add", "nobody2@example.org")
     for page in (changing, client.get("/account/"), ask_for_reset("nobody@example.org", guest)):
         assert "is queued" in page.text and "has been sent" not in page.text
-    outbox.send_due()
+    account_mail.send_due_mail()
     done = guest.get("/accounts/password/reset/done/")
     for page in (client.get("/accounts/email/"), client.get("/account/"), done):
         assert "could not be sent yet" in page.text and "has been sent" not in page.text
-    assert outbox.failing().count() == 4
+    assert account_mail.failing_mail().count() == 4
 
 
 def test_the_reset_page_is_the_same_for_an_address_with_no_account(member, delivered):
@@ -186,17 +188,17 @@ def test_a_live_site_with_no_mail_server_says_so_and_logs_no_link(
     settings.SITE_URL = "http://shop.example"
     sign_up(client)
     asked = ask_for_reset(OLD)
-    outbox.send_due()
+    account_mail.send_due_mail()
     assert "cannot send mail yet" in asked.text
     page = client.get("/account/").text
     assert "cannot send mail yet" in page and "staff can confirm you" in page
     assert "/accounts/" not in capsys.readouterr().out + caplog.text
-    assert outbox.failing().count() == 2
+    assert account_mail.failing_mail().count() == 2
 
 
 def test_a_trial_site_says_that_the_link_is_in_the_terminal(db, client, no_mail_server, capsys):
     sign_up(client)
-    outbox.send_due()
+    account_mail.send_due_mail()
     assert "printed in its terminal" in client.get("/account/").text
     assert "/accounts/confirm-email/" in capsys.readouterr().out and not cleo().is_confirmed
 
@@ -267,5 +269,5 @@ def test_an_address_that_an_earlier_version_erased_gives_way_to_the_new_one(ann,
 
 
 def test_the_old_address_is_told_of_a_change_by_staff(member, delivered):
-    members.set_email(cleo(), NEW)
+    services.set_email(cleo(), NEW)
     assert "has been changed" in to(OLD, delivered()).body

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from accounts import tokens
 from accounts.models import ApiToken, Member
-from accounts.tests.people import reauthenticated
+from accounts.tests.helpers import reauthenticated
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ CALLS = {
 )
 def test_a_token_does_what_its_scopes_say(ann, bob, make_book, using, held, allowed):
     make_book("a")
-    call = using(tokens.issue(ann, scopes=held.split()))
+    call = using(tokens.issue_token(ann, scopes=held.split()))
     answers = {scope: call(*request) for scope, request in CALLS.items()}
     assert [scope for scope, answer in answers.items() if answer.status_code != 403] == allowed
     for scope in CALLS.keys() - allowed:
@@ -51,7 +51,7 @@ def test_a_token_does_what_its_scopes_say(ann, bob, make_book, using, held, allo
 
 
 def test_every_route_asks_for_the_scope_that_is_listed_for_it(ann, using):
-    call, asked = using(tokens.issue(ann, scopes=["staff"])), set()
+    call, asked = using(tokens.issue_token(ann, scopes=["staff"])), set()
     for path, methods in call("GET", "/openapi.json").json()["paths"].items():
         route = path.removeprefix("/api/v1")
         for method in map(str.upper, methods):
@@ -64,13 +64,15 @@ def test_every_route_asks_for_the_scope_that_is_listed_for_it(ann, using):
 def test_an_owners_token_is_not_staff_unless_it_says_so(make_member, using):
     owner = make_member("owner", is_staff=True, is_superuser=True)
     held = (["read"], ["shop:write"], ["shop:read", "staff"], ["all"])
-    answers = [using(tokens.issue(owner, scopes=each))("GET", "/desk/orders") for each in held]
+    answers = [
+        using(tokens.issue_token(owner, scopes=each))("GET", "/desk/orders") for each in held
+    ]
     assert [answer.status_code for answer in answers] == [403, 403, 200, 200]
 
 
 @pytest.mark.main_flow
 def test_each_token_expires_on_its_own(ann, using, monkeypatch):
-    secrets = [tokens.issue(ann, name=str(days), days=days) for days in (1, 3, None)]
+    secrets = [tokens.issue_token(ann, name=str(days), days=days) for days in (1, 3, None)]
     later = timezone.now() + timedelta(days=2)
     monkeypatch.setattr(timezone, "now", lambda: later)
     assert [using(secret)("GET", "/me").status_code for secret in secrets] == [401, 200, 200]
@@ -80,13 +82,13 @@ def test_each_token_expires_on_its_own(ann, using, monkeypatch):
 
 @pytest.mark.main_flow
 def test_a_use_is_noted_but_not_every_one(ann, django_assert_num_queries):
-    secret = tokens.issue(ann)
-    tokens.holder(secret)
+    secret = tokens.issue_token(ann)
+    tokens.member_for_token(secret)
     with django_assert_num_queries(1):
-        tokens.holder(secret)
-    earlier = ApiToken.objects.get().used_at - tokens.NOTE_USE_EVERY
+        tokens.member_for_token(secret)
+    earlier = ApiToken.objects.get().used_at - tokens.RECORD_USE_EVERY
     ApiToken.objects.update(used_at=earlier)
-    tokens.holder(secret)
+    tokens.member_for_token(secret)
     assert ApiToken.objects.get().used_at > earlier
 
 
@@ -122,12 +124,12 @@ def test_a_bad_option_makes_neither_token_nor_member(db, bad):
 
 
 def test_all_of_ones_own_tokens_are_revoked_at_once(ann, bob, client, using):
-    kept, other, bobs = tokens.issue(ann), tokens.issue(ann), tokens.issue(bob)
+    kept, other, bobs = tokens.issue_token(ann), tokens.issue_token(ann), tokens.issue_token(bob)
     call = using(kept)
-    assert call("DELETE", f"/me/tokens/{tokens.holder(kept).token_id}").status_code == 409
-    call("DELETE", f"/me/tokens/{tokens.holder(bobs).token_id}")
+    assert call("DELETE", f"/me/tokens/{tokens.member_for_token(kept).token_id}").status_code == 409
+    call("DELETE", f"/me/tokens/{tokens.member_for_token(bobs).token_id}")
     call("DELETE", "/me/tokens")
-    assert [tokens.holder(secret) for secret in (kept, other, bobs)] == [ann, None, bob]
+    assert [tokens.member_for_token(secret) for secret in (kept, other, bobs)] == [ann, None, bob]
     client.force_login(ann)
     client.post("/account/tokens/revoke/")
-    assert [tokens.holder(secret) for secret in (kept, bobs)] == [None, bob]
+    assert [tokens.member_for_token(secret) for secret in (kept, bobs)] == [None, bob]

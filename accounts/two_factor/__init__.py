@@ -1,0 +1,1 @@
+"""Two-factor sign-in: what the site adds to allauth's."""

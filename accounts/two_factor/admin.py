@@ -1,3 +1,5 @@
+"""The owner's page for requiring and resetting two-factor sign-in."""
+
 from typing import Any
 
 from allauth.account.decorators import reauthentication_required
@@ -9,8 +11,8 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 
+from accounts.auth import MemberRequest
 from accounts.models import Member, SignInPolicy, uses_two_factor
-from accounts.requests import MemberRequest
 from accounts.two_factor import services
 from core.admin import NoEditing, admin_page
 from core.errors import Invalid
@@ -41,21 +43,21 @@ class SignInPolicyAdmin(NoEditing, admin.ModelAdmin[Any]):
         staff = Member.objects.filter(is_staff=True, is_active=True).order_by("username")
         return admin_page(
             request,
-            "accounts/two_factor_admin.html",
+            "accounts/two_factor/admin.html",
             title=_("Two-factor sign-in"),
             staff=staff.annotate(uses_two_factor=uses_two_factor()),
-            is_required=services.is_required(),
-            is_on=services.is_on(request.user),
+            is_required=services.is_two_factor_required(),
+            is_on=services.has_two_factor(request.user),
         )
 
     def _change(self, request: MemberRequest) -> None:
         if request.POST.get("required") in ("yes", "no"):
-            services.require_of_staff(request.user, request.POST["required"] == "yes")
+            services.require_two_factor(request.user, request.POST["required"] == "yes")
             messages.success(request, _("Saved."))
         elif "username" in request.POST:
             username = request.POST["username"].strip().removeprefix("@")
             if not (member := Member.objects.filter(username=username).first()):
                 raise Invalid(_("There is no member called %(username)s.") % {"username": username})
-            services.reset(member)
+            services.reset_two_factor(member)
             self.log_change(request, member, "Turned off two-factor sign-in.")
             messages.success(request, _("%s can sign in with their password alone.") % username)

@@ -1,3 +1,5 @@
+"""Our changes to allauth's two-factor pages, and the middleware that sends staff to them."""
+
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +14,9 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from accounts import members
-from accounts.devices import signing_out
-from accounts.requests import MemberRequest, signed_in
+from accounts import sessions
+from accounts.auth import MemberRequest, signed_in
+from accounts.services import require_confirmed
 from core.http import showing_refusals
 
 STAFF_PAGES = ("/admin/", "/analytics/")
@@ -28,9 +30,9 @@ class ActivateView(totp.ActivateTOTPView):  # type: ignore[misc]
         apps = Authenticator.objects.filter(user=member, type=Authenticator.Type.TOTP)
         apps.filter(pk__lt=apps.latest("pk").pk).delete()
         # The other sessions were opened with the password alone.
-        for session in signing_out.sessions_of(member):
+        for session in sessions.sessions_of(member):
             if session.key != self.request.session.session_key:
-                signing_out.end_session(member, session.id)
+                sessions.end_session(member, session.id)
         return response
 
 
@@ -38,8 +40,8 @@ class ActivateView(totp.ActivateTOTPView):  # type: ignore[misc]
 @never_cache
 def activate(request: MemberRequest) -> HttpResponse:
     with showing_refusals(request):
-        # Or whoever signs up with another's address could keep its holder out.
-        members.require_confirmed(request.user)
+        # Otherwise someone who signs up with another's address could lock its owner out.
+        require_confirmed(request.user)
         response: HttpResponse = ActivateView.as_view()(request)
         return response
     return redirect("accounts:account")
@@ -53,7 +55,7 @@ def authenticate(request: HttpRequest) -> HttpResponse:
 
 
 class StaffTwoFactorMiddleware:
-    """Shows the way to staff who lack it. `Member.has_perm` withholds their rights everywhere."""
+    """Redirects staff who lack it. It is `Member.has_perm` that withholds their permissions."""
 
     def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
         self.get_response = get_response
@@ -64,6 +66,6 @@ class StaffTwoFactorMiddleware:
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         member = signed_in(request) if request.path.startswith(STAFF_PAGES) else None
         if member and member.lacks_two_factor:
-            messages.error(request, _("Staff need two-factor sign-in. Turn it on to go on."))
+            messages.error(request, _("Staff need two-factor sign-in. Turn it on to continue."))
             return redirect("mfa_index")
         return None

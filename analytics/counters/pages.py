@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
+from accounts.auth import signed_in
 from accounts.models import Member
-from accounts.requests import signed_in
 from analytics import counting
 from analytics.counters.models import MAX_PATH, MAX_SEARCH
 from analytics.viewers import is_person_looking, viewer_and_network

@@ -6,7 +6,7 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 from ninja import Field, Query, Schema
 
-from accounts.requests import ScopedRouter, TokenRequest, require_staff
+from accounts.auth import ScopedRouter, TokenRequest, require_staff
 from analytics.staff_pages import MAY_READ
 from core.api import Window
 from core.errors import Invalid

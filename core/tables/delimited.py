@@ -131,14 +131,14 @@ def _detect_encoding(file: SourceFile) -> str:
 
 def _sample(file: SourceFile) -> bytes:
     """The lines that tell encodings apart. In a long file, the first of them may come late."""
-    if b"\x00" in file.start[:4]:  # In UTF-16 every line tells.
-        return file.start
+    if b"\x00" in file.start[:4] or file.start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return file.start  # UTF-16 cannot be split into lines as bytes, and its start is enough.
     sample = b""
     for chunk in file.chunks():
         sample += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii())
         if len(sample) > SAMPLE_BYTES:
             break
-    return sample
+    return sample.replace(b"\x00", b"")  # Padding would look like UTF-16.
 
 
 @dataclass

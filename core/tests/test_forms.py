@@ -6,7 +6,7 @@ from django.test import Client
 from lxml import html
 
 from accounts.models import Member
-from accounts.tests.people import reauthenticated
+from accounts.tests.helpers import reauthenticated
 from core.tests.browser_forms import form_in, open_form
 
 

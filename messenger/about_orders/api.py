@@ -4,7 +4,7 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 from ninja import Status
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from core.api import NO_CONTENT
 from messenger.about_orders import staffing, writing
 from messenger.api import ConversationOut, DraftIn, MessageOut, Number, UptoIn, get_conversation

@@ -5,8 +5,8 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member, lacks_two_factor
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.errors import Conflict
 from messenger import seats, unread
@@ -58,7 +58,7 @@ def require_buyer(order: Order | None) -> Member:
 
 def prepare_for_message(conversation: Conversation) -> None:
     """Locks members before it makes a seat, and seats before any inbox, as a reader does."""
-    members.lock(*conversation.members.all(), *staff())
+    lock_members(*conversation.members.all(), *staff())
     seat_the_shop(conversation)
     list(conversation.seats.select_for_update().values_list("pk"))
 
@@ -89,7 +89,7 @@ def seat_newcomers(conversation: Conversation) -> None:
     """They are delivered what the buyer has written since the shop last read or answered."""
     seats.lock(conversation)
     newcomers = list(staff().exclude(seats__conversation=conversation))
-    members.lock(*newcomers)
+    lock_members(*newcomers)
     seen = _seen_by_the_shop(conversation)
     seat_the_shop(conversation)
     waiting = conversation.messages.filter(seq__gt=seen).order_by("seq")

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from core.errors import Refusal
 from core.http import refused_with
 from messenger.about_orders import staffing, writing

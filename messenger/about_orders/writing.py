@@ -5,8 +5,8 @@ from functools import partial
 from django.db.models import Q
 from django.shortcuts import get_object_or_404
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from messenger import seats, sending
 from messenger.about_orders import staffing
@@ -46,7 +46,7 @@ def _write(sender: Member, order: Order, draft: Draft) -> Message:
         defaults={"kind": Conversation.Kind.ORDER, "order": order, "title": str(order)},
     )
     # Before any seat is made: two buyers who each shared a lock on the staff would deadlock.
-    members.lock(buyer, *staffing.staff())
+    lock_members(buyer, *staffing.staff())
     if is_new:
         seats.add(conversation, buyer, history=True)
     return sending.post_to_many(conversation, sender, draft)

@@ -5,8 +5,8 @@ from typing import Any, Literal
 from django.http import HttpRequest
 from ninja import Query, Status
 
-from accounts.members import active_member
-from accounts.requests import ScopedRouter, TokenRequest, viewer_of
+from accounts.auth import ScopedRouter, TokenRequest, viewer_of
+from accounts.queries import active_member
 from core.api import NO_CONTENT, Window
 from messenger.api import MessageList, Number
 from messenger.clubs import directory, founding, joining, leaving, moderating, schemas

@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members, require_confirmed
 from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.forms import name_within
@@ -24,8 +24,8 @@ def found(
     founder: Member, *, name: str, description: str = "", is_private: bool = False, book: str = ""
 ) -> Club:
     """`book` is a SKU. Founding the same club again gives the first one back."""
-    members.require_confirmed(founder)
-    members.lock(founder)
+    require_confirmed(founder)
+    lock_members(founder)
     name = _name(name)
     club = Club(
         founder=founder,
@@ -60,7 +60,7 @@ def edit(
     book: str | None = None,
 ) -> None:
     """None leaves a field as it is. An empty `book` means that the club is between books."""
-    members.require_confirmed(by)
+    require_confirmed(by)
     sending.count_message(by)
     _edit(club, by, name, description, is_private, book)
 

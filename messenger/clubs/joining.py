@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members, require_confirmed
 from core.db import atomic_write
 from core.errors import Conflict, Forbidden
 from core.redis.rate_limit import Rate, count_call
@@ -30,7 +30,7 @@ def _join(club: Club, member: Member) -> Seat | None:
     if seat := roster.seat_of(club, member):
         return seat
     moderators = [seat.member for seat in roster.moderators(club)]
-    members.lock(member, *moderators)
+    lock_members(member, *moderators)
     standing = roster.standing_of(club, member)
     if standing and standing.kind == Standing.Kind.BANNED:
         raise Forbidden(_("You cannot join this club."))
@@ -56,7 +56,7 @@ def _join(club: Club, member: Member) -> Seat | None:
 
 
 def invite(club: Club, by: Member, member: Member) -> None:
-    members.require_confirmed(by)
+    require_confirmed(by)
     count_call(f"club-invitations:{by.pk}", INVITATIONS)
     _invite(club, by, member)
 
@@ -64,7 +64,7 @@ def invite(club: Club, by: Member, member: Member) -> None:
 @atomic_write
 def _invite(club: Club, by: Member, member: Member) -> None:
     roster.lock_as_moderator(club, by)
-    members.lock(by, member)
+    lock_members(by, member)
     standing = roster.standing_of(club, member)
     kind, who = standing and standing.kind, {"member": member}
     if roster.seat_of(club, member):
@@ -83,7 +83,7 @@ def _invite(club: Club, by: Member, member: Member) -> None:
 @atomic_write
 def accept(club: Club, by: Member, member: Member) -> None:
     roster.lock_as_moderator(club, by)
-    members.lock(by, member)
+    lock_members(by, member)
     if roster.seat_of(club, member):
         return
     asked = club.standings.filter(member=member, kind=Standing.Kind.ASKED)

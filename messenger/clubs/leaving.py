@@ -5,8 +5,8 @@ from collections.abc import Collection
 from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import after_commit, atomic_write
 from core.errors import Forbidden
 from messenger.clubs import roster, telling
@@ -76,7 +76,7 @@ def shut(club: Club, by: Member | None = None) -> None:
     # A notice each is more than one request can write for thousands, so the closest come first.
     closest = everyone.order_by("-role", "-has_written", "-read_seq")[:MAX_TOLD_OF_CLOSING]
     told = [seat.member for seat in closest if seat.member != by]
-    members.lock(*told)
+    lock_members(*told)
     for member in told:
         telling.closed(club, member)
     after_commit(_end_access, club.pk, list(everyone.values_list("member", flat=True)))

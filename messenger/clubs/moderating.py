@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.errors import Conflict, Forbidden
 from messenger.clubs import roster, telling
@@ -17,7 +17,7 @@ MAX_MODERATORS = 20
 @atomic_write
 def appoint(club: Club, by: Member, member: Member) -> None:
     roster.lock_as_moderator(club, by)
-    members.lock(by, member)
+    lock_members(by, member)
     if graph.is_blocked(by, member):
         raise Forbidden(_("You cannot appoint %(member)s.") % {"member": member})
     promote(club, member)

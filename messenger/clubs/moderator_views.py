@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from core.http import redirect_back, refusals_on, showing_refusals
 from messenger.clubs import directory, founding, joining, leaving, moderating, roster
 from messenger.clubs.forms import ClubSettingsForm

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from accounts.reports.kinds import Kind, Subject, as_worded, pk_of, register
+from accounts.moderation.kinds import Kind, Subject, pk_of, register_kind, versioned_key
 from messenger.clubs import founding
 from messenger.clubs.models import Club
 
@@ -21,7 +21,7 @@ def _read(thing: str) -> str:
     return _copy(club) if club else ""
 
 
-CLUB = register(
+CLUB = register_kind(
     Kind(
         "club",
         _("Book club"),
@@ -36,4 +36,4 @@ CLUB = register(
 def subject(club: Club) -> Subject:
     """It has no author: any moderator may have written it, and a private club's are not public."""
     copy = _copy(club)
-    return Subject(CLUB, as_worded(club.pk, copy), None, copy, club.get_absolute_url())
+    return Subject(CLUB, versioned_key(club.pk, copy), None, copy, club.get_absolute_url())

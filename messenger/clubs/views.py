@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from accounts.requests import MemberRequest, signed_in
+from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.http import refusals_on, showing_refusals
 from messenger.clubs import directory, founding, joining, leaving

@@ -3,8 +3,8 @@ from typing import Any
 
 from ninja import Field, Query, Schema, Status
 
+from accounts.auth import ScopedRouter, TokenRequest
 from accounts.models import Member
-from accounts.requests import ScopedRouter, TokenRequest
 from core.api import NO_CONTENT
 from messenger import seats, unread
 from messenger.api import Cursor, UptoIn

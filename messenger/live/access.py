@@ -10,9 +10,8 @@ from django.http import HttpRequest
 from redis import RedisError
 
 from accounts import scopes, tokens
-from accounts.devices.index import SESSION
 from accounts.models import Member
-from accounts.sessions import SessionStore
+from accounts.sessions import SESSION, SessionStore
 from core.redis.client import redis
 from core.text import digest
 from messenger import seats
@@ -44,9 +43,9 @@ class Admission:
 def admit(*, token: str | None, session_key: str | None, start: Start) -> Admission | None:
     """A token that is sent must be good, whatever the session."""
     if token is not None:
-        if not (member := tokens.holder(token)):
+        if not (member := tokens.member_for_token(token)):
             return None
-        scopes.require(member.token_scopes, "messages:read")
+        scopes.require_scope(member.token_scopes, "messages:read")
         credential = Credential(member.pk, token_digest=digest(token))
     else:
         if not session_key or not (member := _signed_in(session_key)):
@@ -74,7 +73,9 @@ def still_good(credentials: Collection[Credential], *, ask_redis: bool) -> dict[
     rows = active.values_list("pk", "password", "session_epoch", "inbox__last_seq")
     members = {pk: ((password, epoch), last_seq or 0) for pk, password, epoch, last_seq in rows}
     digests = among({c.token_digest for c in credentials if c.token_digest})
-    kept = set(tokens.unexpired().filter(digest__in=digests).values_list("digest", flat=True))
+    kept = set(
+        tokens.unexpired_tokens().filter(digest__in=digests).values_list("digest", flat=True)
+    )
     keys = [c.session_key for c in credentials if c.session_key]
     signed_out = _signed_out(keys) if keys and ask_redis else set()
 

@@ -8,8 +8,8 @@ from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 from django.http import HttpRequest
 
-from accounts.devices.signing_out import sessions_ended
 from accounts.models import ApiToken, Member
+from accounts.signals import sessions_ended
 from core.db import after_commit
 from core.text import digest
 from messenger.live import publishing

@@ -3,7 +3,7 @@ from typing import Any
 
 from ninja import Field, Query, Schema, Status
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from core.api import NO_CONTENT, Window
 from messenger import unread
 from messenger.api import UptoIn

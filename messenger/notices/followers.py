@@ -4,7 +4,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from accounts import members
+from accounts.services import lock_members
 from core.db import atomic_write
 from messenger.notices.notifying import named, notify
 from social.models import Follow, FollowRequest
@@ -18,7 +18,7 @@ def announce(follow: Follow) -> None:
     follower, followed = follow.follower, follow.followed
     if not (follower.is_confirmed or follow.was_approved):
         return  # `announce_missed` takes it up once they are.
-    members.lock(follower, followed)
+    lock_members(follower, followed)
     # A block, made under the same locks, has deleted the row.
     is_due = Follow.objects.filter(pk=follow.pk, awaits_notice=True).update(awaits_notice=False)
     if is_due and follow.was_approved:
@@ -45,7 +45,7 @@ def announce(follow: Follow) -> None:
 def announce_request(asking: FollowRequest) -> None:
     """Once for each pair, so that asking again and again pesters nobody."""
     follower, followed = asking.follower, asking.followed
-    members.lock(follower, followed)
+    lock_members(follower, followed)
     due = FollowRequest.objects.filter(pk=asking.pk, awaits_notice=True)
     if due.update(awaits_notice=False) and follower.is_active:
         notify(

@@ -1,8 +1,8 @@
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import after_commit, atomic_write
 from core.text import digest
 from messenger.inbox import deliveries
@@ -15,7 +15,7 @@ def notify(
     member: Member, *, kind: str, key: str, text: str, url: str, about: Member | None = None
 ) -> None:
     """Through the same inbox and stream as a message. A member hears of each key once."""
-    members.lock(member)
+    lock_members(member)
     notice, is_new = Notice.objects.get_or_create(
         member=member,
         key_digest=digest(f"{kind} {key}"),

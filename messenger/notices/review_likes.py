@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from accounts import members
+from accounts.services import lock_members
 from core.db import atomic_write
 from messenger.notices.notifying import named, notify
 from social.shelves import visibility
@@ -15,7 +15,7 @@ AT_A_TIME = 1000
 def announce(like: ReviewLike) -> None:
     review, liker = like.review, like.member
     author = review.entry.member
-    members.lock(liker, author)
+    lock_members(liker, author)
     is_due = ReviewLike.objects.filter(pk=like.pk, awaits_notice=True).update(awaits_notice=False)
     if is_due and visibility.likes_for(author).filter(pk=like.pk).exists():
         who = named(liker)

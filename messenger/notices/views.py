@@ -6,7 +6,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_http_methods
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from accounts.sessions import public_page
 from messenger import unread
 from messenger.models import Preferences

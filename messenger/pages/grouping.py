@@ -13,9 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts.members import active_member
+from accounts.auth import MemberRequest
 from accounts.models import Member
-from accounts.requests import MemberRequest
+from accounts.queries import active_member
 from core.errors import Invalid, Refusal
 from core.forms import ChangesOnly, LinesField
 from core.http import refusals_on

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from messenger import conversations
 
 PAGE_SIZE = 30

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts.members import active_member
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
+from accounts.queries import active_member
 from core.errors import Invalid, Refusal
 from core.http import refused_with
 from core.text import digest

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from accounts.auth import MemberRequest
 from accounts.models import Member
-from accounts.requests import MemberRequest
 from core.errors import Invalid, Refusal
 from core.http import refused_with
 from messenger import conversations, seats

@@ -10,9 +10,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts.members import active_member
+from accounts.auth import MemberRequest
 from accounts.models import Member
-from accounts.requests import MemberRequest
+from accounts.queries import active_member
 from core.errors import Refusal
 from core.http import redirect_back, refused_with, showing_refusals
 from messenger import conversations, deleting, groups, seats, sending, unread

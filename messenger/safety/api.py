@@ -3,11 +3,12 @@ from typing import Any
 
 from ninja import Field, Query, Schema, Status
 
-from accounts.members import active_member
-from accounts.reports import filing, profiles
-from accounts.reports.kinds import Subject
-from accounts.reports.models import Outcome, Reason, Report
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
+from accounts.moderation import kinds
+from accounts.moderation.kinds import Subject
+from accounts.moderation.models import Outcome, Reason, Report
+from accounts.moderation.queries import reports_made_by
+from accounts.queries import active_member
 from core.api import Flag, Window
 from messenger.api import Number
 from messenger.clubs import directory
@@ -88,7 +89,7 @@ def report_group(request: TokenRequest, pk: Number, body: ReportIn) -> Status[An
 @router.post("/people/{username}/report", response={201: ReportOut})
 def report_member(request: TokenRequest, username: str, body: ReportIn) -> Status[Any]:
     """Reports a member's profile."""
-    return _report(request, profiles.subject(active_member(username)), body)
+    return _report(request, kinds.profile_subject(active_member(username)), body)
 
 
 @router.post("/clubs/{int:pk}/report", response={201: ReportOut})
@@ -105,4 +106,4 @@ def report_review(request: TokenRequest, pk: Number, body: ReportIn) -> Status[A
 @router.get("/reports", response=ReportList)
 def list_reports(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
     """Your own, latest first."""
-    return {"items": filing.made_by(request.auth)[window.rows]}
+    return {"items": reports_made_by(request.auth)[window.rows]}

@@ -1,7 +1,7 @@
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.reports.models import MAX_NOTE, Reason
+from accounts.moderation.models import MAX_NOTE, Reason
 from core.forms import ChangesOnly
 from messenger.models import Preferences
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core import db
 from core.db import atomic_write
 from core.errors import Forbidden
@@ -51,7 +51,7 @@ def set_preferences(
     member: Member, *, accepts: str | None = None, mails_unread: bool | None = None
 ) -> Preferences:
     """What is not given stays as it is."""
-    members.lock(member)
+    lock_members(member)
     given = {"accepts": accepts, "mails_unread": mails_unread}
     changes = {name: value for name, value in given.items() if value is not None}
     return Preferences.objects.update_or_create(member=member, defaults=changes)[0]

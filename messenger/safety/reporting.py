@@ -13,12 +13,12 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts import outbox
+from accounts import mail
 from accounts.models import Member
-from accounts.reports import filing
-from accounts.reports.kinds import KINDS, Kind, Subject, pk_of, register
-from accounts.reports.models import Outcome, Reason, Report
-from accounts.reports.moderating import report_decided, report_upheld
+from accounts.moderation.kinds import KINDS, Kind, Subject, pk_of, register_kind
+from accounts.moderation.models import Outcome, Reason, Report
+from accounts.moderation.services import file_report
+from accounts.moderation.signals import report_decided, report_upheld
 from core.db import atomic_write
 from core.errors import Conflict
 from core.text import tidy
@@ -45,7 +45,7 @@ def _read(thing: str) -> str:
     return _copy(message) if message else ""
 
 
-MESSAGE = register(
+MESSAGE = register_kind(
     Kind("message", gettext_lazy("Message"), gettext_lazy("Remove the message"), _erase, read=_read)
 )
 
@@ -96,7 +96,7 @@ def _read_name(thing: str) -> str:
     return _still_named(thing).values_list("title", flat=True).first() or ""
 
 
-GROUP = register(
+GROUP = register_kind(
     Kind(
         "group",
         gettext_lazy("A group’s name"),
@@ -121,7 +121,7 @@ def group_subject(member: Member, conversation: int) -> Subject:
 def report(
     reporter: Member, subject: Subject, reason: Reason, *, note: str = "", block: bool = False
 ) -> Report:
-    filed = filing.file_report(reporter, subject, reason, note)
+    filed = file_report(reporter, subject, reason, note)
     if block and subject.author:
         graph.block(reporter, subject.author)
     return filed
@@ -176,4 +176,4 @@ def _mail_deactivation(report: Report) -> None:
         shop = Storefront.load()
         subject = _("Your account at %(shop)s is deactivated") % {"shop": shop.name}
         body = render_to_string("messenger/safety/deactivated.txt", {"shop": shop})
-        outbox.queue(to=address.email, subject=subject, body=body, sender_name=shop.name)
+        mail.queue_mail(to=address.email, subject=subject, body=body, sender_name=shop.name)

@@ -6,9 +6,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
 
 from accounts.models import Member
-from accounts.reports import moderating
-from accounts.reports.kinds import pk_of
-from accounts.reports.models import Outcome, Report
+from accounts.moderation.kinds import pk_of
+from accounts.moderation.models import Outcome, Report
+from accounts.moderation.services import close_reports
 from core.db import after_commit, atomic_write
 from messenger import deleting
 from messenger.clubs import founding
@@ -52,7 +52,7 @@ def _settle_reports(ids: Collection[int], clubs: Collection[int], moderator: Mem
     things = waiting.filter(kind=CLUB.name).values_list("thing", flat=True)
     their_clubs = Q(kind=CLUB.name, thing__in=[thing for thing in things if pk_of(thing) in clubs])
     about_them = waiting.filter(Q(author__in=ids) | their_clubs)
-    moderating.settle(about_them, Outcome.REMOVED, by=moderator)
+    close_reports(about_them, Outcome.REMOVED, by=moderator)
 
 
 def _erase_notices(ids: Collection[int], clubs: Collection[int]) -> None:

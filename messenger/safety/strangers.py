@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import allowance
+from accounts import daily_limits
 from accounts.models import Member
 from messenger.models import Conversation, Seat
 from messenger.safety.models import Approach
@@ -42,20 +42,20 @@ def count(sender: Member, others: Sequence[Member]) -> None:
     """Counts them all, or refuses them all. The caller holds the sender's lock."""
     if sender.is_staff or _is_the_sites_own(sender) or not (strangers := among(sender, others)):
         return
-    sender.approaches.filter(made_at__lte=timezone.now() - allowance.DAY).delete()
+    sender.approaches.filter(made_at__lte=timezone.now() - daily_limits.DAY).delete()
     recent, limit = _recent(sender), _limit(sender)
     new = strangers - recent.keys()
     rule = _("You can start conversations with %(limit)d people a day who do not follow you.")
     if not sender.is_confirmed:
         rule += " " + _("Confirm your email address in Settings to write to more.")
-    allowance.check(
+    daily_limits.check_daily_limit(
         list(recent.values()), wanted=len(new), limit=limit, rule=rule % {"limit": limit}
     )
     Approach.objects.bulk_create(Approach(sender=sender, stranger_id=pk) for pk in new)
 
 
 def _recent(sender: Member) -> dict[int, datetime]:
-    recent = sender.approaches.filter(made_at__gt=timezone.now() - allowance.DAY)
+    recent = sender.approaches.filter(made_at__gt=timezone.now() - daily_limits.DAY)
     return dict(recent.values_list("stranger_id", "made_at"))
 
 

@@ -6,11 +6,13 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from accounts.members import active_member
-from accounts.reports import filing, profiles
-from accounts.reports.kinds import Subject
-from accounts.reports.models import Reason
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
+from accounts.moderation import kinds
+from accounts.moderation.kinds import Subject
+from accounts.moderation.models import Reason
+from accounts.moderation.queries import reports_made_by
+from accounts.moderation.services import check_subject
+from accounts.queries import active_member
 from core.errors import Refusal
 from core.http import refused_with, showing_refusals
 from messenger import seats
@@ -37,7 +39,7 @@ def preferences(request: MemberRequest) -> HttpResponse:
     context = {
         "form": form,
         "blocked": circles.blocked_by(request.user),
-        "reports": filing.made_by(request.user)[:20],
+        "reports": reports_made_by(request.user)[:20],
     }
     return render(request, "messenger/safety/preferences.html", context)
 
@@ -72,7 +74,7 @@ def report_member(request: MemberRequest, username: str) -> HttpResponse:
     is_hidden = member.blocks_made.filter(blocked=request.user).exists()
     back = reverse("social:people") if is_hidden else member.get_absolute_url()
     with showing_refusals(request):
-        return _report(request, profiles.subject(member), back)
+        return _report(request, kinds.profile_subject(member), back)
     return redirect(back)
 
 
@@ -92,7 +94,7 @@ def report_review(request: MemberRequest, pk: int) -> HttpResponse:
 
 
 def _report(request: MemberRequest, subject: Subject, back: str) -> HttpResponse:
-    filing.check_subject(request.user, subject)
+    check_subject(request.user, subject)
     form = ReportForm(request.POST if request.method == "POST" else None)
     refusal = None
     if form.is_valid():

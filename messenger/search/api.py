@@ -2,7 +2,7 @@ from typing import Any
 
 from ninja import Query
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from core.api import Window
 from messenger.api import MessageList
 from messenger.inbox.items import described

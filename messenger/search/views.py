@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from core.errors import Refusal
 from core.http import refused_with
 from messenger import conversations, seats

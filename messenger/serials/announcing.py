@@ -13,8 +13,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.text import tidy
 from messenger.notices.notifying import notify
@@ -97,7 +97,7 @@ def _tell(
     subscriptions: QuerySet[Subscription],
     audience: Sequence[Member],
 ) -> None:
-    members.lock(*audience)
+    lock_members(*audience)
     news: dict[int, set[int]] = defaultdict(set)
     mailed = set()
     for subscription in subscriptions.filter(member__in=audience):

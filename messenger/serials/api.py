@@ -3,7 +3,7 @@ from typing import Any, Literal
 
 from ninja import Field, Query, Schema, Status
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from core.api import NO_CONTENT, Flag, Window
 from messenger.api import Number
 from messenger.serials import listing, subscribing

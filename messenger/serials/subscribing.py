@@ -7,8 +7,8 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from messenger.serials.models import Subject, Subscription
 from shop.catalogue.models import Author, Book
@@ -40,7 +40,7 @@ def subscription_to(subject: Subject, member: Member) -> Subscription | None:
 @atomic_write
 def subscribe(member: Member, subject: Subject, *, by_email: bool | None = None) -> Subscription:
     """Subscribing again changes only the choice of email, and that only if one is given."""
-    members.lock(member)
+    lock_members(member)
     # Waits for a merge, a deletion or an import of chapters that is under way.
     get_object_or_404(type(subject).objects.select_for_update(), pk=subject.pk)
     subscription = subscription_to(subject, member) or _new_subscription(member, subject)
@@ -65,14 +65,14 @@ def _new_subscription(member: Member, subject: Subject) -> Subscription:
 
 @atomic_write
 def unsubscribe(member: Member, subject: Subject) -> None:
-    members.lock(member)
+    lock_members(member)
     Subscription.objects.to(subject).filter(member=member).delete()
 
 
 @atomic_write
 def stop_mail(member: Member, about: Book | None = None) -> None:
     """About that book and its authors, or about everything. Notices still come."""
-    members.lock(member)
+    lock_members(member)
     mailed = Subscription.objects.filter(member=member)
     (mailed.covering(about) if about else mailed).update(by_email=False)
 

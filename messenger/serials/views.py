@@ -11,8 +11,8 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
+from accounts.auth import MemberRequest, signed_in
 from accounts.models import Member
-from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.http import redirect_back
 from messenger.serials import listing, mail, subscribing

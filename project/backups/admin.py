@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from accounts import outbox
+from accounts import mail
 from accounts.models import Mail
 from core import hold
 from core.jobs import start_once
@@ -34,6 +34,6 @@ def backup_cards(request: HttpRequest) -> dict[str, Any]:
 @permission_required(PERMISSION, raise_exception=True)
 def release(request: HttpRequest) -> HttpResponse:
     hold.release()
-    start_once(outbox.send_due)
+    start_once(mail.send_due_mail)
     messages.success(request, _("Mail and refunds are released."))
     return redirect("admin:index")

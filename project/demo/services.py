@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import create_member
 from analytics import counting, popularity
 from core.db import after_commit
 from core.errors import Conflict, Refusal
@@ -44,9 +44,7 @@ def fill_empty_site() -> bool:
     chapters.add_serials()
     books = list(Book.objects.order_by("pk"))
     people = {
-        username: members.create_without_password(
-            username, name=name, bio=f"{bio}\n{community.MEMBER_NOTE}"
-        )
+        username: create_member(username, name=name, bio=f"{bio}\n{community.MEMBER_NOTE}")
         for username, name, bio in community.MEMBERS
     }
     demo = Demo.objects.create()

@@ -6,8 +6,8 @@ from django.db.models import Exists, FilteredRelation, OuterRef, Q, QuerySet, Su
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from accounts.auth import signed_in
 from accounts.models import Member
-from accounts.requests import signed_in
 from accounts.sessions import public_page
 from analytics import ranking
 from analytics.counters.pages import count_book_page

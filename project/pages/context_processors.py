@@ -5,7 +5,7 @@ from functools import partial
 from django.http import HttpRequest
 from redis import RedisError
 
-from accounts.requests import signed_in
+from accounts.auth import signed_in
 from messenger.unread import unread_count
 from shop.cart.visitor import existing_cart
 from shop.storefront import details

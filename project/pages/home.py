@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from accounts.requests import signed_in
+from accounts.auth import signed_in
 from accounts.sessions import public_page
 from analytics import ranking
 from project.models import Demo

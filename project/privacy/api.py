@@ -3,7 +3,7 @@
 from django.http import StreamingHttpResponse
 
 from accounts import scopes
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from project.privacy import export
 
 router = ScopedRouter("account", tags=["account"])
@@ -15,5 +15,5 @@ ARCHIVE = {"application/zip": {"schema": {"type": "string", "format": "binary"}}
 def export_my_data(request: TokenRequest) -> StreamingHttpResponse:
     """All your data, as a zip. The token must be able to read every area."""
     for area in scopes.AREAS:
-        scopes.require(request.auth.token_scopes, f"{area}:{scopes.READ}")
+        scopes.require_scope(request.auth.token_scopes, f"{area}:{scopes.READ}")
     return export.export_response(request.auth)

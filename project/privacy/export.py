@@ -16,8 +16,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
-from accounts import api_usage
-from accounts.devices import signing_out
+from accounts import api_limits, sessions
 from accounts.models import Member
 from analytics import taste
 from core.batches import batched
@@ -123,9 +122,9 @@ def _account(member: Member) -> dict[str, Any]:
         },
         "sessions": [
             {"agent": each.agent, "used_at": each.used_at, "expires_at": each.expires_at}
-            for each in signing_out.sessions_of(member)
+            for each in sessions.sessions_of(member)
         ],
-        "api_calls": [day._asdict() for day in api_usage.by_day(member) if day.calls],
+        "api_calls": [day._asdict() for day in api_limits.usage_by_day(member) if day.calls],
         "cart": [
             {**_book(line.book), "format": line.format, "quantity": line.quantity}
             for line in Cart.of_member(member).lines()

@@ -14,7 +14,7 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import Case, F, Model, OuterRef, Q, QuerySet, Subquery, Value, When
 
 from accounts.models import ApiToken, Member
-from accounts.reports.models import Outcome, Report
+from accounts.moderation.models import Outcome, Report
 from analytics.counters.models import Taste
 from messenger.clubs.models import Club, Standing
 from messenger.models import Conversation, Departure, Inbox, Message, Notice, Preferences, Seat

@@ -7,9 +7,9 @@ from django.contrib.contenttypes.models import ContentType
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from accounts import api_usage, members
-from accounts.devices import signing_out
+from accounts import api_limits, sessions
 from accounts.models import Mail, Member
+from accounts.services import lock_members
 from core.db import after_commit, atomic_write
 from core.errors import Conflict
 from core.redis.client import redis
@@ -69,8 +69,8 @@ def _remove_name_from_groups(member: Member) -> set[int]:
 
 def _delete_from_redis(member: Member) -> None:
     """If Redis is down, these keys expire by themselves and lead to nobody meanwhile."""
-    signing_out.forget_sessions(member.pk)
-    redis().unlink(Cart.of_member(member).key, *api_usage.keys_of(member))
+    sessions.delete_sessions(member.pk)
+    redis().unlink(Cart.of_member(member).key, *api_limits.usage_keys(member))
     history.UNSAVED.remove(history.UNSAVED.about(member.pk))
 
 
@@ -84,7 +84,7 @@ def delete_account(member: Member, *, erase_messages: bool) -> None:
     _lock_conversations_and_leave_clubs([member.pk])
     # Two owners cannot each leave the shop to the other.
     owners = Member.objects.filter(is_superuser=True) if member.is_superuser else []
-    members.lock(member, *owners)
+    lock_members(member, *owners)
     if is_only_owner(member):
         raise Conflict(_("You are the shop's only owner. Make someone else an owner first."))
     if order := retention.unsettled(member.orders.all()).first():

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from core.http import refusals_on, showing_refusals
 from project.privacy import export as privacy_export
 from project.privacy import services

@@ -23,7 +23,7 @@ def max_upload_bytes(cookies: str, path: str = "", authorization: str = "") -> i
     with suppress(*OUTAGES), closing(connection):
         if path == reverse("api:start_library_import"):
             secret = authorization.partition(" ")[2].strip()
-            return for_a_library if tokens.holder(secret) else settings.MAX_REQUEST_BYTES
+            return for_a_library if tokens.member_for_token(secret) else settings.MAX_REQUEST_BYTES
         if (user := get_user(request)).is_staff:
             return settings.MAX_STAFF_UPLOAD_BYTES
         if user.is_authenticated and path == reverse("social:library_import"):

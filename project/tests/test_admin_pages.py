@@ -29,7 +29,7 @@ def test_the_menu_leads_to_the_traffic_reports_and_keeps_roles_with_members(staf
     assert texts(page, ".menu caption")[4:] == ["Analytics", "Members", "Community"]
     assert select(page, ".app-analytics tbody a")[0].attributes["href"] == "/analytics/"
     assert "Groups" in texts(page, ".app-accounts tbody th")
-    assert texts(page, ".app-community tbody th")[0] == "Reports"
+    assert texts(page, ".app-community tbody th")[0] == "Complaints"
 
 
 def test_the_first_screen_shows_a_buyers_message_until_it_is_answered(

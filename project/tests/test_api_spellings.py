@@ -73,7 +73,7 @@ def test_a_place_may_have_a_timestamp(send, make_edition, read_at):
 @pytest.mark.parametrize("text", ["", "null", "[]", '""'])
 def test_an_empty_body_has_several_spellings(client, ann, make_edition, text):
     make_edition("kim")
-    token = {"Authorization": f"Bearer {tokens.issue(ann)}"}
+    token = {"Authorization": f"Bearer {tokens.issue_token(ann)}"}
     answer = client.put("/api/v1/subscriptions/books/kim", text, "application/json", headers=token)
     assert answer.json()["sku"] == "kim"
 

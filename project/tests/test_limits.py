@@ -95,7 +95,7 @@ def rates():
         ],
         "New reviews, and by an unconfirmed member": [
             *of("social.shelves.shelving", "REVIEWS_A_DAY UNCONFIRMED_REVIEWS_A_DAY"),
-            resolve_name("accounts.allowance:DAY").total_seconds() / HOUR,
+            resolve_name("accounts.daily_limits:DAY").total_seconds() / HOUR,
         ],
         "EPUBs built for a member": [calls("shop.reader.services:BUILD_RATE", HOUR)],
         "Library imports": [calls("social.libraries.jobs:STARTS", HOUR)],
@@ -105,8 +105,8 @@ def rates():
         ],
         "Strangers written to, and reports": [
             *of("messenger.safety.strangers", "STRANGERS_A_DAY STRANGERS_A_DAY_UNCONFIRMED"),
-            *of("accounts.reports.filing", "REPORTS_A_DAY"),
-            resolve_name("accounts.allowance:DAY").total_seconds() / HOUR,
+            *of("accounts.moderation.services", "REPORTS_A_DAY"),
+            resolve_name("accounts.daily_limits:DAY").total_seconds() / HOUR,
         ],
         "Club invitations, and requests to join": [club_rate],
     }
@@ -181,7 +181,7 @@ def epubs():
 def members():
     return {
         "Username, name, email, about you": lengths("accounts.Member", "username name email bio"),
-        "Sessions": of("accounts.devices.index", "MAX_SESSIONS"),
+        "Sessions": of("accounts.sessions", "MAX_SESSIONS"),
         "Tokens": of("accounts.tokens", "MAX_OWN MAX_TOKEN_NAME MAX_DAYS"),
         "Remembered searches": [
             *of("shop.search.history", "MAX_SEARCHES"),
@@ -264,7 +264,7 @@ def messages():
         ],
         "A group": of("messenger.groups", "MAX_MEMBERS MAX_TITLE"),
         "A search of messages": of("messenger.search.finding", "MAX_LENGTH MAX_WORDS"),
-        "A report's note": of("accounts.reports.models", "MAX_NOTE"),
+        "A report's note": of("accounts.moderation.models", "MAX_NOTE"),
         "A club's name and description": of("messenger.clubs.founding", "MAX_NAME MAX_DESCRIPTION"),
         "Clubs that a member has founded, and is in": [
             *of("messenger.clubs.founding", "MAX_FOUNDED"),

@@ -3,7 +3,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from shop.cart.cart import MAX_QUANTITY, Cart, total
 from shop.cart.ebooks import mark_repeats
 from shop.catalogue.models import Book, Format

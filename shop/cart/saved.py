@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import after_commit, atomic_write
 from shop.cart.cart import Cart, Line
 from shop.cart.models import SavedLine
@@ -21,7 +21,7 @@ def lines_of(member: Member) -> list[Line]:
 @atomic_write
 def save_for_later(member: Member, lines: Sequence[Line]) -> None:
     """Moves these lines out of the member's cart. A book saved twice keeps the larger quantity."""
-    members.lock(member)
+    lock_members(member)
     for line in lines:
         saved, _is_new = member.saved_lines.get_or_create(
             book=line.book, format=line.format, defaults={"quantity": line.quantity}

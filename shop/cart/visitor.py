@@ -9,8 +9,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from accounts.auth import signed_in
 from accounts.models import Member
-from accounts.requests import signed_in
 from shop.cart import saved
 from shop.cart.cart import Cart
 from shop.catalogue.models import Book

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Schema
 
-from accounts.requests import ScopedRouter
+from accounts.auth import ScopedRouter
 from shop.catalogue.models import Book
 from shop.storefront import details
 from shop.storefront.links import site_address

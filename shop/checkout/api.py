@@ -7,7 +7,7 @@ from django.core.validators import validate_email
 from ninja import Field, Header, Schema, Status
 from pydantic import field_validator
 
-from accounts.requests import TokenRequest
+from accounts.auth import TokenRequest
 from core.text import tidy, tidy_lines
 from shop.cart.cart import Cart
 from shop.checkout import placing

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import after_commit, atomic_write
 from core.errors import Conflict
 from core.redis.rate_limit import Rate, count_call
@@ -92,7 +92,7 @@ def place(
     `when_new` is called after the commit, unless the key had already placed the order.
     """
     if member:
-        members.lock(member)
+        lock_members(member)
     if earlier := placed_with(cart, key):
         return earlier
     checkout_id = cart.checkout_id()

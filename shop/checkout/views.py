@@ -12,8 +12,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
+from accounts.auth import signed_in
 from accounts.models import Member
-from accounts.requests import signed_in
 from core import middleware
 from core.errors import Refusal
 from shop.cart.cart import Cart, Line

@@ -16,7 +16,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from accounts.requests import MemberRequest, signed_in
+from accounts.auth import MemberRequest, signed_in
 from core.admin import NoEditing, admin_page
 from core.errors import Refusal
 from shop.desk import queues, roles, slips

@@ -6,7 +6,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema
 
-from accounts.requests import ScopedRouter, TokenRequest, require_staff
+from accounts.auth import ScopedRouter, TokenRequest, require_staff
 from core.api import Window
 from shop.desk import roles, steps
 from shop.desk.queues import QUEUES

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from accounts import outbox
+from accounts import mail
 from shop.catalogue.models import Book
 from shop.checkout.models import ShippingRate, TaxRate
 from shop.storefront.models import PolicyPage, Storefront
@@ -77,7 +77,7 @@ def _tasks(shop: Storefront) -> list[Task]:
         Task(
             _("Name a mail server"),
             _("Set EMAIL_URL and restart. Until then, no receipt reaches a buyer."),
-            outbox.has_server(),
+            mail.has_mail_server(),
         ),
     ]
 

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from core.admin import admin_page, require_permissions
 from core.forms import ChangesOnly
 from core.http import showing_refusals

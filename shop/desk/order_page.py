@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from core.admin import admin_page, require_permissions
 from shop.desk import roles, slips, steps
 from shop.desk.forms import NoteForm

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import outbox
+from accounts import mail
 from shop.catalogue.models import Format
 from shop.desk import low_stock, queues, roles, steps
 from shop.desk.checklist import checklist
@@ -36,7 +36,7 @@ def overview(request: HttpRequest) -> dict[str, Any]:
             "url": low_stock.list_url(shop.low_stock),
         }
     if may("accounts.view_mail") or may("accounts.change_mail"):
-        unsent = outbox.failing().defer("body").order_by("-pk")
+        unsent = mail.failing_mail().defer("body").order_by("-pk")
         parts["mail"] = {"count": unsent.count(), "rows": unsent[:SHOWN]}
     return parts
 

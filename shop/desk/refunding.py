@@ -9,8 +9,8 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.auth import MemberRequest
 from accounts.models import Member
-from accounts.requests import MemberRequest
 from core.admin import admin_page, require_permissions
 from core.db import atomic_write
 from core.http import showing_refusals

@@ -5,8 +5,8 @@ from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils.crypto import constant_time_compare
 
+from accounts.auth import signed_in
 from accounts.models import Member
-from accounts.requests import signed_in
 from shop.orders.models import Order, OrderLine, standing_ebooks
 
 

@@ -6,7 +6,7 @@ from ninja import Field, Query, Schema
 from pydantic import PlainSerializer
 
 from accounts import scopes
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from core.api import Window
 from core.http import absolute_url
 from shop.catalogue.models import Format
@@ -53,7 +53,7 @@ class OrderOut(Schema):
     @staticmethod
     def resolve_pay_url(order: Order, context: dict[str, TokenRequest]) -> str | None:
         """The link holds the order's key, with which the order can also be cancelled."""
-        may_write = scopes.allow(context["request"].auth.token_scopes, "shop:write")
+        may_write = scopes.has_scope(context["request"].auth.token_scopes, "shop:write")
         return absolute_url(order.pay_url) if order.pay_url and may_write else None
 
 

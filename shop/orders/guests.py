@@ -7,9 +7,10 @@ from django.db.models import Q, QuerySet
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from accounts import members, outbox
-from accounts.mail import mailbox
+from accounts import mail
+from accounts.mail import canonical_mailbox
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.http import absolute_url
 from core.redis.rate_limit import Rate, client_network, count_call, record_call
@@ -53,7 +54,7 @@ def _sent_to(email: str, orders: QuerySet[Order]) -> list[Order]:
 @atomic_write
 def claim_orders(email_address: EmailAddress, **signal: Any) -> None:
     """When a member confirms an address, the guests' orders that named it become theirs."""
-    members.lock(email_address.user)
+    lock_members(email_address.user)
     unowned = Order.objects.filter(member=None)
     numbers = [order.pk for order in _sent_to(email_address.email, unowned)]
     unowned.filter(pk__in=numbers).update(member=email_address.user)
@@ -78,7 +79,7 @@ def may_mail(event: OrderEvent) -> bool:
         return True
     sender = order.placed_from or f"member:{order.member_id}"
     return _is_within(f"order-mail-from:{sender}", MAILS_FROM_A_NETWORK) and _is_within(
-        f"order-mail-to:{digest(mailbox(order.email))}", MAILS_TO_AN_ADDRESS
+        f"order-mail-to:{digest(canonical_mailbox(order.email))}", MAILS_TO_AN_ADDRESS
     )
 
 
@@ -92,10 +93,12 @@ def send_links(email: str, *, client_address: str) -> None:
     """Mails the links to an address's latest orders. The caller cannot tell if there are any."""
     count_call(f"order-links-from:{client_network(client_address)}", LINK_REQUESTS_FROM_A_NETWORK)
     orders = _sent_to(email, Order.objects.all())[:LINKS_IN_A_MAIL]
-    if orders and _is_within(f"order-links-to:{digest(mailbox(email))}", LINKS_TO_AN_ADDRESS):
+    if orders and _is_within(
+        f"order-links-to:{digest(canonical_mailbox(email))}", LINKS_TO_AN_ADDRESS
+    ):
         shop = Storefront.load()
         links = [(order, absolute_url(order.private_url)) for order in orders]
-        outbox.queue(
+        mail.queue_mail(
             to=orders[0].email,
             subject=_("The links to your orders"),
             body=render_to_string("shop/mail/order_links.txt", {"links": links, "shop": shop}),

@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from accounts.mail import mailbox
+from accounts.mail import canonical_mailbox
 from accounts.models import Member
 from core.db import atomic_write
 from core.errors import Conflict
@@ -147,7 +147,7 @@ def _is_being_paid_online(order: Order) -> bool:
 def _same_buyer(one: Order, other: Order) -> bool:
     pairs = [
         (one.placed_from, other.placed_from),
-        (mailbox(one.email), mailbox(other.email)),
+        (canonical_mailbox(one.email), canonical_mailbox(other.email)),
         (one.member_id, other.member_id),
     ]
     return any(first and first == second for first, second in pairs)

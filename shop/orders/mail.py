@@ -6,7 +6,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from accounts import outbox
+from accounts import mail
 from accounts.models import Member
 from core.http import absolute_url
 from shop.orders import guests
@@ -126,4 +126,4 @@ def _queue(event: OrderEvent, shop: Storefront, *, to: str, reply_to: str, for_s
     # The templates' tags leave blank lines behind.
     body = re.sub(r"\n{3,}", "\n\n", render_to_string(template, context)).lstrip()
     headers = {"Reply-To": reply_to} if reply_to else {}
-    outbox.queue(to=to, subject=subject, body=body, sender_name=shop.name, headers=headers)
+    mail.queue_mail(to=to, subject=subject, body=body, sender_name=shop.name, headers=headers)

@@ -5,8 +5,8 @@ from datetime import datetime
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import confirm_member
 from core.db import atomic_write
 from shop.orders import history, refunds, states, stock
 from shop.orders.models import (
@@ -45,7 +45,7 @@ def record_payment(order: Order, *, reference: str = "", by: Member | None = Non
         reason = _("You already have this e-book.")
         refunds.issue(order, key="bought twice", quantities=repeats, reason=reason)
     if order.member and order.is_really_paid:
-        members.confirm(order.member)
+        confirm_member(order.member)
     return True
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.errors import Conflict
 from shop.orders.models import Delivery, Order, Status
 
@@ -42,7 +42,7 @@ def lock(order: Order) -> None:
 
 def lock_with_buyer(order: Order) -> None:
     """For a write that may record a payment, which changes the member too."""
-    members.lock(*Member.objects.filter(orders=order))
+    lock_members(*Member.objects.filter(orders=order))
     lock(order)
 
 

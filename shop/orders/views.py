@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts import outbox
-from accounts.requests import MemberRequest, signed_in
+from accounts import mail
+from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.http import refusals_on, showing_refusals
 from shop.cart.cart import Cart
@@ -54,7 +54,11 @@ def find_order(request: HttpRequest) -> HttpResponse:
             )
             messages.info(request, text % {"limit": guests.LINKS_TO_AN_ADDRESS.calls})
             return redirect("shop:find_order")
-    context = {"form": form, "is_mail_held": outbox.obstacle(), "is_printed": outbox.is_printed()}
+    context = {
+        "form": form,
+        "is_mail_held": mail.why_mail_is_blocked(),
+        "is_printed": mail.is_mail_printed(),
+    }
     return render(request, "shop/find_order.html", context)
 
 

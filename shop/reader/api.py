@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from ninja import Field, Query, Schema, Status
 
+from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from accounts.models import Member
-from accounts.requests import ScopedRouter, TokenRequest, viewer_of
 from core.api import NO_CONTENT, Flag, Integer, Page, PageWithCount, Timestamp, Window
 from core.errors import Forbidden
 from shop.catalogue.models import Book

@@ -23,7 +23,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import cache_control, never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from accounts.requests import MemberRequest, signed_in
+from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.errors import Refusal
 from core.http import redirect_back, showing_refusals

@@ -8,7 +8,7 @@ from django.utils.cache import add_never_cache_headers
 from ninja import Field, Query, Schema, Status
 from pydantic import WithJsonSchema
 
-from accounts.requests import ScopedRouter, TokenRequest, viewer_of
+from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from core.api import NO_CONTENT, Page, Window, matching
 from shop.catalogue.api import BookOut
 from shop.catalogue.tag_expression import MAX_TERMS, Expression

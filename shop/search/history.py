@@ -7,8 +7,8 @@ from typing import NamedTuple
 from django.utils import timezone
 from redis import RedisError
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core import db
 from core.db import atomic_write
 from core.text import tidy
@@ -55,7 +55,7 @@ def matching(member: Member, typed: str) -> list[str]:
 @atomic_write
 def clear_searches(member: Member, text: str | None = None) -> None:
     """Removes one search, or all. Fails without Redis, since unsaved ones would return."""
-    members.lock(member)
+    lock_members(member)
 
     def is_cleared(searched: str) -> bool:
         return text is None or prefix_key(searched) == prefix_key(text)
@@ -76,7 +76,7 @@ def flush() -> None:
 
 @atomic_write
 def _save(member: Member) -> None:
-    members.lock(member)
+    lock_members(member)
     # Read again under the lock, so that what has just been cleared is not brought back.
     searches = _merged(member, UNSAVED.about(member.pk))
     PastSearch.objects.filter(member=member).delete()

@@ -7,7 +7,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 from redis import RedisError
 
-from accounts.requests import signed_in, viewer_of
+from accounts.auth import signed_in, viewer_of
 from core.db import after_commit
 from shop.catalogue.edits import Change
 from shop.catalogue.models import Tag

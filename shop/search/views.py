@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from accounts.requests import MemberRequest, signed_in
+from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.errors import Invalid
 from shop.catalogue.tag_expression import Expression

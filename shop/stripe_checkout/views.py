@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
-from accounts.requests import signed_in
+from accounts.auth import signed_in
 from accounts.sessions import public_page
 from shop.orders.access import order_for_visitor
 from shop.orders.models import Order

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from ninja import Field, Schema
 from pydantic import WithJsonSchema
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from core.api import matching
 from social.api import PersonOut
 from social.feed.stories import CURSOR, Cursor, Story, feed_of

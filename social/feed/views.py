@@ -2,7 +2,7 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from core.http import showing_refusals
 from social.feed.stories import Cursor, feed_of
 

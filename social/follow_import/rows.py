@@ -10,7 +10,7 @@ from dateutil import parser  # type: ignore[import-untyped]
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.bulk_members import is_username
+from accounts.queries import is_username
 from core.errors import Invalid
 from core.tables.cells import Number
 from core.tables.reader import Row

@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.models.constants import OnConflict
 from django.utils.translation import gettext as _
 
-from accounts.bulk_members import members_named
+from accounts.services import get_or_create_members
 from core import db
 from core.batches import batched
 from core.db import after_commit, atomic_write
@@ -54,7 +54,7 @@ def import_follows(
             if len(ids) > NAMES_REMEMBERED:
                 ids.clear()
             names = (name for one in wanted for name in (one.follower, one.followed))
-            ids |= members_named(name for name in names if name.lower() not in ids)
+            ids |= get_or_create_members(name for name in names if name.lower() not in ids)
             pairs = [
                 ((ids[one.follower.lower()], ids[one.followed.lower()]), one) for one in wanted
             ]

@@ -5,7 +5,7 @@ from django.http import Http404
 from django.utils.translation import gettext as _
 from ninja import Field, File, Form, Schema, Status, UploadedFile
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from social.libraries import jobs
 from social.libraries.models import LibraryImport, Stage
 from social.shelves.models import Audience

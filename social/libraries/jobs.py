@@ -9,8 +9,8 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.errors import Conflict
 from core.jobs import start_soon
@@ -100,7 +100,7 @@ def cancel(member: Member) -> None:
 
 @atomic_write
 def _begin(member: Member, **fields: Any) -> LibraryImport:
-    members.lock(member)
+    lock_members(member)
     if member.library_imports.filter(stage=Stage.WORKING).exists():
         raise Conflict(_("Your last import is still running. Wait for it, or stop it."))
     member.library_imports.all().delete()

@@ -7,7 +7,8 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts.bulk_members import is_username, members_named
+from accounts.queries import is_username
+from accounts.services import get_or_create_members
 from core.db import atomic_write
 from core.errors import Invalid
 from core.tables.reader import Row
@@ -44,7 +45,7 @@ class LikesImport:
             except Invalid as problem:
                 tally.skipped.append((row.line, str(problem)))
         new = [name for name, _book in named if name not in self._members]
-        ids = members_named(new)
+        ids = get_or_create_members(new)
         self._members.update((name, ids[name.lower()]) for name in new)
         tally.added = _like({(self._members[name], book) for name, book in named})
         tally.unchanged = len(named) - tally.added

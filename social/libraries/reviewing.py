@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.errors import Conflict
 from shop.catalogue.models import Book
@@ -16,7 +16,7 @@ from social.shelves.models import Audience, Review
 @atomic_write
 def choose(member: Member, pk: int, book: Book) -> bool:
     """Whether the row's review is kept aside, since the book has another."""
-    members.lock(member)
+    lock_members(member)
     row = member.library_rows.filter(pk=pk, state=State.CHOSEN, chosen=book).first()
     if row is None:
         row = _locked(member, pk)
@@ -28,7 +28,7 @@ def choose(member: Member, pk: int, book: Book) -> bool:
 @atomic_write
 def add_kept_review(member: Member, pk: int) -> None:
     """To the end of the member's review of the book."""
-    members.lock(member)
+    lock_members(member)
     row = member.library_rows.filter(KEPT_REVIEW, pk=pk).first()
     if row and row.chosen:
         held = Review.objects.filter(entry__member=member, book=row.chosen).first()
@@ -50,7 +50,7 @@ def reject_candidates(member: Member, pk: int) -> None:
 @atomic_write
 def discard(member: Member, pk: int) -> None:
     """A waiting row, or the review that a shelved one kept."""
-    members.lock(member)
+    lock_members(member)
     member.library_rows.filter(pk=pk, state__in=WAITING).delete()
     member.library_rows.filter(KEPT_REVIEW, pk=pk).update(review="")
 
@@ -58,12 +58,12 @@ def discard(member: Member, pk: int) -> None:
 @atomic_write
 def discard_all(member: Member) -> None:
     """With the choices that were remembered, but not the reviews that were kept aside."""
-    members.lock(member)
+    lock_members(member)
     member.library_rows.exclude(state=State.QUEUED).exclude(KEPT_REVIEW).delete()
 
 
 def _locked(member: Member, pk: int) -> LibraryRow:
-    members.lock(member)
+    lock_members(member)
     if not (row := member.library_rows.filter(pk=pk, state__in=WAITING).first()):
         raise Conflict(_("That row is no longer waiting."))
     return row

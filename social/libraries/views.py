@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from accounts.auth import MemberRequest
 from accounts.models import Member
-from accounts.requests import MemberRequest
 from core.errors import Refusal
 from core.http import redirect_back, refused_with, showing_refusals
 from shop.catalogue.models import Book

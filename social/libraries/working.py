@@ -7,8 +7,8 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.batches import batched
 from core.db import atomic_write
 from social.libraries.matching import Match, Matcher
@@ -52,7 +52,7 @@ def work_on(pk: int) -> None:
 @atomic_write
 def end(job: LibraryImport, stage: Stage) -> bool:
     """What is shelved stays, and no more is once this returns. False if it had ended."""
-    members.lock(job.member)
+    lock_members(job.member)
     if not LibraryImport.objects.filter(pk=job.pk, stage=Stage.WORKING).update(stage=stage):
         return False
     job.member.library_rows.filter(state=State.QUEUED).delete()
@@ -61,7 +61,7 @@ def end(job: LibraryImport, stage: Stage) -> bool:
 
 @atomic_write
 def _take_batch(member: Member, pk: int, matcher: Matcher) -> bool:
-    members.lock(member)
+    lock_members(member)
     if not (job := LibraryImport.objects.filter(pk=pk, stage=Stage.WORKING).first()):
         return False
     due = member.library_rows.filter(state__in=[State.QUEUED] if job.name else WAITING)
@@ -98,7 +98,7 @@ def look_again_for_everyone() -> None:
 
 @atomic_write
 def _settle_waiting(member: Member, matches: dict[int, Match]) -> None:
-    members.lock(member)
+    lock_members(member)
     for row in member.library_rows.filter(pk__in=matches, state__in=WAITING):
         settle(row, matches[row.pk])
 

@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema, Status
 
-from accounts.requests import ScopedRouter, TokenRequest
+from accounts.auth import ScopedRouter, TokenRequest
 from core.api import NO_CONTENT, Window
 from shop.catalogue.models import Book
 from social.recommending import books

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from accounts.requests import MemberRequest
+from accounts.auth import MemberRequest
 from core.http import redirect_back
 from shop.catalogue.models import Book
 from social.recommending import books

@@ -5,7 +5,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema, Status
 
-from accounts.requests import ScopedRouter, TokenRequest, viewer_of
+from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from core.api import NO_CONTENT, Flag, Window
 from shop.catalogue.models import Book
 from social.api import PersonList, PersonOut

@@ -6,8 +6,9 @@ from django.dispatch import Signal, receiver
 from django.http import Http404
 from django.utils.translation import gettext as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
+from accounts.signals import member_confirmed
 from core.db import after_commit, atomic_write
 from core.errors import Invalid
 from social import graph
@@ -24,7 +25,7 @@ def like(liker: Member, review: Review) -> None:
     author = review.entry.member
     if liker == author:
         raise Invalid(_("You cannot like your own review."))
-    members.lock(liker, author)
+    lock_members(liker, author)
     # A block, a deletion and a change of audience are all made under these locks.
     if not visibility.reviews_for(liker).filter(pk=review.pk).exists():
         raise Http404(_("There is no such review."))
@@ -43,7 +44,7 @@ def unlike(liker: Member, review: Review) -> None:
     ReviewLike.objects.filter(review=review, member=liker).update(is_withdrawn=True)
 
 
-@receiver(members.member_confirmed)
+@receiver(member_confirmed)
 def _tell_of_their_likes(member: Member, **signal: Any) -> None:
     """The authors could not see these until now."""
     member.review_likes.filter(is_withdrawn=False).update(awaits_notice=True)

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from accounts.reports.kinds import Kind, Subject, as_worded, pk_of, register
+from accounts.moderation.kinds import Kind, Subject, pk_of, register_kind, versioned_key
 from social.shelves import shelving
 from social.shelves.models import Audience, Review
 
@@ -11,7 +11,7 @@ def _reported(thing: str) -> Review | None:
     """New words that only their author sees are neither shown to a moderator nor erased."""
     review = Review.objects.filter(pk=pk_of(thing)).select_related("entry").first()
     if review and review.entry.audience == Audience.ONLY_ME:
-        return review if as_worded(review.pk, review.text) == thing else None
+        return review if versioned_key(review.pk, review.text) == thing else None
     return review
 
 
@@ -24,13 +24,13 @@ def _remove(thing: str) -> None:
         shelving.delete_review(review.entry.member, review.book)
 
 
-REVIEW = register(Kind("review", _("Review"), _("Remove the review"), _remove, read=_read))
+REVIEW = register_kind(Kind("review", _("Review"), _("Remove the review"), _remove, read=_read))
 
 
 def subject(review: Review) -> Subject:
     return Subject(
         REVIEW,
-        as_worded(review.pk, review.text),
+        versioned_key(review.pk, review.text),
         review.entry.member,
         copy=review.text,
         place=review.book.title[:100],

@@ -3,7 +3,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from accounts.requests import MemberRequest, signed_in
+from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.http import redirect_back, showing_refusals
 from shop.catalogue.models import Book

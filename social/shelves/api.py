@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from ninja import Field, Query, Schema, Status
 
-from accounts.requests import ScopedRouter, TokenRequest, viewer_of
+from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from core.api import NO_CONTENT, Flag, IsoDate, Window
 from social.shelves import browsing, shelving
 from social.shelves.models import MAX_SHELF_NAME, Audience, Entry, Shelf

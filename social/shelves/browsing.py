@@ -8,8 +8,8 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 
-from accounts.members import active_member
 from accounts.models import Member
+from accounts.queries import active_member
 from core.text import tidy
 from shop.catalogue.models import Book
 from social import graph

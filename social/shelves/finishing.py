@@ -5,8 +5,8 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils import timezone
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.errors import Conflict
 from shop.reader.models import Place
@@ -20,7 +20,7 @@ AT_A_TIME = 1000
 @atomic_write
 def shelve_finished(member: Member, book_id: int) -> None:
     """Once for each book, and never over a status that the member has chosen since."""
-    members.lock(member)
+    lock_members(member)
     waiting = Place.objects.filter(member=member, book=book_id, awaits_shelving=True)
     place = waiting.select_related("book").first()
     waiting.update(awaits_shelving=False)

@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.forms import ChangesOnly
 from shop.catalogue.models import Book
@@ -97,7 +97,7 @@ class EntryForm(ChangesOnly, forms.Form):
     def save(self) -> Entry | None:
         member, book = self.member, self.book
         changes = {name: value for name, value in self.changes.items() if self._was_sent(name)}
-        members.lock(member)
+        lock_members(member)
         shown, is_new = self["audience"].data, not member.entries.filter(book=book).exists()
         if is_new and shown in narrower_than(audiences.of_new_books(member)):
             changes["audience"] = shown  # The entry that it showed may have been removed since.

@@ -10,8 +10,9 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from accounts import allowance, members
+from accounts import daily_limits
 from accounts.models import Member
+from accounts.services import lock_members
 from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import caseless, encodable, tidy, tidy_lines
@@ -65,7 +66,7 @@ def change_entry(
     Showing an entry to fewer people is no news either, so it keeps its date.
     """
     _check(changes)
-    members.lock(member)
+    lock_members(member)
     entry = _entry(member, book)
     values: dict[str, Any] = {name: value for name, value in changes.items() if name != "shelves"}
     if "audience" in changes or changes.get("status", Status.READ) != Status.READ:
@@ -98,7 +99,7 @@ def mark(member: Member, book: Book, **changes: Unpack[Changes]) -> Entry | None
     A book they were reading is finished today, unless they take that back the same day.
     An entry that says nothing any more goes.
     """
-    members.lock(member)
+    lock_members(member)
     if "status" in changes and "finished_on" not in changes:
         held, today = member.entries.filter(book=book), timezone.localdate()
         if changes["status"] == Status.READ:
@@ -119,7 +120,7 @@ def set_audience(
     `every_book`, and those on a more private shelf, unless `every_shelf` sets all shelves alike.
     """
     _check({"audience": audience})
-    members.lock(member)
+    lock_members(member)
     held = member.entries.filter(on_shelf(key))
     before = _store_audience(member, key, audience)
     if every_shelf:
@@ -141,7 +142,7 @@ def set_audience(
 @atomic_write
 def remove_entry(member: Member, book: Book) -> None:
     """With its rating and review."""
-    members.lock(member)
+    lock_members(member)
     member.entries.filter(book=book).delete()
     # A finish that is still on its way here must not bring the entry back.
     if Place.objects.filter(member=member, book=book, finished_at__isnull=False).exists():
@@ -165,7 +166,7 @@ def write_review(
     text = review_text(text)
     if not text:
         raise Invalid(_("A review needs some text."))
-    members.lock(member)
+    lock_members(member)
     entry, moment = _entry(member, book), _not_after_now(at)
     review = Review.objects.filter(entry=entry).first() if entry.pk else None
     if has_spoilers is None:
@@ -186,7 +187,7 @@ def write_review(
 @atomic_write
 def delete_review(member: Member, book: Book) -> None:
     """The entry keeps its date: a removal, least of all a moderator's, is no news for feeds."""
-    members.lock(member)
+    lock_members(member)
     if entry := member.entries.filter(book=book, review__isnull=False).first():
         Review.objects.filter(entry=entry).delete()
         _unless_blank(entry)
@@ -196,7 +197,7 @@ def delete_review(member: Member, book: Book) -> None:
 def make_shelf(member: Member, name: str, audience: str = Audience.EVERYONE) -> Shelf:
     """Gives the shelf of that name, if the member has one already. That is never opened wider."""
     _check({"audience": audience})
-    members.lock(member)
+    lock_members(member)
     shelf = _shelves_named(member, [name]).pop()
     if is_narrower(audience, than=shelf.audience):
         set_audience(member, str(shelf.pk), audience)
@@ -207,7 +208,7 @@ def make_shelf(member: Member, name: str, audience: str = Audience.EVERYONE) -> 
 @atomic_write
 def rename_shelf(shelf: Shelf, name: str) -> None:
     key, name = shelf_name(name)
-    members.lock(shelf.member)
+    lock_members(shelf.member)
     if Shelf.objects.filter(member=shelf.member, key=key).exclude(pk=shelf.pk).exists():
         raise Conflict(_("You already have a shelf called “%(name)s”.") % {"name": name})
     Shelf.objects.filter(pk=shelf.pk).update(key=key, name=name)
@@ -217,7 +218,7 @@ def rename_shelf(shelf: Shelf, name: str) -> None:
 @atomic_write
 def delete_shelf(shelf: Shelf) -> None:
     """Its books stay in the member's library, as private as they are."""
-    members.lock(shelf.member)
+    lock_members(shelf.member)
     Shelf.objects.filter(pk=shelf.pk).delete()
 
 
@@ -259,9 +260,9 @@ def _check_review_allowance(member: Member) -> None:
     if not member.is_confirmed:
         limit = UNCONFIRMED_REVIEWS_A_DAY
         rule = _("Until your email address is confirmed, you can write %(limit)d reviews a day.")
-    recent = member.entries.filter(review__written_at__gt=timezone.now() - allowance.DAY)
+    recent = member.entries.filter(review__written_at__gt=timezone.now() - daily_limits.DAY)
     written = list(recent.values_list("review__written_at", flat=True))
-    allowance.check(written, wanted=1, limit=limit, rule=rule % {"limit": limit})
+    daily_limits.check_daily_limit(written, wanted=1, limit=limit, rule=rule % {"limit": limit})
 
 
 def _store_audience(member: Member, key: str, audience: str) -> str:

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 
+from accounts.auth import MemberRequest, signed_in
 from accounts.models import Member
-from accounts.requests import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.errors import Invalid
 from core.http import redirect_back, refusals_on, showing_refusals

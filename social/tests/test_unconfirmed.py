@@ -8,8 +8,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import change_profile, confirm_member
 from messenger.notices.tasks import send_missed_notices
 from project.privacy.services import delete_members
 from social import graph, nearest, standing, suggestions
@@ -44,7 +44,7 @@ def signs(stranger, ann, bob, book, make_book, make_member, api, monkeypatch):
     """The stranger does all that they can. Gives a function that says where it shows."""
     monkeypatch.setattr(refreshing, "REST", 0)
     monkeypatch.setattr(standing, "KEPT_FROM_FOLLOWS", 0)
-    members.change_profile(stranger, {"bio": "Cheap pills", "name": "Pill Shop"})
+    change_profile(stranger, {"bio": "Cheap pills", "name": "Pill Shop"})
     cat, idol = make_member("cat"), make_member("idol")
     graph.follow(ann, stranger)
     graph.follow(stranger, idol)
@@ -87,14 +87,14 @@ def signs(stranger, ann, bob, book, make_book, make_member, api, monkeypatch):
 def test_nothing_is_public_or_counted_until_they_are_confirmed(signs, stranger, bob):
     assert [name for name, shows in signs().items() if shows] == []
     assert not bob.notices.exists()
-    members.confirm(stranger)
+    confirm_member(stranger)
     assert [name for name, shows in signs().items() if not shows] == []
     assert bob.notices.get().kind == "review-like"
 
 
 @pytest.mark.parametrize("end", ["deactivated", "deleted"])
 def test_nothing_counts_once_they_are_gone(signs, stranger, end):
-    members.confirm(stranger)
+    confirm_member(stranger)
     assert all(signs().values())
     if end == "deleted":
         delete_members([stranger.pk])
@@ -114,7 +114,7 @@ def test_they_see_their_own_and_are_told_why_nobody_else_does(signs, stranger, a
     told = '<a href="/account/">Confirm it in Settings</a>'
     assert [page for page in pages if told not in get(page).text] == []
     assert "Everyone sees" not in get("/books/a/").text
-    members.confirm(stranger)
+    confirm_member(stranger)
     assert [page for page in pages if told in get(page).text] == []
 
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.contrib.auth.management.commands import changepassword
 
-from accounts.devices import signing_out
+from accounts import sessions
 from accounts.models import Member
 
 
@@ -13,5 +13,5 @@ class Command(changepassword.Command):
     def handle(self, *args: Any, **options: Any) -> str:
         said = super().handle(*args, **options)
         member = Member.objects.get(username=options["username"] or getpass.getuser())
-        signing_out.after_new_password(member)
+        sessions.after_new_password(member)
         return f"{said}. Their API tokens are revoked."

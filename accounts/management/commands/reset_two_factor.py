@@ -19,7 +19,7 @@ class Command(BaseCommand):
         if member is None:
             raise CommandError(f"There is no member {username!r}.")
         try:
-            services.reset(member)
+            services.reset_two_factor(member)
         except Refusal as refusal:
             raise CommandError(refusal) from refusal
         self.stdout.write(f"{member.username} can sign in with their password alone.")

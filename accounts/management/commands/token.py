@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from accounts import members, scopes, tokens
+from accounts import scopes, tokens
 from accounts.models import Member
+from accounts.services import create_member
 from core.errors import Refusal
 
 
@@ -33,12 +34,14 @@ class Command(BaseCommand):
         if member is None:
             if not create:
                 raise CommandError(f"There is no member {username!r}. --create makes one.")
-            member = members.create_without_password(username)
+            member = create_member(username)
         if not member.is_active:
             raise CommandError(f"The account {username!r} is deactivated.")
         chosen = options["scope"] or [scopes.ALL]
         try:
-            secret = tokens.issue(member, name=options["name"], scopes=chosen, days=options["days"])
+            secret = tokens.issue_token(
+                member, name=options["name"], scopes=chosen, days=options["days"]
+            )
         except Refusal as refusal:
             raise CommandError(refusal) from refusal
         self.stdout.write(secret)

@@ -34,6 +34,9 @@ def read(tmp_path):
         CLEAN.replace("Kim", "title,author,price\nKim"),
         CLEAN + "\x1a",
         CLEAN.replace("Kim", "Kim\x00\x00"),
+        CLEAN.replace("Zola", "Zola\x00"),
+        CLEAN.replace("Zola", "Zola\x00\x00").encode("cp1252"),
+        f"목록\n{CLEAN}".encode("utf-16"),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(read, data):

@@ -5,8 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from accounts.models import Member
-from accounts.reports import filing, profiles
-from accounts.reports.moderating import decide
+from accounts.moderation import kinds
+from accounts.moderation.services import decide_report, file_report
 from core.tests.browser_forms import open_form
 from messenger.clubs import founding, joining, leaving, roster
 from messenger.notices.tasks import send_missed_notices
@@ -26,7 +26,7 @@ def test_the_longest_standing_member_takes_over(club, ann, bob, cat, staff_clien
         del form["is_active"]
         staff_client.post(path, form)
     elif route == "report":
-        decide(filing.file_report(bob, profiles.subject(ann), "spam"), "deactivated", by=cat)
+        decide_report(file_report(bob, kinds.profile_subject(ann), "spam"), "deactivated", by=cat)
     else:
         Member.objects.filter(pk=ann.pk).update(is_active=False)
         send_missed_notices()

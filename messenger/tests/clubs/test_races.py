@@ -49,7 +49,7 @@ def test_a_ban_that_races_a_join_leaves_the_member_out(overtakes, club, ann, cat
 
 def test_without_the_locks_that_join_would_undo_the_ban(overtakes, club, ann, cat, monkeypatch):
     monkeypatch.setattr(seats, "lock", lambda conversation: None)
-    monkeypatch.setattr("accounts.members.lock", lambda *members: None)
+    monkeypatch.setattr("accounts.services.lock_members", lambda *members: None)
     join = partial(joining.join, directory.get(club.pk), cat)
     ban = partial(moderating.ban, directory.get(club.pk), ann, cat)
     assert overtakes(join, roster, "admit", ban, patience=10)

@@ -1,4 +1,4 @@
-from accounts.reports.models import Report
+from accounts.moderation.models import Report
 from messenger.clubs import directory, founding
 
 

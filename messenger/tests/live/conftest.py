@@ -97,7 +97,7 @@ class Server:
         if isinstance(who, Client):
             headers["cookie"] = f"sessionid={who.session.session_key}"
         else:
-            headers["authorization"] = f"Bearer {tokens.issue(who)}"
+            headers["authorization"] = f"Bearer {tokens.issue_token(who)}"
         device = self.request({k.replace("_", "-"): v for k, v in headers.items()}, query)
         assert device.status == 200
         device.first = device.next()

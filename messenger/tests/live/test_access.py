@@ -2,8 +2,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts import tokens
-from accounts.devices import signing_out
+from accounts import sessions, tokens
 from accounts.models import Member
 from accounts.sessions import SessionStore
 from core.redis.rate_limit import Rate
@@ -41,14 +40,14 @@ def test_bad_tokens_count_with_those_sent_to_the_api(live, ann, client, settings
     ids=["host", "negative", "not a number", "huge", "method"],
 )
 def test_a_bad_request_is_refused(live, ann, headers, query, method, status):
-    token = {"authorization": f"Bearer {tokens.issue(ann)}"}
+    token = {"authorization": f"Bearer {tokens.issue_token(ann)}"}
     assert live.request(token | headers, query, method).status == status
 
 
 def test_streams_are_bounded_for_a_member_and_for_the_process(live, ann, bob, monkeypatch):
     monkeypatch.setattr(endpoint, "MAX_PER_MEMBER", 1)
     live.events.free_places = 2
-    token = {"authorization": f"Bearer {tokens.issue(ann)}"}
+    token = {"authorization": f"Bearer {tokens.issue_token(ann)}"}
     first = live.open(ann)
     assert live.request(token).status == 429
     live.devices[-1].done.result()
@@ -79,7 +78,7 @@ def change_password(member):
 
 
 def revoke(member):
-    tokens.revoke(member, member.tokens.get().pk)
+    tokens.revoke_token(member, member.tokens.get().pk)
 
 
 @pytest.mark.parametrize("is_published", [True, False])
@@ -90,9 +89,9 @@ def revoke(member):
         (False, deactivate),
         (True, Member.delete),
         (True, change_password),
-        (True, signing_out.end_all_sessions),
+        (True, sessions.end_all_sessions),
         (False, revoke),
-        (False, tokens.revoke_all),
+        (False, tokens.revoke_all_tokens),
     ],
 )
 def test_access_ends(live, bob, browser, request, by_cookie, change, is_published):
@@ -120,9 +119,9 @@ def test_a_stopping_server_lets_streams_go_without_ending_their_access(live, bob
 
 def test_signing_a_device_out_ends_its_stream_only(live, ann, bob, browser):
     phone = browser(bob)
-    ended, (session,) = live.open(phone), signing_out.sessions_of(bob)
+    ended, (session,) = live.open(phone), sessions.sessions_of(bob)
     other = live.open(browser(bob))
-    signing_out.end_session(bob, session.id)
+    sessions.end_session(bob, session.id)
     assert ended.until("end") == []
     sending.send(sender=ann, recipient=bob, text="Later", key="1")
     assert other.texts("delivery") == ["Later"]
@@ -130,7 +129,7 @@ def test_signing_a_device_out_ends_its_stream_only(live, ann, bob, browser):
 
 def test_a_token_must_be_able_to_read_messages(live, bob):
     for scope, status in [("shop:write", 403), ("messages:read", 200), ("read", 200)]:
-        secret = tokens.issue(bob, scopes=[scope])
+        secret = tokens.issue_token(bob, scopes=[scope])
         assert live.request({"authorization": f"Bearer {secret}"}).status == status
 
 

@@ -22,7 +22,7 @@ def order(make_order, make_book, ann):
 
 @pytest.mark.parametrize(("more", "question"), [([], ""), (["staff"], "When?")])
 def test_it_takes_the_staff_scope(live, api, owner, ann, order, more, question):
-    header = f"Bearer {tokens.issue(owner, scopes=['messages:read', *more])}"
+    header = f"Bearer {tokens.issue_token(owner, scopes=['messages:read', *more])}"
     device = live.request({"authorization": header})
     device.next()
     writing.write(ann, order, Draft("When?", "1"))

@@ -2,8 +2,8 @@
 
 import pytest
 
-from accounts import members
 from accounts.models import Member
+from accounts.services import confirm_member
 from messenger import groups, seats, sending
 from messenger.about_orders import writing
 from messenger.clubs import founding, joining, moderating
@@ -51,7 +51,7 @@ def test_they_join_and_read_a_club_but_publish_nothing_in_it(stranger, ann, bob,
         call("PUT", f"/clubs/{club.pk}/invitations/bob"),
     ):
         assert refused.status_code == 403
-    members.confirm(stranger)
+    confirm_member(stranger)
     assert call("POST", f"/conversations/{club.pk}/messages", body).status_code == 201
 
 
@@ -113,7 +113,7 @@ def test_notices_do_not_carry_their_name(stranger, ann, bob, make_member):
         "A new member asks to follow you.",
         "A new member asks to join “Poets”.",
     ]
-    members.confirm(Member.objects.get(pk=stranger.pk))
+    confirm_member(Member.objects.get(pk=stranger.pk))
     send_missed_notices()
     assert "now follows you" in ann.notices.get().text
 

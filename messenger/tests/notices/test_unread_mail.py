@@ -8,7 +8,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from accounts import outbox
+from accounts import mail
 from accounts.models import Mail, Member
 from messenger import conversations, deleting, groups, seats, sending, unread
 from messenger.drafts import Draft
@@ -70,7 +70,7 @@ def test_racing_workers_queue_one_mail(write, wait, race):
 def test_a_worker_that_dies_midway_loses_no_mail(write, mails_after, monkeypatch):
     write("one")
     with monkeypatch.context() as patch:
-        patch.setattr(outbox, "queue", lambda **mail: 1 / 0)
+        patch.setattr(mail, "queue_mail", lambda **mail: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             mails_after(minutes=16)
     assert len(mails_after(minutes=1)) == 1
@@ -133,7 +133,7 @@ def test_one_click_unsubscribes_without_a_cookie_or_redis(
 ):
     write("one")
     mails_after(minutes=16)
-    outbox.send_due()
+    mail.send_due_mail()
     sent = mailoutbox[0].message()
     assert sent["List-Unsubscribe-Post"] == "List-Unsubscribe=One-Click"
     link = sent["List-Unsubscribe"].strip("<>")

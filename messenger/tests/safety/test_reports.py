@@ -6,10 +6,12 @@ from django.contrib.auth.models import Group
 from django.test import Client
 from django.urls import reverse
 
+from accounts import roles
 from accounts.models import Mail, Member
-from accounts.reports import filing, profiles, roles
-from accounts.reports.models import Report
-from accounts.reports.moderating import decide
+from accounts.moderation import kinds
+from accounts.moderation import services as moderation
+from accounts.moderation.models import Report
+from accounts.moderation.services import decide_report
 from core.errors import Conflict
 from core.redis.client import redis
 from core.tests.browser_forms import open_form
@@ -165,7 +167,7 @@ def test_simultaneous_reports_by_one_member_are_one(ann, rude, race):
 
 
 def test_reports_are_limited_in_sql(api, ann, bob, cat, monkeypatch):
-    monkeypatch.setattr(filing, "REPORTS_A_DAY", 1)
+    monkeypatch.setattr(moderation, "REPORTS_A_DAY", 1)
     api(ann)("POST", "/people/bob/report", SPAM)
     redis().flushall()
     for refused in (
@@ -181,7 +183,7 @@ def test_reports_of_one_thing_wait_as_one_and_are_decided_once(ann, bob, cat, mo
     filed = [report(member, message) for member in (ann, cat)]
     assert signed_in(mod).get(QUEUE).context["cl"].result_count == 1
     outcomes = zip(filed, ("dismissed", "removed"), strict=True)
-    results = race([partial(decide, each, outcome, by=mod) for each, outcome in outcomes])
+    results = race([partial(decide_report, each, outcome, by=mod) for each, outcome in outcomes])
     assert sum(isinstance(result, Conflict) for result in results) == 1
     (outcome,) = set(Report.objects.values_list("outcome", flat=True))
     message.refresh_from_db()
@@ -190,7 +192,7 @@ def test_reports_of_one_thing_wait_as_one_and_are_decided_once(ann, bob, cat, mo
 
 
 def test_dismissing_leaves_the_message(api, ann, rude, mod):
-    decide(report(ann, rude), "dismissed", by=mod)
+    decide_report(report(ann, rude), "dismissed", by=mod)
     rude.refresh_from_db()
     assert rude.text == RUDE
     assert api(ann)("GET", "/reports").json()["items"][0]["state"] == "dismissed"
@@ -219,9 +221,9 @@ def test_a_profile_is_copied_and_cleared_and_a_rewritten_one_is_new(ann, bob, mo
     for bio in ("Cheap pills", "Cheap pills", "Cheaper pills"):
         bob.bio = bio
         bob.save()
-        filed = filing.file_report(ann, profiles.subject(bob), "spam")
+        filed = moderation.file_report(ann, kinds.profile_subject(bob), "spam")
     assert Report.objects.count() == 2
-    decide(filed, "removed", by=mod)
+    decide_report(filed, "removed", by=mod)
     bob.refresh_from_db()
     assert (bob.name, bob.bio, bob.is_active) == ("", "", True)
     assert filed.copy == "@bob\nBob\nCheaper pills"
@@ -238,7 +240,7 @@ def test_a_shop_assistant_cannot_reach_the_queue(ann, cat, rude):
 
 
 def test_a_moderator_reaches_nothing_else_nor_reports_about_themselves(ann, mod):
-    filed = filing.file_report(ann, profiles.subject(mod), "spam")
+    filed = moderation.file_report(ann, kinds.profile_subject(mod), "spam")
     moderator = signed_in(mod)
     assert moderator.get("/admin/").context["open_reports"] == 0
     assert moderator.post(case(filed), {"outcome": "dismissed"}).status_code == 404
@@ -299,7 +301,7 @@ def test_a_groups_name_is_reported_and_removed(api, ann, bob, cat, mod):
     signed_in(ann).post(path, SPAM)
     filed = Report.objects.get(reporter=ann)
     assert (filed.copy, filed.author) == ("A slur", bob)
-    decide(filed, "removed", by=mod)
+    decide_report(filed, "removed", by=mod)
     assert "A slur" not in signed_in(cat).get(group.get_absolute_url()).text
 
 
@@ -311,7 +313,7 @@ def test_reporting_again_adds_a_new_reason(api, ann, rude, mod):
     assert "Spam or a scam" in shown.text and "He knows my street" in shown.text
     assert (Report.objects.count(), shown.context["count"]) == (2, 1)
 
-    decide(Report.objects.first(), "dismissed", by=mod)
+    decide_report(Report.objects.first(), "dismissed", by=mod)
     assert ann.notices.count() == 1
     again = signed_in(ann).post(page(rude), SPAM, follow=True).text
     assert "already decided" in again and "have your report" not in again
@@ -322,7 +324,7 @@ def test_reporting_again_adds_a_new_reason(api, ann, rude, mod):
 
 def test_words_that_are_put_back_after_their_removal_are_reported_anew(api, ann, bob, mod):
     api(ann)("POST", "/people/bob/report", SPAM)
-    decide(Report.objects.get(), "removed", by=mod)
+    decide_report(Report.objects.get(), "removed", by=mod)
     Member.objects.filter(pk=bob.pk).update(name="Bob")
     assert api(ann)("POST", "/people/bob/report", SPAM).json()["state"] == "open"
 
@@ -333,7 +335,10 @@ def test_a_rewritten_profile_is_shown_and_never_erased_unseen(ann, bob, mod):
         bob.refresh_from_db()
 
     rewrite("Cheap pills")
-    filed, moderator = filing.file_report(ann, profiles.subject(bob), "spam"), signed_in(mod)
+    filed, moderator = (
+        moderation.file_report(ann, kinds.profile_subject(bob), "spam"),
+        signed_in(mod),
+    )
     older = open_form(moderator, case(filed))
     rewrite("I like Melville")
     for form in (older, {}):
@@ -360,10 +365,10 @@ def test_a_reason_added_meanwhile_is_not_dismissed_unseen(api, ann, rude, mod):
 def test_a_clubs_moderators_are_told_and_a_deactivated_author_is_mailed(api, ann, bob, rude, mod):
     club = founding.found(bob, name="Cheap pills")
     api(ann)("POST", f"/clubs/{club.pk}/report", SPAM)
-    decide(Report.objects.get(), "removed", by=mod)
+    decide_report(Report.objects.get(), "removed", by=mod)
     assert "Cheap pills" in bob.notices.get().text
     EmailAddress.objects.create(user=bob, email="bob@example.org", primary=True, verified=True)
-    decide(report(ann, rude), "deactivated", by=mod)
+    decide_report(report(ann, rude), "deactivated", by=mod)
     assert "deactivated" in Mail.objects.get(to="bob@example.org").body
 
 
@@ -371,5 +376,5 @@ def test_nobody_is_told_of_a_removal_that_did_not_happen(ann, bob, rude, mod):
     filed = report(ann, rude)
     deleting.erase(rude)
     assert "no longer there" in signed_in(mod).get(case(filed)).text
-    decide(filed, "removed", by=mod)
+    decide_report(filed, "removed", by=mod)
     assert not bob.notices.exists()

@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from accounts.reports import profiles
-from accounts.reports.models import Report
+from accounts.moderation import kinds
+from accounts.moderation.models import Report
 from messenger import groups, seats, sending, unread
 from messenger.clubs import founding, joining, roster
 from messenger.clubs import reporting as club_reporting
@@ -80,10 +80,10 @@ def test_reports_about_them_are_settled_and_their_own_dropped(ann, bob, spammer,
     for subject in (
         reporting.message_subject(ann, message.conversation_id, 1),
         club_reporting.subject(club),
-        profiles.subject(bob),
+        kinds.profile_subject(bob),
     ):
         reporting.report(ann, subject, "spam")
-    reporting.report(spammer, profiles.subject(bob), "spam", note="pills")
+    reporting.report(spammer, kinds.profile_subject(bob), "spam", note="pills")
     remove(spammer)
     assert list(Report.objects.order_by("pk").values_list("outcome", "decided_by")) == [
         ("removed", "owner"),

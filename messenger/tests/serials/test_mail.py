@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 import pytest
 from django.test import Client
 
-from accounts import outbox
+from accounts import mail as accounts_mail
 from accounts.models import Mail
 from messenger.notices import unsubscribing
 from messenger.serials.subscribing import subscribe
@@ -45,7 +45,7 @@ def test_mail_holds_the_title_as_text_and_nothing_of_the_chapter(
     subscribe(confirm(ann), serial, by_email=True)
     publish(serial, "<Ebb> & 𠮷\r\nBcc: x@example.org")
     announce_chapters()
-    outbox.send_due()
+    accounts_mail.send_due_mail()
     (mail,) = mailoutbox
     assert mail.subject == "New in “Tides”: <Ebb> & 𠮷 Bcc: x@example.org"
     assert "\n<Ebb> & 𠮷 Bcc: x@example.org\nhttp" in mail.body

@@ -89,7 +89,7 @@ class Command(CommandWithMysqlOption):
             collect_static(home)
             if demo and fill_empty_site():
                 self.say("Filled the site with a demo shop. `bookhall remove_demo` removes it.")
-            owner_secret = owner.new_link_secret() if web in children else None
+            owner_secret = owner.new_owner_link_secret() if web in children else None
             connections.close_all()
 
             os.environ["BOOKHALL_ALLOWED_HOSTS"] = ",".join(

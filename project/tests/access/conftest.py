@@ -19,11 +19,11 @@ from django.test import Client
 from django.utils import timezone
 from PIL import Image
 
-from accounts import members, tokens
-from accounts.devices import signing_out
+from accounts import sessions, tokens
 from accounts.models import Mail
-from accounts.reports.models import Reason
-from accounts.tests.people import reauthenticate
+from accounts.moderation.models import Reason
+from accounts.services import set_email
+from accounts.tests.helpers import reauthenticate
 from analytics.intake import jobs as log_imports
 from analytics.models import DailyViews
 from analytics.runs.models import Run
@@ -80,7 +80,7 @@ def people(make_member):
     graph.follow(found.cleo, ann)
     ann.is_private, ann.email = True, "zebraemail@example.org"
     ann.save()
-    members.set_email(ann, ann.email)
+    set_email(ann, ann.email)
     graph.follow(found.dan, ann)
     graph.block(ann, found.eve)
     return found
@@ -216,8 +216,8 @@ def world(people, shopping, shelves, talk, back_office):
     ann = people.ann
     cast = {"outsider": people.bob, "owner": ann, "clerk": people.clerk, "staff": people.boss}
     Client().force_login(ann)
-    (device,) = signing_out.sessions_of(ann)
-    tokens.issue(ann, name="zebratoken")
+    (device,) = sessions.sessions_of(ann)
+    tokens.issue_token(ann, name="zebratoken")
     clients = {visitor: Client() for visitor in cast}
     for visitor, member in cast.items():
         clients[visitor].force_login(member)
@@ -225,8 +225,10 @@ def world(people, shopping, shelves, talk, back_office):
     buyer = {"name": "zebrabuyer", "email": ann.email, "delivery": "pickup", "payment": "in-person"}
     assert clients["owner"].post("/checkout/", buyer).url == "/checkout/review/"
     unconfirmed = EmailAddress.objects.create(user=people.fay, email="fay@example.org")
-    secrets = {visitor: tokens.issue(member) for visitor, member in cast.items()}
-    assert all(map(tokens.holder, secrets.values()))  # A token's first use is written down.
+    secrets = {visitor: tokens.issue_token(member) for visitor, member in cast.items()}
+    assert all(
+        map(tokens.member_for_token, secrets.values())
+    )  # A token's first use is written down.
     repair_site(check_only=False)
     return SimpleNamespace(
         **shopping | shelves | talk | back_office,

@@ -11,7 +11,7 @@ from shop.orders.models import Order, Payment, Status
 @pytest.fixture
 def scoped(api):
     def caller(member, *scopes):
-        secret = tokens.issue(member, scopes=scopes)
+        secret = tokens.issue_token(member, scopes=scopes)
         return lambda *request: api()(*request, Authorization=f"Bearer {secret}")
 
     return caller

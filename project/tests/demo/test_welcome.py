@@ -1,4 +1,4 @@
-from accounts import members
+from accounts.services import create_member
 from messenger.models import Message
 from messenger.safety import strangers
 from project.demo import community
@@ -10,7 +10,7 @@ def test_the_greeter_has_no_limit_on_strangers_until_someone_can_act_as_it(
     api, ann, bob, monkeypatch
 ):
     monkeypatch.setattr(strangers, "STRANGERS_A_DAY", 0)
-    host = members.create_without_password(community.HOST)
+    host = create_member(community.HOST)
     Demo.objects.create().members.add(host)
     welcome_member(ann)
     assert Message.objects.get().text == community.WELCOME

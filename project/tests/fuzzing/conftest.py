@@ -39,7 +39,7 @@ def real(
     shelving.mark(owner, book, status="read", shelves=["Sea"])
     shelf, spare_shelf = owner.shelves.get(), shelving.make_shelf(owner, "Spare")
 
-    tokens.issue(owner)
+    tokens.issue_token(owner)
     spare_token = owner.tokens.get()
 
     def order(*steps, **choices):

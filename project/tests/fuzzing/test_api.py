@@ -54,7 +54,7 @@ def test_every_answer_is_as_the_reference_says(fuzz, owner, client):
     public = {route for route, operation in routes.items() if {} in operation["security"]}
     assert served(fuzz(quick="--phases fuzzing --max-examples 3 --include-method GET")) == public
 
-    token = f"Authorization: Bearer {tokens.issue(owner)}"
+    token = f"Authorization: Bearer {tokens.issue_token(owner)}"
     statuses = fuzz("--header", token, quick="--phases coverage")
     # A 409 too comes from a real object. A route left over needs values in the `real` fixture.
     assert {

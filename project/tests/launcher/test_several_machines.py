@@ -37,7 +37,7 @@ def machines(db, tmp_path):
 
 
 def bearer(member):
-    return {"Authorization": f"Bearer {tokens.issue(member)}"}
+    return {"Authorization": f"Bearer {tokens.issue_token(member)}"}
 
 
 def a_member_signs_up_on_one_and_is_known_on_the_other(one, other):

@@ -81,7 +81,7 @@ def first_events(client):
 class Visitors:
     def __init__(self, shop, member, owner):
         self.shop, self.member, self.owner = shop, browser(member), browser(owner)
-        self.program = browser(headers={"Authorization": f"Bearer {tokens.issue(member)}"})
+        self.program = browser(headers={"Authorization": f"Bearer {tokens.issue_token(member)}"})
 
     def _who(self, ask):
         if ask.needs == Needs.SQL:

@@ -12,8 +12,7 @@ from django.db import connection
 from django.urls import reverse
 from redis import Redis
 
-from accounts import tokens
-from accounts.devices import signing_out
+from accounts import sessions, tokens
 from accounts.models import Member
 from core.redis import circuit_breaker
 from core.redis.client import redis
@@ -119,8 +118,8 @@ def test_a_stale_redis_decides_no_stock_money_access_or_block(
         Member.objects.filter(username="owner").update(is_staff=False)
         bob.set_password("another-long-phrase")
         bob.save()
-        signing_out.end_all_sessions(shop.cleo)
-        tokens.revoke_all(shop.cleo)
+        sessions.end_all_sessions(shop.cleo)
+        tokens.revoke_all_tokens(shop.cleo)
     assert call("POST", "/orders", PICKUP, **{"Idempotency-Key": "1"}).status_code == 409
     call("PUT", "/cart/a", {"quantity": 1})
     order = call("POST", "/orders", PICKUP, **{"Idempotency-Key": "1"}).json()
@@ -142,7 +141,7 @@ def test_a_session_that_a_stale_redis_revives_is_ended_again(redis_fault, ann, d
     repair_if_in_doubt()
     with redis_fault.forgetting():
         signed_out.post("/accounts/logout/")
-        (session,) = (each for each in signing_out.sessions_of(ann) if each.key == keys[1])
+        (session,) = (each for each in sessions.sessions_of(ann) if each.key == keys[1])
         kept.post(reverse("accounts:revoke_session", args=[session.id]))
     signed_out.cookies["sessionid"] = keys[0]  # As whoever copied the cookie would.
     assert revoked.get("/orders/").status_code == 200

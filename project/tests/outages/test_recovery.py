@@ -8,7 +8,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from accounts import outbox
+from accounts import mail
 from accounts.models import Mail
 from core.redis.client import redis
 from project.celery import app
@@ -26,7 +26,7 @@ def outside_site(db, tmp_path):
 
 
 def the_worker_sends_mail():
-    outbox.queue(to="ann@example.org", subject="Hi", body="Hello", sender_name="Shop")
+    mail.queue_mail(to="ann@example.org", subject="Hi", body="Hello", sender_name="Shop")
     eventually(lambda: not Mail.objects.filter(sent_at=None).exists())
 
 
@@ -61,10 +61,10 @@ def test_everything_recovers_unaided(outside_site, redis_fault, make_book, setti
     the_worker_sends_mail()
     both_workers_answer()
 
-    Mail.objects.update(sent_at=timezone.now() - 2 * outbox.KEPT_FOR)  # For the worker to delete.
+    Mail.objects.update(sent_at=timezone.now() - 2 * mail.RETENTION)  # For the worker to delete.
     with transaction.atomic():  # The worker waits for this lock, and so is in the midst of a task.
         Mail.objects.update(error="locked")
-        outbox.send_due.delay()
+        mail.send_due_mail.delay()
         eventually(lambda: redis().hlen("unacked"))
         kill_and_start(PrivateRedis(settings.HOME))
         eventually(lambda: site.said.count("Connection to broker lost") >= 4)

@@ -4,7 +4,7 @@ import pytest
 from allauth.account.models import EmailAddress
 
 from accounts.models import Member
-from accounts.tests.people import reauthenticated
+from accounts.tests.helpers import reauthenticated
 
 
 def main_of(response):

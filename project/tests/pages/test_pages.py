@@ -56,7 +56,7 @@ def site(make_book, ann, bob, make_member, make_order, shipping_shop):
     counting.flush_recent()
     graph.follow(ann, bob)
     graph.block(bob, other)
-    tokens.issue(ann)
+    tokens.issue_token(ann)
     send(sender=bob, recipient=ann, text=MARKUP, key="k")
     address = Address(MARKUP, MARKUP, MARKUP, "", "IE")
     chosen = {"delivery": "shipping", "payment": "bank-transfer", "address": address}
@@ -184,7 +184,7 @@ def test_with_the_database_down_every_answer_is_a_503(site, ann, api, client, st
 
 def test_every_api_error_is_json_with_a_detail(site, api, ann, client):
     call = api(ann)
-    token = {"Authorization": f"Bearer {tokens.issue(ann)}"}
+    token = {"Authorization": f"Bearer {tokens.issue_token(ann)}"}
     responses = {
         400: client.post("/api/v1/messages", "{", "application/json", headers=token),
         401: api()("GET", "/cart"),

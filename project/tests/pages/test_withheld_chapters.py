@@ -97,7 +97,7 @@ def visit_as(book, ann, buy_ebook, api):
             appoint_assistant(ann)
         Chapter.objects.filter(number__lte=2).update(publish_at=timezone.now())
         announce_chapters()
-        client = Client(headers={"Authorization": f"Bearer {tokens.issue(ann)}"})
+        client = Client(headers={"Authorization": f"Bearer {tokens.issue_token(ann)}"})
         client.force_login(ann)
         return client
 

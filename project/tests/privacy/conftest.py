@@ -3,10 +3,12 @@ from decimal import Decimal
 import pytest
 from django.test import Client
 
-from accounts import members, outbox, tokens
-from accounts.reports import filing, profiles
-from accounts.reports.models import Reason
-from accounts.tests.people import reauthenticate
+from accounts import mail, tokens
+from accounts.moderation import kinds
+from accounts.moderation.models import Reason
+from accounts.moderation.services import file_report
+from accounts.services import set_email
+from accounts.tests.helpers import reauthenticate
 from analytics import counting, taste
 from analytics.viewers import member_viewer
 from messenger import groups, sending
@@ -24,7 +26,7 @@ from social.shelves import shelving
 def zelda(make_member):
     """Whatever is hers alone has "zelda" in it."""
     member = make_member("zelda", name="Zelda Z.", bio="zelda's bio")
-    members.set_email(member, "zelda@example.org")
+    set_email(member, "zelda@example.org")
     member.set_password(PASSWORD)
     member.save()
     return member
@@ -50,11 +52,11 @@ def lived_in(zelda, ann, bob, make_member, make_book, make_order, api):
         shelving.change_entry(member, book, rating=Decimal(5), shelves=[f"{word}'s shelf"])
         shelving.write_review(member, book, f"={word}'s review,\n𠮷")
         history.add_search(member, f"{word}'s search")
-        tokens.issue(member, name=f"{word}'s token")
+        tokens.issue_token(member, name=f"{word}'s token")
     graph.follow(zelda, ann)
     graph.follow(bob, zelda)
     graph.block(rival, zelda)
-    filing.file_report(zelda, profiles.subject(bob), Reason.SPAM)
+    file_report(zelda, kinds.profile_subject(bob), Reason.SPAM)
     sending.send(sender=zelda, recipient=ann, text="zelda's message", key="1")
     sending.send(sender=ann, recipient=zelda, text="unseen answer", key="1")
     group = groups.start(ann, [bob, make_member("cleo")], Draft("unseen start", "2")).conversation
@@ -65,7 +67,7 @@ def lived_in(zelda, ann, bob, make_member, make_book, make_order, api):
     counting.count_view(book, member_viewer(zelda))
     taste.flush()
     Cart.of_member(zelda).add(book, 2)
-    outbox.send_due()
+    mail.send_due_mail()
     for member in (zelda, ann, bob):
         for path in ("/inbox", "/following", "/followers"):
             api(member)("GET", path)

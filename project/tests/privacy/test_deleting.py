@@ -6,7 +6,7 @@ import pytest
 from django.apps import apps
 from django.test import Client
 
-from accounts import outbox
+from accounts import mail
 from accounts.models import Mail, Member
 from core.errors import Conflict
 from core.redis.client import redis
@@ -140,7 +140,7 @@ def test_her_orders_mail_goes_whatever_address_she_gave(zelda, make_book, make_o
     book = make_book("a")
     fulfilment.mark_collected(make_order({book: 1}, member=zelda, email="office@example.org"))
     colleagues = make_order({book: 1}, email="office@example.org")
-    outbox.send_due()
+    mail.send_due_mail()
     delete_account(zelda, erase_messages=True)
     assert colleagues.secret in Mail.objects.get().body
 
@@ -154,7 +154,7 @@ def test_an_open_order_stays_whole_until_it_is_finished(zelda, make_book, make_o
     assert Order.objects.get(pk=order.pk).email == "buyer@example.org"
     fulfilment.mark_collected(order)
     fulfilment.mark_collected(guests)
-    outbox.send_due()
+    mail.send_due_mail()
     erase_departed_buyers()
     erased = Order.objects.get(pk=order.pk)
     assert (erased.name, erased.email, erased.awaits_erasure) == ("A. Buyer", "", False)

@@ -6,9 +6,10 @@ from zipfile import ZipFile
 import pytest
 
 from accounts import tokens
-from accounts.reports import filing, profiles
-from accounts.reports.models import Reason
-from accounts.tests.people import reauthenticated
+from accounts.moderation import kinds
+from accounts.moderation.models import Reason
+from accounts.moderation.services import file_report
+from accounts.tests.helpers import reauthenticated
 from core.redis.rate_limit import Rate
 from core.tables.cells import unescape_formula
 from messenger import sending
@@ -27,7 +28,7 @@ def column(files, name, heading):
 
 @pytest.mark.main_flow
 def test_the_archive_holds_what_is_hers_and_nothing_else(lived_in, zelda, bob, hers):
-    filing.file_report(bob, profiles.subject(zelda), Reason.SPAM, "unseen complaint")
+    file_report(bob, kinds.profile_subject(zelda), Reason.SPAM, "unseen complaint")
     LibraryRow.objects.create(member=zelda, line=2, authors=["=A", "B"], dated="2020-01-01")
     files = unpacked(hers.post("/account/export/"))
     assert column(files, "orders", "email") == ["zelda@example.org"]
@@ -67,7 +68,7 @@ def test_a_long_list_is_read_in_batches_as_it_is_sent(
 
 def test_a_token_must_be_able_to_read_everything(zelda, api):
     def export(*scopes):
-        secret = tokens.issue(zelda, scopes=scopes)
+        secret = tokens.issue_token(zelda, scopes=scopes)
         return api()("GET", "/me/export", Authorization=f"Bearer {secret}")
 
     assert export("account:write", "shop:read", "social:read").status_code == 403

@@ -45,7 +45,7 @@ def test_a_request_that_began_before_the_deletion_is_refused(ann, bob, make_book
         writing(bob, ann),
         partial(graph.follow, bob, ann),
         partial(shelving.write_review, ann, book, "Late"),
-        partial(tokens.issue_own, ann, name="", scopes=["all"], days=None),
+        partial(tokens.issue_own_token, ann, name="", scopes=["all"], days=None),
     ):
         with pytest.raises(Refusal):
             late()

@@ -13,7 +13,7 @@ def test_a_member_may_send_a_large_body_to_the_library_page_alone(client, ann, s
 
 
 def test_a_token_may_send_a_large_body_to_the_library_route_alone(ann, settings):
-    bearer, route = f"Bearer {tokens.issue(ann)}", "/api/v1/library-import"
+    bearer, route = f"Bearer {tokens.issue_token(ann)}", "/api/v1/library-import"
     assert max_upload_bytes("", route, bearer) > settings.MAX_LIBRARY_BYTES
     assert max_upload_bytes("", "/api/v1/messages", bearer) == settings.MAX_REQUEST_BYTES
     assert max_upload_bytes("", route, "Bearer wrong") == settings.MAX_REQUEST_BYTES

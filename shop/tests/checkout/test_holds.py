@@ -14,8 +14,8 @@ from django.utils import timezone
 from django.utils.formats import date_format
 from lxml import html
 
-from accounts import members
 from accounts.models import Mail
+from accounts.services import confirm_member
 from core.db import atomic_write
 from core.errors import Conflict
 from shop.cart.cart import Cart
@@ -89,7 +89,7 @@ def test_the_api_caps_a_member_until_they_confirm(make_book, stranger, api):
     send = partial(api(stranger), "POST", body=PICKUP, **{"Idempotency-Key": "k"})
     for refused in (send("/orders/quote"), send("/orders")):
         assert refused.status_code == 409 and "Confirm your email" in refused.json()["detail"]
-    members.confirm(stranger)
+    confirm_member(stranger)
     assert send("/orders").status_code == 201
 
 
@@ -264,7 +264,7 @@ def test_a_member_who_confirms_is_no_longer_among_the_strangers(make_book, stran
     assert (list(holds.of_strangers()), holds.copies_in(holds.of_strangers())) == ([placed], 2)
     listed = partial(staff_client.get, "/admin/shop/order/?queue=unpaid&buyer=stranger")
     assert list(listed().context["cl"].result_list) == [placed]
-    members.confirm(stranger)
+    confirm_member(stranger)
     assert not holds.of_strangers() and not listed().context["cl"].result_list
 
 

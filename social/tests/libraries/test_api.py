@@ -10,7 +10,7 @@ from social.tests.libraries.files import goodreads
 def send(ann, client):
     def post(text, **fields):
         form = {"file": SimpleUploadedFile("export.csv", text.encode()), **fields}
-        token = {"Authorization": f"Bearer {tokens.issue(ann)}"}
+        token = {"Authorization": f"Bearer {tokens.issue_token(ann)}"}
         return client.post("/api/v1/library-import", form, headers=token)
 
     return post

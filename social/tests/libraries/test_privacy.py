@@ -33,7 +33,7 @@ def test_nothing_is_public_unless_chosen(client, ann, emma, way):
     if way == "page":
         client.post(IMPORT, open_form(client, IMPORT) | file)
     else:
-        token = {"Authorization": f"Bearer {tokens.issue(ann)}"}
+        token = {"Authorization": f"Bearer {tokens.issue_token(ann)}"}
         client.post("/api/v1/library-import", file, headers=token)
     working.work_on(ann.library_imports.get().pk)
     assert ann.entries.get().audience == ann.shelves.get().audience == "only-me"

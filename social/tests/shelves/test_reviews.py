@@ -3,8 +3,8 @@ from functools import partial
 import pytest
 from django.http import Http404
 
-from accounts.reports.kinds import KINDS
-from accounts.reports.models import Report
+from accounts.moderation.kinds import KINDS
+from accounts.moderation.models import Report
 from core.errors import Invalid
 from messenger.notices.tasks import send_missed_notices
 from social import graph

@@ -11,7 +11,7 @@ from django.db import connection
 from django.utils import timezone
 from lxml import html
 
-from accounts import members
+from accounts import services as accounts_services
 from core.errors import Conflict, Invalid
 from project.privacy.services import delete_members
 from shop.catalogue.services import delete_books
@@ -230,7 +230,7 @@ def test_the_lock_is_what_keeps_a_race_within_the_limit(
         if connection.vendor != "mysql":
             pytest.skip("SQLite has one writer at a time")
         both_counted, find = Barrier(2), shelving._entry
-        monkeypatch.setattr(members, "lock", lambda *locked: None)
+        monkeypatch.setattr(accounts_services, "lock_members", lambda *locked: None)
         monkeypatch.setattr(shelving, "_entry", lambda *of: (find(*of), both_counted.wait(30))[0])
     race([partial(shelving.change_entry, ann, make_book(sku), status="read") for sku in "ab"])
     assert Entry.objects.count() == (1 if is_locked else 2)

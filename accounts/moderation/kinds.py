@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
 from core.text import digest
@@ -13,11 +13,13 @@ from core.text import digest
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
-FORMER_MEMBER = gettext_lazy("a former member")
+FORMER_MEMBER = _("a former member")
 
 
 @dataclass(frozen=True)
 class Kind:
+    """A type of content, such as a review. `thing` is the key by which it finds one."""
+
     name: str
     title: "StrOrPromise"
     remove_label: "StrOrPromise"
@@ -25,7 +27,7 @@ class Kind:
     remove: Callable[[str], None]
     # For a thing that no one member wrote: what stands in place of its author's name.
     byline: "StrOrPromise" = FORMER_MEMBER
-    # Takes `Subject.thing`, and gives the `Subject.copy` of today: empty if the thing is gone.
+    # Takes `Subject.thing`, and gives the `Subject.copy` as it is now: empty if the thing is gone.
     read: Callable[[str], str] = field(kw_only=True)
 
 
@@ -47,15 +49,45 @@ class Subject:
 KINDS: dict[str, Kind] = {}
 
 
-def register(kind: Kind) -> Kind:
+def register_kind(kind: Kind) -> Kind:
     KINDS[kind.name] = kind
     return kind
 
 
-def as_worded(pk: int, text: str) -> str:
-    """A `thing` that is new once it is rewritten, so a dismissed report covers no later words."""
+def versioned_key(pk: int, text: str) -> str:
+    """A `thing` that changes with the text, so a dismissed report does not cover a rewrite."""
     return f"{pk}:{digest(text)[:32]}"
 
 
 def pk_of(thing: str) -> int:
     return int(thing.partition(":")[0])
+
+
+def _clear_profile(thing: str) -> None:
+    Member.objects.filter(pk=pk_of(thing)).update(name="", bio="")
+
+
+def _profile_text(member: Member) -> str:
+    return "\n".join(filter(None, [f"@{member.username}", member.name, member.bio]))
+
+
+def _read_profile(thing: str) -> str:
+    member = Member.objects.filter(pk=pk_of(thing)).first()
+    return _profile_text(member) if member else ""
+
+
+PROFILE = register_kind(
+    Kind(
+        "profile",
+        _("Profile"),
+        _("Clear the name and description"),
+        _clear_profile,
+        read=_read_profile,
+    )
+)
+
+
+def profile_subject(member: Member) -> Subject:
+    copy = _profile_text(member)
+    shown = "" if member.is_confirmed else f"@{member.username}"  # Their bio is not yet public.
+    return Subject(PROFILE, versioned_key(member.pk, copy), member, copy, shown=shown)

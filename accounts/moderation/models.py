@@ -1,9 +1,11 @@
+"""The table of complaints."""
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
-from accounts.reports.kinds import KINDS
+from accounts.moderation.kinds import KINDS
 from core.db import ExactCharField
 
 MAX_NOTE = 1000
@@ -25,10 +27,10 @@ class Outcome(models.TextChoices):
 
 
 class Report(models.Model):
-    """Holds its own copy and no link to the original, which may go, and leads to private things."""
+    """Holds a copy of the text and no link to the original, which may be private or deleted."""
 
     kind = models.CharField(_("kind"), max_length=20)
-    # Means something only to its kind. See `accounts.reports.kinds`.
+    # The key of what was reported. Only its kind can read it.
     thing = ExactCharField(max_length=80)
     copy = models.TextField(_("what was reported"))
     place = models.CharField(_("where"), max_length=100, blank=True)
@@ -49,14 +51,14 @@ class Report(models.Model):
     decided_at = models.DateTimeField(_("decided"), null=True)
 
     class Meta:
-        verbose_name = _("report")
-        verbose_name_plural = _("reports")
+        verbose_name = _("complaint")
+        verbose_name_plural = _("complaints")
         default_permissions = ()
-        permissions = [("moderate", "Can read and decide reports")]
+        permissions = [("moderate", "Can read and decide complaints")]
         indexes = [models.Index(fields=["kind", "thing"], name="reports_of_a_thing")]
 
     def __str__(self) -> str:
-        return _("Report %(number)s") % {"number": self.pk}
+        return _("Complaint %(number)s") % {"number": self.pk}
 
     @property
     def is_open(self) -> bool:

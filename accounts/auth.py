@@ -1,4 +1,4 @@
-"""Who is asking, for pages and for the API."""
+"""Who is making a request: the signed-in member for pages, and the token's for the API."""
 
 from django.contrib.auth.middleware import get_user
 from django.http import HttpRequest
@@ -26,16 +26,16 @@ class TokenRequest(HttpRequest):
 
 
 def signed_in(request: HttpRequest) -> Member | None:
-    # Templates ask much of the user, and the lazy stand-in is slow to pass each question on.
+    # Templates read many of the user's attributes, which is slow through the lazy proxy.
     if type(request.user) is SimpleLazyObject:  # type: ignore[comparison-overlap]
         request.user = get_user(request)
     return request.user if isinstance(request.user, Member) else None
 
 
 def viewer_of(request: HttpRequest) -> Member | None:
-    """Of a route whose token is optional: by the token alone, whatever cookie comes with it."""
-    holder = getattr(request, "auth", None)
-    return holder if isinstance(holder, Member) else None
+    """The member of an API route whose token is optional. A session cookie is ignored."""
+    member = getattr(request, "auth", None)
+    return member if isinstance(member, Member) else None
 
 
 def require_staff(member: Member, *permissions: str) -> None:
@@ -43,7 +43,7 @@ def require_staff(member: Member, *permissions: str) -> None:
         raise Forbidden(_("Staff need two-factor sign-in. Turn it on in Settings."))
     if not (member.is_staff and member.has_perms(permissions)):
         raise Forbidden(_("This is for staff who have the permission."))
-    scopes.require(member.token_scopes, scopes.STAFF)
+    scopes.require_scope(member.token_scopes, scopes.STAFF)
 
 
 class TokenAuth(HttpBearer):
@@ -54,16 +54,16 @@ class TokenAuth(HttpBearer):
     def __call__(self, request: HttpRequest) -> Member | None:
         member: Member | None = super().__call__(request)
         if member is None:  # No token was sent.
-            api_limits.count_guest(request)
+            api_limits.count_guest_call(request)
         return member
 
     def authenticate(self, request: HttpRequest, token: str) -> Member:
-        member = tokens.holder(token.strip())
+        member = tokens.member_for_token(token.strip())
         if member is None:
             api_limits.count_bad_token(request)
             raise AuthenticationError
-        api_limits.count_member(request, member)
-        scopes.require(member.token_scopes, scopes.needed(self.area, request.method))
+        api_limits.count_member_call(request, member)
+        scopes.require_scope(member.token_scopes, scopes.scope_for(self.area, request.method))
         return member
 
 

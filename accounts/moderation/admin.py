@@ -12,15 +12,15 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
-from accounts.reports import moderating
-from accounts.reports.kinds import KINDS
-from accounts.reports.models import Outcome, Report
-from accounts.reports.roles import MODERATE
+from accounts.moderation import queries, services
+from accounts.moderation.kinds import KINDS
+from accounts.moderation.models import Outcome, Report
+from accounts.roles import MODERATE
 from core.admin import NoEditing, admin_page
 from core.http import showing_refusals
 from core.text import digest
 
-MOST_SHOWN = 50
+MAX_SHOWN = 50
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -40,7 +40,7 @@ class StateFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Report]) -> QuerySet[Report]:
         if self.value() == "decided":
             return queryset.exclude(outcome=Outcome.OPEN)
-        return moderating.waiting(queryset)
+        return queries.waiting_reports(queryset)
 
 
 @admin.register(Report)
@@ -52,7 +52,7 @@ class ReportAdmin(NoEditing, admin.ModelAdmin[Report]):
     actions = None
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Report]:
-        return moderating.reports_for(cast(Member, request.user))
+        return queries.reports_for(cast(Member, request.user))
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         decision = ["outcome", "decided_by", "decided_at"] if request.GET.get("state") else []
@@ -76,7 +76,7 @@ class ReportAdmin(NoEditing, admin.ModelAdmin[Report]):
         return str(KINDS[report.kind].title)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": _("Reports")})
+        return super().changelist_view(request, {"title": _("Complaints")})
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
@@ -88,26 +88,26 @@ class ReportAdmin(NoEditing, admin.ModelAdmin[Report]):
             raise Http404
         if request.method == "POST":
             return self._decide(request, report)
-        together = report.of_same_thing().filter(decided_at=report.decided_at)
+        related = report.of_same_thing().filter(decided_at=report.decided_at)
         upheld = Report.objects.filter(
             author__isnull=False,
             author=report.author,
             outcome__in=[Outcome.REMOVED, Outcome.DEACTIVATED],
         ).exclude(kind=report.kind, thing=report.thing)
-        words = moderating.present_copy(report) if report.is_open else report.copy
+        current_text = queries.current_text(report) if report.is_open else report.copy
         context = {
             "title": str(report),
             "report": report,
             "kind": KINDS[report.kind],
-            "together": together.select_related("reporter").order_by("pk")[:MOST_SHOWN],
-            "count": together.values("reporter").distinct().count(),
-            "words": words,
-            "seen": digest(words),
-            "upto": together.aggregate(last=Max("pk"))["last"],
+            "related": related.select_related("reporter").order_by("pk")[:MAX_SHOWN],
+            "count": related.values("reporter").distinct().count(),
+            "current_text": current_text,
+            "seen": digest(current_text),
+            "upto": related.aggregate(last=Max("pk"))["last"],
             "removed_before": upheld.values("kind", "thing").distinct().count(),
-            "may_deactivate": moderating.may_be_deactivated(report.author),
+            "may_deactivate": queries.may_be_deactivated(report.author),
         }
-        return admin_page(request, "accounts/reports/report.html", **context)
+        return admin_page(request, "accounts/moderation/report.html", **context)
 
     def _decide(self, request: HttpRequest, report: Report) -> HttpResponse:
         with showing_refusals(request):
@@ -115,7 +115,9 @@ class ReportAdmin(NoEditing, admin.ModelAdmin[Report]):
                 request.POST.get(name, "") for name in ("outcome", "seen", "upto")
             )
             last = int(upto) if upto.isdecimal() and len(upto) < 16 else None
-            moderating.decide(report, outcome, by=cast(Member, request.user), seen=seen, upto=last)
+            services.decide_report(
+                report, outcome, by=cast(Member, request.user), seen=seen, upto=last
+            )
             self.message_user(request, f"{report}: {Outcome(outcome).label}.")
             return redirect("admin:accounts_report_changelist")
         return redirect("admin:accounts_report_change", report.pk)

@@ -9,11 +9,10 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
+from accounts import sessions as accounts_sessions
 from accounts import tokens
-from accounts.devices import index, signing_out
-from accounts.devices.browsers import browser_name
-from accounts.devices.index import INDEX, SESSION
-from accounts.tests.people import (
+from accounts.sessions import INDEX, SESSION, browser_name
+from accounts.tests.helpers import (
     NEW_PASSWORD,
     PASSWORD,
     ask_for_reset,
@@ -52,7 +51,7 @@ def key_of(client):
 
 def listed(member):
     member.refresh_from_db()
-    return [session.key for session in signing_out.sessions_of(member)]
+    return [session.key for session in accounts_sessions.sessions_of(member)]
 
 
 def from_before_the_index(member):
@@ -98,29 +97,29 @@ def test_each_session_expires_on_its_own_and_the_index_outlasts_them(sign_in, an
     redis().delete(SESSION.name(key_of(expired)))
     used.get("/")
     assert redis().ttl(INDEX.name(ann.pk)) > 29 * DAY
-    now, sessions = timezone.now(), signing_out.sessions_of(ann)
+    now, sessions = timezone.now(), accounts_sessions.sessions_of(ann)
     assert [(each.expires_at - now).days for each in sessions][1:] == [2]
     assert [abs(now - each.used_at).days for each in sessions] == [0, 27]
-    assert set(index.agents(ann.pk)) == {key_of(used), key_of(idle)}
+    assert set(accounts_sessions._user_agents(ann.pk)) == {key_of(used), key_of(idle)}
     used.post("/accounts/logout/")
-    assert set(index.agents(ann.pk)) == {key_of(idle)}
+    assert set(accounts_sessions._user_agents(ann.pk)) == {key_of(idle)}
 
 
 def test_one_session_too_many_ends_the_longest_unused(sign_in, ann, monkeypatch):
-    monkeypatch.setattr(index, "MAX_SESSIONS", 2)
+    monkeypatch.setattr(accounts_sessions, "MAX_SESSIONS", 2)
     clients = [sign_in(), sign_in()]
     redis().expire(SESSION.name(key_of(clients[1])), DAY)
     clients.append(sign_in())
-    assert len(index.agents(ann.pk)) == 2
+    assert len(accounts_sessions._user_agents(ann.pk)) == 2
     assert [is_signed_in(client) for client in clients] == [True, False, True]
 
 
 def test_an_older_session_stays_signed_in_and_is_listed_from_its_next_use(ann):
     phone = from_before_the_index(ann)
     assert is_signed_in(phone)
-    (session,) = signing_out.sessions_of(ann)
+    (session,) = accounts_sessions.sessions_of(ann)
     assert session.browser == "Safari on iOS"
-    signing_out.end_session(ann, session.id)
+    accounts_sessions.end_session(ann, session.id)
     assert not is_signed_in(phone)
 
 
@@ -144,11 +143,11 @@ def test_signing_out_everywhere_holds_though_redis_missed_it(sign_in, ann, api, 
 def test_a_request_under_way_does_not_bring_a_revoked_session_back(sign_in, ann):
     session = sign_in().session
     session["note"] = "loaded, and changed"
-    signing_out.end_session(ann, signing_out.sessions_of(ann)[0].id)
+    accounts_sessions.end_session(ann, accounts_sessions.sessions_of(ann)[0].id)
     session.renew()
     with pytest.raises(UpdateError):
         session.save()
-    assert (list(SESSION.existing()), index.agents(ann.pk)) == ([], {})
+    assert (list(SESSION.existing()), accounts_sessions._user_agents(ann.pk)) == ([], {})
 
 
 def test_a_new_password_signs_the_others_out(sign_in, ann, delivered):
@@ -167,26 +166,26 @@ def test_a_new_password_signs_the_others_out(sign_in, ann, delivered):
 def test_a_new_password_revokes_the_tokens_unless_asked_to_keep_them(sign_in, ann, ticked):
     here, change = sign_in(), "/accounts/password/change/"
     assert "keep_tokens" not in here.get(change).text
-    secret = tokens.issue(ann)
+    secret = tokens.issue_token(ann)
     assert "keep_tokens" in here.get(change).text and "keep_tokens" not in open_form(here, change)
     here.post(change, NEW | {"oldpassword": "wrong"})
-    assert tokens.holder(secret) == ann
+    assert tokens.member_for_token(secret) == ann
     assert here.post(change, NEW | ticked).status_code == 302
-    assert tokens.holder(secret) == (ann if ticked else None)
+    assert tokens.member_for_token(secret) == (ann if ticked else None)
 
 
 def test_the_admin_and_the_command_leave_no_tokens_either(staff_client, ann, monkeypatch):
     assert staff_client.get("/admin/password_change/").url == "/accounts/password/change/"
-    secret = tokens.issue(ann)
+    secret = tokens.issue_token(ann)
     monkeypatch.setattr("getpass.getpass", lambda prompt: NEW_PASSWORD)
     call_command("changepassword", "ann", stdout=StringIO())
-    assert tokens.holder(secret) is None
+    assert tokens.member_for_token(secret) is None
 
 
 @pytest.mark.parametrize("agent", ["", "<script>", "\xff" * 9000], ids=["none", "markup", "long"])
 def test_any_agent_gets_a_name(sign_in, ann, agent):
     sign_in(agent)
-    assert [each.browser for each in signing_out.sessions_of(ann)] == [browser_name("")]
+    assert [each.browser for each in accounts_sessions.sessions_of(ann)] == [browser_name("")]
 
 
 def test_the_time_of_last_use_names_its_zone(client, ann, settings):

@@ -11,7 +11,7 @@ from django.test import Client
 
 from accounts import owner
 from accounts.models import Member
-from accounts.tests.people import (
+from accounts.tests.helpers import (
     PASSWORD,
     ask_for_reset,
     is_signed_in,
@@ -80,10 +80,10 @@ def test_a_password_reset_still_takes_the_code(boss, delivered, was_signed_in):
 
 def test_an_owner_by_the_link_can_turn_it_on_and_a_stranger_cannot(client, stranger):
     form = {"username": "boss", "email": "boss@example.org", "password1": PASSWORD}
-    client.post(f"/claim/{owner.new_link_secret()}/", form)
+    client.post(f"/claim/{owner.new_owner_link_secret()}/", form)
     reauthenticate(client)
     turn_on(client)
-    assert services.is_on(Member.objects.get(username="boss"))
+    assert services.has_two_factor(Member.objects.get(username="boss"))
     refused = reauthenticated(stranger).get(ACTIVATE, follow=True).text
     assert 'href="/accounts/email/">Confirm your address' in refused
 

@@ -13,7 +13,7 @@ from core.redis.rate_limit import RateLimited
 DAY = timedelta(days=1)
 
 
-class AllowanceSpent(RateLimited):
+class DailyLimitReached(RateLimited):
     def __init__(self, rule: str, until: datetime) -> None:
         now = timezone.now()
         super().__init__(max(math.ceil((until - now).total_seconds()), 1))
@@ -21,9 +21,9 @@ class AllowanceSpent(RateLimited):
         self.args = (_("%(rule)s Try again in %(wait)s.") % {"rule": rule, "wait": wait},)
 
 
-def check(used_at: Sequence[datetime], *, wanted: int, limit: int, rule: str) -> None:
-    """`used_at` holds the last day's uses, read under a lock that is kept until the new ones."""
+def check_daily_limit(used_at: Sequence[datetime], *, wanted: int, limit: int, rule: str) -> None:
+    """`used_at` holds the last day's uses. Read them, and add more, under one lock."""
     if (excess := len(used_at) + wanted - limit) > 0:
-        # Enough must have aged out to make room for all that is wanted.
+        # The wait lasts until enough uses are a day old to make room for all that are wanted.
         last_to_go = max(sorted(used_at)[:excess], default=timezone.now())
-        raise AllowanceSpent(rule, last_to_go + DAY)
+        raise DailyLimitReached(rule, last_to_go + DAY)

@@ -4,17 +4,19 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import outbox
+from accounts import mail as accounts_mail
 from accounts.models import Mail
 
 
 def queue(subject="Hello"):
-    outbox.queue(to="ann@example.org", subject=subject, body="Text", sender_name="Ink, & Ö\nCo")
+    accounts_mail.queue_mail(
+        to="ann@example.org", subject=subject, body="Text", sender_name="Ink, & Ö\nCo"
+    )
 
 
 def test_mail_goes_out_once_however_many_workers_look(db, race, mailoutbox):
     queue("Hello\nBcc: bob@example.org")
-    race([outbox.send_due] * 4)
+    race([accounts_mail.send_due_mail] * 4)
     (mail,) = mailoutbox
     assert mail.message()["Subject"] == "Hello Bcc: bob@example.org"
     assert mail.recipients() == ["ann@example.org"]
@@ -31,7 +33,9 @@ def test_a_write_that_is_rolled_back_sends_nothing(db):
 def started(db, monkeypatch):
     """The tasks that the broker was given."""
     tasks = []
-    monkeypatch.setattr(outbox.send_due, "apply_async", lambda args, retry: tasks.append(args))
+    monkeypatch.setattr(
+        accounts_mail.send_due_mail, "apply_async", lambda args, retry: tasks.append(args)
+    )
     return tasks
 
 
@@ -47,12 +51,12 @@ def test_a_transaction_starts_one_task_whatever_was_rolled_back_before(started):
 
 
 def test_more_mail_than_one_task_sends_does_not_wait_for_beat(started, monkeypatch, mailoutbox):
-    monkeypatch.setattr(outbox, "AT_A_TIME", 2)
+    monkeypatch.setattr(accounts_mail, "BATCH_SIZE", 2)
     with transaction.atomic():
         for _ in range(5):
             queue()
     while started:
-        outbox.send_due(*started.pop())
+        accounts_mail.send_due_mail(*started.pop())
     assert len(mailoutbox) == 5
 
 
@@ -66,10 +70,10 @@ def test_mail_waits_out_redis_and_the_mail_server(stop_redis, settings, mailoutb
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         settings.EMAIL_HOST, settings.EMAIL_PORT = deaf.getsockname()
-        outbox.send_due()
+        accounts_mail.send_due_mail()
     settings.EMAIL_BACKEND = working
-    outbox.send_due()
+    accounts_mail.send_due_mail()
     assert "refused" in Mail.objects.get().error and not mailoutbox
-    Mail.objects.update(server_failed_at=timezone.now() - outbox.SERVER_PAUSE)
-    outbox.send_due()
+    Mail.objects.update(server_failed_at=timezone.now() - accounts_mail.SERVER_PAUSE)
+    accounts_mail.send_due_mail()
     assert len(mailoutbox) == 1

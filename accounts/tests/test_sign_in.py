@@ -3,9 +3,9 @@ from django.conf import settings
 from django.db import IntegrityError
 from django.test import Client
 
-from accounts.devices.index import SESSION
 from accounts.models import Member
-from accounts.tests.people import PASSWORD, is_signed_in, sign_up
+from accounts.sessions import SESSION
+from accounts.tests.helpers import PASSWORD, is_signed_in, sign_up
 from core.redis.client import redis
 
 

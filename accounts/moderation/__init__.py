@@ -1,0 +1,1 @@
+"""Complaints: members report something, and moderators decide. The model is `Report`."""

@@ -83,7 +83,8 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     access = access_to(sku, signed_in(request))
     chapter = access.chapter(number)
     navigation = queries.navigation_of(chapter)
-    context = _base_context(request, access) | {"chapter": chapter, "navigation": navigation}
+    context = _base_context(request, access)
+    context.update(chapter=chapter, navigation=navigation)
     if not access.may_read(chapter):
         context["unpaid_order"] = access.unpaid_order()
         return render(request, "shop/reader/locked.html", context, status=403)
@@ -92,9 +93,8 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     if is_reading and chapter.is_published:
         chapter_opened.send(Chapter, request=request, book=access.edition.book)
     context |= _text_at_place(access, chapter, navigation, is_reading)
-    ends_sample = navigation.next and not (
-        access.is_unlocked(navigation.next.position) or access.is_editor
-    )
+    following = navigation.next
+    ends_sample = following and not (access.is_unlocked(following.position) or access.is_editor)
     context |= {
         "has_own_heading": not chapter.markdown and opens_with_heading(chapter.html),
         "is_preview": not access.is_open(chapter),

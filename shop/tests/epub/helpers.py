@@ -74,7 +74,8 @@ def epub(pages, *, contents=None, files=None, metadata=METADATA, spine=None, mis
 def zipped(entries):
     with zipfile.ZipFile(data := BytesIO(), "w") as archive:
         for name, content in entries.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            method = zipfile.ZIP_DEFLATED if content else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(name), content, method)
     return data.getvalue()
 
 

@@ -1,6 +1,7 @@
 import pytest
 from PIL import Image
 
+from core.errors import Invalid
 from shop.chapters import paragraphs
 from shop.epub import limits
 from shop.tests.epub.helpers import epub, page, png
@@ -42,6 +43,17 @@ def test_xhtml_is_not_taken_for_html(read, flaw):
 def test_declared_encodings_are_read(read, encoding, text):
     data = page(f"<p>{text}</p>").replace("UTF-8", encoding).encode(encoding)
     assert read(epub({"a": data})).texts == [text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_unicode_needs_no_declaration_even_in_a_page_that_is_not_well_formed(read, encoding):
+    data = "<html><body><p>조수&nbsp;<br>marée</p></body></html>".encode(encoding)
+    assert read(epub({"a": data})).html == ["<p>조수&nbsp;<br>marée</p>"]
+
+
+def test_another_encoding_is_refused_unless_it_is_declared(read):
+    with pytest.raises(Invalid, match="not readable"):
+        read(epub({"a": "<html><body><p>marée</p></body></html>".encode("cp1252")}))
 
 
 @pytest.mark.parametrize(

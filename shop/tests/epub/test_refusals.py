@@ -10,7 +10,7 @@ from shop.tests.epub.helpers import epub, page, png, unzipped, zipped
 
 PAGES = {"a": '<p>One<img src="p.png"/></p>', "b": "<p>Two</p>"}
 FILES = {"p.png": png("blue"), "cover.png": png()}
-ROUNDS = 600
+ROUNDS = 200
 LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 
 

@@ -10,12 +10,12 @@ register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def full_address(context: Context, path: str) -> str:
+def absolute_url(context: Context, path: str) -> str:
     return site_address(context["request"], path)
 
 
 @register.simple_tag(takes_context=True)
-def canonical_address(context: Context) -> str:
+def canonical_url(context: Context) -> str:
     """The page's URL with no query but its page number. A search has no canonical URL."""
     request = context.get("request")
     if not request or not request.resolver_match or request.GET.keys() & {"q", "tags", "sort"}:

@@ -20,8 +20,8 @@ from hypothesis import settings as hypothesis_settings
 from accounts import tokens
 from accounts.models import Member
 from accounts.tests.helpers import reauthenticated
-from analytics.access_log import collector
-from analytics.access_log.sender import sender
+from analytics.logs import collector
+from analytics.logs.sender import sender
 from core import hold
 from core.errors import Refusal
 from core.redis import circuit_breaker, repair

@@ -7,5 +7,5 @@ class AnalyticsConfig(AppConfig):
     name = "analytics"
 
     def ready(self) -> None:
-        import_module("analytics.listening")
-        import_module("analytics.access_log.visitors")
+        import_module("analytics.counters.receivers")
+        import_module("analytics.logs.receivers")

@@ -8,12 +8,12 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils.module_loading import import_string
 
-MAY_READ = "analytics.view_dailyviews"
+VIEW_REPORTS = "analytics.view_dailyviews"
 
 
-def staff_page(view: str, permission: str = MAY_READ) -> Callable[..., HttpResponseBase]:
-    """The view is imported on first use: no other page needs Polars, and a worker forks badly
-    once it is loaded.
+def staff_page(view: str, permission: str = VIEW_REPORTS) -> Callable[..., HttpResponseBase]:
+    """Takes a view's dotted path, and imports it on first use. These views load Polars, which no
+    other page needs, and a process that has used Polars cannot fork.
     """
 
     @staff_member_required

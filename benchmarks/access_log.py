@@ -31,9 +31,9 @@ def cpu_ms_each(work: Callable[[], object], count: int) -> float:
 
 def measure_pages() -> float:
     """Visits of five pages. Every page and referrer is new, so that no cache of paths helps."""
-    from analytics.access_log import collector
-    from analytics.access_log.middleware import AccessLogMiddleware
-    from analytics.access_log.sender import sender
+    from analytics.logs import collector
+    from analytics.logs.middleware import AccessLogMiddleware
+    from analytics.logs.sender import sender
 
     settings.ACCESS_LOG_THREAD = False
     page = HttpResponse("<!doctype html>" + "x" * 20_000, headers={"Content-Length": "20015"})
@@ -56,7 +56,7 @@ def measure_pages() -> float:
 
 
 def measure_collector(home: Path) -> None:
-    from analytics.access_log import collector, queue
+    from analytics.logs import collector, queue
     from core.redis.client import redis
 
     line = f'10.0.0.0 - v [01/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "{AGENT}"'

@@ -33,7 +33,7 @@ for n = ARGV[2], ARGV[3] do redis.call('SADD', ARGV[1], string.format('g%016x:1'
 
 def page_cost(requests: int) -> None:
     """Every request is a new guest's, which is the most work."""
-    from analytics import ranking
+    from analytics.ranking import queries as ranking_queries
     from project.pages import book as page
     from shop.catalogue.edits import Edit
     from shop.catalogue.services import save_books
@@ -57,19 +57,21 @@ def page_cost(requests: int) -> None:
         counted.append(get(whole, number))
         with (
             patch.object(page, "count_book_page", lambda *given: None),
-            patch.object(ranking, "standing", lambda book: 1),
+            patch.object(ranking_queries, "place_today", lambda book: 1),
         ):
             plain.append(get(bare, number))
             with patch.object(page, "count_book_page", ping):
                 pinged.append(get(bare, number))
-    assert [(place.book, place.views) for place in ranking.today(1).places] == [(book, requests)]
+    assert [(place.book, place.views) for place in ranking_queries.day_ranking(1).places] == [
+        (book, requests)
+    ]
     added, peer = (median(np.subtract(times, plain).tolist()) for times in (counted, pinged))
     print(f"Book page: {median(plain):.2f} ms bare; counting and logging add {added:.3f} ms")
     print(f"A Redis PING in their place adds {peer:.3f} ms")
 
 
 def clearing(size: int) -> None:
-    from analytics import counting
+    from analytics.counters.services import VIEWED, archive_past_days
 
     yesterday = timezone.localdate() - timedelta(days=1)
 
@@ -77,16 +79,16 @@ def clearing(size: int) -> None:
         for first in range(0, size, 5000):
             script(source)(args=[name, first, min(first + 5000, size) - 1])
 
-    many_keys = partial(repeat, SET_KEYS, f"{counting.VIEWED.name(yesterday)}:")
-    many_marks = partial(repeat, ADD_MARKS, counting.VIEWED.name(yesterday))
+    many_keys = partial(repeat, SET_KEYS, f"{VIEWED.name(yesterday)}:")
+    many_marks = partial(repeat, ADD_MARKS, VIEWED.name(yesterday))
 
     def scan_and_unlink() -> None:
-        for batch in batched(counting.VIEWED.existing(), 500):
-            redis().unlink(*map(counting.VIEWED.name, batch))
+        for batch in batched(VIEWED.existing(), 500):
+            redis().unlink(*map(VIEWED.name, batch))
 
     def keys_and_del() -> None:
         with Redis.from_url(settings.REDIS_URL, socket_timeout=120) as patient:
-            patient.delete(*patient.keys(f"{counting.VIEWED.prefix}*"))
+            patient.delete(*patient.keys(f"{VIEWED.prefix}*"))
 
     def crowded_marks() -> None:
         """The job itself, among a million keys that are not its own."""
@@ -102,7 +104,7 @@ def clearing(size: int) -> None:
         (
             "marks among as many other keys, the midnight job",
             crowded_marks,
-            counting.archive_past_days,
+            archive_past_days,
         ),
     ]
     for name, fill, clear in trials:
@@ -110,7 +112,7 @@ def clearing(size: int) -> None:
         redis().slowlog_reset()
         clear()
         longest = max((entry["duration"] for entry in redis().slowlog_get(100_000)), default=100)
-        assert not any(counting.VIEWED.existing())
+        assert not any(VIEWED.existing())
         print(f"Clearing {size:,} {name}: longest command {longest / 1000:.1f} ms")
     redis().flushall(asynchronous=True)
 
@@ -146,9 +148,9 @@ def insert_daily_views(days: list[date], share: float) -> None:
 
 def queries(books: int, views: int) -> None:
     """Views fall evenly on the books, which leaves the most to add up."""
-    from analytics import standings
-    from analytics.counters import packing, reading, saving, upkeep
-    from analytics.counters.spans import days_from
+    from analytics.counters import tallies
+    from analytics.counters.queries import days_from, top_books, views_over_time
+    from analytics.ranking import queries as ranking_queries
     from shop.models import Book
 
     insert_books(books)
@@ -157,18 +159,20 @@ def queries(books: int, views: int) -> None:
     first = last - timedelta(days=364)
     for day in days_from(first, last):
         viewed = chance.choice(ids, views // 365)
-        counts = packing.added([np.column_stack([viewed, *np.ones((2, len(viewed)), np.int64)])])
-        saving.add_hours({("book", day, 1): counts})
+        counts = tallies.sum_by_id(
+            [np.column_stack([viewed, *np.ones((2, len(viewed)), np.int64)])]
+        )
+        tallies.add_hours({("book", day, 1): counts})
     insert_daily_views(days_from(first, last)[-60:], views / 365 / books)
-    upkeep.roll_up()
-    among, month = np.ones(ids.max() + 1, bool), standings.Period.MONTH
-    rank = partial(standings.latest, month, among, slice(30))
+    tallies.roll_up()
+    among, month = np.ones(ids.max() + 1, bool), ranking_queries.Period.MONTH
+    rank = partial(ranking_queries.latest_period_ranking, month, among, slice(30))
     print(f"The month's ranking, from SQL: {milliseconds(rank):.0f} ms")
     calls: dict[str, Callable[[], object]] = {
         "The month's ranking, from kept totals": rank,
-        "A year's top books": partial(reading.top_books, first, last),
-        "A year by day": partial(reading.views, first, last, "day", "book"),
-        "One book's year by day": partial(reading.views, first, last, "day", "book", int(ids[0])),
+        "A year's top books": partial(top_books, first, last),
+        "A year by day": partial(views_over_time, first, last, "day", "book"),
+        "One book's year by day": partial(views_over_time, first, last, "day", "book", int(ids[0])),
     }
     for name, call in calls.items():
         print(f"{name}: {1000 * median_seconds(call, 5):.0f} ms")

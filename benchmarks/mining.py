@@ -46,8 +46,8 @@ def write_topology(folder: Path) -> None:
 
 def time_pages(hits: int, lengths: list[int]) -> float:
     """Beside Polars counting every pair of steps in a row. Gives the slowest time."""
-    from analytics.traffic import days
-    from analytics.traffic.models import Site
+    from analytics.visits import days
+    from analytics.visits.models import Site
 
     site, client = Site.own(), owners_browser()
     write_topology(site.logs / "topology")
@@ -60,8 +60,8 @@ def time_pages(hits: int, lengths: list[int]) -> float:
     last, slowest = date(2024, 12, 31), 0.0
     for length in lengths:
         dates = [last - timedelta(ago) for ago in range(length)]
-        written = [days.write(site, day, with_detours(day, hits // length)) for day in dates]
-        days.publish(site, written)
+        written = [days.write_day(site, day, with_detours(day, hits // length)) for day in dates]
+        days.publish_days(site, written)
         steps = pl.scan_parquet([day.folder / "steps.parquet" for day in written])
         page = pl.col("page").hash()
         theirs = median_seconds(steps.group_by(page, next=page.shift(-1)).len().collect, REPEATS)

@@ -11,14 +11,15 @@ import numpy as np
 import polars as pl
 from scipy.stats.contingency import crosstab
 
-from analytics.findings import back_outs, clusters, detours, patterns, rules, sequences
+from analytics.findings import back_outs, detours, mining
 from analytics.findings.detours import Link
+from analytics.findings.mining import Step
 from analytics.findings.sample import Sample
-from analytics.findings.sequences import Step
+from analytics.reports import findings
 from analytics.sessionizer.pipeline import sessionize
 from analytics.sessionizer.reducer import BACK_MARK
-from analytics.traffic.kinds import kind_of
-from analytics.traffic.models import Site
+from analytics.visits.models import Site
+from analytics.visits.tables import kind_of
 from benchmarks.accuracy import WIKISPEEDIA
 
 SITE = Site(host="wiki.example")
@@ -83,7 +84,9 @@ def sample_of(walks: Sequence[Walk]) -> Sample:
 
 
 def missing(walks: Sequence[Walk], links: Collection[Link]) -> set[Link]:
-    found = detours.find(sample_of(walks), lambda asked: {link for link in asked if link in links})
+    found = detours.find_detours(
+        sample_of(walks), lambda asked: {link for link in asked if link in links}
+    )
     return {(detour.source, detour.target) for detour in found}
 
 
@@ -93,7 +96,7 @@ def clicks(walks: Sequence[Walk]) -> Counter[Link]:
 
 def check_back_outs(truth: list[Walk], logged: dict[str, list[Walk]]) -> None:
     def pages(walks: list[Walk]) -> set[str]:
-        return {found.page for found in back_outs.find(sample_of(walks))}
+        return {found.page for found in back_outs.find_back_outs(sample_of(walks))}
 
     true = pages(truth)
     print(f"Back-outs: {len(true)} pages by the true Back clicks")
@@ -156,7 +159,7 @@ def check_real_detours(walks: list[Walk], links: set[Link]) -> None:
             for a, b in {
                 (page, later)
                 for at, (page, _) in enumerate(walk)
-                for later, back in walk[at + 2 : at + 1 + detours.LONGEST]
+                for later, back in walk[at + 2 : at + 1 + detours.MAX_DETOUR_STEPS]
                 if not back
             }
         )
@@ -186,7 +189,7 @@ def check_no_pattern(walks: list[Walk], links: set[Link]) -> None:
                 else:
                     break
             aimless.append(new)
-        alarms += len(back_outs.find(sample_of(aimless))) + len(missing(aimless, links))
+        alarms += len(back_outs.find_back_outs(sample_of(aimless))) + len(missing(aimless, links))
     print(f"No pattern: {alarms} findings in {SHUFFLES} sets of aimless walks")
 
 
@@ -196,11 +199,11 @@ def check_sequences(mined: list[Walk], held_out: list[Walk]) -> None:
         for walk in held_out
         for run in {
             tuple(walk[at : at + length])
-            for length in range(2, sequences.LONGEST + 1)
+            for length in range(2, mining.MAX_LENGTH + 1)
             for at in range(len(walk) - length + 1)
         }
     )
-    top = sequences.find(sample_of(mined))[:100]
+    top = mining.find_sequences(sample_of(mined))[:100]
     shared = {found.steps for found in top} & {run for run, _ in counts.most_common(100)}
     ratio = statistics.median(counts[found.steps] / found.visits for found in top)
     print(f"Sequences: {len(shared)} of the top 100 are so held out; median count ×{ratio:.2f}")
@@ -211,7 +214,7 @@ def check_rules(mined: list[Walk], held_out: list[Walk]) -> None:
     for number, walk in enumerate(held_out):
         for page, _ in walk:
             visits[page].add(number)
-    found = rules.find(sample_of(mined))
+    found = mining.find_rules(sample_of(mined))
     for some in (found[:100], found):
         supports, errors, lifted = [], [], 0
         for rule in some:
@@ -220,7 +223,7 @@ def check_rules(mined: list[Walk], held_out: list[Walk]) -> None:
             confidence = both / max(len(given), 1)
             supports.append(both / len(held_out) / rule.support)
             errors.append(abs(confidence - rule.confidence))
-            lifted += confidence > rules.MIN_LIFT * len(visits[rule.then]) / len(held_out)
+            lifted += confidence > mining.MIN_LIFT * len(visits[rule.then]) / len(held_out)
         print(
             f"Rules, first {len(some)}: held out, {lifted / len(some):.1%} keep their lift; median "
             f"support ×{statistics.median(supports):.2f}, "
@@ -231,13 +234,13 @@ def check_rules(mined: list[Walk], held_out: list[Walk]) -> None:
 def check_clusters(walks: list[Walk], truth: list[Walk]) -> None:
     def labels(some: list[Walk]) -> list[int]:
         found = np.zeros(len(some), int)
-        for label, group in enumerate(clusters.find(sample_of(some))):
+        for label, group in enumerate(mining.find_clusters(sample_of(some))):
             found[group.members] = label
         return list(found)
 
     print("Groups:")
-    for group in clusters.find(sample_of(walks)):
-        print(f"  {group.visits:6,}  {patterns.describe(group)}")
+    for group in mining.find_clusters(sample_of(walks)):
+        print(f"  {group.visits:6,}  {findings.describe_group(group)}")
     ours = labels(walks)
     print(f"  adjusted Rand index with the true walks' groups: {rand(ours, labels(truth)):.2f}")
     halves = [rand(ours[half::2], labels(walks[half::2])) for half in (0, 1)]

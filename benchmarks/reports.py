@@ -34,7 +34,7 @@ def skewed(random: np.random.Generator, among: int, count: int) -> Any:
 
 def made_up(day: date, hits: int) -> tuple[Any, Any]:
     """The day's tables, and the number of the page of each hit."""
-    from analytics.traffic.tables import ACTIONS, STEPS, VISITS, DayTables
+    from analytics.visits.tables import ACTIONS, STEPS, VISITS, DayTables
 
     random, count = np.random.default_rng(day.toordinal()), hits // HITS_PER_VISIT
     pages = skewed(random, PAGES, hits)
@@ -74,23 +74,23 @@ def made_up(day: date, hits: int) -> tuple[Any, Any]:
 
 def fill(last: date, length: int, hits: int) -> None:
     """Two periods of `hits` each, since every report compares with the one before."""
-    from analytics.counters import saving, upkeep
+    from analytics.counters import tallies
     from analytics.counters.models import Kind, MissedSearch
-    from analytics.traffic import days
-    from analytics.traffic.models import Site
+    from analytics.visits import days
+    from analytics.visits.models import Site
 
     site = Site.own()
     for day in (last - timedelta(ago) for ago in range(2 * length)):
         tables, pages = made_up(day, hits // length)
-        days.publish(site, [days.write(site, day, tables)])
+        days.publish_days(site, [days.write_day(site, day, tables)])
         noon = int(datetime(day.year, day.month, day.day, 12, tzinfo=UTC).timestamp())
         for kind, seen in ((Kind.PAGE, pages), (Kind.BOOK, pages // (CHAPTERS + 1))):
             ids, views = np.unique(seen + 1, return_counts=True)
-            saving.add_hours({(kind, day, noon): np.column_stack([ids, views, views])})
+            tallies.add_hours({(kind, day, noon): np.column_stack([ids, views, views])})
         MissedSearch.objects.bulk_create(
             MissedSearch(day=day, text=f"words {n}", raw=1, unique=1) for n in set(pages[:200])
         )
-    upkeep.roll_up()
+    tallies.roll_up()
 
 
 def stock_the_shop() -> None:
@@ -110,8 +110,8 @@ def stock_the_shop() -> None:
 
 def peers(first: date, last: date) -> dict[str, pl.LazyFrame | None]:
     """By each report's address: one figure of it, for both periods, without the totals."""
-    from analytics.traffic.kinds import kind_of
-    from analytics.traffic.models import Day, Site
+    from analytics.visits.models import Day, Site
+    from analytics.visits.tables import kind_of
 
     days = Day.objects.filter(day__range=(first - (last - first) - timedelta(1), last))
     visits, steps = (

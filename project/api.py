@@ -11,7 +11,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 import accounts.api
-import analytics.api
+import analytics.ranking.api
 import analytics.reports.api
 import messenger.about_orders.api
 import messenger.api
@@ -86,7 +86,7 @@ for routes in (
     shop.cart.api,
     shop.checkout.api,
     shop.desk.api,
-    analytics.api,
+    analytics.ranking.api,
     analytics.reports.api,
     social.api,
     social.shelves.api,

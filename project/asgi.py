@@ -12,7 +12,7 @@ from django.conf import settings
 from project.wsgi import application as django_application
 
 # isort: split
-from analytics.access_log.sender import sender
+from analytics.logs.sender import sender
 from core.redis import repair
 from project.server.errors import error_page
 from project.server.gateway import Gateway

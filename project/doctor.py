@@ -30,7 +30,7 @@ from redis import RedisError
 from accounts import mail as accounts_mail
 from accounts import owner
 from accounts.models import Mail, Member
-from analytics.access_log import queue
+from analytics.logs import queue
 from core import hold
 from core.db import fetch
 from core.errors import Refusal

@@ -50,7 +50,10 @@ def _seconds(name: str, default: int) -> timedelta:
 
 # Relative to the home, since a command and its workers start in different folders.
 WORK_FOLDER = HOME.path / Path(os.environ.get("BOOKHALL_WORK") or HOME.shared / "work").expanduser()
-RUN_PATIENCE = _seconds("BOOKHALL_RUN_PATIENCE", 30)
+# BOOKHALL_RUN_PATIENCE is another name for it.
+RUN_LEASE_TIMEOUT = _seconds(
+    "BOOKHALL_RUN_LEASE_TIMEOUT", int(_seconds("BOOKHALL_RUN_PATIENCE", 30).total_seconds())
+)
 RUN_PART_LIMIT = _seconds("BOOKHALL_RUN_PART_LIMIT", 2 * 3600)
 
 # Analytics
@@ -124,7 +127,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "project.logs.RequestIdMiddleware",
-    "analytics.access_log.middleware.AccessLogMiddleware",
+    "analytics.logs.middleware.AccessLogMiddleware",
     "core.middleware.ContentPolicyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -138,7 +141,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "accounts.two_factor.views.StaffTwoFactorMiddleware",
-    "analytics.counters.pages.CountingMiddleware",
+    "analytics.counters.middleware.CountingMiddleware",
 ]
 ROOT_URLCONF = "project.urls"
 WSGI_APPLICATION = "project.wsgi.application"
@@ -327,13 +330,13 @@ CELERY_BEAT_SCHEDULE = {
     },
     # Hourly, so that a missed midnight is made good within the hour.
     "archive-views": {"task": "analytics.tasks.archive_views", "schedule": crontab(minute=0)},
-    "build-visits": {"task": "analytics.daily.tasks.build_sites", "schedule": crontab("*/5")},
+    "build-visits": {"task": "analytics.visits.tasks.build_sites", "schedule": crontab("*/5")},
     # Between two builds, since it leaves alone a site that is being built.
-    "expire-raw-data": {"task": "analytics.daily.tasks.expire_raw_data", "schedule": crontab(44)},
+    "expire-raw-data": {"task": "analytics.visits.tasks.expire_raw_data", "schedule": crontab(44)},
     "watch-runs": {
-        "task": "analytics.runs.tasks.watch_runs",
-        "schedule": RUN_PATIENCE,
-        "options": {"expires": RUN_PATIENCE.total_seconds()},
+        "task": "analytics.visits.tasks.watch_runs",
+        "schedule": RUN_LEASE_TIMEOUT,
+        "options": {"expires": RUN_LEASE_TIMEOUT.total_seconds()},
     },
     "send-mail": {"task": "accounts.mail.send_due_mail", **_EVERY_MINUTE},
     "expire-orders": {"task": "shop.orders.tasks.expire_orders", **_EVERY_MINUTE},

@@ -1,1 +1,1 @@
-"""Hourly counts in Redis, and their totals in SQL."""
+"""View counting: once per viewer and day in Redis, saved to SQL every minute."""

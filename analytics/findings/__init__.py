@@ -1,1 +1,1 @@
-"""Patterns in visits, and what the owner could change because of them."""
+"""Mining of visits: back-outs, detours, sequences, association rules and clusters."""

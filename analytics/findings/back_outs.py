@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from analytics.findings import chance
+from analytics.findings import significance
 from analytics.findings.sample import Sample
 
 MIN_VISITORS = 10
@@ -31,7 +31,7 @@ class BackOut:
         return self.backed - self.opened * self.peers_backed / self.peers_opened
 
 
-def find(sample: Sample) -> list[BackOut]:
+def find_back_outs(sample: Sample) -> list[BackOut]:
     """Those that lose most visitors come first."""
     openings = _openings(sample)
     pages = openings.group_by("page").agg(opened=pl.len(), backed=pl.sum("backed"))
@@ -50,10 +50,10 @@ def find(sample: Sample) -> list[BackOut]:
     high = tested.with_columns(usual=usual).filter(
         rate >= MIN_RATIO * pl.col("usual"), rate >= pl.col("usual") + MIN_GAP
     )
-    bound = chance.highest_rate(high["usual"] * high["peers_opened"], high["peers_opened"])
+    bound = significance.highest_rate(high["usual"] * high["peers_opened"], high["peers_opened"])
     found = high.with_columns(
-        p_value=chance.p_value(high["backed"], high["opened"], bound, tested.height)
-    ).filter(pl.col("p_value") <= chance.FALSE_ALARMS)
+        p_value=significance.p_value(high["backed"], high["opened"], bound, tested.height)
+    ).filter(pl.col("p_value") <= significance.SIGNIFICANCE_LEVEL)
     evidence = (
         openings.filter("backed")
         .join(found, "page", "semi")

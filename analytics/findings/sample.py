@@ -1,4 +1,4 @@
-"""The visits that are mined: all of a period's, or runs of them spread evenly through it."""
+"""The visits that are mined: all of a period's, or slices of them spread evenly through it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,15 +8,14 @@ from random import Random
 
 import polars as pl
 
-from analytics.traffic import outcomes
-from analytics.traffic.kinds import kind_of
-from analytics.traffic.models import Day, Site
-from analytics.traffic.tables import ACTIONS, STEPS, VISITS
+from analytics.logs import files
+from analytics.visits.models import Day, Site
+from analytics.visits.tables import ACTIONS, STEPS, VISITS, kind_of
 
-RUNS = 20
+SLICES = 20
 MAX_STEPS = 200  # Of one visit.
 # A day, and the numbers of the visits taken from it.
-Run = tuple[Day, range]
+Slice = tuple[Day, range]
 
 
 @dataclass(frozen=True)
@@ -36,26 +35,28 @@ class Sample:
     def name(self, page: int) -> str:
         return str(self.pages["name"][page])
 
-    def address(self, visit: int) -> tuple[date, int]:
+    def day_and_number(self, visit: int) -> tuple[date, int]:
         return self.visits["day"][visit], self.visits["number"][visit]
 
 
-def draw(
+def draw_sample(
     site: Site, days: Sequence[Day], hits: int, *, visitors: bool = True, orders: bool = True
 ) -> Sample:
-    """About `hits` at most, and the same ones each time. Opening files takes most of the time, so
-    without `visitors` each visit is a stranger's, and without `orders` it has none.
+    """Takes at most about `hits` hits, and the same ones each time.
+
+    Opening files takes most of the time, so two tables are optional. Without `visitors`, each visit
+    has a visitor of its own. Without `orders`, no visit has an order.
     """
-    kept = [day for day in days if day.has_visits and day.file("steps").exists()]
-    runs = list(_runs(kept, hits))
+    unexpired = [day for day in days if day.has_visits and day.file("steps").exists()]
+    slices = list(_slices(unexpired, hits))
     steps, people, actions = pl.collect_all(
         [
-            _read(runs, "steps", STEPS, "step", "page", "is_back", "is_jump"),
-            _read(runs if visitors else [], "visits", VISITS, "visitor"),
-            _read(runs if orders else [], "actions", ACTIONS, "action"),
+            _read(slices, "steps", STEPS, "step", "page", "is_back", "is_jump"),
+            _read(slices if visitors else [], "visits", VISITS, "visitor"),
+            _read(slices if orders else [], "actions", ACTIONS, "action"),
         ]
     )
-    placed = actions.filter(action=outcomes.ORDERED).group_by("key").len("orders")
+    placed = actions.filter(action=files.ORDERED).group_by("key").len("orders")
     visits = (
         steps.filter(step=1)
         .select("key", "day", number="visit")
@@ -77,22 +78,22 @@ def draw(
         page=pl.col("page").cast(pl.Enum(names)).to_physical().cast(pl.UInt32),
     )
     pages = names.to_frame("name").with_columns(kind=kind_of(site, pl.col("name")))
-    return Sample(site, visits, pages, steps.rechunk(), sum(day.visits for day in kept))
+    return Sample(site, visits, pages, steps.rechunk(), sum(day.visits for day in unexpired))
 
 
-def _runs(days: Sequence[Day], hits: int) -> Iterator[Run]:
-    """Neighbouring visits lie together on disk, so reading a run skips the rest of its day."""
+def _slices(days: Sequence[Day], hits: int) -> Iterator[Slice]:
+    """Neighbouring visits lie together on disk, so reading a slice skips the rest of its day."""
     all_hits, all_visits = sum(day.hits for day in days), sum(day.visits for day in days)
     if all_hits <= hits:
         yield from ((day, range(1, day.visits + 1)) for day in days)
         return
-    count = min(RUNS, all_visits)
+    count = min(SLICES, all_visits)
     length = ceil(all_visits * hits / all_hits / count)
-    chance = Random(0)  # Even spacing could fall on the same hour or weekday every time.
+    random = Random(0)  # Even spacing could fall on the same hour or weekday every time.
     wanted = []
     for part in range(count):
         first, stop = part * all_visits // count, (part + 1) * all_visits // count
-        start = chance.randint(first, max(first, stop - length))
+        start = random.randint(first, max(first, stop - length))
         wanted.append((start, min(start + length, stop)))
     before = 0
     for day in days:
@@ -102,11 +103,11 @@ def _runs(days: Sequence[Day], hits: int) -> Iterator[Run]:
         before += day.visits
 
 
-def _read(runs: Sequence[Run], table: str, schema: pl.Schema, *columns: str) -> pl.LazyFrame:
-    """With a `key` that orders visits across days. Whole days share a scan, which is quicker."""
+def _read(slices: Sequence[Slice], table: str, schema: pl.Schema, *columns: str) -> pl.LazyFrame:
+    """Adds a `key` that orders visits across days. Whole days share a scan, which is quicker."""
     scans = [pl.LazyFrame(schema={**schema, "day": pl.Date()})]
     whole = {}
-    for day, numbers in runs:
+    for day, numbers in slices:
         file = str(day.file(table))
         if len(numbers) == day.visits:
             whole[file] = day.day

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser
 from collections.abc import Iterator, Mapping
 
-from analytics.access_log.destinations import checked_host
 from analytics.intake import reasons
+from analytics.logs.files import checked_host
+from analytics.logs.privacy import checked_parameter
 from analytics.sessionizer import validators
 from analytics.sessionizer.cli import add_line_arguments, argument_type
-from analytics.traffic.queries import checked_name
 
 
 def add_reading_arguments(parser: ArgumentParser, *, without_site: str) -> None:
@@ -20,7 +20,7 @@ def add_reading_arguments(parser: ArgumentParser, *, without_site: str) -> None:
     )
     add_line_arguments(parser)
     for flag, check, metavar, purpose in (
-        ("--keep-query", checked_name, "NAME", "a query parameter that tells pages apart"),
+        ("--keep-query", checked_parameter, "NAME", "a query parameter that tells pages apart"),
         ("--exclude", validators.page, "PREFIX", "paths to leave out"),
     ):
         parser.add_argument(

@@ -5,10 +5,10 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext_lazy as _
 
-from analytics.access_log.destinations import checked_host
 from analytics.intake import limits
+from analytics.logs.files import checked_host
+from analytics.logs.privacy import checked_parameter
 from analytics.sessionizer import validators
-from analytics.traffic.queries import checked_name
 
 Checked = TypeVar("Checked")
 
@@ -95,7 +95,7 @@ class UploadForm(forms.Form):
 
     def clean_keep_query(self) -> list[str]:
         listed = self.cleaned_data["keep_query"].replace(",", " ").split()
-        return [_checked(checked_name, name) for name in listed]
+        return [_checked(checked_parameter, name) for name in listed]
 
     def clean_exclude(self) -> list[str]:
         listed = self.cleaned_data["exclude"].split()

@@ -9,13 +9,13 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext as _
 
-from analytics.daily import control
 from analytics.intake import saving, tasks, working
 from analytics.intake.locks import imports_locked
 from analytics.intake.models import LogImport, Stage, imports_folder
+from analytics.logs.files import TOPOLOGY_FOLDER
 from analytics.sessionizer.sources import display_name
-from analytics.traffic.folders import TOPOLOGY_FOLDER
-from analytics.traffic.models import Site
+from analytics.visits.models import Site
+from analytics.visits.services import discard_build, site_locked
 from core.errors import Conflict, Forbidden
 from core.jobs import start_soon
 from core.text import tidy
@@ -68,9 +68,9 @@ def remove_site(site: Site) -> None:
         raise Forbidden(_("This site's own traffic cannot be removed."))
     imports = LogImport.objects.filter(host=site.host)
     imports.filter(stage=Stage.READING).update(stage=Stage.CANCELLED)
-    with imports_locked(site.host), control.site_locked(site):
+    with imports_locked(site.host), site_locked(site):
         saving.finish_saving(site.host)
-        control.discard(site)
+        discard_build(site)
         for job in imports:
             working.discard_files(job)
         imports.delete()

@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from analytics.traffic.models import Site
+from analytics.visits.models import Site
 from core.db import ExactCharField
 
 

@@ -11,15 +11,13 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from analytics.access_log import own_host
-from analytics.access_log.destinations import MONTHS
-from analytics.access_log.scrubbing import scrub, split
+from analytics.logs.files import MONTHS, own_host
+from analytics.logs.privacy import mask_address, scrub_url, split_url
 from analytics.sessionizer.columns import Memo
 from analytics.sessionizer.hits import SECOND
 from analytics.sessionizer.mapper import without_ports
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.uris import host_pattern
-from analytics.traffic.masking import masked
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), 127)}
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'}) | _CONTROLS
@@ -32,7 +30,7 @@ class Normaliser:
         self._own, self._keep_query = own, options.keep_query
         self._name = re.compile(host_pattern(host))
         key = salted_hmac("analytics.intake.visitor", "" if own else host, algorithm="sha256")
-        self._clients = _remembering(partial(masked, mask_bytes=settings.MASK_BYTES))
+        self._clients = _remembering(partial(mask_address, mask_bytes=settings.MASK_BYTES))
         self._visitors = _remembering(partial(_visitor, key.digest()))
         self._targets = _remembering(self._target)
         self._referrers = _remembering(self._referrer)
@@ -67,12 +65,12 @@ class Normaliser:
         return fields.select("day", text=pl.when(has_referrer).then(combined).otherwise(common))
 
     def _target(self, target: str) -> str:
-        return _as_field(scrub(target, own=self._own, keep_query=self._keep_query))
+        return _as_field(scrub_url(target, own=self._own, keep_query=self._keep_query))
 
     def _referrer(self, referrer: str) -> str:
-        scheme, host, path, query = split(referrer)
+        scheme, host, path, query = split_url(referrer)
         if not self._name.fullmatch(host):
-            return _as_field(scrub(referrer))
+            return _as_field(scrub_url(referrer))
         if self._own:
             referrer = f"{scheme}{own_host()}{path or '/'}?{query}"
         return self._target(referrer)

@@ -14,9 +14,9 @@ from analytics.intake.reasons import EXPIRED
 from analytics.intake.sifting import Account
 from analytics.intake.spill import Spill
 from analytics.intake.staging import Staging
+from analytics.logs.files import TOPOLOGY_FOLDER, log_folder
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
-from analytics.traffic.folders import TOPOLOGY_FOLDER, log_folder
-from analytics.traffic.models import Day
+from analytics.visits.models import Day
 
 _READING_PERCENT = 80
 

@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from analytics.intake.models import LogImport, Stage
-from analytics.traffic.folders import TOPOLOGY_FOLDER, log_folder
-from analytics.traffic.models import Site
+from analytics.logs.files import TOPOLOGY_FOLDER, log_folder
+from analytics.visits.models import Site
 
 
 def staged(job: LogImport) -> Path:

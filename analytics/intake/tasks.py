@@ -1,8 +1,8 @@
 from celery import shared_task
 
-from analytics.daily import control
 from analytics.intake import working
 from analytics.intake.models import OPEN, LogImport
+from analytics.visits.services import start_build
 from core.jobs import start_soon
 
 
@@ -11,7 +11,7 @@ def import_logs(pk: int) -> None:
     working.work(pk)
     job = LogImport.objects.filter(pk=pk).first()
     if job and (site := job.imported_site()):
-        control.start(site)  # Even with no new line: an earlier build may have been stopped.
+        start_build(site)  # Even with no new line: an earlier build may have been stopped.
 
 
 @shared_task(ignore_result=True)

@@ -7,13 +7,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from analytics.daily import control
 from analytics.intake import jobs, reasons
 from analytics.intake.forms import UploadForm
 from analytics.intake.models import LogImport
 from analytics.intake.urls import MAY_IMPORT
-from analytics.traffic.folders import OWN_HOST
-from analytics.traffic.models import Site
+from analytics.logs.files import OWN_HOST
+from analytics.visits.models import Site
+from analytics.visits.services import build_progress, cancel_build
 from core.errors import Conflict
 
 IMPORTS_PER_PAGE = 20
@@ -52,7 +52,7 @@ def imports_page(request: HttpRequest) -> HttpResponse:
 def import_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(LogImport, pk=pk)
     site = job.imported_site()
-    build = control.progress(site) if site else None
+    build = build_progress(site) if site else None
     context = {
         "job": job,
         "imported_site": site,
@@ -84,7 +84,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(LogImport, pk=pk)
     try:
         if "build" in request.POST and (site := job.imported_site()):
-            control.cancel(site)
+            cancel_build(site)
         else:
             jobs.cancel(job)
     except Conflict as refusal:

@@ -12,9 +12,9 @@ from django.utils import timezone
 from analytics.intake import saving
 from analytics.intake.locks import imports_locked
 from analytics.intake.models import OPEN, LogImport, Stage, imports_folder
+from analytics.logs.files import TOPOLOGY_FOLDER
 from analytics.sessionizer.allocator import limit_polars_to_one_thread
 from analytics.sessionizer.errors import SessionizerError
-from analytics.traffic.folders import TOPOLOGY_FOLDER
 from core.files import locked
 
 MAX_ATTEMPTS = 3

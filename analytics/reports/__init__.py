@@ -1,1 +1,1 @@
-"""What staff see at /analytics/."""
+"""The traffic reports that staff see at /analytics/, and their CSV exports and API."""

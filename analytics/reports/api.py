@@ -1,3 +1,5 @@
+"""The reports' tables as JSON."""
+
 from datetime import date, datetime
 from itertools import islice
 from typing import Any, Literal
@@ -7,7 +9,7 @@ from django.utils.translation import gettext as _
 from ninja import Field, Query, Schema
 
 from accounts.auth import ScopedRouter, TokenRequest, require_staff
-from analytics.staff_pages import MAY_READ
+from analytics.staff_pages import VIEW_REPORTS
 from core.api import Window
 from core.errors import Invalid
 
@@ -59,8 +61,8 @@ def get_traffic_report(
 
     Without dates, the latest 30 days.
     """
-    require_staff(request.auth, MAY_READ)
-    # Only now, as in `staff_page`: these load Polars.
+    require_staff(request.auth, VIEW_REPORTS)
+    # These load Polars, so they are imported on first use; see `staff_page`.
     from analytics.reports import cells, selection, views
 
     page, days = views.PAGES[name], selection.Selection.from_request(request)
@@ -68,7 +70,7 @@ def get_traffic_report(
         raise Invalid(days.problem)
     if page.is_shop_only and not days.site.is_own:
         raise Http404(_("Only this shop has that report."))
-    tables = page.make(request, days).exportable()
+    tables = page.build(request, days).exportable()
     if choice.export and choice.export not in tables:
         raise Http404(_("This report has no such table."))
     items = []

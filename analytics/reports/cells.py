@@ -1,62 +1,110 @@
-"""Values that read one way on a page and another in a spreadsheet."""
+"""The values in a report's cells: numbers, pages and reasons, for the screen and for export."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
+from urllib.parse import urlencode
 
+import polars as pl
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.formats import date_format, number_format
 from django.utils.html import escape, format_html
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from analytics.reports.selection import Selection
 from analytics.sessionizer.report import wording
+from analytics.visits.summaries import LEFT
 from core.tables.writer import Cell
+from shop.models import Book
+
+TITLES_AT_ONCE = 200
+_KINDS = {
+    "home": gettext_lazy("Home"),
+    "browse": gettext_lazy("Browsing"),
+    "chapter": gettext_lazy("Reading"),
+    "book": gettext_lazy("Book"),
+    "ranking": gettext_lazy("Ranking"),
+    "cart": gettext_lazy("Cart"),
+    "checkout": gettext_lazy("Checkout"),
+    "order": gettext_lazy("Order"),
+    "library": gettext_lazy("Library"),
+    "people": gettext_lazy("People"),
+    "messages": gettext_lazy("Messages"),
+    "account": gettext_lazy("Account"),
+    "other": gettext_lazy("Other"),
+    LEFT: gettext_lazy("Left"),
+}
+# Each is why one visit began, and so why the visit before it ended.
+_REASONS = {
+    "first_hit": gettext_lazy("It was the visitor’s first visit of the day."),
+    "home": gettext_lazy("The visitor opened the home page."),
+    "from_home": gettext_lazy("The visitor started again from the home page."),
+    "no_referrer": gettext_lazy(
+        "The visitor came from another site, a bookmark or a typed address."
+    ),
+    "reading_time": gettext_lazy("The visitor paused for longer than the last page takes to read."),
+    "long_pause": gettext_lazy("The visitor paused for too long to be still reading."),
+    "arrival": gettext_lazy(
+        "The next page came after a pause, more like a new arrival than a click."
+    ),
+    "referrer_not_in_visit": gettext_lazy(
+        "The visitor came from a page that was not part of the visit."
+    ),
+    "timeout": gettext_lazy("The visitor paused for longer than the time-out."),
+    "last_hit": gettext_lazy("The visitor opened no further page that day."),
+}
 
 
 @dataclass(frozen=True)
-class Shown:
+class Formatted:
+    """A value that has one form on a page, and another in a spreadsheet."""
+
     text: str
     value: Cell
     url: str = ""
-    mark: str = ""  # A class that sets it apart.
+    css_class: str = ""
 
 
-Value = Shown | Cell
+Value = Formatted | Cell
 
 
-def share(part: int, whole: int) -> Shown:
+def share(part: int, whole: int) -> Formatted:
     """A spreadsheet gets the fraction."""
     if not whole:
-        return Shown("–", None)
-    return Shown(wording.share(part, whole), round(Decimal(part) / whole, 4))
+        return Formatted("–", None)
+    return Formatted(wording.share(part, whole), round(Decimal(part) / whole, 4))
 
 
-def change(now: float, before: float) -> Shown:
+def change(now: float, before: float) -> Formatted:
     if not before:
-        return Shown(_("new") if now else "–", None)
+        return Formatted(_("new") if now else "–", None)
     growth = now / before - 1
     text = f"{growth:+,.0%}".replace("-", "−") if abs(growth) > 0.005 else "0%"
-    return Shown(text, round(Decimal(growth), 4))
+    return Formatted(text, round(Decimal(growth), 4))
 
 
-def duration(seconds: float) -> Shown:
-    return Shown(wording.duration(round(seconds)), round(seconds))
+def duration(seconds: float) -> Formatted:
+    return Formatted(wording.duration(round(seconds)), round(seconds))
 
 
-def page(name: str, url: str = "") -> Shown:
-    return Shown(wording.page(name), name, url)
+def page(name: str, url: str = "") -> Formatted:
+    return Formatted(wording.page(name), name, url)
 
 
-def marked(text: str, mark: str) -> Shown:
-    return Shown(text, text, mark=mark)
+def badge(text: str, css_class: str) -> Formatted:
+    return Formatted(text, text, css_class=css_class)
 
 
 def exported(value: Value) -> Cell:
-    return value.value if isinstance(value, Shown) else value
+    return value.value if isinstance(value, Formatted) else value
 
 
 def as_text(value: Value) -> str:
-    if isinstance(value, Shown):
+    if isinstance(value, Formatted):
         return value.text
     if isinstance(value, datetime):
         local = timezone.localtime(value) if timezone.is_aware(value) else value
@@ -69,8 +117,43 @@ def as_text(value: Value) -> str:
 
 
 def as_html(value: Value) -> str:
-    if isinstance(value, Shown) and value.url:
+    if isinstance(value, Formatted) and value.url:
         return format_html('<a href="{}">{}</a>', value.url, value.text)
-    if isinstance(value, Shown) and value.mark:
-        return format_html('<span class="status {}">{}</span>', value.mark, value.text)
+    if isinstance(value, Formatted) and value.css_class:
+        return format_html('<span class="status {}">{}</span>', value.css_class, value.text)
     return escape(as_text(value))
+
+
+def kind_name(name: str) -> str:
+    return str(_KINDS.get(name) or wording.page(name))
+
+
+def reason_text(name: str) -> str:
+    return str(_REASONS.get(name) or wording.reason(name))
+
+
+def page_link(selection: Selection, name: str | None, title: str = "") -> Value:
+    """A page's name, linked to the visits that passed through it."""
+    if name is None:
+        return _("(rarer pages)")
+    shown = page(name, report_url("visits", selection, through=name))
+    return replace(shown, text=title) if title else shown
+
+
+def with_titles(rows: pl.DataFrame) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    """Yields each row with the title of the book in its `sku`, or "" if that book is gone."""
+    for some in rows.iter_slices(TITLES_AT_ONCE):
+        books = Book.objects.filter(sku__in=some["sku"].drop_nulls().to_list())
+        titles = dict(books.values_list("sku", "title"))
+        yield from zip((titles.get(sku, "") for sku in some["sku"]), some.rows(), strict=True)
+
+
+def referrer(host: str | None) -> Value:
+    if host is None:
+        return _("(rarer sites)")
+    return page(host) if host else _("(direct)")
+
+
+def report_url(report: str, selection: Selection, **more: str) -> str:
+    address = reverse(f"analytics:{report}")
+    return f"{address}?{selection.query}&{urlencode(more)}".removesuffix("&")

@@ -14,10 +14,10 @@ from django.utils.dateparse import parse_date
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
-from analytics.traffic.folders import SIMULATED
-from analytics.traffic.models import Day, Site
+from analytics.logs.files import SIMULATED
+from analytics.visits.models import Day, Site
 
-USUAL_DAYS = 30
+DEFAULT_DAYS = 30
 MAX_DAYS = 3660
 EARLIEST, LATEST = date(1970, 1, 1), date(2999, 12, 31)
 
@@ -35,9 +35,9 @@ class Selection:
         host = request.GET.get("site", "")
         site = get_object_or_404(Site, host=host) if host else Site.own()
         try:
-            first, last = (_read(request.GET.get(name, "").strip()) for name in ("from", "to"))
+            first, last = (_parse_day(request.GET.get(name, "").strip()) for name in ("from", "to"))
             last = last or max(newest_day(site), first or EARLIEST)
-            first = first or _opening_day(site, last)
+            first = first or _default_first(site, last)
             _check(first, last)
         except ValueError as problem:
             last = newest_day(site)
@@ -73,7 +73,7 @@ class Selection:
 
     @property
     def has_no_past(self) -> bool:
-        """This site's views and searches may be older than its visits; another's logs are all."""
+        """Never true of this site, whose views and searches may be older than its visits."""
         return not self.site.is_own and (self.oldest is None or self.oldest >= self.first)
 
     @property
@@ -99,7 +99,7 @@ class Selection:
         lengths = {
             _("Today") if last == timezone.localdate() else _("Last day"): 1,
             _("7 days"): 7,
-            _("30 days"): USUAL_DAYS,
+            _("30 days"): DEFAULT_DAYS,
             _("90 days"): 90,
             _("A year"): 365,
         }
@@ -119,17 +119,17 @@ def newest_day(site: Site) -> date:
     return today if is_live or newest is None else newest
 
 
-def _opening_day(site: Site, last: date) -> date:
-    """Not before another site's logs begin, where a chart would show days without visits."""
+def _default_first(site: Site, last: date) -> date:
+    """For another site it is not before the logs begin, or charts would show empty days."""
     oldest = None if site.is_own else Selection(site, last, last).oldest
     return max(_usual_first(last), oldest) if oldest and oldest <= last else _usual_first(last)
 
 
 def _usual_first(last: date) -> date:
-    return last - timedelta(USUAL_DAYS - 1)
+    return last - timedelta(DEFAULT_DAYS - 1)
 
 
-def _read(text: str) -> date | None:
+def _parse_day(text: str) -> date | None:
     if not text:
         return None
     try:

@@ -1,3 +1,5 @@
+"""Serves Plotly's script as a static file."""
+
 from collections.abc import Iterable
 from importlib.metadata import distribution
 from typing import Any
@@ -19,5 +21,5 @@ class PlotlyFinder(FileSystemFinder):
         self.storages = {folder: storage}
 
     def list(self, ignore_patterns: Iterable[str] | None) -> Iterable[Any]:
-        """The megabytes that lie beside it are for notebooks."""
+        """Lists only the script. The package's other files are large, and are for notebooks."""
         return [(SCRIPT, storage) for storage in self.storages.values()]

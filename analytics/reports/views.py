@@ -12,23 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 from django_stubs_ext import StrOrPromise
 
-from analytics.daily import control
-from analytics.findings import advice, patterns
-from analytics.reports import (
-    cells,
-    chapters,
-    entries,
-    flows,
-    funnel,
-    hours,
-    naming,
-    one_visit,
-    overview,
-    searches,
-    visits,
-)
-from analytics.reports.parts import Report
+from analytics.reports import bookshop, cells, findings, overview, traffic, visits
+from analytics.reports.report import Report
 from analytics.reports.selection import Selection
+from analytics.visits.services import start_build
 from core.http import showing_refusals
 from core.tables.writer import table_response
 
@@ -36,32 +23,32 @@ from core.tables.writer import table_response
 @dataclass(frozen=True)
 class Page:
     title: StrOrPromise
-    make: Callable[..., Report]
-    template: str = "reports/report"
+    build: Callable[..., Report]
+    template: str = "report"
     is_shop_only: bool = False
     needs_days: bool = True
 
 
 PAGES = {
-    "overview": Page(_("Overview"), overview.report, "overview", needs_days=False),
-    "findings": Page(_("Findings"), advice.report, "findings/findings"),
-    "patterns": Page(_("Patterns"), patterns.report, "findings/patterns"),
-    "hours": Page(_("Traffic by hour"), hours.report),
-    "entries": Page(_("Entries and exits"), entries.entries_and_exits),
-    "referrers": Page(_("Referrers"), entries.referrers),
-    "flows": Page(_("Path flows"), flows.report),
-    "funnel": Page(_("Funnel"), funnel.report, is_shop_only=True),
-    "chapters": Page(_("Where readers leave"), chapters.report, is_shop_only=True),
-    "searches": Page(_("Searches"), searches.report, is_shop_only=True, needs_days=False),
-    "visits": Page(_("Visits"), visits.report, "reports/visits"),
-    "visit": Page(_("One visit"), one_visit.report, "reports/visit", needs_days=False),
+    "overview": Page(_("Overview"), overview.overview_report, "overview", needs_days=False),
+    "findings": Page(_("Findings"), findings.findings_report, "findings"),
+    "patterns": Page(_("Patterns"), findings.patterns_report, "patterns"),
+    "hours": Page(_("Traffic by hour"), traffic.hours_report),
+    "entries": Page(_("Entries and exits"), traffic.entries_report),
+    "referrers": Page(_("Referrers"), traffic.referrers_report),
+    "flows": Page(_("Path flows"), traffic.flows_report),
+    "funnel": Page(_("Funnel"), bookshop.funnel_report, is_shop_only=True),
+    "chapters": Page(_("Where readers leave"), bookshop.chapters_report, is_shop_only=True),
+    "searches": Page(_("Searches"), bookshop.searches_report, is_shop_only=True, needs_days=False),
+    "visits": Page(_("Visits"), visits.visits_report, "visits"),
+    "visit": Page(_("One visit"), visits.visit_report, "visit", needs_days=False),
 }
 
 
 def show(request: HttpRequest, name: str, **arguments: str) -> HttpResponseBase:
     page, selection = PAGES[name], Selection.from_request(request)
     if page.is_shop_only and not selection.site.is_own:
-        return redirect(naming.link("overview", selection))
+        return redirect(cells.report_url("overview", selection))
     context: dict[str, object] = {
         "title": page.title,
         "selection": selection,
@@ -73,7 +60,7 @@ def show(request: HttpRequest, name: str, **arguments: str) -> HttpResponseBase:
         return render(request, "analytics/reports/report.html", context, status=400)
     if page.needs_days and not selection.days and "export" not in request.GET:
         return render(request, "analytics/reports/report.html", context)
-    report = page.make(request, selection, **arguments)
+    report = page.build(request, selection, **arguments)
     context |= {
         "report": report,
         "lacks_days": name == "overview" and not selection.days,
@@ -83,7 +70,7 @@ def show(request: HttpRequest, name: str, **arguments: str) -> HttpResponseBase:
     }
     if "export" in request.GET:
         return _export(selection, report, request.GET["export"], bool(context["is_simulated"]))
-    return render(request, f"analytics/{page.template}.html", context)
+    return render(request, f"analytics/reports/{page.template}.html", context)
 
 
 def _export(
@@ -100,8 +87,8 @@ def _export(
 def update(request: HttpRequest) -> HttpResponseBase:
     selection = Selection.from_request(request)
     with showing_refusals(request):
-        control.start(selection.site)
+        start_build(selection.site)
         messages.success(
             request, gettext("The newest log lines are being read. Reload in a moment.")
         )
-    return redirect(naming.link("overview", selection))
+    return redirect(cells.report_url("overview", selection))

@@ -1,37 +1,45 @@
-"""The list of visits, newest first."""
+"""The list of visits, newest first, and one visit step by step."""
 
 from collections.abc import Iterator
+from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
 import polars as pl
 from django.conf import settings
 from django.core.paginator import Paginator
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from analytics.reports import cells, naming, totals
-from analytics.reports.parts import Figure, Report, Row, Table
+from analytics.logs import files
+from analytics.reports import cells, queries
+from analytics.reports.report import Figure, Report, Row, Table
 from analytics.reports.selection import Selection
-from analytics.traffic import outcomes, tables
-from analytics.traffic.models import Day
+from analytics.visits import tables
+from analytics.visits.models import Day
 
 PER_PAGE = 50
 MAX_EXPORTED = 50_000
+SHOWN_STEPS = 2000
 # A day, and the numbers of the visits wanted from it.
 Found = list[tuple[Day, pl.Series | range]]
 
 
-def report(request: HttpRequest, selection: Selection) -> Report:
+def visits_report(request: HttpRequest, selection: Selection) -> Report:
     through = request.GET.get("through", "").strip()
-    kept = [day for day in reversed(selection.days) if day.has_visits]
-    found: Found = _passing(kept, through) if through else [(d, range(d.visits)) for d in kept]
+    unexpired = [day for day in reversed(selection.days) if day.has_visits]
+    found: Found = (
+        _visits_through(unexpired, through)
+        if through
+        else [(d, range(d.visits)) for d in unexpired]
+    )
     count = sum(len(numbers) for _day, numbers in found)
     page = Paginator(range(count), PER_PAGE).get_page(request.GET.get("page"))
     wanted = range(MAX_EXPORTED) if "export" in request.GET else page.object_list
     notes = []
-    if len(kept) < len(selection.days):
+    if len(unexpired) < len(selection.days):
         notes.append(
             _("Single visits are kept for %d days. Older ones count only in the other reports.")
             % settings.RAW_DAYS
@@ -45,7 +53,7 @@ def report(request: HttpRequest, selection: Selection) -> Report:
             *(_("Began"), _("From"), _("Entry"), _("Exit"), _("Hits"), _("Backs"), _("Length")),
             *([_("Outcome")] if selection.site.is_own else []),
         ],
-        lambda: islice(_rows(selection, found, wanted[0] if wanted else 0), len(wanted)),
+        lambda: islice(_visit_rows(selection, found, wanted[0] if wanted else 0), len(wanted)),
         note=" ".join(notes),
         empty=_("No visit was found. Give a page’s whole path, such as /books/, or other days."),
         text_columns=4,
@@ -55,8 +63,8 @@ def report(request: HttpRequest, selection: Selection) -> Report:
     return Report([table], figures, context={"page": page, "through": through})
 
 
-def _passing(days: list[Day], page: str) -> Found:
-    files = totals.files_of(days, "steps")
+def _visits_through(days: list[Day], page: str) -> Found:
+    files = queries.files_of(days, "steps")
     if not files:
         return []
     steps = pl.scan_parquet(list(files), glob=False, include_file_paths="file")
@@ -65,37 +73,110 @@ def _passing(days: list[Day], page: str) -> Found:
     return [(day, numbers[file]) for file, day in files.items() if file in numbers]
 
 
-def _rows(selection: Selection, found: Found, skipped: int) -> Iterator[Row]:
+def _visit_rows(selection: Selection, found: Found, skipped: int) -> Iterator[Row]:
     for day, numbers in found:
-        if skipped < len(numbers) and (visits := totals.scan([day], "visits")) is not None:
+        if skipped < len(numbers) and (visits := queries.scan([day], "visits")) is not None:
             if isinstance(numbers, pl.Series):
                 visits = visits.filter(pl.col("visit").is_in(numbers.implode()))
             done = _outcomes(day)
             for visit in visits.reverse().slice(skipped).collect().iter_rows(named=True):
-                row = _row(selection, day, visit)
+                row = _visit_row(selection, day, visit)
                 yield [*row, done.get(visit["visit"], "")] if selection.site.is_own else row
         skipped = max(0, skipped - len(numbers))
 
 
-def _outcomes(day: Day) -> dict[int, cells.Shown]:
-    """The furthest that each visit got."""
+def _outcomes(day: Day) -> dict[int, cells.Formatted]:
+    """Whether each visit placed an order, or only added to the cart."""
     actions = tables.scan([day], "actions", tables.ACTIONS).collect()
-    added, ordered = cells.marked(_("Cart"), "added"), cells.marked(_("Order"), "done")
+    added, ordered = cells.badge(_("Cart"), "added"), cells.badge(_("Order"), "done")
     return {
         visit: shown
-        for action, shown in ((outcomes.ADDED, added), (outcomes.ORDERED, ordered))
+        for action, shown in ((files.ADDED, added), (files.ORDERED, ordered))
         for visit in actions.filter(action=action)["visit"]
     }
 
 
-def _row(selection: Selection, day: Day, visit: dict[str, Any]) -> Row:
+def _visit_row(selection: Selection, day: Day, visit: dict[str, Any]) -> Row:
     url = reverse("analytics:visit", args=[day.day, visit["visit"]])
     return [
-        cells.Shown(cells.as_text(visit["start"]), visit["start"], f"{url}?{selection.query}"),
-        naming.referrer(visit["referrer"]),
+        cells.Formatted(cells.as_text(visit["start"]), visit["start"], f"{url}?{selection.query}"),
+        cells.referrer(visit["referrer"]),
         cells.page(visit["entry"]),
         cells.page(visit["exit"]),
         visit["hits"],
         visit["backs"],
         cells.duration((visit["end"] - visit["start"]).total_seconds()),
     ]
+
+
+def visit_report(request: HttpRequest, selection: Selection, day: str, number: str) -> Report:
+    try:
+        days = list(selection.site.days.filter(day=date.fromisoformat(day)))
+    except ValueError as error:
+        raise Http404 from error
+    visits, steps, actions = (
+        tables.scan([d for d in days if d.has_visits], name, schema)
+        .filter(visit=int(number))
+        .collect()
+        for name, schema in (
+            ("visits", tables.VISITS),
+            ("steps", tables.STEPS),
+            ("actions", tables.ACTIONS),
+        )
+    )
+    if visits.is_empty():
+        if days and not days[0].has_visits:
+            return Report([], context={"has_expired": True})
+        raise Http404
+    visit = visits.row(0, named=True)
+    table = Table(
+        f"visit-{day}-{number}",
+        _("Step by step"),
+        [_("Time"), _("Page"), _("How")],
+        lambda: _step_rows(selection, steps, actions),
+        limit=SHOWN_STEPS,
+        note=_(
+            "Back leaves no line in a log. It is inferred from the page that led to the next one."
+        ),
+        text_columns=3,
+    )
+    facts = {
+        _("Began"): visit["start"],
+        _("Length"): cells.duration((visit["end"] - visit["start"]).total_seconds()),
+        _("Hits"): visit["hits"],
+        _("Back steps"): visit["backs"],
+        _("From"): cells.referrer(visit["referrer"]),
+        _("Visitor"): visit["visitor"],
+    }
+    context = {
+        "facts": [(name, cells.as_text(value)) for name, value in facts.items()],
+        "began": cells.reason_text(visit["began"]),
+        "ended": cells.reason_text(visit["ended"]),
+        "is_simulated": days[0].is_simulated,
+    }
+    return Report([table], context=context)
+
+
+def _step_rows(selection: Selection, steps: pl.DataFrame, actions: pl.DataFrame) -> Iterator[Row]:
+    done = {files.ADDED: _("Added a book to the cart"), files.ORDERED: _("Placed an order")}
+    # An action follows the last page opened by then, and comes before any step back from it.
+    opened = steps.drop_nulls("time").select("time", "step").sort("time", maintain_order=True)
+    placed = actions.sort("time", maintain_order=True).join_asof(opened, on="time")
+    events = pl.concat([steps, placed], how="diagonal").sort("step", maintain_order=True)
+    for event in events.iter_rows(named=True):
+        if action := event["action"]:
+            yield [_clock(event["time"]), "", cells.badge(done.get(action, action), "done")]
+        else:
+            yield [_clock(event["time"]), cells.page_link(selection, event["page"]), _how(event)]
+
+
+def _how(step: dict[str, Any]) -> cells.Value:
+    if step["is_back"]:
+        return cells.badge(_("Back (inferred)"), "inferred")
+    if step["step"] == 1:
+        return _("Entry")
+    return _("Jump: no earlier page led here") if step["is_jump"] else _("Link")
+
+
+def _clock(time: datetime | None) -> cells.Value:
+    return time and cells.Formatted(f"{timezone.localtime(time):%H:%M:%S}", time)

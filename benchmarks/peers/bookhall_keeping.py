@@ -12,7 +12,7 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts.models import Member
-from analytics import counting
+from analytics.counters.services import RANKING, VIEWED
 from benchmarks.book_speed import pairs
 from benchmarks.peers.workload import Visitor
 from core.batches import batched
@@ -43,7 +43,7 @@ class Keeping:
 
     def admit(self, visitors: list[Visitor]) -> dict[bool, list[str]]:
         # A shop that is reused has seen these visitors today.
-        redis().unlink(counting.VIEWED.name(timezone.localdate()))
+        redis().unlink(VIEWED.name(timezone.localdate()))
         self.visitors = visitors
         skus = [f"b{number}" for visitor in visitors for number in visitor.cart]
         self.books = Book.objects.in_bulk(skus, field_name="sku")
@@ -75,7 +75,7 @@ class Keeping:
         return sum(sum(cart.quantities().values()) for cart in self.carts[is_member])
 
     def views(self) -> int:
-        ranking = redis().zscan_iter(counting.RANKING.name(timezone.localdate()), count=10_000)
+        ranking = redis().zscan_iter(RANKING.name(timezone.localdate()), count=10_000)
         return sum(int(views) for book, views in dict(ranking).items() if book)
 
 

@@ -17,7 +17,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.utils import ConnectionHandler
 from django.utils import timezone
 
-from analytics.traffic.folders import OWN_HOST
+from analytics.logs.files import OWN_HOST
 from core.db import execute, fetch
 from core.errors import Refusal
 from project.backups.archive import Manifest

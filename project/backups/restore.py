@@ -19,12 +19,13 @@ from django.db.utils import ConnectionHandler
 from django.utils import timezone
 from redis import Redis, RedisError
 
-from analytics.daily import control
-from analytics.traffic.models import Site
+from analytics.visits.models import Site
+from analytics.visits.services import discard_build
 from core import hold
 from core.batches import batched
 from core.errors import Refusal
 from core.files import locked, replacing
+from core.jobs import JobStatus
 from core.progress import progress_bar
 from core.redis.keys import DECLARED
 from project.backups import backup, database, upgrades
@@ -165,8 +166,9 @@ def _clear_redis(redis: Redis) -> None:
 def _resume_work() -> None:
     with suppress(RedisError):  # Beat does it too.
         phrases.refill_prefix_sets()
-    for site in Site.objects.filter(build__failure=""):  # Its work folder is not in the archive.
-        control.discard(site)
+    # The work folder of an unfinished build is not in the archive.
+    for site in Site.objects.filter(build__status=JobStatus.WORKING):
+        discard_build(site)
 
 
 IMPORTED_FOLDERS = (*STORAGE_FOLDERS, "analytics/imports", "analytics/logs/others")

@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from accounts.models import Member
 from accounts.services import create_member
-from analytics import counting, popularity
+from analytics.counters.services import start_ranking
+from analytics.ranking.services import update_popularity
 from core.db import after_commit
 from core.errors import Conflict, Refusal
 from core.jobs import start_soon
@@ -75,8 +76,8 @@ def _add_conversations(people: dict[str, Member]) -> None:
 
 def _add_views(books: list[Book], chance: random.Random) -> None:
     traffic.add_traffic(books, chance)
-    popularity.update()
-    after_commit(counting.start_ranking, timezone.localdate())
+    update_popularity()
+    after_commit(start_ranking, timezone.localdate())
 
 
 def welcome_member(user: Member, **signal: Any) -> None:

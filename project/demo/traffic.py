@@ -8,15 +8,13 @@ from random import Random
 import numpy as np
 from django.utils import timezone
 
-from analytics import counting, popularity
-from analytics.access_log import own_host
-from analytics.counters import packing, saving
-from analytics.counters.models import Kind, MissedSearch
-from analytics.counters.spans import hour_of
-from analytics.daily import control
-from analytics.models import DailyViews
-from analytics.traffic.folders import OWN_HOST, SIMULATED, log_folder
-from analytics.traffic.models import Site
+from analytics.counters import tallies
+from analytics.counters.models import DailyViews, Kind, MissedSearch
+from analytics.counters.tallies import hour_of
+from analytics.logs.files import OWN_HOST, SIMULATED, log_folder, own_host
+from analytics.ranking.services import subtract_views, update_popularity
+from analytics.visits.models import Site
+from analytics.visits.services import start_build
 from core.db import after_commit
 from project.demo import visitors
 from project.demo.visitors import NOT_STOCKED, ORDERS, Request, Shop, Visit
@@ -42,7 +40,7 @@ def add_traffic(books: list[Book], chance: Random) -> None:
     ]
     _add_counts(visits, {book.get_absolute_url(): book.pk for book in books})
     after_commit(_write_logs, [(request, name) for name, v in visits for request in v.requests])
-    control.start(Site.own())
+    start_build(Site.own())
 
 
 def remove_traffic() -> None:
@@ -51,7 +49,7 @@ def remove_traffic() -> None:
     site = Site.own()
     site.days.filter(is_simulated=True, has_visits=False).delete()
     after_commit(_remove_logs)
-    control.start(site)
+    start_build(site)
 
 
 def _shop(books: list[Book]) -> Shop:
@@ -107,9 +105,9 @@ Visits = Sequence[tuple[str, Visit]]
 def _add_counts(visits: Visits, books: Mapping[str, int]) -> None:
     """Keeps a copy of the counts, to subtract later. `books` maps a page to its book's id."""
     hours = _count(visits, books)
-    saving.add_hours(hours)
+    tallies.add_hours(hours)
     SimulatedHour.objects.bulk_create(
-        SimulatedHour(kind=kind, day=day, hour=hour, each=packing.pack(counts))
+        SimulatedHour(kind=kind, day=day, hour=hour, each=tallies.pack(counts))
         for (kind, day, hour), counts in hours.items()
     )
     DailyViews.objects.bulk_create(
@@ -121,17 +119,17 @@ def _add_counts(visits: Visits, books: Mapping[str, int]) -> None:
 
 def _remove_counts() -> None:
     simulated = SimulatedHour.objects.all()
-    hours = {(h.kind, h.day, h.hour): packing.unpack(h.each) for h in simulated}
-    saving.add_hours({hour: counts * (1, -1, -1) for hour, counts in hours.items()})
+    hours = {(h.kind, h.day, h.hour): tallies.unpack(h.each) for h in simulated}
+    tallies.add_hours({hour: counts * (1, -1, -1) for hour, counts in hours.items()})
     # A demo book that the owner keeps would otherwise keep its place in the rankings.
-    counting.take_back(_daily_views(hours))
-    popularity.update()
+    subtract_views(_daily_views(hours))
+    update_popularity()
     simulated.delete()
     filled_on = timezone.localdate(Demo.objects.latest("filled_at").filled_at)
     MissedSearch.objects.filter(day__lt=filled_on, text__in=NOT_STOCKED).delete()
 
 
-def _daily_views(hours: Mapping[saving.Hour, packing.Counts]) -> Counter[tuple[date, int]]:
+def _daily_views(hours: Mapping[tallies.Hour, tallies.Counts]) -> Counter[tuple[date, int]]:
     daily: Counter[tuple[date, int]] = Counter()
     for (kind, day, _hour), counts in hours.items():
         if kind == Kind.BOOK:
@@ -139,16 +137,16 @@ def _daily_views(hours: Mapping[saving.Hour, packing.Counts]) -> Counter[tuple[d
     return daily
 
 
-def _count(visits: Visits, books: Mapping[str, int]) -> dict[saving.Hour, packing.Counts]:
+def _count(visits: Visits, books: Mapping[str, int]) -> dict[tallies.Hour, tallies.Counts]:
     views = sorted(
         (request.time, _counted_as(request.target), visitor)
         for visitor, visit in visits
         for request in visit.requests
         if request.method == "GET"
     )
-    pages = saving.page_ids({page for _time, page, _visitor in views})
+    pages = tallies.page_ids({page for _time, page, _visitor in views})
     seen = set()
-    rows: dict[saving.Hour, list[tuple[int, int, int]]] = defaultdict(list)
+    rows: dict[tallies.Hour, list[tuple[int, int, int]]] = defaultdict(list)
     for at, page, visitor in views:
         book = books.get(page.partition("read/")[0])  # A chapter is a view of its book.
         for kind, pk in ((Kind.PAGE, pages[page]), (Kind.BOOK, book)):
@@ -156,7 +154,7 @@ def _count(visits: Visits, books: Mapping[str, int]) -> dict[saving.Hour, packin
                 mark = (at.date(), kind, pk, visitor)
                 rows[kind, at.date(), hour_of(at)].append((pk, 1, mark not in seen))
                 seen.add(mark)
-    return {hour: packing.added([np.array(found, np.int64)]) for hour, found in rows.items()}
+    return {hour: tallies.sum_by_id([np.array(found, np.int64)]) for hour, found in rows.items()}
 
 
 def _counted_as(page: str) -> str:

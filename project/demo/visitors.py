@@ -7,7 +7,7 @@ from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
-from analytics.traffic import outcomes
+from analytics.logs import files
 
 # Nearly everyone who opens this page goes straight back.
 BACK_OUT_PAGE = "/books/demo-war-and-peace/"
@@ -92,13 +92,13 @@ class Visit:
                 return
 
     def _buy(self, book: str) -> None:
-        self._achieve(book.replace(BROWSE, "/cart/add/"), outcomes.ADDED)
+        self._achieve(book.replace(BROWSE, "/cart/add/"), files.ADDED)
         for page, share in (("/cart/", 0.8), ("/checkout/", 0.7), ("/checkout/review/", 0.75)):
             if not self._happens(share):
                 return
             self._open(page)
         if self._happens(0.85):
-            self._achieve("/checkout/review/", outcomes.ORDERED)
+            self._achieve("/checkout/review/", files.ORDERED)
             receipt = f"{ORDERS}{self.now:%m%d%H%M}/"
             self.requests.append(Request(self.now, "GET", receipt, self._history[-1]))
 
@@ -112,7 +112,7 @@ class Visit:
         self.now += timedelta(seconds=3 + int(stay * self.chance.lognormvariate(0, 0.5)))
 
     def _achieve(self, path: str, outcome: str) -> None:
-        target = f"{path}?{outcomes.PARAMETER}={outcome}"
+        target = f"{path}?{files.OUTCOME_PARAMETER}={outcome}"
         self.requests.append(Request(self.now, "POST", target, self._history[-1]))
         self.now += timedelta(seconds=4)
 

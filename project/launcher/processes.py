@@ -188,4 +188,4 @@ class Collector(Service):
         super().__init__(home, "collector")
 
     def command(self) -> list[str]:
-        return [*PYTHON, "-m", "analytics.access_log"]
+        return [*PYTHON, "-m", "analytics.logs"]

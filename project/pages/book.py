@@ -9,8 +9,8 @@ from django.shortcuts import render
 from accounts.auth import signed_in
 from accounts.models import Member
 from accounts.sessions import public_page
-from analytics import ranking
-from analytics.counters.pages import count_book_page
+from analytics.counters.middleware import count_book_page
+from analytics.ranking import queries as ranking_queries
 from core.prepared import prepared
 from messenger.clubs.directory import now_reading
 from messenger.clubs.models import Club
@@ -37,7 +37,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
     if book is None:
         return redirect_former_sku(request, sku)
     counted = count_book_page(request, book)
-    place = counted.place if counted else ranking.standing(book)
+    place = counted.place if counted else ranking_queries.place_today(book)
     detail = BookDetail.of(book)
     shelves = related_books(detail, also_liked_ids(book))
     kept = places_by_book(member, [book.pk]) if member and book.has_chapters else {}

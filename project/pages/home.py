@@ -5,7 +5,7 @@ from django.shortcuts import render
 
 from accounts.auth import signed_in
 from accounts.sessions import public_page
-from analytics import ranking
+from analytics.ranking.queries import latest_day_ranking
 from project.models import Demo
 from shop.catalogue.tag_expression import Expression
 from shop.reader.queries import books_to_start, places_to_continue
@@ -25,7 +25,7 @@ def home_page(request: HttpRequest) -> HttpResponse:
         "read_now": books_to_start(member, 6),
         "book_count": everything.count,
         "tags": Chips(Expression(), everything, most=10).offers,
-        "ranking": ranking.latest(6),
+        "ranking": latest_day_ranking(6),
         "window": books_for_cards(everything.ids(Sort.POPULARITY, slice(3))),
         "newest": books_for_cards(everything.ids(Sort.ADDED, slice(12))),
         "suggestions": suggestions.people_for(member, 3) if member else [],

@@ -18,7 +18,7 @@ from django.utils.http import content_disposition_header
 
 from accounts import api_limits, sessions
 from accounts.models import Member
-from analytics import taste
+from analytics.counters import taste
 from core.batches import batched
 from core.redis.rate_limit import Rate, count_call
 from core.tables.writer import as_text
@@ -105,7 +105,7 @@ PROFILE = ["username", "name", "email", "bio", "is_private", "date_joined", "las
 def _account(member: Member) -> dict[str, Any]:
     """account.json: the profile, and the short lists whose newest part may be in Redis."""
     preferences = Preferences.of(member)
-    weights, viewed = taste.with_views(member.pk, taste.MAX_RECENT)
+    weights, viewed = taste.weights_and_views(member.pk, taste.MAX_RECENT)
     tags, books = Tag.objects.in_bulk(weights), Book.objects.only("sku", "title").in_bulk(viewed)
     return {
         "exported_at": timezone.now(),

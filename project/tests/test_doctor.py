@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from analytics.access_log import queue
+from analytics.logs import queue
 from core.db import execute
 from core.errors import Refusal
 from core.redis.client import redis

@@ -279,16 +279,16 @@ def analytics():
     return {
         "A report": [
             *of("analytics.reports.selection", "MAX_DAYS", 366),
-            *of("analytics.reports.summaries", "KEPT_NAMES"),
-            *of("analytics.reports.shop_summaries", "KEPT_CHAPTERS"),
+            *of("analytics.visits.summaries", "KEPT_NAMES"),
+            *of("analytics.visits.summaries", "KEPT_CHAPTERS"),
         ],
         "Its export": [
             *of("analytics.reports.visits", "MAX_EXPORTED"),
-            *of("analytics.reports.viewed", "MAX_EXPORTED"),
+            *of("analytics.reports.overview", "MAX_EXPORTED"),
         ],
         "Findings, and patterns": [
-            *of("analytics.findings.advice", "SAMPLED_HITS"),
-            *of("analytics.findings.patterns", "SAMPLED_HITS"),
+            *of("analytics.reports.findings", "SAMPLED_HITS"),
+            *of("analytics.reports.findings", "SAMPLED_HITS"),
         ],
         "A path": of("analytics.sessionizer.methods.base", "MAX_PATH_PAGES"),
         "An import's log format, proxies, parameters and paths": [
@@ -296,13 +296,13 @@ def analytics():
             *of("analytics.intake.limits", "MAX_EXCLUDED"),
         ],
         "Log lines waiting in Redis": [
-            *of("analytics.access_log.queue", "MAX_LINES"),
-            *of("analytics.access_log.queue", "MAX_BYTES", MIB),
+            *of("analytics.logs.queue", "MAX_LINES"),
+            *of("analytics.logs.queue", "MAX_BYTES", MIB),
         ],
         "Counted in a day from one address's guests and unconfirmed members": of(
-            "analytics.counting", "MAX_VIEWERS_PER_NETWORK MAX_SEARCHES_PER_NETWORK"
+            "analytics.counters.services", "MAX_VIEWERS_PER_NETWORK MAX_SEARCHES_PER_NETWORK"
         ),
-        "Counters waiting in Redis": of("analytics.counters.buffer", "MAX_WAITING"),
+        "Counters waiting in Redis": of("analytics.counters.tallies", "MAX_WAITING"),
     }
 
 

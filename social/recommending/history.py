@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from accounts.models import Member
-from analytics import taste
+from analytics.counters import taste
 from core import db
 from shop.orders.models import Status as OrderStatus
 from social.shelves.models import LIKED_FROM_STARS, Status
@@ -60,7 +60,7 @@ class History:
 
 def history_of(member: Member) -> History:
     """Of several deeds with one book, the member's own word on it counts, and a view least."""
-    tags, viewed = taste.with_views(member.pk, MOST_VIEWS)
+    tags, viewed = taste.weights_and_views(member.pk, MOST_VIEWS)
     shelved = db.fetch(SHELVED, member.pk)
     unshelved = db.fetch(UNSHELVED, member.pk, member.pk, member.pk)
     named: dict[int, str | None] = {}

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from redis import AuthenticationError, RedisError
 
-from analytics.access_log import queue
 from analytics.intake.shipping.positions import Position
+from analytics.logs import queue
 from core.errors import Refusal
 
 PAUSE_SECONDS = 0.2

@@ -9,20 +9,19 @@ from pathlib import Path
 import polars as pl
 from django.conf import settings
 
-from analytics.access_log import own_host
-from analytics.access_log.page_views import BACKGROUND_PATHS
 from analytics.intake import sifting
 from analytics.intake.normalising import Normaliser
 from analytics.intake.shipping import generations
 from analytics.intake.shipping.generations import Generation
 from analytics.intake.shipping.positions import Position, Positions
 from analytics.intake.shipping.sending import Sender
+from analytics.logs.files import OWN_HOST, own_host
+from analytics.logs.middleware import BACKGROUND_PATHS
 from analytics.sessionizer import sampler
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats import registry, w3c
 from analytics.sessionizer.formats.registry import detect_format
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
-from analytics.traffic.folders import OWN_HOST
 from core.errors import Refusal
 from core.files import locked
 from core.text import digest

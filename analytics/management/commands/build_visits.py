@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from analytics.daily.console import build_and_describe
-from analytics.daily.sites import all_sites
+from analytics.visits.builder import build_and_describe
+from analytics.visits.services import all_sites
 
 
 class Command(BaseCommand):

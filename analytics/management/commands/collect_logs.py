@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from analytics.access_log import collector
+from analytics.logs import collector
 from core.errors import Refusal
 
 

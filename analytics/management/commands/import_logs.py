@@ -6,13 +6,13 @@ from django.urls import reverse
 from rich.console import Console
 from rich.progress import Progress
 
-from analytics.daily import control
 from analytics.intake import console, jobs, working
 from analytics.intake.models import LogImport, Stage
 from analytics.sessionizer import inputs, validators
 from analytics.sessionizer.cli import argument_type
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
+from analytics.visits.services import start_build
 from core.errors import Conflict
 
 
@@ -58,9 +58,9 @@ class Command(BaseCommand):
             raise CommandError(error) from error
         site = self._report(job).imported_site()
         if site and given["no_visits"]:
-            control.start(site)
+            start_build(site)
         elif site:
-            from analytics.daily.console import build_and_describe  # Loads Polars.
+            from analytics.visits.builder import build_and_describe  # Loads Polars.
 
             self.stdout.write(build_and_describe(site))
         if site:

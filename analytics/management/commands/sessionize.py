@@ -2,12 +2,12 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from analytics.runs import control, ledger
 from analytics.sessionizer import cli, pipeline
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.pipeline import OnProgress
 from analytics.sessionizer.workspace import Summary
+from analytics.visits import chord, ledger
 
 
 class Command(BaseCommand):
@@ -25,9 +25,9 @@ class Command(BaseCommand):
 
 
 def _on_workers(options: Options, on_progress: OnProgress) -> Summary:
-    run = control.start(options)
+    run = chord.start_run(options)
     try:
-        return control.wait(run, on_progress)
+        return chord.wait_for_run(run, on_progress)
     except KeyboardInterrupt:
         ledger.fail(run, "Interrupted.")
         raise

@@ -4,10 +4,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from analytics.own_topology.pages import site_pages
-from analytics.own_topology.saving import save
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import OUTPUT_FORMATS
+from analytics.visits.topology import save_topology, site_pages
 from core.progress import track
 
 
@@ -24,7 +23,7 @@ class Command(BaseCommand):
     def handle(self, *, out: Path, format: str, merge: Path | None, **options: Any) -> None:
         pages = track(site_pages(), "Reading the catalogue")
         try:
-            page_count, link_count = save(pages, out, format, merge)
+            page_count, link_count = save_topology(pages, out, format, merge)
         except SessionizerError as error:
             raise CommandError(error) from error
         self.stdout.write(f"{page_count:,} pages and {link_count:,} links written to {out}.")

@@ -2,10 +2,10 @@ from datetime import date
 
 import pytest
 
-from analytics.findings.sample import draw
+from analytics.findings.sample import draw_sample
 from analytics.tests.reports.conftest import export, own, today  # noqa: F401
-from analytics.tests.traffic import add_day
-from analytics.traffic.models import Site
+from analytics.tests.visits.helpers import add_day
+from analytics.visits.models import Site
 
 
 @pytest.fixture
@@ -17,6 +17,6 @@ def other(own):  # noqa: F811
 def sample_of(own):  # noqa: F811
     def make(trails, site=own):
         add_day(site, date(2025, 3, 1), trails)
-        return draw(site, list(site.days.all()), 10**6)
+        return draw_sample(site, list(site.days.all()), 10**6)
 
     return make

@@ -3,17 +3,16 @@ from functools import partial
 import pytest
 from scipy.stats import binomtest
 
-from analytics.findings import back_outs, chance, detours, links
-from analytics.own_topology.pages import Page
-from analytics.own_topology.saving import save
-from analytics.tests.findings.browsing import BOOKS, shoppers, wanderers
+from analytics.findings import back_outs, detours, significance
+from analytics.tests.findings.helpers import BOOKS, shoppers, wanderers
+from analytics.visits.topology import Page, save_topology
 
 A, B = BOOKS[20], BOOKS[25]
 ROUNDABOUT = [f"/ /books/ {A} / /books/ {B}"] * 30
 
 
 def missing(sample):
-    return detours.find(sample, partial(links.existing, sample.site))
+    return detours.find_detours(sample, partial(detours.existing_links, sample.site))
 
 
 def pairs(sample):
@@ -27,20 +26,20 @@ def give_topology(site, *rows):
 
 def test_the_test_is_scipys_binomial_times_the_number_of_tests():
     exact = binomtest(30, 50, 0.3, alternative="greater").pvalue
-    assert chance.p_value(30, 50, 0.3, 40) == pytest.approx(40 * exact)
+    assert significance.p_value(30, 50, 0.3, 40) == pytest.approx(40 * exact)
 
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("traffic", [shoppers, wanderers])
 def test_traffic_with_no_pattern_has_no_findings(sample_of, traffic, seed):
     sample = sample_of(traffic(3000, seed))
-    assert back_outs.find(sample) == []
+    assert back_outs.find_back_outs(sample) == []
     assert missing(sample) == []
 
 
 def test_a_page_that_people_back_out_of_is_found_with_its_counts(sample_of):
     trails = shoppers(2000, backs={A: 0.8})
-    [found] = back_outs.find(sample_of(trails))
+    [found] = back_outs.find_back_outs(sample_of(trails))
     after_first = [trail.partition(f"{A} ")[2] for trail in trails if A in trail.split()]
     assert (found.page, found.came_from) == (A, "/books/")
     assert found.opened == len(after_first)
@@ -50,11 +49,11 @@ def test_a_page_that_people_back_out_of_is_found_with_its_counts(sample_of):
 
 def test_a_page_is_compared_only_with_its_kind(sample_of):
     tags = [f"/ /tags/t{number % 5}/ </ /books/" for number in range(200)]
-    assert back_outs.find(sample_of(shoppers(1000) + tags)) == []
+    assert back_outs.find_back_outs(sample_of(shoppers(1000) + tags)) == []
 
 
 def test_one_good_page_does_not_condemn_the_rest(sample_of):
-    assert back_outs.find(sample_of(shoppers(1000) + ["/ /books/hit/"] * 5000)) == []
+    assert back_outs.find_back_outs(sample_of(shoppers(1000) + ["/ /books/hit/"] * 5000)) == []
 
 
 def test_a_sure_but_slight_difference_is_no_finding(sample_of):
@@ -62,13 +61,13 @@ def test_a_sure_but_slight_difference_is_no_finding(sample_of):
         return [f"/ {book} </"] * backs + [f"/ {book}"] * (2000 - backs)
 
     trails = opened(A, 660) + [trail for book in BOOKS[:3] for trail in opened(book, 500)]
-    assert back_outs.find(sample_of(trails)) == []
+    assert back_outs.find_back_outs(sample_of(trails)) == []
 
 
 def test_one_visitors_habit_is_no_finding(sample_of):
     habit = [(f"/ /books/ {A} </books/ {B}", {"visitor": "same"})] * 100
     sample = sample_of(shoppers(2000) + habit)
-    assert (back_outs.find(sample), missing(sample)) == ([], [])
+    assert (back_outs.find_back_outs(sample), missing(sample)) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -111,5 +110,5 @@ def test_a_link_in_the_topology_is_not_missing(sample_of, other, link, expected)
 
 @pytest.mark.parametrize(("target", "expected"), [(B, []), ("/", [(A, B)])])
 def test_this_sites_own_topology_is_asked_too(sample_of, own, target, expected):
-    save([Page(A, 100, [target])], own.logs / "topology", "parquet")
+    save_topology([Page(A, 100, [target])], own.logs / "topology", "parquet")
     assert pairs(sample_of(shoppers(2000) + ROUNDABOUT)) == expected

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from analytics.findings import advice, patterns
-from analytics.tests.findings.browsing import BOOKS, shoppers
+from analytics.reports import findings
+from analytics.tests.findings.helpers import BOOKS, shoppers
 from analytics.tests.findings.test_findings import ROUNDABOUT, A, B, give_topology
-from analytics.tests.traffic import add_day
+from analytics.tests.visits.helpers import add_day
 
 PAGES = ["/analytics/findings/", "/analytics/patterns/"]
 PLANTED = shoppers(2000, backs={BOOKS[9]: 0.9}) + ROUNDABOUT
@@ -41,8 +41,8 @@ def test_every_table_is_exported_for_the_days_and_site_chosen(other, today, expo
 
 @pytest.mark.parametrize("address", PAGES)
 def test_a_sample_is_called_one(own, today, staff_client, monkeypatch, address):
-    for report in (advice, patterns):
-        monkeypatch.setattr(report, "SAMPLED_HITS", 400)
+    for size in ("FINDINGS_SAMPLE", "PATTERNS_SAMPLE"):
+        monkeypatch.setattr(findings, size, 400)
     add_day(own, today, ["/ /books/"] * 1000)
     assert "From a sample of 200 of the 1,000 visits" in staff_client.get(address).text
 

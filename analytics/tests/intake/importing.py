@@ -5,10 +5,10 @@ import secrets
 
 from django.conf import settings
 
-from analytics.daily.building import build_here
 from analytics.intake import jobs, working
+from analytics.logs.files import log_folder
 from analytics.tests.sessionizer.helpers import SITE
-from analytics.traffic.folders import log_folder
+from analytics.visits.builder import build_here
 
 
 def text(lines):

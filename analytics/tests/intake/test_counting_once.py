@@ -8,9 +8,9 @@ import pytest
 
 from analytics.intake import staging, working
 from analytics.intake.models import Stage
+from analytics.logs.files import log_folder
 from analytics.tests.intake.importing import begin, bring, finish, pages, stored, text
 from analytics.tests.sessionizer.helpers import SITE, line
-from analytics.traffic.folders import log_folder
 
 pytestmark = pytest.mark.usefixtures("db")
 

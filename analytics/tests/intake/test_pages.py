@@ -7,18 +7,15 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
-from analytics.daily.tasks import build_site
 from analytics.intake import jobs, tasks, working
 from analytics.intake.models import LogImport, Stage
 from analytics.intake.staging import Staging
-from analytics.runs import ledger
-from analytics.runs.models import Run
-from analytics.tests.daily.logs import work_off_the_run
+from analytics.logs.files import log_folder
 from analytics.tests.intake.importing import begin, bring, finish, pages, stored, text
 from analytics.tests.sessionizer.helpers import NOON, SITE, line, write_log
-from analytics.tests.traffic import add_day
-from analytics.traffic.folders import log_folder
-from analytics.traffic.models import Day, Site
+from analytics.tests.visits.helpers import add_day, build_site, finish_runs
+from analytics.visits import ledger
+from analytics.visits.models import Day, Run, Site
 
 pytestmark = pytest.mark.usefixtures("db")
 
@@ -56,7 +53,7 @@ def building(client):
 
 
 def finish_building():
-    work_off_the_run()
+    finish_runs()
     build_site(latest().imported_site().pk)
 
 

@@ -7,15 +7,15 @@ from types import SimpleNamespace
 import pytest
 from django.core.management import call_command
 
-from analytics.access_log import queue
 from analytics.intake.shipping import sending
 from analytics.intake.shipping.shipper import positions_of
+from analytics.logs import queue
 from analytics.management.commands import ship_logs
-from analytics.tests.daily.logs import trails
 from analytics.tests.intake.importing import pages, text
 from analytics.tests.sessionizer.helpers import SITE, line
 from analytics.tests.sessionizer.samples import SERVERS, Request
-from analytics.traffic.models import Site
+from analytics.tests.visits.helpers import trails
+from analytics.visits.models import Site
 from core.errors import Refusal
 
 pytestmark = pytest.mark.usefixtures("db")

@@ -5,12 +5,12 @@ import pytest
 
 from analytics.intake import limits
 from analytics.intake.models import Stage
+from analytics.logs.files import log_folder
 from analytics.sessionizer import sources
 from analytics.sessionizer.formats.ncsa import parse_line
 from analytics.tests.intake.importing import bring, stored, text
 from analytics.tests.sessionizer.helpers import BROWSER, SITE, line
 from analytics.tests.sessionizer.samples import SERVERS, Request
-from analytics.traffic.folders import log_folder
 
 pytestmark = pytest.mark.usefixtures("db")
 

@@ -6,9 +6,9 @@ import pytest
 
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.pipeline import run_locally
-from analytics.tests.daily.logs import trails
 from analytics.tests.intake.importing import counted, stored, text
 from analytics.tests.sessionizer.helpers import line
+from analytics.tests.visits.helpers import trails
 
 pytestmark = pytest.mark.usefixtures("db")
 

@@ -4,7 +4,7 @@ import io
 import pytest
 from django.utils import timezone
 
-from analytics.traffic.models import Site
+from analytics.visits.models import Site
 
 
 @pytest.fixture

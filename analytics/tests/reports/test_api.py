@@ -4,8 +4,8 @@ from typing import get_args
 import pytest
 
 from analytics.reports.api import Name
-from analytics.tests.traffic import add_day
-from analytics.traffic.models import Site
+from analytics.tests.visits.helpers import add_day
+from analytics.visits.models import Site
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from analytics.reports import sketch, summaries
-from analytics.tests.traffic import add_day
-from analytics.traffic.models import Site
+from analytics.tests.visits.helpers import add_day
+from analytics.visits import summaries as visits_summaries
+from analytics.visits.models import Site
 
 DAY = timedelta(1)
 
@@ -45,7 +45,9 @@ def test_expired_days_keep_their_totals_and_count_a_visitor_once(own, today, exp
 @pytest.mark.parametrize("count", [1000, 45_000, 150_000])
 def test_overlapping_sketches_estimate_their_union(count):
     halves = range(count * 2 // 3), range(count // 3, count)
-    found = sketch.estimate(sketch.sketch_of(map(str, half)) for half in halves)
+    found = visits_summaries.estimate_visitors(
+        visits_summaries.sketch_of(map(str, half)) for half in halves
+    )
     assert found == pytest.approx(count, rel=0.025)
 
 
@@ -92,7 +94,7 @@ def test_advice_on_unsold_books_knows_what_can_be_bought(own, today, staff_clien
 
 
 def test_rare_pages_are_added_up_and_not_lost(own, today, export, monkeypatch):
-    monkeypatch.setattr(summaries, "KEPT_NAMES", 1)
+    monkeypatch.setattr(visits_summaries, "MAX_NAMES", 1)
     add_day(own, today, ["/", "/", "/a", "/b", "/c"])
     assert [row[:2] for row in export("entries/", "entries")] == [
         ["/", "2"],

@@ -4,14 +4,13 @@ from importlib import import_module
 from django.apps import apps
 from django.test import Client
 
-from analytics.access_log.sender import sender
-from analytics.counters import reading, upkeep
-from analytics.counters.models import Tally
-from analytics.daily import control, tasks
-from analytics.models import DailyViews
-from analytics.tests.daily.logs import AGENT, log, work_off_the_run
-from analytics.tests.traffic import add_day
-from analytics.traffic.models import Site
+from analytics.counters import tallies
+from analytics.counters.models import DailyViews, Tally
+from analytics.counters.queries import top_books
+from analytics.logs.sender import sender
+from analytics.tests.visits.helpers import AGENT, add_day, build_site, finish_runs, log
+from analytics.visits.models import Site
+from analytics.visits.services import cancel_build
 
 
 def open_pages(address, *pages):
@@ -60,7 +59,10 @@ def test_the_demos_views_are_labelled_before_its_visits_are_built(own, staff_cli
     assert "Simulated" not in staff_client.get("/analytics/", {"to": "2020-01-01"}).text
 
 
-def test_views_from_before_the_hourly_counters_are_kept(own, make_book, export):
+def test_views_from_before_the_hourly_counters_are_kept(own, make_book, export, monkeypatch):
+    # The migration knows `breakdown` by its name at that time.
+    each = property(fset=lambda tally, value: setattr(tally, "breakdown", value))
+    monkeypatch.setattr(Tally, "each", each, raising=False)
     a, b = make_book("a"), make_book("b")
     for day, book, views in ((2, a, 5), (2, b, 1), (3, b, 7)):
         DailyViews.objects.create(day=date(2024, 1, day), book=book, views=views)
@@ -72,23 +74,23 @@ def test_views_from_before_the_hourly_counters_are_kept(own, make_book, export):
         ("Book b", "8"),
         ("Book a", "5"),
     ]
-    upkeep.roll_up()
+    tallies.roll_up()
     assert Tally.objects.get(span="year").unique == 13
-    assert reading.top_books(date(2024, 1, 1), date(2024, 12, 31))[0].unique == 8
+    assert top_books(date(2024, 1, 1), date(2024, 12, 31))[0].unique == 8
 
 
 def test_update_now_goes_on_with_the_chosen_sites_stopped_build(own, staff_client, export):
     other = Site.objects.create(host="a.example")
     log(other, 10, "v", "/a")
-    control.cancel(other)
+    cancel_build(other)
     assert "It was stopped" in staff_client.get("/analytics/?site=a.example").text
     assert staff_client.get("/analytics/update/").status_code == 405
 
     page = staff_client.post("/analytics/update/?site=a.example", follow=True)
     assert "It was stopped" not in page.text
-    tasks.build_site(other.pk)
+    build_site(other.pk)
     assert "under way" in staff_client.get("/analytics/?site=a.example").text
-    work_off_the_run()
-    tasks.build_site(other.pk)
+    finish_runs()
+    build_site(other.pk)
     assert "under way" not in staff_client.get("/analytics/?site=a.example").text
     assert export("", "pages", site="a.example") == [["/a", "1", "0", ""]]

@@ -7,8 +7,8 @@ import pytest
 from analytics.counters.models import MissedSearch
 from analytics.reports import visits
 from analytics.reports.urls import REPORTS
-from analytics.tests.traffic import add_day
-from analytics.traffic.models import Site
+from analytics.tests.visits.helpers import add_day
+from analytics.visits.models import Site
 
 PAGES = ["/analytics/", *(f"/analytics/{name}/" for name in REPORTS)]
 

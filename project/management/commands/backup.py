@@ -11,7 +11,7 @@ from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from redis import RedisError
 
-from analytics.access_log import collector
+from analytics.logs import collector
 from analytics.tasks import flush_views
 from core.errors import Refusal
 from project.backups import backup, upgrades

@@ -24,11 +24,10 @@ from accounts.models import Mail
 from accounts.moderation.models import Reason
 from accounts.services import set_email
 from accounts.tests.helpers import reauthenticate
+from analytics.counters.models import DailyViews
 from analytics.intake import jobs as log_imports
-from analytics.models import DailyViews
-from analytics.runs.models import Run
-from analytics.tests.traffic import add_day
-from analytics.traffic.models import Site
+from analytics.tests.visits.helpers import add_day
+from analytics.visits.models import Run, Site
 from core import images
 from messenger import groups, seats, sending
 from messenger.about_orders import writing

@@ -17,10 +17,10 @@ from django.db.models.signals import pre_migrate
 from django.utils import timezone
 from PIL import Image
 
-from analytics import counting
-from analytics.daily import control
+from analytics.counters.services import count_view
 from analytics.intake import locks
-from analytics.traffic.models import Day, Site
+from analytics.visits.models import Day, Site
+from analytics.visits.services import site_locked
 from core import images
 from core.errors import Refusal
 from core.files import locked
@@ -151,7 +151,7 @@ def test_files_replaced_meanwhile_are_in_it(make_book, meanwhile, path, monkeypa
 
 
 def test_the_snapshot_begins_under_the_locks_of_imports_and_builds(db):
-    with control.site_locked(Site.own()), locks.imports_locked("shop.example"):
+    with site_locked(Site.own()), locks.imports_locked("shop.example"):
         taken = [file for file in settings.ANALYTICS_FOLDER.rglob("*") if file.is_file()]
     assert len(taken) == 2
     hold = backups_files.FileSnapshot(HOME)
@@ -170,7 +170,7 @@ def test_nothing_is_held_for_a_backup_that_was_killed():
 
 
 def test_it_is_private_and_has_the_latest_views(make_book, path):
-    counting.count_view(make_book("a"), "someone")
+    count_view(make_book("a"), "someone")
     call_command("backup", path)
     rows, files = unpack(path)
     assert [row["views"] for row in rows["analytics_dailyviews"]] == [1]

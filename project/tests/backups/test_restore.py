@@ -13,7 +13,7 @@ from django.utils import timezone
 from redis import Redis
 
 from accounts.models import Member
-from analytics.traffic.models import Site as AnalysedSite
+from analytics.visits.models import Site as AnalysedSite
 from core import hold
 from core.db import execute, fetch
 from core.errors import Refusal
@@ -22,7 +22,7 @@ from project.home import Home
 from project.tests.sites import Site, eventually, external_servers
 
 AWKWARD = r"""
-from analytics.runs.models import Part, Run
+from analytics.visits.models import Part, Run
 from project.models import SimulatedHour
 from shop.models import Book
 Book.objects.filter(sku="demo-moby-dick").update(description="𠮷📚 \\ ' \" %s\r\n\0 ", price="0.10")
@@ -36,11 +36,11 @@ DESCRIBE = """
 import hashlib, json
 from django.apps import apps
 from django.conf import settings
-from analytics.daily.planning import next_span
-from analytics.traffic.models import Site
+from analytics.visits.plan import next_build_plan
+from analytics.visits.models import Site
 def digest(data): return hashlib.sha256(data).hexdigest()
 def plain(value): return bytes(value).hex() if isinstance(value, bytes | memoryview) else str(value)
-found = {"key": settings.SECRET_KEY, "stale": str(next_span(Site.own()))}
+found = {"key": settings.SECRET_KEY, "stale": str(next_build_plan(Site.own()))}
 for model in apps.get_models(include_auto_created=True):
     rows = [json.dumps(row, default=plain, sort_keys=True) for row in model._base_manager.values()]
     found[model._meta.db_table] = [len(rows), digest(str(sorted(rows)).encode())]

@@ -4,10 +4,9 @@ import pytest
 from django.core.management import call_command
 
 from accounts.models import Member
-from analytics.counters import saving
-from analytics.counters.models import MissedSearch, Tally
-from analytics.models import DailyViews
-from analytics.traffic.folders import OWN_HOST, log_folder
+from analytics.counters import tallies
+from analytics.counters.models import DailyViews, MissedSearch, Tally
+from analytics.logs.files import OWN_HOST, log_folder
 from core.errors import Conflict
 from messenger.models import Conversation
 from project.demo import traffic
@@ -73,7 +72,7 @@ def test_the_demo_brings_the_site_to_life_and_goes_without_a_trace(db, client, d
 def test_real_views_outlast_the_simulated_ones(db, client):
     fill_empty_site()
     client.get("/", headers={"User-Agent": traffic.AGENT})
-    saving.flush()
+    tallies.flush()
     remove()
     assert set(Tally.objects.values_list("kind", "raw", "unique")) == {("page", 1, 1)}
 

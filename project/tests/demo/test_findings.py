@@ -1,5 +1,5 @@
 from analytics.tests.reports.conftest import export  # noqa: F401
-from analytics.traffic.models import Site
+from analytics.visits.models import Site
 from project.demo.services import fill_empty_site
 from project.demo.visitors import BACK_OUT_PAGE, DETOUR
 from project.tests.demo.test_traffic import build

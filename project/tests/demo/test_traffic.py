@@ -1,13 +1,12 @@
 import pytest
 from django.utils import timezone
 
-from analytics import ranking, tasks
-from analytics.counters.models import Tally
-from analytics.daily.planning import next_span
-from analytics.daily.tasks import build_site
-from analytics.models import DailyViews
-from analytics.tests.daily.logs import trails, work_off_the_run
-from analytics.traffic.models import Site
+from analytics import tasks
+from analytics.counters.models import DailyViews, Tally
+from analytics.ranking.queries import place_today
+from analytics.tests.visits.helpers import build_site, finish_runs, trails
+from analytics.visits.models import Site
+from analytics.visits.plan import next_build_plan
 from project.demo import traffic
 from project.demo.services import fill_empty_site, remove_demo
 from shop.models import Book
@@ -23,9 +22,9 @@ def own(collect_logs, monkeypatch):
 
 
 def build(site):
-    while next_span(site):
+    while next_build_plan(site):
         build_site(site.pk)
-        work_off_the_run()
+        finish_runs()
         build_site(site.pk)
 
 
@@ -51,4 +50,4 @@ def test_removal_leaves_exactly_the_real_traffic(own, client, api, collect_logs)
     assert [saved.views for saved in DailyViews.objects.all()] == [1]
     assert [item["views"] for item in api()("GET", "/ranking?period=month").json()["items"]] == [1]
     book = Book.objects.get()
-    assert (book.popularity, ranking.standing(book)) == (1, 1)
+    assert (book.popularity, place_today(book)) == (1, 1)

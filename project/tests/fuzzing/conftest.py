@@ -2,8 +2,8 @@ import pytest
 from django.utils import timezone
 
 from accounts import tokens
-from analytics.tests.traffic import add_day
-from analytics.traffic.models import Site
+from analytics.tests.visits.helpers import add_day
+from analytics.visits.models import Site
 from messenger import groups
 from messenger.about_orders import writing
 from messenger.clubs import founding, joining

@@ -12,7 +12,7 @@ from django.http import HttpResponse
 from django.test import Client
 
 from accounts import tokens
-from analytics import counting
+from analytics.counters.services import count_view, save_recent_views
 from core.redis import circuit_breaker, repair
 from core.redis.client import redis
 from messenger.clubs import founding
@@ -39,8 +39,8 @@ def shop(make_edition, make_book, buy_ebook, ann, bob, make_member, shipping_sho
     shelving.write_review(bob, book, "A fine book")
     for text in ("First", "Ahoy"):
         send(sender=bob, recipient=ann, text=text, key=text)
-    counting.count_view(book, "someone")
-    counting.flush_recent()
+    count_view(book, "someone")
+    save_recent_views()
     club = founding.found(bob, name="Night readers")
     return SimpleNamespace(book=book, order=buy_ebook(ann, book), club=club, cleo=cleo)
 

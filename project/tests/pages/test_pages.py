@@ -13,7 +13,7 @@ from redis.connection import AbstractConnection
 
 from accounts import tokens
 from accounts.models import Member
-from analytics import counting
+from analytics.counters.services import count_view, save_recent_views
 from messenger.sending import send
 from shop.cart.cart import Cart
 from shop.orders.addresses import Address
@@ -44,7 +44,7 @@ def site(make_book, ann, bob, make_member, make_order, shipping_shop):
         book = make_book(
             sku, title=MARKUP, authors=MARKUP, tags=f"sea;{MARKUP}", description=MARKUP
         )
-        counting.count_view(book, "someone")
+        count_view(book, "someone")
         other = make_member(f"other-{sku}", name=MARKUP)
         graph.follow(bob, other)
         send(sender=other, recipient=ann, text=MARKUP, key="k")
@@ -53,7 +53,7 @@ def site(make_book, ann, bob, make_member, make_order, shipping_shop):
             shelving.change_entry(reader, book, rating=Decimal(3), shelves=[MARKUP])
             review = shelving.write_review(reader, book, f"{MARKUP} ||{MARKUP}||")
         liking.like(bob, review)
-    counting.flush_recent()
+    save_recent_views()
     graph.follow(ann, bob)
     graph.block(bob, other)
     tokens.issue_token(ann)

@@ -9,8 +9,9 @@ from accounts.moderation.models import Reason
 from accounts.moderation.services import file_report
 from accounts.services import set_email
 from accounts.tests.helpers import reauthenticate
-from analytics import counting, taste
-from analytics.viewers import member_viewer
+from analytics.counters import taste
+from analytics.counters.services import count_view
+from analytics.counters.viewers import member_viewer
 from messenger import groups, sending
 from messenger.clubs import founding, joining
 from messenger.drafts import Draft
@@ -64,7 +65,7 @@ def lived_in(zelda, ann, bob, make_member, make_book, make_order, api):
     club = founding.found(zelda, name="Tides")
     joining.join(club, bob)
     sending.post(club.conversation.seats.get(member=zelda), Draft("zelda's post", "2"))
-    counting.count_view(book, member_viewer(zelda))
+    count_view(book, member_viewer(zelda))
     taste.flush()
     Cart.of_member(zelda).add(book, 2)
     mail.send_due_mail()

@@ -7,7 +7,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from analytics import ranking
+from analytics.ranking import queries as ranking_queries
 from shop.models import Book, Chapter, Edition, OrderLine
 
 MARKUP = '"><script>alert(1)</script>'
@@ -165,7 +165,7 @@ def test_titles_stay_text(make_edition, reader):
 def test_reading_counts_once_as_a_view_of_the_book(make_edition, client, api):
     book = make_edition("a", free=2).book
     client.get("/books/a/read/3/")
-    assert ranking.standing(book) is None
+    assert ranking_queries.place_today(book) is None
     for path in ("read/1/", "read/2/", ""):
         client.get(f"/books/a/{path}")
         assert [item["views"] for item in api()("GET", "/ranking").json()["items"]] == [1]

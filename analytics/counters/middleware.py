@@ -1,0 +1,79 @@
+"""Counts each page that is shown to a person."""
+
+import re
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
+
+from accounts.auth import signed_in
+from accounts.models import Member
+from analytics.counters.models import MAX_PATH, MAX_SEARCH
+from analytics.counters.services import CountResult, count_request
+from analytics.counters.viewers import is_human_view, viewer_and_network
+from shop.catalogue.names import tag_slug
+from shop.models import Book
+
+STAFF_PAGES = ("/admin/", "/analytics/")
+# These answer at one address only, and redirect from any other.
+CANONICAL = {"shop:author", "shop:series", "shop:publisher"}
+PLACEHOLDER = re.compile(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>")
+# A view sets these in `request.META` for the middleware.
+COUNTED, MISSED = "bookhall.counted", "bookhall.missed_search"
+
+
+class CountingMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        if response.status_code != 200 or COUNTED in request.META:
+            return response
+        is_page, search = _is_page(request, response), request.META.get(MISSED, "")
+        if (is_page or search) and is_human_view(request):
+            page = page_name(request) if is_page else ""
+            count_request(*_viewer(request), page=page, missed_search=search)
+        return response
+
+
+def count_book_page(request: HttpRequest, book: Book) -> CountResult | None:
+    """Counts the book and its page in one round trip. None for a robot or a prefetch."""
+    request.META[COUNTED] = True
+    if not is_human_view(request):
+        return None
+    return count_request(*_viewer(request), book=book, page=page_name(request, book))
+
+
+def note_missed_search(request: HttpRequest, text: str) -> None:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text.lower())
+    request.META[MISSED] = " ".join(printable.split())[:MAX_SEARCH].rstrip()
+
+
+def page_name(request: HttpRequest, book: Book | None = None) -> str:
+    """A catalogue page is counted under its path, and any other under its route, such as
+    `/orders/<number>/`. So a visitor cannot create counters by making up addresses.
+    """
+    match = request.resolver_match
+    if match is None:
+        return ""
+    if book:
+        chapter = f"read/{match.kwargs['number']}/" if "number" in match.kwargs else ""
+        name = f"/books/{book.sku}/{chapter}"
+    elif match.view_name == "shop:tag":
+        name = f"/tags/{tag_slug(match.kwargs['slug'])}/"
+    elif match.view_name in CANONICAL:
+        name = request.path
+    else:
+        name = "/" + PLACEHOLDER.sub(r"<\1\2>", match.route).strip("^$")
+    return name[:MAX_PATH].rstrip()
+
+
+def _is_page(request: HttpRequest, response: HttpResponse) -> bool:
+    is_fragment = "HTTP_HX_REQUEST" in request.META and "HTTP_HX_BOOSTED" not in request.META
+    is_html = response.get("Content-Type", "").startswith("text/html")
+    return is_html and not is_fragment and not request.path.startswith(STAFF_PAGES)
+
+
+def _viewer(request: HttpRequest) -> tuple[str, str]:
+    caller = getattr(request, "auth", None)  # The API sets it from a token.
+    return viewer_and_network(request, caller if isinstance(caller, Member) else signed_in(request))

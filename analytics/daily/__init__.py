@@ -1,1 +1,0 @@
-"""Daily log files become days of visits, through the chord."""

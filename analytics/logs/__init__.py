@@ -1,0 +1,1 @@
+"""The access log: middleware, sender, Redis queue, collector, daily files."""

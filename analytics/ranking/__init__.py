@@ -1,0 +1,1 @@
+"""The most viewed books, and the popularity that the shop sorts by."""

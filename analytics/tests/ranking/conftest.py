@@ -1,0 +1,1 @@
+from analytics.tests.counters.conftest import at  # noqa: F401

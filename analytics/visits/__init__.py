@@ -1,0 +1,1 @@
+"""Builds days of visits from the daily log files, by running the sessionizer on Celery."""

@@ -1,5 +1,6 @@
 """Fixtures for every app's tests. They run on a real private MariaDB (or SQLite) and Redis."""
 
+import gc
 import json
 import secrets
 import shutil
@@ -29,6 +30,7 @@ from core.redis.client import redis
 from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running, private_servers
 from project.launcher.service import stop
 from project.tasks import repair_site
+from project.tests import homes
 from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_authors, read_name, read_tags
@@ -58,13 +60,20 @@ MADE_BY_MIGRATING = {"auth_permission", "django_content_type"}
 
 @pytest.fixture(scope="session")
 def servers():
-    with private_servers(django_settings.HOME):
+    home = django_settings.HOME
+    homes.copy_part("mysql" if home.has_private_mysql else home.sqlite_file.name, home.path)
+    with private_servers(home):
         yield
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(servers):
-    """Makes pytest-django wait for the servers before it creates the database."""
+def django_db_setup(servers):
+    """In place of pytest-django's, which would migrate a new database for each run."""
+
+
+def pytest_collection_finish():
+    # The imported modules last for the whole run, so the garbage collector need not visit them.
+    gc.freeze()
 
 
 def empty_stores():

@@ -21,10 +21,8 @@ if not _on_sqlite:
     (_home / "use-mysql").touch()
 
 from project.settings import *  # noqa: E402, F403
-from project.settings import DATABASES, STORAGES  # noqa: E402
+from project.settings import STORAGES  # noqa: E402
 
-# The home's own database, so that a worker started on this home shares it with the test.
-DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
 STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
 ACCESS_LOG_THREAD = False
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

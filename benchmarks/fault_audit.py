@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from django.db.models import F, Sum
 
 from benchmarks.message_faults import Received, Sent, faults
-from messenger.models import Delivery, Message
+from messenger.conversations.models import Message
+from messenger.inbox.models import Delivery
 from shop.models import Book
 from shop.orders.models import Order, OrderLine, Status
 

@@ -28,13 +28,16 @@ def execute(sql: str) -> None:
 def fill(name: str, messages: int) -> tuple[Any, int]:
     """Returns the member, and one of their conversations."""
     from accounts.models import Member
-    from messenger.models import Conversation, Inbox
-    from messenger.sending import send
+    from messenger.conversations.models import Conversation
+    from messenger.conversations.services import send_message
+    from messenger.inbox.models import Inbox
 
     reader, each = Member.objects.create(username=name), messages // CONVERSATIONS
     for number in range(CONVERSATIONS):
         writer = Member.objects.create(username=f"{name}-{number}")
-        pk = send(sender=writer, recipient=reader, text="Hello", key="first").conversation_id
+        pk = send_message(
+            sender=writer, recipient=reader, text="Hello", key="first"
+        ).conversation_id
         execute(
             "INSERT INTO messenger_message (conversation_id, seq, sender_id, key_digest, text,"
             " search_text, book_sku, is_event, sent_at)"

@@ -1,0 +1,1 @@
+"""Conversations, book clubs and notices, and their delivery to members."""

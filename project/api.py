@@ -13,14 +13,12 @@ from ninja.parser import Parser
 import accounts.api
 import analytics.ranking.api
 import analytics.reports.api
-import messenger.about_orders.api
-import messenger.api
 import messenger.clubs.api
+import messenger.conversations.api
 import messenger.inbox.api
+import messenger.moderation.api
 import messenger.notices.api
-import messenger.safety.api
-import messenger.search.api
-import messenger.serials.api
+import messenger.subscriptions.api
 import project.privacy.api
 import shop.cart.api
 import shop.catalogue.api
@@ -82,7 +80,7 @@ for routes in (
     shop.catalogue.api,
     shop.search.api,
     shop.reader.api,
-    messenger.serials.api,
+    messenger.subscriptions.api,
     shop.cart.api,
     shop.checkout.api,
     shop.desk.api,
@@ -94,12 +92,10 @@ for routes in (
     social.reviews.api,
     social.feed.api,
     social.recommending.api,
-    messenger.search.api,
-    messenger.api,
-    messenger.about_orders.api,
+    messenger.conversations.api,
     messenger.inbox.api,
     messenger.notices.api,
-    messenger.safety.api,
+    messenger.moderation.api,
     messenger.clubs.api,
 ):
     api.add_router("", routes.router)

@@ -21,7 +21,7 @@ from accounts.services import release_email, verify_email
 from core.http import absolute_url, showing_refusals
 from core.prepared import prepared
 from core.text import fold
-from messenger.unread import unread_column
+from messenger.conversations.unread import unread_column
 from shop.storefront import details
 
 

@@ -13,8 +13,8 @@ SHORT_QUEUE, LONG_QUEUE = "short", "celery"
 SHORT_TASKS = [
     "accounts.mail.send_due_mail",
     "analytics.tasks.flush_views",
-    "messenger.notices.tasks.mail_unread",
-    "messenger.notices.tasks.send_missed_notices",
+    "messenger.tasks.mail_unread",
+    "messenger.tasks.send_missed_notices",
     "project.doctor.beat_heartbeat",
     "project.tasks.repair_if_in_doubt",
     "shop.orders.tasks.erase_departed_buyers",

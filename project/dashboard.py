@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from accounts import roles
 from accounts.auth import signed_in
 from accounts.moderation.queries import reports_for, waiting_reports
-from messenger.about_orders import staffing
+from messenger.conversations import orders
 from project import spam
 from project.backups.admin import backup_cards
 from project.demo.admin import may_remove_demo
@@ -25,7 +25,7 @@ def cards(request: HttpRequest) -> dict[str, Any]:
     if request.user.has_perms(spam.PERMISSIONS):
         parts["surge"] = spam.surge()
     if member:
-        parts["questions"] = staffing.unanswered(member)
+        parts["questions"] = orders.unanswered_questions(member)
     return parts
 
 

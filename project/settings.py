@@ -346,9 +346,9 @@ CELERY_BEAT_SCHEDULE = {
     "trim-search-journal": {"task": "shop.search.tasks.trim_search_journal", **_EVERY_MINUTE},
     "update-suggestions": {"task": "shop.search.tasks.update_suggestions", **_EVERY_MINUTE},
     "reconcile-stripe": {"task": "shop.stripe_checkout.tasks.reconcile", **_EVERY_MINUTE},
-    "send-notices": {"task": "messenger.notices.tasks.send_missed_notices", **_EVERY_MINUTE},
-    "mail-unread": {"task": "messenger.notices.tasks.mail_unread", **_EVERY_MINUTE},
-    "announce-chapters": {"task": "messenger.serials.tasks.announce_chapters", **_EVERY_MINUTE},
+    "send-notices": {"task": "messenger.tasks.send_missed_notices", **_EVERY_MINUTE},
+    "mail-unread": {"task": "messenger.tasks.mail_unread", **_EVERY_MINUTE},
+    "announce-chapters": {"task": "messenger.tasks.announce_chapters", **_EVERY_MINUTE},
     "shelve-finished": {"task": "social.shelves.tasks.shelve_finished_books", **_EVERY_MINUTE},
     "refresh-recommendations": {
         "task": "social.recommending.tasks.refresh_recommendations",

@@ -9,8 +9,8 @@ from django.utils import timezone
 from accounts.models import Member
 from core.batches import batched
 from core.db import atomic_write, count_of
-from messenger.models import Message
-from messenger.safety.spam import erase_all_by
+from messenger.conversations.models import Message
+from messenger.moderation.services import erase_spam_by
 from project.privacy.services import delete_members
 from shop.orders import holds
 from shop.orders.models import Order
@@ -83,6 +83,6 @@ def clear_up(members: QuerySet[Member], orders: QuerySet[Order], *, by: Member) 
 @atomic_write
 def _remove(members: QuerySet[Member], by: Member) -> int:
     ids = list(members.values_list("pk", flat=True))
-    erase_all_by(ids, moderator=by)
+    erase_spam_by(ids, moderator=by)
     delete_members(ids)
     return len(ids)

@@ -12,9 +12,9 @@ from accounts import mail as accounts_mail
 from accounts.models import Mail
 from core import hold
 from core.errors import Refusal
-from messenger import sending
-from messenger.models import Preferences
-from messenger.notices.tasks import mail_unread
+from messenger.conversations.models import Preferences
+from messenger.conversations.services import send_message
+from messenger.tasks import mail_unread
 from project import environment
 
 pytestmark = pytest.mark.usefixtures("db")
@@ -206,7 +206,7 @@ def test_one_click_on_the_received_mail_unsubscribes(mail_server, ann, bob, monk
     server = mail_server("smtp+tls://localhost", "starttls")
     settings.SITE_URL = "https://books.a-rather-long-name-for-a-shop.example"
     EmailAddress.objects.create(user=ann, email="ann@example.org", primary=True, verified=True)
-    sending.send(sender=bob, recipient=ann, text="Hello", key="1")
+    send_message(sender=bob, recipient=ann, text="Hello", key="1")
     later(monkeypatch, hours=1)
     mail_unread()
     Mail.objects.update(due_at=timezone.now())

@@ -1,0 +1,1 @@
+"""Book clubs: conversations of any size, with a public page and moderators."""

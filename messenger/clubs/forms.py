@@ -1,12 +1,14 @@
+"""The forms that start and edit a club."""
+
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from core.forms import ChangesOnly
-from messenger.clubs.founding import MAX_DESCRIPTION, MAX_NAME
+from messenger.clubs.services import MAX_DESCRIPTION, MAX_NAME
 
 
 class ClubForm(forms.Form):
-    """Lengths are checked by `founding`, which counts a line break as the browser does."""
+    """`services` checks the lengths, counting a line break as one character like the browser."""
 
     name = forms.CharField(
         label=_("Name"), widget=forms.TextInput({"dir": "auto", "maxlength": MAX_NAME})

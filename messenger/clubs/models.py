@@ -1,4 +1,4 @@
-"""A club is a conversation with a public face. Its members are that conversation's seats."""
+"""Book clubs. A club has one conversation, whose participants are the club's members."""
 
 from django.db import models
 from django.urls import reverse
@@ -6,8 +6,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
-from messenger.models import Conversation
-from shop.models import Book
+from messenger.conversations.models import Conversation
+from shop.catalogue.models import Book
 
 
 class Club(models.Model):
@@ -19,14 +19,19 @@ class Club(models.Model):
     book = models.ForeignKey(
         Book, models.SET_NULL, null=True, related_name="clubs", verbose_name=_("now reading")
     )
-    founder = models.ForeignKey(
-        Member, models.SET_NULL, null=True, related_name="founded_clubs", verbose_name=_("founder")
+    started_by = models.ForeignKey(
+        Member,
+        models.SET_NULL,
+        null=True,
+        related_name="started_clubs",
+        verbose_name=_("started by"),
     )
-    founded_at = models.DateTimeField(_("founded"), default=timezone.now)
-    # Where it was last opened. Newcomers see an earlier post only if that `was_public`.
+    started_at = models.DateTimeField(_("started"), default=timezone.now)
+    # The number of the first post since the club was last opened. Newcomers see an earlier post
+    # only if it `was_public`.
     history_from = models.PositiveBigIntegerField(default=1)
 
-    # Derived, so that a page of the directory is one query.
+    # Denormalised, so that a page of the directory is one query.
     size = models.PositiveIntegerField(_("members"), default=0)
     search_text = models.TextField()
 
@@ -45,7 +50,7 @@ class Club(models.Model):
         return self.conversation.title
 
     @property
-    def reading(self) -> Book | None:
+    def listed_book(self) -> Book | None:
         return self.book if self.book and self.book.is_listed else None
 
     @property
@@ -54,8 +59,8 @@ class Club(models.Model):
         return self.conversation_id % 10
 
 
-class Standing(models.Model):
-    """How a club stands with someone who is not in it. Nobody has both this and a seat."""
+class NonMember(models.Model):
+    """Someone who is invited, has asked to join, or is banned. The row goes when they join."""
 
     class Kind(models.TextChoices):
         INVITED = "invited", _("Invited")
@@ -63,13 +68,15 @@ class Standing(models.Model):
         ASKED = "asked", _("Asked to join")
         BANNED = "banned", _("Banned")
 
-    club = models.ForeignKey(Club, models.CASCADE, related_name="standings")
-    member = models.ForeignKey(Member, models.CASCADE, related_name="club_standings")
+    club = models.ForeignKey(Club, models.CASCADE, related_name="non_members")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="+")
     kind = models.CharField(max_length=10, choices=Kind)
     inviter = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["club", "member"], name="one_standing_each")]
+        constraints = [
+            models.UniqueConstraint(fields=["club", "member"], name="one_non_member_each")
+        ]
 
     def __str__(self) -> str:
         return f"{self.member}, {self.club}: {self.kind}"

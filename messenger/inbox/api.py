@@ -1,3 +1,5 @@
+"""The inbox's API routes."""
+
 from datetime import datetime
 from typing import Any
 
@@ -5,10 +7,10 @@ from ninja import Field, Query, Schema, Status
 
 from accounts.auth import ScopedRouter, TokenRequest
 from accounts.models import Member
-from core.api import NO_CONTENT
-from messenger import seats, unread
-from messenger.api import Cursor, UptoIn
-from messenger.inbox import deliveries, items
+from core.api import NO_CONTENT, Page
+from messenger.inbox import queries, services
+from messenger.inbox.models import InboxItem
+from messenger.schemas import Cursor, UptoIn
 
 router = ScopedRouter("messages", tags=["messages"])
 
@@ -26,42 +28,27 @@ class DeliveryOut(Schema):
     sent_at: datetime
 
 
-class DeliveryList(Schema):
-    items: list[DeliveryOut]
-
-
-class UnreadOut(Schema):
-    count: int
-
-
-def _listed(member: Member, found: list[items.Item]) -> dict[str, Any]:
-    if seats.is_kept_from_buyers(member):
-        found = items.without_buyers_words(member.pk, found)
-    return {"items": items.with_senders(found)}
-
-
-@router.get("/inbox", response=DeliveryList)
+@router.get("/inbox", response=Page[DeliveryOut])
 def read_inbox(request: TokenRequest, cursor: Query[Cursor]) -> dict[str, Any]:
     """Unacknowledged deliveries, oldest first. Ask again with `after` until it is empty."""
-    found = deliveries.waiting(request.auth, after=cursor.after, limit=cursor.limit)
-    return _listed(request.auth, found)
+    items = queries.waiting_deliveries(request.auth, after=cursor.after, limit=cursor.limit)
+    return _page(request.auth, items)
 
 
 @router.post("/inbox/ack", response={204: None})
 def acknowledge(request: TokenRequest, body: UptoIn) -> Status[None]:
     """Deliveries up to this number leave the inbox. Messages stay in their conversations."""
-    deliveries.acknowledge(request.auth, body.upto)
+    services.acknowledge(request.auth, body.upto)
     return NO_CONTENT
 
 
-@router.get("/deliveries", response=DeliveryList)
+@router.get("/deliveries", response=Page[DeliveryOut])
 def list_deliveries(request: TokenRequest, cursor: Query[Cursor]) -> dict[str, Any]:
-    """As the inbox, with what has been acknowledged too: how a second device catches up."""
-    found = items.from_sql(request.auth.pk, after=cursor.after, limit=cursor.limit)
-    return _listed(request.auth, found)
+    """Like the inbox, but with acknowledged deliveries too, so a second device can catch up."""
+    items = queries.stored_deliveries(request.auth.pk, after=cursor.after, limit=cursor.limit)
+    return _page(request.auth, items)
 
 
-@router.get("/unread", response=UnreadOut)
-def count_unread(request: TokenRequest) -> dict[str, int]:
-    """The number on the site's badge."""
-    return {"count": unread.unread_count(request.auth)}
+def _page(member: Member, items: list[InboxItem]) -> dict[str, Any]:
+    hide_orders = queries.must_hide_orders(member)
+    return {"items": queries.items_for_client(member.pk, items, hide_orders=hide_orders)}

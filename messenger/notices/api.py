@@ -1,3 +1,5 @@
+"""The API routes for notices."""
+
 from datetime import datetime
 from typing import Any
 
@@ -5,9 +7,9 @@ from ninja import Field, Query, Schema, Status
 
 from accounts.auth import ScopedRouter, TokenRequest
 from core.api import NO_CONTENT, Window
-from messenger import unread
-from messenger.api import UptoIn
-from messenger.notices import notifying
+from messenger.notices import services
+from messenger.notices.models import Notice
+from messenger.schemas import UptoIn
 
 router = ScopedRouter("messages", tags=["messages"])
 
@@ -29,12 +31,14 @@ class NoticeList(Schema):
 @router.get("/notices", response=NoticeList)
 def list_notices(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
     """Newest first. Listing them does not mark them read."""
-    notices = notifying.newest_first(request.auth)[window.rows]
-    return {"unread": unread.unread_notices(request.auth), "items": list(notices)}
+    return {
+        "unread": Notice.objects.unread_by(request.auth).count(),
+        "items": list(Notice.objects.listed_for(request.auth)[window.rows]),
+    }
 
 
 @router.post("/notices/read", response={204: None})
 def mark_notices_read(request: TokenRequest, body: UptoIn) -> Status[None]:
     """Marks the notice with this `id`, and all before it."""
-    unread.mark_notices_read(request.auth, body.upto)
+    services.mark_notices_read(request.auth, body.upto)
     return NO_CONTENT

@@ -1,12 +1,50 @@
+"""Notices, and the bookmarks of the jobs that send notices and mail."""
+
 from django.db import models
+from django.utils import timezone
 
 from accounts.models import Member
+from core.db import ExactCharField
+
+
+class NoticeQuerySet(models.QuerySet["Notice"]):
+    def listed_for(self, member: Member) -> "NoticeQuerySet":
+        """Newest first, without those that were erased."""
+        return self.filter(member=member).exclude(text="").order_by("-pk")
+
+    def unread_by(self, member: Member | models.OuterRef) -> "NoticeQuerySet":
+        return self.filter(member=member, is_read=False)
+
+
+class Notice(models.Model):
+    """Something that the site tells one member."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="notices")
+    key_digest = ExactCharField(max_length=64)
+    kind = models.CharField(max_length=20)
+    # The member named in the text. The notice is erased when that member is deleted.
+    about = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
+    text = models.CharField(max_length=700)
+    url = models.CharField(max_length=1000)
+    sent_at = models.DateTimeField(default=timezone.now)
+    is_read = models.BooleanField(default=False)
+
+    objects = NoticeQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["member", "key_digest"], name="one_notice_per_key")
+        ]
+        indexes = [models.Index(fields=["member", "is_read"], name="unread_notices")]
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Bookmark(models.Model):
-    """How far a job has read a table.
+    """How far a periodic job has read a table.
 
-    Ids commit out of order, so it is moved only past rows that are older than any open transaction.
+    Ids commit out of order, so a job moves it only past rows older than any open transaction.
     """
 
     name = models.CharField(max_length=20, primary_key=True)
@@ -20,20 +58,6 @@ class Bookmark(models.Model):
         return cls.objects.get_or_create(name=name)[0]
 
     def move_to(self, last_id: int) -> None:
-        """Never back, whichever of two workers comes last."""
+        """It never moves back, even if two workers race."""
         Bookmark.objects.filter(pk=self.pk, last_id__lt=last_id).update(last_id=last_id)
         self.last_id = last_id
-
-
-class Reminder(models.Model):
-    """Where a member's mail about unread messages stands."""
-
-    member = models.OneToOneField(Member, models.CASCADE, primary_key=True, related_name="+")
-    # Deliveries up to this number in the member's inbox are never mailed again.
-    settled_seq = models.PositiveBigIntegerField(default=0)
-    mailed_at = models.DateTimeField(null=True)
-    # Empty while nothing is known to wait.
-    due_at = models.DateTimeField(null=True, db_index=True)
-
-    def __str__(self) -> str:
-        return str(self.member)

@@ -1,3 +1,5 @@
+"""Template tags for the pages that show messages and notices."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -9,14 +11,14 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
-from messenger import deleting, unread
-from messenger.models import Conversation, Message, Seat
-from messenger.pages.linking import linked
-from messenger.safety import strangers
-from shop.models import Book
+from messenger.conversations import permissions
+from messenger.conversations.links import linkify
+from messenger.conversations.models import Conversation, Message, Participant
+from messenger.notices.models import Notice
+from shop.catalogue.models import Book
 
 register = template.Library()
-register.filter(linked)
+register.filter(linkify)
 
 
 @dataclass(frozen=True)
@@ -32,29 +34,31 @@ class Line:
 
 
 @register.simple_tag
-def lines_of(shown: Sequence[Message], conversation: Conversation, seat: Seat | None) -> list[Line]:
-    if not shown:
+def message_lines(
+    messages: Sequence[Message], conversation: Conversation, participant: Participant | None
+) -> list[Line]:
+    if not messages:
         return []
-    skus = {message.book_sku for message in shown} - {""}
+    skus = {message.book_sku for message in messages} - {""}
     books = {book.sku: book for book in Book.objects.for_cards().filter(sku__in=skus)}
     order = conversation.order
-    days = [timezone.localdate(message.sent_at) for message in shown]
+    days = [timezone.localdate(message.sent_at) for message in messages]
     return [
         Line(
             message,
             book=books.get(message.book_sku),
             starts_day=day if day != day_before else None,
-            is_own=bool(seat and message.sender_id == seat.member_id),
+            is_own=bool(participant and message.sender_id == participant.member_id),
             is_from_shop=bool(order and message.sender_id not in (None, order.member_id)),
-            may_delete=bool(seat and deleting.may_delete(seat, message)),
+            may_delete=bool(participant and participant.may_delete(message)),
         )
-        for message, day, day_before in zip(shown, days, [None, *days], strict=False)
+        for message, day, day_before in zip(messages, days, [None, *days], strict=False)
     ]
 
 
 @register.filter
-def briefly(moment: datetime) -> str:
-    """The time if it is today, and otherwise as little of the date as will do."""
+def short_time(moment: datetime) -> str:
+    """The time if it is today, the day and month if it is this year, and otherwise the date."""
     local, today = timezone.localtime(moment), timezone.localdate()
     if local.date() == today:
         return date_format(local, "H:i T")
@@ -63,15 +67,15 @@ def briefly(moment: datetime) -> str:
 
 @register.simple_tag
 def unread_notices(member: Member) -> int:
-    return unread.unread_notices(member)
+    return Notice.objects.unread_by(member).count()
 
 
 @register.simple_tag
-def unconfirmed_allowance() -> int:
-    return strangers.STRANGERS_A_DAY_UNCONFIRMED
+def unconfirmed_stranger_limit() -> int:
+    return permissions.STRANGERS_A_DAY_UNCONFIRMED
 
 
 @register.filter
 def hidden_initial(field: BoundField) -> str:
-    """What `{{ field }}` adds on a `ChangesOnly` form, for radios that are drawn one by one."""
+    """The hidden input that `{{ field }}` adds on a `ChangesOnly` form, for hand-drawn radios."""
     return field.as_hidden(only_initial=True) if field.field.show_hidden_initial else ""

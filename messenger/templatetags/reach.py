@@ -1,8 +1,8 @@
-"""For the pages of lower apps, which may not import the messenger."""
+"""A template tag for the profile page, whose app may not import the messenger."""
 
 from django import template
 
-from messenger.safety import reach
+from messenger.conversations.permissions import preferences_allow
 
 register = template.Library()
-register.simple_tag(reach.setting_admits)
+register.simple_tag(preferences_allow, name="setting_admits")

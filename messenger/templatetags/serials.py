@@ -1,32 +1,25 @@
-"""For the pages of lower apps, which may not import the messenger."""
-
-from dataclasses import dataclass
+"""Template tags for the subscribe box and feed links, which the shop's pages include."""
 
 from django import template
 from django.urls import reverse
 
 from accounts.models import Member
-from messenger.serials import feeds, mail, subscribing
-from messenger.serials.models import Subject, Subscription
+from messenger.subscriptions import feeds, mail, queries
+from messenger.subscriptions.models import Subject
 from shop.catalogue.models import Author, Book
 
 register = template.Library()
 register.filter(feeds.feed_path)
 
 
-@dataclass(frozen=True)
-class Standing:
-    is_book: bool
-    subscription: Subscription | None
-    lacks_address: bool
-
-
 @register.simple_tag
-def standing_with(subject: Subject, user: object) -> Standing:
-    """No query for a guest, and one for a member who gets no mail."""
-    own = subscribing.subscription_to(subject, user) if isinstance(user, Member) else None
-    lacks_address = own and own.by_email and not mail.confirmed_addresses([own.member_id])
-    return Standing(isinstance(subject, Book), own, bool(lacks_address))
+def subscription_status(subject: Subject, user: object) -> dict[str, object]:
+    """Takes no query for a guest, and one for a member who gets no mail."""
+    own = queries.subscription_to(subject, user) if isinstance(user, Member) else None
+    return {
+        "subscription": own,
+        "lacks_address": own and own.by_email and not mail.addresses_of([own.member_id]),
+    }
 
 
 @register.filter

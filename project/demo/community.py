@@ -11,10 +11,15 @@ from decimal import Decimal
 from django.utils import timezone
 
 from accounts.models import Member
-from messenger import sending
-from messenger.clubs import founding, joining, leaving
 from messenger.clubs.models import Club
-from messenger.drafts import Draft
+from messenger.clubs.services import (
+    delete_club,
+    invite_to_club,
+    join_club,
+    leave_all_clubs,
+    start_club,
+)
+from messenger.conversations.services import Draft, write_to_participants
 from shop.models import Book
 from social.reviews import liking
 from social.shelves import shelving
@@ -90,7 +95,7 @@ WARDROOM_POSTS = [
 def add_clubs(people: Mapping[str, Member]) -> None:
     """One open club and one private. `people` are the cast, by username."""
     cast = {username.removeprefix("demo-"): member for username, member in people.items()}
-    horrid = founding.found(
+    horrid = start_club(
         cast["catherine"],
         name="The Horrid Novel Society",
         description="Castles, manuscripts and things on the stairs. A few chapters a week, by "
@@ -98,10 +103,10 @@ def add_clubs(people: Mapping[str, Member]) -> None:
         book="demo-dracula",
     )
     for name in ("mina", "watson", "lizzy", "jo", "anne", "gildong"):
-        joining.join(horrid, cast[name])
+        join_club(horrid, cast[name])
     _post(horrid, cast, HORRID_POSTS)
 
-    wardroom = founding.found(
+    wardroom = start_club(
         cast["nemo"],
         name="The Wardroom",
         description="Voyages, read by those who have made one.",
@@ -109,23 +114,23 @@ def add_clubs(people: Mapping[str, Member]) -> None:
         book="demo-twenty-thousand-leagues",
     )
     for name in ("ishmael", "fogg"):
-        joining.invite(wardroom, cast["nemo"], cast[name])
-        joining.join(wardroom, cast[name])
+        invite_to_club(wardroom, cast["nemo"], cast[name])
+        join_club(wardroom, cast[name])
     _post(wardroom, cast, WARDROOM_POSTS)
 
 
 def _post(club: Club, cast: Mapping[str, Member], posts: list[tuple[str, str]]) -> None:
     for name, text in posts:
-        sending.post_to_many(club.conversation, cast[name], Draft(text, key=text))
+        write_to_participants(club.conversation, cast[name], Draft(text, key=text))
 
 
 def remove_clubs(cast: Collection[int]) -> None:
     """Takes the cast out of every club. One in which a real member has written stays theirs."""
-    for club in Club.objects.filter(founder__in=cast):
+    for club in Club.objects.filter(started_by__in=cast):
         posts = club.conversation.messages.filter(sender__isnull=False, deleted_at=None)
         if not posts.exclude(sender__in=cast).exists():
-            leaving.shut(club)
-    leaving.release_members(cast)
+            delete_club(club)
+    leave_all_clubs(cast)
 
 
 # The tags that each reads, and a shelf of their own for the first. Tastes overlap, as they must

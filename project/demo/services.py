@@ -16,10 +16,10 @@ from analytics.ranking.services import update_popularity
 from core.db import after_commit
 from core.errors import Conflict, Refusal
 from core.jobs import start_soon
-from messenger import sending
-from messenger.inbox import deliveries
-from messenger.models import Conversation, Seat
-from messenger.notices import reminders
+from messenger.conversations import mail
+from messenger.conversations.models import Conversation, Participant
+from messenger.conversations.services import send_message
+from messenger.inbox.services import invalidate_inboxes
 from project.demo import chapters, community, traffic
 from project.models import Demo
 from project.privacy.services import delete_members
@@ -71,7 +71,7 @@ def _add_conversations(people: dict[str, Member]) -> None:
         one, other = (people[username] for username in usernames)
         for text, (sender, recipient) in zip(lines, cycle([(one, other), (other, one)])):
             graph.follow(sender, recipient)
-            sending.send(sender=sender, recipient=recipient, text=text, key=text)
+            send_message(sender=sender, recipient=recipient, text=text, key=text)
 
 
 def _add_views(books: list[Book], chance: random.Random) -> None:
@@ -86,10 +86,10 @@ def welcome_member(user: Member, **signal: Any) -> None:
     if demo and (host := demo.members.filter(username=community.HOST, is_active=True).first()):
         with suppress(Refusal):  # A greeting is not worth a failed sign-up.
             graph.follow(host, user)
-            sending.send(
+            send_message(
                 sender=host, recipient=user, text=community.WELCOME, key=f"welcome {user.pk}"
             )
-        reminders.pass_over_inbox(user)
+        mail.skip_reminders(user)
 
 
 class Removal(NamedTuple):
@@ -124,6 +124,6 @@ def _delete_conversations_with(members: list[int]) -> None:
     """Not groups, in which real members may have written to each other."""
     direct = Conversation.objects.filter(members__in=members, kind=Conversation.Kind.DIRECT)
     ids = list(direct.values_list("pk", flat=True))
-    seats = Seat.objects.filter(conversation__in=ids)
-    deliveries.revise(set(seats.values_list("member_id", flat=True)))
+    seats = Participant.objects.filter(conversation__in=ids)
+    invalidate_inboxes(set(seats.values_list("member_id", flat=True)))
     Conversation.objects.filter(pk__in=ids).delete()

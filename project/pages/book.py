@@ -12,8 +12,8 @@ from accounts.sessions import public_page
 from analytics.counters.middleware import count_book_page
 from analytics.ranking import queries as ranking_queries
 from core.prepared import prepared
-from messenger.clubs.directory import now_reading
 from messenger.clubs.models import Club
+from messenger.clubs.queries import clubs_reading
 from shop.catalogue.queries import BookDetail, books_with_details, related_books
 from shop.catalogue.structured_data import book_json_ld
 from shop.catalogue.views import redirect_former_sku
@@ -53,7 +53,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
         "statuses": Status.choices,
         "rating": listing.Rating.of(book.rating_figures),
         "reviews": _reviews(book, member) if book.has_reviews else [],
-        "clubs": now_reading(book) if book.has_clubs else [],
+        "clubs": clubs_reading(book) if book.has_clubs else [],
         "same_series": shelves.same_series,
         "same_author": shelves.same_author,
         "also_liked": shelves.recommended,

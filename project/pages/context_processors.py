@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from redis import RedisError
 
 from accounts.auth import signed_in
-from messenger.unread import unread_count
+from messenger.conversations.unread import unread_count
 from shop.cart.visitor import existing_cart
 from shop.storefront import details
 

@@ -22,7 +22,7 @@ from analytics.counters import taste
 from core.batches import batched
 from core.redis.rate_limit import Rate, count_call
 from core.tables.writer import as_text
-from messenger.models import Preferences
+from messenger.conversations.models import Preferences
 from project.privacy.member_data import MEMBER_LINKS, CsvFile, NoCsv
 from shop.cart.cart import Cart
 from shop.catalogue.models import Book, Tag

@@ -16,11 +16,19 @@ from django.db.models import Case, F, Model, OuterRef, Q, QuerySet, Subquery, Va
 from accounts.models import ApiToken, Member
 from accounts.moderation.models import Outcome, Report
 from analytics.counters.models import Taste
-from messenger.clubs.models import Club, Standing
-from messenger.models import Conversation, Departure, Inbox, Message, Notice, Preferences, Seat
-from messenger.notices.models import Reminder
-from messenger.safety.models import Approach
-from messenger.serials.models import Subscription
+from messenger.clubs.models import Club, NonMember
+from messenger.conversations.models import (
+    Conversation,
+    Departure,
+    Message,
+    Participant,
+    Preferences,
+    Reminder,
+    StrangerContact,
+)
+from messenger.inbox.models import Inbox
+from messenger.notices.models import Notice
+from messenger.subscriptions.models import Subscription
 from project.models import Demo
 from shop.cart.models import SavedLine
 from shop.imports.models import BookImport
@@ -82,10 +90,10 @@ def _buyers_events(orders: QuerySet[Order]) -> QuerySet[OrderEvent]:
     return OrderEvent.objects.filter(order__in=orders).exclude(kind__in=OrderEvent.STAFF_ONLY)
 
 
-def _with_partner(seats: QuerySet[Seat]) -> QuerySet[Seat]:
+def _with_partner(participations: QuerySet[Participant]) -> QuerySet[Participant]:
     direct = Q(conversation=OuterRef("conversation"), conversation__kind=Conversation.Kind.DIRECT)
-    other = Seat.objects.filter(direct).exclude(member=OuterRef("member"))
-    own = seats.exclude(role=Seat.Role.SHOP)
+    other = Participant.objects.filter(direct).exclude(member=OuterRef("member"))
+    own = participations.exclude(role=Participant.Role.SHOP)
     return own.annotate(partner=Subquery(other.values("member__username")[:1]))
 
 
@@ -139,12 +147,12 @@ CONVERSATIONS = CsvFile(
     is_muted""",
     _with_partner,
 )
-CLUBS = CsvFile("clubs-founded", "conversation=pk name=conversation__title founded_at")
-STANDINGS = CsvFile("clubs-not-joined", "club=club__conversation__title standing=kind")
+CLUBS = CsvFile("clubs-founded", "conversation=pk name=conversation__title founded_at=started_at")
+CLUBS_NOT_JOINED = CsvFile("clubs-not-joined", "club=club__conversation__title standing=kind")
 INVITATIONS = CsvFile(
     "club-invitations-sent",
     "club=club__conversation__title to=member__username",
-    lambda standings: standings.filter(kind=Standing.Kind.INVITED),
+    lambda rows: rows.filter(kind=NonMember.Kind.INVITED),
 )
 NOTICES = CsvFile("notices", "sent_at text is_read", lambda notices: notices.exclude(text=""))
 REPORTS = CsvFile("reports", "reported_at kind reason note state", _as_the_reporter_sees)
@@ -190,18 +198,18 @@ MEMBER_LINKS = [
         LibraryImport, "member", [CsvFile("library-imports", "name began_at total shelved")]
     ),
     MemberLink(LibraryRow, "member", [UNMATCHED]),
-    MemberLink(Seat, "member", [CONVERSATIONS]),
+    MemberLink(Participant, "member", [CONVERSATIONS]),
     MemberLink(Departure, "member", [CsvFile("groups-left", "conversation was_removed")]),
     MemberLink(Message, "sender", [MESSAGES], OnDelete.UNLINKED),
     MemberLink(Notice, "member", [NOTICES]),
     MemberLink(Notice, "about", NoCsv.OTHERS, OnDelete.UNLINKED),
     MemberLink(Inbox, "member", NoCsv.BOOKKEEPING),
     MemberLink(Reminder, "member", NoCsv.BOOKKEEPING),
-    MemberLink(Approach, "sender", NoCsv.BOOKKEEPING),
+    MemberLink(StrangerContact, "sender", NoCsv.BOOKKEEPING),
     MemberLink(Preferences, "member", NoCsv.ACCOUNT),
-    MemberLink(Club, "founder", [CLUBS], OnDelete.UNLINKED),
-    MemberLink(Standing, "member", [STANDINGS]),
-    MemberLink(Standing, "inviter", [INVITATIONS]),
+    MemberLink(Club, "started_by", [CLUBS], OnDelete.UNLINKED),
+    MemberLink(NonMember, "member", [CLUBS_NOT_JOINED]),
+    MemberLink(NonMember, "inviter", [INVITATIONS]),
     MemberLink(Subscription, "member", [SUBSCRIPTIONS]),
     MemberLink(Demo.members.through, "member", NoCsv.BOOKKEEPING),
 ]

@@ -8,16 +8,17 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from accounts import api_limits, sessions
+from accounts import services as accounts_services
 from accounts.models import Mail, Member
-from accounts.services import lock_members
 from core.db import after_commit, atomic_write
 from core.errors import Conflict
 from core.redis.client import redis
 from core.text import fold
-from messenger.clubs import leaving
-from messenger.deleting import empty
-from messenger.inbox import deliveries
-from messenger.models import Conversation, Delivery, Message, Seat
+from messenger.clubs.services import leave_all_clubs
+from messenger.conversations.models import Conversation, Message, Participant
+from messenger.conversations.services import erase_messages
+from messenger.inbox.models import Delivery
+from messenger.inbox.services import invalidate_inboxes
 from shop.cart.cart import Cart
 from shop.orders import retention
 from shop.search import history
@@ -40,7 +41,7 @@ def delete_members(ids: Collection[int]) -> None:
     for member in leavers:
         changed |= _remove_name_from_groups(member)
         after_commit(_delete_from_redis, member)
-    deliveries.revise(changed)
+    invalidate_inboxes(changed)
     leavers.delete()
     Conversation.objects.filter(pk__in=conversations, members=None).delete()
     direct = Conversation.objects.filter(pk__in=conversations, kind=Conversation.Kind.DIRECT)
@@ -49,9 +50,9 @@ def delete_members(ids: Collection[int]) -> None:
 
 def _lock_conversations_and_leave_clubs(ids: Collection[int]) -> None:
     """Call it before locking the members, since a sender locks the conversation first."""
-    theirs = list(Seat.objects.filter(member__in=ids).values_list("conversation", flat=True))
+    theirs = list(Participant.objects.filter(member__in=ids).values_list("conversation", flat=True))
     list(Conversation.objects.filter(pk__in=theirs).order_by("pk").select_for_update().only("pk"))
-    leaving.release_members(ids)
+    leave_all_clubs(ids)
 
 
 def _remove_name_from_groups(member: Member) -> set[int]:
@@ -84,7 +85,7 @@ def delete_account(member: Member, *, erase_messages: bool) -> None:
     _lock_conversations_and_leave_clubs([member.pk])
     # Two owners cannot each leave the shop to the other.
     owners = Member.objects.filter(is_superuser=True) if member.is_superuser else []
-    lock_members(member, *owners)
+    accounts_services.lock_members(member, *owners)
     if is_only_owner(member):
         raise Conflict(_("You are the shop's only owner. Make someone else an owner first."))
     if order := retention.unsettled(member.orders.all()).first():
@@ -99,4 +100,4 @@ def delete_account(member: Member, *, erase_messages: bool) -> None:
 def _erase_messages(member: Member) -> None:
     """Answers that they wrote as staff belong to the shop, and stay."""
     as_themselves = Q(conversation__order=None) | Q(conversation__order__member=member)
-    empty(Message.objects.filter(as_themselves, sender=member, is_event=False))
+    erase_messages(Message.objects.filter(as_themselves, sender=member, is_event=False))

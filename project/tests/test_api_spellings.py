@@ -6,8 +6,8 @@ import pytest
 from jsonschema_rs import Draft202012Validator
 
 from accounts import tokens
-from messenger import groups, sending
-from messenger.drafts import Draft
+from messenger.conversations import groups
+from messenger.conversations.services import Draft, send_message
 from project.api import api as site_api
 
 HALF = "\ud83d"  # Of an emoji, as a client leaves it that cuts text by UTF-16 units.
@@ -32,13 +32,15 @@ def send(api, ann):
 
 @pytest.fixture
 def group(ann, bob, make_member):
-    return groups.start(ann, [bob, make_member("cleo")], Draft("Hello", key="a")).conversation_id
+    return groups.start_group(
+        ann, [bob, make_member("cleo")], Draft("Hello", key="a")
+    ).conversation_id
 
 
 @pytest.mark.parametrize(("upto", "left"), [("2", 1), (2.0, 1), (True, 2)])
 def test_a_number_may_be_quoted(send, api, ann, bob, upto, left):
     for key in "abc":
-        pk = sending.send(sender=bob, recipient=ann, text="Hello", key=key).conversation_id
+        pk = send_message(sender=bob, recipient=ann, text="Hello", key=key).conversation_id
     send("POST", "/inbox/ack", {"upto": upto})
     send("POST", "/conversations/{pk}/read", {"upto": upto}, pk=pk)
     assert len(api(ann)("GET", "/inbox").json()["items"]) == left

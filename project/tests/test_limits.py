@@ -69,7 +69,7 @@ def requests():
 
 def rates():
     (club_rate,) = {
-        calls(f"messenger.clubs.joining:{name}", DAY) for name in ("INVITATIONS", "REQUESTS")
+        calls(f"messenger.clubs.services:{name}", DAY) for name in ("INVITATIONS", "REQUESTS")
     }
     return {
         "Mails about an account, of each kind, to one address": [
@@ -100,11 +100,13 @@ def rates():
         "EPUBs built for a member": [calls("shop.reader.services:BUILD_RATE", HOUR)],
         "Library imports": [calls("social.libraries.jobs:STARTS", HOUR)],
         "Messages, and searches of them": [
-            calls("messenger.sending:RATE", MINUTE),
-            calls("messenger.search.finding:RATE", MINUTE),
+            calls("messenger.conversations.services:RATE", MINUTE),
+            calls("messenger.conversations.search:RATE", MINUTE),
         ],
         "Strangers written to, and reports": [
-            *of("messenger.safety.strangers", "STRANGERS_A_DAY STRANGERS_A_DAY_UNCONFIRMED"),
+            *of(
+                "messenger.conversations.permissions", "STRANGERS_A_DAY STRANGERS_A_DAY_UNCONFIRMED"
+            ),
             *of("accounts.moderation.services", "REPORTS_A_DAY"),
             resolve_name("accounts.daily_limits:DAY").total_seconds() / HOUR,
         ],
@@ -259,18 +261,18 @@ def search():
 def messages():
     return {
         "A message": [
-            *of("messenger.drafts", "MAX_LENGTH"),
-            *of("messenger.pages.linking", "MAX_LINKS"),
+            *of("messenger.conversations.services", "MAX_LENGTH"),
+            *of("messenger.conversations.links", "MAX_LINKS"),
         ],
-        "A group": of("messenger.groups", "MAX_MEMBERS MAX_TITLE"),
-        "A search of messages": of("messenger.search.finding", "MAX_LENGTH MAX_WORDS"),
+        "A group": of("messenger.conversations.groups", "MAX_MEMBERS MAX_TITLE"),
+        "A search of messages": of("messenger.conversations.search", "MAX_LENGTH MAX_WORDS"),
         "A report's note": of("accounts.moderation.models", "MAX_NOTE"),
-        "A club's name and description": of("messenger.clubs.founding", "MAX_NAME MAX_DESCRIPTION"),
+        "A club's name and description": of("messenger.clubs.services", "MAX_NAME MAX_DESCRIPTION"),
         "Clubs that a member has founded, and is in": [
-            *of("messenger.clubs.founding", "MAX_FOUNDED"),
-            *of("messenger.clubs.roster", "MAX_JOINED"),
+            *of("messenger.clubs.services", "MAX_FOUNDED"),
+            *of("messenger.clubs.queries", "MAX_JOINED"),
         ],
-        "Moderators of a club": of("messenger.clubs.moderating", "MAX_MODERATORS"),
+        "Moderators of a club": of("messenger.clubs.services", "MAX_MODERATORS"),
     }
 
 

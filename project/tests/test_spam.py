@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from accounts.models import Member
 from core.tests.browser_forms import form_in, open_form
-from messenger import sending
-from messenger.models import Message
+from messenger.conversations.models import Message
+from messenger.conversations.services import send_message
 from shop.models import Book, Order
 from social import graph
 from social.shelves import shelving
@@ -41,7 +41,7 @@ def test_one_step_removes_the_accounts_their_posts_and_the_holds(
     for member in spammers:
         shelving.write_review(member, book, "Buy pills")
         graph.follow(member, ann)
-        sending.send(sender=member, recipient=ann, text="Buy pills", key="k")
+        send_message(sender=member, recipient=ann, text="Buy pills", key="k")
     make_order({book: 10}, member=spammers[0], email="one@example.org")
     make_order({book: 10}, email="two@example.org")
     honest = make_order({book: 1}, member=ann)
@@ -99,7 +99,7 @@ def test_an_honest_newcomer_can_be_told_from_hundreds_and_kept(staff_client, str
     Member.objects.bulk_create(Member(username=f"spam{n}", is_confirmed=False) for n in range(450))
     spammer = Member.objects.get(username="spam449")
     shelving.write_review(spammer, book, "Buy pills")
-    sending.send(sender=spammer, recipient=ann, text="Buy pills", key="k")
+    send_message(sender=spammer, recipient=ann, text="Buy pills", key="k")
     page = staff_client.get(SURGE).text
     rows = [row for row in page.split("<li>") if 'name="keep_member"' in row]
     assert len(rows) == 451 and "Buy pills" not in page

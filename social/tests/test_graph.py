@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from core.redis.client import redis
-from messenger import sending
+from messenger.conversations.services import send_message
 from social import edges, fading, graph
 from social.models import Block, Follow
 
@@ -82,7 +82,7 @@ def test_a_follow_racing_a_block_never_survives(make_member, race, drift):
 
 def test_racing_changes_leave_redis_as_sql_is(ann, bob, race, drift):
     def write(sender, recipient):
-        sending.send(sender=sender, recipient=recipient, text="Hello", key=uuid4().hex)
+        send_message(sender=sender, recipient=recipient, text="Hello", key=uuid4().hex)
 
     for _ in range(5):
         for key in edges.CIRCLES.values():

@@ -15,7 +15,7 @@ from accounts.models import Member
 from core.errors import Refusal
 from core.redis.client import redis
 from core.tables.reader import Row
-from messenger import sending
+from messenger.conversations.services import send_message
 from project.privacy.services import delete_members
 from shop.models import Book
 from social import edges, graph, nearest
@@ -34,7 +34,7 @@ def member(name):
 
 
 def message(sender, recipient):
-    sending.send(sender=sender, recipient=recipient, text="Hello", key=uuid4().hex)
+    send_message(sender=sender, recipient=recipient, text="Hello", key=uuid4().hex)
 
 
 def like_a_review(liker, author):

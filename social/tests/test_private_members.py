@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from accounts.models import Member
-from messenger.notices import followers
+from messenger.notices.services import notify_missed_follows
 from social import graph, suggestions
 from social.models import Follow, FollowRequest
 from social.tests.test_graph import names
@@ -65,7 +65,7 @@ def test_nobody_approves_their_own_request(api, ann, pia):
 
 def test_a_missed_notice_is_sent_later_and_asking_again_sends_none(ann, pia):
     FollowRequest.objects.create(follower=ann, followed=pia, awaits_notice=True)
-    followers.announce_missed()
+    notify_missed_follows()
     assert notices(pia) == ["follow-request"]
     graph.decline(pia, ann)
     graph.follow(ann, pia)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from accounts.models import Member
 from accounts.services import change_profile, confirm_member
-from messenger.notices.tasks import send_missed_notices
+from messenger.tasks import send_missed_notices
 from project.privacy.services import delete_members
 from social import graph, nearest, standing, suggestions
 from social.libraries import jobs, wanted, working

@@ -1,10 +1,10 @@
 import pytest
 
 from core.errors import Conflict, Forbidden
-from messenger.clubs import directory, joining, leaving, moderating, roster
+from messenger import pubsub
+from messenger.clubs import queries, services
 from messenger.clubs.models import Club
-from messenger.live import publishing
-from messenger.models import Message
+from messenger.conversations.models import Message
 from social import graph
 
 
@@ -24,21 +24,21 @@ def test_the_removed_may_return_and_the_banned_may_not(api, club, ann, bob):
     moderate, base = api(ann), f"/clubs/{club.pk}"
     moderate("DELETE", f"{base}/members/bob")
     assert "removed you" in bob.notices.get().text
-    assert joining.join(club, bob)
+    assert services.join_club(club, bob)
     moderate("PUT", f"{base}/bans/bob")
     api(bob)("DELETE", f"{base}/membership")
     assert api(bob)("PUT", f"{base}/membership").status_code == 403
     assert api(bob)("GET", f"{base}/membership").json() == {"status": "banned"}
     assert moderate("PUT", f"{base}/invitations/bob").status_code == 409
     moderate("DELETE", f"{base}/bans/bob")
-    assert joining.join(club, bob)
+    assert services.join_club(club, bob)
 
 
 def test_blocking_the_moderator_is_no_escape_from_a_ban(browser, club, ann, bob):
     graph.block(bob, ann)
     assert "@bob" in browser(ann).get(f"/clubs/{club.pk}/people/members/?name=bo").text
     browser(ann).post(f"/clubs/{club.pk}/moderate/", {"do": "ban", "member": "bob"})
-    assert not bob.seats.exists()
+    assert not bob.participations.exists()
 
 
 def test_nor_from_the_moderators_sight(api, club, ann, bob, post):
@@ -56,37 +56,37 @@ def test_a_mistyped_username_is_explained(browser, club, ann):
 
 
 def test_a_new_moderator_cannot_seize_the_club(club, ann, bob):
-    moderating.appoint(club, ann, bob)
+    services.appoint_moderator(club, ann, bob)
     assert "now a moderator" in bob.notices.get().text
-    for write in (moderating.dismiss, moderating.remove, moderating.ban):
+    for write in (services.dismiss_moderator, services.remove_from_club, services.ban_from_club):
         with pytest.raises(Forbidden):
             write(club, bob, ann)
     with pytest.raises(Forbidden):
-        leaving.close(club, bob)
+        services.close_club(club, bob)
 
 
 def test_the_last_moderator_steps_down_only_after_appointing_another(club, ann, bob):
     with pytest.raises(Conflict):
-        moderating.dismiss(club, ann, ann)
-    moderating.appoint(club, ann, bob)
-    moderating.dismiss(club, ann, ann)
-    assert roster.host(club) == bob
+        services.dismiss_moderator(club, ann, ann)
+    services.appoint_moderator(club, ann, bob)
+    services.dismiss_moderator(club, ann, ann)
+    assert queries.club_host(club) == bob
 
 
 def test_the_club_passes_to_the_longest_member_and_closes_with_the_last(club, ann, bob, cat):
-    joining.join(club, cat)
-    leaving.leave(club, ann)
-    assert roster.host(club) == bob
+    services.join_club(club, cat)
+    services.leave_club(club, ann)
+    assert queries.club_host(club) == bob
     assert "now a moderator" in bob.notices.get().text
-    leaving.leave(club, cat)
-    leaving.leave(club, bob)
+    services.leave_club(club, cat)
+    services.leave_club(club, bob)
     assert not Club.objects.exists()
 
 
 def test_members_about_to_be_deleted_hand_their_clubs_on(club, private, ann, bob, cat):
-    joining.join(club, cat)
-    leaving.release_members([ann.pk, bob.pk])
-    assert (roster.host(club), directory.get(club.pk).size) == (cat, 1)
+    services.join_club(club, cat)
+    services.leave_all_clubs([ann.pk, bob.pk])
+    assert (queries.club_host(club), queries.get_club(club.pk).size) == (cat, 1)
     assert list(Club.objects.all()) == [club]
 
 
@@ -94,11 +94,11 @@ def test_closing_deletes_the_posts_tells_members_and_ends_their_streams(
     browser, private, ann, bob, monkeypatch
 ):
     published = []
-    monkeypatch.setattr(publishing, "to_member", lambda *event: published.append(event))
+    monkeypatch.setattr(pubsub, "_publish", lambda *event: published.append(event))
     browser(ann).post(f"/clubs/{private.pk}/close/")
     assert not Message.objects.exists()
     assert "has closed" in bob.notices.latest("pk").text
-    assert (bob.pk, "left", {"conversation": private.pk}) in published
+    assert (f"member:{bob.pk}", "left", {"conversation": private.pk}) in published
     assert browser(bob).get(private.get_absolute_url()).status_code == 404
 
 
@@ -110,6 +110,6 @@ def test_staff_appoint_and_close_but_cannot_read_or_let_themselves_in(staff_clie
         assert "A confidence" not in page
     assert "Nobody in" in staff_client.post(f"{base}/change/", {"new_moderator": "owner"}).text
     staff_client.post(f"{base}/change/", {"new_moderator": "bob"})
-    assert roster.seat_of(private, bob).role == "moderator"
+    assert queries.find_participant(private, bob).role == "moderator"
     staff_client.post(f"{base}/delete/", {"post": "yes"})
     assert not Message.objects.exists()

@@ -1,6 +1,6 @@
 import pytest
 
-from messenger.clubs import founding, joining, moderating
+from messenger.clubs import services
 from social import graph
 
 
@@ -20,11 +20,11 @@ def test_nobody_outside_a_private_club_sees_its_posts_or_members(
 ):
     viewer = make_member("eve", is_staff=who == "staff", is_superuser=who == "staff")
     if who in ("invited", "removed"):
-        joining.invite(private, ann, viewer)
+        services.invite_to_club(private, ann, viewer)
     if who in ("asked", "removed"):
-        joining.join(private, viewer)
+        services.join_club(private, viewer)
     if who == "removed":
-        moderating.remove(private, ann, viewer)
+        services.remove_from_club(private, ann, viewer)
     viewer = None if who == "guest" else viewer
     shown = all_that_is_shown(browser(viewer), api(viewer), private)
     assert "Back room" in shown
@@ -33,7 +33,7 @@ def test_nobody_outside_a_private_club_sees_its_posts_or_members(
 
 
 def test_a_guest_sees_an_open_clubs_posts_and_members_as_text(api, browser, club, ann, bob, post):
-    founding.edit(club, ann, name="<i>Name", description="<i>About")
+    services.edit_club(club, ann, name="<i>Name", description="<i>About")
     post(club, bob, "<i>Post")
     shown = browser().get(club.get_absolute_url()).text
     for text in ("&lt;i&gt;Name", "&lt;i&gt;About", "&lt;i&gt;Post", "@bob"):
@@ -45,9 +45,9 @@ def test_a_guest_sees_an_open_clubs_posts_and_members_as_text(api, browser, club
 def test_what_was_said_in_private_stays_with_those_who_were_there(
     api, browser, private, ann, bob, cat, post
 ):
-    founding.edit(private, ann, is_private=False)
+    services.edit_club(private, ann, is_private=False)
     post(private, bob, "For all")
-    joining.join(private, cat)
+    services.join_club(private, cat)
     for viewer in (None, cat, bob):
         shown = all_that_is_shown(browser(viewer), api(viewer), private)
         assert "For all" in shown
@@ -78,14 +78,14 @@ def test_a_club_that_never_was_is_not_found(browser, path):
 def test_only_the_private_stretches_stay_hidden(api, browser, club, ann, bob, cat, post):
     for stretch in "12":
         post(club, bob, f"Aloud {stretch}")
-        founding.edit(club, ann, is_private=True)
+        services.edit_club(club, ann, is_private=True)
         secret = post(club, bob, f"Secret {stretch}")
         assert "Aloud" not in all_that_is_shown(browser(), api(), club)
-        founding.edit(club, ann, is_private=False)
+        services.edit_club(club, ann, is_private=False)
     reporting = f"/conversations/{club.pk}/messages/%d/report"
     for joins in (False, True):
         if joins:
-            joining.join(club, cat)
+            services.join_club(club, cat)
         for viewer in (None, cat):
             shown = all_that_is_shown(browser(viewer), api(viewer), club)
             assert "Aloud 1" in shown and "Aloud 2" in shown and "Secret" not in shown
@@ -97,18 +97,18 @@ def test_only_the_private_stretches_stay_hidden(api, browser, club, ann, bob, ca
 
 def test_a_newcomer_pages_across_a_private_stretch(api, browser, club, ann, bob, cat, post):
     post(club, bob, "Aloud")
-    founding.edit(club, ann, is_private=True)
+    services.edit_club(club, ann, is_private=True)
     for _ in range(55):
         post(club, bob, "Secret")
-    founding.edit(club, ann, is_private=False)
+    services.edit_club(club, ann, is_private=False)
     for _ in range(50):
         post(club, bob, "Later")
-    joining.join(club, cat)
-    window = browser(cat).get(f"/messages/{club.pk}/").context["window"]
-    earlier = browser(cat).get(f"/messages/{club.pk}/?before={window.first}").context["window"]
+    services.join_club(club, cat)
+    window = browser(cat).get(f"/messages/{club.pk}/").context["history"]
+    earlier = browser(cat).get(f"/messages/{club.pk}/?before={window.first}").context["history"]
     assert (window.has_earlier, earlier.has_earlier) == (True, False)
     found = api(cat)("GET", f"/conversations/{club.pk}/messages?limit=2").json()["items"]
-    assert [m.seq for m in earlier.shown] == [m["seq"] for m in found] == [1, 58]
+    assert [m.seq for m in earlier.messages] == [m["seq"] for m in found] == [1, 58]
 
 
 def test_opening_a_club_does_not_publish_who_was_in_it(api, private, ann, bob, cat, post):
@@ -116,8 +116,8 @@ def test_opening_a_club_does_not_publish_who_was_in_it(api, private, ann, bob, c
         found = api(viewer)("GET", f"/clubs/{private.pk}/members").json()["items"]
         return [member["username"] for member in found]
 
-    founding.edit(private, ann, is_private=False)
-    joining.join(private, cat)
+    services.edit_club(private, ann, is_private=False)
+    services.join_club(private, cat)
     assert listed(None) == listed(cat) == ["ann", "cat"]
     assert listed(ann) == listed(bob) == ["ann", "bob", "cat"]
     post(private, bob)

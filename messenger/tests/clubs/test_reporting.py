@@ -1,11 +1,11 @@
 from accounts.moderation.models import Report
-from messenger.clubs import directory, founding
+from messenger.clubs import queries, services
 
 
 def test_an_outsider_reports_a_private_club_and_staff_clear_it(
     private, ann, cat, browser, api, staff_client
 ):
-    founding.edit(private, ann, description="Cheap pills")
+    services.edit_club(private, ann, description="Cheap pills")
     outsider, address = browser(cat), f"/clubs/{private.pk}/report/"
     assert address in outsider.get(private.get_absolute_url()).text
     form = outsider.get(address).text
@@ -18,9 +18,9 @@ def test_an_outsider_reports_a_private_club_and_staff_clear_it(
     shown = staff_client.get(decision).text
     assert "Cheap pills" in shown and "A confidence" not in shown
     staff_client.post(decision, {"outcome": "removed"})
-    cleared = directory.get(private.pk)
+    cleared = queries.get_club(private.pk)
     assert (cleared.name, cleared.description, cleared.size) == (f"Book club {private.pk}", "", 2)
-    assert not directory.find(None, "pills")
+    assert not queries.search_clubs(None, "pills")
     assert "from a book club" in cat.notices.get().text
 
 

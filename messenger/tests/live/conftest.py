@@ -9,13 +9,14 @@ import pytest
 from django.test import Client
 
 from accounts import tokens
-from messenger import seats
-from messenger.live import hub, publishing
+from messenger import pubsub
+from messenger.conversations.models import Conversation
+from messenger.conversations.services import add_participant
+from messenger.live import hub
 from messenger.live.endpoint import Events
-from messenger.models import Conversation
 from project.server.gateway import Gateway
 
-PATIENCE = 15
+TIMEOUT = 15
 
 
 class Device:
@@ -30,7 +31,7 @@ class Device:
         scope["client"] = ("127.0.0.1", 50_000)
         call = server.gateway({**scope, "query_string": query.encode()}, self._receive, self._send)
         self.done = asyncio.run_coroutine_threadsafe(call, server.loop)
-        start = self.answer.get(timeout=PATIENCE)
+        start = self.answer.get(timeout=TIMEOUT)
         self.status, self.headers = start["status"], dict(start["headers"])
 
     async def _receive(self):
@@ -47,7 +48,7 @@ class Device:
             self.events.put((fields["event"], fields.get("id"), json.loads(fields["data"])))
 
     def next(self):
-        return self.events.get(timeout=PATIENCE)
+        return self.events.get(timeout=TIMEOUT)
 
     def take(self, name, count=1):
         """The data of the next events of this name."""
@@ -73,7 +74,7 @@ class Device:
     def hang_up(self):
         self.read_on()
         self.server.call(self.gone.set)
-        self.done.result(PATIENCE)
+        self.done.result(TIMEOUT)
 
 
 class Server:
@@ -86,7 +87,7 @@ class Server:
         async def run():
             return function()
 
-        return asyncio.run_coroutine_threadsafe(run(), self.loop).result(PATIENCE)
+        return asyncio.run_coroutine_threadsafe(run(), self.loop).result(TIMEOUT)
 
     def request(self, headers, query="", method="GET"):
         self.devices.append(Device(self, headers, query, method))
@@ -137,10 +138,10 @@ def unpublished(monkeypatch):
     """Keeps what would be published, as a crash after the commit would. `.send` publishes one."""
 
     class Held(list):
-        send = staticmethod(publishing._publish)
+        send = staticmethod(pubsub._publish)
 
     held = Held()
-    monkeypatch.setattr(publishing, "_publish", lambda *event: held.append(event))
+    monkeypatch.setattr(pubsub, "_publish", lambda *event: held.append(event))
     return held
 
 
@@ -148,15 +149,5 @@ def unpublished(monkeypatch):
 def club(ann, bob):
     conversation = Conversation.objects.create(kind=Conversation.Kind.CLUB, title="Club")
     for member in (ann, bob):
-        seats.add(conversation, member, history=True)
+        add_participant(conversation, member, history=True)
     return conversation
-
-
-@pytest.fixture
-def browser(db):
-    def signed_in(member):
-        client = Client()
-        client.force_login(member)
-        return client
-
-    return signed_in

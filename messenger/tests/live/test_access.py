@@ -6,7 +6,7 @@ from accounts import sessions, tokens
 from accounts.models import Member
 from accounts.sessions import SessionStore
 from core.redis.rate_limit import Rate
-from messenger import sending
+from messenger.conversations.services import send_message
 from messenger.live import endpoint
 
 
@@ -46,7 +46,7 @@ def test_a_bad_request_is_refused(live, ann, headers, query, method, status):
 
 def test_streams_are_bounded_for_a_member_and_for_the_process(live, ann, bob, monkeypatch):
     monkeypatch.setattr(endpoint, "MAX_PER_MEMBER", 1)
-    live.events.free_places = 2
+    live.events.free_slots = 2
     token = {"authorization": f"Bearer {tokens.issue_token(ann)}"}
     first = live.open(ann)
     assert live.request(token).status == 429
@@ -61,7 +61,7 @@ def test_signing_out_ends_that_sessions_streams_only(live, ann, bob, browser):
     leaving = browser(bob)
     ended, others = live.open(leaving), [live.open(browser(bob)), live.open(bob)]
     leaving.post(reverse("account_logout"))
-    sending.send(sender=ann, recipient=bob, text="Later", key="1")
+    send_message(sender=ann, recipient=bob, text="Later", key="1")
     assert ended.until("end") == []
     ended.done.result(10)
     assert [device.texts("delivery") for device in others] == [["Later"]] * 2
@@ -123,7 +123,7 @@ def test_signing_a_device_out_ends_its_stream_only(live, ann, bob, browser):
     other = live.open(browser(bob))
     sessions.end_session(bob, session.id)
     assert ended.until("end") == []
-    sending.send(sender=ann, recipient=bob, text="Later", key="1")
+    send_message(sender=ann, recipient=bob, text="Later", key="1")
     assert other.texts("delivery") == ["Later"]
 
 

@@ -5,15 +5,18 @@ import pytest
 from django.db import connection
 
 from core.redis.client import redis
-from messenger import deleting, seats, sending, unread
-from messenger.inbox import deliveries
-from messenger.live import hub, reading, stream, subscriber
+from messenger.conversations import unread
+from messenger.conversations.queries import participant_for
+from messenger.conversations.services import send_message
+from messenger.inbox.services import acknowledge
+from messenger.live import hub, queries, stream
+from messenger.tests.helpers import erase
 
 
 @pytest.fixture
 def write(ann, bob):
     def to_bob(*texts):
-        sent = [sending.send(sender=ann, recipient=bob, text=t, key=t[:20]) for t in texts]
+        sent = [send_message(sender=ann, recipient=bob, text=t, key=t[:20]) for t in texts]
         return sent[-1]
 
     return to_bob
@@ -37,7 +40,7 @@ def test_cap_3_five_offline_and_a_sixth_during_catch_up_reach_two_devices(
 ):
     settings.INBOX_CAP = 3
     write(*"12345")
-    read, sixth = reading.deliveries, ["6"]
+    read, sixth = queries.next_deliveries, ["6"]
 
     def interrupted(*args):
         page = read(*args)
@@ -45,11 +48,11 @@ def test_cap_3_five_offline_and_a_sixth_during_catch_up_reach_two_devices(
             write(sixth.pop())
         return page
 
-    monkeypatch.setattr(reading, "PAGE", 2)
-    monkeypatch.setattr(reading, "deliveries", interrupted)
+    monkeypatch.setattr(queries, "PAGE_SIZE", 2)
+    monkeypatch.setattr(queries, "next_deliveries", interrupted)
     phone = live.open(bob)
     assert phone.texts("delivery", 6) == list("123456")
-    deliveries.acknowledge(bob, 6)
+    acknowledge(bob, 6)
     laptop = live.open(bob, last_event_id="0")
     assert laptop.texts("delivery", 6) == list("123456")
     write("7")
@@ -68,7 +71,7 @@ def test_cap_3_five_offline_and_a_sixth_during_catch_up_reach_two_devices(
 )
 def test_a_stream_starts_where_it_is_asked_to(live, write, bob, query, headers, first):
     write(*"123")
-    deliveries.acknowledge(bob, 2)
+    acknowledge(bob, 2)
     device = live.open(bob, query, **headers)
     write("4")
     assert int(device.first[1]) == int(first) - 1
@@ -101,8 +104,8 @@ def test_deliveries_that_are_gone_do_not_hold_up_later_ones(live, write, bob):
 def test_reading_and_deleting_are_relayed(live, write, ann, bob):
     message = write("1")
     anns, bobs = live.open(ann), live.open(bob)
-    unread.mark_read(seats.seat_for(bob, message.conversation_id), 1)
-    deleting.erase(message)
+    unread.mark_read(participant_for(bob, message.conversation_id), 1)
+    erase(message)
     where = {"conversation": message.conversation_id, "seq": 1}
     assert anns.take("seen") == anns.take("deleted") == [where]
     assert bobs.take("read") == [{"conversation": message.conversation_id}]
@@ -115,7 +118,7 @@ def test_a_slow_reader_costs_a_bounded_buffer_and_loses_nothing(live, write, bob
     quick = live.open(bob)
     slow.stall()
     texts = [f"{number} {'x' * 300}" for number in range(20)]
-    deleting.erase(write(*texts, "last"))
+    erase(write(*texts, "last"))
     quick.take("deleted")
     assert len(held._buffer) < 2000
     slow.read_on()
@@ -140,7 +143,7 @@ def test_streams_carry_on_while_redis_is_down(live, checking, write, bob, browse
 
 
 def test_a_frozen_redis_is_noticed(live, checking, write, bob, browser, unpublished, monkeypatch):
-    monkeypatch.setattr(subscriber, "QUIET_SECONDS", 0.1)
+    monkeypatch.setattr(hub, "QUIET_SECONDS", 0.1)
     page, pid = live.open(browser(bob)), redis().info("server")["process_id"]
     os.kill(pid, signal.SIGSTOP)
     try:

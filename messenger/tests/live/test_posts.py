@@ -1,16 +1,22 @@
 import pytest
 
-from messenger import deleting, history, seats, sending
-from messenger.drafts import Draft
-from messenger.inbox.items import described
-from messenger.live import reading, stream
+from messenger.conversations.queries import messages_after, participant_for
+from messenger.conversations.services import (
+    Draft,
+    add_participant,
+    remove_participants,
+    send_message,
+    write_to_participants,
+)
+from messenger.live import queries, stream
+from messenger.tests.helpers import erase
 from social import graph
 
 
 @pytest.fixture
 def post(club, ann):
     def by_ann(*texts):
-        return [sending.post_to_many(club, ann, Draft(text, text[:20])) for text in texts][-1]
+        return [write_to_participants(club, ann, Draft(text, text[:20])) for text in texts][-1]
 
     return by_ann
 
@@ -20,15 +26,15 @@ def test_a_post_reaches_the_members_and_nobody_else(live, post, ann, bob, make_m
     eve = make_member("eve")
     anns, bobs, eves = live.open(ann), live.open(bob), live.open(eve)
     message = post("Hello")
-    assert anns.take("post") == bobs.take("post") == [described(message)]
-    deleting.erase(message)
+    assert anns.take("post") == bobs.take("post") == [message.as_dict()]
+    erase(message)
     assert bobs.take("deleted") == [{"conversation": message.conversation_id, "seq": 2}]
-    sending.send(sender=ann, recipient=eve, text="Hi", key="direct")
+    send_message(sender=ann, recipient=eve, text="Hi", key="direct")
     assert eves.until("delivery") == []
 
 
 def test_posts_published_out_of_order_come_once_in_order(live, post, bob, unpublished, monkeypatch):
-    monkeypatch.setattr(reading, "PAGE", 2)
+    monkeypatch.setattr(queries, "PAGE_SIZE", 2)
     device = live.open(bob)
     post(*"12345")
     for index in (4, 0, 4):
@@ -45,7 +51,7 @@ def test_joining_and_posts_are_found_though_never_published(
     eve = make_member("eve")
     device = live.open(eve)
     post("Before")
-    seats.add(club, eve, history=True)
+    add_participant(club, eve, history=True)
     post("1", "2")
     assert device.until("sync") == []
     assert device.texts("post", 2) == ["1", "2"]
@@ -54,7 +60,7 @@ def test_joining_and_posts_are_found_though_never_published(
 def test_a_newcomer_gets_posts_at_once(live, club, post, make_member):
     eve = make_member("eve")
     device = live.open(eve)
-    seats.add(club, eve, history=True)
+    add_participant(club, eve, history=True)
     post("Welcome")
     assert device.take("joined") == [{"conversation": club.pk}]
     assert device.texts("post") == ["Welcome"]
@@ -65,8 +71,8 @@ def test_a_lost_left_leaks_nothing(live, club, post, ann, bob, unpublished):
     post("Public")
     unpublished.send(*unpublished[-1])
     assert bobs.texts("post") == anns.texts("post") == ["Public"]
-    seats.remove(club, bob)
-    deleting.erase(post("Secret", "Deleted"))
+    remove_participants(club, bob)
+    erase(post("Secret", "Deleted"))
     unpublished.send(*unpublished[-1])
     assert anns.take("deleted")
     unpublished.send(f"member:{bob.pk}", "read", {})
@@ -78,14 +84,14 @@ def test_a_post_across_a_block_is_hidden_as_in_history(live, club, post, ann, bo
     anns, bobs = live.open(ann), live.open(bob)
     graph.block(*((ann, bob) if author_blocks else (bob, ann)))
     post("Hello")
-    [hidden] = history.after(seats.seat_for(bob, club.pk), 0, 10)
+    [hidden] = messages_after(participant_for(bob, club.pk), 0, 10)
     assert hidden.is_hidden
-    assert bobs.take("post") == [described(hidden)]
+    assert bobs.take("post") == [hidden.as_dict()]
     assert anns.texts("post") == ["Hello"]
 
 
 def test_blocking_a_moderator_hides_nothing_from_their_stream(live, club, post, ann, bob):
-    bob.seats.update(role="moderator")
+    bob.participations.update(role="moderator")
     bobs = live.open(bob)
     graph.block(ann, bob)
     post("Spam")

@@ -4,10 +4,9 @@ import pytest
 
 from accounts import tokens
 from accounts.models import SignInPolicy
-from messenger import sending
-from messenger.about_orders import writing
-from messenger.drafts import Draft
-from messenger.inbox import deliveries
+from messenger.conversations import orders
+from messenger.conversations.services import Draft, send_message
+from messenger.inbox.queries import waiting_deliveries
 
 
 @pytest.fixture
@@ -25,18 +24,18 @@ def test_it_takes_the_staff_scope(live, api, owner, ann, order, more, question):
     header = f"Bearer {tokens.issue_token(owner, scopes=['messages:read', *more])}"
     device = live.request({"authorization": header})
     device.next()
-    writing.write(ann, order, Draft("When?", "1"))
-    sending.send(sender=ann, recipient=owner, text="Hello", key="2")
+    orders.write_about_order(ann, order, Draft("When?", "1"))
+    send_message(sender=ann, recipient=owner, text="Hello", key="2")
     assert device.texts("delivery", 2) == [question, "Hello"]
     for route in ("/inbox", "/deliveries"):
         found = api()("GET", route, Authorization=header).json()["items"]
         assert [item["text"] for item in found] == [question, "Hello"]
-    writing.write(owner, order, Draft("Today", "3"))
-    sending.send(sender=owner, recipient=ann, text="Hi", key="4")
+    orders.write_about_order(owner, order, Draft("Today", "3"))
+    send_message(sender=owner, recipient=ann, text="Hi", key="4")
     assert device.texts("sent") == ["Today" if more else "Hi"]
 
 
 def test_staff_who_lack_a_required_second_factor_are_delivered_nothing(owner, ann, order):
     SignInPolicy.objects.create(staff_need_two_factor=True)
-    writing.write(ann, order, Draft("When?", "1"))
-    assert deliveries.waiting(owner) == []
+    orders.write_about_order(ann, order, Draft("When?", "1"))
+    assert waiting_deliveries(owner) == []

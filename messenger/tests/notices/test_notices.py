@@ -5,12 +5,12 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from messenger import unread
-from messenger.clubs import founding, joining
-from messenger.inbox import deliveries
-from messenger.notices import listeners
+from messenger.clubs.services import invite_to_club, join_club, start_club
+from messenger.conversations import unread
+from messenger.inbox.queries import waiting_deliveries
 from messenger.notices.models import Bookmark
-from messenger.notices.tasks import send_missed_notices
+from messenger.receivers import on_follow, on_order_changed
+from messenger.tasks import send_missed_notices
 from project.privacy.services import delete_members
 from shop.orders import fulfilment, payments, refunds
 from shop.orders.history import order_changed
@@ -20,12 +20,12 @@ from social.models import Follow
 
 
 def told(member):
-    return [item["text"] for item in deliveries.waiting(member)]
+    return [item["text"] for item in waiting_deliveries(member)]
 
 
 @contextmanager
 def dying_after_the_commit():
-    heard = {graph.follow_began: listeners._follow_began, order_changed: listeners._order_changed}
+    heard = {graph.follow_began: on_follow, order_changed: on_order_changed}
     for signal, listener in heard.items():
         assert signal.disconnect(listener)
     try:
@@ -171,8 +171,8 @@ def test_the_api_lists_and_marks_only_ones_own(ann, bob, make_member, api):
 
 def test_a_deleted_members_name_leaves_every_notice(ann, bob, api, client, drift):
     graph.follow(bob, ann)
-    joining.invite(founding.found(bob, name="His"), bob, ann)
-    joining.join(founding.found(ann, name="Hers", is_private=True), bob)
+    invite_to_club(start_club(bob, name="His"), bob, ann)
+    join_club(start_club(ann, name="Hers", is_private=True), bob)
     assert ["Bob" in text for text in told(ann)] == [True] * 3
     delete_members([bob.pk])
     waiting = api(ann)("GET", "/inbox").json()["items"]

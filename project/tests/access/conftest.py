@@ -29,14 +29,21 @@ from analytics.intake import jobs as log_imports
 from analytics.tests.visits.helpers import add_day
 from analytics.visits.models import Run, Site
 from core import images
-from messenger import groups, seats, sending
-from messenger.about_orders import writing
-from messenger.clubs import founding, joining, moderating
-from messenger.drafts import Draft
-from messenger.notices import notifying, unsubscribing
-from messenger.safety import reporting
-from messenger.serials import mail as chapter_mail
-from messenger.serials import subscribing
+from messenger.clubs.services import (
+    appoint_moderator,
+    ban_from_club,
+    invite_to_club,
+    join_club,
+    start_club,
+)
+from messenger.conversations import groups, mail, orders
+from messenger.conversations.queries import participant_for
+from messenger.conversations.services import Draft, send_message, write_to_participants
+from messenger.moderation import subjects
+from messenger.moderation.services import submit_report
+from messenger.notices.services import send_notice
+from messenger.subscriptions import mail as subscriptions_mail
+from messenger.subscriptions import services as subscriptions
 from project.models import Demo
 from project.tasks import repair_site
 from project.tests.browsing import PASSWORD
@@ -131,7 +138,11 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
         **pks(series=book.series, publisher=book.publisher, other_tag=other.tags.get()),
         **pks(order=pickup, ready=ready, paid=paid, shipped=shipped),
         **pks(refund=refunds.issue(shipped, key="k", amount=Decimal(1))),
-        **pks(order_talk=writing.write(ann, pickup, Draft("zebraquestion", "o")).conversation),
+        **pks(
+            order_talk=orders.write_about_order(
+                ann, pickup, Draft("zebraquestion", "o")
+            ).conversation
+        ),
     }
 
 
@@ -157,30 +168,30 @@ def shelves(people, book):
 def talk(people, book):
     """Ann hosts a private club with Cleo and Gus, a moderator. Dan asks, and Eve is banned."""
     ann, cleo = people.ann, people.cleo
-    direct = sending.send(sender=ann, recipient=cleo, text="zebramessage", key="1").conversation
-    sending.send(sender=cleo, recipient=ann, text="zebramessage", key="2")
-    sending.send(sender=cleo, recipient=ann, text="zebrareported", key="3")
-    report = reporting.report(ann, reporting.message_subject(ann, direct.pk, 3), Reason.SPAM)
-    group = groups.start(ann, [cleo, people.gus], Draft("zebramessage", "4"), title="Us")
-    groups.rename(seats.seat_for(cleo, group.conversation_id), "zebragroup")
-    club = founding.found(ann, name="Closed", is_private=True)
+    direct = send_message(sender=ann, recipient=cleo, text="zebramessage", key="1").conversation
+    send_message(sender=cleo, recipient=ann, text="zebramessage", key="2")
+    send_message(sender=cleo, recipient=ann, text="zebrareported", key="3")
+    report = submit_report(ann, subjects.message_subject(ann, direct.pk, 3), Reason.SPAM)
+    group = groups.start_group(ann, [cleo, people.gus], Draft("zebramessage", "4"), title="Us")
+    groups.rename_group(participant_for(cleo, group.conversation_id), "zebragroup")
+    club = start_club(ann, name="Closed", is_private=True)
     for member in (cleo, people.gus):
-        joining.invite(club, ann, member)
-        joining.join(club, member)
-    moderating.appoint(club, ann, people.gus)
-    joining.join(club, people.dan)
-    moderating.ban(club, ann, people.eve)
-    sending.post_to_many(club.conversation, cleo, Draft("zebrapost", "5"))
-    inviting = founding.found(cleo, name="Inviting", is_private=True)
-    joining.invite(inviting, cleo, ann)
-    notifying.notify(ann, kind="order", key="k", text="zebranotice", url="/")
-    subscribing.subscribe(ann, book, by_email=True)
-    subscribing.subscribe(ann, book.authors.get())
+        invite_to_club(club, ann, member)
+        join_club(club, member)
+    appoint_moderator(club, ann, people.gus)
+    join_club(club, people.dan)
+    ban_from_club(club, ann, people.eve)
+    write_to_participants(club.conversation, cleo, Draft("zebrapost", "5"))
+    inviting = start_club(cleo, name="Inviting", is_private=True)
+    invite_to_club(inviting, cleo, ann)
+    send_notice(ann, kind="order", key="k", text="zebranotice", url="/")
+    subscriptions.subscribe(ann, book, by_email=True)
+    subscriptions.subscribe(ann, book.authors.get())
     return {
-        "unsubscribe": unsubscribing.path_for(ann),
-        "stop_mail": chapter_mail.stop_path(ann, book),
+        "unsubscribe": mail.unsubscribe_path(ann),
+        "stop_mail": subscriptions_mail.stop_mail_path(ann, book),
         **pks(direct=direct, group=group.conversation, report=report, club=club),
-        **pks(open_club=founding.found(cleo, name="Open"), inviting_club=inviting),
+        **pks(open_club=start_club(cleo, name="Open"), inviting_club=inviting),
     }
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from accounts import tokens
-from messenger.about_orders import writing
-from messenger.drafts import Draft
+from messenger.conversations import orders
+from messenger.conversations.services import Draft
 from shop.orders.models import Order, Payment, Status
 
 
@@ -25,7 +25,7 @@ def owner(make_member):
 @pytest.mark.parametrize(("more", "statuses"), [([], [404] * 3), (["staff"], [201, 200, 200])])
 def test_speaking_for_the_shop(owner, ann, make_book, make_order, scoped, more, statuses):
     order = make_order({make_book("a"): 1}, member=ann)
-    question = writing.write(ann, order, Draft("When?", "1"))
+    question = orders.write_about_order(ann, order, Draft("When?", "1"))
     call = scoped(owner, "messages:write", *more)
     answers = [
         call("POST", f"/orders/{order.number}/messages", {"text": "Soon", "key": "1"}),

@@ -24,7 +24,7 @@ from analytics.visits.services import site_locked
 from core import images
 from core.errors import Refusal
 from core.files import locked
-from messenger.sending import send
+from messenger.conversations.services import send_message
 from project.backups import backup, upgrades
 from project.backups import files as backups_files
 from project.backups.archive import MANIFEST
@@ -102,7 +102,7 @@ def test_orders_and_messages_go_on_and_the_archive_adds_up(
             is_over.set()
 
     def message(number):
-        send(sender=ann, recipient=bob, text="Hello", key=str(number))
+        send_message(sender=ann, recipient=bob, text="Hello", key=str(number))
 
     monkeypatch.setattr(Snapshot, "_rows", after_more_writes)
     writers = [lambda: repeat(lambda _: make_order({book: 2}, member=ann), wrote[0])]

@@ -8,7 +8,7 @@ from analytics.counters import tallies
 from analytics.counters.models import DailyViews, MissedSearch, Tally
 from analytics.logs.files import OWN_HOST, log_folder
 from core.errors import Conflict
-from messenger.models import Conversation
+from messenger.conversations.models import Conversation
 from project.demo import traffic
 from project.demo.services import fill_empty_site
 from shop.chapters.services import set_chapter_options

@@ -1,6 +1,6 @@
 from accounts.services import create_member
-from messenger.models import Message
-from messenger.safety import strangers
+from messenger.conversations import permissions
+from messenger.conversations.models import Message
 from project.demo import community
 from project.demo.services import welcome_member
 from project.models import Demo
@@ -9,7 +9,7 @@ from project.models import Demo
 def test_the_greeter_has_no_limit_on_strangers_until_someone_can_act_as_it(
     api, ann, bob, monkeypatch
 ):
-    monkeypatch.setattr(strangers, "STRANGERS_A_DAY", 0)
+    monkeypatch.setattr(permissions, "STRANGERS_A_DAY", 0)
     host = create_member(community.HOST)
     Demo.objects.create().members.add(host)
     welcome_member(ann)

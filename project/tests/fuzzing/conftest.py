@@ -4,10 +4,9 @@ from django.utils import timezone
 from accounts import tokens
 from analytics.tests.visits.helpers import add_day
 from analytics.visits.models import Site
-from messenger import groups
-from messenger.about_orders import writing
-from messenger.clubs import founding, joining
-from messenger.drafts import Draft
+from messenger.clubs.services import join_club, start_club
+from messenger.conversations import groups, orders
+from messenger.conversations.services import Draft
 from shop.cart.cart import Cart
 from shop.orders import fulfilment, payments
 from social import graph
@@ -49,12 +48,12 @@ def real(
         return {"number": placed.number}
 
     def group(name, founder=owner, others=(ann, bob), title=""):
-        first = groups.start(founder, others, Draft("Hello", key=name), title=title)
+        first = groups.start_group(founder, others, Draft("Hello", key=name), title=title)
         return {"pk": first.conversation_id, "seq": first.seq}
 
     def club(name, founder=owner):
-        founded = founding.found(founder, name=name)
-        joining.join(founded, bob)
+        founded = start_club(founder, name=name)
+        join_club(founded, bob)
         return {"pk": founded.pk}
 
     def review(author):
@@ -77,7 +76,9 @@ def real(
         "DELETE .*/shelves/": {"key": spare_shelf.pk},
         "/library-import": {"body": {"file": goodreads("Book kim")}},
         "/orders(/quote)?$": {"body": pickup},
-        "/orders/": order(lambda placed: writing.write(owner, placed, Draft("When?", key="when"))),
+        "/orders/": order(
+            lambda placed: orders.write_about_order(owner, placed, Draft("When?", key="when"))
+        ),
         "v1/orders/.*/cancel": order(),
         "/desk/.*/cancel": order(),
         "/paid": order(payment="bank-transfer"),

@@ -15,8 +15,8 @@ from accounts import tokens
 from analytics.counters.services import count_view, save_recent_views
 from core.redis import circuit_breaker, repair
 from core.redis.client import redis
-from messenger.clubs import founding
-from messenger.sending import send
+from messenger.clubs.services import start_club
+from messenger.conversations.services import send_message
 from project.launcher.servers import PrivateRedis
 from project.server.gateway import Gateway
 from project.tests.outages.features import FEATURES, PASSWORD, Needs
@@ -38,10 +38,10 @@ def shop(make_edition, make_book, buy_ebook, ann, bob, make_member, shipping_sho
         shelving.change_entry(bob, liked, rating=Decimal(5), is_liked=True)
     shelving.write_review(bob, book, "A fine book")
     for text in ("First", "Ahoy"):
-        send(sender=bob, recipient=ann, text=text, key=text)
+        send_message(sender=bob, recipient=ann, text=text, key=text)
     count_view(book, "someone")
     save_recent_views()
-    club = founding.found(bob, name="Night readers")
+    club = start_club(bob, name="Night readers")
     return SimpleNamespace(book=book, order=buy_ebook(ann, book), club=club, cleo=cleo)
 
 

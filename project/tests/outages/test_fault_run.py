@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import fault_audit, visitors
 from benchmarks.message_faults import Sent
-from messenger.sending import send
+from messenger.conversations.services import send_message
 from shop.orders.fulfilment import cancel_as_buyer
 
 
@@ -18,7 +18,7 @@ def test_each_check_of_the_database_sees_its_fault(make_book, make_order, ann, b
     cancel_as_buyer(order)
     ledger.cancelled.add(order.number)
     for text in "123":
-        send(sender=ann, recipient=bob, text=text, key=text)
+        send_message(sender=ann, recipient=bob, text=text, key=text)
 
     def faults():
         messages = fault_audit.stored_message_faults("bob", [Sent("ann", n) for n in (1, 2, 3)])

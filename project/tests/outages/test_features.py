@@ -16,7 +16,7 @@ from accounts import sessions, tokens
 from accounts.models import Member
 from core.redis import circuit_breaker
 from core.redis.client import redis
-from messenger.sending import send
+from messenger.conversations.services import send_message
 from project import environment
 from project.launcher.servers import PrivateMariaDB, ensure_running
 from project.tasks import repair_if_in_doubt
@@ -97,7 +97,7 @@ def test_a_stale_redis_serves_everything_and_is_repaired(
         graph.follow(shop.cleo, ann)
         graph.unfollow(bob, shop.cleo)
         graph.follow(bob, shop.cleo)
-        send(sender=bob, recipient=ann, text="Ahoy!", key="new")
+        send_message(sender=bob, recipient=ann, text="Ahoy!", key="new")
     assert drift() != []
     assert "Ahoy!" in visitors.program.get("/api/v1/inbox").text
     assert visitors.surprises() == []

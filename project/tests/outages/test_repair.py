@@ -13,8 +13,8 @@ from core.redis import repair as redis_repair
 from core.redis.client import redis
 from core.redis.derived import Derived
 from core.redis.keys import DECLARED
-from messenger.inbox.latest import LATEST
-from messenger.sending import send
+from messenger.conversations.services import send_message
+from messenger.inbox.redis_list import INBOX_LIST
 from project.celery import app
 from project.tasks import repair_if_in_doubt
 from project.tests.sites import eventually
@@ -60,7 +60,7 @@ def used_site(make_book, ann, bob, api, client):
     graph.follow(ann, bob)
     graph.follow(bob, ann)
     for key in "12":
-        send(sender=ann, recipient=bob, text="Hi", key=key)
+        send_message(sender=ann, recipient=bob, text="Hi", key=key)
     client.get("/books/a/")
     client.post("/cart/add/a/")
     for path in ("/tags", "/books?tags=sea", "/following", "/followers", "/friends"):
@@ -117,8 +117,8 @@ def test_a_key_that_belongs_to_nothing_is_found_and_mended(derived, drift, endin
 
 
 def test_junk_in_an_inbox_that_should_be_empty_is_found(derived, drift, ann):
-    redis().lpush(LATEST.name(ann.pk), "junk")
-    assert_found_and_mended([LATEST.name(ann.pk)], drift)
+    redis().lpush(INBOX_LIST.name(ann.pk), "junk")
+    assert_found_and_mended([INBOX_LIST.name(ann.pk)], drift)
 
 
 def test_keys_that_always_lag_are_not_drift_and_hide_none(used_site, ann, bob, drift, monkeypatch):
@@ -132,11 +132,11 @@ def test_keys_that_always_lag_are_not_drift_and_hide_none(used_site, ann, bob, d
             patch.setattr(
                 "django.db.transaction.on_commit", lambda run, **_: on_their_way.append(run)
             )
-            send(sender=ann, recipient=bob, text="Hi", key=secrets.token_hex())
+            send_message(sender=ann, recipient=bob, text="Hi", key=secrets.token_hex())
 
     monkeypatch.setattr("core.redis.repair.time", SimpleNamespace(sleep=next_message))
     next_message()
-    assert LATEST.drifted([bob.pk]) and FOLLOWING.drifted([ann.pk])
+    assert INBOX_LIST.drifted([bob.pk]) and FOLLOWING.drifted([ann.pk])
     assert drift() == []
     redis().zadd(FOLLOWING.name(ann.pk), {"9999": 5})
     assert drift() == [FOLLOWING.name(ann.pk)]

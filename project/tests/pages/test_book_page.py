@@ -4,9 +4,10 @@ from decimal import Decimal
 
 import pytest
 
-from messenger import seats, unread
-from messenger.notices.notifying import notify
-from messenger.sending import send
+from messenger.conversations import unread
+from messenger.conversations.queries import participant_for
+from messenger.conversations.services import send_message, set_muted
+from messenger.notices.services import send_notice
 from shop.cart import saved
 from shop.cart.cart import Cart, Line
 from shop.catalogue.queries import BookDetail, books_with_details, related_books
@@ -67,11 +68,13 @@ def test_a_book_may_be_in_the_cart_and_saved_in_each_format(make_edition, make_b
 
 def test_the_badge_is_the_unread_count(ann, bob, make_member, client):
     for key in "123":
-        send(sender=bob, recipient=ann, text="Hello", key=key)
-    send(sender=ann, recipient=bob, text="Hello", key="4")
-    muted = send(sender=make_member("cy"), recipient=ann, text="Hello", key="5").conversation
-    seats.set_muted(seats.seat_for(ann, muted.pk), True)
-    notify(ann, kind="test", key="1", text="Hello", url="/")
-    send(sender=bob, recipient=ann, text="Hello", key="6")
+        send_message(sender=bob, recipient=ann, text="Hello", key=key)
+    send_message(sender=ann, recipient=bob, text="Hello", key="4")
+    muted = send_message(
+        sender=make_member("cy"), recipient=ann, text="Hello", key="5"
+    ).conversation
+    set_muted(participant_for(ann, muted.pk), True)
+    send_notice(ann, kind="test", key="1", text="Hello", url="/")
+    send_message(sender=bob, recipient=ann, text="Hello", key="6")
     client.force_login(ann)
     assert client.get("/books/").context["unread_count"]() == unread.unread_count(ann) > 1

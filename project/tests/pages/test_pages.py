@@ -14,7 +14,7 @@ from redis.connection import AbstractConnection
 from accounts import tokens
 from accounts.models import Member
 from analytics.counters.services import count_view, save_recent_views
-from messenger.sending import send
+from messenger.conversations.services import send_message
 from shop.cart.cart import Cart
 from shop.orders.addresses import Address
 from social import graph
@@ -47,7 +47,7 @@ def site(make_book, ann, bob, make_member, make_order, shipping_shop):
         count_view(book, "someone")
         other = make_member(f"other-{sku}", name=MARKUP)
         graph.follow(bob, other)
-        send(sender=other, recipient=ann, text=MARKUP, key="k")
+        send_message(sender=other, recipient=ann, text=MARKUP, key="k")
         Cart.of_member(ann).add(book)
         for reader in (ann, bob, other):
             shelving.change_entry(reader, book, rating=Decimal(3), shelves=[MARKUP])
@@ -57,7 +57,7 @@ def site(make_book, ann, bob, make_member, make_order, shipping_shop):
     graph.follow(ann, bob)
     graph.block(bob, other)
     tokens.issue_token(ann)
-    send(sender=bob, recipient=ann, text=MARKUP, key="k")
+    send_message(sender=bob, recipient=ann, text=MARKUP, key="k")
     address = Address(MARKUP, MARKUP, MARKUP, "", "IE")
     chosen = {"delivery": "shipping", "payment": "bank-transfer", "address": address}
     make_order({book: 1}, member=bob, name=MARKUP, note=MARKUP, **chosen)

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from accounts import tokens
 from accounts.models import Mail
-from messenger.serials.tasks import announce_chapters
+from messenger.tasks import announce_chapters
 from project.pages import sitemaps
 from project.tests import walking
 from shop.catalogue.services import set_ebook

@@ -12,9 +12,9 @@ from accounts.tests.helpers import reauthenticate
 from analytics.counters import taste
 from analytics.counters.services import count_view
 from analytics.counters.viewers import member_viewer
-from messenger import groups, sending
-from messenger.clubs import founding, joining
-from messenger.drafts import Draft
+from messenger.clubs.services import join_club, start_club
+from messenger.conversations import groups
+from messenger.conversations.services import Draft, post_message, send_message
 from project.tests.browsing import PASSWORD
 from shop.cart.cart import Cart
 from shop.orders import fulfilment
@@ -58,13 +58,15 @@ def lived_in(zelda, ann, bob, make_member, make_book, make_order, api):
     graph.follow(bob, zelda)
     graph.block(rival, zelda)
     file_report(zelda, kinds.profile_subject(bob), Reason.SPAM)
-    sending.send(sender=zelda, recipient=ann, text="zelda's message", key="1")
-    sending.send(sender=ann, recipient=zelda, text="unseen answer", key="1")
-    group = groups.start(ann, [bob, make_member("cleo")], Draft("unseen start", "2")).conversation
-    groups.add_members(group.seats.get(member=ann), [zelda])
-    club = founding.found(zelda, name="Tides")
-    joining.join(club, bob)
-    sending.post(club.conversation.seats.get(member=zelda), Draft("zelda's post", "2"))
+    send_message(sender=zelda, recipient=ann, text="zelda's message", key="1")
+    send_message(sender=ann, recipient=zelda, text="unseen answer", key="1")
+    group = groups.start_group(
+        ann, [bob, make_member("cleo")], Draft("unseen start", "2")
+    ).conversation
+    groups.add_to_group(group.participants.get(member=ann), [zelda])
+    club = start_club(zelda, name="Tides")
+    join_club(club, bob)
+    post_message(club.conversation.participants.get(member=zelda), Draft("zelda's post", "2"))
     count_view(book, member_viewer(zelda))
     taste.flush()
     Cart.of_member(zelda).add(book, 2)

@@ -10,10 +10,10 @@ from accounts import mail
 from accounts.models import Mail, Member
 from core.errors import Conflict
 from core.redis.client import redis
-from messenger.about_orders import writing
 from messenger.clubs.models import Club
-from messenger.drafts import Draft
-from messenger.models import Message, Seat
+from messenger.conversations import orders
+from messenger.conversations.models import Message, Participant
+from messenger.conversations.services import Draft
 from project.privacy.services import delete_account, delete_members
 from project.tests.browsing import PASSWORD
 from shop.desk import sales
@@ -60,7 +60,10 @@ def test_nothing_of_her_is_left_but_the_record_of_a_sale(lived_in, zelda, bob, h
     assert (order.name, order.total, order.lines.count()) == ("A. Buyer", lived_in.total, 1)
     assert Client().get(lived_in.private_url).status_code == 404
     assert Message.objects.filter(text__in=["unseen answer", "added a former member"]).count() == 2
-    assert Club.objects.get().conversation.seats.get(member=bob).role == Seat.Role.MODERATOR
+    assert (
+        Club.objects.get().conversation.participants.get(member=bob).role
+        == Participant.Role.MODERATOR
+    )
 
 
 def test_she_may_leave_her_messages(lived_in, ann, hers, api):
@@ -165,7 +168,9 @@ def test_an_open_order_stays_whole_until_it_is_finished(zelda, make_book, make_o
 
 def test_what_staff_answered_for_the_shop_stays(staff_client, ann, make_book, make_order):
     owner = Member.objects.get(is_superuser=True)
-    writing.write(owner, make_order({make_book("a"): 1}, member=ann), Draft("It is ready.", "1"))
+    orders.write_about_order(
+        owner, make_order({make_book("a"): 1}, member=ann), Draft("It is ready.", "1")
+    )
     Member.objects.create(username="heir", is_superuser=True)
     delete_account(owner, erase_messages=True)
     assert Message.objects.get().text == "It is ready."

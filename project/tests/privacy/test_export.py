@@ -12,7 +12,7 @@ from accounts.moderation.services import file_report
 from accounts.tests.helpers import reauthenticated
 from core.redis.rate_limit import Rate
 from core.tables.cells import unescape_formula
-from messenger import sending
+from messenger.conversations.services import send_message
 from project.privacy import export
 from social.libraries.models import LibraryRow
 
@@ -59,7 +59,7 @@ def test_a_long_list_is_read_in_batches_as_it_is_sent(
 ):
     monkeypatch.setattr(export, "ROWS_AT_A_TIME", 2)
     for text in "abcde":
-        sending.send(sender=zelda, recipient=ann, text=text, key=text)
+        send_message(sender=zelda, recipient=ann, text=text, key=text)
     assert column(unpacked(hers.post("/account/export/")), "messages", "text") == list("abcde")
     pieces = hers.post("/account/export/").streaming_content
     with django_assert_num_queries(0):

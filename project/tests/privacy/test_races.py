@@ -8,8 +8,8 @@ from django.db import transaction
 from accounts import tokens
 from accounts.models import Member
 from core.errors import Conflict, Refusal
-from messenger import sending
-from messenger.models import Message
+from messenger.conversations.models import Message
+from messenger.conversations.services import send_message
 from project.privacy.services import delete_account
 from shop.cart.cart import Cart
 from shop.checkout import placing
@@ -31,7 +31,7 @@ def ordering(member, book):
 
 
 def writing(sender, recipient, key="1"):
-    return partial(sending.send, sender=sender, recipient=recipient, text="Hello", key=key)
+    return partial(send_message, sender=sender, recipient=recipient, text="Hello", key=key)
 
 
 @pytest.mark.main_flow

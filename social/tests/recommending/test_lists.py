@@ -4,7 +4,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from messenger import sending
+from messenger.conversations.services import send_message
 from social import graph
 from social.recommending import evidence, store
 from social.recommending.books import also_liked, dismiss
@@ -156,7 +156,7 @@ def test_nothing_that_others_do_in_private_changes_a_list(
     make_order({shop["fell"]: 1, shop["oven"]: 1}, member=cy)
     client.force_login(bob)
     client.get("/books/fell/", headers=BROWSER)
-    sending.send(sender=bob, recipient=cy, text="Read this.", key="1", book_sku="oven")
+    send_message(sender=bob, recipient=cy, text="Read this.", key="1", book_sku="oven")
     dismiss(bob, shop["reef"])
     refresh()
     assert list(listed(ann).items()) == before

@@ -6,7 +6,7 @@ from django.http import Http404
 from accounts.moderation.kinds import KINDS
 from accounts.moderation.models import Report
 from core.errors import Invalid
-from messenger.notices.tasks import send_missed_notices
+from messenger.tasks import send_missed_notices
 from social import graph
 from social.models import Follow
 from social.reviews import liking, listing

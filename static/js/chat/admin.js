@@ -1,4 +1,4 @@
-// In the admin too, what is unsent goes out, and signing out erases it.
+// On the admin's pages: keeps sending unsent messages, and erases them on sign-out.
 
 import { keepSending } from "./outbox.js";
 import { watchSession } from "./session.js";

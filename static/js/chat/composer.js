@@ -1,12 +1,12 @@
-// Writing, and the messages that are shown before the server has them.
+// The message form, and the pending messages that are shown before the server has them.
 
 import * as outbox from "./outbox.js";
 import { member, on } from "./server.js";
-import { chat, copyOf, goToEnd, keepingPlace } from "./view.js";
+import { chat, fromTemplate, goToEnd, keepingPlace } from "./view.js";
 
 const form = document.querySelector(".composer");
 const list = document.getElementById("outbox");
-// By key. One that has left the outbox stays here until the thread shows it in its place.
+// Pending messages' elements, by key. Each stays until the thread shows the stored message.
 const lines = new Map();
 const arrived = new Set();
 
@@ -26,9 +26,9 @@ export function showUnsent(stored = []) {
   }
   for (const { key, text, refusal } of entries) {
     if (!lines.has(key)) {
-      const line = list.appendChild(copyOf("unsent"));
+      const line = list.appendChild(fromTemplate("unsent"));
       line.querySelector("p").textContent = text;
-      line.addEventListener("click", (event) => settle(key, event.target.value));
+      line.addEventListener("click", (event) => handleChoice(key, event.target.value));
       lines.set(key, line);
     }
     lines.get(key).classList.toggle("refused", Boolean(refusal));
@@ -41,13 +41,13 @@ function drop(key) {
   lines.delete(key);
 }
 
-function settle(key, choice) {
+function handleChoice(key, choice) {
   const entry = waiting().find((each) => each.key === key);
   if (!entry || !choice) return;
   if (choice === "edit") {
     if (!form) return;
     form.text.value = [entry.text, form.text.value].filter(Boolean).join("\n");
-    keepDraft();
+    saveDraft();
   }
   if (choice === "retry") outbox.add(entry);
   else outbox.discard(key);
@@ -56,7 +56,7 @@ function settle(key, choice) {
 
 const draftName = () => `chat:${member}:draft:${chat.dataset.queue}`;
 
-function keepDraft() {
+function saveDraft() {
   try {
     if (form.text.value) sessionStorage.setItem(draftName(), form.text.value);
     else sessionStorage.removeItem(draftName());
@@ -71,12 +71,12 @@ function send(event) {
   try {
     outbox.add({ queue: chat.dataset.queue, url: `${chat.dataset.url}send/`, text });
   } catch {
-    return; // With nowhere to keep it, the form is posted as it is without scripts.
+    return; // Storage is unavailable, so the form is posted the ordinary way.
   }
   event.preventDefault();
   form.text.value = "";
   form.text.focus();
-  keepDraft();
+  saveDraft();
   if (document.getElementById("later")) location.assign(`${chat.dataset.url}?latest`);
   goToEnd();
 }
@@ -85,8 +85,8 @@ export function startComposer() {
   on(["outbox"], () => keepingPlace(showUnsent));
   if (!form) return;
   form.addEventListener("submit", send);
-  form.addEventListener("input", keepDraft);
-  // Pressing the button would take the focus, and a phone's keyboard with it.
+  form.addEventListener("input", saveDraft);
+  // Pressing the button would take the focus, which closes a phone's keyboard.
   form.querySelector("button").addEventListener("mousedown", (event) => event.preventDefault());
   try {
     form.text.value ||= sessionStorage.getItem(draftName()) ?? "";

@@ -1,11 +1,11 @@
-// A form that may begin a conversation. Its message waits in the outbox, as any other does.
+// For the forms that may start a conversation. Their message goes through the outbox like any other.
 
 import * as outbox from "./outbox.js";
 import { on } from "./server.js";
 
 const form = document.querySelector("form[data-send]");
-const NOT_KEPT = ["csrfmiddlewaretoken", "key", "text"];
-let key; // While its message waits.
+const SKIPPED_FIELDS = ["csrfmiddlewaretoken", "key", "text"];
+let key; // Set while the message is in the outbox.
 
 function show(refusal) {
   for (const field of form.elements) field.disabled = Boolean(key);
@@ -14,11 +14,11 @@ function show(refusal) {
 }
 
 form?.addEventListener("submit", (event) => {
-  const url = form.dataset.send, fields = [...new FormData(form)].filter(([name]) => !NOT_KEPT.includes(name));
+  const url = form.dataset.send, fields = [...new FormData(form)].filter(([name]) => !SKIPPED_FIELDS.includes(name));
   try {
     key = outbox.add({ queue: url, url, text: form.text.value, fields });
   } catch {
-    return; // With nowhere to keep it, the form is posted as it is without scripts.
+    return; // Storage is unavailable, so the form is posted the ordinary way.
   }
   event.preventDefault();
   show();
@@ -33,5 +33,5 @@ on(["outbox"], () => {
 });
 
 on(["sent"], (sent) => key && sent.key === key && location.assign(`/messages/${sent.conversation}/?latest`));
-// Another tab has had the answer.
+// Another tab may send the message, and then removes it from the outbox.
 addEventListener("storage", (event) => key && event.key?.endsWith(key) && !event.newValue && location.assign("/messages/"));

@@ -2,7 +2,7 @@
 // The pages that need thread.js, unsent.js or first-message.js load those themselves.
 
 import { keepSending } from "./outbox.js";
-import { coalesced, get, getPage, on, tell } from "./server.js";
+import { coalesced, get, getPage, on, emit } from "./server.js";
 import { watchSession } from "./session.js";
 import { shareStream } from "./tabs.js";
 import { localise } from "./times.js";
@@ -18,7 +18,7 @@ const refreshBadges = coalesced(async () => {
   }
 }, 400);
 
-// An element with an id and `data-live` is replaced by its like in a fresh copy of the page.
+// An element with an id and `data-live` is replaced by the same element from a fresh copy of the page.
 const refreshRegions = coalesced(async () => {
   const regions = document.querySelectorAll("[data-live]");
   if (document.hidden || !regions.length) return;
@@ -36,13 +36,13 @@ function showOffline(isOffline) {
   for (const banner of document.querySelectorAll("[data-offline]")) banner.hidden = !isOffline;
 }
 
-// Asking for the badge is also how a tab learns that its session has ended.
+// Fetching the badge is also how a tab learns that its session has ended.
 on([...CHANGES, "end", "offline"], refreshBadges);
 on(CHANGES, refreshRegions);
 document.addEventListener("visibilitychange", refreshRegions);
 
 on(["online", "offline"], (_, name) => showOffline(name === "offline" || !navigator.onLine));
-addEventListener("offline", () => tell("offline"));
+addEventListener("offline", () => emit("offline"));
 
 // Tells the server to leave marking messages read to this script, which knows what is in view.
 document.cookie = "marks_read=1; path=/messages/; max-age=86400; samesite=lax";

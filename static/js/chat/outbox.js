@@ -1,13 +1,13 @@
-// Messages that the server has yet to confirm. They outlive the page, and any tab may send them.
+// Messages that the server has not confirmed yet. They are in localStorage, and any tab may send them.
 //
 // Only the oldest of a conversation is ever sent, and always with the same key. So tabs need no
 // lock: two that send at once send the same message, which the server stores once.
 
-import { backOff, member, on, post, tell } from "./server.js";
+import { backOff, member, on, post, emit } from "./server.js";
 
-// An item each, so that two tabs never overwrite each other's.
+// One storage item per message, so that two tabs never overwrite each other's.
 const PREFIX = `chat:${member}:outbox:`;
-// How soon what a closed or frozen tab left behind is taken over.
+// How often a tab looks for messages that a closed or frozen tab left behind.
 const SWEEP_EVERY = 10_000;
 
 const sending = new Set();
@@ -24,7 +24,7 @@ export function entries(queue) {
   }
 }
 
-// `fields` are the rest of its form, as pairs. Throws if the browser will not keep it.
+// `fields` are the rest of its form, as pairs. Throws if the browser cannot store it.
 export function add({ queue, url, text, fields, key = newKey() }) {
   save({ queue, url, text, fields, key, order: Math.max(Date.now(), (entries().at(-1)?.order ?? 0) + 1) });
   flush(queue);
@@ -33,12 +33,12 @@ export function add({ queue, url, text, fields, key = newKey() }) {
 
 export function discard(key) {
   localStorage.removeItem(PREFIX + key);
-  tell("outbox");
+  emit("outbox");
 }
 
 function save(entry) {
   localStorage.setItem(PREFIX + entry.key, JSON.stringify(entry));
-  tell("outbox");
+  emit("outbox");
 }
 
 function newKey() {
@@ -56,9 +56,9 @@ async function flush(queue, failures = 0) {
       const { conversation } = await post(entry.url, [...(entry.fields ?? []), ["text", entry.text], ["key", entry.key]]);
       failures = 0;
       discard(entry.key);
-      tell("sent", { conversation, key: entry.key });
+      emit("sent", { conversation, key: entry.key });
     } catch (failure) {
-      if (failure.isPassing) {
+      if (failure.isTemporary) {
         const wait = Math.max(backOff(failures), Math.min(failure.retryAfter, 60) * 1000);
         retries.set(queue, setTimeout(flush, wait, queue, failures + 1));
         break;
@@ -73,7 +73,7 @@ async function flush(queue, failures = 0) {
 export function keepSending() {
   const queues = () => [...new Set(entries().map((entry) => entry.queue))];
   const flushAll = () => queues().forEach((queue) => flush(queue));
-  addEventListener("storage", (event) => event.key?.startsWith(PREFIX) && tell("outbox"));
+  addEventListener("storage", (event) => event.key?.startsWith(PREFIX) && emit("outbox"));
   addEventListener("online", flushAll);
   on(["sync"], flushAll);
   setInterval(() => queues().forEach((queue) => retries.has(queue) || flush(queue)), SWEEP_EVERY);

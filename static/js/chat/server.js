@@ -1,12 +1,12 @@
-// Requests, on behalf of the member for whom this page was made.
+// Requests to the server as this page's member, and the page's event bus.
 
-// On the body, or in the admin on its script.
+// These are on the body or, in the admin, on the script element.
 export const { member, unsentWarning } = document.querySelector("[data-member]").dataset;
-// What the stream tells, and "online", "offline" and "signed-out".
-export const news = new EventTarget();
+// Carries the stream's events, and "online", "offline" and "signed-out".
+const bus = new EventTarget();
 
 const TIMEOUT = 15_000;
-// Once the session has ended nothing is heard, asked or answered, so the page may be emptied.
+// After the session ends, no event fires and no request resolves, so the page can safely be emptied.
 let hasEnded = false;
 const never = new Promise(() => {});
 
@@ -16,21 +16,21 @@ export class Failure extends Error {
     Object.assign(this, { status, retryAfter });
   }
 
-  // Whether the same request may well succeed soon.
-  get isPassing() {
+  // Whether the same request is worth retrying.
+  get isTemporary() {
     if (this.status === 429) return this.retryAfter <= 60;
     return this.status < 400 || this.status === 408 || this.status >= 500;
   }
 }
 
-export function tell(name, detail = {}) {
+export function emit(name, detail = {}) {
   if (hasEnded) return;
   hasEnded = name === "signed-out";
-  news.dispatchEvent(new CustomEvent(name, { detail }));
+  bus.dispatchEvent(new CustomEvent(name, { detail }));
 }
 
 export function on(names, listener) {
-  for (const name of names) news.addEventListener(name, (event) => listener(event.detail, name));
+  for (const name of names) bus.addEventListener(name, (event) => listener(event.detail, name));
 }
 
 export const get = (url) => request(url, {}, JSON.parse);
@@ -50,10 +50,10 @@ export function getPage(url) {
 }
 
 function request(...details) {
-  return hasEnded ? never : exchange(...details).finally(() => hasEnded && never);
+  return hasEnded ? never : fetchAndParse(...details).finally(() => hasEnded && never);
 }
 
-async function exchange(url, options, parse, headers = {}) {
+async function fetchAndParse(url, options, parse, headers = {}) {
   try {
     const response = await fetch(url, {
       ...options,
@@ -63,7 +63,7 @@ async function exchange(url, options, parse, headers = {}) {
     const body = await response.text();
     if (response.ok) return parse(body);
     const isOurs = response.headers.get("Content-Type")?.includes("json");
-    if (response.status === 401 && isOurs) tell("signed-out");
+    if (response.status === 401 && isOurs) emit("signed-out");
     const detail = isOurs ? JSON.parse(body).detail : response.statusText;
     throw new Failure(response.status, detail, Number(response.headers.get("Retry-After")));
   } catch (error) {
@@ -73,11 +73,11 @@ async function exchange(url, options, parse, headers = {}) {
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-// Spread out, so that a restarted server is not met by every browser at once.
+// With jitter, so that browsers do not all return to a restarted server at once.
 export const backOff = (failures) => Math.min(500 * 2 ** failures, 15_000) * (0.5 + Math.random() / 2);
 
-// Returns a function that asks for `job` to run: one at a time, once for a burst of calls, and
-// again after a passing failure.
+// Returns a function that schedules `job`. It runs one at a time, once for a burst of calls, and
+// again after a temporary failure.
 export function coalesced(job, gap = 100) {
   let isWanted = false, isRunning = false, failures = 0, retry;
   return async function run() {
@@ -92,7 +92,7 @@ export function coalesced(job, gap = 100) {
         failures = 0;
       } catch (error) {
         if (!(error instanceof Failure)) reportError(error);
-        if (error.isPassing) retry = setTimeout(run, backOff(failures++));
+        if (error.isTemporary) retry = setTimeout(run, backOff(failures++));
       }
       await pause(gap);
     }

@@ -1,11 +1,11 @@
-// When a session ends. Signing out erases what the member has typed. A session that is lost in any
-// other way erases nothing: what is unsent goes out when the same member signs in again.
+// Handles the end of a session. Signing out erases what the member has typed. A session that ends
+// in any other way erases nothing: unsent messages go out when the same member signs in again.
 
 import { entries } from "./outbox.js";
 import { member, on, unsentWarning } from "./server.js";
 
 const OWN = `chat:${member}:`;
-// Tells the other tabs, each of which holds its own drafts, that it was meant.
+// Tells the other tabs, which each hold their own drafts, that the sign-out was deliberate.
 const SIGNED_OUT = `signed-out:${member}`;
 
 function withStorage(use) {

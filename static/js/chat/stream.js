@@ -3,51 +3,51 @@
 import { backOff } from "./server.js";
 
 const EVENTS = ["delivery", "post", "sent", "deleted", "read", "seen", "joined", "left", "sync", "end"];
-// Two heartbeats and a little. A dead connection may give no other sign.
-const SILENCE = 45_000;
+// Long enough to have missed two pings. A dead connection may give no other sign.
+const SILENCE_TIMEOUT = 45_000;
 
 // Keeps a stream open until the function that it returns is called.
-export function openStream(pass) {
+export function openStream(broadcast) {
   let source, timer, failures = 0;
 
-  function hangUp() {
+  function disconnect() {
     source?.close();
     clearTimeout(timer);
   }
 
-  function expectMore() {
+  function resetTimeout() {
     clearTimeout(timer);
-    timer = setTimeout(fail, SILENCE);
+    timer = setTimeout(fail, SILENCE_TIMEOUT);
   }
 
   function fail() {
-    hangUp();
-    if (failures) pass("offline", {}); // One that comes straight back is not worth a banner.
+    disconnect();
+    if (failures) broadcast("offline", {}); // No banner for the first failure.
     timer = setTimeout(connect, backOff(failures++));
   }
 
   function connect() {
-    hangUp();
+    disconnect();
     source = new EventSource("/events?after=now");
     source.onerror = fail;
-    source.addEventListener("ping", expectMore);
+    source.addEventListener("ping", resetTimeout);
     source.addEventListener("sync", () => {
       failures = 0;
-      pass("online", {});
+      broadcast("online", {});
     });
     for (const name of EVENTS) {
       source.addEventListener(name, (event) => {
-        expectMore();
-        pass(name, { conversation: JSON.parse(event.data).conversation });
+        resetTimeout();
+        broadcast(name, { conversation: JSON.parse(event.data).conversation });
       });
     }
-    expectMore();
+    resetTimeout();
   }
 
   connect();
   addEventListener("online", connect);
   return () => {
-    hangUp();
+    disconnect();
     removeEventListener("online", connect);
   };
 }

@@ -1,31 +1,31 @@
-// One tab leads: it holds the stream, and passes on what it hears. The others keep asking whether
-// it is there, and the latest claim wins. A Web Lock would not do: plain HTTP has none, and a
+// Leader election among tabs. The leader holds the stream and broadcasts its events. The others poll
+// it, and the latest claim wins. Web Locks would not work: they are unavailable on plain HTTP, and a
 // frozen tab keeps its lock.
 
-import { member, on, tell } from "./server.js";
+import { member, on, emit } from "./server.js";
 import { openStream } from "./stream.js";
 
 const ASK_EVERY = 3000;
-const PATIENCE = 1000;
+const REPLY_TIMEOUT = 1000;
 // Time for a rival claim to arrive, before a stream is opened.
-const SETTLING = 150;
+const ELECTION_DELAY = 150;
 
 let channel, asking, waiting, opening, closeStream;
-let ownClaim = null; // While this tab leads.
+let ownClaim = null; // Set while this tab is the leader.
 let latestClaim = 0;
 let state = "online";
 let isSignedOut = false;
 
-function pass(name, detail) {
+function broadcast(name, detail) {
   if (name === "online" || name === "offline") state = name;
   channel.postMessage({ type: "news", name, detail });
-  tell(name, detail);
+  emit(name, detail);
 }
 
-function ask(patience) {
+function ask(timeout) {
   if (ownClaim || waiting) return;
   channel.postMessage({ type: "ask" });
-  waiting = setTimeout(lead, patience);
+  waiting = setTimeout(lead, timeout);
 }
 
 function stopWaiting() {
@@ -36,11 +36,11 @@ function stopWaiting() {
 function lead() {
   stopWaiting();
   ownClaim = latestClaim = Math.max(Date.now(), Math.ceil(latestClaim)) + Math.random();
-  answer();
-  opening = setTimeout(() => (closeStream = openStream(pass)), SETTLING);
+  announceClaim();
+  opening = setTimeout(() => (closeStream = openStream(broadcast)), ELECTION_DELAY);
 }
 
-function answer() {
+function announceClaim() {
   channel.postMessage({ type: "claim", claim: ownClaim, state });
 }
 
@@ -50,15 +50,15 @@ function resign() {
   ownClaim = closeStream = null;
 }
 
-function hear({ data }) {
-  if (data.type === "news") return tell(data.name, data.detail);
-  if (data.type === "gone") return ask(SETTLING);
-  if (data.type === "ask" || ownClaim > data.claim) return ownClaim && answer();
+function onMessage({ data }) {
+  if (data.type === "news") return emit(data.name, data.detail);
+  if (data.type === "gone") return ask(ELECTION_DELAY);
+  if (data.type === "ask" || ownClaim > data.claim) return ownClaim && announceClaim();
   resign();
   stopWaiting();
-  tell((state = data.state));
-  // Something may have happened between the making of this page and its joining.
-  if (!latestClaim) tell("sync");
+  emit((state = data.state));
+  // Something may have happened between rendering this page and joining the channel.
+  if (!latestClaim) emit("sync");
   latestClaim = data.claim;
 }
 
@@ -66,10 +66,10 @@ function join() {
   if (channel || isSignedOut) return;
   latestClaim = 0;
   channel = new BroadcastChannel(`bookhall:${member}`);
-  channel.onmessage = hear;
-  // A leader repeats its claim, since a frozen tab may not have heard that it was replaced.
-  asking = setInterval(() => (ownClaim ? answer() : ask(PATIENCE)), ASK_EVERY);
-  ask(SETTLING);
+  channel.onmessage = onMessage;
+  // A leader repeats its claim, since a frozen tab may have missed that it was replaced.
+  asking = setInterval(() => (ownClaim ? announceClaim() : ask(REPLY_TIMEOUT)), ASK_EVERY);
+  ask(ELECTION_DELAY);
 }
 
 // An open channel or stream would also keep the page out of the back-forward cache.
@@ -87,7 +87,7 @@ export function shareStream() {
   addEventListener("pageshow", join);
   document.addEventListener("freeze", leave);
   document.addEventListener("resume", join);
-  document.addEventListener("visibilitychange", () => channel && ask(PATIENCE));
+  document.addEventListener("visibilitychange", () => channel && ask(REPLY_TIMEOUT));
   on(["signed-out"], () => {
     isSignedOut = true;
     channel?.postMessage({ type: "news", name: "end", detail: {} });

@@ -25,7 +25,7 @@ const refresh = coalesced(async () => {
     throw failure;
   }
   if (!update.conversation) return showUnsent();
-  // The answer may hold a message written since the question, and would then show it twice.
+  // The response may hold a message written since the request, which would then be shown twice.
   if (unsentKeys().slice(0, MAX_KEYS).some((key) => !keys.includes(key))) return void refresh();
   show(update, stays);
 });
@@ -77,7 +77,7 @@ const showEarlier = coalesced(async () => {
   if (hadFocus && !earlier) chat.focus({ preventScroll: true });
 });
 
-function page(event) {
+function onPagingClick(event) {
   if (event.target.matches("#earlier .button")) {
     showEarlier();
   } else if (event.target.matches("#later .button")) {
@@ -93,7 +93,7 @@ async function deleteMessage(event) {
     await post(event.target.action, {});
     refresh();
   } catch {
-    event.target.submit(); // The page that answers says why.
+    event.target.submit(); // The resulting page explains the failure.
   }
 }
 
@@ -103,11 +103,11 @@ on(EVENTS, ({ conversation }) => {
   if (!chat.dataset.conversation || String(conversation) === chat.dataset.conversation) refresh();
 });
 on(["sync", "offline"], refresh);
-// Another tab may have had the answer to a message that this one shows as on its way.
+// Another tab may have sent a message that this one shows as pending.
 addEventListener("storage", (event) => event.newValue === null && unsentKeys().length && refresh());
 document.addEventListener("visibilitychange", markRead);
 chat.addEventListener("scroll", markRead, { passive: true });
-chat.addEventListener("click", page);
+chat.addEventListener("click", onPagingClick);
 thread.addEventListener("submit", deleteMessage);
 byId("to-newest").addEventListener("click", view.goToEnd);
 if (unsentKeys().length) refresh();

@@ -1,4 +1,4 @@
-// Puts times into the reader's own zone. Without this they are in the shop's, which they name.
+// Shows times in the reader's time zone. Without this script they are in the shop's, and name it.
 
 const part = (moment, options) => moment.toLocaleString(document.documentElement.lang, options);
 const twoDigits = (number) => String(number).padStart(2, "0");
@@ -13,7 +13,7 @@ function brief(moment) {
   return moment.getFullYear() === now.getFullYear() ? dayAndMonth(moment) : date(moment);
 }
 
-// The reader's days begin at other messages than the shop's.
+// Moves the day headings, since the reader's midnight is not the shop's.
 function markDays(thread) {
   let before;
   for (const line of thread.querySelectorAll("[data-at]")) {
@@ -21,7 +21,7 @@ function markDays(thread) {
     const day = `${part(moment, { weekday: "long" })}, ${date(moment, "long")}`;
     const start = line.previousElementSibling?.matches(".first-unread") ? line.previousElementSibling : line;
     const heading = start.previousElementSibling?.matches(".day") ? start.previousElementSibling : null;
-    // One that is right stays, or a screen reader would say it again.
+    // A correct heading is left alone, or a screen reader would announce it again.
     if (day === before || heading?.textContent !== day) {
       heading?.remove();
       if (day !== before) start.before(Object.assign(document.createElement("li"), { className: "day", textContent: day }));

@@ -1,13 +1,13 @@
-// On the list of conversations: messages that wait or were refused, perhaps after their page was left.
+// On the list of conversations: shows pending and refused messages, whose own page may be closed.
 
 import * as outbox from "./outbox.js";
 import { on } from "./server.js";
-import { copyOf } from "./view.js";
+import { fromTemplate } from "./view.js";
 
 function show() {
-  // One that waits in a conversation is shown there. A first message has none yet.
+  // A pending message is shown in its conversation, unless it is a first message, which has none yet.
   const lines = outbox.entries().filter((entry) => entry.refusal || entry.fields).map((entry) => {
-    const line = copyOf(entry.refusal ? "refusal" : "waiting");
+    const line = fromTemplate(entry.refusal ? "refusal" : "waiting");
     line.querySelector("blockquote").textContent = entry.text;
     if (!entry.refusal) return line;
     line.querySelector("[data-reason]").textContent = entry.refusal.reason;

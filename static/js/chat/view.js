@@ -1,4 +1,4 @@
-// The conversation on the screen.
+// DOM helpers for the open conversation.
 
 export const chat = document.getElementById("chat");
 export const thread = document.getElementById("thread");
@@ -7,7 +7,7 @@ export const thread = document.getElementById("thread");
 export const isAtEnd = () => chat.scrollTop > -60;
 export const goToEnd = () => (chat.scrollTop = 0);
 
-// Makes a change below what the reader is looking at, without moving that.
+// Applies a change without moving what the reader is looking at.
 export function keepingPlace(change) {
   const wasAtEnd = isAtEnd() && !document.hidden && !document.getElementById("later");
   const anchor = lastInView(), top = anchor?.getBoundingClientRect().top;
@@ -23,10 +23,10 @@ export function lastInView() {
 
 export function showDeleted(seq) {
   const line = document.getElementById(`m-${seq}`);
-  if (line?.matches(".event")) return line.replaceChildren(copyOf("deleted").textContent);
+  if (line?.matches(".event")) return line.replaceChildren(fromTemplate("deleted").textContent);
   const parts = line?.querySelectorAll(":scope > p, .shared, .options") ?? [];
   if (!line?.querySelector(".options")) return;
-  parts[0].before(copyOf("deleted"));
+  parts[0].before(fromTemplate("deleted"));
   for (const part of parts) part.remove();
 }
 
@@ -38,4 +38,4 @@ export function showSeen(seen) {
   time?.after(Object.assign(document.createElement("span"), { className: "seen", textContent: seen.label }));
 }
 
-export const copyOf = (template) => document.getElementById(template).content.firstElementChild.cloneNode(true);
+export const fromTemplate = (template) => document.getElementById(template).content.firstElementChild.cloneNode(true);

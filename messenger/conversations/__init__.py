@@ -1,0 +1,1 @@
+"""Direct messages, groups, and conversations about an order."""

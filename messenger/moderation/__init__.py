@@ -1,0 +1,1 @@
+"""Reporting messages, groups, clubs, profiles and reviews, and cleaning up after spam."""

@@ -1,0 +1,196 @@
+"""Sending, reading and erasing notices, and the notices about follows, likes and orders.
+
+A notice is sent just after its cause commits. If the process dies in between, one of the
+`notify_missed_*` functions sends it within a minute.
+"""
+
+from datetime import timedelta
+
+from django.db.models import Q, QuerySet
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from accounts import services as accounts_services
+from accounts.models import Member
+from core.db import after_commit, atomic_write
+from core.text import digest
+from messenger.inbox.models import Delivery
+from messenger.inbox.services import acknowledge_read, deliver_to, invalidate_inboxes
+from messenger.notices.models import Bookmark, Notice
+from messenger.pubsub import publish_to_member
+from shop.orders.models import OrderEvent, Payment
+from social.models import Follow, FollowRequest
+from social.shelves import visibility
+from social.shelves.models import ReviewLike
+
+BATCH_SIZE = 1000
+# No transaction stays open this long, so every id below an order event of this age has committed.
+LONGEST_TRANSACTION = timedelta(minutes=15)
+
+ORDER_TEXTS = {
+    OrderEvent.Kind.PAID: gettext_lazy("Your payment for order %(number)s has arrived."),
+    OrderEvent.Kind.READY: gettext_lazy("Order %(number)s is ready to collect."),
+    OrderEvent.Kind.SHIPPED: gettext_lazy("Order %(number)s is on its way. %(detail)s"),
+    OrderEvent.Kind.CANCELLED: gettext_lazy("The shop cancelled order %(number)s. %(detail)s"),
+    OrderEvent.Kind.EXPIRED: gettext_lazy(
+        "Order %(number)s was not paid in time, and is cancelled."
+    ),
+    OrderEvent.Kind.REFUND: gettext_lazy("A refund on order %(number)s: %(detail)s"),
+}
+
+
+@atomic_write
+def send_notice(
+    member: Member, *, kind: str, key: str, text: str, url: str, about: Member | None = None
+) -> None:
+    """Delivers a notice to the member's inbox, unless they already got this kind and key.
+
+    Pass `about` if the text names a member, so that the notice is erased with their account.
+    """
+    accounts_services.lock_members(member)
+    notice, is_new = Notice.objects.get_or_create(
+        member=member,
+        key_digest=digest(f"{kind} {key}"),
+        defaults={"kind": kind, "text": text[:700], "url": url, "about": about},
+    )
+    if is_new:
+        deliver_to(member, Delivery(notice=notice))
+
+
+@atomic_write
+def mark_notices_read(member: Member, upto: int) -> None:
+    """`upto` is a notice's id. A member's notices are made under a lock, so ids are in order."""
+    if Notice.objects.unread_by(member).filter(pk__lte=upto).update(is_read=True):
+        acknowledge_read(member)
+        after_commit(publish_to_member, member.pk, "read", {"conversation": None})
+
+
+@atomic_write
+def erase_notices(notices: QuerySet[Notice]) -> None:
+    """The rows stay, empty, so that the numbers in each inbox have no gap."""
+    recipients = set(notices.values_list("member", flat=True))
+    notices.update(text="", url="", is_read=True)
+    invalidate_inboxes(recipients)
+    for recipient in recipients:
+        after_commit(publish_to_member, recipient, "read", {"conversation": None})
+
+
+def name_in_notice(member: Member) -> str:
+    """Includes the username, since anyone can take any name. Unconfirmed members are not named."""
+    if not member.is_confirmed:
+        return _("A new member")
+    return f"{member.name} (@{member.username})" if member.name else f"@{member}"
+
+
+# Follows and likes
+
+
+@atomic_write
+def notify_of_follow(follow: Follow) -> None:
+    """Once for each pair of members, however often one follows and unfollows the other."""
+    follower, followed = follow.follower, follow.followed
+    if not (follower.is_confirmed or follow.was_approved):
+        return  # `notify_missed_follows` sends it once the follower is confirmed.
+    accounts_services.lock_members(follower, followed)
+    # A block takes the same locks and deletes the follow, so no notice crosses a block.
+    if not Follow.objects.filter(pk=follow.pk, awaits_notice=True).update(awaits_notice=False):
+        return
+    if follow.was_approved:
+        text = _("%(who)s has approved your request to follow them.")
+        _notify_about(followed, follower, "follow-approved", text, followed.get_absolute_url())
+    elif follower.is_active:
+        text = _("%(who)s now follows you.")
+        _notify_about(follower, followed, "follower", text, follower.get_absolute_url())
+
+
+@atomic_write
+def notify_of_follow_request(request: FollowRequest) -> None:
+    """Once for each pair of members, so that asking again and again bothers nobody."""
+    follower, followed = request.follower, request.followed
+    accounts_services.lock_members(follower, followed)
+    pending = FollowRequest.objects.filter(pk=request.pk, awaits_notice=True)
+    if pending.update(awaits_notice=False) and follower.is_active:
+        text = _("%(who)s asks to follow you.")
+        _notify_about(follower, followed, "follow-request", text, reverse("social:follow_requests"))
+
+
+def _notify_about(about: Member, recipient: Member, kind: str, text: str, url: str) -> None:
+    text %= {"who": name_in_notice(about)}
+    send_notice(recipient, kind=kind, key=str(about.pk), text=text, url=url, about=about)
+
+
+def notify_missed_follows() -> None:
+    is_due = Q(follower__is_confirmed=True) | Q(was_approved=True)
+    follows = Follow.objects.filter(is_due, awaits_notice=True).order_by("pk")
+    for follow in follows.select_related("follower", "followed")[:BATCH_SIZE]:
+        notify_of_follow(follow)
+    requests = FollowRequest.objects.filter(awaits_notice=True).order_by("pk")
+    for request in requests.select_related("follower", "followed")[:BATCH_SIZE]:
+        notify_of_follow_request(request)
+
+
+@atomic_write
+def notify_of_like(like: ReviewLike) -> None:
+    review, liker = like.review, like.member
+    author = review.entry.member
+    accounts_services.lock_members(liker, author)
+    is_due = ReviewLike.objects.filter(pk=like.pk, awaits_notice=True).update(awaits_notice=False)
+    if is_due and visibility.likes_for(author).filter(pk=like.pk).exists():
+        who = name_in_notice(liker)
+        send_notice(
+            author,
+            kind="review-like",
+            key=f"{review.pk} {liker.pk}",
+            text=_("%(who)s likes your review of %(title)s.") % {"who": who, "title": review.book},
+            url=review.get_absolute_url(),
+            about=liker,
+        )
+
+
+def notify_missed_likes() -> None:
+    likes = ReviewLike.objects.filter(awaits_notice=True).order_by("pk")
+    for like in likes.select_related("member", "review__entry__member")[:BATCH_SIZE]:
+        notify_of_like(like)
+
+
+# Orders
+
+
+def notify_of_order_event(event: OrderEvent) -> None:
+    """Sends the order's missed events first, so that "ready" never follows "cancelled"."""
+    if _is_news_to_buyer(event):
+        for each in event.order.events.filter(kind__in=ORDER_TEXTS, pk__lte=event.pk):
+            _notify_buyer(each)
+
+
+def notify_missed_order_events() -> None:
+    """Reads the recent events again on every run, since a lower id may commit later."""
+    bookmark, committed_before = Bookmark.of("order events"), timezone.now() - LONGEST_TRANSACTION
+    events = OrderEvent.objects.filter(pk__gt=bookmark.last_id).select_related("order__member")
+    for event in events.order_by("pk"):
+        _notify_buyer(event)
+        if event.at < committed_before:
+            bookmark.move_to(event.pk)
+
+
+def _is_news_to_buyer(event: OrderEvent) -> bool:
+    """False for what the buyer did, or saw happen at the counter or on the payment page."""
+    order = event.order
+    if order.member_id is None or event.kind not in ORDER_TEXTS:
+        return False
+    if event.kind in (OrderEvent.Kind.PAID, OrderEvent.Kind.EXPIRED):
+        return order.payment == Payment.TRANSFER and bool(order.total)
+    if event.kind == OrderEvent.Kind.CANCELLED:
+        return event.by_id != order.member_id
+    return True
+
+
+def _notify_buyer(event: OrderEvent) -> None:
+    order = event.order
+    if _is_news_to_buyer(event) and order.member:
+        values = {"number": order.number, "detail": event.detail}
+        text = (ORDER_TEXTS[OrderEvent.Kind(event.kind)] % values).strip()
+        url = order.get_absolute_url()
+        send_notice(order.member, kind="order", key=str(event.pk), text=text, url=url)

@@ -1,0 +1,133 @@
+"""What the messenger does on the signals of other apps."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.contrib.auth.signals import user_logged_out
+from django.db.models.signals import post_delete, post_save, pre_delete
+from django.dispatch import receiver
+from django.http import HttpRequest
+
+from accounts.models import ApiToken, Member
+from accounts.moderation.models import Report
+from accounts.moderation.signals import report_decided, report_upheld
+from accounts.signals import sessions_ended
+from core.db import after_commit
+from core.text import digest
+from messenger.clubs.services import replace_deactivated_moderators
+from messenger.conversations.unread import recount_after_block
+from messenger.moderation.services import notify_author, notify_reporter
+from messenger.notices.models import Notice
+from messenger.notices.services import (
+    erase_notices,
+    notify_of_follow,
+    notify_of_follow_request,
+    notify_of_like,
+    notify_of_order_event,
+)
+from messenger.pubsub import publish_to_member
+from messenger.subscriptions.services import move_subscribers
+from shop.catalogue.models import Author
+from shop.catalogue.signals import labels_merging
+from shop.orders.history import order_changed
+from shop.orders.models import OrderEvent
+from social.graph import follow_began, follow_requested
+from social.models import Block, Follow, FollowRequest
+from social.reviews.liking import review_liked
+from social.shelves.models import ReviewLike
+
+# Live streams learn at once that their access may be over. Their regular check would find it too.
+
+
+@receiver(user_logged_out)
+def end_streams_on_logout(request: HttpRequest, user: Member | None, **kwargs: Any) -> None:
+    # The session is deleted only after this signal, so a check now would still find it valid.
+    if user and (key := request.session.session_key):
+        after_commit(publish_to_member, user.pk, "signed out", {"session": digest(key)})
+
+
+@receiver(sessions_ended)
+def check_streams_on_sessions_ended(member: Member, **kwargs: Any) -> None:
+    _check_streams(member.pk)
+
+
+@receiver(post_save, sender=Member)
+def check_streams_on_member_saved(
+    instance: Member, created: bool, update_fields: Collection[str] | None, **kwargs: Any
+) -> None:
+    if not created and (update_fields is None or {"is_active", "password"} & set(update_fields)):
+        _check_streams(instance.pk)
+
+
+@receiver(post_delete, sender=Member)
+def check_streams_on_member_deleted(instance: Member, **kwargs: Any) -> None:
+    _check_streams(instance.pk)
+
+
+@receiver(post_delete, sender=ApiToken)
+def check_streams_on_token_revoked(instance: ApiToken, **kwargs: Any) -> None:
+    _check_streams(instance.member_id)
+
+
+def _check_streams(member: int) -> None:
+    after_commit(publish_to_member, member, "check", {})
+
+
+# Notices
+
+
+@receiver(follow_began)
+def on_follow(follow: Follow, **kwargs: Any) -> None:
+    notify_of_follow(follow)
+
+
+@receiver(follow_requested)
+def on_follow_request(asking: FollowRequest, **kwargs: Any) -> None:
+    notify_of_follow_request(asking)
+
+
+@receiver(review_liked)
+def on_review_liked(like: ReviewLike, **kwargs: Any) -> None:
+    notify_of_like(like)
+
+
+@receiver(order_changed)
+def on_order_changed(event: OrderEvent, **kwargs: Any) -> None:
+    notify_of_order_event(event)
+
+
+@receiver(report_decided)
+def on_report_decided(report: Report, **kwargs: Any) -> None:
+    notify_reporter(report)
+
+
+@receiver(report_upheld)
+def on_report_upheld(report: Report, outcome: str, removed: str, **kwargs: Any) -> None:
+    notify_author(report, outcome, removed)
+
+
+@receiver(pre_delete, sender=Member)
+def erase_notices_about_member(instance: Member, **kwargs: Any) -> None:
+    erase_notices(Notice.objects.filter(about=instance))
+
+
+# Conversations, clubs and subscriptions
+
+
+@receiver([post_save, post_delete], sender=Block)
+def on_block_changed(instance: Block, **kwargs: Any) -> None:
+    recount_after_block(instance)
+
+
+@receiver(post_save, sender=Member)
+def replace_moderator_on_deactivation(
+    instance: Member, update_fields: Collection[str] | None, **kwargs: Any
+) -> None:
+    # After the commit, because a club must be locked before its members.
+    if (update_fields is None or "is_active" in update_fields) and not instance.is_active:
+        after_commit(replace_deactivated_moderators)
+
+
+@receiver(labels_merging, sender=Author)
+def on_authors_merging(kept: Author, others: Collection[int], **kwargs: Any) -> None:
+    move_subscribers(kept, others)

@@ -1,0 +1,1 @@
+"""Subscriptions to a book or an author: notices, mail and Atom feeds of new chapters."""

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+import django_stubs_ext
 from django.db import (
     IntegrityError,
     InterfaceError,
@@ -78,6 +79,9 @@ def after_commit(
 
     transaction.on_commit(run, robust=True)
 
+
+# Makes `CharField` generic. The launcher imports this module before the settings, which do it too.
+django_stubs_ext.monkeypatch()
 
 # What django-stubs lets a field be set to and read as.
 Set = TypeVar("Set", contravariant=True)

@@ -9,8 +9,8 @@ from django.apps import apps
 from django.test import Client
 from django.utils import timezone
 
-from accounts import mail as account_mail
 from accounts import services, tokens
+from accounts.mail import failing_mail, send_due_mail
 from accounts.models import Mail, Member
 from accounts.tests.helpers import (
     NEW_PASSWORD,
@@ -164,11 +164,11 @@ def test_pages_neither_fail_nor_say_sent_while_the_mail_server_is_in_trouble(
     changing = press(client, "add", "nobody2@example.org")
     for page in (changing, client.get("/account/"), ask_for_reset("nobody@example.org", guest)):
         assert "is queued" in page.text and "has been sent" not in page.text
-    account_mail.send_due_mail()
+    send_due_mail()
     done = guest.get("/accounts/password/reset/done/")
     for page in (client.get("/accounts/email/"), client.get("/account/"), done):
         assert "could not be sent yet" in page.text and "has been sent" not in page.text
-    assert account_mail.failing_mail().count() == 4
+    assert failing_mail().count() == 4
 
 
 def test_the_reset_page_is_the_same_for_an_address_with_no_account(member, delivered):
@@ -188,17 +188,17 @@ def test_a_live_site_with_no_mail_server_says_so_and_logs_no_link(
     settings.SITE_URL = "http://shop.example"
     sign_up(client)
     asked = ask_for_reset(OLD)
-    account_mail.send_due_mail()
+    send_due_mail()
     assert "cannot send mail yet" in asked.text
     page = client.get("/account/").text
     assert "cannot send mail yet" in page and "staff can confirm you" in page
     assert "/accounts/" not in capsys.readouterr().out + caplog.text
-    assert account_mail.failing_mail().count() == 2
+    assert failing_mail().count() == 2
 
 
 def test_a_trial_site_says_that_the_link_is_in_the_terminal(db, client, no_mail_server, capsys):
     sign_up(client)
-    account_mail.send_due_mail()
+    send_due_mail()
     assert "printed in its terminal" in client.get("/account/").text
     assert "/accounts/confirm-email/" in capsys.readouterr().out and not cleo().is_confirmed
 
@@ -253,7 +253,7 @@ def test_one_address_gets_few_resets_with_an_account_or_without(member, email):
 
 def test_one_network_has_few_links_sent(db, monkeypatch):
 
-    monkeypatch.setattr(account_mail, "PER_NETWORK", Rate(2, 3600))
+    monkeypatch.setattr("accounts.mail.PER_NETWORK", Rate(2, 3600))
     for n in range(3):
         ask_for_reset(f"{n}@example.org")
         sign_up(Client(), f"cleo{n}", f"cleo{n}@example.org")

@@ -4,19 +4,17 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import mail as accounts_mail
+from accounts.mail import SERVER_PAUSE, queue_mail, send_due_mail
 from accounts.models import Mail
 
 
 def queue(subject="Hello"):
-    accounts_mail.queue_mail(
-        to="ann@example.org", subject=subject, body="Text", sender_name="Ink, & Ö\nCo"
-    )
+    queue_mail(to="ann@example.org", subject=subject, body="Text", sender_name="Ink, & Ö\nCo")
 
 
 def test_mail_goes_out_once_however_many_workers_look(db, race, mailoutbox):
     queue("Hello\nBcc: bob@example.org")
-    race([accounts_mail.send_due_mail] * 4)
+    race([send_due_mail] * 4)
     (mail,) = mailoutbox
     assert mail.message()["Subject"] == "Hello Bcc: bob@example.org"
     assert mail.recipients() == ["ann@example.org"]
@@ -33,9 +31,7 @@ def test_a_write_that_is_rolled_back_sends_nothing(db):
 def started(db, monkeypatch):
     """The tasks that the broker was given."""
     tasks = []
-    monkeypatch.setattr(
-        accounts_mail.send_due_mail, "apply_async", lambda args, retry: tasks.append(args)
-    )
+    monkeypatch.setattr(send_due_mail, "apply_async", lambda args, retry: tasks.append(args))
     return tasks
 
 
@@ -51,12 +47,12 @@ def test_a_transaction_starts_one_task_whatever_was_rolled_back_before(started):
 
 
 def test_more_mail_than_one_task_sends_does_not_wait_for_beat(started, monkeypatch, mailoutbox):
-    monkeypatch.setattr(accounts_mail, "BATCH_SIZE", 2)
+    monkeypatch.setattr("accounts.mail.BATCH_SIZE", 2)
     with transaction.atomic():
         for _ in range(5):
             queue()
     while started:
-        accounts_mail.send_due_mail(*started.pop())
+        send_due_mail(*started.pop())
     assert len(mailoutbox) == 5
 
 
@@ -70,10 +66,10 @@ def test_mail_waits_out_redis_and_the_mail_server(stop_redis, settings, mailoutb
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         settings.EMAIL_HOST, settings.EMAIL_PORT = deaf.getsockname()
-        accounts_mail.send_due_mail()
+        send_due_mail()
     settings.EMAIL_BACKEND = working
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert "refused" in Mail.objects.get().error and not mailoutbox
-    Mail.objects.update(server_failed_at=timezone.now() - accounts_mail.SERVER_PAUSE)
-    accounts_mail.send_due_mail()
+    Mail.objects.update(server_failed_at=timezone.now() - SERVER_PAUSE)
+    send_due_mail()
     assert len(mailoutbox) == 1

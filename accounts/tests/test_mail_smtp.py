@@ -8,7 +8,14 @@ from allauth.account.models import EmailAddress
 from django.test import Client
 from django.utils import timezone
 
-from accounts import mail as accounts_mail
+from accounts.mail import (
+    MAX_ATTEMPTS,
+    failing_mail,
+    queue_mail,
+    send_again,
+    send_due_mail,
+    unsubscribe_headers,
+)
 from accounts.models import Mail
 from core import hold
 from core.errors import Refusal
@@ -22,9 +29,7 @@ pytestmark = pytest.mark.usefixtures("db")
 
 def queue(*names, **more):
     for name in names:
-        accounts_mail.queue_mail(
-            to=f"{name}@example.org", subject="Hi", body="안녕", sender_name="Ink", **more
-        )
+        queue_mail(to=f"{name}@example.org", subject="Hi", body="안녕", sender_name="Ink", **more)
 
 
 def later(monkeypatch, **passed):
@@ -70,7 +75,7 @@ def test_a_password_that_breaks_the_url_gets_a_hint_and_is_not_repeated(monkeypa
 def test_a_batch_goes_over_one_encrypted_connection_with_one_login(mail_server, scheme, tls):
     server = mail_server(f"{scheme}://shop%40example.org:a%2Fb+c@localhost", tls)
     queue("ann", "bob")
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert [mail.get_content().strip() for mail in server.mails] == ["안녕", "안녕"]
     assert server.encrypted == [True, True] and len(server.peers) == 1
     assert server.logins == [("shop@example.org", "a/b+c")]
@@ -86,30 +91,28 @@ def test_no_password_goes_to_a_server_without_tls_or_under_another_name(
 ):
     server = mail_server(f"smtp+tls://shop:secret@{host}", tls)
     queue("ann")
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert (server.logins, server.mails) == ([], [])
-    assert reason in accounts_mail.failing_mail().get().error
+    assert reason in failing_mail().get().error
 
 
 def test_a_wrong_password_uses_no_attempts_and_all_goes_once_it_is_mended(mail_server):
     mail_server("smtp+tls://shop:wrong@localhost", "starttls")
     queue("ann", "bob")
-    accounts_mail.send_due_mail()
-    assert [("535" in mail.error, mail.attempts) for mail in accounts_mail.failing_mail()] == [
-        (True, 0)
-    ] * 2
+    send_due_mail()
+    assert [("535" in mail.error, mail.attempts) for mail in failing_mail()] == [(True, 0)] * 2
     server = mail_server("smtp+tls://shop:right@localhost", "starttls")
-    accounts_mail.send_again(Mail.objects.first())
-    accounts_mail.send_due_mail()
+    send_again(Mail.objects.first())
+    send_due_mail()
     assert len(server.mails) == 2
 
 
 def test_a_refused_recipient_holds_up_nobody_else(mail_server):
     server = mail_server()
     queue("nobody", "bob")
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert [mail["To"] for mail in server.mails] == ["bob@example.org"]
-    assert "No such mailbox" in accounts_mail.failing_mail().get().error
+    assert "No such mailbox" in failing_mail().get().error
 
 
 def test_a_server_that_hangs_is_tried_once_however_many_tasks_come(
@@ -117,12 +120,12 @@ def test_a_server_that_hangs_is_tried_once_however_many_tasks_come(
 ):
     for name in ("ann", "bob", "cleo"):
         queue(name, name)
-        accounts_mail.send_due_mail()
+        send_due_mail()
     assert silent_server() == 1
-    assert ["timed out" in mail.error for mail in accounts_mail.failing_mail()] == [True] * 6
+    assert ["timed out" in mail.error for mail in failing_mail()] == [True] * 6
     server = mail_server()
     later(monkeypatch, minutes=2)
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert len(server.mails) == 6
 
 
@@ -131,19 +134,19 @@ def test_a_mail_at_which_the_server_hangs_ends_the_batch_and_then_goes_last(
 ):
     server, settings.EMAIL_TIMEOUT = mail_server(), 2
     queue("slow", "bob")
-    accounts_mail.send_due_mail()
-    assert server.mails == [] and accounts_mail.failing_mail().count() == 2
+    send_due_mail()
+    assert server.mails == [] and failing_mail().count() == 2
     later(monkeypatch, minutes=2)
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert [mail["To"] for mail in server.mails] == ["bob@example.org"]
 
 
 def test_a_slow_server_gives_the_worker_back_between_mails(mail_server, monkeypatch):
     server = mail_server()
-    monkeypatch.setattr(accounts_mail, "BATCH_SECONDS", 0)
+    monkeypatch.setattr("accounts.mail.BATCH_SECONDS", 0)
     queue("ann", "bob")
-    accounts_mail.send_due_mail()
-    assert len(server.mails) == 1 and not accounts_mail.failing_mail().exists()
+    send_due_mail()
+    assert len(server.mails) == 1 and not failing_mail().exists()
 
 
 def test_a_live_site_without_a_server_keeps_mail_until_it_has_one(
@@ -151,24 +154,24 @@ def test_a_live_site_without_a_server_keeps_mail_until_it_has_one(
 ):
     settings.SITE_URL = "http://shop.example"
     queue("ann")
-    for _ in range(accounts_mail.MAX_ATTEMPTS + 1):
-        accounts_mail.send_due_mail()
+    for _ in range(MAX_ATTEMPTS + 1):
+        send_due_mail()
     assert "ann@example.org" not in capsys.readouterr().out
     first_screen = staff_client.get("/admin/").text
     assert "Mail not sent" in first_screen and "No mail server is set" in first_screen
     server = mail_server()
-    accounts_mail.send_due_mail()
-    assert len(server.mails) == 1 and not accounts_mail.failing_mail().exists()
+    send_due_mail()
+    assert len(server.mails) == 1 and not failing_mail().exists()
 
 
 def test_mail_waits_while_a_restored_site_is_on_hold(mail_server):
     server = mail_server()
     queue("ann")
     hold.begin()
-    accounts_mail.send_due_mail()
-    assert (server.mails, accounts_mail.failing_mail().get().attempts) == ([], 0)
+    send_due_mail()
+    assert (server.mails, failing_mail().get().attempts) == ([], 0)
     hold.release()
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert len(server.mails) == 1
 
 
@@ -177,28 +180,25 @@ def test_a_link_that_expired_while_it_waited_is_not_sent(mail_server, monkeypatc
     queue("ann", expires_in=timedelta(days=1))
     queue("bob")
     later(monkeypatch, days=2)
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert [mail["To"] for mail in server.mails] == ["bob@example.org"]
-    assert (
-        "expired" in Mail.objects.get(sent_at=None).error
-        and not accounts_mail.failing_mail().exists()
-    )
+    assert "expired" in Mail.objects.get(sent_at=None).error and not failing_mail().exists()
     later(monkeypatch, days=40)
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert not Mail.objects.exists()
 
 
 def test_a_receipt_goes_before_mail_that_was_subscribed_to(mail_server):
     server = mail_server()
-    queue("ann", headers=accounts_mail.unsubscribe_headers("http://localhost/stop/"))
+    queue("ann", headers=unsubscribe_headers("http://localhost/stop/"))
     queue("bob")
-    accounts_mail.send_due_mail()
+    send_due_mail()
     assert [mail["To"] for mail in server.mails] == ["bob@example.org", "ann@example.org"]
 
 
 def test_tasks_that_run_at_once_leave_a_hanging_server_to_one(silent_server, race):
     queue("ann", "bob", "cleo", "dora")
-    race([accounts_mail.send_due_mail] * 4)
+    race([send_due_mail] * 4)
     assert silent_server() == 1
 
 
@@ -210,7 +210,7 @@ def test_one_click_on_the_received_mail_unsubscribes(mail_server, ann, bob, monk
     later(monkeypatch, hours=1)
     mail_unread()
     Mail.objects.update(due_at=timezone.now())
-    accounts_mail.send_due_mail()
+    send_due_mail()
     (mail,) = server.mails
     # Undecoded, as a mail program takes it.
     link = re.fullmatch(r"<(http\S+)>", dict(mail.raw_items())["List-Unsubscribe"].strip())[1]

@@ -9,9 +9,8 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from accounts import sessions as accounts_sessions
 from accounts import tokens
-from accounts.sessions import INDEX, SESSION, browser_name
+from accounts.sessions import INDEX, SESSION, _user_agents, browser_name, end_session, sessions_of
 from accounts.tests.helpers import (
     NEW_PASSWORD,
     PASSWORD,
@@ -51,7 +50,7 @@ def key_of(client):
 
 def listed(member):
     member.refresh_from_db()
-    return [session.key for session in accounts_sessions.sessions_of(member)]
+    return [session.key for session in sessions_of(member)]
 
 
 def from_before_the_index(member):
@@ -97,29 +96,29 @@ def test_each_session_expires_on_its_own_and_the_index_outlasts_them(sign_in, an
     redis().delete(SESSION.name(key_of(expired)))
     used.get("/")
     assert redis().ttl(INDEX.name(ann.pk)) > 29 * DAY
-    now, sessions = timezone.now(), accounts_sessions.sessions_of(ann)
+    now, sessions = timezone.now(), sessions_of(ann)
     assert [(each.expires_at - now).days for each in sessions][1:] == [2]
     assert [abs(now - each.used_at).days for each in sessions] == [0, 27]
-    assert set(accounts_sessions._user_agents(ann.pk)) == {key_of(used), key_of(idle)}
+    assert set(_user_agents(ann.pk)) == {key_of(used), key_of(idle)}
     used.post("/accounts/logout/")
-    assert set(accounts_sessions._user_agents(ann.pk)) == {key_of(idle)}
+    assert set(_user_agents(ann.pk)) == {key_of(idle)}
 
 
 def test_one_session_too_many_ends_the_longest_unused(sign_in, ann, monkeypatch):
-    monkeypatch.setattr(accounts_sessions, "MAX_SESSIONS", 2)
+    monkeypatch.setattr("accounts.sessions.MAX_SESSIONS", 2)
     clients = [sign_in(), sign_in()]
     redis().expire(SESSION.name(key_of(clients[1])), DAY)
     clients.append(sign_in())
-    assert len(accounts_sessions._user_agents(ann.pk)) == 2
+    assert len(_user_agents(ann.pk)) == 2
     assert [is_signed_in(client) for client in clients] == [True, False, True]
 
 
 def test_an_older_session_stays_signed_in_and_is_listed_from_its_next_use(ann):
     phone = from_before_the_index(ann)
     assert is_signed_in(phone)
-    (session,) = accounts_sessions.sessions_of(ann)
+    (session,) = sessions_of(ann)
     assert session.browser == "Safari on iOS"
-    accounts_sessions.end_session(ann, session.id)
+    end_session(ann, session.id)
     assert not is_signed_in(phone)
 
 
@@ -143,11 +142,11 @@ def test_signing_out_everywhere_holds_though_redis_missed_it(sign_in, ann, api, 
 def test_a_request_under_way_does_not_bring_a_revoked_session_back(sign_in, ann):
     session = sign_in().session
     session["note"] = "loaded, and changed"
-    accounts_sessions.end_session(ann, accounts_sessions.sessions_of(ann)[0].id)
+    end_session(ann, sessions_of(ann)[0].id)
     session.renew()
     with pytest.raises(UpdateError):
         session.save()
-    assert (list(SESSION.existing()), accounts_sessions._user_agents(ann.pk)) == ([], {})
+    assert (list(SESSION.existing()), _user_agents(ann.pk)) == ([], {})
 
 
 def test_a_new_password_signs_the_others_out(sign_in, ann, delivered):
@@ -185,7 +184,7 @@ def test_the_admin_and_the_command_leave_no_tokens_either(staff_client, ann, mon
 @pytest.mark.parametrize("agent", ["", "<script>", "\xff" * 9000], ids=["none", "markup", "long"])
 def test_any_agent_gets_a_name(sign_in, ann, agent):
     sign_in(agent)
-    assert [each.browser for each in accounts_sessions.sessions_of(ann)] == [browser_name("")]
+    assert [each.browser for each in sessions_of(ann)] == [browser_name("")]
 
 
 def test_the_time_of_last_use_names_its_zone(client, ann, settings):

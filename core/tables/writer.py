@@ -30,15 +30,21 @@ SHEET_CELL_LENGTH = 32_767
 
 
 def write_table(
-    file: BinaryIO, format: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]
+    file: BinaryIO,
+    format: str,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    *,
+    byte_order_mark: bool = True,
 ) -> None:
-    """Times are written in the shop's zone."""
+    """Times are written in the shop's zone. Leave the byte order mark out only for programs."""
     if format not in FORMATS:
         raise Invalid(_("Choose one of these formats: %(all)s.") % {"all": ", ".join(FORMATS)})
     if format == "xlsx":
         _write_workbook(file, header, rows)
         return
-    file.write(codecs.BOM_UTF8)  # Without it, Excel assumes the computer's code page.
+    if byte_order_mark:  # Without it, Excel assumes the computer's code page.
+        file.write(codecs.BOM_UTF8)
     writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter="\t" if format == "tsv" else ",")
     writer.writerow(map(as_text, header))
     writer.writerows(map(as_text, row) for row in rows)

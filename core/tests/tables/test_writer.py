@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from core.errors import Invalid
 from core.tables.cells import escape_formula, unescape_formula
-from core.tables.writer import table_response
+from core.tables.writer import table_response, write_table
 
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(1)", "\t=1", " =1", "＝1", "{=1}", "<r><f>1</f></r>"]
 VALUES = [-700, Decimal("1E+1"), date(2006, 9, 16), datetime(2006, 9, 16, 20, tzinfo=UTC), None]
@@ -27,6 +27,12 @@ def test_text_files_mark_formulas_as_text_and_leave_numbers_alone(format, separa
     _header, formulas, values = csv.reader(lines, delimiter=separator)
     assert formulas == [f"'{text}" for text in FORMULAS[:7]] + FORMULAS[7:]
     assert values == ["-700", "10", "2006-09-16", "2006-09-17 05:00:00", ""]
+
+
+def test_the_byte_order_mark_can_be_left_out():
+    write_table(file := BytesIO(), "csv", ["heading"], [], byte_order_mark=False)
+    assert file.getvalue() == b"heading\r\n"
+    assert download("csv", []) == b"\xef\xbb\xbfheading\r\n"
 
 
 def test_a_workbook_holds_text_as_text_and_numbers_as_numbers():

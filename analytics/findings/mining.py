@@ -24,7 +24,6 @@ MAX_PAGES, MAX_PAIRS = 1000, 500  # The commonest are tried on a rule's left.
 MIN_CONFIDENCE = 0.1
 MIN_LIFT = 1.5
 
-
 # Clusters
 MIN_VISITS_TO_CLUSTER = 30
 MAX_GROUPS = 8
@@ -35,7 +34,6 @@ LEAST_SPREAD = 0.2
 LONG_VISIT = 20  # Pages. Longer visits count as this long.
 
 Matrix = NDArray[np.float64]
-
 
 Step = tuple[str, bool]  # A page, and whether it was reached by Back.
 

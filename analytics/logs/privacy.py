@@ -25,7 +25,6 @@ UNKNOWN_ADDRESS = "0.0.0.0"
 # By the number of bytes masked in an IPv4 address. One customer has a whole IPv6 /64 or /48.
 IPV6_BITS_KEPT = (128, 48, 32, 24, 0)
 
-
 _URL = re.compile(
     r"(?:(?P<scheme>[A-Za-z][\w+.-]*://)(?:[^/?#]*@)?(?P<host>[^/?#]*))?"
     r"(?P<path>[^?#]*)\??(?P<query>[^#]*)"

@@ -1,6 +1,7 @@
 """Makes the build of visits a job, and gives some fields plain names."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.apps.registry import Apps
 from django.db import migrations, models
@@ -15,7 +16,8 @@ STATUSES = [
 
 def convert_builds(apps: Apps, schema_editor: object) -> None:
     """A build that is under way stays "working", so the sweep of jobs takes it up."""
-    for build in apps.get_model("analytics", "Build").objects.all():
+    builds: Any = apps.get_model("analytics", "Build").objects
+    for build in builds.all():
         if "taken" in build.plan:
             build.plan["earlier_overhang"] = build.plan.pop("taken")
         if build.retry_at:  # The wait before a retry now counts from the last heartbeat.

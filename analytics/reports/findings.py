@@ -49,7 +49,6 @@ _ACTIVITIES = {
     "other": gettext_lazy("open other pages"),
 }
 
-
 _BOOK_PAGE = re.compile(r"/books/([^/]+)/(?:read/([0-9]+)/)?")
 
 

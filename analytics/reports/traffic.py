@@ -16,7 +16,6 @@ HOURS = [f"{hour:02}:00" for hour in range(24)]
 
 CHARTED_REFERRERS = 8
 
-
 CHARTED_KINDS = 8
 MOVE = ["step", "kind", "next"]
 

@@ -44,7 +44,6 @@ KEEP_UNCOLLECTED = timedelta(days=1)
 # The heartbeat thread fails the run at the part's limit. Celery kills the process a little later.
 _KILL_AFTER = int((settings.RUN_PART_LIMIT + settings.RUN_LEASE_TIMEOUT).total_seconds())
 
-
 # Starting a run, and waiting for it
 
 

@@ -26,7 +26,6 @@ STAGES = ("saw_book", "added", "ordered", "bought")
 CHAPTER = r"^/books/(?<sku>[^/]+)/read/(?<number>[0-9]{1,9})/$"
 MAX_CHAPTERS = 5000
 
-
 # The HyperLogLog's standard error is 1.04 / sqrt(REGISTERS), or 0.8%.
 REGISTERS = 2**14
 RANK_BITS = 50

@@ -34,16 +34,13 @@ NEWEST_AT_HOME, POPULAR_AT_HOME = 12, 3
 LINK_START = 'href="../'
 LINKED_CHAPTER = re.compile(rf"{re.escape(LINK_START)}([0-9]{{1,9}})/")
 
-
 LINKS_AT_A_TIME = 100_000
 
 PAGE_COLUMNS = pl.Schema({"page": pl.String, "words": pl.Int64, "is_chapter": pl.Boolean})
 LINK_COLUMNS = pl.Schema({"source": pl.String, "target": pl.String})
 
-
 # The stored topology is used for this many times as long as it took to write.
 REWRITE_FACTOR = 200
-
 
 Label = type[Author | Series | Publisher | Tag]
 

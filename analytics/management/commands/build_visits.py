@@ -1,3 +1,5 @@
+"""Builds every site's visits in this process."""
+
 from argparse import ArgumentParser
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""Runs the log collector."""
+
 from argparse import ArgumentParser
 from typing import Any
 
@@ -8,8 +10,8 @@ from core.errors import Refusal
 
 
 class Command(BaseCommand):
-    help = "Move access lines from Redis to daily files. `up` does this by itself."
-    requires_system_checks = []  # On MySQL they need the server.
+    help = "Move log lines from Redis to daily files. `up` does this by itself."
+    requires_system_checks = []  # On MySQL the checks need the database, and this does not.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--once", action="store_true", help="stop when no line is waiting")

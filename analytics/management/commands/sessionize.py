@@ -1,3 +1,5 @@
+"""Runs the sessionizer, here or on the Celery workers."""
+
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser

@@ -1,3 +1,5 @@
+"""Writes this site's topology from its catalogue."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any

@@ -33,7 +33,7 @@ def missed():
 @pytest.mark.parametrize("address", ["192.0.2.1", "2001:db8::{:x}"])
 def test_one_network_counts_as_a_handful_whatever_its_browsers(make_book, address):
     pushed, _liked = make_book("pushed"), make_book("liked")
-    for number in range(300):
+    for number in range(4 * HANDFUL):
         browser(number, address.format(number)).get("/books/pushed/")
     assert redis().scard(services.VIEWED.name(timezone.localdate())) == 2 * HANDFUL
     for number in range(6):

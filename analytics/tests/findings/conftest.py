@@ -14,7 +14,13 @@ def other(own):  # noqa: F811
 
 
 @pytest.fixture
-def sample_of(own):  # noqa: F811
+def without_summaries(monkeypatch):
+    """Mining reads only single visits, and a day is stored much faster without its totals."""
+    monkeypatch.setattr("analytics.visits.days.summarise", lambda *_: {})
+
+
+@pytest.fixture
+def sample_of(own, without_summaries):  # noqa: F811
     def make(trails, site=own):
         add_day(site, date(2025, 3, 1), trails)
         return draw_sample(site, list(site.days.all()), 10**6)

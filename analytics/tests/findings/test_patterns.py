@@ -91,7 +91,7 @@ def test_another_sites_groups_are_told_by_its_pages(sample_of, other):
     assert "/c" in findings.describe_group(found[1])
 
 
-def test_a_sample_is_bounded_repeatable_and_of_whole_visits_from_every_day(own):
+def test_a_sample_is_bounded_repeatable_and_of_whole_visits_from_every_day(own, without_summaries):
     for number in range(5):
         add_day(own, date(2025, 3, 1) + timedelta(number), wanderers(1000, number))
     days = list(own.days.order_by("day"))
@@ -104,7 +104,7 @@ def test_a_sample_is_bounded_repeatable_and_of_whole_visits_from_every_day(own):
     assert last == wanderers(1000, day.day - 1)[number - 1]
 
 
-def test_whole_days_and_parts_of_days_keep_their_order(own):
+def test_whole_days_and_parts_of_days_keep_their_order(own, without_summaries):
     first = date(2025, 3, 1)
     for number in range(60):
         add_day(own, first + timedelta(number), [f"/d{number} /v{n}" for n in (1, 2, 3)])

@@ -22,7 +22,7 @@ def run_part(options, workspace, stage, number):
         raise RuntimeError("the disk is on fire")
     if (FOLDER / f"die-{number}").exists():
         os.kill(os.getpid(), signal.SIGKILL)
-    # Its files are written, but the ledger has not heard.
+    # Its files are written, but the ledger does not know yet.
     if (hold := FOLDER / f"hold-{number}").exists():
         (FOLDER / f"held-{number}-{os.getpid()}").touch()
         until(lambda: not hold.exists())
@@ -33,8 +33,8 @@ pipeline.run_part = run_part
 
 @shared_task(name="other_work", ignore_result=True)
 def other_work():
-    (FOLDER / "working").touch()
-    until(lambda: not (FOLDER / "working").exists())
+    (FOLDER / f"held-other-{os.getpid()}").touch()
+    until(lambda: not (FOLDER / "hold-other").exists())
 
 
 @worker_ready.connect

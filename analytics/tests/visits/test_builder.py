@@ -78,6 +78,7 @@ def test_a_day_of_robots_alone_is_no_day_and_is_not_built_again(other):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_hit_is_in_one_visit_in_any_order_of_arrival(other, settings, monkeypatch, seed):
+    monkeypatch.setattr("analytics.visits.days.summarise", lambda *_: {})  # Slow, and unread here.
     chance, hits = random.Random(seed), []
     settings.TIME_ZONE = "Europe/Berlin"
     for visitor, pause in enumerate([60, 300, 900, 1500, 1700, 4 * HOUR]):

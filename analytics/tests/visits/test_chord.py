@@ -9,16 +9,22 @@ from django.utils import timezone
 
 from analytics.sessionizer import cli
 from analytics.tests.sessionizer.helpers import Output
-from analytics.tests.visits.workers import Worker, until, wait
+from analytics.tests.visits.workers import FaultyWorker, until, wait
 from analytics.visits import chord
 from analytics.visits.models import Run
 
 
+@pytest.fixture(scope="module")
+def shared_worker(tmp_path_factory, django_db_setup):
+    with FaultyWorker(tmp_path_factory.mktemp("faults")) as worker:
+        yield worker
+
+
 @pytest.fixture
-def worker(db):
-    with Worker() as worker:
-        worker.start()
-        yield
+def worker(db, shared_worker):
+    if not shared_worker.is_running:
+        shared_worker.start()
+    return shared_worker
 
 
 @pytest.mark.main_flow
@@ -51,15 +57,14 @@ def test_the_command_reports_why_a_run_failed(worker, tmp_path):
     assert Run.objects.get().status == "failed"
 
 
-def test_a_run_waits_its_turn_behind_other_long_work(db, options, tmp_path):
-    include = "--include=analytics.tests.visits.faults"
-    with Worker(include, "--concurrency=1", FAULTS_FOLDER=tmp_path) as worker:
-        worker.start()
+def test_a_run_waits_its_turn_behind_other_long_work(worker, options):
+    worker.order("hold", "other")
+    for _process in range(2):
         current_app.send_task("other_work")
-        until((tmp_path / "working").exists)
-        run = chord.start_run(options)
-        long_ago = timezone.now() - timedelta(hours=1)
-        Run.objects.update(sent_at=long_ago, resends=chord.MAX_RESENDS_TO_NOBODY)
-        chord.revive_stalled_runs()
-        (tmp_path / "working").unlink()
-        assert wait(run)["lines"] == 61
+    until(lambda: len(worker.holders("other")) == 2)
+    run = chord.start_run(options)
+    long_ago = timezone.now() - timedelta(hours=1)
+    Run.objects.update(sent_at=long_ago, resends=chord.MAX_RESENDS_TO_NOBODY)
+    chord.revive_stalled_runs()
+    worker.release()
+    assert wait(run)["lines"] == 61

@@ -12,7 +12,7 @@ import pytest
 
 from analytics.sessionizer.errors import SessionizerError
 from analytics.tests.sessionizer.helpers import Output
-from analytics.tests.visits.workers import Worker, until, wait
+from analytics.tests.visits.workers import FaultyWorker, until, wait
 from analytics.visits import chord
 from analytics.visits.models import Run
 from core.redis.client import redis
@@ -20,32 +20,10 @@ from core.redis.client import redis
 TIMEOUT_SECONDS = 2
 
 
-class FaultyWorker(Worker):
-    def __init__(self, folder):
-        include = "--include=analytics.tests.visits.faults"
-        super().__init__(include, FAULTS_FOLDER=folder, BOOKHALL_RUN_LEASE_TIMEOUT=TIMEOUT_SECONDS)
-        self.folder = folder
-
-    def start(self):
-        (self.folder / "ready").unlink(missing_ok=True)
-        super().start()
-        until((self.folder / "ready").exists)
-
-    def order(self, fault, *numbers):
-        for number in numbers:
-            (self.folder / f"{fault}-{number}").touch()
-
-    def holders(self, number):
-        return [int(file.name.split("-")[2]) for file in self.folder.glob(f"held-{number}-*")]
-
-    def release(self):
-        for file in self.folder.glob("*-*"):
-            file.unlink()
-
-
 @pytest.fixture(scope="module")
 def shared_worker(tmp_path_factory, django_db_setup):
-    with FaultyWorker(tmp_path_factory.mktemp("faults")) as worker:
+    folder = tmp_path_factory.mktemp("faults")
+    with FaultyWorker(folder, BOOKHALL_RUN_LEASE_TIMEOUT=TIMEOUT_SECONDS) as worker:
         yield worker
 
 

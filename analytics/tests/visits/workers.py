@@ -48,6 +48,31 @@ class Worker:
             self._process = None
 
 
+class FaultyWorker(Worker):
+    """Loads `faults`, which files in its folder control."""
+
+    def __init__(self, folder, **environment):
+        include = "--include=analytics.tests.visits.faults"
+        super().__init__(include, FAULTS_FOLDER=folder, **environment)
+        self.folder = folder
+
+    def start(self):
+        (self.folder / "ready").unlink(missing_ok=True)
+        super().start()
+        until((self.folder / "ready").exists)
+
+    def order(self, fault, *numbers):
+        for number in numbers:
+            (self.folder / f"{fault}-{number}").touch()
+
+    def holders(self, number):
+        return [int(file.name.split("-")[2]) for file in self.folder.glob(f"held-{number}-*")]
+
+    def release(self):
+        for file in self.folder.glob("*-*"):
+            file.unlink()
+
+
 def until(condition):
     deadline = time.monotonic() + GIVE_UP_SECONDS
     while not (result := condition()):

@@ -24,3 +24,20 @@ def post_in(conversation, member, text="Hello"):
 
 def erase(message):
     erase_messages(Message.objects.filter(pk=message.pk))
+
+
+def fill(conversation, sender, texts):
+    """Appends messages in bulk, with no deliveries. For tests of paging, which need many."""
+    conversation.refresh_from_db()
+    Message.objects.bulk_create(
+        Message(
+            conversation=conversation,
+            seq=seq,
+            sender=sender,
+            text=text,
+            key_digest=secrets.token_hex(),
+        )
+        for seq, text in enumerate(texts, start=conversation.last_seq + 1)
+    )
+    conversation.last_seq += len(texts)
+    conversation.save(update_fields=["last_seq"])

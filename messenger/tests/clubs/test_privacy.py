@@ -1,6 +1,7 @@
 import pytest
 
 from messenger.clubs import services
+from messenger.tests.helpers import fill
 from social import graph
 
 
@@ -98,11 +99,9 @@ def test_only_the_private_stretches_stay_hidden(api, browser, club, ann, bob, ca
 def test_a_newcomer_pages_across_a_private_stretch(api, browser, club, ann, bob, cat, post):
     post(club, bob, "Aloud")
     services.edit_club(club, ann, is_private=True)
-    for _ in range(55):
-        post(club, bob, "Secret")
+    fill(club.conversation, bob, ["Secret"] * 55)
     services.edit_club(club, ann, is_private=False)
-    for _ in range(50):
-        post(club, bob, "Later")
+    fill(club.conversation, bob, ["Later"] * 50)
     services.join_club(club, cat)
     window = browser(cat).get(f"/messages/{club.pk}/").context["history"]
     earlier = browser(cat).get(f"/messages/{club.pk}/?before={window.first}").context["history"]

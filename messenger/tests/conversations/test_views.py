@@ -10,7 +10,7 @@ from messenger.conversations import groups, queries, services, unread
 from messenger.conversations.models import Conversation, Message
 from messenger.conversations.services import MAX_LENGTH, Draft
 from messenger.conversations.unread import unread_count
-from messenger.tests.helpers import erase
+from messenger.tests.helpers import erase, fill
 from shop.models import Book
 from social import graph
 
@@ -43,9 +43,8 @@ def test_a_page_that_may_be_out_of_view_is_not_read(as_bob, url, bob):
     assert unread_count(bob) == 0
 
 
-def test_history_opens_at_the_first_unread_and_is_paged(as_bob, url, say, ann, bob):
-    for number in range(2, 81):
-        say(ann, bob, str(number))
+def test_history_opens_at_the_first_unread_and_is_paged(as_bob, url, ann, bob):
+    fill(Conversation.objects.get(), ann, [str(number) for number in range(2, 81)])
     as_bob.post(f"{url}read/", {"upto": 10})
     assert shown(as_bob, url) == list(range(6, 56))
     assert unread_count(bob) == 25

@@ -12,17 +12,23 @@ from project.home import WANTS_MYSQL
 from project.tests.sites import Site
 
 FIRST_RELEASE, LATEST_RELEASE = "938911f", "0f4afa6"
+RENAMED_TABLES = {
+    "messenger_approach": "messenger_strangercontact",
+    "messenger_seat": "messenger_participant",
+    "messenger_standing": "messenger_nonmember",
+}
 PRELUDE = """
 import json
+from django.apps import apps
 from accounts.models import Member
-from messenger import sending
-from messenger.models import Message
 from social import circles, graph, suggestions
 ann, bob, cy, dee, eve, foe = (
     Member.objects.get_or_create(username=name)[0] for name in "ann bob cy dee eve foe".split()
 )
+Message = apps.get_model("messenger", "Message")
 """
 FILL = """
+from messenger import sending
 for pair in (ann, bob), (ann, cy), (bob, ann), (bob, dee), (bob, foe), (eve, ann):
     graph.follow(*pair)
 graph.block(foe, ann)
@@ -217,7 +223,8 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
         run(restored, "restore", "old.tar.gz")
         for site in (upgraded, restored):
             after = shell(site, look)
-            assert [name for name, n in before["rows"].items() if after["rows"][name] < n] == []
+            rows = {RENAMED_TABLES.get(name, name): n for name, n in before["rows"].items()}
+            assert [name for name, n in rows.items() if after["rows"][name] < n] == []
             assert after | {"rows": None} == before | {"rows": None}
             assert shell(site, DOWNLOADS) == downloads
             run(site, "repair", "--check")

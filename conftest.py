@@ -71,6 +71,16 @@ def django_db_setup(servers):
     """In place of pytest-django's, which would migrate a new database for each run."""
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a site go to one worker, so that it starts once. The slow ones go first."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition(".")[0]))
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow_files)
+
+
 def pytest_collection_finish():
     # The imported modules last for the whole run, so the garbage collector need not visit them.
     gc.freeze()
@@ -78,8 +88,10 @@ def pytest_collection_finish():
 
 def empty_stores():
     tables = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
+    in_use = (f"SELECT '{t}' WHERE EXISTS (SELECT 1 FROM {t})" for t in tables - MADE_BY_MIGRATING)
     with connection.constraint_checks_disabled(), connection.cursor() as cursor:
-        for table in tables - MADE_BY_MIGRATING:
+        cursor.execute(" UNION ALL ".join(in_use))
+        for (table,) in cursor.fetchall():
             cursor.execute(f"DELETE FROM {table}")
     sender.reset()
     hold.release()

@@ -10,10 +10,11 @@ from importlib import import_module
 from typing import Any
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.utils import ConnectionHandler
 from django.utils import timezone
 
@@ -39,18 +40,21 @@ class UnknownMigrations(Exception):
     pass
 
 
-def layout_after(migrations: Collection[str]) -> Layout:
+def _models_after(migrations: Collection[str]) -> Apps:
     """Each migration is named as `app.name`."""
     loader = MigrationLoader(None)
     known = {".".join(key): key for key in loader.graph.nodes}
     if not known.keys() >= set(migrations):
         raise UnknownMigrations
-    state = loader.graph.make_state([known[name] for name in migrations], real_apps=set())
+    return loader.graph.make_state([known[name] for name in migrations], real_apps=set()).apps
+
+
+def layout_after(migrations: Collection[str]) -> Layout:
     return {
         model._meta.db_table: {
             field.column: _field_type(field) for field in model._meta.local_fields
         }
-        for model in state.apps.get_models(include_auto_created=True)
+        for model in _models_after(migrations).get_models(include_auto_created=True)
         if not model._meta.proxy
     }
 
@@ -176,10 +180,8 @@ def load_database(manifest: Manifest, layout: Layout, parts: Iterable[tuple[str,
     with connection.constraint_checks_disabled():
         for table in connection.introspection.table_names():
             execute(f"DROP TABLE {quote(table)}")
-    _apply(set(manifest.migrations))
+    _create_tables(manifest.migrations)
     with connection.constraint_checks_disabled():
-        for table in layout:
-            execute(f"DELETE FROM {quote(table)}")  # A migration may have added rows.
         for table, lines in parts:
             _insert(table, {name: layout[table][name] for name in manifest.columns[table]}, lines)
     for table, last_id in manifest.last_ids.items():
@@ -188,10 +190,17 @@ def load_database(manifest: Manifest, layout: Layout, parts: Iterable[tuple[str,
         fetch(f"ANALYZE TABLE {', '.join(map(quote, layout))}")
 
 
-def _apply(migrations: Collection[str]) -> None:
-    executor = MigrationExecutor(connection)
-    whole = executor.migration_plan(executor.loader.graph.leaf_nodes())
-    executor.migrate([], [step for step in whole if str(step[0]) in migrations])
+def _create_tables(migrations: Collection[str]) -> None:
+    """Creates each table as the migrations would leave it, which is much quicker than they are."""
+    with connection.schema_editor() as editor:
+        for model in _models_after(migrations).get_models():
+            if not model._meta.proxy:
+                editor.create_model(model)
+    recorder = MigrationRecorder(connection)
+    recorder.ensure_schema()
+    recorder.migration_qs.bulk_create(
+        recorder.Migration(app=app, name=name) for app, name in (m.split(".") for m in migrations)
+    )
 
 
 def _insert(table: str, kinds: dict[str, str], lines: bytes) -> None:

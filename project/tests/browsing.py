@@ -23,6 +23,10 @@ def sign_up(page, username, address="/accounts/signup/"):
     expect(page.get_by_text(f"signed in as {username}")).to_be_visible()
 
 
+def use_session(page, site, key):
+    page.context.add_cookies([{"name": "sessionid", "value": key, "url": site.url}])
+
+
 def confirm(page, site, username):
     """By the link that a site without a mail server prints."""
     mail = rf"(?s)To: {username}@example.org.*?(/accounts/confirm-email/\S+)"

@@ -1,11 +1,9 @@
-import os
-
 import pytest
 from django.db import connection
 from playwright.sync_api import sync_playwright
 
 from project.launcher.programs import CHROMIUM
-from project.tests.sites import Site, external_servers
+from project.tests.sites import DATABASE, Site, external_servers
 
 # The event reaches every document, where the console's wording is Chromium's to change.
 REPORT_VIOLATIONS = """
@@ -16,7 +14,14 @@ document.addEventListener("securitypolicyviolation", (event) =>
 
 @pytest.fixture
 def new_site(tmp_path):
+    """Has never been used, so its first command migrates."""
     with Site(tmp_path) as site:
+        yield site
+
+
+@pytest.fixture
+def empty_site(tmp_path):
+    with Site(tmp_path, database="sqlite") as site:
         yield site
 
 
@@ -30,9 +35,10 @@ def migrated(db):
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
-    database = [] if os.environ.get("TEST_DATABASE") == "sqlite" else ["--mysql"]
-    with Site(tmp_path_factory.mktemp("browser")) as site:
-        yield site.up("--demo", *database)
+    """The running demo. A module that uses it has the marks `ON_THE_DEMO_SITE`."""
+    folder = tmp_path_factory.mktemp("demo")
+    with Site(folder, database=DATABASE, BOOKHALL_WEB_PROCESSES="2") as site:
+        yield site.up("--demo")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Drives the real `bookhall` command on a home of its own."""
 
+import json
 import os
 import re
 import signal
@@ -13,7 +14,16 @@ from urllib.parse import quote
 
 import httpx
 import psutil
+import pytest
 from django.conf import settings as django_settings
+
+from project.tests import homes
+
+PROGRAM = Path(sys.executable).with_name("bookhall")
+# The kind of database that this run of the tests is on.
+DATABASE = os.environ.get("TEST_DATABASE") or "mysql"
+# For the tests that share the `site` fixture, which only one worker should start.
+ON_THE_DEMO_SITE = [pytest.mark.slow, pytest.mark.xdist_group("demo-site")]
 
 
 def eventually(check, seconds=60):
@@ -40,15 +50,21 @@ def external_servers():
 
 
 class Site:
-    def __init__(self, folder, *, home="home", program=None, **settings):
+    def __init__(self, folder, *, home="home", program=None, database=None, **settings):
+        """`database` is "sqlite" or "mysql" for a home that starts with a migrated one."""
         self.folder, self.home, self.port = folder, folder / home, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.program = program or Path(sys.executable).with_name("bookhall")
+        self.program = program or PROGRAM
         inherited = {k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"}
-        few = {"BOOKHALL_WEB_PROCESSES": "2", "BOOKHALL_WORKER_PROCESSES": "1"}
+        few = {"BOOKHALL_WEB_PROCESSES": "1", "BOOKHALL_WORKER_PROCESSES": "1"}
         self.env = {**inherited, **few, "BOOKHALL_HOME": str(self.home), **settings}
         self.log = folder / f"up-{self.port}.log"
         self.process = None
+        if database == "sqlite":
+            homes.copy_part("bookhall.sqlite3", self.home)
+        elif database == "mysql":
+            homes.copy_part("mysql", self.home)
+            (self.home / "use-mysql").touch()
 
     def __enter__(self):
         return self
@@ -69,10 +85,22 @@ class Site:
             timeout=120,
         )
 
+    def call(self, function, *arguments):
+        """Runs a function of `scenarios` in this site, and returns its result."""
+        code = (
+            f"import json; from {function.__module__} import {function.__name__} as function; "
+            f"print(json.dumps(function(*{arguments!r})))"
+        )
+        done = self.run("shell", "-v0", "--no-imports", "-c", code)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout.splitlines()[-1])
+
     def up(self, *options):
         return self.launch(*options).ready()
 
     def launch(self, *options):
+        if not list(self.home.glob("static/*")) and self.program == PROGRAM:
+            homes.copy_part("static", self.home)
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [self.program, "up", "--port", str(self.port), *options],

@@ -79,6 +79,7 @@ def test_debug_pages(db, settings):
     assert "BOOKHALL_DEBUG" in problems(doctor.check_safety)
 
 
+@pytest.mark.slow
 def test_a_new_home_is_examined_and_not_migrated(new_site):
     for _ in range(2):
         result = new_site.run("doctor")
@@ -86,6 +87,7 @@ def test_a_new_home_is_examined_and_not_migrated(new_site):
     assert new_site.processes() == []
 
 
+@pytest.mark.slow
 def test_each_absent_server_is_named_once(new_site):
     result = new_site.run(
         "doctor",

@@ -13,6 +13,8 @@ from analytics.tests.sessionizer.helpers import SITE, line
 from core.tests.memory import MEGABYTE, run_capped
 from project.tests.sites import Site
 
+pytestmark = pytest.mark.slow
+
 HEADER = b"title,authors,price\n"
 LOG = "".join(f"{line(f'/{n}', n)}\n" for n in range(20_000)).encode()
 

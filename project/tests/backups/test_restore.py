@@ -1,14 +1,15 @@
 """The real commands, from one kind of database to the other and back."""
 
 import gzip
-import json
 import os
 import subprocess
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from django.conf import settings
 from django.db import connection
+from django.db.utils import ConnectionHandler
 from django.utils import timezone
 from redis import Redis
 
@@ -19,68 +20,16 @@ from core.db import execute, fetch
 from core.errors import Refusal
 from project.backups import backup, restore, upgrades
 from project.home import Home
+from project.tests import homes, scenarios
 from project.tests.sites import Site, eventually, external_servers
 
-AWKWARD = r"""
-from analytics.visits.models import Part, Run
-from project.models import SimulatedHour
-from shop.models import Book
-Book.objects.filter(sku="demo-moby-dick").update(description="𠮷📚 \\ ' \" %s\r\n\0 ", price="0.10")
-run = Run.objects.create(options={"site": "𠮷📚", "n": [1.5, None, 2**60]}, status="done")
-Part.objects.create(run=run, stage="map", number=1)
-SimulatedHour.objects.create(kind="x", day="2001-02-03", hour=2**62, each=bytes(range(256)))
-Member.objects.create(username="gone", pk=7000).delete()
-"""
-# Through the ORM, which the archive does without.
-DESCRIBE = """
-import hashlib, json
-from django.apps import apps
-from django.conf import settings
-from analytics.visits.plan import next_build_plan
-from analytics.visits.models import Site
-def digest(data): return hashlib.sha256(data).hexdigest()
-def plain(value): return bytes(value).hex() if isinstance(value, bytes | memoryview) else str(value)
-found = {"key": settings.SECRET_KEY, "stale": str(next_build_plan(Site.own()))}
-for model in apps.get_models(include_auto_created=True):
-    rows = [json.dumps(row, default=plain, sort_keys=True) for row in model._base_manager.values()]
-    found[model._meta.db_table] = [len(rows), digest(str(sorted(rows)).encode())]
-for pattern in ("media/**/*", "files/**/*", "analytics/days/**/*", "analytics/logs/**/*"):
-    for file in settings.HOME.shared.glob(pattern):
-        if file.is_file():
-            found[str(file.relative_to(settings.HOME.shared))] = digest(file.read_bytes())
-print(json.dumps(found))
-"""
-FILL = """
-from project.demo import traffic
-from project.demo.services import fill_empty_site
-traffic.DAYS = 3  # Sixty take long to simulate and to build, and prove no more.
-fill_empty_site()
-"""
-WHAT_BEAT_DOES = """
-from project.celery import app
-app.loader.import_default_modules()
-for entry in app.conf.beat_schedule.values():
-    if not entry["task"].endswith("build_sites"):  # It needs a worker.
-        app.tasks[entry["task"]]()
-"""
-NEXT_ORDER = """
-order = Order.objects.get()
-Order.objects.filter(pk=order.pk).update(key_digest="earlier", checkout_id="earlier")
-order.pk = None
-order.save()
-print(order.pk)
-"""
-NEXT_ID = "print(Member.objects.create(username='next').pk)"
+pytestmark = pytest.mark.slow
 
 
 def run(site, *arguments):
     done = site.run(*arguments)
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-def shell(site, code):
-    return json.loads(run(site, "shell", "-v0", "-c", code))
 
 
 def refusal(site, *arguments, **settings):
@@ -92,13 +41,13 @@ def refusal(site, *arguments, **settings):
 @pytest.fixture
 def source(tmp_path):
     """The demo on SQLite, with its archive and a description of all that it holds."""
-    with Site(tmp_path, home="source") as site:
-        run(site, "shell", "-c", FILL + AWKWARD)
+    with Site(tmp_path, home="source", database="sqlite") as site:
+        token = site.call(scenarios.fill_with_the_demo_and_awkward_values)
         run(site, "build_visits")
         (site.home / ".env").write_text("BOOKHALL_INBOX_CAP=7\n")
-        site.token, site.archive = site.token_header("demo-jo"), site.folder / "site.tar.gz"
+        site.token, site.archive = {"Authorization": f"Bearer {token}"}, site.folder / "site.tar.gz"
         run(site, "backup", site.archive)
-        site.described = shell(site, DESCRIBE)
+        site.described = site.call(scenarios.describe_everything)
         yield site
 
 
@@ -128,7 +77,7 @@ def test_a_site_goes_to_mysql_and_back_whole(source, tmp_path):
         assert not (middle.home / ".env").exists()
         assert (middle.home / "secret-key").stat().st_mode & 0o077 == 0
         run(middle, "backup", "again.tar.gz")
-        assert shell(middle, DESCRIBE) == source.described
+        assert middle.call(scenarios.describe_everything) == source.described
         assert not (middle.home / "bookhall.sqlite3").exists()
 
         middle.up()
@@ -137,12 +86,12 @@ def test_a_site_goes_to_mysql_and_back_whole(source, tmp_path):
         assert middle.get("/api/v1/ranking").status_code == 200
         assert "is running" in refusal(middle, "restore", source.archive)
         run(middle, "repair", "--check")
-        assert shell(middle, NEXT_ID) == 7001
+        assert middle.call(scenarios.add_member, "next") == 7001
 
         run(last, "restore", "again.tar.gz")
         assert "already has data" in refusal(last, "restore", source.archive)
-        assert shell(last, DESCRIBE) == source.described
-        assert shell(last, NEXT_ID) == 7001
+        assert last.call(scenarios.describe_everything) == source.described
+        assert last.call(scenarios.add_member, "next") == 7001
 
 
 def test_a_killed_restore_onto_named_servers_runs_again(archive, empty_database, ann, tmp_path):
@@ -179,13 +128,35 @@ def test_the_redis_of_a_running_site_is_refused(archive, empty_database, tmp_pat
             assert "running on the Redis" in refusal(site, "restore", archive)
 
 
-def test_a_site_with_data_is_left_as_it_is(archive, new_site):
-    new_site.token_header("ann")
-    key = (new_site.home / "secret-key").read_text()
+def schema_of(database):
+    with closing(ConnectionHandler({"default": database})["default"]) as other, other.cursor() as c:
+        look, schema = other.introspection, set()
+        for table in look.table_names():
+            for x in look.get_table_description(c, table):
+                schema.add((table, x.name, x.type_code, x.display_size, x.null_ok, x.collation))
+            for x in look.get_constraints(c, table).values():
+                schema.add((table, *x["columns"], x["unique"], x["check"], x["foreign_key"]))
+        return schema
+
+
+def test_restored_tables_are_the_same_as_migrated_ones(archive, empty_database, tmp_path):
+    execute("ALTER DATABASE restored COLLATE utf8mb4_unicode_ci")
+    with Site(tmp_path, **empty_database) as site:
+        run(site, "restore", archive)
+    migrated = schema_of({**connection.settings_dict})
+    assert len(migrated) > 500
+    # allauth's migrations give this foreign key's index a name of its own.
+    named_index = ("mfa_authenticator", "user_id", False, False, None)
+    assert schema_of(connection.settings_dict | {"NAME": "restored"}) ^ migrated <= {named_index}
+
+
+def test_a_site_with_data_is_left_as_it_is(archive, empty_site):
+    empty_site.token_header("ann")
+    key = (empty_site.home / "secret-key").read_text()
     for options in ([], ["--mysql"]):
-        assert "the table accounts_" in refusal(new_site, "restore", archive, *options)
-    assert (new_site.home / "secret-key").read_text() == key
-    assert not list(new_site.home.glob("*mysql*"))
+        assert "the table accounts_" in refusal(empty_site, "restore", archive, *options)
+    assert (empty_site.home / "secret-key").read_text() == key
+    assert not list(empty_site.home.glob("*mysql*"))
 
 
 def test_a_damaged_archive_leaves_the_home_empty(archive, new_site):
@@ -202,14 +173,15 @@ def test_a_damaged_archive_leaves_the_home_empty(archive, new_site):
 
 def test_a_home_that_was_only_started_and_looked_at_is_empty(archive, new_site):
     assert "no site in" in refusal(new_site, "backup", archive)
+    homes.copy_part("bookhall.sqlite3", new_site.home)
     new_site.up().get("/books/?q=moby", headers={"User-Agent": "Mozilla/5.0 Firefox/120.0"})
     eventually(lambda: list(new_site.home.glob("analytics/logs/this-site/*.log")))
     new_site.interrupt()
-    run(new_site, "shell", "-c", WHAT_BEAT_DOES)
+    new_site.call(scenarios.run_scheduled_tasks)
     run(new_site, "build_visits")
 
     run(new_site, "restore", archive)
-    assert shell(new_site, "print(Member.objects.count())") == 1
+    assert new_site.call(scenarios.count_members) == 1
     assert not (new_site.home / "recommendations").exists()
     [kept] = new_site.home.glob("backups/before-restoring-*.tar.gz")
     assert b"GET /books/?q=moby" in gzip.decompress(kept.read_bytes())
@@ -265,7 +237,7 @@ def test_order_numbers_given_out_after_the_backup_never_come_again(make_book, ma
     for home in ("first", "second"):
         with Site(tmp_path, home=home) as site:
             assert "wait until you release" in run(site, "restore", archive)
-            used.append(shell(site, NEXT_ORDER))
+            used.append(site.call(scenarios.copy_the_order))
     assert used == sorted(set(used))
     assert "on hold" in run(site, "doctor")
     assert "are released" in run(site, "release")

@@ -11,6 +11,8 @@ import pytest
 from project.home import WANTS_MYSQL
 from project.tests.sites import Site
 
+pytestmark = pytest.mark.slow
+
 FIRST_RELEASE, LATEST_RELEASE = "938911f", "0f4afa6"
 RENAMED_TABLES = {
     "messenger_approach": "messenger_strangercontact",

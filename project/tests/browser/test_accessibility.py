@@ -4,8 +4,11 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from project.tests.browsing import click, sign_up
-from project.tests.sites import Site
+from project.tests import scenarios
+from project.tests.browsing import click, use_session
+from project.tests.sites import ON_THE_DEMO_SITE
+
+pytestmark = ON_THE_DEMO_SITE
 
 PHONE = {"width": 360, "height": 740}
 BOOK = "/books/demo-pride-and-prejudice/"
@@ -33,12 +36,6 @@ WEIGHT = """performance.getEntries()
 LACKS_HTMX = """!window.htmx && !!document.querySelector("[hx-boost], [hx-get], [hx-post]")"""
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("accessibility")) as site:
-        yield site.up("--demo")
-
-
 @pytest.fixture
 def phone(open_browser):
     return open_browser(viewport=PHONE)
@@ -62,7 +59,7 @@ def fill_the_cart(page):
 
 def test_a_members_pages_are_accessible_and_the_storefront_is_light(site, phone):
     """A member's storefront holds more than a guest's, and loads more scripts."""
-    sign_up(phone, "boss", site.owner_link)
+    use_session(phone, site, site.call(scenarios.sign_in_an_owner, "phone-owner"))
     fill_the_cart(phone)
     faults = []
     for address in STOREFRONT + FOR_MEMBERS + FOR_STAFF:

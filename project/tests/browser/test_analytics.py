@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from project.tests.browsing import PASSWORD, click, sign_up
 from project.tests.sites import Site, eventually
 
+pytestmark = pytest.mark.slow
+
 BOOKS = "sku,title,authors,price,stock\ntide,Tide,A. Ash,5,9\nmoor,Moor,B. Birch,6,9\n"
 FIREFOX = "Mozilla/5.0 (X11; Linux x86_64; rv:{0}.0) Gecko/20100101 Firefox/{0}.0"
 ROBOT = "Mozilla/5.0 (compatible; Googlebot/2.1)"

@@ -7,6 +7,8 @@ from project.tests.browsing import click, sign_up
 from project.tests.sites import Site
 from shop.tests.epub.helpers import png
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(tmp_path, migrated):

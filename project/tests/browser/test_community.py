@@ -7,6 +7,8 @@ from project.tests.browsing import click, confirm, sign_up
 from project.tests.sites import Site
 from social.tests.libraries.files import goodreads, storygraph
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "books.csv": "sku,title,authors,price\ntide,Tide,A. Writer,5\nmoor,Moor,A. Writer,6\n",
     "follows.csv": "follower,followed\ncleo,bob\ndan,bob\n",

@@ -7,7 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from project.tests.browsing import click, sign_up
-from project.tests.sites import eventually
+from project.tests.sites import ON_THE_DEMO_SITE, eventually
+
+pytestmark = ON_THE_DEMO_SITE
 
 
 def expect_selection(page, site, tags):

@@ -5,47 +5,24 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from project.tests.browsing import click
+from project.tests import scenarios
+from project.tests.browsing import click, use_session
+from project.tests.sites import ON_THE_DEMO_SITE
 
-FILL = """
-from datetime import datetime, UTC
-from django.test import Client
-from accounts.models import Member
-from messenger.sending import send
-from shop.cart.cart import Cart
-from shop.checkout import placing
-from shop.checkout.choices import Choices
-from shop.models import Book
-from shop.orders.models import Delivery, Payment
+pytestmark = ON_THE_DEMO_SITE
 
-una = Member.objects.create(username="msg-una", is_staff=True)
-vic, _wes = (Member.objects.create(username=name) for name in ("msg-vic", "msg-wes"))
-for hour in (14, 16):
-    message = send(sender=vic, recipient=una, text="Hello", key=str(hour))
-    message.sent_at = datetime(2024, 3, 1, hour, 30, tzinfo=UTC)
-    message.save()
-cart = Cart.of_member(una)
-cart.add(Book.objects.listed().filter(stock__gt=3).first(), 1)
-choices = Choices(Delivery("pickup"), Payment("in-person"), name="Una", email="una@example.org")
-order = placing.place(cart, choices, key="msg-una", member=una)
-client = Client()
-client.force_login(una)
-print(client.session.session_key, order.number)
-"""
 UNSENT = "Object.keys(localStorage).filter((name) => name.includes(':outbox:')).length"
 
 
 @pytest.fixture(scope="module")
 def filled(site):
-    done = site.run("shell", "-v0", "-c", FILL)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.split()[-2:]
+    return site.call(scenarios.add_old_messages_and_an_order)
 
 
 @pytest.fixture
 def page(open_browser, site, filled):
     page = open_browser(timezone_id="Asia/Seoul")
-    page.context.add_cookies([{"name": "sessionid", "value": filled[0], "url": site.url}])
+    use_session(page, site, filled[0])
     return page
 
 

@@ -1,16 +1,12 @@
 """The staff's pages under the Content-Security-Policy. `open_browser` fails on a violation."""
 
-import pytest
 from playwright.sync_api import expect
 
-from project.tests.browsing import sign_up
-from project.tests.sites import Site, eventually
+from project.tests import scenarios
+from project.tests.browsing import use_session
+from project.tests.sites import ON_THE_DEMO_SITE, eventually
 
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("policy")) as site:
-        yield site.up("--demo")
+pytestmark = ON_THE_DEMO_SITE
 
 
 def links(page, selector):
@@ -19,7 +15,8 @@ def links(page, selector):
 
 def test_the_admin_the_reports_and_the_api_docs_keep_to_it(site, open_browser):
     owner = open_browser()
-    sign_up(owner, "boss", site.owner_link)
+    use_session(owner, site, site.call(scenarios.sign_in_an_owner, "policy-owner"))
+    owner.goto("/admin/")
     listings = links(owner, "nav[aria-label='All pages'] th a")
     assert f"{site.url}/admin/shop/book/" in listings
     for listing in listings:

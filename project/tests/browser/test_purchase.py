@@ -1,6 +1,7 @@
 """From a search to a paid, shipped and refunded order, in Chromium against `bookhall up`."""
 
 import re
+from decimal import Decimal
 
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +9,8 @@ from playwright.sync_api import expect
 from project.tests.browsing import click, sign_up
 from project.tests.sites import Site, eventually
 from shop.tests.stripe_checkout.stand_in import KEY, WEBHOOK_SECRET, StandIn, signed
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -17,7 +20,8 @@ def stripe():
 
 
 @pytest.fixture
-def site(tmp_path, migrated, stripe):
+def site(tmp_path, migrated, stripe, make_book):
+    make_book("frankenstein", title="Frankenstein", price=Decimal("9.99"))
     with Site(
         tmp_path,
         STRIPE_SECRET_KEY=KEY,
@@ -25,7 +29,7 @@ def site(tmp_path, migrated, stripe):
         BOOKHALL_STRIPE_API_URL=stripe.url,
         **migrated,
     ) as site:
-        yield site.up("--demo")
+        yield site.up()
 
 
 def deliver_webhooks(site, stripe):
@@ -35,7 +39,7 @@ def deliver_webhooks(site, stripe):
 
 
 def stock(site):
-    return site.get("/api/v1/books/demo-frankenstein").json()["stock"]
+    return site.get("/api/v1/books/frankenstein").json()["stock"]
 
 
 def fill(page, answers):

@@ -5,36 +5,18 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from project.tests import scenarios
 from project.tests.browsing import PASSWORD, click, sign_up
+from project.tests.sites import ON_THE_DEMO_SITE
+
+pytestmark = ON_THE_DEMO_SITE
 
 PHONE = {"viewport": {"width": 360, "height": 700}}
-PUBLISH = """
-from decimal import Decimal
-from django.utils import timezone
-from shop.catalogue.editing import Edit, save_books
-from shop.publishing.editing import add_chapter
-book = save_books([Edit("ferry", {"title": "The Ferry", "ebook_price": Decimal(4)})])[0].book
-note = '<p>A goat.<a role="doc-noteref" href="#c-n">1</a></p>'
-aside = '<aside role="doc-footnote" id="c-n"><p>It had no ticket.</p></aside>'
-for title in ("Dawn", "Noon", "Dusk"):
-    text = "".join(f"<p>{title} {n}. {'The ferry went on. ' * 12}</p>" for n in range(2, 61))
-    add_chapter(book, title=title, clean_html=note + text + aside, publish_at=timezone.now())
-"""
-TAKE_PAYMENT = """
-from shop.models import Order
-from shop.orders.payments import record_payment
-record_payment(Order.objects.get(member__username="marta"))
-"""
-
-
-def as_staff(site, code):
-    done = site.run("shell", "-c", code)
-    assert done.returncode == 0, done.stderr
 
 
 @pytest.fixture(scope="module", autouse=True)
 def ferry(site):
-    as_staff(site, PUBLISH)
+    site.call(scenarios.publish_the_ferry)
 
 
 def scroll_to(page, paragraph):
@@ -74,7 +56,7 @@ def test_a_reader_samples_buys_reads_on_and_resumes_in_a_second_browser(site, op
     click(phone, "button", "Review the order")
     click(phone, "button", "Place order")
     phone.wait_for_url(re.compile("/orders/"))
-    as_staff(site, TAKE_PAYMENT)
+    site.call(scenarios.take_payment_of, "marta")
 
     phone.goto("/books/ferry/read/")
     click(phone, "link", "Next Noon")

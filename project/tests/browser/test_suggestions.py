@@ -5,6 +5,9 @@ import re
 from playwright.sync_api import expect
 
 from project.tests.browsing import click, sign_up
+from project.tests.sites import ON_THE_DEMO_SITE
+
+pytestmark = ON_THE_DEMO_SITE
 
 
 def test_the_search_box_suggests_by_keyboard_and_touch(open_browser):

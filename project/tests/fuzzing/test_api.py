@@ -12,6 +12,8 @@ from django.conf import settings
 from accounts import tokens
 from project.tests.sites import Site, external_servers
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = Path(sys.executable).with_name("schemathesis")
 CONFIG = Path(__file__).with_name("schemathesis.toml")
 NO_LIMITS = {f"BOOKHALL_{n}_RATE": "1000000/minute" for n in ("API", "GUEST_API", "BAD_TOKEN")}
@@ -22,9 +24,7 @@ def fuzz(real, tmp_path):
     """Fails as schemathesis does. Gives each route's statuses."""
     (tmp_path / "real.json").write_text(json.dumps(real))
     stores = {"BOOKHALL_SHARED": str(settings.HOME.shared), "REDIS_URL": settings.REDIS_URL}
-    with Site(
-        tmp_path, BOOKHALL_WEB_PROCESSES="1", **external_servers() | stores | NO_LIMITS
-    ) as site:
+    with Site(tmp_path, **external_servers() | stores | NO_LIMITS) as site:
         reference = site.up("--only", "web").url + "/api/v1/openapi.json"
 
         def run(*options, quick):

@@ -6,6 +6,7 @@ import tomllib
 from importlib.metadata import requires
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -15,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[3]
 LINE = '192.0.2.1 - - [01/Jan/2030:00:00:00 +0000] "GET /a HTTP/1.1" 200 1\n'
 
 
+@pytest.mark.slow
 def test_a_wheel_works_outside_the_checkout(tmp_path):
     def python(*arguments):
         subprocess.run([sys.executable, "-m", *arguments], check=True, capture_output=True)

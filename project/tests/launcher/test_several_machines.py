@@ -17,6 +17,8 @@ from project.tests.browsing import PASSWORD
 from project.tests.sites import Site, eventually, external_servers
 from shop.models import Book
 
+pytestmark = pytest.mark.slow
+
 ROLES = {"web1": "web", "web2": "web", "work1": "worker,beat", "work2": "worker"}
 
 
@@ -25,7 +27,6 @@ def machines(db, tmp_path):
     (shared := tmp_path / "shared").mkdir()
     settings = external_servers() | {
         "BOOKHALL_SHARED": str(shared),
-        "BOOKHALL_WEB_PROCESSES": "1",
         "BOOKHALL_LOG_FORMAT": "json",
     }
     with ExitStack() as stack:

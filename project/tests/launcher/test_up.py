@@ -8,34 +8,23 @@ from redis import Redis
 
 from project.celery import SHORT_TASKS, app
 from project.home import Home
+from project.tests import scenarios
 from project.tests.sites import Site, eventually, external_servers
 from shop.models import Book
 
-PROCESSES = ["web", "worker", "short-worker", "beat", "collector", "redis", "mysql"]
+pytestmark = pytest.mark.slow
 
-LONG_WORK_THEN_SHORT = """
-from django.utils import timezone
-from core.jobs import run_job
-from shop.orders.tasks import expire_orders
-from shop.cart.cart import Cart
-from shop.checkout import placing
-from shop.checkout.choices import Choices
-from shop.orders.models import Delivery, Payment
-(cart := Cart.of_guest("a" * 32)).add(Book.objects.filter(stock__gt=0).first(), 1)
-choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="A", email="a@example.org")
-order = placing.place(cart, choices, key="k", member=None)
-Order.objects.update(status="pending", pay_by=timezone.now())
-for pk in (0, 0):
-    run_job.delay("shop.BookImport", pk)
-expire_orders.delay()
-"""
+PROCESSES = ["web", "worker", "short-worker", "beat", "collector", "redis", "mysql"]
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """On MariaDB, in a folder too deep and too oddly named to hold a socket."""
-    with Site(tmp_path_factory.mktemp("up"), home=f"my shöp #1/{'deep' * 25}") as site:
-        yield site.up("--mysql", "--demo")
+    folder, home = tmp_path_factory.mktemp("up"), f"my shöp #1/{'deep' * 25}"
+    (folder / "books.csv").write_text("sku,title,price,stock\nmoby-dick,Moby-Dick,9,50\n")
+    with Site(folder, home=home, BOOKHALL_WEB_PROCESSES="2") as site:
+        assert site.up("--mysql").run("import_books", "books.csv").returncode == 0
+        yield site
 
 
 def test_it_is_safe_by_default(site):
@@ -73,7 +62,7 @@ def token(site):
 
 @pytest.mark.parametrize(("quantity", "name"), list(enumerate(PROCESSES, 1)))
 def test_a_killed_process_comes_back_without_orphans_or_loss(site, token, quantity, name):
-    site.request("PUT", "/api/v1/cart/demo-moby-dick", json={"quantity": quantity}, headers=token)
+    site.request("PUT", "/api/v1/cart/moby-dick", json={"quantity": quantity}, headers=token)
     killed = psutil.Process(site.pid(name))
     family = {killed, *killed.children(recursive=True)}
     killed.kill()
@@ -87,7 +76,7 @@ def test_mail_and_expiry_do_not_wait_while_the_long_worker_is_busy(site):
     for process in busy:
         process.suspend()
     try:
-        assert site.run("shell", "-c", LONG_WORK_THEN_SHORT).returncode == 0
+        site.call(scenarios.queue_long_work_then_an_expiry)
         eventually(lambda: "was not paid in time" in site.said, 30)
     finally:
         for process in busy:
@@ -122,10 +111,10 @@ def test_after_up_is_killed_the_next_takes_over_and_ctrl_c_leaves_nothing(site):
     orphan = site.pid("web")
     site.process.kill()
     site.process.wait()
-    assert site.run("token", "demo-jo").returncode == 0 and site.is_healthy()
+    assert site.run("token", "buyer").returncode == 0 and site.is_healthy()
     site.up()
     assert site.pid("web") != orphan and site.pid("mysql")
-    assert site.get("/api/v1/books").json()["count"] == 153
+    assert site.get("/api/v1/books").json()["count"] == 1
     site.get("/tags/?utm_source=last-request")
     assert site.interrupt() == 0
     logs = site.home.glob("analytics/logs/this-site/????-??-??.log")
@@ -148,23 +137,22 @@ def test_a_busy_port_is_explained(new_site):
     assert "in use" in result.stderr and "--port" in result.stderr
 
 
-def test_a_site_begun_on_sqlite_moves_to_mysql_whole(new_site):
-    (new_site.folder / "books.csv").write_text("sku,title,tags,price\na,𠮷📚,sea,1.50\n")
-    assert new_site.run("import_books", "books.csv").returncode == 0
-    token = new_site.token_header("ann")
-    assert new_site.processes() == []
-    make = "m = Member.objects.create(username='gone'); print(m.pk); m.delete()"
-    assert new_site.run("shell", "-v0", "-c", make).stdout == "2\n"
+def test_a_site_begun_on_sqlite_moves_to_mysql_whole(empty_site):
+    (empty_site.folder / "books.csv").write_text("sku,title,tags,price\na,𠮷📚,sea,1.50\n")
+    assert empty_site.run("import_books", "books.csv").returncode == 0
+    token = empty_site.token_header("ann")
+    assert empty_site.processes() == []
+    assert empty_site.call(scenarios.add_and_delete_member) == 2
 
     def everything():
-        return new_site.run("dumpdata", "--all").stdout
+        return empty_site.run("dumpdata", "--all").stdout
 
     on_sqlite = everything()
-    new_site.up("--mysql")
+    empty_site.up("--mysql")
     assert "𠮷📚" in on_sqlite and everything() == on_sqlite
-    assert new_site.get("/api/v1/me", headers=token).json()["username"] == "ann"
-    assert new_site.run("shell", "-v0", "-c", make).stdout == "3\n"
-    assert not (new_site.home / "bookhall.sqlite3").exists()
+    assert empty_site.get("/api/v1/me", headers=token).json()["username"] == "ann"
+    assert empty_site.call(scenarios.add_and_delete_member) == 3
+    assert not (empty_site.home / "bookhall.sqlite3").exists()
 
 
 def test_named_servers_are_used_in_place_of_private_ones(make_book, tmp_path):
@@ -193,11 +181,11 @@ def test_named_servers_are_used_in_place_of_private_ones(make_book, tmp_path):
         (["import_books", "absent.csv"], {}, "No such file"),
     ],
 )
-def test_a_mistake_gets_a_message_and_no_traceback(new_site, arguments, environment, named):
-    result = new_site.run(*arguments, **environment)
+def test_a_mistake_gets_a_message_and_no_traceback(empty_site, arguments, environment, named):
+    result = empty_site.run(*arguments, **environment)
     assert result.returncode == 1
     assert named in result.stderr and "Traceback" not in result.stderr
-    assert new_site.processes() == []
+    assert empty_site.processes() == []
 
 
 def test_settings_are_read_from_an_env_file(new_site):

@@ -27,6 +27,8 @@ from shop.catalogue.edits import Edit
 from shop.catalogue.services import save_books
 from social import graph
 
+pytestmark = pytest.mark.slow
+
 WITHOUT_REDIS = dict.fromkeys([SESSION, STAFF, CART, ROOM], "503")
 
 

@@ -13,6 +13,8 @@ from core.files import SPARE_BYTES
 from project.home import Home
 from project.tests.sites import Site, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -21,8 +23,8 @@ def site(tmp_path_factory):
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("this user may not mount a small disk")
     try:
-        with Site(folder, home="disk/home") as site:
-            site.disk, site.token = disk, site.up("--mysql").token_header("ann")
+        with Site(folder, home="disk/home", database="mysql") as site:
+            site.disk, site.token = disk, site.up().token_header("ann")
             yield site
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)

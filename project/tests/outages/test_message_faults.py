@@ -9,14 +9,14 @@ from benchmarks.message_faults import FaultRun, Received, Sent, faults
 from benchmarks.running_site import RunningSite
 from benchmarks.visitors import SERVER_ERRORS
 from project.launcher.processes import Web
-from project.tests.sites import eventually
+from project.tests import scenarios
+from project.tests.sites import ON_THE_DEMO_SITE, eventually
+
+pytestmark = ON_THE_DEMO_SITE
 
 
 def test_no_message_is_lost_doubled_or_reordered_while_servers_are_killed(site):
-    tokens = {
-        name: site.token_header(name)["Authorization"].removeprefix("Bearer ")
-        for name in ("faults-a", "faults-b", "faults-reader")
-    }
+    tokens = site.call(scenarios.issue_tokens, "faults-a", "faults-b", "faults-reader")
     reader = {"faults-reader": tokens.pop("faults-reader")}
     run = FaultRun(RunningSite(site.home, site.port), tokens, reader)
     assert run.run(messages=240, kills=1) == {"lost": 0, "doubled": 0, "out of order": 0}

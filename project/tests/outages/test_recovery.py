@@ -15,11 +15,13 @@ from project.celery import app
 from project.launcher.servers import PrivateMariaDB, PrivateRedis, ensure_running
 from project.tests.sites import Site, eventually, external_servers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def outside_site(db, tmp_path):
     # On the tests' own Redis database, so that what a test writes is what the site reads.
-    servers = external_servers() | {"BOOKHALL_WEB_PROCESSES": "1"}
+    servers = external_servers()
     servers["REDIS_URL"] = servers["REDIS_URL"].replace("db=4", "db=0")
     with Site(tmp_path, **servers) as site:
         yield site.up()

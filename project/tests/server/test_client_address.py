@@ -8,13 +8,15 @@ import pytest
 
 from project.tests.sites import Site
 
+pytestmark = pytest.mark.slow
+
 PROXY, STRANGER = "127.0.0.2", "127.0.0.3"
 
 
 @pytest.fixture(scope="module")
 def limited_site(tmp_path_factory):
     settings = {"BOOKHALL_TRUSTED_PROXIES": PROXY, "BOOKHALL_GUEST_API_RATE": "5/hour"}
-    with Site(tmp_path_factory.mktemp("limited"), **settings) as site:
+    with Site(tmp_path_factory.mktemp("limited"), database="sqlite", **settings) as site:
         yield site.up()
 
 

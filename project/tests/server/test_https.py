@@ -1,6 +1,10 @@
 """A site whose address is https, behind a proxy that ends TLS."""
 
+import pytest
+
 from project.tests.sites import Site
+
+pytestmark = pytest.mark.slow
 
 PROXIED = {"Host": "shop.example", "X-Forwarded-Proto": "https"}
 
@@ -14,7 +18,7 @@ def test_djangos_deployment_checks_pass_only_with_https(new_site):
 
 def test_plain_http_is_redirected_once_even_by_a_proxy_that_is_not_listed(tmp_path, migrated):
     settings = {"BOOKHALL_URL": "https://shop.example", "BOOKHALL_TRUSTED_PROXIES": "127.0.0.2"}
-    with Site(tmp_path, BOOKHALL_WEB_PROCESSES="1", **settings, **migrated) as site:
+    with Site(tmp_path, **settings, **migrated) as site:
         assert site.up().is_healthy()
         plain = site.get("/books/?q=sea")
         assert plain.headers["Location"] == "https://shop.example/books/?q=sea"

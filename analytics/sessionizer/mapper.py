@@ -96,7 +96,8 @@ def _pieces(
     log_format = make_parser(split.log_format, options, split.directive)
     is_plain_ncsa = split.log_format == NCSA and not options.trusted_proxies
     blocks = sources.read_blocks(split.source, split.start, split.stop, block_bytes=BLOCK_BYTES)
-    while True:
+    has_more = True
+    while has_more:
         encoder, pending = HitEncoder(options), list[pl.DataFrame]()
         fast_parser = FastParser(encoder) if is_plain_ncsa else None
         for block in blocks:
@@ -109,9 +110,10 @@ def _pieces(
             size = sum(hits.estimated_size() for hits in pending)
             if size + encoder.pages.size + encoder.visitors.size >= PIECE_BYTES:
                 break
-        if not pending:
-            return
-        yield pl.concat(pending), encoder
+        else:
+            has_more = False
+        if pending:
+            yield pl.concat(pending), encoder
 
 
 def _page_views(

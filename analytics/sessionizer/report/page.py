@@ -1,8 +1,9 @@
 """Renders report.html from the saved figures."""
 
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from analytics.sessionizer.options import UNKNOWN_SITE
 from analytics.sessionizer.report import figures, wording
@@ -12,14 +13,16 @@ from analytics.sessionizer.workspace import Summary, Workspace, load_time_zone, 
 _FOLDER = Path(__file__).parent
 
 
-def render(workspace: Workspace, summary: Summary) -> str:
+@cache
+def _template() -> Template:
+    """Compiling takes longer than rendering, so a process that does many runs does it once."""
     environment = Environment(
         loader=FileSystemLoader(_FOLDER),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        optimized=False,  # It is rendered once, so compiling is most of the cost.
+        optimized=False,  # Optimising would cost more than it saves.
     )
     environment.filters.update(
         duration=wording.duration,
@@ -28,8 +31,12 @@ def render(workspace: Workspace, summary: Summary) -> str:
         reason=wording.reason,
         share=wording.share,
     )
+    return environment.get_template("report.html")
+
+
+def render(workspace: Workspace, summary: Summary) -> str:
     paths: figures.PathFigures = read_json(workspace.figures("paths"))
-    return environment.get_template("report.html").render(
+    return _template().render(
         style=(_FOLDER / "report.css").read_text(encoding="utf-8"),
         summary=summary,
         site="Your site" if summary["site"] == UNKNOWN_SITE else summary["site"],

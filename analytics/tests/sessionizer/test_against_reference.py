@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from analytics.sessionizer import planner
 from analytics.sessionizer.options import METHODS
 from analytics.tests.sessionizer import reference
 from analytics.tests.sessionizer.helpers import line, write_log, write_topology
@@ -35,7 +36,7 @@ def as_lines(hits, rng):
 
 
 class Case:
-    """Random hits, dealt among three files, and a random topology."""
+    """Random hits, spread over three files, and a random topology."""
 
     def __init__(self, folder, seed):
         self.rng = rng = random.Random(seed)
@@ -69,15 +70,18 @@ def test_a_method_gives_the_reference_result(tmp_path, run_files, method, seed):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("method", METHODS)
-def test_any_sharing_of_the_work_gives_the_same_files(tmp_path, run_files, method, seed):
+def test_any_sharing_of_the_work_gives_the_same_files(
+    tmp_path, run_files, monkeypatch, method, seed
+):
     case = Case(tmp_path, seed)
 
     whole = run_files(*case.logs, method=method, **case.settings)
+    monkeypatch.setattr(planner, "LOG_BYTES_PER_BUCKET", 20_000)
     shared_out = run_files(
         *reversed(case.logs),
         method=method,
         split_bytes=case.rng.randrange(1500, 9000),
-        workers=2 if seed == 0 else 1,
+        workers=2 if (method, seed) == ("adaptive", 0) else 1,  # Processes are slow to start.
         **case.settings,
     )
 

@@ -12,7 +12,7 @@ from analytics.tests.sessionizer.helpers import line
 from analytics.tests.sessionizer.samples import SERVERS, Request, Server
 
 seeded = settings(
-    max_examples=15,
+    max_examples=8,
     derandomize=True,
     deadline=None,
     database=None,

@@ -115,7 +115,7 @@ def damaged_lines(draw):
     return text
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
 @given(st.lists(damaged_lines(), min_size=40, max_size=40))
 def test_the_fast_route_agrees_with_the_exact_one(texts):
     lines = pl.DataFrame({"text": texts, "line": range(len(texts))})

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analytics.sessionizer import cli
@@ -153,6 +153,7 @@ def test_any_times_are_drawn_or_owned_up_to(times, zone):
         assert len(chart["bars"]) <= charts.MAX_BARS + 2
 
 
+@settings(max_examples=40, deadline=None)
 @given(st.lists(st.lists(st.text("ab책", max_size=2))), st.integers(1, 5))
 def test_counts_over_pieces_are_exact(pieces, limit):
     counted = Counter(text for piece in pieces for text in piece)

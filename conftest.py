@@ -36,14 +36,14 @@ from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_authors, read_name, read_tags
 from shop.catalogue.services import save_books
 from shop.chapters.services import add_chapter
-from shop.checkout import placing
-from shop.checkout.choices import Choices
+from shop.checkout.bill import Choices
+from shop.checkout.services import place_order
 from shop.models import Edition, ShippingRate
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Payment
-from shop.orders.payments import record_payment
-from shop.storefront import details
+from shop.orders.services import record_payment
 from shop.storefront.models import Storefront
+from shop.storefront.queries import invalidate_shop_details
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -211,7 +211,7 @@ def set_shop(db):
         for name, value in fields.items():
             setattr(shop, name, value)
         shop.save()
-        details.changed()
+        invalidate_shop_details()
         return shop
 
     return change
@@ -236,7 +236,7 @@ def make_order(db):
             cart.add(book, format="ebook")
         chosen = {"name": "A. Buyer", "email": "buyer@example.org", "address": BERLIN, **chosen}
         choices = Choices(Delivery(delivery), Payment(payment), **chosen)
-        return placing.place(cart, choices, key=secrets.token_hex(), member=member)
+        return place_order(cart, choices, key=secrets.token_hex(), member=member)
 
     return make
 

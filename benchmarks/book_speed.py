@@ -21,7 +21,7 @@ from benchmarks.timing import spread
 
 CIRCLES = 200
 SAMPLE = 500
-REFRESH = "from social.recommending.refreshing import refresh; refresh()"
+REFRESH = "from social.recommendations.training import refresh; refresh()"
 # What readers of the member's books liked most, asked of SQL each time.
 PEER = """
     SELECT theirs.book_id FROM social_entry mine
@@ -65,8 +65,8 @@ def measure_refresh() -> bool:
 
 def measure_lists() -> bool:
     from accounts.models import Member
-    from social.recommending.books import books_for
-    from social.suggestions import people_for
+    from social.recommendations.books import books_for
+    from social.recommendations.people import people_for
 
     ids = random.Random(0).sample(list(Member.objects.values_list("pk", flat=True)), SAMPLE)
     members = {member.username: member for member in Member.objects.filter(pk__in=ids)}

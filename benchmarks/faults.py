@@ -64,7 +64,8 @@ class Run:
         from shop.catalogue.edits import Edit
         from shop.catalogue.names import read_authors, read_tags
         from shop.catalogue.services import save_books
-        from social import edges, graph
+        from social.graph import edges
+        from social.graph.services import follow_member
 
         for sku, stock in STOCK.items():
             values = {"title": sku.title(), "price": Decimal(10), "stock": stock}
@@ -72,7 +73,7 @@ class Run:
         # Each message then changes the graph's keys too.
         for sender in Member.objects.filter(username__startswith="sender"):
             for reader in Member.objects.filter(username__in=self.mail.recipients):
-                graph.follow(sender, reader)
+                follow_member(sender, reader)
         for key in edges.KEYS:
             key.rebuild(list(Member.objects.values_list("pk", flat=True)))
 
@@ -137,7 +138,7 @@ class Run:
         from accounts.sessions import SESSION
         from benchmarks import fault_audit
         from core.redis.client import redis
-        from shop.storefront.details import DETAILS
+        from shop.storefront.queries import DETAILS
 
         fault_audit.sabotage(self.ledger)
         self.events[:] = [event for event in self.events if event != "pages"]

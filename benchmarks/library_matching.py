@@ -56,7 +56,7 @@ def cases_in(folder: Path) -> dict[str, list[Case]]:
 
 def methods() -> dict[str, Method]:
     from shop.catalogue.models import Book
-    from social.libraries.matching import Matcher
+    from social.imports.matching import Matcher
 
     def loose(title: str, author: str) -> tuple[str, str]:
         return re.split("[:(]", title)[0].strip().lower(), author.strip().rpartition(" ")[2].lower()
@@ -104,8 +104,8 @@ def print_accuracy(folder: Path, show: bool) -> None:
 def print_speed(home: Path, books: int) -> None:
     from accounts.models import Member
     from shop.catalogue.models import Book
-    from social.libraries import jobs, working
-    from social.libraries.matching import Matcher
+    from social.imports.matching import Matcher
+    from social.imports.services import start_library_import, work_on
 
     write_catalogue(home / "large.csv", books)
     bookhall("import_books", home / "large.csv", expect="added")
@@ -123,8 +123,10 @@ def print_speed(home: Path, books: int) -> None:
     )
     member = Member.objects.create(username="reader")
     export = SimpleUploadedFile("export.csv", (home / "export.csv").read_bytes())
-    upload = seconds(lambda: jobs.upload(member, export, audience="everyone", with_reviews=True))
-    work = seconds(lambda: working.work_on(member.library_imports.get().pk))
+    upload = seconds(
+        lambda: start_library_import(member, export, audience="everyone", with_reviews=True)
+    )
+    work = seconds(lambda: work_on(member.library_imports.get().pk))
     print(
         f"{len(library):,} rows with reviews: upload {upload:.1f} s, background {work:.1f} s, "
         f"{member.entries.count():,} shelved"

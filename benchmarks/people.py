@@ -40,7 +40,7 @@ Lists = dict[str, list[str]]
 
 def product_lists(home: Path, train: Rows, names: Iterable[str]) -> Lists:
     from accounts.models import Member
-    from social import suggestions
+    from social.recommendations import people
 
     with connection.cursor() as cursor:
         cursor.execute("TRUNCATE social_follow")
@@ -48,7 +48,7 @@ def product_lists(home: Path, train: Rows, names: Iterable[str]) -> Lists:
     write_csv(home / "follows.csv", train[0], (row.values() for row in train))
     call_command("import_follows", str(home / "follows.csv"), stdout=StringIO())
     return {
-        member.username: [one.member.username for one in suggestions.people_for(member, 10)]
+        member.username: [one.member.username for one in people.people_for(member, 10)]
         for member in Member.objects.filter(username__in=names)
     }
 
@@ -127,7 +127,7 @@ def write_large_graph(path: Path, members: int, follows: int) -> None:
 def scale(home: Path, members: int, follows: int) -> None:
     from accounts.models import Member
     from core import db
-    from social import suggestions
+    from social.recommendations import people
 
     write_large_graph(home / "follows.csv", members, follows)
     cost = bookhall("import_follows", home / "follows.csv", expect="added")
@@ -140,7 +140,7 @@ def scale(home: Path, members: int, follows: int) -> None:
         print(f"{title}: median {median:.1f}, p95 {p95:.1f}, most {most:.0f} ms", flush=True)
 
     def suggest(member: Member) -> object:
-        return suggestions.people_for(member, 10)
+        return people.people_for(member, 10)
 
     report("just after the import", suggest)
     report("again", suggest)

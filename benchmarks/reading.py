@@ -41,11 +41,11 @@ def publish(chapters: int) -> tuple[str, str]:
     from shop.catalogue.edits import Edit
     from shop.catalogue.services import save_books
     from shop.chapters.services import chapters_changed, set_chapter_text
-    from shop.checkout import placing
-    from shop.checkout.choices import Choices
+    from shop.checkout.bill import Choices
+    from shop.checkout.services import place_order
     from shop.models import Chapter, Edition
     from shop.orders.models import Delivery, Payment
-    from shop.orders.payments import record_payment
+    from shop.orders.services import record_payment
 
     sku = f"book-{chapters}"
     book = save_books([Edit(sku, {"title": "The Ferry", "ebook_price": Decimal(4)})])[0].book
@@ -63,7 +63,7 @@ def publish(chapters: int) -> tuple[str, str]:
     cart = Cart.of_member(buyer)
     cart.add(book, format="ebook")
     choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="A. Buyer", email="a@example.org")
-    record_payment(placing.place(cart, choices, key=sku, member=buyer))
+    record_payment(place_order(cart, choices, key=sku, member=buyer))
     client.force_login(buyer)
     return sku, f"sessionid={client.cookies['sessionid'].value}"
 

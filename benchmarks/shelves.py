@@ -27,8 +27,9 @@ def fill() -> dict[str, Any]:
     """Everyone reviews book 0, and four review book 1. Gives the readers of the feed."""
     from accounts.models import Member
     from shop.models import Book
-    from social.models import Follow
-    from social.shelves.models import Entry, Review, ReviewLike
+    from social.graph.models import Follow
+    from social.reviews.models import ReviewLike
+    from social.shelves.models import Entry, Review
 
     chance, now = random.Random(0), timezone.now()
     Book.objects.bulk_create(Book(sku=str(n), title=f"Book {n}") for n in range(BOOKS))
@@ -76,7 +77,7 @@ def milliseconds(client: Client, page: str) -> float:
 
 
 def measure() -> None:
-    from social.feed.stories import feed_of
+    from social.feed.queries import feed_of
 
     readers = fill()
     guest, few, many = (Client(headers={"Host": "localhost"}) for _each in range(3))

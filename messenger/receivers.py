@@ -29,12 +29,12 @@ from messenger.pubsub import publish_to_member
 from messenger.subscriptions.services import move_subscribers
 from shop.catalogue.models import Author
 from shop.catalogue.signals import labels_merging
-from shop.orders.history import order_changed
 from shop.orders.models import OrderEvent
-from social.graph import follow_began, follow_requested
-from social.models import Block, Follow, FollowRequest
-from social.reviews.liking import review_liked
-from social.shelves.models import ReviewLike
+from shop.orders.signals import order_changed
+from social.graph.models import Block, Follow, FollowRequest
+from social.graph.signals import follow_began, follow_requested
+from social.reviews.models import ReviewLike
+from social.reviews.signals import review_liked
 
 # Live streams learn at once that their access may be over. Their regular check would find it too.
 

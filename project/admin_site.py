@@ -28,17 +28,23 @@ class ShopAdminSite(AdminSite):
     def get_urls(self) -> list[URLResolver | URLPattern]:
         from project.backups.admin import release
         from project.demo.admin import remove
+        from shop.desk.views import change_currency
 
         return [
             path("demo/remove/", self.admin_view(remove), name="remove_demo"),
             path("release/", self.admin_view(release), name="release"),
+            path(
+                "shop/storefront/currency/",
+                self.admin_view(change_currency),
+                name="shop_storefront_currency",
+            ),
             *super().get_urls(),
         ]
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        from shop.storefront import details
+        from shop.storefront.queries import shop_details
 
-        name = details.current().name
+        name = shop_details().name
         return {**super().each_context(request), "site_header": name, "site_title": name}
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:

@@ -26,10 +26,10 @@ import shop.checkout.api
 import shop.desk.api
 import shop.reader.api
 import shop.search.api
-import social.api
 import social.feed.api
-import social.libraries.api
-import social.recommending.api
+import social.graph.api
+import social.imports.api
+import social.recommendations.api
 import social.reviews.api
 import social.shelves.api
 from accounts.api_limits import with_limit_headers
@@ -86,12 +86,12 @@ for routes in (
     shop.desk.api,
     analytics.ranking.api,
     analytics.reports.api,
-    social.api,
+    social.graph.api,
     social.shelves.api,
-    social.libraries.api,
+    social.imports.api,
     social.reviews.api,
     social.feed.api,
-    social.recommending.api,
+    social.recommendations.api,
     messenger.conversations.api,
     messenger.inbox.api,
     messenger.notices.api,

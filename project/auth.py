@@ -22,7 +22,7 @@ from core.http import absolute_url, showing_refusals
 from core.prepared import prepared
 from core.text import fold
 from messenger.conversations.unread import unread_column
-from shop.storefront import details
+from shop.storefront.queries import shop_details
 
 
 class MemberBackend(AuthenticationBackend):  # type: ignore[misc]
@@ -103,7 +103,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             self._queue(template_prefix, email, {"timestamp": timezone.now()})
 
     def format_email_subject(self, subject: str) -> str:
-        return f"[{details.current().name}] {subject}"
+        return f"[{shop_details().name}] {subject}"
 
     def _queue(
         self,
@@ -113,7 +113,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         kind: str = "",
         link_lasts: timedelta | None = None,
     ) -> Mail:
-        shop = details.current()
+        shop = shop_details()
         common = {"shop": shop, "site_url": absolute_url("")}
         message = self.render_mail(template, email, context | common)
         return mail.queue_mail(
@@ -129,4 +129,4 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
     def get_totp_issuer(self) -> str:
-        return details.current().name
+        return shop_details().name

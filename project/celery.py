@@ -20,8 +20,8 @@ SHORT_TASKS = [
     "shop.orders.tasks.erase_departed_buyers",
     "shop.orders.tasks.expire_orders",
     "shop.search.tasks.trim_search_journal",
-    "shop.stripe_checkout.tasks.follow_up",
-    "shop.stripe_checkout.tasks.reconcile",
+    "shop.payments.tasks.follow_up",
+    "shop.payments.tasks.reconcile",
     "shop.search.tasks.update_suggestions",
     "social.shelves.tasks.shelve_finished_books",
 ]

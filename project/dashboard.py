@@ -13,13 +13,14 @@ from messenger.conversations import orders
 from project import spam
 from project.backups.admin import backup_cards
 from project.demo.admin import may_remove_demo
-from shop.desk.overview import overview
-from shop.desk.sections import sections
+from shop.desk.dashboard import dashboard_context, menu_sections
 
 
 def cards(request: HttpRequest) -> dict[str, Any]:
     """The first screen's context: each card that this person may see."""
-    parts = overview(request) | backup_cards(request) | {"has_demo": may_remove_demo(request)}
+    parts = (
+        dashboard_context(request) | backup_cards(request) | {"has_demo": may_remove_demo(request)}
+    )
     if (member := signed_in(request)) and member.has_perm(roles.MODERATE):
         parts["open_reports"] = waiting_reports(reports_for(member)).count()
     if request.user.has_perms(spam.PERMISSIONS):
@@ -36,7 +37,7 @@ def menu(request: HttpRequest, apps: list[dict[str, Any]]) -> list[dict[str, Any
     def take(*labels: str) -> list[dict[str, Any]]:
         return [page for label in labels for page in pages.pop(label, [])]
 
-    shop = sections(request, take("shop"))
+    shop = menu_sections(request, take("shop"))
     analytics = take("analytics")
     if request.user.has_perm("analytics.view_dailyviews"):
         url = reverse("analytics:overview")

@@ -14,6 +14,7 @@ from messenger.moderation.services import erase_spam_by
 from project.privacy.services import delete_members
 from shop.orders import holds
 from shop.orders.models import Order
+from shop.orders.services import cancel_unpaid_orders
 from social.shelves.models import Review
 
 PERMISSIONS = "accounts.delete_member", "shop.change_order"
@@ -39,7 +40,7 @@ def unconfirmed(since: datetime, until: datetime) -> QuerySet[Member]:
 
 def recent() -> Surge:
     now = timezone.now()
-    return Surge(unconfirmed(now - WINDOW, now), holds.of_strangers())
+    return Surge(unconfirmed(now - WINDOW, now), holds.unconfirmed_holds())
 
 
 def surge() -> Surge:
@@ -71,11 +72,11 @@ def clear_up(members: QuerySet[Member], orders: QuerySet[Order], *, by: Member) 
 
     Returns how many accounts and orders. It is safe to run again after an interruption.
     """
-    cancelled, removed = holds.cancel_unpaid(orders, by=by), 0
+    cancelled, removed = cancel_unpaid_orders(orders, by=by), 0
     for ids in batched(list(removable(members).values_list("pk", flat=True)), AT_A_TIME):
         # Filtered again, to spare whoever has been confirmed in the meantime.
         batch = removable(members).filter(pk__in=ids)
-        cancelled += holds.cancel_unpaid(Order.objects.filter(member__in=batch), by=by)
+        cancelled += cancel_unpaid_orders(Order.objects.filter(member__in=batch), by=by)
         removed += _remove(batch, by)
     return removed, cancelled
 

@@ -1,7 +1,7 @@
 import shop.imports.models
+import shop.payments.models
 import shop.reader.models
-import shop.search.models
-import shop.stripe_checkout.models  # noqa: F401
+import shop.search.models  # noqa: F401
 from shop.cart.models import SavedLine
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series, Tag
 from shop.chapters.models import Chapter, Edition, Illustration

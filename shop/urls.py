@@ -6,8 +6,8 @@ urlpatterns = [
     path("", include("shop.search.urls")),
     path("", include("shop.storefront.urls")),
     path("", include("shop.reader.urls")),
-    path("cart/", include("shop.cart.urls")),
-    path("checkout/", include("shop.checkout.urls")),
+    path("", include("shop.cart.urls")),
+    path("", include("shop.checkout.urls")),
     path("", include("shop.orders.urls")),
-    path("", include("shop.stripe_checkout.urls")),
+    path("", include("shop.payments.urls")),
 ]

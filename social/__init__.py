@@ -1,0 +1,1 @@
+"""Members' follows, shelves, reviews, feeds, recommendations and library imports."""

@@ -1,3 +1,5 @@
+"""Connects the social features' signal receivers."""
+
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -7,6 +9,7 @@ class SocialConfig(AppConfig):
     name = "social"
 
     def ready(self) -> None:
-        import_module("social.shelves.finishing")  # It listens to the reader.
-        import_module("social.reviews.liking")  # It and `graph` hear of confirmed members.
-        import_module("social.reviews.reporting")  # It registers what can be reported.
+        import_module("social.graph.receivers")
+        import_module("social.shelves.receivers")
+        import_module("social.reviews.receivers")
+        import_module("social.reviews.complaints")

@@ -1,5 +1,6 @@
-"""Celery looks here; each sub-package declares its own tasks."""
+"""Celery looks here. Each feature declares its own tasks."""
 
-import social.libraries.tasks
-import social.recommending.tasks
-import social.shelves.tasks  # noqa: F401
+# ruff: noqa: F401
+import social.imports.tasks
+import social.recommendations.tasks
+import social.shelves.tasks

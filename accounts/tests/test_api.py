@@ -1,6 +1,6 @@
 import pytest
 
-from social import graph
+from social.graph.services import block_member
 
 
 def test_a_change_leaves_the_rest_of_the_profile(api, ann):
@@ -28,7 +28,7 @@ def test_only_the_profile_can_be_changed(api, ann):
 
 
 def test_a_block_hides_the_profile(api, ann, bob):
-    graph.block(ann, bob)
+    block_member(ann, bob)
     assert api(bob)("GET", "/people/ann").status_code == 404
 
 

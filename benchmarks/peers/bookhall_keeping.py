@@ -18,9 +18,9 @@ from benchmarks.peers.workload import Visitor
 from core.batches import batched
 from core.redis.client import redis
 from shop.cart.cart import Cart
-from shop.cart.visitor import cart_to_fill
+from shop.cart.services import get_or_create_cart
 from shop.models import Book
-from social.recommending.refreshing import refresh
+from social.recommendations.training import refresh_model
 from social.shelves.models import Entry, Review, Status
 
 SHELVED_EACH = 10
@@ -39,7 +39,7 @@ class Keeping:
         _follow(size)
         with connection.cursor() as cursor:
             cursor.execute(f"ANALYZE TABLE {', '.join(connection.introspection.table_names())}")
-        refresh()
+        refresh_model()
 
     def admit(self, visitors: list[Visitor]) -> dict[bool, list[str]]:
         # A shop that is reused has seen these visitors today.
@@ -58,7 +58,9 @@ class Keeping:
                     client.force_login(member)
                     cart = Cart.of_member(member)
                 else:
-                    cart = cart_to_fill(client.post(f"/cart/add/b{visitor.cart[0]}/").wsgi_request)
+                    cart = get_or_create_cart(
+                        client.post(f"/cart/add/b{visitor.cart[0]}/").wsgi_request
+                    )
                 client.cookies.pop("messages", None)
                 self.carts[is_member].append(cart)
                 kept = (f"{name}={cookie.coded_value}" for name, cookie in client.cookies.items())

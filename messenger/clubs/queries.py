@@ -16,7 +16,7 @@ from messenger.conversations.models import Message, Participant
 from messenger.conversations.queries import as_seen_by, readable_from
 from messenger.conversations.search import contains_terms, parse_terms
 from shop.catalogue.models import Book
-from social import circles, graph
+from social.graph.queries import blocked_either_way, members_visible_to
 
 MAX_QUERY = 200
 
@@ -63,7 +63,7 @@ def clubs_inviting(member: Member) -> QuerySet[Club]:
     invited = _clubs().filter(
         non_members__member=member,
         non_members__kind=NonMember.Kind.INVITED,
-        non_members__inviter__in=circles.visible_to(member),
+        non_members__inviter__in=members_visible_to(member),
     )
     return invited.order_by("-pk")
 
@@ -159,4 +159,4 @@ class ClubAccess:
 
     @cached_property
     def _blocked(self) -> set[int]:
-        return graph.estranged_from(self.viewer) if self.viewer else set()
+        return blocked_either_way(self.viewer) if self.viewer else set()

@@ -33,7 +33,7 @@ from messenger.conversations.unread import recount_unread
 from messenger.notices.services import name_in_notice, send_notice
 from messenger.pubsub import publish_left
 from shop.catalogue.models import Book
-from social import graph
+from social.graph.queries import blocked_either_way, is_blocked
 
 MAX_STARTED = 10
 MAX_JOINED = 200
@@ -173,7 +173,7 @@ def _join_club(club: Club, member: Member) -> Participant | None:
     status = queries.find_non_member(club, member)
     if status and status.kind == NonMember.Kind.BANNED:
         raise Forbidden(_("You cannot join this club."))
-    blocked = graph.estranged_from(member)
+    blocked = blocked_either_way(member)
     if status and status.inviter_id and status.inviter_id not in blocked:
         return _add_member(club, member)
     if club.is_private:
@@ -235,7 +235,7 @@ def accept_request(club: Club, by: Member, member: Member) -> None:
     if queries.find_participant(club, member):
         return
     asked = club.non_members.filter(member=member, kind=NonMember.Kind.ASKED)
-    if not asked.exists() or graph.is_blocked(by, member):
+    if not asked.exists() or is_blocked(by, member):
         raise Conflict(_("%(member)s has no request waiting.") % {"member": member})
     participant = _add_member(club, member)
     text = _("You are now a member of “%(club)s”.") % {"club": club}
@@ -266,7 +266,7 @@ def withdraw_or_decline(club: Club, member: Member) -> None:
 def appoint_moderator(club: Club, by: Member, member: Member) -> None:
     _lock_as_moderator(club, by)
     accounts_services.lock_members(by, member)
-    if graph.is_blocked(by, member):
+    if is_blocked(by, member):
         raise Forbidden(_("You cannot appoint %(member)s.") % {"member": member})
     make_moderator(club, member)
 

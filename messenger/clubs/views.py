@@ -18,7 +18,7 @@ from messenger.clubs.models import NonMember
 from messenger.clubs.queries import ClubAccess, Sort
 from shop.catalogue.models import Book
 from shop.search.queries import find_as_you_type
-from social import naming
+from social.graph.queries import clean_typed_name, member_named, name_contains
 
 PER_PAGE = 24
 RECENT_POSTS = 10
@@ -127,7 +127,7 @@ def moderate(request: MemberRequest, pk: int) -> HttpResponse:
     if request.method == "POST" and name in MODERATOR_ACTIONS:
         action, success = MODERATOR_ACTIONS[name]
         with showing_refusals(request):
-            member = naming.member_named(request.POST.get("member", ""))
+            member = member_named(request.POST.get("member", ""))
             action(club, request.user, member)
             if name == "invite" and queries.find_participant(club, member):  # They had asked.
                 success = MODERATOR_ACTIONS["accept"][1]
@@ -187,8 +187,8 @@ def people(request: MemberRequest, pk: int, which: str) -> HttpResponse:
         raise Http404
     access = _moderator_access(request, pk)
     rows = access.members() if which == "members" else access.non_members(which)
-    if name := naming.typed_name(request.GET.get("name", "")):
-        rows = rows.filter(naming.name_holds(name, "member__"))
+    if name := clean_typed_name(request.GET.get("name", "")):
+        rows = rows.filter(name_contains(name, "member__"))
     context = {
         "access": access,
         "club": access.club,

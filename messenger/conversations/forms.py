@@ -16,7 +16,7 @@ from core.text import digest
 from messenger.conversations import groups, queries, services
 from messenger.conversations.models import Message, Participant, Preferences
 from messenger.conversations.services import Draft
-from social import circles, naming
+from social.graph.queries import clean_typed_name, closest_members, member_named
 
 SUGGESTED_PEOPLE = 24
 
@@ -38,7 +38,7 @@ class PeopleForm(forms.Form):
     ) -> None:
         super().__init__(data)
         self.member = member
-        followed = circles.closest(member, "following", SUGGESTED_PEOPLE)
+        followed = closest_members(member, "following", SUGGESTED_PEOPLE)
         field = self.fields["ticked"]
         assert isinstance(field, forms.ChoiceField)
         field.choices = [(one.username, str(one)) for one, _w in followed if one not in exclude]
@@ -129,8 +129,8 @@ def send_share_form(sender: Member, data: QueryDict, book_sku: str) -> Message:
     if pk := number_from(data, "conversation"):
         if not (to := queries.participations_of(sender).filter(conversation=pk).first()):
             raise Invalid(_("You are no longer in this conversation."))
-    elif username := naming.typed_name(data.get("username", "")):
-        to = naming.member_named(username)
+    elif username := clean_typed_name(data.get("username", "")):
+        to = member_named(username)
     else:
         raise Invalid(_("Choose a conversation, or type a username."))
     return send_form(sender, to, data, book_sku)

@@ -18,7 +18,7 @@ from messenger.conversations.models import Conversation, Message, Participant
 from messenger.conversations.services import Draft
 from messenger.inbox.services import acknowledge_read
 from messenger.notices.services import send_notice
-from social.models import Block
+from social.graph.models import Block
 
 MAX_MEMBERS = 20
 MAX_TITLE = 100

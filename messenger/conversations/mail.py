@@ -31,7 +31,7 @@ from messenger.inbox.queries import inbox_of
 from messenger.mail import confirmed_addresses, queue_optional_mail
 from messenger.notices.models import Bookmark
 from shop.storefront.models import Storefront
-from social import graph
+from social.graph.queries import blocked_either_way
 
 UNREAD_FOR = timedelta(minutes=15)
 BETWEEN_MAILS = timedelta(hours=4)
@@ -116,7 +116,7 @@ def _unread() -> QuerySet[Delivery]:
 
 
 def _worth_mailing(member: Member) -> QuerySet[Delivery]:
-    is_blocked = Q(message__sender__in=graph.estranged_from(member))
+    is_blocked = Q(message__sender__in=blocked_either_way(member))
     is_trusted = Q(~is_blocked, message__sender__is_confirmed=True)
     return _unread().filter(
         is_trusted | Q(message__conversation__kind=Conversation.Kind.ORDER),

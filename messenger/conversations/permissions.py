@@ -12,8 +12,8 @@ from accounts.models import Member
 from core import db
 from core.errors import Forbidden
 from messenger.conversations.models import Conversation, Participant, Preferences, StrangerContact
-from social import graph
-from social.models import Follow
+from social.graph.models import Follow
+from social.graph.queries import is_blocked
 
 STRANGERS_A_DAY = 100
 STRANGERS_A_DAY_UNCONFIRMED = 3
@@ -24,7 +24,7 @@ ACCEPTS = "SELECT accepts FROM messenger_preferences WHERE member_id = %s"
 
 def may_write(sender: Member, recipient: Member, conversation: Conversation | None = None) -> bool:
     """Pass their direct conversation if you have it, which makes the query cheaper."""
-    if not recipient.is_active or graph.is_blocked(sender, recipient):
+    if not recipient.is_active or is_blocked(sender, recipient):
         return False
     return preferences_allow(sender, recipient, conversation)
 

@@ -16,8 +16,8 @@ from core.batches import grouped
 from messenger.conversations.models import Conversation, Message, Participant
 from messenger.inbox.queries import ORDERS_PERMISSION
 from shop.orders.models import Order
-from social import graph
-from social.models import Block
+from social.graph.models import Block
+from social.graph.queries import blocked_either_way
 
 PAGE_SIZE = 50
 # A page that opens at a message shows this many before it.
@@ -223,7 +223,7 @@ def seen_label(participant: Participant) -> Seen | None:
     if conversation.kind == Conversation.Kind.ORDER:
         readers = readers.exclude(role=participant.role)
     else:
-        readers = readers.exclude(member__in=graph.estranged_from(participant.member))
+        readers = readers.exclude(member__in=blocked_either_way(participant.member))
     readers = readers.select_related("member").order_by("pk")
     upto = max((reader.read_seq for reader in readers), default=0)
     own = conversation.messages.filter(
@@ -277,7 +277,7 @@ def hidden_senders(participant: Participant) -> set[int]:
     """The members whose messages this participant does not see."""
     if participant.role == Participant.Role.MODERATOR:
         return set(participant.member.blocks_made.values_list("blocked", flat=True))
-    return graph.estranged_from(participant.member)
+    return blocked_either_way(participant.member)
 
 
 def blocked_readers(sender: int, conversation: int, blocks: Collection[int]) -> set[int]:

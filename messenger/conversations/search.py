@@ -14,7 +14,7 @@ from core.redis.rate_limit import Rate, count_call
 from core.text import encodable, fold
 from messenger.conversations import queries
 from messenger.conversations.models import Conversation, Message
-from social import graph
+from social.graph.queries import blocked_either_way
 
 MAX_LENGTH = 200
 MAX_WORDS = 10
@@ -48,7 +48,7 @@ def search_messages(member: Member, query: str, rows: slice) -> list[Message]:
     found = Message.objects.filter(
         contains_terms(terms), *readable, conversation__in=first_seqs, is_event=False
     )
-    if blocked := graph.estranged_from(member):
+    if blocked := blocked_either_way(member):
         found = found.exclude(sender__in=blocked, conversation__kind__in=Conversation.GROUP_KINDS)
     latest = found.order_by("-sent_at", "-pk")[rows]
     return list(latest.select_related("sender", "conversation").defer("search_text"))

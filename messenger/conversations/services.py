@@ -30,7 +30,8 @@ from messenger.inbox.services import deliver_to, invalidate_inboxes
 from messenger.pubsub import publish_left, publish_to_club, publish_to_member
 from shop.catalogue.models import Book
 from shop.orders.models import Order
-from social import graph
+from social.graph.queries import blocked_either_way
+from social.graph.services import strengthen_follow
 
 MAX_LENGTH = 10_000
 RATE = Rate.parse("600/minute")
@@ -203,7 +204,7 @@ def write_to_participants(conversation: Conversation, sender: Member, draft: Dra
         require_buyer(conversation.order)
     else:
         # A block hides the message from these members, so it must not count as unread for them.
-        blocked = queries.blocked_readers(sender.pk, conversation.pk, graph.estranged_from(sender))
+        blocked = queries.blocked_readers(sender.pk, conversation.pk, blocked_either_way(sender))
         skipping = conversation.participants.filter(member__in=blocked)
         skipping.update(skipped_count=F("skipped_count") + 1)
         others = [other for other in others if other.pk not in blocked]
@@ -259,7 +260,7 @@ def _store(
         _record_shop_answer(message)
     elif not draft.is_event:
         for recipient in recipients:
-            graph.strengthen(sender, recipient)
+            strengthen_follow(sender, recipient)
 
     if conversation.is_club:
         after_commit(publish_to_club, conversation.pk, "post", message.as_dict())

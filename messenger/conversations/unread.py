@@ -19,8 +19,8 @@ from messenger.inbox.models import Delivery
 from messenger.inbox.services import acknowledge_read
 from messenger.notices.models import Notice
 from messenger.pubsub import publish_to_member
-from social import graph
-from social.models import Block
+from social.graph.models import Block
+from social.graph.queries import blocked_either_way
 
 UNREAD = F("conversation__last_seq") - F("read_seq") - F("skipped_count")
 
@@ -61,7 +61,7 @@ def _publish_read(conversation: Conversation, reader: Member, upto: int) -> None
         return
     others = conversation.participants.exclude(member=reader)
     if conversation.kind != Conversation.Kind.ORDER:
-        others = others.exclude(member__in=graph.estranged_from(reader))
+        others = others.exclude(member__in=blocked_either_way(reader))
     for member in others.values_list("member", flat=True):
         publish_to_member(member, "seen", {"conversation": conversation.pk, "seq": upto})
 

@@ -36,7 +36,7 @@ from messenger.conversations import (
 )
 from messenger.conversations.models import Conversation, Message, Participant, Preferences
 from shop.catalogue.models import Book
-from social import circles
+from social.graph.queries import closest_members, members_blocked_by
 
 PER_PAGE = 30
 SHARE_CHOICES = 30
@@ -246,7 +246,7 @@ def share_book(request: MemberRequest, sku: str) -> HttpResponse:
     context = {
         "book": book,
         "summaries": queries.summarise(member, recent),
-        "followed": [one for one, _weight in circles.closest(member, "following", SHARE_CHOICES)],
+        "followed": [one for one, _weight in closest_members(member, "following", SHARE_CHOICES)],
         "chosen": forms.number_from(request.POST, "conversation"),
         "username": request.POST.get("username", ""),
     }
@@ -349,7 +349,7 @@ def preferences(request: MemberRequest) -> HttpResponse:
         return redirect("messenger:preferences")
     context = {
         "form": form,
-        "blocked": circles.blocked_by(request.user),
+        "blocked": members_blocked_by(request.user),
         "reports": reports_made_by(request.user)[:20],
     }
     return render(request, "messenger/conversations/preferences.html", context)

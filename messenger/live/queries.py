@@ -26,7 +26,7 @@ from core.text import digest
 from messenger.conversations.models import Conversation, Message, Participant
 from messenger.conversations.queries import blocked_readers
 from messenger.inbox.queries import inbox_of, items_for_client, must_hide_orders, stored_deliveries
-from social.models import Block
+from social.graph.models import Block
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")

@@ -15,8 +15,8 @@ from core.api import Flag, Page, Window
 from messenger.clubs.queries import get_club
 from messenger.moderation import services, subjects
 from messenger.schemas import Number
-from social.reviews import listing
-from social.reviews import reporting as review_reporting
+from social.reviews import complaints
+from social.reviews.queries import visible_review
 
 router = ScopedRouter("messages", tags=["safety"])
 
@@ -77,7 +77,7 @@ def report_club(request: TokenRequest, pk: Number, body: ReportIn) -> Status[Any
 
 @router.post("/reviews/{int:pk}/report", response={201: ReportOut})
 def report_review(request: TokenRequest, pk: Number, body: ReportIn) -> Status[Any]:
-    return _report(request, review_reporting.subject(listing.review_for(request.auth, pk)), body)
+    return _report(request, complaints.review_subject(visible_review(request.auth, pk)), body)
 
 
 @router.get("/reports", response=Page[ReportOut])

@@ -27,7 +27,7 @@ from messenger.notices.models import Notice
 from messenger.notices.services import erase_notices, send_notice
 from messenger.pubsub import publish_left
 from shop.storefront.models import Storefront
-from social import graph
+from social.graph.services import block_member
 
 
 @atomic_write
@@ -37,7 +37,7 @@ def submit_report(
     """Files a report and, with `block`, blocks its author in the same transaction."""
     report = file_report(reporter, subject, reason, note)
     if block and subject.author:
-        graph.block(reporter, subject.author)
+        block_member(reporter, subject.author)
     return report
 
 

@@ -20,8 +20,8 @@ from core.http import refused_with, showing_refusals
 from messenger.clubs.queries import get_club
 from messenger.conversations.queries import participations_of
 from messenger.moderation import services, subjects
-from social.reviews import listing
-from social.reviews import reporting as review_reporting
+from social.reviews import complaints
+from social.reviews.queries import visible_review
 
 
 class ReportForm(forms.Form):
@@ -79,10 +79,10 @@ def report_club(request: MemberRequest, pk: int) -> HttpResponse:
 
 @login_required
 def report_review(request: MemberRequest, pk: int) -> HttpResponse:
-    review = listing.review_for(request.user, pk)
+    review = visible_review(request.user, pk)
     back = reverse("social:book_reviews", args=[review.book.sku])
     with showing_refusals(request):
-        return _report_page(request, review_reporting.subject(review), back)
+        return _report_page(request, complaints.review_subject(review), back)
     return redirect(review)
 
 

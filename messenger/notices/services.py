@@ -21,9 +21,9 @@ from messenger.inbox.services import acknowledge_read, deliver_to, invalidate_in
 from messenger.notices.models import Bookmark, Notice
 from messenger.pubsub import publish_to_member
 from shop.orders.models import OrderEvent, Payment
-from social.models import Follow, FollowRequest
-from social.shelves import visibility
-from social.shelves.models import ReviewLike
+from social.graph.models import Follow, FollowRequest
+from social.reviews.models import ReviewLike
+from social.reviews.queries import likes_visible_to
 
 BATCH_SIZE = 1000
 # No transaction stays open this long, so every id below an order event of this age has committed.
@@ -137,7 +137,7 @@ def notify_of_like(like: ReviewLike) -> None:
     author = review.entry.member
     accounts_services.lock_members(liker, author)
     is_due = ReviewLike.objects.filter(pk=like.pk, awaits_notice=True).update(awaits_notice=False)
-    if is_due and visibility.likes_for(author).filter(pk=like.pk).exists():
+    if is_due and likes_visible_to(author).filter(pk=like.pk).exists():
         who = name_in_notice(liker)
         send_notice(
             author,

@@ -28,8 +28,8 @@ from messenger.subscriptions.models import Subject
 from shop.catalogue.models import Author, Book
 from shop.catalogue.queries import with_listed_books
 from shop.chapters.models import Chapter, ChapterQuerySet
-from shop.storefront.links import site_address
 from shop.storefront.models import Storefront
+from shop.storefront.queries import site_url
 
 MAX_ENTRIES = 50
 SUBTITLE_LENGTH = 300
@@ -70,7 +70,7 @@ def author_feed(request: HttpRequest, pk: int) -> HttpResponse:
         for entry in _latest_entries(chapters)
     ]
     saved_at = author.books.aggregate(at=Max("saved_at"))["at"]
-    feed_id = _stable_id(site_address(request, feed_path(author)))
+    feed_id = _stable_id(site_url(request, feed_path(author)))
     return ChapterFeed(request, author, feed_id, author.name, entries, saved_at)(request)
 
 
@@ -113,8 +113,8 @@ class ChapterFeed(Feed[Entry, None]):
     ) -> None:
         self.request = request
         self.feed_guid = feed_id
-        self.feed_url = site_address(request, feed_path(subject))
-        self.link = site_address(request, subject.get_absolute_url())
+        self.feed_url = site_url(request, feed_path(subject))
+        self.link = site_url(request, subject.get_absolute_url())
         self.title = _xml_text(str(subject))
         self.subtitle = Truncator(_xml_text(subtitle)).chars(SUBTITLE_LENGTH) or None
         self.author_name = _xml_text(author) or _xml_text(Storefront.load().name)
@@ -129,7 +129,7 @@ class ChapterFeed(Feed[Entry, None]):
         return entry.id
 
     def item_link(self, entry: Entry) -> str:
-        return site_address(self.request, entry.path)
+        return site_url(self.request, entry.path)
 
     def item_title(self, entry: Entry) -> str:
         return entry.title

@@ -24,7 +24,7 @@ from messenger.subscriptions import mail, queries
 from messenger.subscriptions.models import Release, ReleasedChapter, Subject, Subscription
 from shop.catalogue.models import Author, Book
 from shop.chapters.models import Chapter
-from shop.orders.access import paid_ebooks
+from shop.orders.queries import paid_ebooks
 from shop.storefront.models import Storefront
 
 BATCH_SIZE = 50

@@ -11,7 +11,7 @@ from messenger.conversations.queries import messages_after, participant_for
 from messenger.conversations.services import Draft, post_message, send_message
 from messenger.moderation import subjects
 from messenger.tests.helpers import erase
-from social import graph
+from social.graph.services import block_member
 
 
 def test_it_opens_whole_and_no_post_becomes_public(ann, bob, make_member, make_order, make_book):
@@ -29,7 +29,7 @@ def test_it_opens_whole_and_no_post_becomes_public(ann, bob, make_member, make_o
     join_club(club, cat)
     join_club(club, dan)
     say(cat, club.pk, "Aloud")
-    graph.block(dan, cat)
+    block_member(dan, cat)
     erase(send_message(sender=ann, recipient=dan, text="Oops", key="d"))
     Participant.objects.filter(member=dan).update(skipped_count=0)
     book = make_book("a")

@@ -12,7 +12,7 @@ from messenger.conversations.services import Draft, post_message, send_message
 from messenger.notices.models import Notice
 from messenger.tasks import send_missed_notices
 from shop.desk.roles import appoint_assistant
-from social import graph
+from social.graph.services import follow_member
 
 WHY = 'class="notice unconfirmed"'
 
@@ -80,7 +80,7 @@ def test_they_write_to_few_who_have_not_asked(
     assert "A long text" in client.post("/messages/to/m3/", {"text": "A long text"}).text
 
     send_message(sender=ann, recipient=stranger, text="Hello", key="k")
-    graph.follow(bob, stranger)
+    follow_member(bob, stranger)
     assert WHY not in client.get("/messages/to/bob/").text
     assert (write("ann"), write("bob")) == (201, 201)
     order = make_order({make_book("a"): 1}, member=stranger)
@@ -105,8 +105,8 @@ def test_neither_their_words_nor_their_name_are_mailed(
 
 
 def test_notices_do_not_carry_their_name(stranger, ann, bob, make_member):
-    graph.follow(stranger, ann)
-    graph.follow(stranger, make_member("cat", is_private=True))
+    follow_member(stranger, ann)
+    follow_member(stranger, make_member("cat", is_private=True))
     join_club(start_club(bob, name="Poets", is_private=True), stranger)
     send_missed_notices()
     assert list(Notice.objects.order_by("pk").values_list("text", flat=True)) == [

@@ -14,7 +14,7 @@ from accounts.models import Mail
 from core import hold
 from core.jobs import start_once
 from project.backups import backup
-from shop.desk import queues
+from shop.orders.queries import owed_refunds
 
 PERMISSION = "shop.change_storefront"
 
@@ -26,7 +26,7 @@ def backup_cards(request: HttpRequest) -> dict[str, Any]:
     cards: dict[str, Any] = {"backup": {"at": at, "is_overdue": at and backup.is_overdue(at)}}
     if hold.is_on():
         mails = Mail.objects.filter(sent_at=None, due_at__isnull=False)
-        cards["hold"] = {"mails": mails.count(), "refunds": queues.OWED.count()}
+        cards["hold"] = {"mails": mails.count(), "refunds": owed_refunds().count()}
     return cards
 
 

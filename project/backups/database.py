@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from contextlib import closing
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 from django.apps import apps
 from django.apps.registry import Apps
@@ -46,13 +46,14 @@ def _models_after(migrations: Collection[str]) -> Apps:
     known = {".".join(key): key for key in loader.graph.nodes}
     if not known.keys() >= set(migrations):
         raise UnknownMigrations
-    return loader.graph.make_state([known[name] for name in migrations], real_apps=set()).apps
+    state = loader.graph.make_state([known[name] for name in migrations], real_apps=set())
+    return cast(Apps, state.apps)
 
 
 def layout_after(migrations: Collection[str]) -> Layout:
     return {
         model._meta.db_table: {
-            field.column: _field_type(field) for field in model._meta.local_fields
+            str(field.column): _field_type(field) for field in model._meta.local_fields
         }
         for model in _models_after(migrations).get_models(include_auto_created=True)
         if not model._meta.proxy

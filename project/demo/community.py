@@ -21,9 +21,9 @@ from messenger.clubs.services import (
 )
 from messenger.conversations.services import Draft, write_to_participants
 from shop.models import Book
-from social.reviews import liking
-from social.shelves import shelving
+from social.reviews.services import like_review, write_review
 from social.shelves.models import Status
+from social.shelves.services import EntryChanges, change_entry
 
 MEMBER_NOTE = "A fictional member of the demo shop."
 
@@ -190,22 +190,22 @@ def add_shelves(people: Mapping[str, Member], chance: random.Random) -> None:
     for age, (name, sku, stars, text) in enumerate(REVIEWS):
         author, book = cast[name], Book.objects.get(sku=f"demo-{sku}")
         at = timezone.now() - timedelta(hours=1 + 9 * age)
-        shelving.change_entry(
+        change_entry(
             author, book, at=at, status=Status.READ, rating=Decimal(stars), finished_on=at.date()
         )
-        review = shelving.write_review(author, book, text, at=at)
+        review = write_review(author, book, text, at=at)
         others = [member for member in cast.values() if member != author]
         for liker in chance.sample(others, chance.randint(0, 4)):
-            liking.like(liker, review)
+            like_review(liker, review)
 
 
 def _shelve(member: Member, book: Book, shelves: list[str], chance: random.Random) -> None:
     at = timezone.now() - timedelta(hours=chance.uniform(2, 24 * 90))
     status = chance.choices(list(Status), weights=[2, 1, 14])[0]
-    changes = shelving.Changes(status=status, rating=None, is_liked=False, finished_on=None)
+    changes = EntryChanges(status=status, rating=None, is_liked=False, finished_on=None)
     if status == Status.READ:
         changes["rating"] = Decimal(chance.choice([3, 4, 4, 4, 4.5, 5, 5]))
         changes["is_liked"], changes["finished_on"] = chance.random() < 0.3, at.date()
     if shelves:
         changes["shelves"] = shelves
-    shelving.change_entry(member, book, at=at, **changes)
+    change_entry(member, book, at=at, **changes)

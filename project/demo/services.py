@@ -27,9 +27,9 @@ from shop.catalogue.services import delete_books
 from shop.imports.rows import open_catalogue
 from shop.imports.services import import_books
 from shop.models import Book
-from shop.orders.access import ordered_ebooks
-from social import graph
-from social.recommending.tasks import refresh_recommendations
+from shop.orders.queries import ordered_ebooks
+from social.graph.services import follow_member
+from social.recommendations.tasks import refresh_recommendations
 
 CATALOGUE = Path(__file__).with_name("books.csv")
 
@@ -63,14 +63,14 @@ def fill_empty_site() -> bool:
 def _add_follows(people: list[Member], chance: random.Random) -> None:
     for follower in people:
         for followed in chance.sample([p for p in people if p != follower], chance.randint(3, 5)):
-            graph.follow(follower, followed)
+            follow_member(follower, followed)
 
 
 def _add_conversations(people: dict[str, Member]) -> None:
     for usernames, lines in community.CONVERSATIONS:
         one, other = (people[username] for username in usernames)
         for text, (sender, recipient) in zip(lines, cycle([(one, other), (other, one)])):
-            graph.follow(sender, recipient)
+            follow_member(sender, recipient)
             send_message(sender=sender, recipient=recipient, text=text, key=text)
 
 
@@ -85,7 +85,7 @@ def welcome_member(user: Member, **signal: Any) -> None:
     demo = Demo.objects.filter(removed_at=None).first()
     if demo and (host := demo.members.filter(username=community.HOST, is_active=True).first()):
         with suppress(Refusal):  # A greeting is not worth a failed sign-up.
-            graph.follow(host, user)
+            follow_member(host, user)
             send_message(
                 sender=host, recipient=user, text=community.WELCOME, key=f"welcome {user.pk}"
             )

@@ -20,8 +20,8 @@ from shop.catalogue.views import redirect_former_sku
 from shop.chapters.queries import outline_of
 from shop.models import Book
 from shop.reader.queries import copy_if_bought, places_by_book
-from social.recommending.books import also_liked_ids
-from social.reviews import listing
+from social.recommendations.books import also_liked_ids
+from social.reviews.queries import Rating, newest_reviews, rating_column
 from social.shelves.models import Review, StandardShelf, Status
 
 SHOWN_PLACES = 10
@@ -51,7 +51,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
         "bookmark": kept.get(book.pk),
         "entry": getattr(book, "own_entry", None) or NOT_SHELVED,
         "statuses": Status.choices,
-        "rating": listing.Rating.of(book.rating_figures),
+        "rating": Rating.of(book.rating_figures),
         "reviews": _reviews(book, member) if book.has_reviews else [],
         "clubs": clubs_reading(book) if book.has_clubs else [],
         "same_series": shelves.same_series,
@@ -66,7 +66,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
 @prepared
 def _book(sku: str, viewer: Member | None) -> QuerySet[Book]:
     books = books_with_details().annotate(
-        rating_figures=listing.rating_column(OuterRef("pk"), viewer),
+        rating_figures=rating_column(OuterRef("pk"), viewer),
         has_reviews=Exists(Review.objects.filter(book=OuterRef("pk"))),
         has_clubs=Exists(Club.objects.filter(book=OuterRef("pk"))),
     )
@@ -83,4 +83,4 @@ def _book(sku: str, viewer: Member | None) -> QuerySet[Book]:
 
 @prepared
 def _reviews(book: Book, viewer: Member | None) -> QuerySet[Review]:
-    return listing.newest(book, viewer)[:REVIEWS]
+    return newest_reviews(book, viewer)[:REVIEWS]

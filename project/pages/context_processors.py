@@ -7,15 +7,15 @@ from redis import RedisError
 
 from accounts.auth import signed_in
 from messenger.conversations.unread import unread_count
-from shop.cart.visitor import existing_cart
-from shop.storefront import details
+from shop.cart.queries import existing_cart
+from shop.storefront.queries import policy_links, shop_details
 
 
 def header(request: HttpRequest) -> dict[str, object]:
     return {
-        "shop": details.current,
-        "shop_name": lambda: details.current().name,
-        "policies": details.policies,
+        "shop": shop_details,
+        "shop_name": lambda: shop_details().name,
+        "policies": policy_links,
         "cart_size": partial(_cart_size, request),
         "unread_count": partial(_unread_count, request),
     }

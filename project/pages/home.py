@@ -11,8 +11,8 @@ from shop.catalogue.tag_expression import Expression
 from shop.reader.queries import books_to_start, places_to_continue
 from shop.search.chips import Chips
 from shop.search.queries import Sort, books_for_cards, find_books
-from social import suggestions
-from social.recommending.books import books_for
+from social.recommendations import people
+from social.recommendations.books import books_for
 
 
 @public_page
@@ -28,7 +28,7 @@ def home_page(request: HttpRequest) -> HttpResponse:
         "ranking": latest_day_ranking(6),
         "window": books_for_cards(everything.ids(Sort.POPULARITY, slice(3))),
         "newest": books_for_cards(everything.ids(Sort.ADDED, slice(12))),
-        "suggestions": suggestions.people_for(member, 3) if member else [],
+        "suggestions": people.people_for(member, 3) if member else [],
         "is_demo": Demo.objects.filter(removed_at=None).exists(),
     }
     return render(request, "project/home.html", context)

@@ -12,7 +12,7 @@ from django.views.decorators.cache import cache_control
 
 from shop.catalogue.queries import with_listed_books
 from shop.models import Author, Book, Chapter, PolicyPage, Publisher, Series, Tag
-from shop.storefront.links import site_address
+from shop.storefront.queries import site_url
 
 # Private pages, and searches, whose combinations have no end.
 NOT_FOR_ROBOTS = [
@@ -75,5 +75,5 @@ def sitemap(request: HttpRequest, section: str) -> HttpResponse:
 @for_an_hour
 def robots(request: HttpRequest) -> HttpResponse:
     lines = ["User-agent: *", *(f"Disallow: {path}" for path in NOT_FOR_ROBOTS)]
-    lines += ["", f"Sitemap: {site_address(request, reverse('sitemap_index'))}", ""]
+    lines += ["", f"Sitemap: {site_url(request, reverse('sitemap_index'))}", ""]
     return HttpResponse("\n".join(lines), content_type="text/plain; charset=utf-8")

@@ -35,10 +35,11 @@ from shop.imports.models import BookImport
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
 from shop.reader.models import Place
 from shop.search.models import PastSearch
-from social.libraries.models import LibraryImport, LibraryRow
-from social.models import Block, DismissedPerson, Follow, FollowRequest
-from social.recommending.models import DismissedBook
-from social.shelves.models import Entry, Finish, Review, ReviewLike, Shelf, StandardShelf
+from social.graph.models import Block, Follow, FollowRequest
+from social.imports.models import LibraryImport, LibraryRow
+from social.recommendations.models import DismissedBook, DismissedPerson
+from social.reviews.models import ReviewLike
+from social.shelves.models import Entry, Finish, Review, Shelf, StandardShelf
 
 
 @dataclass(frozen=True)

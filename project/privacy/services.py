@@ -20,21 +20,22 @@ from messenger.conversations.services import erase_messages
 from messenger.inbox.models import Delivery
 from messenger.inbox.services import invalidate_inboxes
 from shop.cart.cart import Cart
-from shop.orders import retention
+from shop.orders.queries import unfinished_orders
+from shop.orders.services import erase_buyer_data
 from shop.search import history
-from social import graph
+from social.graph.services import remove_from_graph
 
 
 @atomic_write
 def delete_members(ids: Collection[int]) -> None:
     """Their orders stay, and so do their messages in the conversations of those who remain."""
     _lock_conversations_and_leave_clubs(ids)
-    graph.remove_members(ids)
+    remove_from_graph(ids)
     leavers = Member.objects.filter(pk__in=ids)
     # Of the mail that waits, only that about orders is still of use to them.
     unwanted = Q(due_at=None) | Q(expires_at__isnull=False) | Q(headers__has_key="List-Unsubscribe")
     Mail.objects.filter(unwanted, to__in=leavers.values("email")).delete()
-    retention.forget_buyers(ids)
+    erase_buyer_data(ids)
     conversations = list(Conversation.objects.filter(members__in=ids).values_list("pk", flat=True))
     wrote_to = Delivery.objects.filter(message__sender__in=ids).values_list("inbox_id", flat=True)
     changed = {*ids, *wrote_to}
@@ -88,7 +89,7 @@ def delete_account(member: Member, *, erase_messages: bool) -> None:
     accounts_services.lock_members(member, *owners)
     if is_only_owner(member):
         raise Conflict(_("You are the shop's only owner. Make someone else an owner first."))
-    if order := retention.unsettled(member.orders.all()).first():
+    if order := unfinished_orders(member.orders.all()).first():
         raise Conflict(_("%(order)s is still open.") % {"order": order})
     if erase_messages:
         _erase_messages(member)

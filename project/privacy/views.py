@@ -16,8 +16,7 @@ from accounts.auth import MemberRequest
 from core.http import refusals_on, showing_refusals
 from project.privacy import export as privacy_export
 from project.privacy import services
-from shop.orders import retention
-from shop.orders.access import open_ebooks
+from shop.orders.queries import owned_ebooks, unfinished_orders
 
 
 class DeletionForm(ReauthenticateForm):  # type: ignore[misc]
@@ -57,7 +56,7 @@ def delete_account(request: MemberRequest) -> HttpResponse:
     context = {
         "form": form,
         "is_only_owner": services.is_only_owner(member),
-        "open_orders": retention.unsettled(member.orders.all()),
-        "has_ebooks": open_ebooks(member).exists(),
+        "open_orders": unfinished_orders(member.orders.all()),
+        "has_ebooks": owned_ebooks(member).exists(),
     }
     return render(request, "project/privacy/delete.html", context)

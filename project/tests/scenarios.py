@@ -25,10 +25,10 @@ from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book
 from shop.catalogue.services import save_books
 from shop.chapters.services import add_chapter
-from shop.checkout import placing
-from shop.checkout.choices import Choices
+from shop.checkout.bill import Choices
+from shop.checkout.services import place_order
 from shop.orders.models import Delivery, Order, Payment
-from shop.orders.payments import record_payment
+from shop.orders.services import record_payment
 from shop.orders.tasks import expire_orders
 
 
@@ -64,7 +64,7 @@ def _session_of(member):
 def _order_a_book(cart, member=None):
     cart.add(Book.objects.listed().filter(stock__gt=3).first(), 1)
     choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="Una", email="una@example.org")
-    return placing.place(cart, choices, key="scenario", member=member)
+    return place_order(cart, choices, key="scenario", member=member)
 
 
 def add_old_messages_and_an_order():

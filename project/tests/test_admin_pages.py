@@ -7,7 +7,7 @@ from accounts.models import Mail
 from project.models import Demo
 from shop.models import Book
 from shop.storefront.models import PolicyPage
-from shop.tests.desk.pages import select, texts
+from shop.tests.desk.helpers import select, texts
 
 
 def test_the_first_screen_offers_to_remove_the_demo_once(staff_client, make_book):

@@ -80,25 +80,25 @@ def rates():
         ],
         "Exports of one's data": [calls("project.privacy.export:RATE", HOUR)],
         "Orders by guests and unconfirmed members": [
-            calls("shop.checkout.placing:GUEST_ORDERS", HOUR)
+            calls("shop.checkout.services:GUEST_ORDERS", HOUR)
         ],
         "Mail about unpaid orders": [
-            calls(f"shop.orders.guests:{name}", DAY)
+            calls(f"shop.orders.mail:{name}", DAY)
             for name in ("MAILS_FROM_A_NETWORK", "MAILS_TO_AN_ADDRESS")
         ],
         "Order links sent again": [
             *(
-                calls(f"shop.orders.guests:{name}", DAY)
+                calls(f"shop.orders.mail:{name}", DAY)
                 for name in ("LINK_REQUESTS_FROM_A_NETWORK", "LINKS_TO_AN_ADDRESS")
             ),
-            *of("shop.orders.guests", "LINKS_IN_A_MAIL"),
+            *of("shop.orders.mail", "LINKS_IN_A_MAIL"),
         ],
         "New reviews, and by an unconfirmed member": [
-            *of("social.shelves.shelving", "REVIEWS_A_DAY UNCONFIRMED_REVIEWS_A_DAY"),
+            *of("social.shelves.services", "REVIEWS_A_DAY UNCONFIRMED_REVIEWS_A_DAY"),
             resolve_name("accounts.daily_limits:DAY").total_seconds() / HOUR,
         ],
         "EPUBs built for a member": [calls("shop.reader.services:BUILD_RATE", HOUR)],
-        "Library imports": [calls("social.libraries.jobs:STARTS", HOUR)],
+        "Library imports": [calls("social.imports.services:START_RATE", HOUR)],
         "Messages, and searches of them": [
             calls("messenger.conversations.services:RATE", MINUTE),
             calls("messenger.conversations.search:RATE", MINUTE),
@@ -146,9 +146,9 @@ def uploads():
         ],
         "A member's library": [
             settings.MAX_LIBRARY_BYTES / MIB,
-            *of("social.libraries.exports", "MAX_ROWS MAX_LINES"),
-            *of("social.libraries.export_rows", "MAX_SHELVES_OF_A_ROW"),
-            *of("social.libraries.jobs", "MAX_KEPT_ROWS"),
+            *of("social.imports.exports", "MAX_ROWS MAX_LINES"),
+            *of("social.imports.exports", "MAX_SHELVES_OF_A_ROW"),
+            *of("social.imports.services", "MAX_KEPT_ROWS"),
         ],
         "Logs": [
             *of("analytics.intake.limits", "MAX_UPLOADED_FILES"),
@@ -189,10 +189,10 @@ def members():
             *of("shop.search.history", "MAX_SEARCHES"),
             resolve_name("shop.search.history:RETENTION").days,
         ],
-        "Books and shelves": of("social.shelves.shelving", "MAX_BOOKS MAX_SHELVES"),
+        "Books and shelves": of("social.shelves.services", "MAX_BOOKS MAX_SHELVES"),
         "A shelf's name, and a review": of("social.shelves.models", "MAX_SHELF_NAME MAX_REVIEW"),
-        "The feed": of("social.feed.stories", "MOST_FOLLOWED"),
-        "Books for you": of("social.recommending.books", "LONGEST"),
+        "The feed": of("social.feed.queries", "MOST_FOLLOWED"),
+        "Books for you": of("social.recommendations.books", "LONGEST"),
     }
 
 
@@ -224,7 +224,7 @@ def shop():
         "A cart": [
             *of("shop.cart.cart", "MAX_LINES MAX_QUANTITY"),
             resolve_name("shop.cart.cart:CART").seconds / DAY,
-            *of("shop.cart.saved", "MAX_SAVED"),
+            *of("shop.cart.services", "MAX_SAVED"),
         ],
         "A buyer's name, email, phone and note": typed(checkout, "name email phone note"),
         "Street, town, region and postcode": typed(checkout, "street city region postcode"),
@@ -236,7 +236,7 @@ def shop():
         "Carrier, tracking number and link": typed(
             "shop.desk.forms:TrackingForm", "carrier tracking_number tracking_url"
         ),
-        "Orders marked ready or printed at once": of("shop.desk.slips", "AT_A_TIME"),
+        "Orders marked ready or printed at once": of("shop.desk.views", "AT_A_TIME"),
     }
 
 

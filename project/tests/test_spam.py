@@ -10,8 +10,8 @@ from core.tests.browser_forms import form_in, open_form
 from messenger.conversations.models import Message
 from messenger.conversations.services import send_message
 from shop.models import Book, Order
-from social import graph
-from social.shelves import shelving
+from social.graph.services import follow_member
+from social.reviews.services import write_review
 from social.shelves.models import Review
 
 MEMBERS, SURGE = "/admin/accounts/member/", "/admin/accounts/member/surge/"
@@ -39,8 +39,8 @@ def test_one_step_removes_the_accounts_their_posts_and_the_holds(
 ):
     spammers = sign_up(12)
     for member in spammers:
-        shelving.write_review(member, book, "Buy pills")
-        graph.follow(member, ann)
+        write_review(member, book, "Buy pills")
+        follow_member(member, ann)
         send_message(sender=member, recipient=ann, text="Buy pills", key="k")
     make_order({book: 10}, member=spammers[0], email="one@example.org")
     make_order({book: 10}, email="two@example.org")
@@ -98,7 +98,7 @@ def test_what_was_shown_is_removed_though_it_is_no_longer_a_surge(staff_client, 
 def test_an_honest_newcomer_can_be_told_from_hundreds_and_kept(staff_client, stranger, ann, book):
     Member.objects.bulk_create(Member(username=f"spam{n}", is_confirmed=False) for n in range(450))
     spammer = Member.objects.get(username="spam449")
-    shelving.write_review(spammer, book, "Buy pills")
+    write_review(spammer, book, "Buy pills")
     send_message(sender=spammer, recipient=ann, text="Buy pills", key="k")
     page = staff_client.get(SURGE).text
     rows = [row for row in page.split("<li>") if 'name="keep_member"' in row]

@@ -1,0 +1,1 @@
+"""Carts, which live in Redis, and the lines that members save for later."""

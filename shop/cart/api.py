@@ -1,14 +1,16 @@
+"""The cart's API."""
+
 from typing import Any
 
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
 from accounts.auth import ScopedRouter, TokenRequest
-from shop.cart.cart import MAX_QUANTITY, Cart, total
-from shop.cart.ebooks import mark_repeats
+from shop.cart.cart import MAX_QUANTITY, Cart, cart_total
+from shop.cart.queries import mark_ordered_ebooks
 from shop.catalogue.models import Book, Format
 from shop.orders.api import Amount
-from shop.storefront import details
+from shop.storefront.queries import shop_details
 
 router = ScopedRouter("shop", tags=["cart and orders"])
 
@@ -29,14 +31,14 @@ class CartLineOut(Schema):
 
 class CartOut(Schema):
     items: list[CartLineOut]
-    total: Amount
+    cart_total: Amount
     currency: str
 
 
 @router.get("/cart", response=CartOut)
 def get_cart(request: TokenRequest) -> dict[str, Any]:
-    lines = mark_repeats(Cart.of_member(request.auth).lines(), request.auth)
-    return {"items": lines, "total": total(lines), "currency": details.current().currency}
+    lines = mark_ordered_ebooks(Cart.of_member(request.auth).lines(), request.auth)
+    return {"items": lines, "total": cart_total(lines), "currency": shop_details().currency}
 
 
 @router.put("/cart/{sku}", response=CartOut)

@@ -14,8 +14,8 @@ from core.errors import Conflict, Invalid
 from core.redis.client import redis, script
 from core.redis.keys import Expiring
 from shop.catalogue.models import Book, Format
-from shop.storefront import details
-from shop.storefront.money import rounded
+from shop.storefront.money import round_money
+from shop.storefront.queries import shop_details
 
 CART = Expiring("shop:cart:{owner}", ttl=timedelta(days=7))
 CHECKOUT = Expiring("shop:checkout:{owner}", ttl=timedelta(minutes=1))
@@ -35,7 +35,7 @@ return 1
 """
 
 # Moves the second cart into the first; a book in both keeps the larger quantity.
-# Returns the lines of which the first held more than the second.
+# Returns the items of which the first had more than the second.
 MERGE = """
 local held, grown = redis.call('HGETALL', KEYS[1]), {}
 local moved = redis.call('HGETALL', KEYS[2])
@@ -51,8 +51,8 @@ redis.call('EXPIRE', KEYS[1], ARGV[1])
 return grown
 """
 
-# Takes quantities out, so that what was added in another tab meanwhile stays.
-TAKE = """
+# Subtracts quantities, so that what another tab added meanwhile stays, and ends the checkout.
+SUBTRACT = """
 for i = 1, #ARGV, 2 do
   if redis.call('HINCRBY', KEYS[1], ARGV[i], -ARGV[i + 1]) <= 0 then
     redis.call('HDEL', KEYS[1], ARGV[i])
@@ -80,8 +80,8 @@ class Line:
     book: Book
     quantity: int
     format: str = Format.PRINT
-    # Says where the member has this e-book already. Set by `ebooks.mark_repeats`.
-    repeat: str = ""
+    # The problem with an e-book that the member has ordered before. See `mark_ordered_ebooks`.
+    already_ordered: str = ""
 
     @property
     def item(self) -> Item:
@@ -92,11 +92,11 @@ class Line:
         return self.format == Format.EBOOK
 
     def price_in(self, currency: str) -> Decimal:
-        return rounded(self.book.price_of(self.format) or Decimal(0), currency)
+        return round_money(self.book.price_of(self.format) or Decimal(0), currency)
 
     @property
     def price(self) -> Decimal | None:
-        return self.price_in(details.current().currency) if self.book.sells(self.format) else None
+        return self.price_in(shop_details().currency) if self.book.sells(self.format) else None
 
     @property
     def total(self) -> Decimal:
@@ -109,7 +109,7 @@ class Line:
         if not self.book.sells(self.format):
             return _("“%(title)s” is not for sale now.") % facts
         if self.is_ebook:
-            return self.repeat
+            return self.already_ordered
         if not self.book.stock:
             return _("“%(title)s” is sold out.") % facts
         if self.book.stock < self.quantity:
@@ -117,7 +117,7 @@ class Line:
         return ""
 
 
-def total(lines: Iterable[Line]) -> Decimal:
+def cart_total(lines: Iterable[Line]) -> Decimal:
     return sum((line.total for line in lines), Decimal(0))
 
 
@@ -146,13 +146,13 @@ class Cart:
         return {Item.parse(field): int(quantity) for field, quantity in held.items()}
 
     def lines(self, *, lock: bool = False) -> list[Line]:
-        """In id order, which with `lock` is the order every writer locks books in."""
+        """Sorted by book id, since every writer must lock books in that order."""
         quantities = self.quantities()
         rows = Book.objects.filter(pk__in=[item.book_id for item in quantities]).order_by("pk")
         books = {book.pk: book for book in (rows.select_for_update() if lock else rows)}
-        return self.lines_among(quantities, books)
+        return self.build_lines(quantities, books)
 
-    def lines_among(self, quantities: Mapping[Item, int], books: Mapping[int, Book]) -> list[Line]:
+    def build_lines(self, quantities: Mapping[Item, int], books: Mapping[int, Book]) -> list[Line]:
         """A book that is missing from `books` has been deleted, and leaves the cart."""
         if deleted := [item for item in quantities if item.book_id not in books]:
             redis().hdel(self.key, *map(str, deleted))
@@ -183,20 +183,21 @@ class Cart:
         if not script(PUT)(keys=[self.key], args=[str(line.item), line.quantity, mode, *limits]):
             raise Conflict(_("A cart holds at most %(limit)d titles.") % {"limit": MAX_LINES})
 
-    def absorb(self, other: "Cart") -> list[Item]:
-        """Returns what the result has more of than `other` had, which its owner should be told."""
+    def merge(self, other: "Cart") -> list[Item]:
+        """Moves `other` into this cart. Returns the items of which this one had more."""
         grown = script(MERGE)(keys=[self.key, other.key], args=[CART.seconds])
         return sorted(map(Item.parse, grown))
 
     def checkout_id(self) -> str:
-        """The same for every attempt to order this cart, until `take` has emptied it.
+        """The same for every attempt to order this cart, until `subtract` has emptied it.
 
-        A cart is emptied after its order commits. This lets an attempt in between see that.
+        The cart is emptied only after its order commits. An attempt in between finds that order
+        by this id, and is refused.
         """
         new = secrets.token_hex(16)
         held = redis().set(CHECKOUT.name(self.owner), new, ex=CHECKOUT.seconds, nx=True, get=True)
         return held.decode() if isinstance(held, bytes) else new
 
-    def take(self, quantities: Mapping[Item, int]) -> None:
+    def subtract(self, quantities: Mapping[Item, int]) -> None:
         pairs = [str(part) for pair in quantities.items() for part in pair]
-        script(TAKE)(keys=[self.key, CHECKOUT.name(self.owner)], args=pairs)
+        script(SUBTRACT)(keys=[self.key, CHECKOUT.name(self.owner)], args=pairs)

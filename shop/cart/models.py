@@ -1,3 +1,5 @@
+"""What members have saved for later."""
+
 from django.conf import settings
 from django.db import models
 

@@ -20,10 +20,10 @@ from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Author, Book, Credit, Format, Publisher, Series, Tag, Tagging
 from shop.chapters.models import Chapter
 from shop.chapters.queries import copies_of
-from shop.orders.access import ordered_ebooks
 from shop.orders.models import HOLDING_STOCK, OrderLine
-from shop.storefront import details
-from shop.storefront.money import written
+from shop.orders.queries import ordered_ebooks
+from shop.storefront.money import format_money
+from shop.storefront.queries import shop_details
 
 MAX_MERGED = 50
 MAX_WARNINGS = 20
@@ -77,10 +77,10 @@ class BookAdmin(SavesChanges):
 
     @admin.display(description=_("price"), ordering="price")
     def print_price(self, book: Book) -> str | None:
-        currency = details.current().currency
+        currency = shop_details().currency
         if book.price is None and book.ebook_price is not None:
-            return _("%(price)s (e-book)") % {"price": written(book.ebook_price, currency)}
-        return None if book.price is None else written(book.price, currency)
+            return _("%(price)s (e-book)") % {"price": format_money(book.ebook_price, currency)}
+        return None if book.price is None else format_money(book.price, currency)
 
     @admin.display(description=_("Chapters"))
     def chapters(self, book: Book) -> str:

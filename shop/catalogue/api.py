@@ -9,9 +9,8 @@ from ninja import Schema
 
 from accounts.auth import ScopedRouter
 from shop.catalogue.models import Book
-from shop.storefront import details
-from shop.storefront.links import site_address
-from shop.storefront.money import rounded
+from shop.storefront.money import round_money
+from shop.storefront.queries import shop_details, site_url
 
 router = ScopedRouter("shop", tags=["catalogue"], is_public=True)
 
@@ -49,7 +48,7 @@ class BookOut(Schema):
     @staticmethod
     def resolve_cover(book: Book, context: dict[str, Any]) -> str | None:
         picture = book.cover_picture
-        return site_address(context["request"], picture.url) if picture else None
+        return site_url(context["request"], picture.url) if picture else None
 
     @staticmethod
     def resolve_price(book: Book) -> Decimal | None:
@@ -69,11 +68,11 @@ class BookOut(Schema):
 
     @staticmethod
     def resolve_currency(book: Book) -> str:
-        return details.current().currency
+        return shop_details().currency
 
 
 def _rounded_price(price: Decimal | None) -> Decimal | None:
-    return None if price is None else rounded(price, details.current().currency)
+    return None if price is None else round_money(price, shop_details().currency)
 
 
 @router.get("/books/{sku}", response=BookOut)

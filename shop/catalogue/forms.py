@@ -23,9 +23,9 @@ from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import MAX_DESCRIPTION, MAX_STOCK, Book
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
 from shop.chapters.queries import buyers_need_file, copies_of
-from shop.storefront import details
-from shop.storefront.fields import PictureField, fit_to_currency
-from shop.storefront.money import rounded
+from shop.storefront.forms import PictureField, fit_to_currency
+from shop.storefront.money import round_money
+from shop.storefront.queries import shop_details
 
 Value = TypeVar("Value")
 
@@ -70,11 +70,11 @@ class BookForm(forms.ModelForm[Book]):
         super().__init__(*args, **kwargs)
         # The key identifies this rendering of the form, so that its stock change counts once.
         self.key = self.data.get("key") or secrets.token_hex(16)
-        currency = details.current().currency
+        currency = shop_details().currency
         for name in self.fields.keys() & PRICES:
             fit_to_currency(self.fields[name], currency)
             if (price := getattr(self.instance, name)) is not None:
-                self.initial[name] = rounded(price, currency)
+                self.initial[name] = round_money(price, currency)
         if self.instance.pk:
             self._fill_in(self.instance)
         elif "sku" in self.fields:

@@ -8,9 +8,8 @@ from django.http import HttpRequest
 from django.utils.safestring import SafeString, mark_safe
 
 from shop.catalogue.models import Author, Book, Format, Tag
-from shop.storefront import details
-from shop.storefront.links import site_address
-from shop.storefront.money import rounded
+from shop.storefront.money import round_money
+from shop.storefront.queries import shop_details, site_url
 
 SCHEMA = "https://schema.org"
 # With these characters escaped, no text can end the script element or open a comment in it.
@@ -23,10 +22,10 @@ def book_json_ld(
     def thing(kind: str, named: Any) -> dict[str, str] | None:
         if named is None:
             return None
-        url = site_address(request, named.get_absolute_url())
+        url = site_url(request, named.get_absolute_url())
         return {"@type": kind, "name": named.name, "url": url}
 
-    url, picture = site_address(request, book.get_absolute_url()), book.cover_picture
+    url, picture = site_url(request, book.get_absolute_url()), book.cover_picture
     offers = [_offer(book, format, url) for format in Format if book.sells(format)]
     facts = {
         "@context": SCHEMA,
@@ -43,7 +42,7 @@ def book_json_ld(
         "inLanguage": book.language,
         "description": book.description,
         "keywords": [tag.name for tag in tags],
-        "image": picture and site_address(request, picture.url),
+        "image": picture and site_url(request, picture.url),
         "offers": offers,
     }
     known = {name: value for name, value in facts.items() if value}
@@ -51,14 +50,14 @@ def book_json_ld(
 
 
 def _offer(book: Book, format: Format, url: str) -> dict[str, Any]:
-    shop, price = details.current(), book.price_of(format)
+    shop, price = shop_details(), book.price_of(format)
     assert price is not None
     in_stock = format == Format.EBOOK or book.stock
     return {
         "@type": "Offer",
         "name": str(format.label),
         "url": url,
-        "price": str(rounded(price, shop.currency)),
+        "price": str(round_money(price, shop.currency)),
         "priceCurrency": shop.currency,
         "availability": f"{SCHEMA}/{'InStock' if in_stock else 'OutOfStock'}",
         "seller": {"@type": "Organization", "name": shop.name},

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from core.forms import ChangesOnly
 from core.text import tidy
 from shop.chapters.models import Chapter, Edition, State
-from shop.storefront.fields import PictureField
+from shop.storefront.forms import PictureField
 
 MAX_YEARS_AHEAD = 10
 

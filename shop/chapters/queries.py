@@ -11,7 +11,7 @@ from django.utils import timezone
 from shop.catalogue.models import Book
 from shop.chapters.markdown import Rendered, render_markdown
 from shop.chapters.models import Chapter, Edition
-from shop.orders.access import ordered_ebooks
+from shop.orders.queries import ordered_ebooks
 
 SHOWN_AT_FIRST = 10
 

@@ -26,7 +26,7 @@ from shop.chapters.markdown import PICTURE_FOLDER, render_markdown
 from shop.chapters.models import Chapter, Edition, Illustration
 from shop.chapters.paragraphs import number_paragraphs
 from shop.chapters.queries import render_chapter
-from shop.orders.access import ordered_ebooks
+from shop.orders.queries import ordered_ebooks
 
 MAX_PICTURES = 100
 WORDS_COMPARED = 1000

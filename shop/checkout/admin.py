@@ -1,30 +1,10 @@
-from typing import Any
+"""The admin of shipping and tax rates."""
 
-from django import forms
 from django.contrib import admin
-from django.utils.translation import gettext_lazy as _
 
 from core.admin import AddsOnce
-from shop.checkout.models import EVERYWHERE_ELSE, ShippingRate, TaxRate
-from shop.storefront import details
-from shop.storefront.countries import country_choices
-from shop.storefront.fields import fit_to_currency
-
-
-def _countries() -> list[tuple[str, Any]]:
-    return [("", "—"), (EVERYWHERE_ELSE, _("Everywhere else")), *country_choices()]
-
-
-class RateForm(forms.ModelForm[Any]):
-    country = forms.ChoiceField(label=_("Country"), choices=_countries)
-
-
-class ShippingRateForm(RateForm):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for field in self.fields.values():
-            if isinstance(field, forms.DecimalField):
-                fit_to_currency(field, details.current().currency)
+from shop.checkout.forms import RateForm, ShippingRateForm
+from shop.checkout.models import ShippingRate, TaxRate
 
 
 @admin.register(ShippingRate)

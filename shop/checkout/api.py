@@ -1,4 +1,4 @@
-"""Checkout adds to the routes of orders, since GET and POST /orders share an address."""
+"""Quoting and placing orders by API. It extends the orders' router, which has GET /orders."""
 
 from typing import Annotated
 
@@ -10,9 +10,8 @@ from pydantic import field_validator
 from accounts.auth import TokenRequest
 from core.text import tidy, tidy_lines
 from shop.cart.cart import Cart
-from shop.checkout import placing
-from shop.checkout.bill import Bill
-from shop.checkout.choices import Choices
+from shop.checkout import services
+from shop.checkout.bill import Bill, Choices
 from shop.orders.addresses import Address
 from shop.orders.api import Amount, OrderLineOut, OrderOut, router
 from shop.orders.models import Delivery, Order, Payment
@@ -46,7 +45,7 @@ class ChoicesIn(Schema):
         return email
 
     def choices(self) -> Choices:
-        address = Address.as_typed(**self.address.dict()) if self.address else None
+        address = Address.from_input(**self.address.dict()) if self.address else None
         contact = tidy(self.name), self.email, tidy(self.phone)
         note = tidy_lines(self.note)
         return Choices(self.delivery, self.payment, *contact, note, address)
@@ -70,7 +69,8 @@ class BillOut(Schema):
 def quote_order(request: TokenRequest, body: ChoicesIn) -> Bill:
     """What the cart would cost with these choices. Orders nothing."""
     lines = Cart.of_member(request.auth).lines()
-    return placing.prepare(lines, body.choices(), request.auth, request.META.get("REMOTE_ADDR", ""))
+    client_address = request.META.get("REMOTE_ADDR", "")
+    return services.quote_order(lines, body.choices(), request.auth, client_address)
 
 
 @router.post("/orders", response={201: OrderOut})
@@ -85,12 +85,12 @@ def place_order(
     Send a `quote` to be refused if anything has changed since you got it.
     """
     cart = Cart.of_member(request.auth)
-    order = placing.place(
+    order = services.place_order(
         cart,
         body.choices(),
         key=key,
         member=request.auth,
-        agreed=body.quote,
+        quote=body.quote,
         client_address=request.META.get("REMOTE_ADDR", ""),
     )
     return Status(201, order)

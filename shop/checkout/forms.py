@@ -1,3 +1,5 @@
+"""The checkout form, and the admin's forms for shipping and tax rates."""
+
 from typing import Any
 
 from django import forms
@@ -5,9 +7,14 @@ from django.utils.translation import gettext_lazy as _
 
 from core.forms import LinesField
 from core.text import tidy, tidy_lines
-from shop.checkout.choices import Choices, Offer
+from shop.checkout.bill import Choices
+from shop.checkout.models import EVERYWHERE_ELSE
+from shop.checkout.queries import CheckoutOptions
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Payment
+from shop.storefront.countries import country_choices
+from shop.storefront.forms import fit_to_currency
+from shop.storefront.queries import shop_details
 
 CONTACT_FIELDS = ["name", "email", "phone"]
 ADDRESS_FIELDS = ["country", "street", "city", "region", "postcode"]
@@ -49,13 +56,13 @@ class ChoicesForm(forms.Form):
         widget=forms.Textarea({"rows": 2, "dir": "auto"}),
     )
 
-    def __init__(self, offer: Offer, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, options: CheckoutOptions, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.offer = offer
+        self.options = options
         offered: dict[str, list[tuple[str, Any]]] = {
-            "delivery": [(way.value, way.label) for way in offer.deliveries],
-            "payment": [(way.value, way.label) for way in offer.payments],
-            "country": [("", "—")] * (len(offer.countries) != 1) + offer.countries,
+            "delivery": [(way.value, way.label) for way in options.deliveries],
+            "payment": [(way.value, way.label) for way in options.payments],
+            "country": [("", "—")] * (len(options.countries) != 1) + options.countries,
         }
         for name, choices in offered.items():
             field = self.fields[name]
@@ -76,7 +83,7 @@ class ChoicesForm(forms.Form):
 
     @property
     def address_fields(self) -> list[forms.BoundField]:
-        ships = Delivery.SHIPPING in self.offer.deliveries
+        ships = Delivery.SHIPPING in self.options.deliveries
         return [self[name] for name in ADDRESS_FIELDS if ships]
 
     def clean_name(self) -> str:
@@ -86,7 +93,7 @@ class ChoicesForm(forms.Form):
 
     def clean(self) -> None:
         if len(self.cleaned_data) == len(self.fields):
-            for field, problem in self.offer.problems(self.choices()).items():
+            for field, problem in self.options.problems(self.choices()).items():
                 self.add_error(field, problem)
 
     def choices(self) -> Choices:
@@ -98,5 +105,21 @@ class ChoicesForm(forms.Form):
             email=data["email"],
             phone=tidy(data["phone"]),
             note=tidy_lines(data["note"]),
-            address=Address.as_typed(**{name: data[name] for name in ADDRESS_FIELDS}),
+            address=Address.from_input(**{name: data[name] for name in ADDRESS_FIELDS}),
         )
+
+
+def _countries() -> list[tuple[str, Any]]:
+    return [("", "—"), (EVERYWHERE_ELSE, _("Everywhere else")), *country_choices()]
+
+
+class RateForm(forms.ModelForm[Any]):
+    country = forms.ChoiceField(label=_("Country"), choices=_countries)
+
+
+class ShippingRateForm(RateForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            if isinstance(field, forms.DecimalField):
+                fit_to_currency(field, shop_details().currency)

@@ -1,3 +1,5 @@
+"""Shipping and tax rates, by country."""
+
 from decimal import Decimal
 from typing import Any, Self
 
@@ -67,13 +69,3 @@ class TaxRate(CountryRate):
     class Meta:
         verbose_name = _("tax rate")
         verbose_name_plural = _("tax rates")
-
-
-class HoldLock(models.Model):
-    """One row, which is only ever locked. See `shop.orders.holds.lock`."""
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return "hold lock"

@@ -1,4 +1,6 @@
+"""The signals that checkout sends."""
+
 from django.dispatch import Signal
 
-# With `request`, when a page has placed an order. Not sent again for a double submit.
+# Sent with `request` when a page has placed an order, and not again for a double submit.
 order_placed = Signal()

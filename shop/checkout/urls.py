@@ -1,8 +1,10 @@
+"""Checkout's routes."""
+
 from django.urls import path
 
 from shop.checkout import views
 
 urlpatterns = [
-    path("", views.checkout, name="checkout"),
-    path("review/", views.review, name="review"),
+    path("checkout/", views.checkout, name="checkout"),
+    path("checkout/review/", views.review, name="review"),
 ]

@@ -1,4 +1,4 @@
-"""Checkout has two pages: the buyer's choices, then the bill to agree to."""
+"""Checkout's two pages: the buyer's choices, and then the bill to agree to."""
 
 import secrets
 from typing import Any
@@ -17,26 +17,21 @@ from accounts.models import Member
 from core import middleware
 from core.errors import Refusal
 from shop.cart.cart import Cart, Line
-from shop.cart.visitor import existing_cart, why_empty
-from shop.checkout import placing
-from shop.checkout.bill import Bill
-from shop.checkout.choices import Offer
+from shop.cart.queries import emptied_cart_message, existing_cart
+from shop.checkout import queries, services
+from shop.checkout.bill import Bill, titles_in
 from shop.checkout.forms import ADDRESS_FIELDS, CONTACT_FIELDS, ChoicesForm
-from shop.checkout.review import as_shown, changes, titles
 from shop.checkout.signals import order_placed
-from shop.orders import guests, holds
-from shop.orders.models import Delivery, Order, Payment
-from shop.storefront import details
+from shop.orders.holds import days_to_pay
+from shop.orders.models import Order, Payment
+from shop.storefront.queries import shop_details
 
-EARLIER_ADDRESSES = 5
-# In characters, of a field or a message that goes into the session.
-LONGEST_KEPT = 2000
-# The session's entry for the idempotency key of the next order.
-KEY = "checkout-key"
+MAX_SESSION_TEXT = 2000  # In characters, for a field or a message that goes into the session.
+KEY_ENTRY = "checkout-key"  # The session entry that holds the next order's idempotency key.
 
 
-def _chosen(cart: Cart) -> str:
-    """The session's key for what was typed. It is the cart owner's: a session outlives sign-in."""
+def _choices_entry(cart: Cart) -> str:
+    """The session entry for what was typed. It names the owner, as a session outlives sign-in."""
     return f"checkout:{cart.owner}"
 
 
@@ -47,50 +42,39 @@ def checkout(request: HttpRequest) -> HttpResponse:
     if member is None and any(line.is_ebook for line in lines):
         messages.info(request, _("Sign in to buy an e-book, so that it stays yours."))
         return redirect(f"{reverse('account_login')}?next={request.path}")
-    if cart and request.method == "POST":  # Kept, wherever the buyer is sent next.
-        fields = ChoicesForm.base_fields
-        request.session[_chosen(cart)] = {
-            name: text[:LONGEST_KEPT]
-            for name in fields
+    if cart and request.method == "POST":  # Save what was typed, wherever the buyer goes next.
+        request.session[_choices_entry(cart)] = {
+            name: text[:MAX_SESSION_TEXT]
+            for name in ChoicesForm.base_fields
             if (text := request.POST.get(name)) is not None
         }
-    if cart is None or not lines or placing.problems_with(lines, member):
+    if cart is None or not lines or queries.cart_problems(lines, member):
         return _back_to_cart(request, cart, lines)
-    shop = details.current()
-    earlier = _earlier_addresses(member) if member else []
-    initial = _initial(member, earlier) | request.session.get(_chosen(cart), {})
+    shop = shop_details()
+    earlier = queries.earlier_addresses(member) if member else []
+    initial = _initial(member, earlier) | request.session.get(_choices_entry(cart), {})
     for order in earlier:
         if str(order.number) == request.POST.get("address"):
-            initial |= {**_address_on(order), "delivery": order.delivery}
-    is_sent = request.method == "POST" and "address" not in request.POST
-    form = ChoicesForm(Offer.of(shop, lines), request.POST if is_sent else None, initial=initial)
+            initial |= _values(order, "name", "delivery", *ADDRESS_FIELDS)
+    data = request.POST if request.method == "POST" and "address" not in request.POST else None
+    form = ChoicesForm(queries.CheckoutOptions(shop, lines), data, initial=initial)
     if form.is_valid():
-        request.session[_chosen(cart)] = form.cleaned_data
+        request.session[_choices_entry(cart)] = form.cleaned_data
         return redirect("shop:review")
-    context = {"form": form, "earlier": earlier, "hold_days": holds.days_for(member, shop)}
-    return render(request, "shop/checkout.html", context)
+    context = {"form": form, "earlier": earlier, "hold_days": days_to_pay(member, shop)}
+    return render(request, "shop/checkout/choices.html", context)
 
 
-def _earlier_addresses(member: Member) -> list[Order]:
-    """The latest order to each of them."""
-    latest: dict[object, Order] = {}
-    for order in guests.placed_by(member).filter(delivery=Delivery.SHIPPING)[:50]:
-        latest.setdefault((order.name, order.address), order)
-    return list(latest.values())[:EARLIER_ADDRESSES]
-
-
-def _address_on(order: Order) -> dict[str, Any]:
-    return {name: getattr(order, name) for name in ("name", *ADDRESS_FIELDS)}
+def _values(order: Order, *names: str) -> dict[str, Any]:
+    return {name: getattr(order, name) for name in names}
 
 
 def _initial(member: Member | None, earlier: list[Order]) -> dict[str, Any]:
-    initial: dict[str, Any] = {"country": details.current().country}
+    initial: dict[str, Any] = {"country": shop_details().country}
     if member:
         initial["name"] = member.name
         if earlier:
-            initial |= {
-                name: getattr(earlier[0], name) for name in (*CONTACT_FIELDS, *ADDRESS_FIELDS)
-            }
+            initial |= _values(earlier[0], *CONTACT_FIELDS, *ADDRESS_FIELDS)
         initial["email"] = member.email or initial.get("email")
     return initial
 
@@ -100,70 +84,71 @@ def review(request: HttpRequest) -> HttpResponse:
     cart, member = existing_cart(request), signed_in(request)
     if cart is None:
         return _back_to_cart(request, None, [])
-    lines = cart.lines()
-    if order := request.method == "POST" and placing.placed_with(cart, request.POST.get("key", "")):
-        return _onward(request, order)
-    if not lines or placing.problems_with(lines, member):
+    lines, key = cart.lines(), request.POST.get("key", "")
+    if request.method == "POST" and (order := queries.order_with_key(cart, key)):
+        return _to_order(request, order)
+    if not lines or queries.cart_problems(lines, member):
         return _back_to_cart(request, cart, lines)
-    chosen = request.session.get(_chosen(cart), {})
-    form = ChoicesForm(Offer.of(details.current(), lines), chosen)
+    typed = request.session.get(_choices_entry(cart), {})
+    form = ChoicesForm(queries.CheckoutOptions(shop_details(), lines), typed)
     if not form.is_valid():
         reasons = [str(error) for errors in form.errors.values() for error in errors]
-        _say_why(request, *(dict.fromkeys(reasons) if chosen else []))
+        _show_errors(request, *(dict.fromkeys(reasons) if typed else []))
         return redirect("shop:checkout")
-    address = request.META.get("REMOTE_ADDR", "")
     try:
-        bill = placing.prepare(lines, form.choices(), member, address)
+        client_address = request.META.get("REMOTE_ADDR", "")
+        bill = services.quote_order(lines, form.choices(), member, client_address)
     except Refusal as refusal:
-        _say_why(request, str(refusal))
+        _show_errors(request, str(refusal))
         return redirect("shop:checkout")
     if request.method == "POST":
         return _place(request, cart, bill)
-    shipped_to = bill.choices.address
+    address = bill.choices.address
     context = {
         "bill": bill,
-        "shown": as_shown(bill),
-        "address_lines": shipped_to.lines(bill.choices.name) if shipped_to else [],
-        "key": _key_for(request, cart),
+        "shown": bill.snapshot(),
+        "address_lines": address.lines(bill.choices.name) if address else [],
+        "key": _idempotency_key(request, cart),
     }
-    response = render(request, "shop/review.html", context)
+    response = render(request, "shop/checkout/review.html", context)
     if bill.choices.payment == Payment.STRIPE:
-        # Any https host, since an account at Stripe may have its pages on a domain of its own.
+        # Allow any https host, since a Stripe account may have its pages on a domain of its own.
         response[middleware.CSP_HEADER] = middleware.content_policy(
             "https:", settings.STRIPE_API_URL
         )
     return response
 
 
-def _key_for(request: HttpRequest, cart: Cart) -> str:
+def _idempotency_key(request: HttpRequest, cart: Cart) -> str:
     """Every tab gets the same key until it places an order, so an older tab leads to that order."""
-    key: str = request.session.get(KEY, "")
-    if not key or placing.placed_with(cart, key):
-        key = request.session[KEY] = secrets.token_urlsafe(16)
+    key: str = request.session.get(KEY_ENTRY, "")
+    if not key or queries.order_with_key(cart, key):
+        key = request.session[KEY_ENTRY] = secrets.token_urlsafe(16)
     return key
 
 
 def _place(request: HttpRequest, cart: Cart, bill: Bill) -> HttpResponse:
     try:
-        order = placing.place(
+        order = services.place_order(
             cart,
             bill.choices,
             key=request.POST.get("key") or secrets.token_urlsafe(16),
             member=signed_in(request),
-            agreed=request.POST.get("quote", ""),
+            quote=request.POST.get("quote", ""),
             client_address=request.META.get("REMOTE_ADDR", ""),
-            when_new=lambda: order_placed.send(Order, request=request),
+            on_created=lambda: order_placed.send(Order, request=request),
         )
     except Refusal as refusal:
-        _say_why(request, *(changes(request.POST.get("shown", ""), bill) or [str(refusal)]))
+        changes = bill.changes_since(request.POST.get("shown", ""))
+        _show_errors(request, *(changes or [str(refusal)]))
         return redirect("shop:review")
-    del request.session[_chosen(cart)]  # The next order may be someone else's.
+    del request.session[_choices_entry(cart)]  # The next order may be someone else's.
     if not order.pay_url:
         messages.success(request, _("Thank you. We have your order."))
-    return _onward(request, order)
+    return _to_order(request, order)
 
 
-def _onward(request: HttpRequest, order: Order) -> HttpResponse:
+def _to_order(request: HttpRequest, order: Order) -> HttpResponse:
     page = order.get_absolute_url() if signed_in(request) else order.private_url
     return redirect(order.pay_url or page)
 
@@ -171,24 +156,24 @@ def _onward(request: HttpRequest, order: Order) -> HttpResponse:
 def _back_to_cart(request: HttpRequest, cart: Cart | None, lines: list[Line]) -> HttpResponse:
     """The cart's page marks the lines at fault, and offers those that were saved for later."""
     member = signed_in(request)
-    if request.method != "POST" and not (cart and _chosen(cart) in request.session):
+    if request.method != "POST" and not (cart and _choices_entry(cart) in request.session):
         return redirect("shop:cart")  # No checkout is under way.
     if lines:
-        _say_why(request, *placing.problems_with(lines, member))
+        _show_errors(request, *queries.cart_problems(lines, member))
     elif cart is None:
-        _say_why(
+        _show_errors(
             request,
             _("Your session has ended. If you were signed in, sign in again to find your books."),
         )
     else:
-        gone = ", ".join(f"“{title}”" for title in titles(request.POST.get("shown", "")))
+        gone = ", ".join(f"“{title}”" for title in titles_in(request.POST.get("shown", "")))
         reasons = [_("No longer in your cart: %(titles)s.") % {"titles": gone}] if gone else []
-        _say_why(request, why_empty(member), *reasons)
+        _show_errors(request, emptied_cart_message(member), *reasons)
     return redirect("shop:cart")
 
 
-def _say_why(request: HttpRequest, *reasons: str) -> None:
+def _show_errors(request: HttpRequest, *reasons: str) -> None:
     if request.method == "POST":
         reasons = (_("This order was not placed."), *reasons)
     if reasons:
-        messages.error(request, Truncator(" ".join(reasons)).chars(LONGEST_KEPT))
+        messages.error(request, Truncator(" ".join(reasons)).chars(MAX_SESSION_TEXT))

@@ -1,10 +1,9 @@
-"""The list of orders. Every other page of the desk is named in `urls`."""
+"""The admin's list of orders, with its filters and bulk actions. Its other pages are in `views`."""
 
 import re
 from datetime import date
 from typing import Any
 
-from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
@@ -19,25 +18,17 @@ from django.utils.translation import ngettext
 from accounts.auth import MemberRequest, signed_in
 from core.admin import NoEditing, admin_page
 from core.errors import Refusal
-from shop.desk import queues, roles, slips
-from shop.desk.forms import DeskForm
-from shop.desk.queues import QUEUES
-from shop.desk.urls import PAGES
-from shop.orders import fulfilment, guests, holds
-from shop.orders.models import UNPAID, Order
-from shop.storefront.money import written
+from shop.desk import roles, views
+from shop.desk.forms import CancelManyForm
+from shop.desk.queries import QUEUES
+from shop.desk.urls import ROUTES
+from shop.orders.holds import copies_in
+from shop.orders.models import UNCONFIRMED_BUYER, UNPAID, Order
+from shop.orders.services import cancel_unpaid_orders, mark_ready
+from shop.storefront.money import format_money
 
-SEARCHED_WORDS = 12
+MAX_SEARCH_WORDS = 12
 LISTED_BEFORE_CANCELLING = 10
-
-
-class CancelManyForm(DeskForm):
-    reason = forms.CharField(
-        label=_("Reason"),
-        max_length=300,
-        required=False,
-        help_text=_("Optional. The buyers see it."),
-    )
 
 
 class QueueFilter(admin.SimpleListFilter):
@@ -45,7 +36,7 @@ class QueueFilter(admin.SimpleListFilter):
     parameter_name = "queue"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return [(queue.name, queue.title) for queue in QUEUES.values()]
+        return [(name, queue.title) for name, queue in QUEUES.items()]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Order]) -> QuerySet[Order]:
         queue = QUEUES.get(self.value() or "")
@@ -60,7 +51,7 @@ class BuyerFilter(admin.SimpleListFilter):
         return [("stranger", _("Guest or unconfirmed")), ("confirmed", _("Confirmed member"))]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Order]) -> QuerySet[Order]:
-        conditions = {"stranger": guests.STRANGERS, "confirmed": ~guests.STRANGERS}
+        conditions = {"stranger": UNCONFIRMED_BUYER, "confirmed": ~UNCONFIRMED_BUYER}
         condition = conditions.get(self.value() or "")
         return queryset.filter(condition) if condition else queryset
 
@@ -86,17 +77,17 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
     actions = ["print_slips", "mark_ready", "cancel_unpaid"]
 
     def get_urls(self) -> list[URLPattern]:
-        pages = {**PAGES}
-        pages.update(changelist=("", self.changelist_view), add=("add/", self.add_view))
+        routes = {**ROUTES}
+        routes.update(changelist=("", self.changelist_view), add=("add/", self.add_view))
         return [
             path(route, self.admin_site.admin_view(view), name=f"shop_order_{name}")
-            for name, (route, view) in pages.items()
+            for name, (route, view) in routes.items()
         ]
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:
-        """Two are offered only where they are of use."""
+        """The buyer and test filters are offered only where they are of use."""
         asked, filters = request.GET, [*self.list_filter]
-        if asked.get("queue") == queues.UNPAID.name or "buyer" in asked:
+        if asked.get("queue") == "unpaid" or "buyer" in asked:
             filters.insert(1, BuyerFilter)
         if settings.STRIPE_SECRET_KEY or "is_test__exact" in asked:
             filters.append("is_test")
@@ -123,7 +114,7 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
     ) -> tuple[QuerySet[Order], bool]:
         if number := re.fullmatch(r"\s*#([0-9]{1,18})\s*", search_term):
             return queryset.filter(pk=number[1]), False
-        words = " ".join(search_term.split()[:SEARCHED_WORDS])
+        words = " ".join(search_term.split()[:MAX_SEARCH_WORDS])
         return super().get_search_results(request, queryset, words)
 
     @admin.display(description=_("status"), ordering="status")
@@ -134,7 +125,7 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
 
     @admin.display(description=_("total"), ordering="total")
     def amount(self, order: Order) -> str:
-        return written(order.total, order.currency)
+        return format_money(order.total, order.currency)
 
     @admin.display(description=_("paid"), ordering="paid_at", boolean=True)
     def is_paid(self, order: Order) -> bool:
@@ -146,18 +137,19 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
 
     @admin.action(description=_("Print packing slips"), permissions=["view"])
     def print_slips(self, request: HttpRequest, chosen: QuerySet[Order]) -> HttpResponse:
-        return slips.page(request, chosen)
+        return views.render_slips(request, chosen)
 
     @admin.action(description=_("Mark ready to collect"), permissions=["handle"])
     def mark_ready(self, request: HttpRequest, chosen: QuerySet[Order]) -> None:
-        orders, refused = list(chosen[: slips.AT_A_TIME + 1]), []
-        if len(orders) > slips.AT_A_TIME:
-            text = _("Choose at most %(count)s orders at a time.") % {"count": slips.AT_A_TIME}
+        limit = views.MAX_ORDERS_AT_ONCE
+        orders, refused = list(chosen[: limit + 1]), []
+        if len(orders) > limit:
+            text = _("Choose at most %(count)s orders at a time.") % {"count": limit}
             messages.error(request, text)
             return
         for order in orders:
             try:
-                fulfilment.mark_ready(order, by=signed_in(request))
+                mark_ready(order, by=signed_in(request))
             except Refusal:
                 refused.append(str(order.number))
         if count := len(orders) - len(refused):
@@ -171,12 +163,12 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
 
     @admin.action(description=_("Cancel unpaid orders"), permissions=["handle"])
     def cancel_unpaid(self, request: MemberRequest, chosen: QuerySet[Order]) -> HttpResponse | None:
-        # "Select all" is a filter, so it must not take in what was ordered after the question.
+        # "Select all" is a filter, so `up_to` keeps out orders placed since we asked.
         up_to = request.POST.get("up_to", "")
         is_answered = re.fullmatch(r"[0-9]{1,18}", up_to)
         form = CancelManyForm(request.POST if is_answered else None)
         if form.is_valid():
-            count = holds.cancel_unpaid(
+            count = cancel_unpaid_orders(
                 chosen.filter(pk__lte=up_to), by=request.user, reason=form.cleaned_data["reason"]
             )
             done = ngettext(
@@ -190,11 +182,11 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
             return None
         return admin_page(
             request,
-            "desk/cancel_many.html",
+            "shop/desk/cancel_many.html",
             title=_("Cancel unpaid orders"),
             form=form,
             count=count,
-            copies=holds.copies_in(unpaid),
+            copies=copies_in(unpaid),
             left_alone=chosen.count() - count,
             shown=unpaid[:LISTED_BEFORE_CANCELLING],
             ticked=request.POST.getlist(ACTION_CHECKBOX_NAME),

@@ -7,12 +7,13 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema
 
 from accounts.auth import ScopedRouter, TokenRequest, require_staff
-from core.api import Window
-from shop.desk import roles, steps
-from shop.desk.queues import QUEUES
-from shop.orders import fulfilment
+from core.api import PageWithCount, Window
+from shop.desk import roles
+from shop.desk.queries import QUEUES, step_permissions
+from shop.orders import services as orders
 from shop.orders.api import Amount, OrderOut
 from shop.orders.models import Order
+from shop.orders.services import Tracking
 
 router = ScopedRouter("shop", tags=["order desk"])
 
@@ -30,12 +31,7 @@ class DeskOrderOut(OrderOut):
 
     @staticmethod
     def resolve_pay_url(order: Order, context: object) -> None:
-        """That link holds the buyer's key."""
-
-
-class DeskOrderList(Schema):
-    count: int
-    items: list[DeskOrderOut]
+        """Staff never get this link, since it holds the buyer's key."""
 
 
 class PaymentIn(Schema):
@@ -55,14 +51,14 @@ class CancellationIn(Schema):
 NO_REFERENCE, NO_TRACKING = PaymentIn.model_validate({}), TrackingIn.model_validate({})
 
 
-@router.get("/desk/orders", response=DeskOrderList)
+@router.get("/desk/orders", response=PageWithCount[DeskOrderOut])
 def list_desk_orders(
     request: TokenRequest, window: Query[Window], queue: Queue | None = None
 ) -> dict[str, Any]:
     """Newest first; in a `queue`, oldest first."""
     require_staff(request.auth, roles.SEE_ORDERS)
-    orders = QUEUES[queue].orders() if queue else Order.objects.order_by("-number")
-    return {"count": orders.count(), "items": list(orders.prefetch_related("lines")[window.rows])}
+    found = QUEUES[queue].orders() if queue else Order.objects.order_by("-number")
+    return {"count": found.count(), "items": list(found.prefetch_related("lines")[window.rows])}
 
 
 @router.get("/desk/orders/{int:number}", response=DeskOrderOut)
@@ -75,14 +71,14 @@ def get_desk_order(request: TokenRequest, number: int) -> Order:
 def mark_paid(request: TokenRequest, number: int, body: PaymentIn = NO_REFERENCE) -> Order:
     """Safe to repeat. Only Stripe can say that an online payment was made."""
     order = _order_for(request, number, "paid")
-    steps.mark_paid(order, reference=body.reference, by=request.auth)
+    orders.mark_paid(order, reference=body.reference, by=request.auth)
     return order
 
 
 @router.post("/desk/orders/{int:number}/ready", response=DeskOrderOut)
 def mark_ready(request: TokenRequest, number: int) -> Order:
     order = _order_for(request, number, "ready")
-    fulfilment.mark_ready(order, by=request.auth)
+    orders.mark_ready(order, by=request.auth)
     return order
 
 
@@ -90,14 +86,14 @@ def mark_ready(request: TokenRequest, number: int) -> Order:
 def mark_collected(request: TokenRequest, number: int) -> Order:
     """An unpaid order is marked paid too."""
     order = _order_for(request, number, "collected")
-    fulfilment.mark_collected(order, by=request.auth)
+    orders.mark_collected(order, by=request.auth)
     return order
 
 
 @router.post("/desk/orders/{int:number}/ship", response=DeskOrderOut)
 def ship_order(request: TokenRequest, number: int, body: TrackingIn = NO_TRACKING) -> Order:
     order = _order_for(request, number, "ship")
-    fulfilment.ship(order, fulfilment.Tracking.as_typed(**body.dict()), by=request.auth)
+    orders.ship_order(order, Tracking.from_input(**body.dict()), by=request.auth)
     return order
 
 
@@ -105,11 +101,11 @@ def ship_order(request: TokenRequest, number: int, body: TrackingIn = NO_TRACKIN
 def cancel_desk_order(request: TokenRequest, number: int, body: CancellationIn) -> Order:
     """Whatever was paid is owed back, which needs the permission to refund."""
     order = _order_for(request, number, "cancel")
-    fulfilment.cancel(order, by=request.auth, reason=body.reason)
+    orders.cancel_order(order, by=request.auth, reason=body.reason)
     return order
 
 
 def _order_for(request: TokenRequest, number: int, step: str) -> Order:
     order = get_desk_order(request, number)
-    require_staff(request.auth, *steps.permissions_for(step, order))
+    require_staff(request.auth, *step_permissions(step, order))
     return order

@@ -1,16 +1,133 @@
-"""The sales export. Each layout's net, tax and total columns have the same sums."""
+"""The sales of a range of days: their takings, and the rows of the export.
 
+A sale counts when it is paid, a refund when it is issued, and a chargeback when it is lost.
+Test orders are left out.
+"""
+
+import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from shop.desk.ledger import Days, Entry, entries
-from shop.storefront.money import rounded
+from core.batches import batched
+from core.errors import Invalid
+from shop.orders.models import Chargeback, Order, Refund
+from shop.storefront.money import round_money
+
+BATCH = 500
+YEARS = range(1970, 3000)
+
+
+@dataclass(frozen=True)
+class DateRange:
+    """In the shop's time zone, both ends included."""
+
+    first: date
+    last: date
+
+    def __post_init__(self) -> None:
+        if self.first.year not in YEARS or self.last.year not in YEARS:
+            raise Invalid(gettext("Give days between the years 1970 and 2999."))
+        if self.last < self.first:
+            raise Invalid(gettext("The last day comes before the first."))
+
+    def sales(self) -> QuerySet[Order]:
+        start, end = self._bounds()
+        return Order.objects.filter(paid_at__gte=start, paid_at__lt=end, is_test=False)
+
+    def refunds(self) -> QuerySet[Refund]:
+        start, end = self._bounds()
+        return Refund.objects.filter(
+            created_at__gte=start, created_at__lt=end, order__is_test=False
+        )
+
+    def chargebacks(self) -> QuerySet[Chargeback]:
+        start, end = self._bounds()
+        real = Chargeback.objects.filter(dispute__order__is_test=False)
+        return real.filter(created_at__gte=start, created_at__lt=end)
+
+    def _bounds(self) -> tuple[datetime, datetime]:
+        # These are computed here, since MySQL knows no time zones unless their tables were loaded.
+        zone, day_after = timezone.get_default_timezone(), self.last + timedelta(days=1)
+        return datetime.combine(self.first, time(), zone), datetime.combine(day_after, time(), zone)
+
+
+class Entry(NamedTuple):
+    at: datetime
+    order: Order
+    kind: Literal["sale", "refund", "chargeback"]
+    reference: str
+    total: Decimal
+    tax: Decimal
+
+
+def entries(days: DateRange, *, with_lines: bool = False) -> Iterator[Entry]:
+    """In order of time, read a batch at a time."""
+    kinds = _sales(days, with_lines), _refunds(days), _chargebacks(days)
+    return heapq.merge(*kinds, key=lambda entry: entry.at)
+
+
+def _sales(days: DateRange, with_lines: bool) -> Iterator[Entry]:
+    orders = Order.objects.prefetch_related("lines") if with_lines else Order.objects.all()
+    ids = days.sales().order_by("paid_at", "pk").values_list("pk", flat=True)
+    for batch in batched(ids, BATCH):
+        for order in orders.filter(pk__in=batch).order_by("paid_at", "pk"):
+            assert order.paid_at
+            yield Entry(
+                order.paid_at, order, "sale", order.payment_reference, order.total, order.tax
+            )
+
+
+def _refunds(days: DateRange) -> Iterator[Entry]:
+    in_order = days.refunds().order_by("created_at", "pk")
+    for batch in batched(in_order.values_list("pk", flat=True), BATCH):
+        for refund in in_order.filter(pk__in=batch).select_related("order"):
+            amounts = -refund.amount, -refund.tax
+            yield Entry(refund.created_at, refund.order, "refund", refund.reference, *amounts)
+
+
+def _chargebacks(days: DateRange) -> Iterator[Entry]:
+    for lost in days.chargebacks().select_related("dispute__order").order_by("created_at", "pk"):
+        dispute, amounts = lost.dispute, (-lost.amount, -lost.tax)
+        yield Entry(lost.created_at, dispute.order, "chargeback", dispute.reference, *amounts)
+
+
+@dataclass
+class Takings:
+    orders: int = 0
+    paid: Decimal = Decimal(0)
+    refunded: Decimal = Decimal(0)
+    charged_back: Decimal = Decimal(0)
+
+    @property
+    def net(self) -> Decimal:
+        return self.paid - self.refunded - self.charged_back
+
+
+def takings(days: DateRange) -> dict[str, Takings]:
+    """By currency, since a shop may have changed its own."""
+    found: dict[str, Takings] = defaultdict(Takings)
+    sales = days.sales().values_list("currency").annotate(Count("pk"), Sum("total"))
+    for currency, orders, paid in sales:
+        found[currency] = Takings(orders, paid)
+    for currency, refunded in days.refunds().values_list("order__currency").annotate(Sum("amount")):
+        found[currency].refunded = refunded
+    lost = days.chargebacks().values_list("dispute__order__currency").annotate(Sum("amount"))
+    for currency, amount in lost:
+        found[currency].charged_back = amount
+    return dict(found)
+
+
+# The export. Each layout's net, tax and total columns have the same sums.
 
 Row = list[Any]
 
@@ -22,7 +139,7 @@ AMOUNTS = ["currency", "net", "tax", "total"]
 class Layout(NamedTuple):
     label: StrOrPromise
     header: list[str]
-    rows: Callable[[Days], Iterator[Row]]
+    rows: Callable[[DateRange], Iterator[Row]]
 
 
 def _entry(entry: Entry, kind: str) -> Row:
@@ -31,10 +148,10 @@ def _entry(entry: Entry, kind: str) -> Row:
 
 
 def _amounts(currency: str, total: Decimal, tax: Decimal) -> Row:
-    return [currency, *(rounded(amount, currency) for amount in (total - tax, tax, total))]
+    return [currency, *(round_money(amount, currency) for amount in (total - tax, tax, total))]
 
 
-def _by_order(days: Days) -> Iterator[Row]:
+def _by_order(days: DateRange) -> Iterator[Row]:
     for entry in entries(days):
         yield [
             *_entry(entry, entry.kind),
@@ -43,7 +160,7 @@ def _by_order(days: Days) -> Iterator[Row]:
         ]
 
 
-def _by_line(days: Days) -> Iterator[Row]:
+def _by_line(days: DateRange) -> Iterator[Row]:
     for entry in entries(days, with_lines=True):
         order, total, tax = entry.order, entry.total, entry.tax
         for line in order.lines.all() if entry.kind == "sale" else []:
@@ -51,16 +168,16 @@ def _by_line(days: Days) -> Iterator[Row]:
             yield [
                 *_entry(entry, "sale"),
                 *(line.sku, line.title, line.format, line.quantity),
-                *(rounded(line.price, order.currency), line.tax_percent),
+                *(round_money(line.price, order.currency), line.tax_percent),
                 *_amounts(order.currency, charged, line.tax),
             ]
             total, tax = total - charged, tax - line.tax
-        if total:  # What the lines leave of a sale is its shipping.
+        if total:  # After its lines, what is left of a sale is its shipping.
             kind = "shipping" if entry.kind == "sale" else entry.kind
             yield [*_entry(entry, kind), *[None] * 6, *_amounts(order.currency, total, tax)]
 
 
-def _by_country(days: Days) -> Iterator[Row]:
+def _by_country(days: DateRange) -> Iterator[Row]:
     totals: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
     taxes: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
     for entry in entries(days):

@@ -1,21 +1,22 @@
-"""Under /admin/shop/order/. `OrderAdmin` puts each behind the admin's sign-in."""
+"""The routes under /admin/shop/order/. `OrderAdmin` puts each behind the admin's sign-in."""
 
 from collections.abc import Callable
 from typing import Any
 
-from shop.desk import handling, order_page, refunding, sales_page, slips
+from shop.desk import views
 
-PAGES: dict[str, tuple[str, Callable[..., Any]]] = {
-    "slips": ("slips/", slips.show),
-    "sales": ("sales/", sales_page.export),
-    "change": ("<int:object_id>/change/", order_page.show),
-    "note": ("<int:number>/note/", order_page.add_note),
-    "paid": ("<int:number>/paid/", handling.paid),
-    "ready": ("<int:number>/ready/", handling.ready),
-    "collected": ("<int:number>/collected/", handling.collected),
-    "ship": ("<int:number>/ship/", handling.ship),
-    "tracking": ("<int:number>/tracking/", handling.tracking),
-    "cancel": ("<int:number>/cancel/", handling.cancel),
-    "refund": ("<int:number>/refund/", refunding.refund),
-    "settle": ("<int:number>/refund/<int:refund_id>/", refunding.settle),
+# By URL name, without its prefix "admin:shop_order_".
+ROUTES: dict[str, tuple[str, Callable[..., Any]]] = {
+    "slips": ("slips/", views.packing_slips),
+    "sales": ("sales/", views.export_sales),
+    "change": ("<int:object_id>/change/", views.order_page),
+    "note": ("<int:number>/note/", views.add_note),
+    "paid": ("<int:number>/paid/", views.mark_paid),
+    "ready": ("<int:number>/ready/", views.mark_ready),
+    "collected": ("<int:number>/collected/", views.mark_collected),
+    "ship": ("<int:number>/ship/", views.ship),
+    "tracking": ("<int:number>/tracking/", views.correct_tracking),
+    "cancel": ("<int:number>/cancel/", views.cancel),
+    "refund": ("<int:number>/refund/", views.refund),
+    "settle": ("<int:number>/refund/<int:refund_id>/", views.mark_paid_back),
 }

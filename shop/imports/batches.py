@@ -21,7 +21,7 @@ from shop.imports.cells import series_in_title
 from shop.imports.comparison import Comparer, MarkedRow, Resolution, record_applied_edits
 from shop.imports.matching import Matcher
 from shop.imports.rows import PRICES, FileProfile, ParsedRow, parse_row, profile_file
-from shop.orders.stock import skus_set_aside
+from shop.orders.stock import reserved_skus
 
 # Each batch is one transaction, short enough that orders do not wait on an import.
 BATCH_SIZE = 500
@@ -127,7 +127,7 @@ def save_batch(
         else:
             report.unchanged += 1
     if restocked:
-        ordered = skus_set_aside()
+        ordered = reserved_skus()
         report.restocked_while_ordered |= {
             at: sku for sku, at in restocked.items() if sku in ordered
         }

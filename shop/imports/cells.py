@@ -151,7 +151,7 @@ def read_price(cell: str, currency: str, *, unmarked_is_foreign: bool = False) -
     if price >= MAX_PRICE:
         raise Invalid(_("The price %(cell)s is too large.") % about)
     # 11.990000000000002 is how a spreadsheet stores 11.99.
-    if abs(price - (rounded := money.rounded(price, currency))) > Decimal("0.00001"):
+    if abs(price - (rounded := money.round_money(price, currency))) > Decimal("0.00001"):
         raise Invalid(_("The price %(cell)s has more decimal places than %(currency)s.") % about)
     return rounded
 

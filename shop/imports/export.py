@@ -20,7 +20,8 @@ from shop.catalogue.names import read_authors, read_name, read_tags
 from shop.imports import marks
 from shop.imports.cells import escape_literal, is_blank
 from shop.imports.rows import EXPORTED
-from shop.storefront import details, money
+from shop.storefront import money
+from shop.storefront.queries import shop_details
 
 HEADER = [*EXPORTED, f"{marks.COLUMN} (keep this column)"]
 BATCH_SIZE = 500
@@ -28,7 +29,7 @@ BATCH_SIZE = 500
 
 def book_rows(books: QuerySet[Book]) -> Iterator[list[Cell]]:
     """Oldest first. They are read in batches, since MySQL's driver keeps a result in memory."""
-    currency, now = details.current().currency, timezone.now()
+    currency, now = shop_details().currency, timezone.now()
     books = books.select_related("series", "publisher").order_by("pk")
     last_id = 0
     while batch := list(books.filter(pk__gt=last_id)[:BATCH_SIZE]):
@@ -88,7 +89,7 @@ def _amount(price: Decimal | None, currency: str) -> Decimal | None:
     """1200 for yen and 12.00 for euros. A price from before a change of currency stays exact."""
     if price is None:
         return None
-    return rounded if (rounded := money.rounded(price, currency)) == price else price
+    return rounded if (rounded := money.round_money(price, currency)) == price else price
 
 
 def _joined(names: list[str]) -> str:

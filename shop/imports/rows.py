@@ -32,7 +32,7 @@ from shop.imports.cells import (
     split_series,
     unescape_literal,
 )
-from shop.storefront import details
+from shop.storefront.queries import shop_details
 
 # Headings in lower case, without spaces or punctuation.
 COLUMNS = {
@@ -158,7 +158,7 @@ def profile_file(table: Table) -> FileProfile:
         tags.append(row.cells.get("tags", ""))
         for name, cells in prices.items():
             cells[row.cells.get(name, "")] += 1
-    currency = details.current().currency
+    currency = shop_details().currency
     foreign = {
         name
         for name, cells in prices.items()

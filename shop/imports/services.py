@@ -20,7 +20,7 @@ from shop.imports import preview
 from shop.imports.batches import Batch, Remark, Report, read_batches, save_batch
 from shop.imports.models import PREVIEWED, BookImport, ImportRemark, Outcome
 from shop.imports.rows import open_catalogue
-from shop.storefront import details
+from shop.storefront.queries import shop_details
 
 STALE_PREVIEW = gettext_lazy("This import has moved on since that page was shown.")
 
@@ -79,7 +79,7 @@ def cancel_import(job: BookImport) -> None:
 def run_import(job: BookImport) -> None:
     """The job's runner. It goes on after the last line that an earlier attempt saved."""
     table = open_catalogue(Path(job.file.path), job.encoding, job.sheet, job.name)
-    currency = details.current().currency
+    currency = shop_details().currency
     if job.preview.setdefault("currency", currency) != currency:
         raise Refusal(_("The shop's currency has changed since this file was checked."))
     job.preview |= preview.describe_file(table)

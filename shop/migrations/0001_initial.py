@@ -12,7 +12,7 @@ import core.db
 import shop.catalogue.models
 import shop.imports.models
 import shop.orders.models
-import shop.stripe_checkout.models
+import shop.payments.models
 
 
 class Migration(migrations.Migration):
@@ -944,7 +944,7 @@ class Migration(migrations.Migration):
                     "book",
                     models.ForeignKey(
                         null=True,
-                        on_delete=shop.orders.models.keep_sold_ebooks,
+                        on_delete=shop.orders.models.protect_sold_ebooks,
                         related_name="order_lines",
                         to="shop.book",
                     ),
@@ -1166,7 +1166,7 @@ class Migration(migrations.Migration):
                 (
                     "token",
                     core.db.ExactCharField(
-                        default=shop.stripe_checkout.models.new_token, max_length=32, unique=True
+                        default=shop.payments.models.new_token, max_length=32, unique=True
                     ),
                 ),
                 (
@@ -1219,7 +1219,7 @@ class Migration(migrations.Migration):
                 (
                     "token",
                     core.db.ExactCharField(
-                        default=shop.stripe_checkout.models.new_token, max_length=32, unique=True
+                        default=shop.payments.models.new_token, max_length=32, unique=True
                     ),
                 ),
                 (

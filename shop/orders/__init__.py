@@ -1,0 +1,1 @@
+"""An order once it is placed: payment, fulfilment, refunds, disputes, holds and mail."""

@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 from core.text import tidy
 from shop.storefront.countries import country_name
 
-THEIR_NAMES = {
+# Our fields, as i18naddress names them.
+LIBRARY_FIELDS = {
     "street": "street_address",
     "city": "city",
     "region": "country_area",
@@ -28,16 +29,16 @@ class Address:
     country: str
 
     @classmethod
-    def as_typed(cls, *, street: str, **parts: str) -> Self:
+    def from_input(cls, *, street: str, **parts: str) -> Self:
         street = "\n".join(filter(None, map(tidy, street.splitlines())))
         return cls(street=street, **{name: tidy(text) for name, text in parts.items()})
 
     def problems(self) -> dict[str, str]:
-        """By field. Only what the country's post cannot do without is asked for."""
+        """What is wrong, by field. Only the parts that the country's post needs are required."""
         rules = i18naddress.get_validation_rules({"country_code": self.country})
         found = {
             field: _("An address in %(country)s needs this.") % {"country": self.country_name}
-            for field, theirs in THEIR_NAMES.items()
+            for field, theirs in LIBRARY_FIELDS.items()
             if theirs in rules.required_fields and not getattr(self, field)
         }
         patterns = rules.postal_code_matchers

@@ -1,3 +1,5 @@
+"""The API of a member's own orders."""
+
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
@@ -7,11 +9,10 @@ from pydantic import PlainSerializer
 
 from accounts import scopes
 from accounts.auth import ScopedRouter, TokenRequest
-from core.api import Window
+from core.api import Page, Window
 from core.http import absolute_url
 from shop.catalogue.models import Format
-from shop.orders import fulfilment
-from shop.orders.access import order_for
+from shop.orders import queries, services
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Order, Payment, Status
 
@@ -57,22 +58,18 @@ class OrderOut(Schema):
         return absolute_url(order.pay_url) if order.pay_url and may_write else None
 
 
-class OrderList(Schema):
-    items: list[OrderOut]
-
-
-@router.get("/orders", response=OrderList)
+@router.get("/orders", response=Page[OrderOut])
 def list_orders(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
     return {"items": list(request.auth.orders.prefetch_related("lines")[window.rows])}
 
 
 @router.get("/orders/{int:number}", response=OrderOut)
 def get_order(request: TokenRequest, number: int) -> Order:
-    return order_for(request.auth, number)
+    return queries.order_for_member(request.auth, number)
 
 
 @router.post("/orders/{int:number}/cancel", response=OrderOut)
 def cancel_order(request: TokenRequest, number: int) -> Order:
-    order = order_for(request.auth, number)
-    fulfilment.cancel_as_buyer(order)
+    order = queries.order_for_member(request.auth, number)
+    services.cancel_as_buyer(order)
     return order

@@ -1,3 +1,5 @@
+"""Orders, with their lines, refunds, disputes and history."""
+
 import secrets
 from decimal import Decimal
 from typing import Any
@@ -25,7 +27,7 @@ class Status(models.TextChoices):
     REFUNDED = "refunded", _("Refunded")
 
 
-# The order's copies are out of stock, but still in the shop.
+# In these, the order's copies are no longer for sale but are still in the shop.
 HOLDING_STOCK = [Status.PENDING, Status.PLACED, Status.READY]
 
 
@@ -41,8 +43,15 @@ class Payment(models.TextChoices):
     STRIPE = "stripe", _("Pay online")
 
 
-# The orders that expire at their `pay_by`. A stranger's free pickup counts as paid, but has cost
-# them nothing. `Order.can_expire` says the same of one order.
+# The orders of guests, and of members who have neither paid nor confirmed an email address. A
+# guest's order that names a member's address is listed as that member's, but keeps `placed_from`
+# and stays unconfirmed, since anyone can type the address. See also `Order.has_unconfirmed_buyer`.
+UNCONFIRMED_BUYER = (
+    models.Q(member=None) | models.Q(member__is_confirmed=False) | ~models.Q(placed_from="")
+)
+
+# The orders that expire at their `pay_by`. These include an unconfirmed buyer's free pickup, which
+# counts as paid but has cost them nothing. See also `Order.can_expire`.
 UNPAID = models.Q(status__in=HOLDING_STOCK) & (
     models.Q(paid_at=None)
     | (models.Q(total=0, delivery=Delivery.PICKUP) & ~models.Q(placed_from=""))
@@ -58,17 +67,17 @@ def new_secret() -> str:
 
 
 class Order(models.Model):
-    """Made by `checkout.placing`, and changed by `states`, `payments`, `refunds` and `disputes`."""
+    """Created by checkout's `place_order`, and changed by `services`, `refunds` and `disputes`."""
 
     number = models.BigAutoField(_("number"), primary_key=True)
-    # Empty for a guest, and for a member who has gone: a shop must keep its sales records.
+    # Empty for a guest, and for a deleted member: a shop must keep its sales records.
     member = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="orders"
     )
     key_digest = ExactCharField(max_length=64, unique=True, editable=False)
     checkout_id = models.CharField(max_length=32, unique=True, editable=False)
     secret = models.CharField(max_length=24, default=new_secret, editable=False)
-    # A keyed digest of the network that it came from, by which strangers' holds are capped.
+    # For an unconfirmed buyer, a keyed digest of their network. `holds` limits each network.
     placed_from = ExactCharField(
         max_length=64, blank=True, default="", db_default="", db_index=True, editable=False
     )
@@ -96,7 +105,7 @@ class Order(models.Model):
     # On the lines and the shipping together.
     tax = _amount(_("tax"), default=0)
     total = _amount(_("total"))
-    # Of the refunds that are made or under way.
+    # The sum of the refunds, whether paid back or still owed.
     refunded = _amount(_("refunded"), default=0)
     # What the buyer's bank took back in lost disputes, beyond the refunds that were owed.
     charged_back = _amount(_("charged back"), default=0, db_default=0)
@@ -111,7 +120,7 @@ class Order(models.Model):
     is_disputed = models.BooleanField(default=False, db_default=False, db_index=True)
     # Cancelled by the clock rather than by a person, so a late payment may revive it.
     has_expired = models.BooleanField(default=False)
-    # Its buyer's account went while it was open. See `retention`.
+    # Its buyer's account was deleted while it was unfinished. See `services.erase_buyer_data`.
     awaits_erasure = models.BooleanField(default=False, db_default=False, db_index=True)
     placed_at = models.DateTimeField(_("placed"), auto_now_add=True)
 
@@ -128,7 +137,7 @@ class Order(models.Model):
         return reverse("shop:order", args=[self.number])
 
     def get_status_display(self) -> str:  # type: ignore[no-redef]
-        """The status, and whatever would make that word alone misleading."""
+        """The status, adjusted for a dispute, an unpaid refund or test mode."""
         label = Status(self.status).label
         if self.is_disputed and self.status in HOLDING_STOCK:
             label = _("On hold")
@@ -163,8 +172,8 @@ class Order(models.Model):
 
     @property
     def refundable(self) -> Decimal:
-        kept = self.total - self.refunded - self.charged_back if self.paid_at else 0
-        return max(Decimal(kept), Decimal(0))
+        left = self.total - self.refunded - self.charged_back if self.paid_at else 0
+        return max(Decimal(left), Decimal(0))
 
     @property
     def paid_back(self) -> Decimal:
@@ -182,20 +191,29 @@ class Order(models.Model):
         return is_unpaid and self.status in HOLDING_STOCK
 
     @property
+    def can_be_marked_paid(self) -> bool:
+        """By staff. Only Stripe can say that an online payment was made."""
+        return not self.paid_at and self.payment != Payment.STRIPE
+
+    @property
+    def has_unconfirmed_buyer(self) -> bool:
+        return bool(self.placed_from) or not (self.member and self.member.is_confirmed)
+
+    @property
     def is_really_paid(self) -> bool:
-        """With money: it was neither free nor a test."""
+        """Real money was paid: the order was neither free nor a test."""
         return bool(self.paid_at and self.total) and not self.is_test
 
 
-def standing_ebooks(lines: "models.QuerySet[OrderLine]") -> "models.QuerySet[OrderLine]":
-    """Not cancelled, refunded or charged back, though perhaps not yet paid for."""
+def active_ebooks(lines: "models.QuerySet[OrderLine]") -> "models.QuerySet[OrderLine]":
+    """The e-books that are not cancelled, refunded or charged back. Some may still be unpaid."""
     ebooks = lines.filter(format=Format.EBOOK, refunded_quantity=0, book__isnull=False)
     return ebooks.filter(order__charged_back=0).exclude(order__status=Status.CANCELLED)
 
 
-def keep_sold_ebooks(collector: Any, field: Any, lines: Any, using: str) -> None:
+def protect_sold_ebooks(collector: Any, field: Any, lines: Any, using: str) -> None:
     """An `on_delete`, so that no way of deleting a book takes it from those who bought it."""
-    sold = standing_ebooks(lines)
+    sold = active_ebooks(lines)
     if line := sold.filter(order__member__isnull=False).first():
         reason = _("“%(title)s” cannot be deleted, as its e-book has buyers. Unlist it instead.")
         raise Conflict(reason % {"title": line.title})
@@ -206,7 +224,7 @@ class OrderLine(models.Model):
     """Holds its own copy of what was sold, since the book may change or be deleted."""
 
     order = models.ForeignKey(Order, models.CASCADE, related_name="lines")
-    book = models.ForeignKey(Book, keep_sold_ebooks, null=True, related_name="order_lines")
+    book = models.ForeignKey(Book, protect_sold_ebooks, null=True, related_name="order_lines")
     sku = ExactCharField(_("SKU"), max_length=64)
     title = models.CharField(_("title"), max_length=500)
     format = models.CharField(_("format"), max_length=10, choices=Format, default=Format.PRINT)
@@ -290,7 +308,7 @@ class Dispute(models.Model):
     state = models.CharField(_("state"), max_length=10, choices=State, db_index=True)
     # Empty unless the bank is waiting for the shop's answer.
     respond_by = models.DateTimeField(_("answer by"), null=True)
-    # When its loss was booked. Empty again if an appeal brings the money back.
+    # When its loss was recorded. Empty again if an appeal brings the money back.
     lost_at = models.DateTimeField(null=True)
     # When Stripe was asked, so that an older answer never replaces a newer one.
     read_at = models.DateTimeField()
@@ -364,3 +382,13 @@ class OrderEvent(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} {self.detail}".strip()
+
+
+class HoldLock(models.Model):
+    """One row, which exists only to be locked. See `holds.lock`."""
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return "hold lock"

@@ -1,15 +1,19 @@
-"""The legal states of an order. Every change locks the order's row, checks here, then writes."""
+"""An order's legal states, and the steps of every write: lock, check, change, record an event."""
 
 from typing import Any
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from accounts.services import lock_members
+from core.db import after_commit
 from core.errors import Conflict
-from shop.orders.models import Delivery, Order, Status
+from shop.orders import mail
+from shop.orders.models import Delivery, Order, OrderEvent, Status
+from shop.orders.signals import order_changed
 
-LEADS_TO: dict[str, list[Status]] = {
+TRANSITIONS: dict[str, list[Status]] = {
     Status.PENDING: [Status.PLACED, Status.DELIVERED, Status.CANCELLED],
     Status.PLACED: [
         Status.READY,
@@ -23,16 +27,16 @@ LEADS_TO: dict[str, list[Status]] = {
     Status.COLLECTED: [Status.REFUNDED],
     Status.SHIPPED: [Status.REFUNDED],
     Status.DELIVERED: [Status.REFUNDED],
-    # Only an expired order, by a payment that comes late.
+    # Only a late payment for an expired order does this.
     Status.CANCELLED: [Status.PENDING],
     Status.REFUNDED: [],
 }
-NEEDS_DELIVERY = {
+# The statuses that hand books over, each with the delivery that it needs. A dispute blocks them.
+HANDOVERS = {
     Status.READY: Delivery.PICKUP,
     Status.COLLECTED: Delivery.PICKUP,
     Status.SHIPPED: Delivery.SHIPPING,
 }
-HANDING_OVER = [Status.READY, Status.COLLECTED, Status.SHIPPED]
 
 
 def lock(order: Order) -> None:
@@ -53,14 +57,24 @@ def require_undisputed(order: Order) -> None:
 
 
 def can_move(order: Order, to: Status) -> bool:
-    if order.is_disputed and to in HANDING_OVER:
+    if to in HANDOVERS and (order.is_disputed or order.delivery != HANDOVERS[to]):
         return False
-    return to in LEADS_TO[order.status] and NEEDS_DELIVERY.get(to, order.delivery) == order.delivery
+    return to in TRANSITIONS[order.status]
+
+
+def not_now_message(order: Order) -> str:
+    """Tells staff that the order's state does not allow a step."""
+    text = (
+        _("That cannot be done while the payment for %(order)s is disputed.")
+        if order.is_disputed
+        else _("That cannot be done now: %(order)s is “%(status)s”.")
+    )
+    return text % {"order": order, "status": order.get_status_display()}
 
 
 def move(order: Order, to: Status, **fields: Any) -> None:
-    """For the write functions, which hold the lock and see to the consequences."""
-    if to in HANDING_OVER:
+    """Changes the status. The caller holds the lock, and sees to stock, refunds and the event."""
+    if to in HANDOVERS:
         require_undisputed(order)
     if not can_move(order, to):
         raise Conflict(
@@ -74,3 +88,20 @@ def update(order: Order, **fields: Any) -> None:
     for name, value in fields.items():
         setattr(order, name, value)
     order.save(update_fields=list(fields))
+
+
+@transaction.atomic(savepoint=False)
+def record_event(
+    order: Order,
+    kind: OrderEvent.Kind,
+    *,
+    by: Member | None = None,
+    detail: str = "",
+    quiet: bool = False,
+) -> OrderEvent:
+    """Adds to the order's history and, unless `quiet`, mails whomever the event concerns."""
+    event = OrderEvent.objects.create(order=order, kind=kind, by=by, detail=detail)
+    if not quiet:
+        mail.send_event_mails(event)
+    after_commit(order_changed.send, sender=Order, event=event)
+    return event

@@ -1,13 +1,15 @@
+"""The scheduled work on orders."""
+
 from celery import shared_task
 
-from shop.orders import payments, retention
+from shop.orders import services
 
 
 @shared_task(ignore_result=True)
 def expire_orders() -> None:
-    payments.expire_overdue()
+    services.expire_overdue_orders()
 
 
 @shared_task(ignore_result=True)
 def erase_departed_buyers() -> None:
-    retention.erase_finished()
+    services.erase_deferred_buyer_data()

@@ -1,3 +1,5 @@
+"""The routes of a buyer's orders."""
+
 from django.urls import path
 
 from shop.orders import views
@@ -7,5 +9,4 @@ urlpatterns = [
     path("orders/find/", views.find_order, name="find_order"),
     path("orders/<int:number>/", views.order_page, name="order"),
     path("orders/<int:number>/cancel/", views.cancel_order, name="cancel_order"),
-    path("orders/<int:number>/again/", views.order_again, name="order_again"),
 ]

@@ -18,7 +18,7 @@ from shop.catalogue.models import Book
 from shop.chapters.models import Chapter
 from shop.reader import queries, services
 from shop.reader.queries import Access, LibraryItem, access_to
-from shop.storefront.links import site_address
+from shop.storefront.queries import site_url
 
 router = ScopedRouter("shop", tags=["reading"])
 
@@ -90,7 +90,7 @@ def get_chapter(request: HttpRequest, sku: str, number: int) -> dict[str, Any]:
     chapter = access.chapter(number)
     if not access.may_read(chapter):
         raise Forbidden(_("This chapter is for those who have bought the e-book."))
-    url = site_address(request, chapter.get_absolute_url())
+    url = site_url(request, chapter.get_absolute_url())
     return _chapter_out(chapter) | {
         "url": url,
         "paragraphs": chapter.paragraphs,
@@ -160,7 +160,7 @@ def _place_out(access: Access, member: Member) -> dict[str, Any]:
 
 def _library_item_out(request: TokenRequest, item: LibraryItem) -> dict[str, Any]:
     copy, book, place = item.copy, item.copy.book, item.place
-    full_url = partial(site_address, request)
+    full_url = partial(site_url, request)
     download = full_url(reverse("api:download_ebook", args=[book.sku]))
     files = [(copy.kind, download), (copy.original_kind, f"{download}?original=true")]
     return {

@@ -20,8 +20,8 @@ from shop.catalogue.models import Book
 from shop.chapters.models import Chapter, ChapterQuerySet, Edition
 from shop.chapters.paragraphs import paragraph_texts
 from shop.chapters.queries import Copy, copies_of
-from shop.orders.access import open_ebooks, ordered_ebooks
 from shop.orders.models import Order
+from shop.orders.queries import ordered_ebooks, owned_ebooks
 from shop.reader import passages
 from shop.reader.models import Place
 
@@ -57,7 +57,7 @@ class Access:
     @cached_property
     def has_bought(self) -> bool:
         member = self.member
-        return member is not None and open_ebooks(member).filter(book=self.edition.pk).exists()
+        return member is not None and owned_ebooks(member).filter(book=self.edition.pk).exists()
 
     @cached_property
     def is_editor(self) -> bool:
@@ -176,7 +176,7 @@ def places_to_continue(member: Member, limit: int) -> list[Place]:
     """The unfinished books, the latest first. A serial returns when it has a new chapter."""
     if not Place.objects.filter(member=member).exists():  # Skip compiling the slow query below.
         return []
-    may_open = Q(book__is_listed=True) | Q(book__in=open_ebooks(member).values("book"))
+    may_open = Q(book__is_listed=True) | Q(book__in=owned_ebooks(member).values("book"))
     more_to_read = Q(words_after__gt=0) | Q(share__lt=1, finished_at=None)
     places = _with_word_counts(member).filter(may_open, more_to_read, book__has_chapters=True)
     return list(places.order_by("-read_at")[:limit])
@@ -250,7 +250,7 @@ class LibraryItem(NamedTuple):
 
 def library_rows(member: Member) -> list[LibraryRow]:
     """The books bought or begun, the latest first. An unlisted one stays only if it was bought."""
-    paid = dict(open_ebooks(member).values_list("book", "order__paid_at"))
+    paid = dict(owned_ebooks(member).values_list("book", "order__paid_at"))
     active: dict[int, datetime] = {pk: at for pk, at in paid.items() if at}
     begun = Place.objects.filter(member=member, book__has_chapters=True)
     for pk, read_at, is_listed in begun.values_list("book", "read_at", "book__is_listed"):
@@ -270,13 +270,13 @@ def library_items(member: Member, rows: Sequence[LibraryRow]) -> list[LibraryIte
 
 
 def copy_if_bought(member: Member, book: Book) -> Copy | None:
-    is_bought = book.has_ebook and open_ebooks(member).filter(book=book).exists()
+    is_bought = book.has_ebook and owned_ebooks(member).filter(book=book).exists()
     return copies_of([book.pk]).get(book.pk) if is_bought else None
 
 
 def bought_copy_or_404(member: Member, sku: str) -> Copy:
     """The book need not be for sale any more."""
-    ids = list(open_ebooks(member).filter(book__sku=sku).values_list("book", flat=True))
+    ids = list(owned_ebooks(member).filter(book__sku=sku).values_list("book", flat=True))
     for copy in copies_of(ids).values():
         return copy
     raise Http404

@@ -34,9 +34,8 @@ from shop.search.postings import Mask, Numbers
 from shop.search.relevance import AS_TYPED, Match, match
 from shop.search.signals import found_nothing, searched
 from shop.search.words import words_of
-from shop.storefront import details
-from shop.storefront.links import site_address
-from shop.storefront.money import rounded
+from shop.storefront.money import round_money
+from shop.storefront.queries import shop_details, site_url
 
 ANY_TAGS = Expression()
 
@@ -194,17 +193,17 @@ def books_for_api(request: HttpRequest, ids: list[int], tags: TagIndex) -> list[
         _id, *columns = (column[0] for column in cursor.description)
         books = {pk: dict(zip(columns, row, strict=True)) for pk, *row in cursor.fetchall()}
     slugs = tags.slugs_of(ids)
-    currency = details.current().currency
+    currency = shop_details().currency
 
     def price_text(price: Decimal | float | None) -> str | None:  # SQLite gives a float.
-        return None if price is None else str(rounded(Decimal(str(price)), currency))
+        return None if price is None else str(round_money(Decimal(str(price)), currency))
 
     def item(pk: int, book: dict[str, Any]) -> dict[str, Any]:
         position, has_ebook = book["series_position"], book.pop("has_ebook")
         return book | {
             "authors": authors[pk],
             "series_position": None if position is None else float(position),
-            "cover": site_address(request, Picture(book["cover"]).url) if book["cover"] else None,
+            "cover": site_url(request, Picture(book["cover"]).url) if book["cover"] else None,
             "isbn": book["isbn"] or None,
             "tags": slugs[pk],
             "price": price_text(book["price"]),

@@ -1,42 +1,20 @@
+"""The admin of the shop's details and policy pages."""
+
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.contrib.admin.widgets import AdminIntegerFieldWidget
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from core.admin import AddsOnce, SavesChanges
-from core.forms import ChangesOnly
-from shop.storefront import currency, currency_page, editing
-from shop.storefront.countries import country_choices
-from shop.storefront.fields import PictureField
+from core.errors import Conflict
+from shop.storefront import services
+from shop.storefront.forms import DetailsForm, PositionForm
 from shop.storefront.models import PolicyPage, Storefront
-from shop.storefront.money import currency_choices
-
-
-class DetailsForm(ChangesOnly, forms.ModelForm[Storefront]):
-    logo_upload = PictureField(_("Logo"))
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        fields: dict[str, Any] = self.fields
-        if "currency" not in fields:  # The page is read-only.
-            return
-        fields["logo_upload"].show(self.instance.logo_picture)
-        self._choose("currency", currency_choices(self.instance.currency))
-        self._choose("country", [("", "—"), *country_choices()])
-        for name in ("address", "pickup_note", "bank_details"):
-            fields[name].widget.attrs["rows"] = 4
-
-    def _choose(self, name: str, choices: list[tuple[str, str]]) -> None:
-        typed = self.fields[name]
-        self.fields[name] = forms.ChoiceField(
-            choices=choices, label=typed.label, required=typed.required, help_text=typed.help_text
-        )
 
 
 @admin.register(Storefront)
@@ -53,10 +31,6 @@ class DetailsAdmin(SavesChanges):
             (_("Bank transfer"), {"fields": ["bank_details"]}),
             (_("Stock"), {"fields": ["hold_days", "guest_hold_days", "low_stock"]}),
         ]
-
-    def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(currency_page.change_currency)
-        return [path("currency/", view, name="shop_storefront_currency"), *super().get_urls()]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -80,21 +54,19 @@ class DetailsAdmin(SavesChanges):
         values = form.changes
         values.pop("logo_upload", None)
         logo = form.cleaned_data["logo_upload"]
-        if currency.has_amounts():  # `response_change` leads on to the page that converts them.
-            values.pop("currency", None)
-        editing.save_details(values)
+        try:
+            services.save_shop_details(values)
+        except Conflict:  # The shop has prices. `response_change` leads on to converting them.
+            del values["currency"]
+            services.save_shop_details(values)
         if logo is not None:
-            editing.set_logo(logo or None)
+            services.set_logo(logo or None)
 
     def response_change(self, request: HttpRequest, obj: Storefront) -> HttpResponse:
         if obj.currency == Storefront.load().currency:
             return super().response_change(request, obj)
         self.message_user(request, _("The details are saved, except for the currency."))
         return redirect(reverse("admin:shop_storefront_currency", query={"new": obj.currency}))
-
-
-class PositionForm(ChangesOnly, forms.ModelForm[PolicyPage]):
-    """One row of the list."""
 
 
 @admin.register(PolicyPage)
@@ -110,7 +82,7 @@ class PolicyAdmin(AddsOnce):
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if hint := self.hints.get(db_field.name):
             kwargs["help_text"] = hint
-        if db_field.name in self.list_editable:  # In the list, it has no label.
+        if db_field.name in self.list_editable:  # The list shows no label for it.
             label = {"aria-label": db_field.verbose_name}
             kwargs["widget"] = AdminIntegerFieldWidget(label)
         return super().formfield_for_dbfield(db_field, request, **kwargs)
@@ -119,10 +91,10 @@ class PolicyAdmin(AddsOnce):
         return super().get_changelist_form(request, form=PositionForm, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: PolicyPage, form: Any, change: bool) -> None:
-        editing.save_policy(obj, only=form.changed_data if change else None)
+        services.save_policy(obj, only=form.changed_data if change else None)
 
     def delete_model(self, request: HttpRequest, obj: PolicyPage) -> None:
-        editing.delete_policies([obj.pk])
+        services.delete_policies([obj.pk])
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[PolicyPage]) -> None:
-        editing.delete_policies([page.pk for page in queryset])
+        services.delete_policies([page.pk for page in queryset])

@@ -1,3 +1,5 @@
+"""The shop's details and its policy pages."""
+
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -74,7 +76,7 @@ class Storefront(models.Model):
 
     @classmethod
     def load(cls) -> "Storefront":
-        """From SQL, for decisions. Pages use `details.current`."""
+        """Reads SQL, as a write must. Pages use the cached `queries.shop_details`."""
         defaults = cls(pk=cls.ONLY_ROW, name=settings.SHOP_NAME, currency=settings.CURRENCY)
         return cls.objects.filter(pk=cls.ONLY_ROW).first() or defaults
 

@@ -1,4 +1,4 @@
-"""Exact amounts in a currency."""
+"""Rounding and formatting exact amounts of a currency."""
 
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, lru_cache
@@ -22,21 +22,21 @@ def smallest_amount(currency: str) -> Decimal:
     return Decimal(1).scaleb(-min(get_currency_precision(currency), STORED_PLACES))
 
 
-def rounded(amount: Decimal, currency: str) -> Decimal:
+def round_money(amount: Decimal, currency: str) -> Decimal:
     return amount.quantize(smallest_amount(currency), ROUND_HALF_UP)
 
 
-def written(amount: Decimal, currency: str) -> str:
-    return _written(str(amount), currency, get_language())
+def format_money(amount: Decimal, currency: str) -> str:
+    return _format(str(amount), currency, get_language())
 
 
 @lru_cache(maxsize=4096)  # A shop has few prices, and each is on many cards.
-def _written(amount: str, currency: str, language: str | None) -> str:
-    return format_currency(rounded(Decimal(amount), currency), currency, locale=_locale())
+def _format(amount: str, currency: str, language: str | None) -> str:
+    return format_currency(round_money(Decimal(amount), currency), currency, locale=_locale())
 
 
 def currency_choices(*also: str) -> list[tuple[str, str]]:
-    """Those that are legal tender somewhere today."""
+    """The currencies that are legal tender somewhere today, and those given."""
     countries = get_global("territory_currencies")
     codes = {code for country in countries for code in get_territory_currencies(country)}
     names = {code: get_currency_name(code, locale=_locale()) for code in codes.union(also)}

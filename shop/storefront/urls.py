@@ -1,3 +1,5 @@
+"""The storefront's routes."""
+
 from django.urls import path
 
 from shop.storefront import views

@@ -1,3 +1,5 @@
+"""The policy page."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -10,4 +12,4 @@ from shop.storefront.models import PolicyPage
 def policy_page(request: HttpRequest, slug: str) -> HttpResponse:
     policy = get_object_or_404(PolicyPage, slug=slug)
     context = {"policy": policy, "body": from_markdown(policy.body)}
-    return render(request, "shop/policy.html", context)
+    return render(request, "shop/storefront/policy.html", context)

@@ -4,14 +4,14 @@ from django import template
 from django.template import Context
 from django.utils.encoding import escape_uri_path
 
-from shop.storefront.links import site_address
+from shop.storefront.queries import site_url
 
 register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
 def absolute_url(context: Context, path: str) -> str:
-    return site_address(context["request"], path)
+    return site_url(context["request"], path)
 
 
 @register.simple_tag(takes_context=True)
@@ -22,4 +22,4 @@ def canonical_url(context: Context) -> str:
         return ""
     path = context.get("canonical") or escape_uri_path(request.path)
     number = getattr(context.get("page"), "number", 1)
-    return site_address(request, f"{path}?page={number}" if number > 1 else path)
+    return site_url(request, f"{path}?page={number}" if number > 1 else path)

@@ -4,12 +4,12 @@ from decimal import Decimal
 
 from django import template
 
-from shop.storefront import details
-from shop.storefront.money import written
+from shop.storefront.money import format_money
+from shop.storefront.queries import shop_details
 
 register = template.Library()
 
 
 @register.filter
 def money(amount: Decimal, currency: str = "") -> str:
-    return written(Decimal(amount), currency or details.current().currency)
+    return format_money(Decimal(amount), currency or shop_details().currency)

@@ -1,3 +1,5 @@
+"""The API for the feed."""
+
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -6,8 +8,8 @@ from pydantic import WithJsonSchema
 
 from accounts.auth import ScopedRouter, TokenRequest
 from core.api import matching
-from social.api import PersonOut
-from social.feed.stories import CURSOR, Cursor, Story, feed_of
+from social.feed.queries import CURSOR, Cursor, Story, feed_of
+from social.graph.api import PersonOut
 from social.reviews.api import ReviewOut
 from social.shelves.api import BookEntryOut
 
@@ -23,7 +25,7 @@ class FeedBookOut(Schema):
 
 class StoryOut(Schema):
     member: PersonOut
-    at: datetime = Field(alias="place.at")
+    at: datetime = Field(alias="cursor.at")
     count: int = Field(description="How many books they changed that day.")
     books: list[FeedBookOut]
 

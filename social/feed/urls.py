@@ -1,3 +1,5 @@
+"""The feed's address."""
+
 from django.urls import path
 
 from social.feed import views

@@ -5,7 +5,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import social.fading
+import social.graph.strength
 
 
 class Migration(migrations.Migration):
@@ -56,7 +56,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="follow",
             name="strength",
-            field=social.fading.StrengthField(default=0.0, editable=False),
+            field=social.graph.strength.StrengthField(default=0.0, editable=False),
         ),
         migrations.AddField(
             model_name="follow",

@@ -2,7 +2,7 @@ from django.apps.registry import Apps
 from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
-import social.fading
+import social.graph.strength
 
 SECONDS = {
     "mysql": "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', since) / 1e6",
@@ -25,7 +25,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="follow",
             name="first_strength",
-            field=social.fading.FirstStrengthField(default=0.0, editable=False),
+            field=social.graph.strength.FirstStrengthField(default=0.0, editable=False),
         ),
         migrations.RunPython(fill, migrations.RunPython.noop, atomic=False),
         migrations.AddIndex(

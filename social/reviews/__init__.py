@@ -1,1 +1,1 @@
-"""Reading, liking and reporting reviews. They are written by `social.shelves.shelving`."""
+"""Writing, reading, liking and complaining about reviews, and a book's average rating."""

@@ -1,3 +1,5 @@
+"""The API for reviews and their likes."""
+
 from datetime import datetime
 from typing import Any, Literal
 
@@ -6,12 +8,12 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema, Status
 
 from accounts.auth import ScopedRouter, TokenRequest, viewer_of
-from core.api import NO_CONTENT, Flag, Window
+from core.api import NO_CONTENT, Flag, Page, Window
 from shop.catalogue.models import Book
-from social.api import PersonList, PersonOut
-from social.reviews import liking, listing
-from social.shelves import browsing, shelving
+from social.graph.api import PersonOut
+from social.reviews import queries, services
 from social.shelves.models import MAX_REVIEW, Review
+from social.shelves.queries import book_to_shelve
 
 router = ScopedRouter("social", tags=["reviews"])
 
@@ -32,7 +34,7 @@ class ReviewOut(Schema):
     has_spoilers: bool
     written_at: datetime
     likes: int = Field(alias="like_count")
-    is_liked: bool = Field(alias="is_liking")
+    is_liked: bool
 
 
 class ReviewList(Schema):
@@ -49,48 +51,48 @@ class ReviewChoice(Window):
 @router.get("/books/{sku}/reviews", response=ReviewList, auth=router.token_optional)
 def list_reviews(request: HttpRequest, sku: str, choice: Query[ReviewChoice]) -> dict[str, Any]:
     book, viewer = get_object_or_404(Book.objects.listed(), sku=sku), viewer_of(request)
-    rating = listing.rating_of(book, viewer)
+    rating = queries.rating_of(book, viewer)
     return {
         "average": rating.average,
         "ratings": rating.count,
-        "count": listing.count_of(book, viewer),
-        "items": listing.page_of(book, viewer, choice.sort, choice.rows),
+        "count": queries.reviews_visible_to(viewer).filter(book=book).count(),
+        "items": queries.review_page(book, viewer, choice.sort, choice.rows),
     }
 
 
 @router.put("/books/{sku}/review", response=ReviewOut)
 def write_review(request: TokenRequest, sku: str, body: ReviewIn) -> Review:
     """It is seen by the audience of your entry for the book, and of your Reviewed shelf."""
-    book = browsing.book_for(request.auth, sku)
-    review = shelving.write_review(request.auth, book, **body.dict(exclude_unset=True))
-    return listing.review_for(request.auth, review.pk)
+    book = book_to_shelve(request.auth, sku)
+    review = services.write_review(request.auth, book, **body.dict(exclude_unset=True))
+    return queries.visible_review(request.auth, review.pk)
 
 
 @router.delete("/books/{sku}/review", response={204: None})
 def delete_review(request: TokenRequest, sku: str) -> Status[None]:
-    shelving.delete_review(request.auth, browsing.book_for(request.auth, sku))
+    services.delete_review(request.auth, book_to_shelve(request.auth, sku))
     return NO_CONTENT
 
 
 @router.get("/reviews/{int:pk}", response=ReviewOut, auth=router.token_optional)
 def get_review(request: HttpRequest, pk: int) -> Review:
-    return listing.review_for(viewer_of(request), pk)
+    return queries.visible_review(viewer_of(request), pk)
 
 
-@router.get("/reviews/{int:pk}/likes", response=PersonList, auth=router.token_optional)
+@router.get("/reviews/{int:pk}/likes", response=Page[PersonOut], auth=router.token_optional)
 def list_likers(request: HttpRequest, pk: int, window: Query[Window]) -> dict[str, Any]:
     viewer = viewer_of(request)
-    likes = listing.likers(listing.review_for(viewer, pk), viewer)
+    likes = queries.likes_of(queries.visible_review(viewer, pk), viewer)
     return {"items": [like.member for like in likes[window.rows]]}
 
 
 @router.put("/reviews/{int:pk}/like", response={204: None})
 def like_review(request: TokenRequest, pk: int) -> Status[None]:
-    liking.like(request.auth, listing.review_for(request.auth, pk))
+    services.like_review(request.auth, queries.visible_review(request.auth, pk))
     return NO_CONTENT
 
 
 @router.delete("/reviews/{int:pk}/like", response={204: None})
 def unlike_review(request: TokenRequest, pk: int) -> Status[None]:
-    liking.unlike(request.auth, listing.review_for(request.auth, pk))
+    services.unlike_review(request.auth, queries.visible_review(request.auth, pk))
     return NO_CONTENT

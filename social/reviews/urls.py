@@ -1,3 +1,5 @@
+"""The addresses of reviews."""
+
 from django.urls import path
 
 from social.reviews import views

@@ -1,1 +1,1 @@
-"""What each member wants, reads, likes and thinks of a book."""
+"""Each member's library: what they want to read, have read and like, and who may see it."""

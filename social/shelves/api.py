@@ -1,3 +1,5 @@
+"""The API for shelves and their entries."""
+
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal
@@ -8,8 +10,9 @@ from django.utils.translation import gettext as _
 from ninja import Field, Query, Schema, Status
 
 from accounts.auth import ScopedRouter, TokenRequest, viewer_of
-from core.api import NO_CONTENT, Flag, IsoDate, Window
-from social.shelves import browsing, shelving
+from core.api import NO_CONTENT, Flag, IsoDate, Page, PageWithCount, Window
+from social.graph.queries import visible_member
+from social.shelves import queries, services
 from social.shelves.models import MAX_SHELF_NAME, Audience, Entry, Shelf
 
 router = ScopedRouter("social", tags=["shelves"])
@@ -48,15 +51,10 @@ class EntryOut(BookEntryOut):
         return [shelf.name for shelf in entry.shelves.all()]
 
 
-class EntryList(Schema):
-    count: int
-    items: list[EntryOut]
-
-
 class Choice(Window):
     shelf: str = Field(
         "all",
-        pattern=f"^{browsing.KEY}$",
+        pattern=f"^{queries.SHELF_KEY}$",
         description="The `key` of one of the member's shelves.",
     )
     sort: Literal["recent", "title", "author", "rating", "finished"] = "recent"
@@ -85,22 +83,20 @@ class ShelfOut(Schema):
     audience: str | None = Field(description="Null on someone else's shelves.")
 
 
-class ShelfList(Schema):
-    items: list[ShelfOut]
-
-
-@router.get("/people/{username}/shelves", response=ShelfList, auth=router.token_optional)
+@router.get("/people/{username}/shelves", response=Page[ShelfOut], auth=router.token_optional)
 def list_shelves(request: HttpRequest, username: str) -> dict[str, Any]:
     viewer = viewer_of(request)
-    owner = browsing.owner_for(viewer, username)
-    return {"items": [*browsing.standard_tabs(owner, viewer), *browsing.own_tabs(owner, viewer)]}
+    owner = visible_member(viewer, username)
+    return {"items": [*queries.standard_tabs(owner, viewer), *queries.own_tabs(owner, viewer)]}
 
 
-@router.get("/people/{username}/books", response=EntryList, auth=router.token_optional)
+@router.get(
+    "/people/{username}/books", response=PageWithCount[EntryOut], auth=router.token_optional
+)
 def list_entries(request: HttpRequest, username: str, choice: Query[Choice]) -> dict[str, Any]:
     viewer = viewer_of(request)
-    owner = browsing.owner_for(viewer, username)
-    found = browsing.entries(owner, viewer, choice.shelf, choice.sort, choice.q)
+    owner = visible_member(viewer, username)
+    found = queries.shelf_entries(owner, viewer, choice.shelf, choice.sort, choice.q)
     return {"count": found.count(), "items": list(found[choice.rows])}
 
 
@@ -114,35 +110,35 @@ def get_entry(request: TokenRequest, sku: str) -> Entry:
 @router.patch("/books/{sku}/entry", response={200: EntryOut, 204: None})
 def change_entry(request: TokenRequest, sku: str, body: EntryIn) -> Status[Any]:
     """Answers 204 if that leaves nothing of the entry."""
-    book = browsing.book_for(request.auth, sku)
-    entry = shelving.mark(request.auth, book, **body.dict(exclude_unset=True))
+    book = queries.book_to_shelve(request.auth, sku)
+    entry = services.mark_book(request.auth, book, **body.dict(exclude_unset=True))
     return Status(200, entry) if entry else NO_CONTENT
 
 
 @router.delete("/books/{sku}/entry", response={204: None})
 def remove_entry(request: TokenRequest, sku: str) -> Status[None]:
     """With its rating and review."""
-    shelving.remove_entry(request.auth, browsing.book_for(request.auth, sku))
+    services.remove_entry(request.auth, queries.book_to_shelve(request.auth, sku))
     return NO_CONTENT
 
 
 @router.post("/shelves", response={201: ShelfOut})
-def make_shelf(request: TokenRequest, body: NewShelfIn) -> Status[browsing.Tab]:
+def make_shelf(request: TokenRequest, body: NewShelfIn) -> Status[queries.Tab]:
     """Gives your shelf of that name if you have one, and never opens it wider."""
-    return Status(201, _tab(shelving.make_shelf(request.auth, body.name, body.audience)))
+    return Status(201, _tab(services.create_shelf(request.auth, body.name, body.audience)))
 
 
 @router.patch("/shelves/{int:key}", response=ShelfOut)
-def rename_shelf(request: TokenRequest, key: int, body: ShelfIn) -> browsing.Tab:
+def rename_shelf(request: TokenRequest, key: int, body: ShelfIn) -> queries.Tab:
     shelf = get_object_or_404(request.auth.shelves, pk=key)
-    shelving.rename_shelf(shelf, body.name)
+    services.rename_shelf(shelf, body.name)
     return _tab(shelf)
 
 
 @router.delete("/shelves/{int:key}", response={204: None})
 def delete_shelf(request: TokenRequest, key: int) -> Status[None]:
     """Its books stay in your library."""
-    shelving.delete_shelf(get_object_or_404(request.auth.shelves, pk=key))
+    services.delete_shelf(get_object_or_404(request.auth.shelves, pk=key))
     return NO_CONTENT
 
 
@@ -152,9 +148,9 @@ def set_audience(request: TokenRequest, key: str, body: AudienceIn) -> Status[No
 
     A book that is also on a more private shelf stays as private as that.
     """
-    shelving.set_audience(request.auth, key, body.audience, every_book=body.every_book)
+    services.set_shelf_audience(request.auth, key, body.audience, every_book=body.every_book)
     return NO_CONTENT
 
 
-def _tab(shelf: Shelf) -> browsing.Tab:
-    return browsing.Tab(str(shelf.pk), shelf.name, shelf.entries.count(), shelf.audience)
+def _tab(shelf: Shelf) -> queries.Tab:
+    return queries.Tab(str(shelf.pk), shelf.name, shelf.entries.count(), shelf.audience)

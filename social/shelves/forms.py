@@ -1,3 +1,5 @@
+"""The forms that shelve, rate and review a book, and rename a shelf."""
+
 from typing import Any
 
 from django import forms
@@ -8,7 +10,8 @@ from accounts.services import lock_members
 from core.db import atomic_write
 from core.forms import ChangesOnly
 from shop.catalogue.models import Book
-from social.shelves import audiences, shelving
+from social.reviews.services import delete_review, write_review
+from social.shelves import queries, services
 from social.shelves.models import (
     MAX_REVIEW,
     MAX_SHELF_NAME,
@@ -21,7 +24,7 @@ from social.shelves.models import (
 
 RATING_CHOICES = [
     ("", _("Not rated")),
-    *((f"{stars:.2f}", f"★ {stars.normalize()}") for stars in reversed(shelving.RATINGS)),
+    *((f"{stars:.2f}", f"★ {stars.normalize()}") for stars in reversed(services.RATINGS)),
 ]
 
 
@@ -38,7 +41,7 @@ class MarkForm(forms.Form):
 
 
 class RenameShelfForm(ChangesOnly, forms.Form):
-    # `shelving` checks it, and says what is wrong.
+    # `rename_shelf` checks it, and says what is wrong.
     name = forms.CharField(
         required=False,
         widget=forms.TextInput(
@@ -53,6 +56,8 @@ class RenameShelfForm(ChangesOnly, forms.Form):
 
 
 class EntryForm(ChangesOnly, forms.Form):
+    """An entry together with its review."""
+
     status = forms.ChoiceField(
         label=_("Status"), choices=[("", _("None")), *Status.choices], required=False
     )
@@ -68,7 +73,7 @@ class EntryForm(ChangesOnly, forms.Form):
     )
     is_liked = forms.BooleanField(label=_("I like this book"), required=False)
     shelves = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
-    new_shelf = forms.CharField(label=_("A new shelf"), required=False, max_length=MAX_SHELF_NAME)
+    new_shelf = forms.CharField(label=_("New shelf"), required=False, max_length=MAX_SHELF_NAME)
     text = forms.CharField(
         label=_("Your review"),
         required=False,
@@ -81,7 +86,7 @@ class EntryForm(ChangesOnly, forms.Form):
     audience = forms.ChoiceField(label=_("Who sees all this"), choices=Audience)
 
     def __init__(self, data: Any, member: Member, book: Book, entry: Entry | None) -> None:
-        initial = _initial(entry) if entry else {"audience": audiences.of_new_books(member)}
+        initial = _initial(entry) if entry else {"audience": queries.default_audience(member)}
         super().__init__(data, initial=initial)
         self.member, self.book = member, book
         shelves = member.shelves.order_by("key")
@@ -99,23 +104,23 @@ class EntryForm(ChangesOnly, forms.Form):
         changes = {name: value for name, value in self.changes.items() if self._was_sent(name)}
         lock_members(member)
         shown, is_new = self["audience"].data, not member.entries.filter(book=book).exists()
-        if is_new and shown in narrower_than(audiences.of_new_books(member)):
+        if is_new and shown in narrower_than(queries.default_audience(member)):
             changes["audience"] = shown  # The entry that it showed may have been removed since.
         if changes.keys() & {"shelves", "new_shelf"}:
             changes["shelves"] = self._shelves(changes.pop("new_shelf", ""))
         if changes.keys() & {"text", "has_spoilers"}:
             text, has_spoilers = changes.pop("text", None), changes.pop("has_spoilers", None)
             if text == "":
-                shelving.delete_review(member, book)
+                delete_review(member, book)
             elif text := self.cleaned_data["text"]:
-                shelving.write_review(member, book, text, has_spoilers=has_spoilers)
-        return shelving.mark(member, book, **changes)
+                write_review(member, book, text, has_spoilers=has_spoilers)
+        return services.mark_book(member, book, **changes)
 
     def _was_sent(self, name: str) -> bool:
         return name in self.data or self[name].html_initial_name in self.data
 
     def _shelves(self, new: str) -> set[str]:
-        """Those that hold the book now, with only the ticks that the member changed."""
+        """The shelves that hold the book now, with the member's changed ticks applied."""
         held = self.member.shelves.filter(entries__book=self.book).values_list("name", flat=True)
         ticked, before = set(self["shelves"].data), set(self.ticked_before)
         return (set(held) - (before - ticked)) | (ticked - before) | ({new} if new else set())

@@ -1,4 +1,4 @@
-"""Written through `social.shelves.shelving`, and shown through `social.shelves.visibility`."""
+"""Shelves, the entries on them, and an entry's review."""
 
 from decimal import Decimal
 
@@ -49,8 +49,8 @@ def wider_than(audience: str) -> list[str]:
     return Audience.values[: Audience.values.index(audience)]
 
 
-# The shelves that everyone has: by key, the name and what puts an entry there.
-STANDARD = {
+# The shelves that every member has. For each key, the name and the entries that are on it.
+STANDARD_SHELVES = {
     "all": (_("All"), Q()),
     **{status.value: (status.label, Q(status=status)) for status in Status},
     "liked": (_("Liked"), Q(is_liked=True)),
@@ -59,7 +59,7 @@ STANDARD = {
 
 
 class StandardShelf(models.Model):
-    """The audience of one of a member's `STANDARD` shelves. There is no row for Everyone."""
+    """The audience of one of a member's standard shelves. There is no row for Everyone."""
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="standard_shelves")
     key = models.CharField(max_length=12)
@@ -78,7 +78,7 @@ class StandardShelf(models.Model):
 
 
 class Shelf(models.Model):
-    """One of a member's own, beside the `STANDARD` ones."""
+    """A shelf that a member made, in addition to the standard ones."""
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="shelves")
     name = models.CharField(_("name"), max_length=MAX_SHELF_NAME)
@@ -110,13 +110,13 @@ class Entry(models.Model):
     audience = models.CharField(
         _("who sees it"), max_length=10, choices=Audience, default=Audience.EVERYONE
     )
-    # What was chosen for this book alone. It outlasts the opening of a shelf.
+    # What was chosen for this book alone. It still holds after a shelf is made more public.
     own_audience = models.CharField(
         max_length=10, choices=Audience, default=Audience.EVERYONE, db_default="everyone"
     )
     finished_on = models.DateField(_("finished"), null=True, blank=True)
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)
-    # Set while a member has yet to say whether to share a book that the reader shelved for them.
+    # Set when finishing a book in the reader shelves it, until the member decides whether to share.
     offered_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
@@ -136,6 +136,8 @@ class Entry(models.Model):
 
 
 class Review(models.Model):
+    """Part of an entry, with its audience. `social.reviews` writes and lists reviews."""
+
     entry = models.OneToOneField(Entry, models.CASCADE, related_name="review")
     # The entry's, repeated so that one index finds a book's newest reviews.
     book = models.ForeignKey(Book, models.CASCADE, related_name="+", editable=False)
@@ -155,28 +157,8 @@ class Review(models.Model):
         return path_to("social:review", self.pk)
 
 
-class ReviewLike(models.Model):
-    """The row outlives an unlike, so that liking again strengthens and announces nothing."""
-
-    review = models.ForeignKey(Review, models.CASCADE, related_name="likes")
-    member = models.ForeignKey(Member, models.CASCADE, related_name="review_likes")
-    is_withdrawn = models.BooleanField(_("withdrawn"), default=False)
-    liked_at = models.DateTimeField(_("liked"), default=timezone.now)
-    awaits_notice = models.BooleanField(default=False, db_index=True, editable=False)
-
-    class Meta:
-        verbose_name = _("like of a review")
-        verbose_name_plural = _("likes of reviews")
-        constraints = [
-            models.UniqueConstraint(fields=["review", "member"], name="one_like_per_review")
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.member} ♥ {self.review}"
-
-
 class Finish(models.Model):
-    """A book finished in the reader has had its one effect on the member's shelves."""
+    """Records that a book finished in the reader was shelved, so that this happens only once."""
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="+")
     book = models.ForeignKey(Book, models.CASCADE, related_name="+")

@@ -1,3 +1,5 @@
+"""The addresses of shelves."""
+
 from django.urls import path
 
 from social.shelves import views

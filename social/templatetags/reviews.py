@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 
 register = template.Library()
 
-# A mark that is never closed hides the rest: a slip should not give the story away.
+# A mark that is never closed hides the rest, so that a typo reveals no spoiler.
 SPOILER = re.compile(r"\|\|(.*?)(?:\|\||\Z)", re.DOTALL)
-MOST_SPOILERS = 50
+MAX_SPOILERS = 50
 
 
 @register.filter
@@ -41,7 +41,7 @@ def review_text(text: str, length: int | None = None) -> SafeString:
     """Escaped, cut to `length`, and with each ||passage|| folded away."""
     if length and len(text) > length:
         text = text[:length].rstrip("| \n") + "…"
-    parts = SPOILER.split(text, maxsplit=MOST_SPOILERS)
+    parts = SPOILER.split(text, maxsplit=MAX_SPOILERS)
     if "||" in parts[-1]:
         parts[-1:] = [*parts[-1].split("||", 1), ""]
     fold = f'<details class="spoiler"><summary>{escape(_("Spoiler"))}</summary>'

@@ -12,14 +12,19 @@ from accounts.models import Member
 from accounts.services import change_profile, confirm_member
 from messenger.tasks import send_missed_notices
 from project.privacy.services import delete_members
-from social import graph, nearest, standing, suggestions
-from social.libraries import jobs, wanted, working
-from social.recommending import refreshing, store
-from social.recommending.books import books_for
-from social.reviews import liking, listing
-from social.shelves import shelving
+from social.graph import edges, popularity
+from social.graph.services import follow_member
+from social.imports.queries import rank_wanted_titles
+from social.imports.services import start_library_import, work_on
+from social.recommendations import people, training
+from social.recommendations.books import books_for
+from social.recommendations.store import current_model
+from social.reviews import services as reviews
+from social.reviews.queries import visible_review
+from social.reviews.services import like_review
 from social.shelves.models import Review
-from social.tests.libraries.files import goodreads
+from social.shelves.services import mark_book
+from social.tests.imports.helpers import goodreads
 
 
 def browser(member=None):
@@ -31,7 +36,7 @@ def browser(member=None):
 
 def bring(member, *rows):
     file = SimpleUploadedFile("mine.csv", goodreads(*rows).encode())
-    working.work_on(jobs.upload(member, file, audience="everyone", with_reviews=True).pk)
+    work_on(start_library_import(member, file, audience="everyone", with_reviews=True).pk)
 
 
 @pytest.fixture
@@ -42,21 +47,21 @@ def book(make_book):
 @pytest.fixture
 def signs(stranger, ann, bob, book, make_book, make_member, api, monkeypatch):
     """The stranger does all that they can. Gives a function that says where it shows."""
-    monkeypatch.setattr(refreshing, "REST", 0)
-    monkeypatch.setattr(standing, "KEPT_FROM_FOLLOWS", 0)
+    monkeypatch.setattr(training, "PAUSE_FACTOR", 0)
+    monkeypatch.setattr(popularity, "CACHE_FROM_FOLLOWS", 0)
     change_profile(stranger, {"bio": "Cheap pills", "name": "Pill Shop"})
     cat, idol = make_member("cat"), make_member("idol")
-    graph.follow(ann, stranger)
-    graph.follow(stranger, idol)
-    graph.follow(cat, idol)
-    shelving.mark(stranger, book, rating=Decimal(1), is_liked=True, shelves=["Bargains"])
-    shelving.write_review(stranger, book, "Spam words")
-    liked = shelving.write_review(bob, make_book("b"), "Fair.")
-    liking.like(stranger, liked)
+    follow_member(ann, stranger)
+    follow_member(stranger, idol)
+    follow_member(cat, idol)
+    mark_book(stranger, book, rating=Decimal(1), is_liked=True, shelves=["Bargains"])
+    reviews.write_review(stranger, book, "Spam words")
+    liked = reviews.write_review(bob, make_book("b"), "Fair.")
+    like_review(stranger, liked)
     bring(stranger, "Absent")
 
     def read():
-        refreshing.refresh_if_due()
+        training.refresh_if_due()
         send_missed_notices()
         guest, follower = browser().get, browser(ann).get
         return {
@@ -66,18 +71,18 @@ def signs(stranger, ann, bob, book, make_book, make_member, api, monkeypatch):
             "api": api()("GET", "/books/a/reviews").json()["ratings"] == 1,
             "shelves": "Bargains" in follower("/people/stranger/shelves/").text,
             "feed": "Middlemarch" in follower("/feed/").text,
-            "like": listing.review_for(bob, liked.pk).like_count == 1,
+            "like": visible_review(bob, liked.pk).like_count == 1,
             "bio": "Cheap pills" in follower("/people/stranger/").text,
             "bio in the api": "Cheap pills" in api()("GET", "/people/stranger").text,
             "search": "Pill Shop" in browser(bob).get("/people/?name=pill").text,
             "followers": "Pill Shop" in guest("/people/idol/?show=followers").text,
             "reason": any("Pill Shop" in one.reason for one in books_for(ann, 5)),
-            "model": bool(store.current().likings.count.sum()),
-            "suggested": "stranger" in [s.member.username for s in suggestions.people_for(cat, 9)],
-            "walked through": any("Pill Shop" in s.reason for s in suggestions.people_for(ann, 9)),
-            "most followed": stranger.pk in standing.most_followed(),
-            "active": stranger.pk in standing.activity()["member"],
-            "wanted": wanted.ranking().exists(),
+            "model": bool(current_model().likings.count.sum()),
+            "suggested": "stranger" in [s.member.username for s in people.people_for(cat, 9)],
+            "walked through": any("Pill Shop" in s.reason for s in people.people_for(ann, 9)),
+            "most followed": stranger.pk in popularity.most_followed(),
+            "active": stranger.pk in popularity.activity()["member"],
+            "wanted": rank_wanted_titles().exists(),
         }
 
     return read
@@ -121,22 +126,22 @@ def test_they_see_their_own_and_are_told_why_nobody_else_does(signs, stranger, a
 def test_their_follows_neither_rank_a_member_nor_crowd_out_others(
     ann, bob, make_member, monkeypatch
 ):
-    monkeypatch.setattr(nearest, "STRONGEST_EDGES", 2)
-    graph.follow(bob, ann)
+    monkeypatch.setattr(edges, "STRONGEST_EDGES", 2)
+    follow_member(bob, ann)
     for number in range(3):
         for followed in (ann, bob):
-            graph.follow(
+            follow_member(
                 Member.objects.get_or_create(username=f"s{number}", is_confirmed=False)[0], followed
             )
-    assert standing.most_followed() == [ann.pk]
-    assert [one.member for one in suggestions.people_for(ann, 9)] == [bob]
+    assert popularity.most_followed() == [ann.pk]
+    assert [one.member for one in people.people_for(ann, 9)] == [bob]
     assert "@s0" in browser(ann).get("/people/ann/?show=followers").text  # To be removable.
 
 
 @pytest.mark.parametrize("is_confirmed", [False, True])
 def test_new_reviews_are_limited_by_the_day(make_member, make_book, api, monkeypatch, is_confirmed):
-    monkeypatch.setattr(shelving, "REVIEWS_A_DAY", 2)
-    monkeypatch.setattr(shelving, "UNCONFIRMED_REVIEWS_A_DAY", 1)
+    monkeypatch.setattr(reviews, "REVIEWS_A_DAY", 2)
+    monkeypatch.setattr(reviews, "UNCONFIRMED_REVIEWS_A_DAY", 1)
     writer, limit = make_member("writer", is_confirmed=is_confirmed), 1 + is_confirmed
     for sku in "abcd":
         make_book(sku)
@@ -154,5 +159,5 @@ def test_new_reviews_are_limited_by_the_day(make_member, make_book, api, monkeyp
 
 def test_reviews_written_at_once_keep_to_the_limit(stranger, make_book, race):
     books = [make_book(f"b{n}") for n in range(12)]
-    race([lambda book=book: shelving.write_review(stranger, book, "Words") for book in books])
+    race([lambda book=book: reviews.write_review(stranger, book, "Words") for book in books])
     assert Review.objects.count() == 10

@@ -7,10 +7,10 @@ from django.test import Client
 
 from analytics.logs import middleware, queue
 from analytics.logs.files import log_folder
-from shop.checkout import placing
+from shop.checkout import services as checkout
 from shop.models import Book
 from shop.orders.models import Order
-from shop.tests.checkout.buying import GUEST, agree, review
+from shop.tests.checkout.helpers import GUEST, agree, review
 
 
 def outcomes(lines):
@@ -70,14 +70,14 @@ def test_only_real_successes_are_outcomes(logged, client, make_book):
 def test_a_simultaneous_double_submit_is_one_outcome(logged, client, make_book, race, monkeypatch):
     make_book("a")
     client.post("/cart/add/a/")
-    shown, place = review(client, GUEST), placing.place
+    shown, place = review(client, GUEST), checkout.place_order
 
     def let_the_twin_go_first(*args, **kwargs):
-        monkeypatch.setattr(placing, "place", place)
+        monkeypatch.setattr(checkout, "place_order", place)
         race([lambda: agree(client, shown)])
         return place(*args, **kwargs)
 
-    monkeypatch.setattr(placing, "place", let_the_twin_go_first)
+    monkeypatch.setattr(checkout, "place_order", let_the_twin_go_first)
     agree(client, shown)
     assert outcomes(logged())[1:] == ["/checkout/review/?outcome=ordered"]
     assert Order.objects.get().secret not in str([logged(), logged("background")])

@@ -6,7 +6,7 @@ from core.errors import Conflict, Forbidden
 from core.redis.rate_limit import Rate, RateLimited
 from messenger.clubs import queries, services
 from messenger.conversations.models import Preferences
-from social import graph
+from social.graph.services import block_member
 
 
 @pytest.mark.main_flow
@@ -88,7 +88,7 @@ def test_an_invitation_respects_who_may_write(private, ann, cat):
 
 def test_a_block_voids_an_invitation_and_hides_a_request(api, private, ann, cat):
     services.invite_to_club(private, ann, cat)
-    graph.block(ann, cat)
+    block_member(ann, cat)
     assert not queries.clubs_inviting(cat)
     assert services.join_club(private, cat) is None
     assert not ann.notices.exists()
@@ -96,7 +96,7 @@ def test_a_block_voids_an_invitation_and_hides_a_request(api, private, ann, cat)
 
 
 def test_a_block_with_the_host_keeps_one_out_of_an_open_club(club, ann, cat):
-    graph.block(ann, cat)
+    block_member(ann, cat)
     with pytest.raises(Forbidden):
         services.join_club(club, cat)
 

@@ -5,7 +5,7 @@ from messenger import pubsub
 from messenger.clubs import queries, services
 from messenger.clubs.models import Club
 from messenger.conversations.models import Message
-from social import graph
+from social.graph.services import block_member
 
 
 def test_a_plain_member_may_do_nothing_that_a_moderator_does(api, browser, club, bob, cat):
@@ -35,7 +35,7 @@ def test_the_removed_may_return_and_the_banned_may_not(api, club, ann, bob):
 
 
 def test_blocking_the_moderator_is_no_escape_from_a_ban(browser, club, ann, bob):
-    graph.block(bob, ann)
+    block_member(bob, ann)
     assert "@bob" in browser(ann).get(f"/clubs/{club.pk}/people/members/?name=bo").text
     browser(ann).post(f"/clubs/{club.pk}/moderate/", {"do": "ban", "member": "bob"})
     assert not bob.participations.exists()
@@ -43,7 +43,7 @@ def test_blocking_the_moderator_is_no_escape_from_a_ban(browser, club, ann, bob)
 
 def test_nor_from_the_moderators_sight(api, club, ann, bob, post):
     post(club, bob, "Spam")
-    graph.block(bob, ann)
+    block_member(bob, ann)
     assert (
         api(ann)("GET", f"/conversations/{club.pk}/messages").json()["items"][0]["text"] == "Spam"
     )

@@ -2,7 +2,7 @@ import pytest
 
 from messenger.clubs import services
 from messenger.tests.helpers import fill
-from social import graph
+from social.graph.services import block_member
 
 
 def all_that_is_shown(client, call, club):
@@ -57,7 +57,7 @@ def test_what_was_said_in_private_stays_with_those_who_were_there(
 
 def test_a_block_hides_a_member_and_their_posts(api, browser, club, bob, cat, post):
     post(club, bob, "From Bob")
-    graph.block(bob, cat)
+    block_member(bob, cat)
     shown = all_that_is_shown(browser(cat), api(cat), club)
     assert "@ann" in shown
     assert "Bob" not in shown

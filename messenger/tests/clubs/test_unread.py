@@ -3,7 +3,7 @@ import pytest
 from messenger.clubs import services
 from messenger.conversations import unread
 from messenger.conversations.queries import messages_after, participant_for
-from social import graph
+from social.graph.services import block_member
 
 
 @pytest.mark.main_flow
@@ -14,7 +14,7 @@ def test_only_the_posts_that_a_reader_can_see_are_unread(
 ):
     services.join_club(club, cat)
     reader, other = (ann, cat) if reader_name == "ann" else (cat, ann)
-    graph.block(*((reader, bob) if reader_blocks else (bob, reader)))
+    block_member(*((reader, bob) if reader_blocks else (bob, reader)))
     for writer in (other, bob, other, bob):
         post(club, writer)
     is_overseen = reader == ann and not reader_blocks

@@ -9,7 +9,7 @@ from messenger.conversations import groups, queries, services, unread
 from messenger.conversations.models import Conversation
 from messenger.conversations.services import MAX_LENGTH, Draft
 from messenger.inbox.queries import waiting_deliveries
-from social import graph
+from social.graph.services import block_member, follow_member
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_leaving_ends_access_and_is_told(group, ann, bob, api):
 
 
 def test_a_block_holds_inside_a_group(group, ann, bob, cleo, api):
-    graph.block(cleo, bob)
+    block_member(cleo, bob)
     say(bob, group, "from bob")
     assert (delivered(cleo), seen(cleo, group)) == (["first"], ["first", ""])
     assert seen(ann, group) == ["first", "from bob"]
@@ -84,7 +84,7 @@ def test_a_block_holds_inside_a_group(group, ann, bob, cleo, api):
 
 
 def test_a_refused_start_leaves_nothing(ann, bob, cleo, monkeypatch):
-    graph.block(cleo, ann)
+    block_member(cleo, ann)
     with pytest.raises(Forbidden):
         groups.start_group(ann, [bob, cleo], Draft("Hi", "k"))
     monkeypatch.setattr(groups, "MAX_MEMBERS", 2)
@@ -95,7 +95,7 @@ def test_a_refused_start_leaves_nothing(ann, bob, cleo, monkeypatch):
 
 def test_the_pages_start_grow_rename_and_leave_a_group(ann, bob, cleo, make_member, client):
     make_member("dan")
-    graph.follow(ann, bob)
+    follow_member(ann, bob)
     client.force_login(ann)
     form = {"ticked": "bob", "named": "@cleo, nobody", "text": "A long letter", "key": "k"}
     refused = client.post("/messages/new/", form)
@@ -112,7 +112,7 @@ def test_the_pages_start_grow_rename_and_leave_a_group(ann, bob, cleo, make_memb
 
 
 def test_what_a_block_withholds_is_never_unread(group, ann, bob, cleo):
-    graph.block(cleo, bob)
+    block_member(cleo, bob)
     for who, text in [(bob, "2"), (ann, "3"), (bob, "4"), (cleo, "5")]:
         say(who, group, text)
     counts = [unread.unread_count(cleo)]
@@ -123,7 +123,7 @@ def test_what_a_block_withholds_is_never_unread(group, ann, bob, cleo):
 
 
 def test_reading_is_not_told_across_a_block(group, ann, bob, cleo, monkeypatch):
-    graph.block(cleo, bob)
+    block_member(cleo, bob)
     told = []
     monkeypatch.setattr(pubsub, "_publish", lambda to, event, _data: told.append((to, event)))
     unread.mark_read(queries.participant_for(cleo, group.pk), 1)
@@ -184,7 +184,7 @@ def test_someone_who_left_cannot_be_put_back(group, ann, bob, cleo, api, client)
 @pytest.mark.parametrize("dan_blocks", [True, False])
 def test_nobody_is_put_in_a_group_across_a_block(group, ann, bob, make_member, api, dan_blocks):
     dan = make_member("dan")
-    graph.block(*((dan, bob) if dan_blocks else (bob, dan)))
+    block_member(*((dan, bob) if dan_blocks else (bob, dan)))
     adding = api(ann)("POST", f"/conversations/{group.pk}/members", {"members": ["dan"]})
     starting = api(ann)("POST", "/groups", {"members": ["bob", "dan"], "text": "Hi", "key": "2"})
     assert (adding.status_code, starting.status_code, dan.participations.count()) == (403, 403, 0)

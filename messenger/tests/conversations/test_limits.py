@@ -10,7 +10,7 @@ from core.redis.rate_limit import RateLimited
 from messenger.conversations import services
 from messenger.conversations.models import Conversation, Message, StrangerContact
 from messenger.conversations.services import MAX_LENGTH, send_message
-from social import graph
+from social.graph.services import follow_member
 
 HELLO = {"to": "bob", "text": "Hello", "key": "k"}
 
@@ -71,8 +71,8 @@ def test_a_group_counts_each_stranger_once_and_all_or_none(api, ann):
 def test_followers_and_those_who_wrote_first_are_no_strangers(api, ann):
     spend(ann, 100)
     follower, writer, followed = crowd(3)
-    graph.follow(follower, ann)
-    graph.follow(ann, followed)
+    follow_member(follower, ann)
+    follow_member(ann, followed)
     greet(writer, ann)
     assert api(ann)("POST", "/groups", {**HELLO, "members": ["m0", "m1"]}).status_code == 201
     with pytest.raises(RateLimited):

@@ -16,7 +16,7 @@ from messenger.conversations.models import Preferences
 from messenger.conversations.services import Draft, set_preferences
 from messenger.tasks import mail_unread
 from messenger.tests.helpers import erase
-from social import graph
+from social.graph.services import block_member
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ REASONS = {
     "read": lambda ann, bob: unread.mark_read(queries.direct_participant(ann, bob), 2),
     "muted": lambda ann, bob: services.set_muted(queries.direct_participant(ann, bob), True),
     "deleted": lambda ann, bob: erase(bob.sent_messages.latest("seq")),
-    "blocked": graph.block,
+    "blocked": block_member,
     "reader inactive": lambda ann, bob: Member.objects.filter(pk=ann.pk).update(is_active=False),
     "sender inactive": lambda ann, bob: Member.objects.filter(pk=bob.pk).update(is_active=False),
     "unsubscribed": lambda ann, bob: set_preferences(ann, mails_unread=False),

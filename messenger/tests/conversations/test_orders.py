@@ -20,7 +20,7 @@ from messenger.tasks import send_missed_notices
 from messenger.tests.helpers import erase
 from project.privacy.services import delete_members
 from shop.desk import roles
-from social import graph
+from social.graph.services import block_member
 
 
 @pytest.fixture
@@ -104,7 +104,7 @@ def test_others_cannot_write_or_read(ann, bob, order, hire, make_member, api, cl
 
 def test_blocks_and_preferences_do_not_stop_it(ann, order, hire, api, confirm, mails_after):
     sam = hire("sam")
-    graph.block(confirm(ann), sam)
+    block_member(confirm(ann), sam)
     for member in (ann, sam):
         Preferences.objects.create(member=member, accepts="nobody")
     assert api(ann)("GET", f"/orders/{order.pk}/conversation").status_code == 404

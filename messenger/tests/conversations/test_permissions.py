@@ -6,7 +6,7 @@ from messenger.clubs.services import invite_to_club, join_club, start_club
 from messenger.conversations import groups
 from messenger.conversations.models import Preferences
 from messenger.conversations.services import Draft, send_message, set_preferences
-from social import graph
+from social.graph.services import block_member, follow_member
 
 HELLO = {"to": "bob", "text": "Hello", "key": "k"}
 GROUP = {"members": ["bob", "cat"], "text": "Hello", "key": "g"}
@@ -25,9 +25,9 @@ def test_the_setting_decides_messages_groups_and_the_profiles_button(
     api, client, ann, bob, cat, accepts, follows, admitted
 ):
     api(bob)("PATCH", "/me/preferences", {"accepts": accepts})
-    graph.follow(ann, bob)
+    follow_member(ann, bob)
     if follows:
-        graph.follow(bob, ann)
+        follow_member(bob, ann)
     client.force_login(ann)
     assert ("Send a message" in client.get("/people/bob/").text) == admitted
     for path, body in (("/messages", HELLO), ("/groups", GROUP)):
@@ -60,7 +60,7 @@ def test_a_block_is_refused_in_the_same_words_as_a_setting(api, ann, bob, cat, h
     set_preferences(bob, accepts="nobody")
     by_setting = answers()
     set_preferences(bob, accepts="anyone")
-    graph.block(bob, ann)
+    block_member(bob, ann)
     assert answers() == by_setting
     assert [status for status, _body in by_setting] == [403, 403]
 
@@ -92,7 +92,7 @@ def test_a_block_holds_on_every_route_whoever_made_it(
     other = groups.start_group(
         ann, [cat, make_member("dan")], Draft("Welcome", "o")
     ).conversation_id
-    graph.block(*((ann, bob) if ann_blocks else (bob, ann)))
+    block_member(*((ann, bob) if ann_blocks else (bob, ann)))
     for path, body in [
         ("/messages", HELLO),
         ("/groups", GROUP),
@@ -123,7 +123,7 @@ def test_a_block_holds_in_clubs(api, client, ann, bob, cat, ann_blocks):
     shared, own = start_club(cat, name="Poets"), start_club(ann, name="Sagas")
     for member in (ann, bob):
         join_club(shared, member)
-    graph.block(*((ann, bob) if ann_blocks else (bob, ann)))
+    block_member(*((ann, bob) if ann_blocks else (bob, ann)))
     with pytest.raises(Forbidden):
         invite_to_club(own, ann, bob)
     api(ann)("POST", f"/conversations/{shared.pk}/messages", {"text": "Aardvark", "key": "a"})
@@ -146,7 +146,7 @@ def test_a_block_holds_on_every_page_that_sends(client, ann, bob):
     for attempt in ("before", "after"):
         for page in pages:
             client.post(page, {"text": attempt, "key": attempt + page})
-        graph.block(bob, ann)
+        block_member(bob, ann)
     assert [each.text for each in direct.messages.filter(sender=ann)] == ["before"] * 4
 
 

@@ -7,8 +7,8 @@ from core.redis.client import redis
 from messenger.conversations.models import Conversation, Message
 from messenger.conversations.services import MAX_LENGTH, send_message
 from project.privacy.services import delete_members
-from social import graph
-from social.models import Follow
+from social.graph.models import Follow
+from social.graph.services import block_member, follow_member
 
 HELLO = {"to": "bob", "text": "Hello", "key": "k"}
 
@@ -52,7 +52,7 @@ def test_two_who_write_first_at_once_share_one_conversation(ann, bob, race):
 
 
 def test_a_block_stops_messages_both_ways(api, ann, bob):
-    graph.block(bob, ann)
+    block_member(bob, ann)
     assert api(ann)("POST", "/messages", HELLO).status_code == 403
     assert api(bob)("POST", "/messages", {**HELLO, "to": "ann"}).status_code == 403
     assert not Conversation.objects.exists()
@@ -84,7 +84,7 @@ def test_the_longest_message_comes_back_unchanged(api, ann, bob):
 
 
 def test_a_message_strengthens_a_follow_and_makes_none(ann, bob):
-    graph.follow(ann, bob)
+    follow_member(ann, bob)
     send_message(sender=ann, recipient=bob, text="Hi", key="k")
     send_message(sender=bob, recipient=ann, text="Hi", key="k")
     assert Follow.objects.get().weight > 1

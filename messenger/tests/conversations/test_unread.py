@@ -10,7 +10,7 @@ from messenger.tasks import send_missed_notices
 from messenger.tests.helpers import erase, post_in
 from project.privacy.services import delete_account
 from shop.desk.roles import appoint_assistant
-from social import graph
+from social.graph.services import block_member, unblock_member
 
 
 def count(member, pk):
@@ -72,16 +72,16 @@ def test_what_a_later_block_hides_is_not_counted(ann, bob, cat, club):
     for pk in (club.pk, groups.start_group(cat, [ann, bob], Draft("Hi", "k")).conversation_id):
         before = count(bob, pk)
         first, _second = post_in(pk, ann), post_in(pk, ann)
-        graph.block(ann, bob)
+        block_member(ann, bob)
         assert count(bob, pk) == before
         erase(first)
         assert count(bob, pk) == before
-        graph.unblock(ann, bob)
+        unblock_member(ann, bob)
         assert count(bob, pk) == before + 1
 
 
 def test_a_moderator_counts_the_posts_that_they_now_see(ann, bob, cat, club):
-    graph.block(ann, bob)
+    block_member(ann, bob)
     post_in(club.pk, ann)
     appoint_moderator(club, cat, bob)
     assert count(bob, club.pk) == 1

@@ -12,7 +12,7 @@ from messenger.conversations.services import MAX_LENGTH, Draft
 from messenger.conversations.unread import unread_count
 from messenger.tests.helpers import erase, fill
 from shop.models import Book
-from social import graph
+from social.graph.services import block_member
 
 
 def shown(client, address):
@@ -64,7 +64,7 @@ def test_a_double_click_sends_once(as_bob, ann):
 def test_a_refused_message_keeps_what_was_typed(as_bob, url, ann, bob):
     too_long = as_bob.post(url, {"text": "x" * (MAX_LENGTH + 1)})
     assert (too_long.status_code, len(too_long.context["draft"])) == (422, MAX_LENGTH + 1)
-    graph.block(ann, bob)
+    block_member(ann, bob)
     for address in (url, "/messages/to/ann/"):
         response = as_bob.post(address, {"text": "A long letter"})
         assert response.status_code == 403
@@ -100,7 +100,7 @@ def test_seen_is_under_the_last_own_message_that_was_read(as_bob, url, say, ann,
     assert as_bob.get(url).context["seen"] is None
     unread.mark_read(queries.participant_for(ann, message.conversation_id), 2)
     assert as_bob.get(url).context["seen"] == {"seq": 2, "label": "Seen"}
-    graph.block(ann, bob)
+    block_member(ann, bob)
     assert as_bob.get(url).context["seen"] is None
 
 
@@ -113,7 +113,7 @@ def test_a_group_shows_names_days_events_and_who_has_read(as_bob, group, ann, bo
     page = as_bob.get(url).text
     assert page.count('class="day"') == 2 and "Seen by \u2068Ann\u2069<" in page
     assert "<bdi>Ann</bdi> <bdi>named the group" in page
-    graph.block(bob, ann)
+    block_member(bob, ann)
     page = as_bob.get(url).text
     assert "Hidden by a block" in page and "Hello all" not in page
 

@@ -10,7 +10,7 @@ from messenger.conversations.services import (
 )
 from messenger.live import queries, stream
 from messenger.tests.helpers import erase
-from social import graph
+from social.graph.services import block_member
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_a_lost_left_leaks_nothing(live, club, post, ann, bob, unpublished):
 @pytest.mark.parametrize("author_blocks", [True, False])
 def test_a_post_across_a_block_is_hidden_as_in_history(live, club, post, ann, bob, author_blocks):
     anns, bobs = live.open(ann), live.open(bob)
-    graph.block(*((ann, bob) if author_blocks else (bob, ann)))
+    block_member(*((ann, bob) if author_blocks else (bob, ann)))
     post("Hello")
     [hidden] = messages_after(participant_for(bob, club.pk), 0, 10)
     assert hidden.is_hidden
@@ -93,7 +93,7 @@ def test_a_post_across_a_block_is_hidden_as_in_history(live, club, post, ann, bo
 def test_blocking_a_moderator_hides_nothing_from_their_stream(live, club, post, ann, bob):
     bob.participations.update(role="moderator")
     bobs = live.open(bob)
-    graph.block(ann, bob)
+    block_member(ann, bob)
     post("Spam")
     assert bobs.texts("post") == ["Spam"]
 

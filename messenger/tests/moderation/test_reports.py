@@ -22,7 +22,8 @@ from messenger.moderation import services, subjects
 from messenger.notices.models import Notice
 from messenger.tests.helpers import erase, signed_in
 from shop.desk.roles import appoint_assistant
-from social import graph
+from social.graph.queries import blocked_either_way
+from social.graph.services import block_member
 
 QUEUE = "/admin/accounts/report/"
 SPAM = {"reason": "spam"}
@@ -104,7 +105,7 @@ def test_only_what_a_member_can_read_can_be_reported(api, ann, bob, cat, rude, m
     early = groups.start_group(bob, [cat, make_member("dan")], Draft("Early", "g"))
     groups.add_to_group(participant_for(bob, early.conversation_id), [ann])
     assert api(ann)("POST", route(early), SPAM).status_code == 404
-    graph.block(cat, bob)
+    block_member(cat, bob)
     withheld = post_message(participant_for(bob, early.conversation_id), Draft("Late", "h"))
     assert api(cat)("POST", route(withheld), SPAM).status_code == 404
     erase(rude)
@@ -138,14 +139,14 @@ def test_a_bad_report_gets_a_reason_and_keeps_what_was_typed(api, ann, rude, bod
 def test_report_and_block(api, ann, bob, cat, rude):
     signed_in(ann).post(page(rude), {**SPAM, "block": "1"})
     api(cat)("POST", "/people/bob/report", SPAM)
-    assert graph.estranged_from(bob) == {ann.pk}
+    assert blocked_either_way(bob) == {ann.pk}
     api(cat)("POST", "/people/bob/report", {**SPAM, "block": True})
-    assert graph.estranged_from(bob) == {ann.pk, cat.pk}
+    assert blocked_either_way(bob) == {ann.pk, cat.pk}
     assert Report.objects.count() == 2
 
 
 def test_blocking_first_does_not_escape_a_report(api, ann, bob, rude):
-    graph.block(bob, ann)
+    block_member(bob, ann)
     assert api(ann)("POST", route(rude), SPAM).status_code == 201
     assert signed_in(ann).post("/people/bob/report/", SPAM, follow=True).status_code == 200
     assert Report.objects.count() == 2
@@ -257,7 +258,7 @@ def test_what_was_posted_before_a_block_can_be_reported(api, ann, bob, cat, wher
         pk = (club := start_club(cat, name="Poets")).pk
         join_club(club, ann), join_club(club, bob)
     threat = post_message(participant_for(bob, pk), Draft("A threat", "1"))
-    graph.block(*((bob, ann) if author_blocks else (ann, bob)))
+    block_member(*((bob, ann) if author_blocks else (ann, bob)))
     later = post_message(participant_for(bob, pk), Draft("Behind the block", "2"))
     for path in [f"/messages/{pk}/", *[f"/clubs/{pk}/"] * (where == "club")]:
         shown = signed_in(ann).get(path).text
@@ -284,7 +285,7 @@ def test_removing_its_target_does_not_escape_a_report(api, ann, bob, cat):
 def test_a_groups_name_is_reported_and_removed(api, ann, bob, cat, mod):
     group = groups.start_group(cat, [ann, bob], Draft("Hello", "g"), title="Readers").conversation
     groups.rename_group(participant_for(bob, group.pk), "A slur")
-    graph.block(bob, ann)
+    block_member(bob, ann)
     path, api_route = f"/messages/{group.pk}/group/report/", f"/conversations/{group.pk}/report"
     assert path in signed_in(ann).get(f"/messages/{group.pk}/group/").text
     assert api(mod)("POST", api_route, SPAM).status_code == 404

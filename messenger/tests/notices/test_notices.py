@@ -12,11 +12,22 @@ from messenger.notices.models import Bookmark
 from messenger.receivers import on_follow, on_order_changed
 from messenger.tasks import send_missed_notices
 from project.privacy.services import delete_members
-from shop.orders import fulfilment, payments, refunds
-from shop.orders.history import order_changed
+from shop.orders import refunds
 from shop.orders.models import OrderEvent
-from social import graph
-from social.models import Follow
+from shop.orders.services import (
+    Tracking,
+    add_note,
+    cancel_as_buyer,
+    cancel_order,
+    mark_collected,
+    mark_ready,
+    record_payment,
+    ship_order,
+)
+from shop.orders.signals import order_changed
+from social.graph.models import Follow
+from social.graph.services import block_member, follow_member, unfollow_member
+from social.graph.signals import follow_began
 
 
 def told(member):
@@ -25,7 +36,7 @@ def told(member):
 
 @contextmanager
 def dying_after_the_commit():
-    heard = {graph.follow_began: on_follow, order_changed: on_order_changed}
+    heard = {follow_began: on_follow, order_changed: on_order_changed}
     for signal, listener in heard.items():
         assert signal.disconnect(listener)
     try:
@@ -48,8 +59,8 @@ def order(make_order, make_book, ann):
 @pytest.mark.main_flow
 def test_a_follower_is_announced_once_however_often_they_follow(ann, bob, api):
     for _ in range(3):
-        graph.follow(bob, ann)
-        graph.unfollow(bob, ann)
+        follow_member(bob, ann)
+        unfollow_member(bob, ann)
     send_missed_notices()
     [item] = api(ann)("GET", "/inbox").json()["items"]
     assert (item["kind"], item["url"]) == ("follower", "/people/bob/")
@@ -59,8 +70,8 @@ def test_a_follower_is_announced_once_however_often_they_follow(ann, bob, api):
 
 def test_missed_notices_arrive_once_though_workers_race(ann, bob, order, race):
     with dying_after_the_commit():
-        graph.follow(bob, ann)
-        fulfilment.mark_ready(order)
+        follow_member(bob, ann)
+        mark_ready(order)
     assert told(ann) == []
     race([send_missed_notices] * 4)
     assert told(ann) == ["Bob (@bob) now follows you.", f"{order} is ready to collect."]
@@ -68,22 +79,22 @@ def test_missed_notices_arrive_once_though_workers_race(ann, bob, order, race):
 
 def test_notices_need_no_redis(ann, bob, order, stop_redis):
     stop_redis()
-    graph.follow(bob, ann)
-    fulfilment.mark_ready(order)
+    follow_member(bob, ann)
+    mark_ready(order)
     assert len(told(ann)) == 2
 
 
 def test_nothing_is_announced_across_a_block(ann, bob):
     with dying_after_the_commit():
-        graph.follow(bob, ann)
-    graph.block(ann, bob)
+        follow_member(bob, ann)
+    block_member(ann, bob)
     send_missed_notices()
     assert told(ann) == []
 
 
 def test_imported_follows_tell_nobody(ann, bob):
     Follow.objects.bulk_create([Follow(follower=bob, followed=ann)])
-    graph.follow(bob, ann)
+    follow_member(bob, ann)
     send_missed_notices()
     assert told(ann) == []
 
@@ -92,9 +103,9 @@ def test_a_buyer_hears_of_transfer_shipment_and_refund(ann, make_order, make_boo
     order = make_order(
         {make_book("a"): 1}, member=ann, delivery="shipping", payment="bank-transfer"
     )
-    payments.record_payment(order)
-    fulfilment.ship(order, fulfilment.Tracking("DHL", "123"))
-    refunds.issue(order, key="r", reason="Lost in the post")
+    record_payment(order)
+    ship_order(order, Tracking("DHL", "123"))
+    refunds.issue_refund(order, key="r", reason="Lost in the post")
     assert told(ann) == [
         f"Your payment for order {order.pk} has arrived.",
         f"{order} is on its way. DHL 123",
@@ -103,19 +114,19 @@ def test_a_buyer_hears_of_transfer_shipment_and_refund(ann, make_order, make_boo
 
 
 def test_a_buyer_is_not_told_what_they_did_or_what_staff_noted(ann, order, owner, make_order):
-    fulfilment.add_note(order, "Difficult", by=owner)
-    fulfilment.mark_collected(order, by=owner)
+    add_note(order, "Difficult", by=owner)
+    mark_collected(order, by=owner)
     book = order.lines.get().book
-    fulfilment.cancel_as_buyer(make_order({book: 1}, member=ann))
-    fulfilment.cancel(make_order({book: 1}), by=owner)
+    cancel_as_buyer(make_order({book: 1}, member=ann))
+    cancel_order(make_order({book: 1}), by=owner)
     send_missed_notices()
     assert told(ann) == []
 
 
 def test_a_missed_event_is_told_before_the_next(ann, order, owner):
     with dying_after_the_commit():
-        fulfilment.mark_ready(order)
-    fulfilment.cancel(order, by=owner, reason="Damaged")
+        mark_ready(order)
+    cancel_order(order, by=owner, reason="Damaged")
     send_missed_notices()
     assert told(ann) == [
         f"{order} is ready to collect.",
@@ -126,8 +137,8 @@ def test_a_missed_event_is_told_before_the_next(ann, order, owner):
 def test_an_event_that_commits_after_a_higher_id_is_not_skipped(ann, bob, order, make_order, race):
     other = make_order({order.lines.get().book: 1}, member=bob)
     with dying_after_the_commit(), transaction.atomic():
-        fulfilment.mark_ready(order)
-        race([lambda: (fulfilment.mark_ready(other), send_missed_notices())])
+        mark_ready(order)
+        race([lambda: (mark_ready(other), send_missed_notices())])
     assert (len(told(ann)), len(told(bob))) == (0, 1)
     send_missed_notices()
     assert (len(told(ann)), len(told(bob))) == (1, 1)
@@ -137,7 +148,7 @@ def test_an_outage_of_days_loses_nothing_and_old_events_are_read_once(
     ann, order, django_assert_num_queries
 ):
     with dying_after_the_commit():
-        fulfilment.mark_ready(order)
+        mark_ready(order)
     OrderEvent.objects.update(at=timezone.now() - timedelta(days=3))
     send_missed_notices()
     assert len(told(ann)) == 1
@@ -147,7 +158,7 @@ def test_an_outage_of_days_loses_nothing_and_old_events_are_read_once(
 
 
 def test_the_page_shows_notices_as_text_and_marks_them_read(ann, make_member, client):
-    graph.follow(make_member("eve", name="<b>Eve</b>"), ann)
+    follow_member(make_member("eve", name="<b>Eve</b>"), ann)
     assert client.get("/messages/notices/").status_code == 302
     client.force_login(ann)
     first, second = (client.get("/messages/notices/").text for _ in range(2))
@@ -158,8 +169,8 @@ def test_the_page_shows_notices_as_text_and_marks_them_read(ann, make_member, cl
 
 
 def test_the_api_lists_and_marks_only_ones_own(ann, bob, make_member, api):
-    graph.follow(bob, ann)
-    graph.follow(make_member("cy"), ann)
+    follow_member(bob, ann)
+    follow_member(make_member("cy"), ann)
     newer, older = api(ann)("GET", "/notices").json()["items"]
     assert newer["text"] == "@cy now follows you."
     assert api(bob)("GET", "/notices").json() == {"unread": 0, "items": []}
@@ -170,7 +181,7 @@ def test_the_api_lists_and_marks_only_ones_own(ann, bob, make_member, api):
 
 
 def test_a_deleted_members_name_leaves_every_notice(ann, bob, api, client, drift):
-    graph.follow(bob, ann)
+    follow_member(bob, ann)
     invite_to_club(start_club(bob, name="His"), bob, ann)
     join_club(start_club(ann, name="Hers", is_private=True), bob)
     assert ["Bob" in text for text in told(ann)] == [True] * 3

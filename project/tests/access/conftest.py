@@ -47,26 +47,25 @@ from messenger.subscriptions import services as subscriptions
 from project.models import Demo
 from project.tasks import repair_site
 from project.tests.browsing import PASSWORD
-from shop.cart import saved
 from shop.cart.cart import Cart
+from shop.cart.services import save_for_later
 from shop.catalogue.services import set_cover
 from shop.chapters.services import add_chapter
 from shop.imports.services import start_book_import
 from shop.models import Book, Illustration, ShippingRate, TaxRate
-from shop.orders import fulfilment, refunds
-from shop.orders.payments import record_payment
+from shop.orders import refunds
+from shop.orders.services import Tracking, add_note, mark_ready, record_payment, ship_order
+from shop.payments.models import StripeSession
 from shop.reader.queries import access_to
 from shop.reader.services import PlaceUpdate, save_place
 from shop.search import history
 from shop.storefront.models import PolicyPage
-from shop.stripe_checkout.models import StripeSession
-from social import graph
-from social.libraries import jobs as libraries
-from social.libraries import working
-from social.models import Follow, FollowRequest
-from social.reviews import liking
-from social.shelves import shelving
-from social.tests.libraries.files import goodreads
+from social.graph.models import Follow, FollowRequest
+from social.graph.services import block_member, follow_member
+from social.imports.services import start_library_import, work_on
+from social.reviews.services import like_review, write_review
+from social.shelves.services import mark_book
+from social.tests.imports.helpers import goodreads
 
 
 def pks(**things):
@@ -82,13 +81,13 @@ def people(make_member):
     found.clerk = make_member("clerk", is_staff=True)
     found.boss = make_member("boss", is_staff=True, is_superuser=True)
     ann = found.ann
-    graph.follow(ann, found.cleo)
-    graph.follow(found.cleo, ann)
+    follow_member(ann, found.cleo)
+    follow_member(found.cleo, ann)
     ann.is_private, ann.email = True, "zebraemail@example.org"
     ann.save()
     set_email(ann, ann.email)
-    graph.follow(found.dan, ann)
-    graph.block(ann, found.eve)
+    follow_member(found.dan, ann)
+    block_member(ann, found.eve)
     return found
 
 
@@ -120,14 +119,14 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
     save_place(access_to("a", ann), book.edition.chapters.get(number=2), PlaceUpdate())
     pickup, ready, paid = order(), order(), order(delivery="shipping", payment="bank-transfer")
     shipped = order(delivery="shipping", payment="bank-transfer")
-    fulfilment.mark_ready(ready)
+    mark_ready(ready)
     record_payment(paid)
     record_payment(shipped)
-    fulfilment.ship(shipped, fulfilment.Tracking("Post", "1", ""))
-    fulfilment.add_note(pickup, "zebranote", by=people.boss)
+    ship_order(shipped, Tracking("Post", "1", ""))
+    add_note(pickup, "zebranote", by=people.boss)
     cart = Cart.of_member(ann)
     cart.add(other, 1)
-    saved.save_for_later(ann, cart.lines())
+    save_for_later(ann, cart.lines())
     cart.add(book, 2)
     history.add_search(ann, "zebrasearch")
     return {
@@ -137,7 +136,7 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
         **pks(book=book, other_book=other, author=book.authors.get(), tag=book.tags.get()),
         **pks(series=book.series, publisher=book.publisher, other_tag=other.tags.get()),
         **pks(order=pickup, ready=ready, paid=paid, shipped=shipped),
-        **pks(refund=refunds.issue(shipped, key="k", amount=Decimal(1))),
+        **pks(refund=refunds.issue_refund(shipped, key="k", amount=Decimal(1))),
         **pks(
             order_talk=orders.write_about_order(
                 ann, pickup, Draft("zebraquestion", "o")
@@ -149,16 +148,16 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
 @pytest.fixture
 def shelves(people, book):
     ann, cleo = people.ann, people.cleo
-    shelving.mark(ann, book, status="read", audience="only-me", shelves=["zebrashelf"])
-    shelving.write_review(ann, Book.objects.get(sku="c"), "zebrafollowersonly")
-    public = shelving.write_review(cleo, book, "Good.")
-    liking.like(ann, public)
+    mark_book(ann, book, status="read", audience="only-me", shelves=["zebrashelf"])
+    write_review(ann, Book.objects.get(sku="c"), "zebrafollowersonly")
+    public = write_review(cleo, book, "Good.")
+    like_review(ann, public)
     export = SimpleUploadedFile("mine.csv", goodreads("Emma: zebrarow", "Absent").encode())
-    working.work_on(libraries.upload(ann, export, audience="only-me", with_reviews=True).pk)
+    work_on(start_library_import(ann, export, audience="only-me", with_reviews=True).pk)
     return pks(
-        review=shelving.write_review(ann, book, "zebrareview"),
+        review=write_review(ann, book, "zebrareview"),
         public_review=public,
-        unliked_review=shelving.write_review(people.gus, book, "Fair."),
+        unliked_review=write_review(people.gus, book, "Fair."),
         shelf=ann.shelves.get(),
         row=ann.library_rows.get(state="doubtful"),
     )

@@ -145,7 +145,7 @@ def test_the_walk_notices_each_kind_of_fault(world, monkeypatch):
         OWNER("GET DELETE /api/v1/books/a/place"), route="api/v1/books/<sku>/place"
     )
 
-    monkeypatch.setattr("shop.orders.access.constant_time_compare", lambda *_: True)
+    monkeypatch.setattr("shop.orders.queries.constant_time_compare", lambda *_: True)
     assert "as outsider shows the private buyer" in faults(OWNER("GET /orders/{order}/"))
     cancel, route = "/orders/{order}/cancel/", "orders/<int:number>/cancel/"
     assert "as guest is let in" in faults(OWNER(f"POST {cancel}"), route=route)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from project.tests.browsing import click, confirm, sign_up
 from project.tests.sites import Site
-from social.tests.libraries.files import goodreads, storygraph
+from social.tests.imports.helpers import goodreads, storygraph
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from project.tests.browsing import click, sign_up
 from project.tests.sites import Site, eventually
-from shop.tests.stripe_checkout.stand_in import KEY, WEBHOOK_SECRET, StandIn, signed
+from shop.tests.payments.stand_in import KEY, WEBHOOK_SECRET, StandIn, signed
 
 pytestmark = pytest.mark.slow
 

@@ -13,8 +13,8 @@ from project.demo import traffic
 from project.demo.services import fill_empty_site
 from shop.chapters.services import set_chapter_options
 from shop.models import Author, Book, Chapter, Edition, Tag
-from social.models import Follow
-from social.recommending import books, refreshing
+from social.graph.models import Follow
+from social.recommendations import books, training
 from social.shelves.models import Entry, Review, Shelf
 
 
@@ -45,7 +45,7 @@ def test_the_demo_brings_the_site_to_life_and_goes_without_a_trace(db, client, d
     assert client.get("/messages/").context["summaries"]
     client.post("/people/demo-jo/follow/")
     assert "True about sisters" in client.get("/feed/").text
-    refreshing.refresh()
+    training.refresh_model()
     assert books.also_liked(Book.objects.get(sku="demo-dracula"), 6)
 
     remove()

@@ -8,10 +8,11 @@ from messenger.clubs.services import join_club, start_club
 from messenger.conversations import groups, orders
 from messenger.conversations.services import Draft
 from shop.cart.cart import Cart
-from shop.orders import fulfilment, payments
-from social import graph
-from social.shelves import shelving
-from social.tests.libraries.files import goodreads
+from shop.orders.services import mark_ready, record_payment
+from social.graph.services import follow_member
+from social.reviews.services import write_review
+from social.shelves.services import create_shelf, mark_book
+from social.tests.imports.helpers import goodreads
 
 
 @pytest.fixture
@@ -33,10 +34,10 @@ def real(
     buy_ebook(owner, book)
     add_day(Site.own(), timezone.localdate(), ["/ /books/kim/ +added", "/ /tags/ </"])
     asker, guest, outcast = map(make_member, ("asker", "guest", "outcast"))
-    graph.follow(asker, owner)
-    graph.follow(owner, ann)
-    shelving.mark(owner, book, status="read", shelves=["Sea"])
-    shelf, spare_shelf = owner.shelves.get(), shelving.make_shelf(owner, "Spare")
+    follow_member(asker, owner)
+    follow_member(owner, ann)
+    mark_book(owner, book, status="read", shelves=["Sea"])
+    shelf, spare_shelf = owner.shelves.get(), create_shelf(owner, "Spare")
 
     tokens.issue_token(owner)
     spare_token = owner.tokens.get()
@@ -57,7 +58,7 @@ def real(
         return {"pk": founded.pk}
 
     def review(author):
-        return {"pk": shelving.write_review(author, book, "A fine road.").pk}
+        return {"pk": write_review(author, book, "A fine road.").pk}
 
     draft = {"key": "key {turn}", "book": "kim"}
     pickup = {"delivery": "pickup", "payment": "in-person", "email": "", "quote": None}
@@ -82,8 +83,8 @@ def real(
         "v1/orders/.*/cancel": order(),
         "/desk/.*/cancel": order(),
         "/paid": order(payment="bank-transfer"),
-        "/collected": order(fulfilment.mark_ready),
-        "/ship": order(payments.record_payment, delivery="shipping", payment="bank-transfer"),
+        "/collected": order(mark_ready),
+        "/ship": order(record_payment, delivery="shipping", payment="bank-transfer"),
         "/ship$": {"body": {"tracking_url": ""}},
         "/conversations/": group("talk"),
         "/leave": group("leaving"),

@@ -20,8 +20,9 @@ from messenger.conversations.services import send_message
 from project.launcher.servers import PrivateRedis
 from project.server.gateway import Gateway
 from project.tests.outages.features import FEATURES, PASSWORD, Needs
-from social import graph
-from social.shelves import shelving
+from social.graph.services import follow_member
+from social.reviews.services import write_review
+from social.shelves.services import change_entry
 
 
 @pytest.fixture
@@ -32,11 +33,11 @@ def shop(make_edition, make_book, buy_ebook, ann, bob, make_member, shipping_sho
     cleo = make_member("cleo")
     cleo.set_password(PASSWORD)
     cleo.save()
-    graph.follow(ann, bob)
-    graph.follow(bob, cleo)
+    follow_member(ann, bob)
+    follow_member(bob, cleo)
     for liked in (book, other):
-        shelving.change_entry(bob, liked, rating=Decimal(5), is_liked=True)
-    shelving.write_review(bob, book, "A fine book")
+        change_entry(bob, liked, rating=Decimal(5), is_liked=True)
+    write_review(bob, book, "A fine book")
     for text in ("First", "Ahoy"):
         send_message(sender=bob, recipient=ann, text=text, key=text)
     count_view(book, "someone")

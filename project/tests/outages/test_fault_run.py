@@ -7,7 +7,7 @@ import pytest
 from benchmarks import fault_audit, visitors
 from benchmarks.message_faults import Sent
 from messenger.conversations.services import send_message
-from shop.orders.fulfilment import cancel_as_buyer
+from shop.orders.services import cancel_as_buyer
 
 
 def test_each_check_of_the_database_sees_its_fault(make_book, make_order, ann, bob):

@@ -25,7 +25,7 @@ from project.tests.outages.features import CART, PICKUP, ROOM, SESSION, STAFF, N
 from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
 from shop.catalogue.services import save_books
-from social import graph
+from social.graph.services import block_member, follow_member, unfollow_member
 
 pytestmark = pytest.mark.slow
 
@@ -42,7 +42,7 @@ def test_what_needs_no_redis_is_served_and_the_rest_comes_back(
     repair_if_in_doubt()
     with getattr(redis_fault, fault)():
         assert visitors.surprises(expected) == []
-        graph.follow(bob, ann)
+        follow_member(bob, ann)
         set_shop(name="Renamed")
         assert "Renamed" in browser().get("/").text
     # A full Redis drops what it cannot change, but for the inbox, which its readers check.
@@ -96,9 +96,9 @@ def test_a_stale_redis_serves_everything_and_is_repaired(
 ):
     repair_if_in_doubt()
     with redis_fault.forgetting():
-        graph.follow(shop.cleo, ann)
-        graph.unfollow(bob, shop.cleo)
-        graph.follow(bob, shop.cleo)
+        follow_member(shop.cleo, ann)
+        unfollow_member(bob, shop.cleo)
+        follow_member(bob, shop.cleo)
         send_message(sender=bob, recipient=ann, text="Ahoy!", key="new")
     assert drift() != []
     assert "Ahoy!" in visitors.program.get("/api/v1/inbox").text
@@ -116,7 +116,7 @@ def test_a_stale_redis_decides_no_stock_money_access_or_block(
     with redis_fault.forgetting():
         save_books([Edit("a", {"stock": 1, "price": Decimal(25)}), Edit("b", {"is_listed": False})])
         set_shop(currency="EUR")
-        graph.block(bob, ann)
+        block_member(bob, ann)
         Member.objects.filter(username="owner").update(is_staff=False)
         bob.set_password("another-long-phrase")
         bob.save()

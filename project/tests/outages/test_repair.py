@@ -18,9 +18,10 @@ from messenger.inbox.redis_list import INBOX_LIST
 from project.celery import app
 from project.tasks import repair_if_in_doubt
 from project.tests.sites import eventually
-from shop.storefront.details import DETAILS
-from social import graph, nearest
-from social.edges import FOLLOWING
+from shop.storefront.queries import DETAILS
+from social.graph import edges
+from social.graph.edges import FOLLOWING
+from social.graph.services import follow_member
 
 ITSELF = object()
 # By kind of key, the commands that leave something missing, extra, wrong and unreadable in one.
@@ -57,8 +58,8 @@ KINDS_OF_DAMAGE = ["missing", "extra", "wrong value", "unreadable"]
 @pytest.fixture
 def used_site(make_book, ann, bob, api, client):
     make_book("a", tags="sea")
-    graph.follow(ann, bob)
-    graph.follow(bob, ann)
+    follow_member(ann, bob)
+    follow_member(bob, ann)
     for key in "12":
         send_message(sender=ann, recipient=bob, text="Hi", key=key)
     client.get("/books/a/")
@@ -67,7 +68,7 @@ def used_site(make_book, ann, bob, api, client):
         api(ann)("GET", path)
         api(bob)("GET", path)
     client.get("/people/ann/")
-    nearest.build([ann.pk, bob.pk])
+    edges.build_nearest([ann.pk, bob.pk])
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ from messenger.conversations import unread
 from messenger.conversations.queries import participant_for
 from messenger.conversations.services import send_message, set_muted
 from messenger.notices.services import send_notice
-from shop.cart import saved
 from shop.cart.cart import Cart, Line
+from shop.cart.queries import saved_lines
+from shop.cart.services import save_for_later
 from shop.catalogue.queries import BookDetail, books_with_details, related_books
 from shop.models import Book
 
@@ -58,12 +59,12 @@ def test_a_book_with_no_author_series_or_tag_has_a_page(make_book, client):
 def test_a_book_may_be_in_the_cart_and_saved_in_each_format(make_edition, make_book, ann, client):
     both, later = make_edition("a").book, make_book("b")
     for line in (Line(both, 2), Line(later, 3), Line(both, 1, "ebook")):
-        saved.save_for_later(ann, [line])
+        save_for_later(ann, [line])
     Cart.of_member(ann).add(both)
     client.force_login(ann)
     context = client.get("/cart/").context
     assert context["lines"] == [Line(both, 1)]
-    assert context["saved"] == saved.lines_of(ann) and len(context["saved"]) == 3
+    assert context["saved"] == saved_lines(ann) and len(context["saved"]) == 3
 
 
 def test_the_badge_is_the_unread_count(ann, bob, make_member, client):

@@ -17,9 +17,9 @@ from analytics.counters.services import count_view, save_recent_views
 from messenger.conversations.services import send_message
 from shop.cart.cart import Cart
 from shop.orders.addresses import Address
-from social import graph
-from social.reviews import liking
-from social.shelves import shelving
+from social.graph.services import block_member, follow_member
+from social.reviews.services import like_review, write_review
+from social.shelves.services import change_entry
 
 MARKUP = '"><script>alert(1)</script>'
 PUBLIC = [
@@ -46,16 +46,16 @@ def site(make_book, ann, bob, make_member, make_order, shipping_shop):
         )
         count_view(book, "someone")
         other = make_member(f"other-{sku}", name=MARKUP)
-        graph.follow(bob, other)
+        follow_member(bob, other)
         send_message(sender=other, recipient=ann, text=MARKUP, key="k")
         Cart.of_member(ann).add(book)
         for reader in (ann, bob, other):
-            shelving.change_entry(reader, book, rating=Decimal(3), shelves=[MARKUP])
-            review = shelving.write_review(reader, book, f"{MARKUP} ||{MARKUP}||")
-        liking.like(bob, review)
+            change_entry(reader, book, rating=Decimal(3), shelves=[MARKUP])
+            review = write_review(reader, book, f"{MARKUP} ||{MARKUP}||")
+        like_review(bob, review)
     save_recent_views()
-    graph.follow(ann, bob)
-    graph.block(bob, other)
+    follow_member(ann, bob)
+    block_member(bob, other)
     tokens.issue_token(ann)
     send_message(sender=bob, recipient=ann, text=MARKUP, key="k")
     address = Address(MARKUP, MARKUP, MARKUP, "", "IE")

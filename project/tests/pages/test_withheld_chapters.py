@@ -92,7 +92,7 @@ def visit_as(book, ann, buy_ebook, api):
             order = buy_ebook(ann, book)
             save_place(access_to("a", ann), Chapter.objects.get(number=2), PlaceUpdate())
         if who == "refunded buyer":
-            refunds.issue(order, key="k")
+            refunds.issue_refund(order, key="k")
         if who == "assistant":
             appoint_assistant(ann)
         Chapter.objects.filter(number__lte=2).update(publish_at=timezone.now())

@@ -17,10 +17,11 @@ from messenger.conversations import groups
 from messenger.conversations.services import Draft, post_message, send_message
 from project.tests.browsing import PASSWORD
 from shop.cart.cart import Cart
-from shop.orders import fulfilment
+from shop.orders.services import add_note, mark_collected
 from shop.search import history
-from social import graph
-from social.shelves import shelving
+from social.graph.services import block_member, follow_member
+from social.reviews.services import write_review
+from social.shelves.services import change_entry
 
 
 @pytest.fixture
@@ -46,17 +47,17 @@ def lived_in(zelda, ann, bob, make_member, make_book, make_order, api):
     """Zelda has used every app. What others keep from her has "unseen" in it."""
     book, rival = make_book("tide", title="Tide", tags="sea"), make_member("unseen-rival")
     order = make_order({book: 1}, member=zelda, email=zelda.email, phone="zelda 1", note="zelda")
-    fulfilment.add_note(order, "unseen note", by=bob)
-    fulfilment.mark_collected(order)
+    add_note(order, "unseen note", by=bob)
+    mark_collected(order)
     make_order({book: 1}, member=ann, name="unseen buyer")
     for member, word in ((zelda, "zelda"), (ann, "unseen")):
-        shelving.change_entry(member, book, rating=Decimal(5), shelves=[f"{word}'s shelf"])
-        shelving.write_review(member, book, f"={word}'s review,\n𠮷")
+        change_entry(member, book, rating=Decimal(5), shelves=[f"{word}'s shelf"])
+        write_review(member, book, f"={word}'s review,\n𠮷")
         history.add_search(member, f"{word}'s search")
         tokens.issue_token(member, name=f"{word}'s token")
-    graph.follow(zelda, ann)
-    graph.follow(bob, zelda)
-    graph.block(rival, zelda)
+    follow_member(zelda, ann)
+    follow_member(bob, zelda)
+    block_member(rival, zelda)
     file_report(zelda, kinds.profile_subject(bob), Reason.SPAM)
     send_message(sender=zelda, recipient=ann, text="zelda's message", key="1")
     send_message(sender=ann, recipient=zelda, text="unseen answer", key="1")

@@ -17,11 +17,13 @@ from messenger.conversations.services import Draft
 from project.privacy.services import delete_account, delete_members
 from project.tests.browsing import PASSWORD
 from shop.desk import sales
-from shop.desk.ledger import Days
-from shop.orders import fulfilment, payments, refunds
+from shop.desk.sales import DateRange
+from shop.orders import refunds
 from shop.orders.models import Order, Status
+from shop.orders.services import cancel_as_buyer, expire_order, mark_collected, record_payment
 from shop.orders.tasks import erase_departed_buyers
-from social.recommending import refreshing, store
+from social.recommendations import training
+from social.recommendations.store import current_model
 
 READERS = {
     b"string": lambda key: redis().get(key),
@@ -73,12 +75,12 @@ def test_she_may_leave_her_messages(lived_in, ann, hers, api):
 
 
 def test_her_likes_leave_the_model(lived_in, hers, monkeypatch):
-    monkeypatch.setattr(refreshing, "REST", 0)
-    refreshing.refresh()
-    before = store.current().likings.count.sum()
+    monkeypatch.setattr(training, "PAUSE_FACTOR", 0)
+    training.refresh_model()
+    before = current_model().likings.count.sum()
     confirm(hers)
-    assert refreshing.refresh_if_due()
-    assert store.current().likings.count.sum() == before - 1
+    assert training.refresh_if_due()
+    assert current_model().likings.count.sum() == before - 1
 
 
 def test_it_takes_her_password_and_guesses_are_limited(zelda, hers):
@@ -99,13 +101,13 @@ def test_a_member_without_a_password_is_sent_to_set_one(ann, client):
 
 def test_an_open_order_or_a_refund_comes_first(zelda, hers, make_book, make_order):
     order = make_order({make_book("a"): 1}, member=zelda)
-    payments.record_payment(order)
+    record_payment(order)
     assert order.get_absolute_url() in confirm(hers).text
-    fulfilment.cancel_as_buyer(order)
+    cancel_as_buyer(order)
     assert order.get_absolute_url() in confirm(hers).text
-    refunds.mark_failed(order.refunds.get(), error="Declined")
+    refunds.mark_refund_failed(order.refunds.get(), error="Declined")
     assert order.get_absolute_url() in confirm(hers).text
-    refunds.mark_paid(order.refunds.get())
+    refunds.mark_refund_paid(order.refunds.get())
     assert "has been deleted" in confirm(hers).text
 
 
@@ -114,9 +116,9 @@ def test_an_unpaid_order_keeps_no_name_and_late_money_is_owed_back(
 ):
     chosen = {"delivery": "shipping", "payment": "bank-transfer"}
     order = make_order({make_book("a"): 1}, member=zelda, **chosen)
-    payments.expire(order, even_if_early=True)
+    expire_order(order, even_if_early=True)
     delete_account(zelda, erase_messages=True)
-    payments.record_payment(order)
+    record_payment(order)
     assert (order.name, order.street, order.email) == ("", "", "")
     assert (order.status, order.refunds.get().amount) == (Status.CANCELLED, order.total)
 
@@ -125,11 +127,11 @@ def test_the_sales_exports_are_the_same_afterwards(zelda, make_book, make_order,
     chosen = {"delivery": "shipping", "payment": "bank-transfer", "member": zelda}
     kept, returned = (make_order({make_book(sku): 2}, **chosen) for sku in "ab")
     for order in (kept, returned):
-        payments.record_payment(order)
+        record_payment(order)
     Order.objects.filter(pk=kept.pk).update(status=Status.SHIPPED, tax=1)
-    fulfilment.cancel_as_buyer(returned)
-    refunds.mark_paid(returned.refunds.get())
-    days = Days(date(2000, 1, 1), date(2100, 1, 1))
+    cancel_as_buyer(returned)
+    refunds.mark_refund_paid(returned.refunds.get())
+    days = DateRange(date(2000, 1, 1), date(2100, 1, 1))
 
     def exports():
         return {name: list(layout.rows(days)) for name, layout in sales.LAYOUTS.items()}
@@ -141,7 +143,7 @@ def test_the_sales_exports_are_the_same_afterwards(zelda, make_book, make_order,
 
 def test_her_orders_mail_goes_whatever_address_she_gave(zelda, make_book, make_order):
     book = make_book("a")
-    fulfilment.mark_collected(make_order({book: 1}, member=zelda, email="office@example.org"))
+    mark_collected(make_order({book: 1}, member=zelda, email="office@example.org"))
     colleagues = make_order({book: 1}, email="office@example.org")
     mail.send_due_mail()
     delete_account(zelda, erase_messages=True)
@@ -155,8 +157,8 @@ def test_an_open_order_stays_whole_until_it_is_finished(zelda, make_book, make_o
     delete_members([zelda.pk])
     erase_departed_buyers()
     assert Order.objects.get(pk=order.pk).email == "buyer@example.org"
-    fulfilment.mark_collected(order)
-    fulfilment.mark_collected(guests)
+    mark_collected(order)
+    mark_collected(guests)
     mail.send_due_mail()
     erase_departed_buyers()
     erased = Order.objects.get(pk=order.pk)

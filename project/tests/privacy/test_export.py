@@ -14,7 +14,7 @@ from core.redis.rate_limit import Rate
 from core.tables.cells import unescape_formula
 from messenger.conversations.services import send_message
 from project.privacy import export
-from social.libraries.models import LibraryRow
+from social.imports.models import LibraryRow
 
 
 def unpacked(response):

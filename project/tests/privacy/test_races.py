@@ -12,11 +12,11 @@ from messenger.conversations.models import Message
 from messenger.conversations.services import send_message
 from project.privacy.services import delete_account
 from shop.cart.cart import Cart
-from shop.checkout import placing
-from shop.checkout.choices import Choices
+from shop.checkout.bill import Choices
+from shop.checkout.services import place_order
 from shop.orders.models import Delivery, Order, Payment
-from social import graph
-from social.shelves import shelving
+from social.graph.services import follow_member
+from social.reviews.services import write_review
 
 
 def leaving(member):
@@ -27,7 +27,7 @@ def ordering(member, book):
     cart = Cart.of_member(member)
     cart.add(book, 1)
     choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, "A. Buyer", "buyer@example.org")
-    return partial(placing.place, cart, choices, key="1", member=member)
+    return partial(place_order, cart, choices, key="1", member=member)
 
 
 def writing(sender, recipient, key="1"):
@@ -43,8 +43,8 @@ def test_a_request_that_began_before_the_deletion_is_refused(ann, bob, make_book
         ordering(ann, book),
         writing(ann, bob),
         writing(bob, ann),
-        partial(graph.follow, bob, ann),
-        partial(shelving.write_review, ann, book, "Late"),
+        partial(follow_member, bob, ann),
+        partial(write_review, ann, book, "Late"),
         partial(tokens.issue_own_token, ann, name="", scopes=["all"], days=None),
     ):
         with pytest.raises(Refusal):

@@ -1,3 +1,5 @@
+"""The command that writes the sales export to a file."""
+
 from argparse import ArgumentParser
 from datetime import date
 from pathlib import Path
@@ -8,8 +10,7 @@ from django.utils import timezone
 
 from core.files import replacing
 from core.tables.writer import FORMATS, write_table
-from shop.desk.ledger import Days
-from shop.desk.sales import LAYOUTS
+from shop.desk.sales import LAYOUTS, DateRange
 
 
 def day(text: str) -> date:
@@ -40,7 +41,7 @@ class Command(BaseCommand):
         if format not in FORMATS:
             raise CommandError("The file's name must end in .csv, .tsv or .xlsx.")
         last = last or timezone.localdate()
-        days, layout = Days(first or last.replace(day=1), last), LAYOUTS[by]
+        days, layout = DateRange(first or last.replace(day=1), last), LAYOUTS[by]
         try:
             with replacing(file) as output:
                 write_table(output, format, layout.header, layout.rows(days))

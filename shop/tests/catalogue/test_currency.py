@@ -6,8 +6,8 @@ from django.contrib.auth.models import Permission
 from core.errors import Conflict
 from core.tests.browser_forms import form_in
 from shop.models import Book, ShippingRate, Storefront
-from shop.storefront import editing
-from shop.tests.desk.pages import said, texts
+from shop.storefront.services import save_shop_details
+from shop.tests.desk.helpers import said, texts
 
 PAGE = "/admin/shop/storefront/currency/"
 
@@ -85,7 +85,7 @@ def test_only_a_shop_without_prices_needs_no_rate(submit, make_book):
     submit("/admin/shop/storefront/", currency="EUR")
     make_book("a")
     with pytest.raises(Conflict):
-        editing.save_details({"currency": "JPY"})
+        save_shop_details({"currency": "JPY"})
     assert Storefront.load().currency == "EUR"
 
 

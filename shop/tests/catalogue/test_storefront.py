@@ -6,7 +6,7 @@ from django.contrib.auth.models import Permission
 from core.redis.client import redis
 from core.tests.browser_forms import open_form
 from shop.models import Book, PolicyPage, Storefront
-from shop.storefront import details
+from shop.storefront import queries as storefront_queries
 
 DETAILS = "/admin/shop/storefront/"
 
@@ -113,8 +113,10 @@ def test_an_older_copy_of_a_policy_or_their_list_writes_only_its_changes(staff_c
 
 def test_details_that_redis_kept_from_before_an_upgrade_are_read_again(set_shop):
     set_shop(hold_days=12)
-    redis().set(details.DETAILS.name(""), '{"shop": {"transfer_days": 12}, "policies": []}')
-    assert details.current().hold_days == 12
+    redis().set(
+        storefront_queries.DETAILS.name(""), '{"shop": {"transfer_days": 12}, "policies": []}'
+    )
+    assert storefront_queries.shop_details().hold_days == 12
 
 
 @pytest.mark.parametrize(

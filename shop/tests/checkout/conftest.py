@@ -23,6 +23,16 @@ def buyers(db):
 
 
 @pytest.fixture
+def books(make_book, ann, client):
+    """Two, which Ann has in her cart."""
+    client.force_login(ann)
+    made = [make_book(sku) for sku in "ab"]
+    for book in made:
+        Cart.of_member(ann).add(book)
+    return made
+
+
+@pytest.fixture
 def ebook(make_book):
     book = make_book("e", title="Kim", ebook_price=Decimal("4.00"))
     book.ebook_file.save("kim.epub", ContentFile(b"the text"))

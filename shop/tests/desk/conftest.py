@@ -2,7 +2,7 @@ import pytest
 from django.test import Client
 
 from shop.desk import roles
-from shop.orders import payments
+from shop.orders.services import record_payment
 
 
 @pytest.fixture
@@ -33,5 +33,5 @@ def unpaid(shipping_shop, make_order, kim):
 
 @pytest.fixture
 def paid(unpaid):
-    payments.record_payment(unpaid)
+    record_payment(unpaid)
     return unpaid

@@ -9,7 +9,7 @@ from django.urls import URLResolver
 from accounts.models import Mail
 from shop.desk import roles
 from shop.orders import refunds
-from shop.tests.desk.pages import fresh, select, texts, url
+from shop.tests.desk.helpers import fresh, select, texts, url
 
 MEMBERS = "/admin/accounts/member/"
 # Their own account, the menus, and redirects to public pages.
@@ -40,7 +40,7 @@ def test_an_assistant_reaches_orders_and_nothing_else(desk, paid, kim, assistant
 def test_an_assistant_sees_no_link_that_they_cannot_follow(desk, paid, make_book, make_order, ann):
     of_member = make_order({make_book("low", stock=1): 1}, member=ann)
     Mail.objects.update(error="Refused")
-    refunds.issue(paid, key="k", amount=paid.total / 2)
+    refunds.issue_refund(paid, key="k", amount=paid.total / 2)
     for page in ("/admin/", "/admin/shop/", "/admin/shop/order/", url(paid), url(of_member)):
         response = desk.get(page)
         assert not select(response, "#takings, #low-stock, #mail, #checklist")
@@ -53,7 +53,7 @@ def test_an_assistant_sees_no_link_that_they_cannot_follow(desk, paid, make_book
 
 
 def test_each_step_checks_its_permission(make_member, paid):
-    owed = refunds.issue(paid, key="k", amount=paid.total / 2)
+    owed = refunds.issue_refund(paid, key="k", amount=paid.total / 2)
     member, client = make_member("viewer", is_staff=True), Client()
     client.force_login(member)
     steps = ["note", "paid", "ready", "collected", "ship", "tracking"]

@@ -7,10 +7,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from python_calamine import CalamineWorkbook
 
-from shop.desk import ledger
+from shop.desk import sales
 from shop.models import Order, Refund, TaxRate
-from shop.orders import fulfilment, payments, refunds
-from shop.tests.desk.pages import said
+from shop.orders import refunds
+from shop.orders.services import cancel_order, record_payment
+from shop.tests.desk.helpers import said
 
 SALES = "/admin/shop/order/sales/"
 ALWAYS = {"first": "2000-01-01", "last": "2999-12-31", "by": "order", "format": "csv"}
@@ -29,7 +30,7 @@ def rows(client, **asked):
 def test_every_layout_adds_up_to_the_orders(
     staff_client, shipping_shop, set_shop, make_book, make_order, monkeypatch, prices_include_tax
 ):
-    monkeypatch.setattr(ledger, "BATCH", 2)
+    monkeypatch.setattr(sales, "BATCH", 2)
     set_shop(country="FR", prices_include_tax=prices_include_tax)
     TaxRate.objects.create(country="DE", percent=7)
     TaxRate.objects.create(country="FR", percent=Decimal("5.5"))
@@ -39,10 +40,10 @@ def test_every_layout_adds_up_to_the_orders(
     set_shop(currency="JPY")
     in_yen = make_order({make_book("c", price=1299): 1})
     for order in (shipped, cancelled, kept, in_yen):
-        payments.record_payment(order)
-    fulfilment.cancel(cancelled)
-    refunds.issue(shipped, key="a", quantities={shipped.lines.first().pk: 1})
-    refunds.issue(shipped, key="b", amount=Decimal("0.33"))
+        record_payment(order)
+    cancel_order(cancelled)
+    refunds.issue_refund(shipped, key="a", quantities={shipped.lines.first().pk: 1})
+    refunds.issue_refund(shipped, key="b", amount=Decimal("0.33"))
 
     for by in ("order", "line", "country"):
         table = rows(staff_client, by=by)
@@ -63,7 +64,7 @@ def test_every_layout_adds_up_to_the_orders(
 
 def test_a_refund_falls_on_its_own_day_in_the_shops_zone(staff_client, paid, settings):
     settings.TIME_ZONE = "Asia/Seoul"
-    refunds.issue(paid, key="k", amount=Decimal(5))
+    refunds.issue_refund(paid, key="k", amount=Decimal(5))
     Order.objects.update(paid_at=datetime(2026, 3, 31, 14, 59, 59, 999999, UTC))
     Refund.objects.update(created_at=datetime(2026, 3, 31, 15, tzinfo=UTC))
     (march,) = rows(staff_client, first="2026-03-01", last="2026-03-31")

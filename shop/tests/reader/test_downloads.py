@@ -122,7 +122,7 @@ def test_only_a_buyer_downloads_and_only_until_a_refund(book, api, ann, bob):
 
     Book.objects.update(is_listed=False, ebook_price=None)
     assert [status(member) for member in (ann, bob, None)] == [200, 404, 401]
-    refunds.issue(ann.orders.get(), key="k")
+    refunds.issue_refund(ann.orders.get(), key="k")
     assert status(ann) == 404
 
 

@@ -42,7 +42,7 @@ def test_a_withdrawn_book_stays_for_its_buyer_alone(make_edition, buy_ebook, rea
     (item,) = shelf()
     address = item["downloads"][0]["url"].partition("/api/v1")[2]
     assert (item["sku"], api(ann)("GET", address).status_code) == ("a", 200)
-    refunds.issue(order, key="k")
+    refunds.issue_refund(order, key="k")
     assert shelf() == []
 
 

@@ -43,7 +43,7 @@ def test_a_sold_ebook_cannot_be_deleted_until_it_is_refunded(make_edition, buy_e
     with pytest.raises(Conflict, match="Unlist it instead"):
         delete(book)
     assert Book.objects.get().edition.chapters.count() == 3
-    refunds.issue(order, key="k")
+    refunds.issue_refund(order, key="k")
     delete(book)
     assert (Book.objects.count(), order.lines.get().book) == (0, None)
 

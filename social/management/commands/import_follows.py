@@ -5,8 +5,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from core.tables.command import TableCommand
-from social.follow_import.rows import COLUMNS
-from social.follow_import.saving import import_follows
+from social.imports.follows import COLUMNS, import_follows
 
 
 class Command(TableCommand):

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 
 from core.batches import batched
 from core.tables.command import TableCommand
-from social.libraries.likes import COLUMNS, LikesImport
+from social.imports.likes import COLUMNS, LikesImport
 
 ROWS_AT_ONCE = 5000
 

@@ -12,8 +12,8 @@ from core.db import after_commit
 from core.files import replacing
 from core.progress import track
 from core.tables.cells import escape_formula
-from social import standing, suggestions
-from social.recommending import books, refreshing
+from social.graph import popularity
+from social.recommendations import books, people, training
 
 
 class Command(BaseCommand):
@@ -25,15 +25,15 @@ class Command(BaseCommand):
         parser.add_argument("--out", type=Path, required=True, metavar="FILE")
 
     def handle(self, *, kind: str, top: int, out: Path, **options: Any) -> None:
-        if not 1 <= top <= books.LONGEST:
-            raise CommandError(f"--top must be from 1 to {books.LONGEST}.")
+        if not 1 <= top <= books.MAX_LIST:
+            raise CommandError(f"--top must be from 1 to {books.MAX_LIST}.")
         members = list(Member.objects.filter(is_active=True).order_by("pk"))
         try:
             with replacing(out, mode=0o600) as file:  # Reasons name purchases and views.
                 if kind == "books":
-                    refreshing.refresh()
+                    training.refresh_model()
                 else:
-                    after_commit(standing.forget)
+                    after_commit(popularity.forget_popularity)
                 # For programs, so without the byte-order mark that `write_table` gives Excel.
                 writer = csv.writer(codecs.getwriter("utf-8")(file))
                 writer.writerow(["member", "rank", "item", "reason"])
@@ -49,8 +49,6 @@ def _rows(members: list[Member], kind: str, top: int) -> Iterator[list[str]]:
         if kind == "books":
             items = [(one.book.sku, one.reason) for one in books.books_for(member, top)]
         else:
-            items = [
-                (one.member.username, one.reason) for one in suggestions.people_for(member, top)
-            ]
+            items = [(one.member.username, one.reason) for one in people.people_for(member, top)]
         for rank, (item, reason) in enumerate(items, 1):
             yield [member.username, str(rank), escape_formula(item), escape_formula(reason)]

@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from social.shelves import audiences, shelving
+from social.shelves import queries, services
 from social.shelves.models import Entry
 
 BEFORE = ("social", "0010_own_exports")
@@ -50,12 +50,12 @@ def test_what_was_private_stays_so_and_covers_later_books(ann, bob, make_member,
         "friends": "followers",
         "mixed": "everyone",
     }
-    assert audiences.of_standard_shelves(ann) == {"want-to-read": "only-me", "liked": "followers"}
-    assert audiences.of_standard_shelves(bob) == {"all": "only-me"}
-    assert audiences.of_standard_shelves(cat) == {}
-    assert shelving.mark(ann, books["d"], shelves=["secret"]).audience == "only-me"
-    assert shelving.mark(ann, books["e"], status="want-to-read").audience == "only-me"
-    assert shelving.mark(ann, books["f"], status="read").audience == "everyone"
-    assert shelving.mark(bob, books["g"], status="read").audience == "only-me"
-    shelving.set_audience(bob, "all", "everyone")
+    assert queries.standard_audiences(ann) == {"want-to-read": "only-me", "liked": "followers"}
+    assert queries.standard_audiences(bob) == {"all": "only-me"}
+    assert queries.standard_audiences(cat) == {}
+    assert services.mark_book(ann, books["d"], shelves=["secret"]).audience == "only-me"
+    assert services.mark_book(ann, books["e"], status="want-to-read").audience == "only-me"
+    assert services.mark_book(ann, books["f"], status="read").audience == "everyone"
+    assert services.mark_book(bob, books["g"], status="read").audience == "only-me"
+    services.set_shelf_audience(bob, "all", "everyone")
     assert bob.entries.get(book=books["a"]).audience == "only-me"

@@ -5,10 +5,11 @@ from decimal import Decimal
 import pytest
 
 from core.tests.browser_forms import open_form
-from social import graph
-from social.recommending import sources
-from social.recommending.books import books_for
-from social.shelves import shelving
+from social.graph.services import follow_member
+from social.recommendations import training
+from social.recommendations.books import books_for
+from social.reviews.services import write_review
+from social.shelves import services
 from social.shelves.models import Entry, Review
 
 FORM = "/books/a/shelve/"
@@ -26,7 +27,7 @@ def own(bob, browser_of):
 @pytest.fixture
 def secret(bob, own):
     """An empty shelf, set to Only me on its page."""
-    shelf = shelving.make_shelf(bob, "Secret")
+    shelf = services.create_shelf(bob, "Secret")
     page = f"/people/bob/shelves/?shelf={shelf.pk}"
     assert f"/shelves/{shelf.pk}/audience/" in own.get(page).text
     own.post(f"/shelves/{shelf.pk}/audience/", {"audience": "only-me"})
@@ -38,7 +39,7 @@ def secret(bob, own):
 def test_a_later_book_on_a_private_shelf_shows_nowhere(
     ann, bob, book, secret, own, browser_of, api, way
 ):
-    graph.follow(ann, bob)
+    follow_member(ann, bob)
     if way == "api":
         api(bob)("PUT", "/books/a/review", {"text": "My words"})
         sent = {"rating": 5, "shelves": ["SECRET"], "audience": "everyone"}
@@ -57,7 +58,7 @@ def test_a_later_book_on_a_private_shelf_shows_nowhere(
         assert call("GET", "/books/a/reviews").json()["ratings"] == 0
         assert get(Review.objects.get().get_absolute_url()).status_code == 404
     assert not any("Bob" in suggested.reason for suggested in books_for(ann, 5))
-    assert not sources.read_likes(sources.read_catalogue()).nnz
+    assert not training.read_likes(training.read_catalogue()).nnz
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_a_first_review_takes_its_shelfs_audience(bob, book, api, shelf):
 
 
 def test_a_book_is_no_wider_than_its_shelf_and_the_page_says_why(bob, book, secret, own):
-    shelving.mark(bob, book, shelves=["Secret"])
+    services.mark_book(bob, book, shelves=["Secret"])
     sent = open_form(own, FORM) | {"audience": "everyone"}
     assert "because it is on “Secret”" in own.post(FORM, sent, follow=True).text
     page = own.post("/books/a/mark/", {"audience": "everyone"}, follow=True)
@@ -95,7 +96,7 @@ def test_a_book_is_no_wider_than_its_shelf_and_the_page_says_why(bob, book, secr
 
 
 def test_one_book_of_a_private_library_can_be_shared(bob, book, own):
-    shelving.set_audience(bob, "all", "only-me")
+    services.set_shelf_audience(bob, "all", "only-me")
     sent = open_form(own, FORM)
     assert sent["audience"] == ["only-me"]
     own.post(FORM, sent | {"text": "For all", "audience": "everyone"})
@@ -104,15 +105,15 @@ def test_one_book_of_a_private_library_can_be_shared(bob, book, own):
 
 def test_leaving_or_deleting_a_private_shelf_publishes_nothing(bob, book, make_book, secret):
     for each in (book, make_book("b")):
-        shelving.mark(bob, each, status="read", shelves=["Secret"])
-    shelving.mark(bob, book, shelves=[])
-    shelving.delete_shelf(secret)
+        services.mark_book(bob, each, status="read", shelves=["Secret"])
+    services.mark_book(bob, book, shelves=[])
+    services.delete_shelf(secret)
     assert audiences(bob) == {"a": "only-me", "b": "only-me"}
 
 
 def test_opening_a_shelf_leaves_a_book_that_is_private_by_itself(bob, book, make_book, secret, own):
-    shelving.mark(bob, book, shelves=["Secret"], audience="only-me")
-    shelving.mark(bob, make_book("b"), shelves=["Secret"])
+    services.mark_book(bob, book, shelves=["Secret"], audience="only-me")
+    services.mark_book(bob, make_book("b"), shelves=["Secret"])
     url = f"/shelves/{secret.pk}/audience/"
     own.post(url, {"audience": "everyone"})
     assert audiences(bob) == {"a": "only-me", "b": "everyone"}
@@ -121,8 +122,8 @@ def test_opening_a_shelf_leaves_a_book_that_is_private_by_itself(bob, book, make
 
 
 def test_a_whole_library_is_opened_in_one_step_when_asked(bob, book, secret, own):
-    shelving.set_audience(bob, "read", "only-me")
-    shelving.mark(bob, book, status="read", shelves=["Secret"], audience="only-me")
+    services.set_shelf_audience(bob, "read", "only-me")
+    services.mark_book(bob, book, status="read", shelves=["Secret"], audience="only-me")
     page = own.get("/people/bob/shelves/").text
     assert 'name="every_book"' in page and 'name="every_shelf"' in page
     sent = {"audience": "everyone", "every_book": "on", "every_shelf": "on"}
@@ -134,25 +135,25 @@ def test_a_shelf_is_made_private_and_making_it_again_does_not_open_it(bob, own, 
     own.post("/shelves/new/", {"name": "Secret", "audience": "only-me"})
     own.post("/shelves/new/", {"name": "secret", "audience": "everyone"})
     assert api(bob)("POST", "/shelves", {"name": "Secret"}).json()["audience"] == "only-me"
-    shelving.set_audience(bob, "read", "followers")
+    services.set_shelf_audience(bob, "read", "followers")
     for viewer, told in [(bob, {"everyone", "followers", "only-me"}), (None, {None})]:
         shelves = api(viewer)("GET", "/people/bob/shelves").json()["items"]
         assert {shelf["audience"] for shelf in shelves} == told
 
 
 def test_a_book_shelved_while_its_shelf_is_hidden_is_hidden(bob, make_book, race):
-    key = str(shelving.make_shelf(bob, "Sea").pk)
+    key = str(services.create_shelf(bob, "Sea").pk)
     books = [make_book(sku) for sku in "abcd"]
-    shelve = [lambda book=book: shelving.mark(bob, book, shelves=["Sea"]) for book in books]
-    race([*shelve, lambda: shelving.set_audience(bob, key, "only-me")])
+    shelve = [lambda book=book: services.mark_book(bob, book, shelves=["Sea"]) for book in books]
+    race([*shelve, lambda: services.set_shelf_audience(bob, key, "only-me")])
     assert audiences(bob) == dict.fromkeys("abcd", "only-me")
 
 
 @pytest.mark.main_flow
 def test_an_older_review_form_leaves_a_book_private(bob, book, review, own):
     older = open_form(own, FORM)
-    shelving.mark(bob, book, audience="only-me", rating=Decimal(2))
-    shelving.write_review(bob, book, "Newer words")
+    services.mark_book(bob, book, audience="only-me", rating=Decimal(2))
+    write_review(bob, book, "Newer words")
     own.post(FORM, older | {"has_spoilers": "on"})
     kept = Entry.objects.values_list("audience", "rating", "review__text", "review__has_spoilers")
     assert kept.get() == ("only-me", 2, "Newer words", True)
@@ -165,9 +166,9 @@ def test_back_does_not_bring_older_choices_into_the_review_form(book, own):
 
 
 def test_a_form_that_said_only_me_does_not_publish_a_book_removed_since(bob, book, own):
-    shelving.mark(bob, book, status="read", audience="only-me")
+    services.mark_book(bob, book, status="read", audience="only-me")
     older = open_form(own, FORM)
-    shelving.remove_entry(bob, book)
+    services.remove_entry(bob, book)
     own.post(FORM, older | {"text": "For me"})
     assert audiences(bob) == {"a": "only-me"}
 
@@ -186,7 +187,7 @@ def test_an_older_rename_form_undoes_no_newer_name(bob, secret, own):
     page = f"/people/bob/shelves/?shelf={secret.pk}"
     assert "no-store" in own.get(page)["Cache-Control"]
     older = open_form(own, page, containing="initial-name")
-    shelving.rename_shelf(secret, "Newer")
+    services.rename_shelf(secret, "Newer")
     own.post(f"/shelves/{secret.pk}/", older)
     assert bob.shelves.values_list("name", "audience").get() == ("Newer", "only-me")
 

@@ -3,9 +3,10 @@ from decimal import Decimal
 import pytest
 
 from accounts.models import Member
-from social import graph
-from social.reviews import liking, listing
-from social.shelves import shelving
+from social.graph.services import block_member, follow_member
+from social.reviews.queries import Rating, rating_of
+from social.reviews.services import like_review
+from social.shelves import services
 
 EVERYONE = {"guest", "stranger", "follower", "bob"}
 
@@ -26,11 +27,11 @@ def test_every_page_and_route_agrees_on_who_sees_an_entry(
     names = ["stranger", "follower", "followed", "blocked", "blocker"]
     people = {name: make_member(name) for name in names}
     for name in ("follower", "blocked", "blocker"):
-        graph.follow(people[name], bob)
-    graph.follow(bob, people["followed"])
-    graph.block(bob, people["blocked"])
-    graph.block(people["blocker"], bob)
-    shelving.change_entry(bob, book, audience=audience)
+        follow_member(people[name], bob)
+    follow_member(bob, people["followed"])
+    block_member(bob, people["blocked"])
+    block_member(people["blocker"], bob)
+    services.change_entry(bob, book, audience=audience)
     Member.objects.filter(pk=bob.pk).update(**account)
     shelf = bob.shelves.get().pk
 
@@ -62,11 +63,11 @@ def test_every_page_and_route_agrees_on_who_sees_an_entry(
 
 
 def test_a_hidden_rating_does_not_move_the_average(ann, book, review, make_member):
-    shelving.change_entry(ann, book, rating=Decimal("3.5"))
+    services.change_entry(ann, book, rating=Decimal("3.5"))
     cat = make_member("cat")
-    shelving.change_entry(cat, book, rating=Decimal(1), audience="only-me")
-    assert listing.rating_of(book, ann) == listing.Rating(Decimal("3.75"), 2)
-    assert listing.rating_of(book, cat) == listing.Rating(Decimal("2.83"), 3)
+    services.change_entry(cat, book, rating=Decimal(1), audience="only-me")
+    assert rating_of(book, ann) == Rating(Decimal("3.75"), 2)
+    assert rating_of(book, cat) == Rating(Decimal("2.83"), 3)
 
 
 def test_likers_and_their_count_leave_out_the_private_and_the_blocked(
@@ -74,8 +75,8 @@ def test_likers_and_their_count_leave_out_the_private_and_the_blocked(
 ):
     shy, foe = make_member("shy", is_private=True), make_member("foe")
     for liker in (shy, foe):
-        liking.like(liker, review)
-    graph.block(foe, ann)
+        like_review(liker, review)
+    block_member(foe, ann)
     for viewer, names in [(None, {"foe"}), (ann, set()), (bob, {"shy", "foe"})]:
         likers = api(viewer)("GET", f"/reviews/{review.pk}/likes").json()["items"]
         assert {liker["username"] for liker in likers} == names
@@ -84,12 +85,12 @@ def test_likers_and_their_count_leave_out_the_private_and_the_blocked(
 
 def test_staff_find_only_public_reviews_in_the_admin(bob, book, review, staff_client):
     assert "Worth every" in staff_client.get("/admin/social/review/").text
-    shelving.change_entry(bob, book, audience="followers")
+    services.change_entry(bob, book, audience="followers")
     assert "Worth every" not in staff_client.get("/admin/social/review/").text
 
 
 def test_deleting_a_member_names_none_of_their_books_or_shelves(bob, book, review, staff_client):
-    shelving.change_entry(bob, book, audience="only-me")
+    services.change_entry(bob, book, audience="only-me")
     page = staff_client.get(f"/admin/accounts/member/{bob.pk}/delete/").text
     assert "Shelved books: 1" in page
     assert "Middlemarch" not in page and "Comforts" not in page

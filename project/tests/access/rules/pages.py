@@ -21,8 +21,8 @@ from project.tests.access.visiting import File
 from project.tests.browsing import PASSWORD
 from shop.cart.cart import Cart
 from shop.orders.models import Order
-from social.libraries.models import LibraryImport, LibraryRow, Stage
-from social.tests.libraries.files import goodreads
+from social.imports.models import LibraryImport, LibraryRow, Stage
+from social.tests.imports.helpers import goodreads
 
 EXPORT = File("mine.csv", goodreads("Emma").encode())
 NEWCOMER = {"username": "new", "email": "new@example.org", "password1": PASSWORD}

@@ -1,0 +1,148 @@
+"""Quoting a cart, and placing it as an order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+
+from django.utils.translation import gettext as _
+
+from accounts.models import Member
+from accounts.services import lock_members
+from core.db import after_commit, atomic_write
+from core.errors import Conflict, Invalid
+from core.redis.rate_limit import Rate, count_call
+from shop.cart.cart import Cart, Line
+from shop.checkout import queries
+from shop.checkout.bill import Bill, Choices, calculate_bill
+from shop.orders import holds, stock
+from shop.orders.models import Delivery, Order, OrderEvent, OrderLine, Payment, Status
+from shop.orders.queries import member_with_email
+from shop.orders.services import record_payment
+from shop.orders.states import record_event
+from shop.storefront.models import Storefront
+
+# This limits unconfirmed members too. Even an order that is cancelled is work for the shop.
+GUEST_ORDERS = Rate.parse("100/hour")
+
+
+def quote_order(
+    lines: Sequence[Line], choices: Choices, member: Member | None, client_address: str = ""
+) -> Bill:
+    """What these lines would cost. It refuses whatever `place_order` would refuse."""
+    if not lines:
+        raise Conflict(_("Your cart is empty."))
+    if problems := queries.cart_problems(lines, member):
+        raise Conflict(" ".join(problems))
+    shop = Storefront.load()
+    options = queries.CheckoutOptions(shop, lines)
+    if options.deliveries == [Delivery.DOWNLOAD]:
+        choices = replace(choices, delivery=Delivery.DOWNLOAD)
+    if choices.delivery != Delivery.SHIPPING:
+        choices = replace(choices, address=None)
+    if member:
+        choices = replace(
+            choices, name=choices.name or str(member), email=choices.email or member.email
+        )
+    if by_field := options.problems(choices):
+        raise Invalid(" ".join(f"{field}: {text}" for field, text in by_field.items()))
+    bill = calculate_bill(lines, choices, shop)
+    if placed_from := holds.network_digest(member, client_address):
+        order = Order(
+            member=member,
+            placed_from=placed_from,
+            email=choices.email,
+            payment=choices.payment,
+            total=bill.total,
+        )
+        holds.check_limits(order, bill.lines)
+    return bill
+
+
+@atomic_write
+def place_order(
+    cart: Cart,
+    choices: Choices,
+    *,
+    key: str,
+    member: Member | None,
+    quote: str | None = None,
+    client_address: str = "",
+    on_created: Callable[[], object] | None = None,
+) -> Order:
+    """Orders the cart, taking all its stock or none. The same key again gives the same order.
+
+    Given the `quote` of a bill, it refuses the order if anything differs from that bill.
+    `on_created` is called after the commit, unless the key had already placed the order.
+    """
+    if member:
+        lock_members(member)
+    if earlier := queries.order_with_key(cart, key):
+        return earlier
+    checkout_id = cart.checkout_id()
+    lines = cart.lines(lock=True)
+    # A guest has no row to lock, so a duplicate of this request may have finished meanwhile.
+    if earlier := queries.order_with_key(cart, key):
+        return earlier
+    if Order.objects.filter(checkout_id=checkout_id).exists():
+        raise Conflict(_("This cart has just been ordered."))
+    if placed_from := holds.network_digest(member, client_address):
+        holds.lock()
+    bill = quote_order(lines, choices, member, client_address)
+    if quote is not None and quote != bill.quote:
+        raise Conflict(_("A price or your cart has changed. Please check the order again."))
+    if placed_from:
+        count_call(f"guest-orders:{placed_from}", GUEST_ORDERS)
+    stock.remove(stock.printed_copies(bill.lines))
+    order = _create_order(
+        bill,
+        member,
+        key_digest=queries.key_digest(cart, key),
+        checkout_id=checkout_id,
+        placed_from=placed_from,
+    )
+    record_event(order, OrderEvent.Kind.PLACED, by=member)
+    if not order.total:
+        record_payment(order)
+    after_commit(cart.subtract, {line.item: line.quantity for line in lines})
+    if placed_from and order.pay_url:
+        after_commit(holds.expire_excess_checkouts, order)
+    if on_created:
+        after_commit(on_created)
+    return order
+
+
+def _create_order(
+    bill: Bill, member: Member | None, *, key_digest: str, checkout_id: str, placed_from: str
+) -> Order:
+    choices = bill.choices
+    is_paid_on_collection = (
+        choices.payment == Payment.IN_PERSON and choices.delivery == Delivery.PICKUP
+    )
+    is_paid_online = choices.payment == Payment.STRIPE and bool(bill.total)
+    buyer = member or member_with_email(choices.email)
+    order = Order.objects.create(
+        member=buyer,
+        placed_from=placed_from,
+        key_digest=key_digest,
+        checkout_id=checkout_id,
+        status=Status.PLACED if is_paid_on_collection else Status.PENDING,
+        pay_by=holds.payment_deadline(member, is_online=is_paid_online),
+        name=choices.name,
+        email=choices.email,
+        phone=choices.phone,
+        note=choices.note,
+        delivery=choices.delivery,
+        payment=choices.payment,
+        currency=bill.currency,
+        prices_include_tax=bill.prices_include_tax,
+        shipping=bill.shipping,
+        tax=bill.tax,
+        total=bill.total,
+        **(asdict(choices.address) if choices.address else {"country": bill.country}),
+    )
+    for line in bill.lines:
+        line.order = order
+    OrderLine.objects.bulk_create(bill.lines)
+    order.refresh_from_db()  # This gives the amounts the decimal places that later reads will see.
+    # Reading the buyer again could fail: SQLite notices a deleted one only at the commit.
+    order.member = buyer
+    return order

@@ -1,0 +1,103 @@
+"""Changing the shop's currency, together with every price and shipping rate.
+
+Orders are left alone, since each has its own currency.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from core.batches import batched
+from core.db import atomic_write
+from core.errors import Conflict, Invalid
+from shop.catalogue import bulk
+from shop.catalogue.models import Book
+from shop.checkout.models import ShippingRate
+from shop.search import journal
+from shop.storefront.models import Storefront
+from shop.storefront.money import round_money, smallest_amount
+from shop.storefront.queries import invalidate_shop_details
+
+BOOK_AMOUNTS = ["price", "ebook_price"]
+SHIPPING_AMOUNTS = ["first_book", "each_further_book", "free_from"]
+TOO_LARGE = Decimal(10) ** 10  # Those columns have ten digits before the point.
+BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Conversion:
+    old: str
+    new: str
+    rate: Decimal  # What one of the old currency is worth in the new.
+
+    def apply(self, amount: Decimal) -> Decimal:
+        """A price is never rounded down to nothing."""
+        result = round_money(amount * self.rate, self.new)
+        if result >= TOO_LARGE:
+            raise Invalid(_("At this rate, a price would be too large to store."))
+        return max(result, smallest_amount(self.new))
+
+
+def _priced_books() -> QuerySet[Book]:
+    return Book.objects.exclude(price=None, ebook_price=None).only("title", *BOOK_AMOUNTS)
+
+
+def has_prices() -> bool:
+    return _priced_books().exists() or ShippingRate.objects.exists()
+
+
+def preview(conversion: Conversion) -> dict[str, Any]:
+    """Old and new amounts of every shipping rate, and of the cheapest, dearest and newest books."""
+    books = _priced_books()
+    sample = [*books.order_by("-pk")[:4]]
+    for name in BOOK_AMOUNTS:
+        by_price = books.filter(**{f"{name}__gt": 0}).order_by(name)
+        sample += filter(None, [by_price.first(), by_price.last()])
+    sample = sorted(set(sample), key=lambda book: book.price or book.ebook_price or 0)
+
+    def table(rows: Iterable[Any], names: list[str]) -> list[tuple[Any, ...]]:
+        return [
+            (row, capfirst(row._meta.get_field(name).verbose_name), old, conversion.apply(old))
+            for row in rows
+            for name in names
+            if (old := getattr(row, name))
+        ]
+
+    return {
+        "conversion": conversion,
+        "book_count": books.count(),
+        "books": table(sample, BOOK_AMOUNTS),
+        "shipping": table(ShippingRate.objects.order_by("country"), SHIPPING_AMOUNTS),
+    }
+
+
+@atomic_write
+def convert_prices(conversion: Conversion) -> None:
+    """Changes nothing if the shop already has the new currency."""
+    shop = Storefront.locked()
+    if shop.currency == conversion.new:
+        return
+    if shop.currency != conversion.old:
+        raise Conflict(_("The currency has just been changed to %s.") % shop.currency)
+    ids = list(_priced_books().order_by("pk").values_list("pk", flat=True))
+    for batch in batched(ids, BATCH):
+        _convert_rows(conversion, _priced_books().filter(pk__in=batch), BOOK_AMOUNTS)
+    _convert_rows(conversion, ShippingRate.objects.all(), SHIPPING_AMOUNTS)
+    shop.currency = conversion.new
+    shop.save()
+    invalidate_shop_details()
+    journal.record_changes(figures=ids)
+
+
+def _convert_rows(conversion: Conversion, rows: QuerySet[Any], names: list[str]) -> None:
+    locked = list(rows.select_for_update().order_by("pk"))
+    for row in locked:
+        for name in names:
+            if amount := getattr(row, name):
+                setattr(row, name, conversion.apply(amount))
+    bulk.update_columns((row, names) for row in locked)

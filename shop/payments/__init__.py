@@ -1,0 +1,1 @@
+"""Online payment through Stripe Checkout: payment pages, refunds, disputes and webhooks."""

@@ -1,0 +1,76 @@
+"""The tasks that keep orders and refunds in step with Stripe."""
+
+import logging
+import time
+from threading import BoundedSemaphore
+
+import stripe
+from celery import shared_task
+from django.conf import settings
+from django.utils import timezone
+
+from core import hold
+from shop.orders.models import Status
+from shop.payments import events, refunds, services
+from shop.payments.client import describe_error
+from shop.payments.models import StripeRefund, StripeSession
+
+logger = logging.getLogger(__name__)
+
+# After this, `reconcile` frees the worker and leaves the rest to its next run.
+SECONDS_PER_RUN = 30
+# Only two threads follow up at once, so that the others can send mail while Stripe hangs.
+FOLLOW_UP_SLOTS = BoundedSemaphore(2)
+
+
+@shared_task(ignore_result=True)
+def follow_up(number: int) -> None:
+    """Closes an order's payment page and sends its refunds, without waiting for `reconcile`."""
+    if not settings.STRIPE_SECRET_KEY or not FOLLOW_UP_SLOTS.acquire(blocking=False):
+        return
+    try:
+        for refund in refunds.unqueued_refunds().filter(order=number):
+            refunds.queue_refund(refund)
+        for session in StripeSession.objects.filter(order=number, check_at__isnull=False):
+            _check(session)
+        due = StripeRefund.objects.filter(check_at__lte=timezone.now())
+        for request in due.filter(session__order=number):
+            _check(request)
+    finally:
+        FOLLOW_UP_SLOTS.release()
+
+
+@shared_task(ignore_result=True)
+def reconcile() -> None:
+    """Runs every minute, and does the work of any webhook or task that was lost."""
+    if not settings.STRIPE_SECRET_KEY:
+        return
+    deadline = time.monotonic() + SECONDS_PER_RUN
+    for refund in refunds.unqueued_refunds():
+        refunds.queue_refund(refund)
+    for model in (StripeSession, StripeRefund):
+        for request in model.objects.filter(check_at__lte=timezone.now()).order_by("check_at"):
+            if time.monotonic() > deadline:
+                return
+            _check(request)
+    try:
+        events.catch_up()
+    except stripe.StripeError as error:
+        logger.warning("Stripe's events were not read. %s", describe_error(error))
+
+
+def _check(request: StripeSession | StripeRefund) -> None:
+    if isinstance(request, StripeRefund) and hold.is_on():
+        return  # It stays due, and is sent within a minute of the site's release.
+    request.postpone()  # Doing this first keeps one that always fails from blocking the others.
+    try:
+        if isinstance(request, StripeSession):
+            services.sync_session(request)
+        else:
+            refunds.process_refund(request)
+    except stripe.StripeError as error:
+        logger.warning("%r was not checked. %s", request, describe_error(error))
+        if error.http_status == 404 and isinstance(request, StripeSession):
+            # The key is another account's now, as when a shop leaves test mode.
+            abandoned = StripeSession.objects.exclude(order__status=Status.PENDING)
+            abandoned.filter(pk=request.pk).update(check_at=None)

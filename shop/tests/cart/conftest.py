@@ -1,0 +1,1 @@
+from shop.tests.checkout.conftest import books  # noqa: F401

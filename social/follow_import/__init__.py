@@ -1,1 +1,0 @@
-"""Bringing a graph in from a file."""

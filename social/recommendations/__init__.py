@@ -1,0 +1,1 @@
+"""Books for you, "readers also liked", and people you may know."""

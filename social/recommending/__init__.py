@@ -1,1 +1,0 @@
-"""Books for you, and "readers also liked"."""

@@ -1,0 +1,105 @@
+"""A book's rating, reviews and likes, as far as a viewer may see them."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Self
+
+from django.db.models import Exists, Func, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import JSONArray
+from django.http import Http404
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import Member
+from core import db
+from shop.catalogue.models import Book
+from social.reviews.models import ReviewLike
+from social.shelves.models import Entry, Review
+from social.shelves.queries import (
+    BY_CONFIRMED_MEMBER,
+    is_followed_by,
+    is_listed_or_own,
+    is_not_blocked,
+    is_visible_to,
+)
+
+SORTS = {"newest": _("Newest"), "liked": _("Most liked")}
+
+
+@dataclass(frozen=True)
+class Rating:
+    average: Decimal | None
+    count: int
+
+    @classmethod
+    def of(cls, column: list[Any]) -> Self:
+        total, count = column
+        return cls(round(Decimal(str(total)) / count, 2) if count else None, count)
+
+
+def rating_of(book: Book, viewer: Member | None) -> Rating:
+    column = Book.objects.filter(pk=book.pk).values_list(rating_column(OuterRef("pk"), viewer))
+    return Rating.of(next((figures for (figures,) in column), [None, 0]))
+
+
+def rating_column(book: OuterRef, viewer: Member | None) -> Subquery:
+    """Leaves out a hidden rating, since it could be worked out from a change in the average."""
+    rated = Entry.objects.filter(is_visible_to(viewer), book=book, rating__isnull=False)
+    figures = JSONArray(*(Func("rating", function=name) for name in ("SUM", "COUNT")))
+    return Subquery(rated.values(figures=figures))
+
+
+def reviews_visible_to(viewer: Member | None) -> QuerySet[Review]:
+    return Review.objects.filter(
+        is_visible_to(viewer, "entry__"), is_listed_or_own(viewer, "entry__")
+    )
+
+
+def reviews_with_likes(viewer: Member | None) -> QuerySet[Review]:
+    """Each with its author, its `like_count`, and `is_liked`, which is by the viewer."""
+    own = ReviewLike.objects.filter(review=OuterRef("pk"), member=viewer, is_withdrawn=False)
+    reviews: QuerySet[Review] = reviews_visible_to(viewer).annotate(
+        like_count=_like_count(viewer), is_liked=Exists(own) if viewer else Value(False)
+    )
+    return reviews.select_related("entry__member")
+
+
+def newest_reviews(book: Book, viewer: Member | None) -> QuerySet[Review]:
+    return reviews_with_likes(viewer).filter(book=book).order_by("-written_at", "-pk")
+
+
+def review_page(book: Book, viewer: Member | None, sort: str, rows: slice) -> list[Review]:
+    """Sorts ids alone, so that a late page does not load every text before it."""
+    found, order = reviews_visible_to(viewer).filter(book=book), ["-written_at", "-pk"]
+    if sort == "liked":
+        found, order = found.alias(like_count=_like_count(viewer)), ["-like_count", *order]
+    ids = list(found.order_by(*order).values_list("pk", flat=True)[rows])
+    reviews = reviews_with_likes(viewer).in_bulk(ids)
+    return [reviews[pk] for pk in ids if pk in reviews]
+
+
+def visible_review(viewer: Member | None, pk: int) -> Review:
+    if review := reviews_with_likes(viewer).select_related("book").filter(pk=pk).first():
+        return review
+    raise Http404(_("There is no such review."))
+
+
+def likes_visible_to(viewer: Member | None) -> QuerySet[ReviewLike]:
+    """A private member's like shows to their followers, and to the author whom it was meant for."""
+    likes = ReviewLike.objects.filter(is_withdrawn=False)
+    is_open = Q(member__is_private=False)
+    if viewer is None:
+        return likes.filter(BY_CONFIRMED_MEMBER, is_open)
+    is_known = is_followed_by(viewer) | Q(review__entry__member=viewer)
+    return likes.filter(
+        Q(member=viewer) | (BY_CONFIRMED_MEMBER & (is_open | is_known)), is_not_blocked(viewer)
+    )
+
+
+def likes_of(review: Review, viewer: Member | None) -> QuerySet[ReviewLike]:
+    likes = likes_visible_to(viewer).filter(review=review)
+    return likes.select_related("member").order_by("-liked_at", "-pk")
+
+
+def _like_count(viewer: Member | None) -> Subquery:
+    likes = likes_visible_to(viewer).filter(review=OuterRef("pk"))
+    return db.count_of(likes)

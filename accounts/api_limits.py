@@ -30,6 +30,7 @@ LIMIT_HEADER, REMAINING_HEADER, RESET_HEADER = (
 )
 WINDOW_USAGE = "bookhall.window_usage"  # In `request.META`.
 USAGE_DAYS = 30
+# A hash of a member's API calls on one day.
 USAGE = Expiring("accounts:api-usage:{member_and_day}", ttl=timedelta(days=USAGE_DAYS))
 
 View = Callable[..., HttpResponseBase]

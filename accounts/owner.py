@@ -14,6 +14,7 @@ from core.redis.client import redis
 from core.redis.keys import Expiring
 from core.text import digest
 
+# The link that creates the owner. If it is lost, the next `up` prints another.
 LINK = Expiring("accounts:owner-link:{digest}", ttl=timedelta(days=7))
 
 

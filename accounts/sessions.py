@@ -40,7 +40,9 @@ from core.text import digest
 Params = ParamSpec("Params")
 
 LIFETIME = timedelta(seconds=settings.SESSION_COOKIE_AGE)
+# A session. If it is lost, the member signs in again.
 SESSION = Expiring("accounts:session:{key}", ttl=LIFETIME)
+# A hash of a member's sessions. If it is lost, each is listed again at its next use.
 INDEX = Expiring("accounts:devices:{member}", ttl=LIFETIME)
 MAX_SESSIONS = 100
 MAX_AGENT = 300

@@ -48,7 +48,8 @@ class ContentPolicyMiddleware:
         return response
 
 
-# Only a browser's latest form is remembered, so follow, unfollow and follow again all count.
+# A browser's latest form and its response, so that a double click counts once. Only the latest is
+# kept, so follow, unfollow and follow again all count.
 LATEST_SUBMISSION = Expiring("core:submission:{browser}", ttl=timedelta(seconds=30))
 # The longest that a repeat waits for the first, whose process may have died.
 WAIT_SECONDS = 15

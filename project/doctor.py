@@ -156,6 +156,7 @@ def check_backups() -> Iterator[Result]:
         )
 
 
+# Shows `doctor` that beat has run lately.
 BEAT_HEARTBEAT = Expiring("project:beat-heartbeat", ttl=timedelta(minutes=5))
 
 

@@ -143,11 +143,13 @@ def private_mysql(home: Home) -> dict[str, Any]:
 
 # MariaDB would cut what `core.db.rows_of` gathers at a megabyte.
 WHOLE_JSON_ARRAYS = "group_concat_max_len = 1073741824"
+# A frozen server must not keep a page's thread. A migration or a task may take its time.
+WEB_STATEMENT_SECONDS = 30
 
 
 def mysql(server: dict[str, Any]) -> dict[str, Any]:
-    # A frozen server must not keep a page's thread. A migration or a task may take its time.
     is_web = os.environ.get(PROCESS_NAME) == "web"
+    timeouts = {"read_timeout": WEB_STATEMENT_SECONDS, "write_timeout": WEB_STATEMENT_SECONDS}
     return {
         **server,
         "ENGINE": "django.db.backends.mysql",
@@ -158,7 +160,7 @@ def mysql(server: dict[str, Any]) -> dict[str, Any]:
             "isolation_level": "read committed",
             "init_command": f"SET sql_mode = 'STRICT_TRANS_TABLES', {WHOLE_JSON_ARRAYS}",
             "connect_timeout": 5,
-            **({"read_timeout": 30, "write_timeout": 30} if is_web else {}),
+            **(timeouts if is_web else {}),
             **server.get("OPTIONS", {}),
         },
     }

@@ -1,4 +1,4 @@
-"""Settings come from the environment or a `.env` file; docs/reference/running.md lists them."""
+"""Settings come from the environment or a `.env` file; docs/reference/settings.md lists them."""
 
 import os
 from datetime import timedelta
@@ -54,7 +54,7 @@ WORK_FOLDER = HOME.path / Path(os.environ.get("BOOKHALL_WORK") or HOME.shared / 
 RUN_LEASE_TIMEOUT = _seconds(
     "BOOKHALL_RUN_LEASE_TIMEOUT", int(_seconds("BOOKHALL_RUN_PATIENCE", 30).total_seconds())
 )
-RUN_PART_LIMIT = _seconds("BOOKHALL_RUN_PART_LIMIT", 2 * 3600)
+RUN_PART_LIMIT = _seconds("BOOKHALL_RUN_PART_LIMIT", 7200)
 
 # Analytics
 

@@ -20,11 +20,13 @@ from core.redis.derived import BUILT
 from core.redis.keys import Buffered, Expiring
 from shop.models import Book
 
-# Who has viewed which book, and which page. Each is one set for the whole day, because one set is
-# cleared far faster than a million keys.
+# A set of who has viewed which book. One set a day is cleared far faster than a million keys.
+# If it is lost, a reader may count twice.
 VIEWED = Expiring("analytics:viewed:{day}", ttl=timedelta(days=2))
+# A set of who has viewed which page.
 SEEN = Expiring("analytics:seen:{day}", ttl=timedelta(days=2))
-RANKING = Buffered("analytics:ranking:{day}")  # Unique views by book.
+# A sorted set of unique views by book.
+RANKING = Buffered("analytics:ranking:{day}")
 MAX_SEEN = 2_000_000  # A guest's view adds two items: one for the guest, one for the network.
 # In a day, from the guests and unconfirmed members of one network.
 MAX_VIEWERS_PER_NETWORK = 5

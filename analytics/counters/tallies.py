@@ -21,8 +21,9 @@ from core.db import atomic_write
 from core.redis.client import redis, script
 from core.redis.keys import Buffered
 
-# Fields are "raw|unique DAY HOUR KIND SUBJECT". The field "" holds the token.
+# A hash of hourly counters, named "raw|unique DAY HOUR KIND SUBJECT". The field "" holds the token.
 WAITING = Buffered("analytics:counts:waiting")
+# The hash of counters that is being saved.
 TAKEN = Buffered("analytics:counts:taken")
 MAX_WAITING = 500_000
 MAX_SEARCHES_A_DAY = 1000

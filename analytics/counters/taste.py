@@ -21,8 +21,9 @@ from core.redis.client import redis, script
 from core.redis.keys import Buffered
 from shop.catalogue.models import Tag, Tagging
 
-# count.lua writes these: a member's views as "DAY BOOK", scored by time, and who has any.
+# A sorted set of a member's latest views, as "DAY BOOK" scored by time. count.lua writes it.
 UNSAVED = Buffered("analytics:taste:{member}")
+# A set of the members who have unsaved views.
 PENDING = Buffered("analytics:tasters")
 
 HALF_LIFE = timedelta(days=30)

@@ -13,10 +13,13 @@ from analytics.logs.files import checked_host
 from core.redis.client import redis, script
 from core.redis.keys import Buffered, Expiring
 
+# A list of the log lines that are not yet collected.
 LINES = Buffered("analytics:log:lines")
+# The total size of the uncollected lines.
 BYTES = Buffered("analytics:log:bytes")
-# The batch being written: its token, its length, and where it begins in each file.
+# A hash of the batch being written: its token, its length, and where it begins in each file.
 BATCH = Buffered("analytics:log:batch")
+# How many log lines were dropped.
 DROPPED = Expiring("analytics:log:dropped", ttl=timedelta(days=30))
 # The number and size of a sender's last push, so that a retry is not doubled.
 RECEIPT = Expiring("analytics:log:receipt:{sender}", ttl=timedelta(days=1))

@@ -22,7 +22,8 @@ from redis import RedisError
 from core.redis.client import redis, script
 from core.redis.keys import Expiring
 
-# It lasts as long as a session, or the device's first id could be reused while a member has it.
+# A list of sign-ins and sign-outs on a device. It lasts as long as a session, or the device's
+# first id could be reused while a member has it. If it is lost, a visit may be split.
 HANDOVERS = Expiring("analytics:log:device:{device}", ttl=timedelta(days=30))
 MAX_HANDOVERS = 20
 # This long after a sign-out, a guest at the device is taken to be somebody else.

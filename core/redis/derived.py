@@ -21,7 +21,7 @@ Part = TypeVar("Part")
 Value = TypeVar("Value")
 Writes = Callable[[Pipeline], object]
 
-# Every writer watches a key's guard before reading SQL and sets it when writing. So of two
+# A writer watches this before reading SQL, and sets it when writing the derived key. So of two
 # overlapping writers one starts over, and an older reading of SQL never replaces a newer one.
 GUARD = Expiring("core:guard:{key}", ttl=timedelta(minutes=1))
 ATTEMPTS = 5

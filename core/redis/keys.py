@@ -1,6 +1,7 @@
 """Every Redis key is declared once, as a kind that says what its loss costs.
 
 `Expiring` and `Buffered` are here; `Derived` is in `core.redis.derived`.
+The comment above a declaration becomes its row in docs/internals/redis.md.
 """
 
 import re

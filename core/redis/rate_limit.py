@@ -16,6 +16,7 @@ from core.errors import Refusal
 from core.redis.client import redis
 from core.redis.keys import Expiring
 
+# The number of calls in a rate limit's window.
 WINDOW = Expiring("core:rate:{caller}", ttl=timedelta(days=1))
 PERIODS = {"minute": 60, "hour": 3600, "day": WINDOW.seconds}
 

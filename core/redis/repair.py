@@ -20,11 +20,11 @@ from core.redis.client import BackgroundRetry, redis
 from core.redis.derived import Derived
 from core.redis.keys import DECLARED, Expiring
 
-# A random value for the latest request. If it is lost, a repair runs.
+# A random value for the latest request for a repair. If it is lost, a repair runs.
 REQUESTED = Expiring("core:repair:requested", ttl=timedelta(days=1))
 # The Redis run id and the request at the last repair. If it is lost, a repair runs.
 COMPLETED = Expiring("core:repair:completed", ttl=timedelta(days=1))
-# The lock is short and is renewed, so a long repair keeps it and a killed one soon frees it.
+# The lock of a running repair. It is short and is renewed, so a killed repair soon frees it.
 LOCK = Expiring("core:repair:lock", ttl=timedelta(seconds=15))
 RENEW_SECONDS = 5.0
 

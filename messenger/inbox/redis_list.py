@@ -89,7 +89,9 @@ class InboxList(Derived[int, list[Entry]]):
             pipe.lpush(self.name(part), *map(str, value))
 
 
+# A list of a member's latest unacknowledged deliveries.
 INBOX_LIST = InboxList("messenger:inbox:{member}", part=int, from_sql=_from_sql)
+# How far the inbox was just acknowledged.
 ACKNOWLEDGED = Expiring("messenger:acknowledged:{member}", ttl=timedelta(seconds=GUARD.seconds))
 
 

@@ -12,6 +12,7 @@ from django.views.static import serve
 from core.redis.client import redis
 from core.redis.keys import Expiring
 
+# The write that `/healthz` tries.
 PROBE = Expiring("project:health", ttl=timedelta(seconds=1))
 
 

@@ -1,9 +1,7 @@
-"""The manual's links, and the pages that the source names, lead somewhere; its keys are real."""
+"""The manual's links lead somewhere, and its generated pages agree with the source."""
 
 import re
-from datetime import timedelta
 from functools import cache
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,16 +9,13 @@ import pytest
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from core.redis.derived import Derived
-from core.redis.keys import DECLARED, Expiring, Key
+from core.redis.keys import DECLARED
+from scripts import update_docs
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-MANUAL = sorted((ROOT / "docs").glob("*.md"))
 SOURCE_FOLDERS = ["benchmarks", "deploy", "scripts", "templates"]
 NAMED_PAGE = re.compile(r"\bdocs/[\w/-]+\.md(?:#[\w-]+)?")
-KEY = re.compile(r'^[A-Z_]+\b.* = \w+\(\s*"\w+:', re.MULTILINE)
-KEY_ROW = re.compile(r"^\| `(\w+:[^`]+)` \|[^|]+\| ([^|]+) \|", re.MULTILINE)
 
 
 @cache
@@ -83,29 +78,26 @@ def pages_linked_from(*pages: Path) -> set[Path]:
     return {target_of(link, page) for page in pages for link in links_of(page)} & set(PAGES)
 
 
-def test_the_readme_leads_to_the_manual_and_that_to_the_whole_reference():
-    assert len(MANUAL) == 7
-    assert set(MANUAL) <= pages_linked_from(PAGES[0])
-    assert set(PAGES[1:]) - set(MANUAL) - pages_linked_from(*MANUAL) == set()
+def test_links_lead_from_the_readme_to_every_page():
+    reached = {PAGES[0]}
+    while new := pages_linked_from(*reached) - reached:
+        reached |= new
+    assert set(PAGES) - reached == set()
 
 
-def kind_of(key: Key) -> str | int:
-    if isinstance(key, Expiring):
-        return key.seconds
-    return "derived" if isinstance(key, Derived) else "buffered"
+def test_the_generated_pages_are_up_to_date():
+    for page, text in update_docs.render_pages().items():
+        assert page.read_text() == text, f"{page.name} is out of date. Run: {update_docs.COMMAND}"
 
 
-def kind_in(cell: str) -> str | int:
-    if expiry := re.fullmatch(r"expiring, (\d+) (\w+?)s?", cell):
-        return int(timedelta(**{f"{expiry[2]}s": int(expiry[1])}).total_seconds())
-    return cell
+def test_a_setting_that_the_manual_lacks_is_named(monkeypatch):
+    sources = update_docs.sources() | {Path("new.py"): 'os.environ.get("BOOKHALL_NEW")'}
+    monkeypatch.setattr(update_docs, "sources", lambda: sources)
+    with pytest.raises(ValueError, match="BOOKHALL_NEW"):
+        update_docs.render_pages()
 
 
-def test_the_table_of_redis_keys_is_what_the_source_declares():
-    for file in source_files():
-        parts = file.relative_to(ROOT).with_suffix("").parts
-        if file.suffix == ".py" and "tests" not in parts and KEY.search(file.read_text()):
-            import_module(".".join(parts))
-    rows = KEY_ROW.findall((ROOT / "docs/architecture.md").read_text())
-    documented = {pattern: kind_in(kind) for pattern, kind in rows}
-    assert documented == {pattern: kind_of(key) for pattern, key in DECLARED.items()}
+def test_a_redis_key_without_a_description_is_named(monkeypatch):
+    monkeypatch.setitem(DECLARED, "shop:new", None)
+    with pytest.raises(ValueError, match="shop:new"):
+        update_docs.redis_keys()

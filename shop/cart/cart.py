@@ -17,7 +17,9 @@ from shop.catalogue.models import Book, Format
 from shop.storefront.money import round_money
 from shop.storefront.queries import shop_details
 
+# A hash of a cart's lines. If it is lost, the cart is empty.
 CART = Expiring("shop:cart:{owner}", ttl=timedelta(days=7))
+# Marks a cart that is being ordered.
 CHECKOUT = Expiring("shop:checkout:{owner}", ttl=timedelta(minutes=1))
 MAX_LINES = 200
 MAX_QUANTITY = 9999

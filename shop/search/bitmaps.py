@@ -54,9 +54,12 @@ def _listed_from_sql(parts: Sequence[str]) -> Mapping[str, bytes]:
     return {WHOLE: _bitmap_of(Book.objects.listed().values_list("pk", flat=True))}
 
 
+# A bitmap of a tag's books.
 TAGGED = DerivedBitmap("shop:tagged:{slug}", part=str, from_sql=_tagged_from_sql)
+# A bitmap of the listed books.
 LISTED = DerivedBitmap("shop:listed", part=str, from_sql=_listed_from_sql)
-SCRATCH = Expiring("shop:scratch:{name}", ttl=timedelta(0))  # Gone when the script returns.
+# Bitmaps for the steps of a tag expression. They are gone when the script returns.
+SCRATCH = Expiring("shop:scratch:{name}", ttl=timedelta(0))
 SCRATCH_NAMES = [SCRATCH.name(name) for name in ("result", "clause", "term")]
 
 

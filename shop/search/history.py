@@ -16,6 +16,7 @@ from shop.search.backlog import Backlog, Entry
 from shop.search.models import MAX_QUERY_LENGTH, PastSearch
 from shop.search.words import continues, prefix_key
 
+# A sorted set of the searches that are not yet in members' histories.
 UNSAVED = Backlog("shop:suggest:unsaved-history")
 MAX_SEARCHES = 50
 RETENTION = timedelta(days=90)

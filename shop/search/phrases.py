@@ -40,8 +40,10 @@ RECHECKED_AT_ONCE = 100
 MAX_PREFIX = 20
 MAX_SET = 20
 
-# An entry is the phrase's digest, the hour, a pseudonym, and the wording if it may be shared.
+# A sorted set of the searches that are not yet counted in SQL. An entry is the phrase's digest,
+# the hour, a pseudonym, and the wording if it may be shared.
 UNSAVED = Backlog("shop:suggest:unsaved-counts")
+# A sorted set of the shared phrases with this prefix. If it is lost, it is refilled from SQL.
 PHRASES = Buffered("shop:suggest:prefix:{prefix}")
 # Set while the prefix sets hold all that SQL does. They expire later, and a recheck renews them.
 FILLED = Expiring("shop:suggest:filled", ttl=timedelta(days=1))

@@ -33,6 +33,7 @@ def _from_sql(parts: Sequence[str]) -> Mapping[str, Any]:
     return {ONLY_PART: {"shop": shop or {}, "policies": policies}}
 
 
+# The shop's details and policies, as JSON.
 DETAILS = DerivedDocument("shop:details", part=str, from_sql=_from_sql)
 
 

@@ -128,10 +128,13 @@ def _nearest_from_sql(
     return {member: np.array(sorted(edges), EDGE).tobytes() for member, edges in rows.items()}
 
 
+# A sorted set of whom a member follows, by weight.
 FOLLOWING = _Strengths("social:following:{member}", part=int, from_sql=_following_from_sql)
+# A sorted set of who follows a member, by weight.
 FOLLOWERS = _Strengths("social:followers:{member}", part=int, from_sql=_followers_from_sql)
-# Friends follow each other. Their weight is that of both follows together.
+# A sorted set of a member's friends, who follow each other. The weight is that of both follows.
 FRIENDS = _Strengths("social:friends:{member}", part=int, from_sql=_friends_from_sql)
+# A member's strongest follows, packed in a string, for suggesting people.
 NEAREST = _Nearest("social:nearest:{member}", part=int, from_sql=_nearest_from_sql)
 BY_RELATION = {"following": FOLLOWING, "followers": FOLLOWERS, "friends": FRIENDS}
 KEYS: tuple[Derived[int, Any], ...] = (*BY_RELATION.values(), NEAREST)

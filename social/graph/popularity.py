@@ -17,7 +17,9 @@ from core.redis.client import redis
 from core.redis.keys import Expiring
 from social.graph.models import Follow
 
+# The most followed members. If it is lost, they are counted again.
 MOST_FOLLOWED = Expiring("social:most-followed", ttl=timedelta(minutes=10))
+# The most active members. If it is lost, they are counted again.
 ACTIVITY = Expiring("social:activity", ttl=timedelta(minutes=10))
 # A smaller graph is not cached: it is quick to count, and one follow changes the answer.
 CACHE_FROM_FOLLOWS = 200

@@ -11,6 +11,3 @@ class AccountsConfig(AppConfig):
         super().import_models()
         # It imports the member, so `accounts.models` cannot import it.
         import_module("accounts.moderation.models")
-
-    def ready(self) -> None:
-        import_module("accounts.receivers")

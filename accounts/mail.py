@@ -24,15 +24,11 @@ from accounts.models import Mail
 from core import hold
 from core.db import atomic_write
 from core.files import locked
-from core.jobs import start_once
 from core.redis.rate_limit import Rate, client_network, record_call
 from core.text import digest, tidy
 
 logger = logging.getLogger(__name__)
 
-# Each wait is twice the one before, so the last attempt comes a day and a half after the first.
-FIRST_WAIT = timedelta(minutes=1)
-MAX_ATTEMPTS = 12
 RETENTION = timedelta(days=30)
 BATCH_SIZE = 200
 BATCH_SECONDS = 10
@@ -67,7 +63,7 @@ def queue_mail(
         expires_at=timezone.now() + expires_in if expires_in else None,
         error=why_mail_is_blocked(),
     )
-    start_once(send_due_mail)
+    Mail.send_soon()
     return mail
 
 
@@ -89,10 +85,10 @@ def send_due_mail() -> None:
         _expire()
         reason = why_mail_is_blocked() or _recent_server_failure() or _send_batch()
         if reason:
-            _update(_waiting().exclude(error=reason), error=reason)
+            _update(Mail.waiting().exclude(error=reason), error=reason)
     # Mail that is left, or was queued meanwhile, waits behind the worker's other jobs.
-    if not reason and _due().exists():
-        start_once(send_due_mail)
+    if not reason and Mail.due().exists():
+        Mail.send_soon()
 
 
 def has_mail_server() -> bool:
@@ -106,9 +102,8 @@ def is_mail_printed() -> bool:
 
 def why_mail_is_blocked() -> str:
     """Why no mail can leave, if none can. Meanwhile it waits, and uses up no attempts."""
-    if (
-        settings.SITE_URL and not has_mail_server()
-    ):  # Whoever reads the log could use printed links.
+    # Mail is not printed on a live site, since whoever reads the log could use its links.
+    if settings.SITE_URL and not has_mail_server():
         return _("No mail server is set. Set EMAIL_URL and restart.")
     if hold.is_on():
         return _("Mail is on hold since a backup was restored.")
@@ -146,28 +141,20 @@ def describe_mail(mail: Mail) -> str:
 
 def send_again(mail: Mail) -> None:
     _update(Mail.objects.filter(pk=mail.pk), due_at=timezone.now(), attempts=0, sent_at=None)
-    _update(_waiting(), server_failed_at=None)
-    start_once(send_due_mail)
-
-
-def _waiting() -> QuerySet[Mail]:
-    return Mail.objects.filter(due_at__isnull=False)
-
-
-def _due() -> QuerySet[Mail]:
-    return Mail.objects.filter(due_at__lte=timezone.now())
+    _update(Mail.waiting(), server_failed_at=None)
+    Mail.send_soon()
 
 
 def _expire() -> None:
     now = timezone.now()
     Mail.objects.filter(Q(sent_at__lt=now - RETENTION) | Q(expires_at__lt=now - RETENTION)).delete()
-    expired = _waiting().filter(expires_at__lte=now)
+    expired = Mail.waiting().filter(expires_at__lte=now)
     _update(expired, due_at=None, error=_("Its link expired before it could be sent."))
 
 
 def _recent_server_failure() -> str:
     """Each mail starts a task, and each task would wait for a hanging server all over again."""
-    failed = _waiting().filter(server_failed_at__gt=timezone.now() - SERVER_PAUSE)
+    failed = Mail.waiting().filter(server_failed_at__gt=timezone.now() - SERVER_PAUSE)
     return failed.values_list("error", flat=True).first() or ""
 
 
@@ -175,31 +162,23 @@ def _send_batch() -> str:
     """Over one connection. Returns why the server cannot be used, if it cannot."""
     # A reset link or a receipt goes before ten thousand notices of a chapter.
     is_bulk = Q(headers__has_key="List-Unsubscribe")
-    due = list(_due().alias(is_bulk=is_bulk).order_by("is_bulk", "due_at")[:BATCH_SIZE])
+    due = list(Mail.due().alias(is_bulk=is_bulk).order_by("is_bulk", "due_at")[:BATCH_SIZE])
     if not due:
         return ""
     deadline = time.monotonic() + BATCH_SECONDS
     try:
         with get_connection() as connection:
             for mail in due:
-                if _claim(mail):
+                if mail.claim():
                     _send(mail, connection)
                 if time.monotonic() > deadline:
                     break
     except (OSError, ValueError) as error:
         logger.warning("The mail server cannot be used: %r", error)
         reason = (_("The mail server cannot be used: %(error)s") % {"error": error})[:MAX_ERROR]
-        _update(_waiting(), error=reason, server_failed_at=timezone.now())
+        _update(Mail.waiting(), error=reason, server_failed_at=timezone.now())
         return reason
     return ""
-
-
-def _claim(mail: Mail) -> bool:
-    """Schedules the next attempt before making this one, so a worker that dies loses nothing."""
-    attempts = mail.attempts + 1
-    retry_at = timezone.now() + FIRST_WAIT * 2**mail.attempts if attempts < MAX_ATTEMPTS else None
-    unclaimed = Mail.objects.filter(pk=mail.pk, attempts=mail.attempts, sent_at=None)
-    return bool(_update(unclaimed, attempts=attempts, due_at=retry_at))
 
 
 def _send(mail: Mail, connection: BaseEmailBackend) -> None:
@@ -223,7 +202,7 @@ def _update(mails: QuerySet[Mail], **values: object) -> int:
 
 
 def count_link_request(request: HttpRequest, kind: str, email: str) -> None:
-    """Raises `AllowanceSpent` past a limit, whether or not the address has an account."""
+    """Raises `DailyLimitReached` past a limit, whether or not the address has an account."""
     # A reset counts by the exact address, or mail to other spellings would use up a member's.
     recipient = email.lower() if kind == RESET else canonical_mailbox(email)
     for caller, rate in (

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from allauth.mfa.models import Authenticator
@@ -14,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.scopes import ALL, STAFF, has_scope
 from core.addresses import path_to
 from core.db import CaselessCharField, ExactCharField
+from core.outbox import OutboxItem
 
 MAX_TOKEN_NAME = 80
 USERNAME_VALIDATORS = [
@@ -158,8 +160,12 @@ class EndedSession(models.Model):
         return self.digest
 
 
-class Mail(models.Model):
+class Mail(OutboxItem):
     """Written through `accounts.mail`."""
+
+    task = "accounts.mail.send_due_mail"
+    # Each wait is twice the one before, so the last attempt comes a day and a half after the first.
+    MAX_ATTEMPTS = 12
 
     to = models.EmailField(_("to"), db_index=True)
     # Lets a page find the mail that it asked for, and say what has become of it.
@@ -168,9 +174,6 @@ class Mail(models.Model):
     body = models.TextField(_("text"))
     headers = models.JSONField(default=dict)
     queued_at = models.DateTimeField(_("queued"), auto_now_add=True)
-    # Empty once it is sent, or given up on.
-    due_at = models.DateTimeField(_("next attempt"), default=timezone.now, null=True, db_index=True)
-    attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
     sent_at = models.DateTimeField(_("sent"), null=True, db_index=True)
     error = models.CharField(_("last error"), max_length=300, blank=True)
     # When the link in it stops working. It is not sent after that.
@@ -184,3 +187,7 @@ class Mail(models.Model):
 
     def __str__(self) -> str:
         return self.subject
+
+    def retry_at(self) -> datetime | None:
+        is_last = self.attempts + 1 >= self.MAX_ATTEMPTS
+        return None if is_last else timezone.now() + timedelta(minutes=2**self.attempts)

@@ -1,5 +1,3 @@
-"""Celery looks for tasks here. This one is defined beside the queue that starts it."""
+"""Celery looks for tasks here."""
 
-from accounts.mail import send_due_mail
-
-__all__ = ["send_due_mail"]
+import accounts.mail  # noqa: F401

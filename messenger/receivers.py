@@ -3,15 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.contrib.auth.signals import user_logged_out
-from django.db.models.signals import post_delete, post_save, pre_delete
-from django.dispatch import receiver
 from django.http import HttpRequest
 
 from accounts.models import ApiToken, Member
 from accounts.moderation.models import Report
-from accounts.moderation.signals import report_decided, report_upheld
-from accounts.signals import sessions_ended
 from core.db import after_commit
 from core.text import digest
 from messenger.clubs.services import replace_deactivated_moderators
@@ -20,38 +15,25 @@ from messenger.moderation.services import notify_author, notify_reporter
 from messenger.notices.models import Notice
 from messenger.notices.services import (
     erase_notices,
-    notify_of_follow,
-    notify_of_follow_request,
-    notify_of_like,
-    notify_of_order_event,
 )
 from messenger.pubsub import publish_to_member
 from messenger.subscriptions.services import move_subscribers
 from shop.catalogue.models import Author
-from shop.catalogue.signals import labels_merging
-from shop.orders.models import OrderEvent
-from shop.orders.signals import order_changed
-from social.graph.models import Block, Follow, FollowRequest
-from social.graph.signals import follow_began, follow_requested
-from social.reviews.models import ReviewLike
-from social.reviews.signals import review_liked
+from social.graph.models import Block
 
 # Live streams learn at once that their access may be over. Their regular check would find it too.
 
 
-@receiver(user_logged_out)
 def end_streams_on_logout(request: HttpRequest, user: Member | None, **kwargs: Any) -> None:
     # The session is deleted only after this signal, so a check now would still find it valid.
     if user and (key := request.session.session_key):
         after_commit(publish_to_member, user.pk, "signed out", {"session": digest(key)})
 
 
-@receiver(sessions_ended)
 def check_streams_on_sessions_ended(member: Member, **kwargs: Any) -> None:
     _check_streams(member.pk)
 
 
-@receiver(post_save, sender=Member)
 def check_streams_on_member_saved(
     instance: Member, created: bool, update_fields: Collection[str] | None, **kwargs: Any
 ) -> None:
@@ -59,12 +41,10 @@ def check_streams_on_member_saved(
         _check_streams(instance.pk)
 
 
-@receiver(post_delete, sender=Member)
 def check_streams_on_member_deleted(instance: Member, **kwargs: Any) -> None:
     _check_streams(instance.pk)
 
 
-@receiver(post_delete, sender=ApiToken)
 def check_streams_on_token_revoked(instance: ApiToken, **kwargs: Any) -> None:
     _check_streams(instance.member_id)
 
@@ -76,37 +56,14 @@ def _check_streams(member: int) -> None:
 # Notices
 
 
-@receiver(follow_began)
-def on_follow(follow: Follow, **kwargs: Any) -> None:
-    notify_of_follow(follow)
-
-
-@receiver(follow_requested)
-def on_follow_request(asking: FollowRequest, **kwargs: Any) -> None:
-    notify_of_follow_request(asking)
-
-
-@receiver(review_liked)
-def on_review_liked(like: ReviewLike, **kwargs: Any) -> None:
-    notify_of_like(like)
-
-
-@receiver(order_changed)
-def on_order_changed(event: OrderEvent, **kwargs: Any) -> None:
-    notify_of_order_event(event)
-
-
-@receiver(report_decided)
 def on_report_decided(report: Report, **kwargs: Any) -> None:
     notify_reporter(report)
 
 
-@receiver(report_upheld)
 def on_report_upheld(report: Report, outcome: str, removed: str, **kwargs: Any) -> None:
     notify_author(report, outcome, removed)
 
 
-@receiver(pre_delete, sender=Member)
 def erase_notices_about_member(instance: Member, **kwargs: Any) -> None:
     erase_notices(Notice.objects.filter(about=instance))
 
@@ -114,12 +71,10 @@ def erase_notices_about_member(instance: Member, **kwargs: Any) -> None:
 # Conversations, clubs and subscriptions
 
 
-@receiver([post_save, post_delete], sender=Block)
 def on_block_changed(instance: Block, **kwargs: Any) -> None:
     recount_after_block(instance)
 
 
-@receiver(post_save, sender=Member)
 def replace_moderator_on_deactivation(
     instance: Member, update_fields: Collection[str] | None, **kwargs: Any
 ) -> None:
@@ -128,6 +83,5 @@ def replace_moderator_on_deactivation(
         after_commit(replace_deactivated_moderators)
 
 
-@receiver(labels_merging, sender=Author)
 def on_authors_merging(kept: Author, others: Collection[int], **kwargs: Any) -> None:
     move_subscribers(kept, others)

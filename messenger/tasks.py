@@ -5,20 +5,12 @@ from celery import shared_task
 from messenger.clubs.services import replace_deactivated_moderators
 from messenger.conversations.mail import send_reminders
 from messenger.conversations.orders import deliver_questions_to_new_staff
-from messenger.notices.services import (
-    notify_missed_follows,
-    notify_missed_likes,
-    notify_missed_order_events,
-)
 from messenger.subscriptions.services import announce_new_chapters
 
 
 @shared_task(ignore_result=True)
-def send_missed_notices() -> None:
-    """Does what a receiver missed, because its process died or no signal was sent."""
-    notify_missed_follows()
-    notify_missed_order_events()
-    notify_missed_likes()
+def follow_staff_changes() -> None:
+    """No signal tells of every way in which a member gains a permission or is deactivated."""
     deliver_questions_to_new_staff()
     replace_deactivated_moderators()
 

@@ -1,6 +1,5 @@
 """The app's configuration, and the admin's."""
 
-from allauth.account.signals import user_signed_up
 from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
 
@@ -11,10 +10,8 @@ class ProjectConfig(AppConfig):
 
     def ready(self) -> None:
         # Celery is not set up in project/__init__.py, which the sessionizer imports without a site.
-        import project.celery  # noqa: F401
-        from project.demo.services import welcome_member
-
-        user_signed_up.connect(welcome_member)
+        import project.celery
+        import project.events  # noqa: F401
 
 
 class AdminConfig(admin_apps.AdminConfig):

@@ -13,17 +13,18 @@ SHORT_QUEUE, LONG_QUEUE = "short", "celery"
 SHORT_TASKS = [
     "accounts.mail.send_due_mail",
     "analytics.tasks.flush_views",
+    "core.outbox.deliver_events",
+    "core.outbox.sweep_outbox",
+    "messenger.tasks.follow_staff_changes",
     "messenger.tasks.mail_unread",
-    "messenger.tasks.send_missed_notices",
     "project.doctor.beat_heartbeat",
-    "project.tasks.repair_if_in_doubt",
+    "project.tasks.repair_if_needed",
     "shop.orders.tasks.erase_departed_buyers",
     "shop.orders.tasks.expire_orders",
     "shop.search.tasks.trim_search_journal",
     "shop.payments.tasks.follow_up",
     "shop.payments.tasks.reconcile",
     "shop.search.tasks.update_suggestions",
-    "social.shelves.tasks.shelve_finished_books",
 ]
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
@@ -45,6 +46,6 @@ def keep_the_sites_logging(**_signal: object) -> None:
 
 
 @worker_ready.connect
-def hush_advice_on_each_outage(**_signal: object) -> None:
+def silence_celery_warning(**_signal: object) -> None:
     """It is to cancel running tasks when the broker is lost, and ours are better finished."""
     warnings.filterwarnings("ignore", r"\s*In Celery 5\.1 we introduced")

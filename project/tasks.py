@@ -32,13 +32,13 @@ def repair_keys() -> None:
 
 
 @shared_task(ignore_result=True)
-def repair_if_in_doubt() -> None:
+def repair_if_needed() -> None:
     if redis_repair.needs_repair():
         repair_keys()
 
 
 @worker_ready.connect  # For a pool of threads, which starts no process.
 @worker_process_init.connect
-def doubt_the_last_process(**_signal: object) -> None:
+def request_repair_at_start(**_signal: object) -> None:
     """It may have been killed between a commit and its write to Redis."""
     redis_repair.repair_request.start()

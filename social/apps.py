@@ -1,5 +1,3 @@
-"""Connects the social features' signal receivers."""
-
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -9,7 +7,4 @@ class SocialConfig(AppConfig):
     name = "social"
 
     def ready(self) -> None:
-        import_module("social.graph.receivers")
-        import_module("social.shelves.receivers")
-        import_module("social.reviews.receivers")
-        import_module("social.reviews.complaints")
+        import_module("social.reviews.complaints")  # Registers reviews with moderation.

@@ -3,4 +3,3 @@
 # ruff: noqa: F401
 import social.imports.tasks
 import social.recommendations.tasks
-import social.shelves.tasks

@@ -25,11 +25,17 @@ from core.db import atomic_write
 from core.http import absolute_url
 from core.text import tidy
 from messenger.conversations import queries
-from messenger.conversations.models import Conversation, Message, Participant, Preferences, Reminder
+from messenger.conversations.models import (
+    Conversation,
+    Message,
+    Participant,
+    Preferences,
+    Reminder,
+    ReminderCursor,
+)
 from messenger.inbox.models import Delivery
 from messenger.inbox.queries import inbox_of
 from messenger.mail import confirmed_addresses, queue_optional_mail
-from messenger.notices.models import Bookmark
 from shop.storefront.models import Storefront
 from social.graph.queries import blocked_either_way
 
@@ -61,8 +67,8 @@ def skip_reminders(member: Member) -> None:
 @atomic_write
 def _check_next_deliveries() -> int:
     """Returns how many it checked."""
-    bookmark, now = Bookmark.of("deliveries"), timezone.now()
-    rows = Delivery.objects.filter(pk__gt=bookmark.last_id).order_by("pk")
+    cursor, now = ReminderCursor.objects.get_or_create(pk=1)[0], timezone.now()
+    rows = Delivery.objects.filter(pk__gt=cursor.last_id).order_by("pk")
     times = rows.values_list("pk", Coalesce("message__sent_at", "notice__sent_at"))[:BATCH_SIZE]
     old_enough = [pk for pk, _at in takewhile(lambda row: row[1] <= now - UNREAD_FOR, times)]
     if old_enough:
@@ -70,7 +76,8 @@ def _check_next_deliveries() -> int:
         ids = sorted(_addresses().filter(user__in=recipients).values_list("user", flat=True))
         Reminder.objects.bulk_create([Reminder(member_id=pk) for pk in ids], ignore_conflicts=True)
         Reminder.objects.filter(pk__in=ids).update(due_at=now)
-        bookmark.move_to(old_enough[-1])
+        # It never moves back, even if two workers race.
+        ReminderCursor.objects.filter(last_id__lt=old_enough[-1]).update(last_id=old_enough[-1])
     return len(old_enough)
 
 

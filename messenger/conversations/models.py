@@ -218,3 +218,15 @@ class Reminder(models.Model):
 
     def __str__(self) -> str:
         return str(self.member)
+
+
+class ReminderCursor(models.Model):
+    """One row: how far the deliveries have been searched for messages that stay unread.
+
+    Ids commit out of order, so it moves only past deliveries older than any open transaction.
+    """
+
+    last_id = models.PositiveBigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return str(self.last_id)

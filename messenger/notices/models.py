@@ -1,4 +1,4 @@
-"""Notices, and the bookmarks of the jobs that send notices and mail."""
+"""Notices: what the site tells a member."""
 
 from django.db import models
 from django.utils import timezone
@@ -39,25 +39,3 @@ class Notice(models.Model):
 
     def __str__(self) -> str:
         return self.text
-
-
-class Bookmark(models.Model):
-    """How far a periodic job has read a table.
-
-    Ids commit out of order, so a job moves it only past rows older than any open transaction.
-    """
-
-    name = models.CharField(max_length=20, primary_key=True)
-    last_id = models.PositiveBigIntegerField(default=0)
-
-    def __str__(self) -> str:
-        return f"{self.name}: {self.last_id}"
-
-    @classmethod
-    def of(cls, name: str) -> "Bookmark":
-        return cls.objects.get_or_create(name=name)[0]
-
-    def move_to(self, last_id: int) -> None:
-        """It never moves back, even if two workers race."""
-        Bookmark.objects.filter(pk=self.pk, last_id__lt=last_id).update(last_id=last_id)
-        self.last_id = last_id

@@ -1,14 +1,10 @@
 """Sending, reading and erasing notices, and the notices about follows, likes and orders.
 
-A notice is sent just after its cause commits. If the process dies in between, one of the
-`notify_missed_*` functions sends it within a minute.
+A notice has a key, so an event that the outbox delivers twice makes only one.
 """
 
-from datetime import timedelta
-
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -18,16 +14,12 @@ from core.db import after_commit, atomic_write
 from core.text import digest
 from messenger.inbox.models import Delivery
 from messenger.inbox.services import acknowledge_read, deliver_to, invalidate_inboxes
-from messenger.notices.models import Bookmark, Notice
+from messenger.notices.models import Notice
 from messenger.pubsub import publish_to_member
 from shop.orders.models import OrderEvent, Payment
 from social.graph.models import Follow, FollowRequest
 from social.reviews.models import ReviewLike
 from social.reviews.queries import likes_visible_to
-
-BATCH_SIZE = 1000
-# No transaction stays open this long, so every id below an order event of this age has committed.
-LONGEST_TRANSACTION = timedelta(minutes=15)
 
 ORDER_TEXTS = {
     OrderEvent.Kind.PAID: gettext_lazy("Your payment for order %(number)s has arrived."),
@@ -92,10 +84,10 @@ def notify_of_follow(follow: Follow) -> None:
     """Once for each pair of members, however often one follows and unfollows the other."""
     follower, followed = follow.follower, follow.followed
     if not (follower.is_confirmed or follow.was_approved):
-        return  # `notify_missed_follows` sends it once the follower is confirmed.
+        return  # The event is sent again once the follower is confirmed.
     accounts_services.lock_members(follower, followed)
     # A block takes the same locks and deletes the follow, so no notice crosses a block.
-    if not Follow.objects.filter(pk=follow.pk, awaits_notice=True).update(awaits_notice=False):
+    if not Follow.objects.filter(pk=follow.pk).exists():
         return
     if follow.was_approved:
         text = _("%(who)s has approved your request to follow them.")
@@ -110,8 +102,7 @@ def notify_of_follow_request(request: FollowRequest) -> None:
     """Once for each pair of members, so that asking again and again bothers nobody."""
     follower, followed = request.follower, request.followed
     accounts_services.lock_members(follower, followed)
-    pending = FollowRequest.objects.filter(pk=request.pk, awaits_notice=True)
-    if pending.update(awaits_notice=False) and follower.is_active:
+    if FollowRequest.objects.filter(pk=request.pk).exists() and follower.is_active:
         text = _("%(who)s asks to follow you.")
         _notify_about(follower, followed, "follow-request", text, reverse("social:follow_requests"))
 
@@ -121,23 +112,12 @@ def _notify_about(about: Member, recipient: Member, kind: str, text: str, url: s
     send_notice(recipient, kind=kind, key=str(about.pk), text=text, url=url, about=about)
 
 
-def notify_missed_follows() -> None:
-    is_due = Q(follower__is_confirmed=True) | Q(was_approved=True)
-    follows = Follow.objects.filter(is_due, awaits_notice=True).order_by("pk")
-    for follow in follows.select_related("follower", "followed")[:BATCH_SIZE]:
-        notify_of_follow(follow)
-    requests = FollowRequest.objects.filter(awaits_notice=True).order_by("pk")
-    for request in requests.select_related("follower", "followed")[:BATCH_SIZE]:
-        notify_of_follow_request(request)
-
-
 @atomic_write
 def notify_of_like(like: ReviewLike) -> None:
     review, liker = like.review, like.member
     author = review.entry.member
     accounts_services.lock_members(liker, author)
-    is_due = ReviewLike.objects.filter(pk=like.pk, awaits_notice=True).update(awaits_notice=False)
-    if is_due and likes_visible_to(author).filter(pk=like.pk).exists():
+    if likes_visible_to(author).filter(pk=like.pk).exists():
         who = name_in_notice(liker)
         send_notice(
             author,
@@ -149,12 +129,6 @@ def notify_of_like(like: ReviewLike) -> None:
         )
 
 
-def notify_missed_likes() -> None:
-    likes = ReviewLike.objects.filter(awaits_notice=True).order_by("pk")
-    for like in likes.select_related("member", "review__entry__member")[:BATCH_SIZE]:
-        notify_of_like(like)
-
-
 # Orders
 
 
@@ -163,16 +137,6 @@ def notify_of_order_event(event: OrderEvent) -> None:
     if _is_news_to_buyer(event):
         for each in event.order.events.filter(kind__in=ORDER_TEXTS, pk__lte=event.pk):
             _notify_buyer(each)
-
-
-def notify_missed_order_events() -> None:
-    """Reads the recent events again on every run, since a lower id may commit later."""
-    bookmark, committed_before = Bookmark.of("order events"), timezone.now() - LONGEST_TRANSACTION
-    events = OrderEvent.objects.filter(pk__gt=bookmark.last_id).select_related("order__member")
-    for event in events.order_by("pk"):
-        _notify_buyer(event)
-        if event.at < committed_before:
-            bookmark.move_to(event.pk)
 
 
 def _is_news_to_buyer(event: OrderEvent) -> bool:

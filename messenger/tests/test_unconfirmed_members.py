@@ -4,13 +4,13 @@ import pytest
 
 from accounts.models import Member
 from accounts.services import confirm_member
+from core.outbox import deliver_events
 from messenger.clubs.models import Club
 from messenger.clubs.services import appoint_moderator, join_club, start_club
 from messenger.conversations import groups, orders
 from messenger.conversations.queries import participant_for
 from messenger.conversations.services import Draft, post_message, send_message
 from messenger.notices.models import Notice
-from messenger.tasks import send_missed_notices
 from shop.desk.roles import appoint_assistant
 from social.graph.services import follow_member
 
@@ -108,13 +108,13 @@ def test_notices_do_not_carry_their_name(stranger, ann, bob, make_member):
     follow_member(stranger, ann)
     follow_member(stranger, make_member("cat", is_private=True))
     join_club(start_club(bob, name="Poets", is_private=True), stranger)
-    send_missed_notices()
+    deliver_events()
     assert list(Notice.objects.order_by("pk").values_list("text", flat=True)) == [
         "A new member asks to follow you.",
         "A new member asks to join “Poets”.",
     ]
     confirm_member(Member.objects.get(pk=stranger.pk))
-    send_missed_notices()
+    deliver_events()
     assert "now follows you" in ann.notices.get().text
 
 

@@ -9,10 +9,8 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from accounts import mail
 from accounts.models import Mail
 from core import hold
-from core.jobs import start_once
 from project.backups import backup
 from shop.orders.queries import owed_refunds
 
@@ -25,7 +23,7 @@ def backup_cards(request: HttpRequest) -> dict[str, Any]:
     at = backup.last_backup_at()
     cards: dict[str, Any] = {"backup": {"at": at, "is_overdue": at and backup.is_overdue(at)}}
     if hold.is_on():
-        mails = Mail.objects.filter(sent_at=None, due_at__isnull=False)
+        mails = Mail.waiting()
         cards["hold"] = {"mails": mails.count(), "refunds": owed_refunds().count()}
     return cards
 
@@ -34,6 +32,6 @@ def backup_cards(request: HttpRequest) -> dict[str, Any]:
 @permission_required(PERMISSION, raise_exception=True)
 def release(request: HttpRequest) -> HttpResponse:
     hold.release()
-    start_once(mail.send_due_mail)
+    Mail.send_soon()
     messages.success(request, _("Mail and refunds are released."))
     return redirect("admin:index")

@@ -3,20 +3,15 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.dispatch import receiver
-
 from shop.catalogue.models import Book
-from shop.catalogue.signals import books_deleting, ebook_file_changed
 from shop.chapters import services
 from shop.chapters.models import Chapter, Edition, Illustration
 
 
-@receiver(books_deleting)
 def discard_pictures(ids: Collection[int], **kwargs: Any) -> None:
     services.discard_picture_files(Illustration.objects.filter(chapter__edition__in=ids))
 
 
-@receiver(ebook_file_changed)
 def mark_chapters_in_file(book: Book, had_file: bool, **kwargs: Any) -> None:
     """A new file may hold any chapter written so far, so it is withheld until all are published.
 

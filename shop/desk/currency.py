@@ -101,3 +101,8 @@ def _convert_rows(conversion: Conversion, rows: QuerySet[Any], names: list[str])
             if amount := getattr(row, name):
                 setattr(row, name, conversion.apply(amount))
     bulk.update_columns((row, names) for row in locked)
+
+
+def require_exchange_rate(**signal: Any) -> None:
+    if has_prices():
+        raise Conflict(_("The shop has prices, so its currency is changed with an exchange rate."))

@@ -285,4 +285,4 @@ def _erase_or_defer(orders: QuerySet[Order]) -> None:
         blank = dict.fromkeys(CONTACT_FIELDS + ([] if order.paid_at else BUYER_FIELDS), "")
         # Without `has_expired`, a late payment is given back and revives no empty order.
         states.update(order, **blank, secret=new_secret(), has_expired=False, awaits_erasure=False)
-        order.stripe_sessions.filter(check_at=None).update(parameters={}, action_url="")
+        order.stripe_sessions.filter(due_at=None).update(parameters={}, action_url="")

@@ -1,7 +1,7 @@
-"""The signals that orders send."""
+"""The events that orders send."""
 
-from django.dispatch import Signal
+from core.outbox import Event
+from shop.orders.models import OrderEvent
 
-# Sent after the commit, with `event`. A crash can lose it, so a receiver that must not miss an
-# event also sweeps the rows.
-order_changed = Signal()
+# For each entry in an order's history.
+order_changed = Event("order_changed", OrderEvent)

@@ -7,7 +7,6 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from accounts.services import lock_members
-from core.db import after_commit
 from core.errors import Conflict
 from shop.orders import mail
 from shop.orders.models import Delivery, Order, OrderEvent, Status
@@ -103,5 +102,5 @@ def record_event(
     event = OrderEvent.objects.create(order=order, kind=kind, by=by, detail=detail)
     if not quiet:
         mail.send_event_mails(event)
-    after_commit(order_changed.send, sender=Order, event=event)
+    order_changed.send(event)
     return event

@@ -7,6 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from core.db import ExactCharField
+from core.outbox import OutboxItem
 from shop.orders.models import Order, Refund
 
 # The entry in the metadata of an object at Stripe that holds its row's token.
@@ -17,13 +18,15 @@ def new_token() -> str:
     return secrets.token_hex(16)
 
 
-class StripeRequest(models.Model):
+class StripeRequest(OutboxItem):
+    """It is due until its outcome is known: each attempt asks Stripe for its state."""
+
+    task = "shop.payments.tasks.reconcile"
+
     # The idempotency key. Random, since shops that share an account share their order numbers.
     token = ExactCharField(max_length=32, unique=True, default=new_token)
     stripe_id = ExactCharField(max_length=255, blank=True, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
-    # When to ask Stripe about it next. Empty once the outcome is known.
-    check_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
         abstract = True
@@ -31,12 +34,11 @@ class StripeRequest(models.Model):
     def __str__(self) -> str:
         return self.stripe_id or self.token
 
-    def postpone(self) -> None:
+    def retry_at(self) -> datetime:
         """The longer it has been undecided, the less often it is asked about."""
         now = timezone.now()
-        pause = min(max((now - self.created_at) / 10, timedelta(seconds=50)), timedelta(hours=1))
-        undecided = type(self)._default_manager.filter(pk=self.pk, check_at__isnull=False)
-        undecided.update(check_at=now + pause)
+        tenth_of_age = (now - self.created_at) / 10
+        return now + min(max(tenth_of_age, timedelta(seconds=50)), timedelta(hours=1))
 
 
 class StripeSessions(models.Manager["StripeSession"]):

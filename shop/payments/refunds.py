@@ -10,7 +10,6 @@ from functools import partial
 
 import stripe
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from stripe.params import RefundCreateParams
 
@@ -56,7 +55,7 @@ def queue_refund(refund: Refund) -> None:
     if not unqueued_refunds().filter(pk=refund.pk).exists():
         return
     if session := refund.order.stripe_sessions.filter(state=StripeSession.State.PAID).first():
-        StripeRefund.objects.create(session=session, refund=refund, check_at=timezone.now())
+        StripeRefund.objects.create(session=session, refund=refund)
     else:
         mark_refund_failed(refund, error=_("The order was not paid through Stripe."))
 
@@ -85,7 +84,7 @@ def _send(request: StripeRefund) -> stripe.Refund | None:
     if request.refund_id:  # Otherwise the whole payment goes back.
         refund = Refund.objects.select_related("order").get(pk=request.refund_id)
         if refund.state != Refund.State.PENDING:  # Staff have paid it another way.
-            StripeRefund.objects.filter(pk=request.pk).update(check_at=None)
+            StripeRefund.objects.filter(pk=request.pk).update(due_at=None)
             return None
         if refund.order.is_disputed:
             return None
@@ -121,7 +120,7 @@ def record_refund(session: StripeSession, remote: stripe.Refund) -> None:
     state = OUTCOMES.get(remote.status or "", State.PENDING)
     requests = list(_requests_for(session, remote))
     if not requests and state != State.FAILED:  # An unknown one that failed moved no money.
-        new = partial(StripeRefund, session=session, check_at=timezone.now())
+        new = partial(StripeRefund, session=session)
         matched = _match_external_refund(session, remote)
         requests = [new(refund=refund) for refund in matched] or [new()]
     reason = getattr(remote, "failure_reason", None) or remote.status
@@ -145,7 +144,7 @@ def _advance_state(request: StripeRefund, to: StripeRefund.State, cause: str) ->
     """Only forward: a bank may return a refund that succeeded, but a failed one stays failed."""
     if State.values.index(to) <= State.values.index(request.state):
         return
-    request.state, request.check_at = to, None
+    request.state, request.due_at = to, None
     request.save()
     if request.refund and to == State.SUCCEEDED:
         mark_refund_paid(request.refund, reference=request.stripe_id)

@@ -41,7 +41,7 @@ TIME_FOR_DELAYED_PAYMENT = timedelta(days=21)
 # Stripe's payment methods have different names for the buyer's instructions and their deadline.
 ACTION_URLS = ["hosted_voucher_url", "hosted_instructions_url", "hosted_verification_url"]
 ACTION_DEADLINES = ["expires_at", "expires_after"]
-SYNCED_FIELDS = ["state", "check_at", "payment_intent", "action_url", "action_by"]
+SYNCED_FIELDS = ["state", "due_at", "payment_intent", "action_url", "action_by"]
 
 
 # Opening the payment page
@@ -68,7 +68,7 @@ def _get_or_create_session(order: Order, return_url: Callable[[str], str]) -> St
     sessions.filter(stripe_id="", created_at__lt=now - RETRY_WINDOW).update(state=State.CLOSED)
     if current := sessions.filter(state__in=[State.OPEN, *StripeSession.DELAYED]).first():
         return current
-    session = StripeSession(order=order)
+    session = StripeSession(order=order, due_at=None)  # It is due once Stripe has made it.
     session.parameters = session_parameters(
         order,
         token=session.token,
@@ -145,7 +145,7 @@ def _record_created(session: StripeSession, remote: Session) -> bool:
     states.lock(session.order)
     session.stripe_id = remote.id
     still_open = StripeSession.objects.filter(pk=session.pk, state=State.OPEN)
-    if not still_open.update(stripe_id=remote.id, parameters={}, check_at=timezone.now()):
+    if not still_open.update(stripe_id=remote.id, parameters={}, due_at=timezone.now()):
         return False
     states.update(session.order, is_test=not remote.livemode)
     extend_hold(session.order, session.created_at + PAGE_LIFETIME + GRACE)
@@ -214,7 +214,7 @@ def _record_paid(session: StripeSession, remote: Session) -> None:
     else:
         text = _("The order was already paid, so the payment %(id)s is being given back.")
     _set_state(session, State.UNWANTED)
-    StripeRefund.objects.create(session=session, check_at=timezone.now())
+    StripeRefund.objects.create(session=session)
     add_system_note(order, text % {"id": session.payment_intent})
 
 
@@ -251,5 +251,5 @@ def _close(session: StripeSession) -> None:
 def _set_state(session: StripeSession, state: StripeSession.State) -> None:
     session.state = state
     if state not in StripeSession.DELAYED:
-        session.check_at = None
+        session.due_at = None
     session.save(update_fields=SYNCED_FIELDS)

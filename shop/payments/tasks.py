@@ -7,10 +7,10 @@ from threading import BoundedSemaphore
 import stripe
 from celery import shared_task
 from django.conf import settings
-from django.utils import timezone
 
 from core import hold
-from shop.orders.models import Status
+from core.jobs import start_soon
+from shop.orders.models import OrderEvent, Payment, Status
 from shop.payments import events, refunds, services
 from shop.payments.client import describe_error
 from shop.payments.models import StripeRefund, StripeSession
@@ -23,6 +23,11 @@ SECONDS_PER_RUN = 30
 FOLLOW_UP_SLOTS = BoundedSemaphore(2)
 
 
+def follow_up_soon(event: OrderEvent) -> None:
+    if event.order.payment == Payment.STRIPE and event.order.status != Status.PENDING:
+        start_soon(follow_up, event.order_id)
+
+
 @shared_task(ignore_result=True)
 def follow_up(number: int) -> None:
     """Closes an order's payment page and sends its refunds, without waiting for `reconcile`."""
@@ -31,10 +36,9 @@ def follow_up(number: int) -> None:
     try:
         for refund in refunds.unqueued_refunds().filter(order=number):
             refunds.queue_refund(refund)
-        for session in StripeSession.objects.filter(order=number, check_at__isnull=False):
+        for session in StripeSession.waiting().filter(order=number):
             _check(session)
-        due = StripeRefund.objects.filter(check_at__lte=timezone.now())
-        for request in due.filter(session__order=number):
+        for request in StripeRefund.due().filter(session__order=number):
             _check(request)
     finally:
         FOLLOW_UP_SLOTS.release()
@@ -42,14 +46,14 @@ def follow_up(number: int) -> None:
 
 @shared_task(ignore_result=True)
 def reconcile() -> None:
-    """Runs every minute, and does the work of any webhook or task that was lost."""
+    """The outbox runs it every minute. It does the work of any webhook or task that was lost."""
     if not settings.STRIPE_SECRET_KEY:
         return
     deadline = time.monotonic() + SECONDS_PER_RUN
     for refund in refunds.unqueued_refunds():
         refunds.queue_refund(refund)
     for model in (StripeSession, StripeRefund):
-        for request in model.objects.filter(check_at__lte=timezone.now()).order_by("check_at"):
+        for request in model.due():
             if time.monotonic() > deadline:
                 return
             _check(request)
@@ -62,7 +66,8 @@ def reconcile() -> None:
 def _check(request: StripeSession | StripeRefund) -> None:
     if isinstance(request, StripeRefund) and hold.is_on():
         return  # It stays due, and is sent within a minute of the site's release.
-    request.postpone()  # Doing this first keeps one that always fails from blocking the others.
+    if not request.claim():
+        return
     try:
         if isinstance(request, StripeSession):
             services.sync_session(request)
@@ -73,4 +78,4 @@ def _check(request: StripeSession | StripeRefund) -> None:
         if error.http_status == 404 and isinstance(request, StripeSession):
             # The key is another account's now, as when a shop leaves test mode.
             abandoned = StripeSession.objects.exclude(order__status=Status.PENDING)
-            abandoned.filter(pk=request.pk).update(check_at=None)
+            abandoned.filter(pk=request.pk).update(due_at=None)

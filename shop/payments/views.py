@@ -79,7 +79,7 @@ def _cannot_pay(
 def stripe_return(request: HttpRequest, number: int, token: str) -> HttpResponse:
     """Where Stripe sends the buyer, who may or may not have paid."""
     session = get_object_or_404(StripeSession, order=number, token=token)
-    if session.check_at:
+    if session.due_at:
         try:
             services.sync_session(session)
         except stripe.StripeError as error:

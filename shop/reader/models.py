@@ -18,8 +18,6 @@ class Place(models.Model):
     read_at = models.DateTimeField()
     # When the member last reached the end of the book. Reading the book again does not clear it.
     finished_at = models.DateTimeField(null=True)
-    # Set with `finished_at`, and cleared by whoever acts on `signals.book_finished`.
-    awaits_shelving = models.BooleanField(default=False, db_default=False, db_index=True)
     # The browser tab that saved it. That tab may overwrite it without asking the reader.
     tab = models.CharField(max_length=32, blank=True)
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
-from core.db import after_commit, atomic_write
+from core.db import atomic_write
 from core.errors import Conflict, Forbidden, Invalid
 from core.files import written_by
 from core.redis.rate_limit import Rate, count_call
@@ -70,7 +70,7 @@ def save_place(access: Access, chapter: Chapter, update: PlaceUpdate) -> None:
     }
     later = access.listed_chapters().filter(position__gt=chapter.position)
     if update.ended and not access.edition.is_serial and not later.exists():
-        values.update(finished_at=now, awaits_shelving=True)
+        values["finished_at"] = now
     _store(member, chapter, update, values)
 
 
@@ -117,13 +117,13 @@ def _store(
     owner = {"member": member, "book_id": chapter.edition_id}
     place = Place.objects.select_for_update().filter(**owner).first()
     if place is None:
-        Place.objects.create(**owner, **values)
+        place = Place.objects.create(**owner, **values)
     elif update.is_older_than(place):
         raise Conflict(_("Your place in this book has moved since then."))
     else:
         Place.objects.filter(pk=place.pk).update(**values)
     if "finished_at" in values:
-        after_commit(book_finished.send, sender=Place, **owner)
+        book_finished.send(place)
 
 
 def _reported_paragraph(update: PlaceUpdate, texts: list[str]) -> int:

@@ -2,9 +2,11 @@
 
 from django.dispatch import Signal
 
+from core.outbox import Event
+from shop.reader.models import Place
+
 # Sent with `request` and `book` when a published chapter's text is shown to a reader.
 chapter_opened = Signal()
 
-# Sent after the commit, with `member` and `book_id`. If it is missed, a sweep finds the place
-# by its `awaits_shelving`.
-book_finished = Signal()
+# Each time that a member reaches the end of a book.
+book_finished = Event("book_finished", Place)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection, Sequence
 
-from django.dispatch import receiver
 from django.http import HttpRequest
 from redis import RedisError
 
@@ -11,9 +10,7 @@ from accounts.auth import signed_in, viewer_of
 from core.db import after_commit
 from shop.catalogue.edits import Change
 from shop.catalogue.models import Tag
-from shop.catalogue.signals import books_deleted, books_saved, tags_changed
 from shop.search import bitmaps, history, journal, phrases
-from shop.search.signals import searched
 from shop.search.words import prefix_key
 
 logger = logging.getLogger(__name__)
@@ -24,7 +21,6 @@ WORD_COLUMNS = {"title", "byline", "series", "is_listed"}
 SORT_COLUMNS = {"price", "ebook_price", "ebook_file", "has_chapters", "year", "isbn"}
 
 
-@receiver(books_saved)
 def index_saved_books(changes: Sequence[Change], **_signal: object) -> None:
     slugs = {slug for change in changes for slug in (*change.added_tags, *change.removed_tags)}
     relisted = [c.book.pk for c in changes if not c.is_new and "is_listed" in c.columns]
@@ -40,7 +36,6 @@ def index_saved_books(changes: Sequence[Change], **_signal: object) -> None:
     after_commit(bitmaps.forget_bitmaps, slugs, listing=listing)
 
 
-@receiver(books_deleted)
 def index_deleted_books(
     ids: Collection[int], tag_slugs: Collection[str], **_signal: object
 ) -> None:
@@ -48,13 +43,11 @@ def index_deleted_books(
     after_commit(bitmaps.forget_bitmaps, tag_slugs, listing=True)
 
 
-@receiver(tags_changed)
 def index_changed_tags(slugs: Collection[str], **_signal: object) -> None:
     journal.record_changes(tags=slugs)
     after_commit(bitmaps.forget_bitmaps, slugs, listing=False)
 
 
-@receiver(searched)
 def record_search(request: HttpRequest, text: str, corrected: bool, **_signal: object) -> None:
     try:
         # The API goes by its token alone, whatever cookie comes with it.

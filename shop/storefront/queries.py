@@ -5,8 +5,7 @@ from threading import local
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.core.signals import request_finished, request_started
-from django.dispatch import receiver
+from django.core.signals import request_started
 from django.http import HttpRequest
 
 from core.db import after_commit
@@ -45,8 +44,7 @@ class _RequestCache(local):
 _cache = _RequestCache()
 
 
-@receiver([request_started, request_finished])
-def _reset_cache(signal: object, **ignored: Any) -> None:
+def reset_request_cache(signal: object, **ignored: Any) -> None:
     _cache.in_request, _cache.details = signal is request_started, None
 
 

@@ -18,8 +18,6 @@ class Follow(models.Model):
     active_at = models.DateTimeField(_("last strengthened"), default=timezone.now, db_index=True)
     strength = StrengthField(default=0.0, editable=False)
     first_strength = FirstStrengthField(default=0.0, editable=False)
-    # Only `follow_member` and `approve_follower` set it, so imported follows notify nobody.
-    awaits_notice = models.BooleanField(default=False, db_index=True, editable=False)
     # If the follow was approved, the notice goes to the follower.
     was_approved = models.BooleanField(default=False, db_default=False, editable=False)
 
@@ -52,7 +50,6 @@ class FollowRequest(models.Model):
     follower = models.ForeignKey(Member, models.CASCADE, related_name="follow_requests_made")
     followed = models.ForeignKey(Member, models.CASCADE, related_name="follow_requests_received")
     since = models.DateTimeField(_("since"), default=timezone.now)
-    awaits_notice = models.BooleanField(default=False, db_index=True, editable=False)
 
     class Meta:
         verbose_name = _("follow request")

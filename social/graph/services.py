@@ -47,9 +47,9 @@ def follow_member(follower: Member, followed: Member) -> None:
     pair = {"follower": follower, "followed": followed}
     is_private = Member.objects.filter(pk=followed.pk, is_private=True).exists()
     if is_private and not Follow.objects.filter(**pair).exists():
-        asking, is_new = FollowRequest.objects.get_or_create({"awaits_notice": True}, **pair)
+        request, is_new = FollowRequest.objects.get_or_create(**pair)
         if is_new:
-            after_commit(follow_requested.send, sender=FollowRequest, asking=asking)
+            follow_requested.send(request)
     else:
         _delete_request(follower, followed)
         _create_follow(follower, followed, was_approved=False)
@@ -130,10 +130,8 @@ def _delete_request(follower: Member, followed: Member) -> bool:
 
 def _create_follow(follower: Member, followed: Member, *, was_approved: bool) -> None:
     edge, is_new = Follow.objects.get_or_create(
-        follower=follower,
-        followed=followed,
-        defaults={"awaits_notice": True, "was_approved": was_approved},
+        follower=follower, followed=followed, defaults={"was_approved": was_approved}
     )
     after_commit(edges.refresh_pair, follower.pk, followed.pk)
     if is_new:
-        after_commit(follow_began.send, sender=Follow, follow=edge)
+        follow_began.send(edge)

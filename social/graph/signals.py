@@ -1,8 +1,8 @@
-"""What the graph tells other features. Each signal is sent after the commit."""
+"""The events that the graph sends. Imported follows send none."""
 
-from django.dispatch import Signal
+from core.outbox import Event
+from social.graph.models import Follow, FollowRequest
 
-# Sent with `follow`. If it is missed, a sweep finds the row by its `awaits_notice`.
-follow_began = Signal()
-# Sent with `asking`, a FollowRequest, which also has `awaits_notice`.
-follow_requested = Signal()
+# For a new follow, and again when an unconfirmed follower is confirmed.
+follow_began = Event("follow_began", Follow)
+follow_requested = Event("follow_requested", FollowRequest)

@@ -164,8 +164,8 @@ def _username(cell: str) -> str:
 BATCH_SIZE = 5000
 MAX_CACHED_NAMES = 500_000
 INSERT = """{insert} social_follow
-    (follower_id, followed_id, weight, since, active_at, strength, first_strength, awaits_notice)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, %s)"""
+    (follower_id, followed_id, weight, since, active_at, strength, first_strength)
+    VALUES (%s, %s, %s, %s, %s, %s, %s)"""
 
 Pair = tuple[int, int]
 
@@ -270,7 +270,7 @@ def _insert_follows(follows: dict[Pair, FollowRow]) -> int:
     for pair, one in follows.items():
         at = connection.ops.adapt_datetimefield_value(one.since)
         strength = strength_of(one.weight, one.since)
-        rows.append((*pair, one.weight, at, at, strength, strength, False))
+        rows.append((*pair, one.weight, at, at, strength, strength))
     insert = connection.ops.insert_statement(on_conflict=OnConflict.IGNORE)
     with connection.cursor() as cursor:  # The ORM takes several times as long.
         cursor.executemany(INSERT.format(insert=insert), rows)

@@ -15,7 +15,6 @@ class ReviewLike(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="review_likes")
     is_withdrawn = models.BooleanField(_("withdrawn"), default=False)
     liked_at = models.DateTimeField(_("liked"), default=timezone.now)
-    awaits_notice = models.BooleanField(default=False, db_index=True, editable=False)
 
     class Meta:
         verbose_name = _("like of a review")

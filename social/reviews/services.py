@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from accounts.daily_limits import DAY, check_daily_limit
 from accounts.models import Member
 from accounts.services import lock_members
-from core.db import after_commit, atomic_write
+from core.db import atomic_write
 from core.errors import Invalid
 from core.text import encodable, tidy_lines
 from shop.catalogue.models import Book
@@ -99,12 +99,10 @@ def like_review(liker: Member, review: Review) -> None:
     # A block, a deletion and a change of audience are all made under these locks.
     if not reviews_visible_to(liker).filter(pk=review.pk).exists():
         raise Http404(_("There is no such review."))
-    row, is_new = ReviewLike.objects.get_or_create(
-        review=review, member=liker, defaults={"awaits_notice": True}
-    )
+    row, is_new = ReviewLike.objects.get_or_create(review=review, member=liker)
     if is_new:
         strengthen_follow(liker, author)
-        after_commit(review_liked.send, sender=ReviewLike, like=row)
+        review_liked.send(row)
     elif row.is_withdrawn:
         ReviewLike.objects.filter(pk=row.pk).update(is_withdrawn=False)
 
@@ -112,3 +110,9 @@ def like_review(liker: Member, review: Review) -> None:
 @atomic_write
 def unlike_review(liker: Member, review: Review) -> None:
     ReviewLike.objects.filter(review=review, member=liker).update(is_withdrawn=True)
+
+
+def resend_earlier_likes(member: Member, **signal: object) -> None:
+    """When the member is confirmed. Authors could not see their likes until now."""
+    likes = member.review_likes.filter(is_withdrawn=False)
+    review_liked.send_later(likes.values_list("pk", flat=True))

@@ -1,6 +1,7 @@
-"""What reviews tell other features."""
+"""The events that reviews send."""
 
-from django.dispatch import Signal
+from core.outbox import Event
+from social.reviews.models import ReviewLike
 
-# Sent after the commit, with `like`. If it is missed, a sweep finds the row by its `awaits_notice`.
-review_liked = Signal()
+# For a member's first like of a review, and again when an unconfirmed member is confirmed.
+review_liked = Event("review_liked", ReviewLike)

@@ -117,12 +117,11 @@ def remove_entry(member: Member, book: Book) -> None:
 
 
 @atomic_write
-def shelve_finished(member: Member, book_id: int) -> None:
+def shelve_finished(finished: Place) -> None:
     """Marks a book finished in the reader as read: once, and never over a later choice."""
+    member = finished.member
     lock_members(member)
-    waiting = Place.objects.filter(member=member, book=book_id, awaits_shelving=True)
-    place = waiting.select_related("book").first()
-    waiting.update(awaits_shelving=False)
+    place = Place.objects.filter(pk=finished.pk).select_related("book").first()
     if place is None or place.finished_at is None:
         return
     if not Finish.objects.get_or_create(member=member, book=place.book)[1]:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from accounts.models import Member
 from accounts.services import change_profile, confirm_member
-from messenger.tasks import send_missed_notices
+from core.outbox import deliver_events
 from project.privacy.services import delete_members
 from social.graph import edges, popularity
 from social.graph.services import follow_member
@@ -62,7 +62,7 @@ def signs(stranger, ann, bob, book, make_book, make_member, api, monkeypatch):
 
     def read():
         training.refresh_if_due()
-        send_missed_notices()
+        deliver_events()
         guest, follower = browser().get, browser(ann).get
         return {
             "review": "Spam words" in guest("/books/a/").text,

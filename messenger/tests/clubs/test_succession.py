@@ -10,7 +10,7 @@ from accounts.moderation.services import decide_report, file_report
 from core.tests.browser_forms import open_form
 from messenger.clubs import services
 from messenger.clubs.queries import club_host, club_members
-from messenger.tasks import send_missed_notices
+from messenger.tasks import follow_staff_changes
 
 
 def deactivate(member):
@@ -30,7 +30,7 @@ def test_the_longest_standing_member_takes_over(club, ann, bob, cat, staff_clien
         decide_report(file_report(bob, kinds.profile_subject(ann), "spam"), "deactivated", by=cat)
     else:
         Member.objects.filter(pk=ann.pk).update(is_active=False)
-        send_missed_notices()
+        follow_staff_changes()
     assert club_host(club) == bob
     assert bob.notices.filter(text__contains="now a moderator").count() == 1
     assert not club.non_members.exists()

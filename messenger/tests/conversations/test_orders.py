@@ -16,7 +16,7 @@ from messenger.conversations.orders import (
 )
 from messenger.conversations.services import Draft
 from messenger.inbox.queries import waiting_deliveries
-from messenger.tasks import send_missed_notices
+from messenger.tasks import follow_staff_changes
 from messenger.tests.helpers import erase
 from project.privacy.services import delete_members
 from shop.desk import roles
@@ -136,7 +136,7 @@ def test_staff_who_arrive_later_find_the_question_waiting(ann, order, hire, mail
     write_about_order(ann, order, Draft("Anyone there?", "1"))
     assert mails_after(days=1) == []
     sam = hire("sam")
-    race([send_missed_notices] * 3)
+    race([follow_staff_changes] * 3)
     assert (unread.unread_count(sam), inbox(sam)) == (1, ["Anyone there?"])
     assert [mail.to for mail in mails_after(minutes=1)] == ["sam@example.org"]
 
@@ -145,7 +145,7 @@ def test_what_the_shop_has_answered_is_not_new_to_a_newcomer(ann, order, hire, a
     write_about_order(ann, order, Draft("Signed?", "1"))
     write_about_order(hire("sam"), order, Draft("Yes.", "2"))
     tia = hire("tia")
-    send_missed_notices()
+    follow_staff_changes()
     found = api(tia)("GET", f"/orders/{order.pk}/conversation").json()
     history = api(tia)("GET", f"/conversations/{found['id']}/messages").json()["items"]
     assert [message["text"] for message in history] == ["Signed?", "Yes."]

@@ -6,7 +6,7 @@ from messenger.clubs.services import appoint_moderator, dismiss_moderator, join_
 from messenger.conversations import groups, orders, queries, services, unread
 from messenger.conversations.services import Draft
 from messenger.inbox.queries import waiting_deliveries
-from messenger.tasks import send_missed_notices
+from messenger.tasks import follow_staff_changes
 from messenger.tests.helpers import erase, post_in
 from project.privacy.services import delete_account
 from shop.desk.roles import appoint_assistant
@@ -64,7 +64,7 @@ def test_staff_who_come_later_do_not_count_a_deleted_question(ann, bob, make_ord
     erase(orders.write_about_order(ann, order, Draft("Oops", "1")))
     orders.write_about_order(ann, order, Draft("Signed?", "2"))
     appoint_assistant(bob)
-    send_missed_notices()
+    follow_staff_changes()
     assert count(bob, order.conversation.pk) == 1
 
 

@@ -1,19 +1,16 @@
-from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from core.outbox import PendingEvent, deliver_events
+from core.tests.outbox import dying_after_the_commit
 from messenger.clubs.services import invite_to_club, join_club, start_club
 from messenger.conversations import unread
 from messenger.inbox.queries import waiting_deliveries
-from messenger.notices.models import Bookmark
-from messenger.receivers import on_follow, on_order_changed
-from messenger.tasks import send_missed_notices
 from project.privacy.services import delete_members
 from shop.orders import refunds
-from shop.orders.models import OrderEvent
 from shop.orders.services import (
     Tracking,
     add_note,
@@ -24,26 +21,12 @@ from shop.orders.services import (
     record_payment,
     ship_order,
 )
-from shop.orders.signals import order_changed
 from social.graph.models import Follow
 from social.graph.services import block_member, follow_member, unfollow_member
-from social.graph.signals import follow_began
 
 
 def told(member):
     return [item["text"] for item in waiting_deliveries(member)]
-
-
-@contextmanager
-def dying_after_the_commit():
-    heard = {follow_began: on_follow, order_changed: on_order_changed}
-    for signal, listener in heard.items():
-        assert signal.disconnect(listener)
-    try:
-        yield
-    finally:
-        for signal, listener in heard.items():
-            signal.connect(listener)
 
 
 @pytest.fixture
@@ -61,7 +44,7 @@ def test_a_follower_is_announced_once_however_often_they_follow(ann, bob, api):
     for _ in range(3):
         follow_member(bob, ann)
         unfollow_member(bob, ann)
-    send_missed_notices()
+    deliver_events()
     [item] = api(ann)("GET", "/inbox").json()["items"]
     assert (item["kind"], item["url"]) == ("follower", "/people/bob/")
     assert item["text"] == "Bob (@bob) now follows you."
@@ -73,7 +56,7 @@ def test_missed_notices_arrive_once_though_workers_race(ann, bob, order, race):
         follow_member(bob, ann)
         mark_ready(order)
     assert told(ann) == []
-    race([send_missed_notices] * 4)
+    race([deliver_events] * 4)
     assert told(ann) == ["Bob (@bob) now follows you.", f"{order} is ready to collect."]
 
 
@@ -88,14 +71,14 @@ def test_nothing_is_announced_across_a_block(ann, bob):
     with dying_after_the_commit():
         follow_member(bob, ann)
     block_member(ann, bob)
-    send_missed_notices()
+    deliver_events()
     assert told(ann) == []
 
 
 def test_imported_follows_tell_nobody(ann, bob):
     Follow.objects.bulk_create([Follow(follower=bob, followed=ann)])
     follow_member(bob, ann)
-    send_missed_notices()
+    deliver_events()
     assert told(ann) == []
 
 
@@ -119,7 +102,7 @@ def test_a_buyer_is_not_told_what_they_did_or_what_staff_noted(ann, order, owner
     book = order.lines.get().book
     cancel_as_buyer(make_order({book: 1}, member=ann))
     cancel_order(make_order({book: 1}), by=owner)
-    send_missed_notices()
+    deliver_events()
     assert told(ann) == []
 
 
@@ -127,7 +110,7 @@ def test_a_missed_event_is_told_before_the_next(ann, order, owner):
     with dying_after_the_commit():
         mark_ready(order)
     cancel_order(order, by=owner, reason="Damaged")
-    send_missed_notices()
+    deliver_events()
     assert told(ann) == [
         f"{order} is ready to collect.",
         f"The shop cancelled order {order.pk}. Damaged",
@@ -136,11 +119,12 @@ def test_a_missed_event_is_told_before_the_next(ann, order, owner):
 
 def test_an_event_that_commits_after_a_higher_id_is_not_skipped(ann, bob, order, make_order, race):
     other = make_order({order.lines.get().book: 1}, member=bob)
-    with dying_after_the_commit(), transaction.atomic():
-        mark_ready(order)
-        race([lambda: (mark_ready(other), send_missed_notices())])
+    with transaction.atomic():
+        with dying_after_the_commit():
+            mark_ready(order)
+        race([lambda: (mark_ready(other), deliver_events())])
     assert (len(told(ann)), len(told(bob))) == (0, 1)
-    send_missed_notices()
+    deliver_events()
     assert (len(told(ann)), len(told(bob))) == (1, 1)
 
 
@@ -149,12 +133,12 @@ def test_an_outage_of_days_loses_nothing_and_old_events_are_read_once(
 ):
     with dying_after_the_commit():
         mark_ready(order)
-    OrderEvent.objects.update(at=timezone.now() - timedelta(days=3))
-    send_missed_notices()
+    PendingEvent.objects.update(due_at=timezone.now() - timedelta(days=3))
+    deliver_events()
     assert len(told(ann)) == 1
-    assert Bookmark.objects.get().last_id == OrderEvent.objects.latest("pk").pk
-    with django_assert_num_queries(7):  # Two for each kind of event, and one for clubs.
-        send_missed_notices()
+    assert not PendingEvent.objects.exists()
+    with django_assert_num_queries(1):
+        deliver_events()
 
 
 def test_the_page_shows_notices_as_text_and_marks_them_read(ann, make_member, client):

@@ -20,7 +20,7 @@ from project.launcher.service import Service, stop
 from project.launcher.supervisor import supervise, supervisor_lock
 from project.management.runner import CommandWithMysqlOption
 from project.server.static_files import collect_static
-from project.tasks import repair_if_in_doubt
+from project.tasks import repair_if_needed
 
 logger = logging.getLogger(__name__)
 
@@ -123,7 +123,7 @@ class Command(CommandWithMysqlOption):
     def request_repair(self) -> None:
         """Redis may have missed writes while it, or the process making them, was down."""
         with suppress(OperationalError):  # Beat asks too.
-            repair_if_in_doubt.apply_async(retry=False)
+            repair_if_needed.apply_async(retry=False)
 
     def say(self, line: str) -> None:
         with suppress(OSError):  # The terminal may be gone.

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.slow
 
 FIRST_RELEASE, LATEST_RELEASE = "938911f", "0f4afa6"
 RENAMED_TABLES = {
+    "messenger_bookmark": "messenger_remindercursor",
     "messenger_approach": "messenger_strangercontact",
     "messenger_seat": "messenger_participant",
     "messenger_standing": "messenger_nonmember",
@@ -23,7 +24,13 @@ PRELUDE = """
 import json
 from django.apps import apps
 from accounts.models import Member
-from social import circles, graph, suggestions
+try:
+    from social.graph.queries import closest_members, is_blocked
+    from social.recommendations.people import people_for
+except ModuleNotFoundError:  # This runs in the old release too.
+    from social.circles import closest as closest_members
+    from social.graph import is_blocked
+    from social.suggestions import people_for
 ann, bob, cy, dee, eve, foe = (
     Member.objects.get_or_create(username=name)[0] for name in "ann bob cy dee eve foe".split()
 )
@@ -31,6 +38,7 @@ Message = apps.get_model("messenger", "Message")
 """
 FILL = """
 from messenger import sending
+from social import graph
 for pair in (ann, bob), (ann, cy), (bob, ann), (bob, dee), (bob, foe), (eve, ann):
     graph.follow(*pair)
 graph.block(foe, ann)
@@ -41,11 +49,11 @@ for text in ("one", "two"):
 DESCRIBE = """
 print(json.dumps({
     **{
-        circle: [(one.username, round(w, 2)) for one, w in circles.closest(ann, circle, 9)]
+        circle: [(one.username, round(w, 2)) for one, w in closest_members(ann, circle, 9)]
         for circle in ("following", "followers", "friends")
     },
-    "suggested": {one.member.username: one.reason for one in suggestions.people_for(ann, 9)},
-    "is_blocked": graph.is_blocked(ann, foe),
+    "suggested": {one.member.username: one.reason for one in people_for(ann, 9)},
+    "is_blocked": is_blocked(ann, foe),
     "messages": list(Message.objects.order_by("seq").values_list("text", flat=True)),
 }))
 """
@@ -94,6 +102,48 @@ Cart.of_member(ann).add(a, 1)
 choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="Ann", email=ann.email)
 placing.place(Cart.of_member(ann), choices, key="k", member=ann)
 print(json.dumps({one.username: tokens.issue(one) for one in (ann, bob, cy)}))
+"""
+# What a process that died just after each commit leaves behind.
+LEAVE_WORK_PENDING = """
+from django.utils import timezone
+from accounts.models import Mail
+from messenger.notices.models import Bookmark
+from shop.models import Chapter, OrderEvent
+from shop.reading.models import Place
+from shop.stripe_checkout.models import StripeSession
+from social.models import Follow, FollowRequest
+from social.shelves.models import Review, ReviewLike
+ann, bob, cy = (Member.objects.get(username=name) for name in ("ann", "bob", "cy"))
+order, chapter, now = Order.objects.latest("pk"), Chapter.objects.earliest("pk"), timezone.now()
+Follow.objects.create(follower=cy, followed=bob, awaits_notice=True)
+FollowRequest.objects.create(follower=bob, followed=cy, awaits_notice=True)
+review = Review.objects.get(text="zebraallreview")
+ReviewLike.objects.create(review=review, member=cy, awaits_notice=True)
+OrderEvent.objects.create(order=order, kind="ready")
+Place.objects.create(
+    member=cy, book_id=chapter.edition_id, chapter=chapter, position=1, read_at=now,
+    chapter_changed_at=now, finished_at=now, awaits_shelving=True,
+)
+StripeSession.objects.create(order=order, stripe_id="cs_due", check_at=now)
+StripeSession.objects.create(order=order, stripe_id="cs_decided")
+Mail.objects.create(to=cy.email, subject="Waiting", body=".")
+Bookmark.objects.create(name="deliveries", last_id=7)
+print("null")
+"""
+FINISH_PENDING_WORK = """
+from accounts.models import Mail
+from core.outbox import deliver_events
+from messenger.conversations.models import ReminderCursor
+from shop.payments.models import StripeSession
+deliver_events()
+members = {name: Member.objects.get(username=name) for name in ("ann", "bob", "cy")}
+print(json.dumps({
+    **{name: sorted(one.notices.values_list("kind", flat=True)) for name, one in members.items()},
+    "shelved": list(members["cy"].entries.values_list("status", flat=True)),
+    "stripe": list(StripeSession.due().values_list("stripe_id", flat=True)),
+    "mail": list(Mail.due().filter(to="cy@a.org").values_list("subject", flat=True)),
+    "reminded": ReminderCursor.objects.get().last_id,
+}))
 """
 LOOK_AROUND = """
 from django.conf import settings
@@ -206,6 +256,7 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
     with Site(tmp_path, program=sys.executable, **database) as old:
         look = f"TOKENS = {shell(old, FILL_SHOP, old_program)}" + LOOK_AROUND
         downloads = shell(old, FILL_EBOOKS + DOWNLOADS, old_program)
+        shell(old, LEAVE_WORK_PENDING, old_program)
         before = shell(old, look, old_program)
         run(old, old_program, "backup", "old.tar.gz")
     assert before["words"]["guest"] == ["zebraallpost", "zebraallreview", "zebraallshelf"]
@@ -229,4 +280,13 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
             assert [name for name, n in rows.items() if after["rows"][name] < n] == []
             assert after | {"rows": None} == before | {"rows": None}
             assert shell(site, DOWNLOADS) == downloads
+            assert shell(site, FINISH_PENDING_WORK) == {
+                "ann": ["follower", "order", "review-like"],
+                "bob": ["follower"],
+                "cy": ["follow-request"],
+                "shelved": ["read"],
+                "stripe": ["cs_due"],
+                "mail": ["Waiting"],
+                "reminded": 7,
+            }
             run(site, "repair", "--check")

@@ -19,7 +19,7 @@ from core.redis.client import redis
 from messenger.conversations.services import send_message
 from project import environment
 from project.launcher.servers import PrivateMariaDB, ensure_running
-from project.tasks import repair_if_in_doubt
+from project.tasks import repair_if_needed
 from project.tests.outages.conftest import browser
 from project.tests.outages.features import CART, PICKUP, ROOM, SESSION, STAFF, Needs
 from shop.cart.cart import Cart
@@ -39,7 +39,7 @@ WITHOUT_REDIS = dict.fromkeys([SESSION, STAFF, CART, ROOM], "503")
 def test_what_needs_no_redis_is_served_and_the_rest_comes_back(
     visitors, redis_fault, fault, expected, ann, bob, set_shop, drift
 ):
-    repair_if_in_doubt()
+    repair_if_needed()
     with getattr(redis_fault, fault)():
         assert visitors.surprises(expected) == []
         follow_member(bob, ann)
@@ -47,7 +47,7 @@ def test_what_needs_no_redis_is_served_and_the_rest_comes_back(
         assert "Renamed" in browser().get("/").text
     # A full Redis drops what it cannot change, but for the inbox, which its readers check.
     assert any("inbox" not in name for name in drift()) == (fault != "full")
-    repair_if_in_doubt()
+    repair_if_needed()
     assert drift() == []
     assert visitors.surprises() == []
 
@@ -94,7 +94,7 @@ def test_an_emptied_redis_loses_sessions_and_carts_and_nothing_else(visitors, an
 def test_a_stale_redis_serves_everything_and_is_repaired(
     visitors, redis_fault, shop, ann, bob, drift
 ):
-    repair_if_in_doubt()
+    repair_if_needed()
     with redis_fault.forgetting():
         follow_member(shop.cleo, ann)
         unfollow_member(bob, shop.cleo)
@@ -103,7 +103,7 @@ def test_a_stale_redis_serves_everything_and_is_repaired(
     assert drift() != []
     assert "Ahoy!" in visitors.program.get("/api/v1/inbox").text
     assert visitors.surprises() == []
-    repair_if_in_doubt()
+    repair_if_needed()
     assert drift() == []
 
 
@@ -140,7 +140,7 @@ def test_a_stale_redis_decides_no_stock_money_access_or_block(
 def test_a_session_that_a_stale_redis_revives_is_ended_again(redis_fault, ann, drift):
     signed_out, revoked, kept = devices = [browser(ann) for _device in range(3)]
     keys = [device.session.session_key for device in devices]
-    repair_if_in_doubt()
+    repair_if_needed()
     with redis_fault.forgetting():
         signed_out.post("/accounts/logout/")
         (session,) = (each for each in sessions.sessions_of(ann) if each.key == keys[1])
@@ -148,7 +148,7 @@ def test_a_session_that_a_stale_redis_revives_is_ended_again(redis_fault, ann, d
     signed_out.cookies["sessionid"] = keys[0]  # As whoever copied the cookie would.
     assert revoked.get("/orders/").status_code == 200
     assert len(found := drift()) == 2 and not any(key in str(found) for key in keys)
-    repair_if_in_doubt()
+    repair_if_needed()
     assert [device.get("/orders/").status_code for device in devices] == [302, 302, 200]
     assert drift() == []
 

@@ -16,7 +16,7 @@ from core.redis.keys import DECLARED
 from messenger.conversations.services import send_message
 from messenger.inbox.redis_list import INBOX_LIST
 from project.celery import app
-from project.tasks import repair_if_in_doubt
+from project.tasks import repair_if_needed
 from project.tests.sites import eventually
 from shop.storefront.queries import DETAILS
 from social.graph import edges
@@ -146,7 +146,7 @@ def test_keys_that_always_lag_are_not_drift_and_hide_none(used_site, ann, bob, d
 def test_a_repair_is_made_once_for_each_doubt(derived, drift):
     def stays_spoilt():
         redis().set(name := DETAILS.name(), "junk")
-        repair_if_in_doubt()
+        repair_if_needed()
         return drift() == [name]
 
     assert (stays_spoilt(), stays_spoilt()) == (False, True)

@@ -96,7 +96,7 @@ def reconcile():
     def run():
         hour = timedelta(hours=1)
         for model in (StripeSession, StripeRefund):
-            model.objects.update(check_at=F("check_at") - hour, created_at=F("created_at") - hour)
+            model.objects.update(due_at=F("due_at") - hour, created_at=F("created_at") - hour)
         StripeEventCursor.objects.update(read_until=F("read_until") - hour)
         tasks.reconcile()
 

@@ -203,7 +203,7 @@ def test_a_page_of_a_former_account_is_not_asked_about_for_ever(order, session, 
     stripe.objects.clear()
     expire_order(order, even_if_early=True)
     reconcile()
-    assert StripeSession.objects.get().check_at is None
+    assert StripeSession.objects.get().due_at is None
 
 
 VOUCHER = "https://payments.stripe.example/voucher/1"

@@ -266,4 +266,4 @@ def test_a_refund_of_a_former_accounts_payment_is_left_to_staff(paid, stripe, re
     stripe.objects.clear()
     refund_five(paid)
     reconcile()
-    assert (refunds_of(paid), StripeRefund.objects.get().check_at) == ([("5.00", "failed")], None)
+    assert (refunds_of(paid), StripeRefund.objects.get().due_at) == ([("5.00", "failed")], None)

@@ -3,7 +3,8 @@ from functools import partial
 import pytest
 
 from accounts.models import Member
-from messenger.notices.services import notify_missed_follows
+from core.outbox import deliver_events
+from core.tests.outbox import dying_after_the_commit
 from social.graph import services
 from social.graph.models import Follow, FollowRequest
 from social.recommendations import people as recommendations_people
@@ -65,8 +66,10 @@ def test_nobody_approves_their_own_request(api, ann, pia):
 
 
 def test_a_missed_notice_is_sent_later_and_asking_again_sends_none(ann, pia):
-    FollowRequest.objects.create(follower=ann, followed=pia, awaits_notice=True)
-    notify_missed_follows()
+    with dying_after_the_commit():
+        services.follow_member(ann, pia)
+    assert notices(pia) == []
+    deliver_events()
     assert notices(pia) == ["follow-request"]
     services.decline_follower(pia, ann)
     services.follow_member(ann, pia)

@@ -6,8 +6,8 @@ from django.core.management import CommandError, call_command
 
 from accounts.models import Member
 from core.errors import Invalid
+from core.outbox import deliver_events
 from messenger.notices.models import Notice
-from messenger.notices.services import notify_missed_follows
 from social.graph import edges
 from social.graph.models import Follow, FollowRequest
 from social.graph.services import approve_follower, block_member, follow_member
@@ -40,7 +40,7 @@ def test_an_import_shows_at_once_tells_nobody_and_can_be_repeated(bring, api, an
     assert (names(api(ann), "/friends"), drift()) == (["Cleo"], [])
     assert set(Follow.objects.values_list("weight", "since")) == {(4, FEBRUARY), (1, FEBRUARY)}
     assert not Member.objects.get(username="cleo").has_usable_password()
-    notify_missed_follows()
+    deliver_events()
     assert not Notice.objects.exists()
 
 

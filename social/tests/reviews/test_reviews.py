@@ -6,11 +6,11 @@ from django.http import Http404
 from accounts.moderation.kinds import KINDS
 from accounts.moderation.models import Report
 from core.errors import Invalid
-from messenger.tasks import send_missed_notices
+from core.outbox import deliver_events
+from core.tests.outbox import dying_after_the_commit
 from social.graph.models import Follow
 from social.graph.services import block_member, follow_member
 from social.reviews import queries, services
-from social.reviews.models import ReviewLike
 from social.shelves.models import Review
 from social.shelves.services import change_entry
 from social.templatetags.reviews import review_text
@@ -71,8 +71,10 @@ def test_nobody_likes_their_own_review_or_one_just_hidden(ann, bob, review):
 
 
 def test_beat_tells_of_a_like_that_was_missed(ann, bob, review):
-    ReviewLike.objects.create(review=review, member=ann, awaits_notice=True)
-    send_missed_notices()
+    with dying_after_the_commit():
+        services.like_review(ann, review)
+    assert not bob.notices.exists()
+    deliver_events()
     assert bob.notices.get().url == review.get_absolute_url()
 
 

@@ -1,13 +1,13 @@
 import pytest
 from django.utils import timezone
 
+from core.outbox import PendingEvent, deliver_events
 from core.tests.browser_forms import open_form
+from core.tests.outbox import dying_after_the_commit
 from shop.reader.models import Place
-from shop.reader.signals import book_finished
 from social.reviews.services import write_review
 from social.shelves import services
 from social.shelves.models import Entry
-from social.shelves.tasks import shelve_finished_books
 
 
 @pytest.fixture
@@ -25,8 +25,9 @@ def finish(ann, book, api):
 
 
 @pytest.fixture
-def unheard(monkeypatch):
-    monkeypatch.setattr(book_finished, "send", lambda **signal: None)
+def unheard():
+    with dying_after_the_commit():
+        yield
 
 
 @pytest.mark.main_flow
@@ -72,8 +73,8 @@ def test_finishing_again_undoes_no_choice(ann, book, finish):
 def test_beat_shelves_what_was_missed(finish, unheard):
     finish()
     assert not Entry.objects.exists()
-    shelve_finished_books()
-    assert Entry.objects.get().status == "read" and not Place.objects.get().awaits_shelving
+    deliver_events()
+    assert Entry.objects.get().status == "read" and not PendingEvent.objects.exists()
 
 
 @pytest.mark.parametrize("is_removed", [False, True])
@@ -82,7 +83,7 @@ def test_beat_leaves_a_choice_made_meanwhile(ann, book, finish, unheard, is_remo
     services.mark_book(ann, book, status="want-to-read")
     if is_removed:
         services.remove_entry(ann, book)
-    shelve_finished_books()
+    deliver_events()
     assert [entry.status for entry in Entry.objects.all()] == ["want-to-read"] * (not is_removed)
 
 

@@ -1,0 +1,3 @@
+"""Django looks for models here."""
+
+import core.outbox  # noqa: F401

@@ -105,7 +105,8 @@ def print_speed(home: Path, books: int) -> None:
     from accounts.models import Member
     from shop.catalogue.models import Book
     from social.imports.matching import Matcher
-    from social.imports.services import start_library_import, work_on
+    from social.imports.models import LibraryImport
+    from social.imports.services import start_library_import
 
     write_catalogue(home / "large.csv", books)
     bookhall("import_books", home / "large.csv", expect="added")
@@ -126,7 +127,7 @@ def print_speed(home: Path, books: int) -> None:
     upload = seconds(
         lambda: start_library_import(member, export, audience="everyone", with_reviews=True)
     )
-    work = seconds(lambda: work_on(member.library_imports.get().pk))
+    work = seconds(lambda: LibraryImport.run(member.library_imports.get().pk))
     print(
         f"{len(library):,} rows with reviews: upload {upload:.1f} s, background {work:.1f} s, "
         f"{member.entries.count():,} shelved"

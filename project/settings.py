@@ -353,7 +353,6 @@ CELERY_BEAT_SCHEDULE = {
         "task": "social.recommendations.tasks.refresh_recommendations",
         **_EVERY_MINUTE,
     },
-    "sweep-libraries": {"task": "social.imports.tasks.sweep_libraries", **_EVERY_MINUTE},
     "match-waiting-rows": {
         "task": "social.imports.tasks.rematch_waiting_rows",
         "schedule": crontab(10, 3),

@@ -5,6 +5,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -45,8 +46,12 @@ def write_table(
         return
     if byte_order_mark:  # Without it, Excel assumes the computer's code page.
         file.write(codecs.BOM_UTF8)
-    writer = csv.writer(codecs.getwriter("utf-8")(file), delimiter="\t" if format == "tsv" else ",")
-    writer.writerow(map(as_text, header))
+    write_rows(file, chain([header], rows), delimiter="\t" if format == "tsv" else ",")
+
+
+def write_rows(file: BinaryIO, rows: Iterable[Iterable[Cell]], delimiter: str = ",") -> None:
+    """Adds rows to a table that `write_table` began. Half a surrogate pair becomes "?"."""
+    writer = csv.writer(codecs.getwriter("utf-8")(file, "replace"), delimiter=delimiter)
     writer.writerows(map(as_text, row) for row in rows)
 
 

@@ -1,11 +1,9 @@
 """A member's data as a zip, made while it is sent, a batch of rows at a time."""
 
-import codecs
-import csv
 import json
 from array import array
 from collections.abc import Iterable, Iterator
-from io import RawIOBase, StringIO
+from io import BytesIO, RawIOBase
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -21,7 +19,7 @@ from accounts.models import Member
 from analytics.counters import taste
 from core.batches import batched
 from core.redis.rate_limit import Rate, count_call
-from core.tables.writer import as_text
+from core.tables.writer import write_rows, write_table
 from messenger.conversations.models import Preferences
 from project.privacy.member_data import MEMBER_LINKS, CsvFile, NoCsv
 from shop.cart.cart import Cart
@@ -55,20 +53,18 @@ def export_response(member: Member) -> StreamingHttpResponse:
 
 
 def _table(csv_file: CsvFile, rows: QuerySet[Any]) -> Iterator[bytes]:
-    yield codecs.BOM_UTF8 + _lines([csv_file.headings])
+    write_table(header := BytesIO(), "csv", csv_file.headings, [])
+    yield header.getvalue()
     # The ids come first, by themselves: MySQL's driver holds all of a query's rows in memory.
     ids = array("q", rows.order_by("pk").values_list("pk", flat=True).iterator())
     for some in batched(ids, ROWS_AT_A_TIME):
-        yield _lines(rows.filter(pk__in=some).order_by("pk").values_list(*csv_file.paths))
+        batch = rows.filter(pk__in=some).order_by("pk").values_list(*csv_file.paths)
+        write_rows(lines := BytesIO(), (map(_cell, row) for row in batch))
+        yield lines.getvalue()
 
 
-def _lines(rows: Iterable[Iterable[Any]]) -> bytes:
-    csv.writer(text := StringIO()).writerows(map(_cell, row) for row in rows)
-    return text.getvalue().encode(errors="replace")
-
-
-def _cell(value: Any) -> str:
-    return as_text("; ".join(value) if isinstance(value, list) else value)
+def _cell(value: Any) -> Any:
+    return "; ".join(value) if isinstance(value, list) else value
 
 
 class _Pipe(RawIOBase):

@@ -1,1 +1,1 @@
-"""Bringing shelves in from elsewhere: a member's own export, or a whole community's likes."""
+"""Imports a member's library from another site, and a community's follows and likes."""

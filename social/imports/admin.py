@@ -1,3 +1,5 @@
+"""The admin's list of wanted titles."""
+
 from typing import Any
 
 from django.contrib import admin

@@ -1,4 +1,4 @@
-"""Reads a file of who follows whom."""
+"""Imports a file of who follows whom, a batch at a time. Nobody is notified."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -54,6 +54,14 @@ AMBIGUOUS_NUMBER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 FRACTION = re.compile(r"[\d.,'’ ]*([.,])(?:\d\d?|\d{4,})|(?:0?|\d{4,})([.,])\d{3}")
 YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-]\d\d(\d\d)?\b")
 
+BATCH_SIZE = 5000
+MAX_CACHED_NAMES = 500_000
+INSERT = """{insert} social_follow
+    (follower_id, followed_id, weight, since, active_at, strength, first_strength)
+    VALUES (%s, %s, %s, %s, %s, %s, %s)"""
+
+Pair = tuple[int, int]
+
 
 class FollowRow(NamedTuple):
     line: int
@@ -61,6 +69,55 @@ class FollowRow(NamedTuple):
     followed: str
     weight: float
     since: datetime
+
+
+@dataclass
+class Counts:
+    added: int = 0
+    requested: int = 0
+    unchanged: int = 0
+    skipped: int = 0
+
+
+def import_follows(
+    rows: Iterable[Row],
+    *,
+    day_first: bool | None = None,
+    skip: Callable[[int, str], object],
+    show_progress: Callable[[int], object] = bool,
+) -> Counts:
+    """A follow that exists is left as it is. Following a private member makes a request.
+
+    `rows` may be read twice, so pass a `Table` or a list.
+    """
+    reader, counts = RowReader(rows, day_first=day_first), Counts()
+    ids: dict[str, int] = {}
+    touched: set[int] = set()
+    try:
+        for batch in batched(rows, BATCH_SIZE):
+            parsed, problems = _parse_batch(batch, reader)
+            if len(ids) > MAX_CACHED_NAMES:
+                ids.clear()
+            names = (name for one in parsed for name in (one.follower, one.followed))
+            ids |= get_or_create_members(name for name in names if name.lower() not in ids)
+            pairs = [
+                ((ids[one.follower.lower()], ids[one.followed.lower()]), one) for one in parsed
+            ]
+            touched.update(pk for pair, _one in pairs for pk in pair)
+            added, requested, refused = _save_batch(pairs)
+            for line, reason in sorted(problems + refused):
+                skip(line, reason)
+            counts.added += added
+            counts.requested += requested
+            counts.unchanged += len(pairs) - added - requested - len(refused)
+            counts.skipped += len(problems) + len(refused)
+            show_progress(batch[-1].line)
+    finally:
+        # Once, since most members appear in many batches.
+        after_commit(forget_edges, list(touched))
+        after_commit(forget_popularity)
+    after_commit(build_nearest, sorted(touched))
+    return counts
 
 
 class RowReader:
@@ -108,14 +165,14 @@ class RowReader:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """It reads the whole file once more, so only a weight in doubt asks."""
+        """It reads the whole file once more, so it is used only for an ambiguous weight."""
         cells = (row.cells.get("weight", "") for row in self._rows)
         typed = (cell[:40] for cell in cells if not isinstance(cell, Number))
         return {found[1] or found[2] for found in map(FRACTION.fullmatch, typed) if found}
 
     def _time(self, cell: str) -> datetime:
         try:
-            moment = self._parsed(cell)
+            moment = self._parse_time(cell)
         except (ValueError, OverflowError) as error:
             problem = _("%(cell)r is not a date. Write it as 2024-02-01T18:30:00Z.")
             raise Invalid(problem % {"cell": cell[:40]}) from error
@@ -126,7 +183,7 @@ class RowReader:
             raise Invalid(_("%(cell)r is in the future, or before 1970.") % {"cell": cell[:40]})
         return min(moment, self._now)
 
-    def _parsed(self, cell: str) -> datetime:
+    def _parse_time(self, cell: str) -> datetime:
         if unix := UNIX_TIME.fullmatch(cell):
             return datetime.fromtimestamp(int(unix[1]), UTC)
         try:
@@ -158,107 +215,48 @@ def _username(cell: str) -> str:
     return name
 
 
-# Saves a file's follows a batch at a time, and tells nobody.
-
-
-BATCH_SIZE = 5000
-MAX_CACHED_NAMES = 500_000
-INSERT = """{insert} social_follow
-    (follower_id, followed_id, weight, since, active_at, strength, first_strength)
-    VALUES (%s, %s, %s, %s, %s, %s, %s)"""
-
-Pair = tuple[int, int]
-
-
-@dataclass
-class Counts:
-    added: int = 0
-    requested: int = 0
-    unchanged: int = 0
-    skipped: int = 0
-
-
-def import_follows(
-    rows: Iterable[Row],
-    *,
-    day_first: bool | None = None,
-    skip: Callable[[int, str], object],
-    reached_line: Callable[[int], object] = bool,
-) -> Counts:
-    """A follow that exists is left as it is. One of a private member becomes a request.
-
-    `rows` may be gone through twice, as a `Table` or a list can.
-    """
-    reader, tally = RowReader(rows, day_first=day_first), Counts()
-    ids: dict[str, int] = {}
-    touched: set[int] = set()
-    try:
-        for batch in batched(rows, BATCH_SIZE):
-            wanted, problems = _read(batch, reader)
-            if len(ids) > MAX_CACHED_NAMES:
-                ids.clear()
-            names = (name for one in wanted for name in (one.follower, one.followed))
-            ids |= get_or_create_members(name for name in names if name.lower() not in ids)
-            pairs = [
-                ((ids[one.follower.lower()], ids[one.followed.lower()]), one) for one in wanted
-            ]
-            touched.update(pk for pair, _one in pairs for pk in pair)
-            added, requested, refused = _save(pairs)
-            for line, reason in sorted(problems + refused):
-                skip(line, reason)
-            tally.added += added
-            tally.requested += requested
-            tally.unchanged += len(pairs) - added - requested - len(refused)
-            tally.skipped += len(problems) + len(refused)
-            reached_line(batch[-1].line)
-    finally:
-        # Once, since most members appear in many batches.
-        after_commit(forget_edges, list(touched))
-        after_commit(forget_popularity)
-    after_commit(build_nearest, sorted(touched))
-    return tally
-
-
-def _read(rows: list[Row], reader: RowReader) -> tuple[list[FollowRow], list[tuple[int, str]]]:
-    wanted, problems = [], []
+def _parse_batch(
+    rows: list[Row], reader: RowReader
+) -> tuple[list[FollowRow], list[tuple[int, str]]]:
+    parsed, problems = [], []
     for row in rows:
         try:
-            wanted.append(reader.read(row))
+            parsed.append(reader.read(row))
         except Invalid as problem:
             problems.append((row.line, str(problem)))
-    return wanted, problems
+    return parsed, problems
 
 
 @atomic_write
-def _save(pairs: Sequence[tuple[Pair, FollowRow]]) -> tuple[int, int, list[tuple[int, str]]]:
-    """How many follows and requests are new, and the lines refused."""
+def _save_batch(pairs: Sequence[tuple[Pair, FollowRow]]) -> tuple[int, int, list[tuple[int, str]]]:
+    """Returns how many follows and requests are new, and the lines that were refused."""
     if not pairs:
         return 0, 0, []
-    listed = ",".join(map(str, sorted({pk for pair, _one in pairs for pk in pair})))
-    # The locks of `graph.follow`, so that no block slips in between the check and the insert.
-    members = f"SELECT id, is_private FROM accounts_member WHERE id IN ({listed}) ORDER BY id"
+    id_list = ",".join(map(str, sorted({pk for pair, _one in pairs for pk in pair})))
+    # The locks of `follow_member`, so that no block slips in between the check and the insert.
+    members = f"SELECT id, is_private FROM accounts_member WHERE id IN ({id_list}) ORDER BY id"
     is_private = dict(db.fetch(db.for_update(members)))
     blocks = db.fetch(
-        f"SELECT blocker_id, blocked_id FROM social_block WHERE blocker_id IN ({listed})"
+        f"SELECT blocker_id, blocked_id FROM social_block WHERE blocker_id IN ({id_list})"
     )
-    barred = {*blocks, *((blocked, blocker) for blocker, blocked in blocks)}
+    blocked_pairs = {*blocks, *((blocked, blocker) for blocker, blocked in blocks)}
     follows: dict[Pair, FollowRow] = {}
     requests: dict[Pair, FollowRow] = {}
     refused = []
     for pair, one in pairs:
-        if pair in barred:
+        if pair in blocked_pairs:
             refused.append((one.line, _("One of these members has blocked the other.")))
         elif not (pair[0] in is_private and pair[1] in is_private):
             refused.append((one.line, _("One of these members has just been deleted.")))
         else:
             (requests if is_private[pair[1]] else follows).setdefault(pair, one)
-    asked = db.fetch(
+    pending = db.fetch(
         "SELECT follower_id, followed_id, id FROM social_followrequest "
-        f"WHERE follower_id IN ({listed})"
+        f"WHERE follower_id IN ({id_list})"
     )
     # Left from when the member was private.
-    FollowRequest.objects.filter(pk__in=[row[2] for row in asked if row[:2] in follows]).delete()
-    for row in asked:
+    FollowRequest.objects.filter(pk__in=[row[2] for row in pending if row[:2] in follows]).delete()
+    for row in pending:
         requests.pop(row[:2], None)
     return _insert_follows(follows), _insert_requests(requests), refused
 
@@ -281,8 +279,8 @@ def _insert_requests(requests: dict[Pair, FollowRow]) -> int:
     if not requests:
         return 0
     followers, followed = zip(*requests, strict=True)
-    held = Follow.objects.filter(follower__in=set(followers), followed__in=set(followed))
-    new = requests.keys() - set(held.values_list("follower_id", "followed_id"))
+    existing = Follow.objects.filter(follower__in=set(followers), followed__in=set(followed))
+    new = requests.keys() - set(existing.values_list("follower_id", "followed_id"))
     FollowRequest.objects.bulk_create(
         FollowRequest(follower_id=pair[0], followed_id=pair[1], since=one.since)
         for pair, one in requests.items()

@@ -1,3 +1,5 @@
+"""The form that uploads a library."""
+
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
@@ -17,8 +19,10 @@ class UploadForm(forms.Form):
         choices=Audience.choices,
         initial=Audience.ONLY_ME,
         help_text=_(
-            "It also hides those that are on your shelves already, "
-            "and never shows one more widely. You can change it afterwards."
+            "Books that are already on your shelves can become more private, "
+            "but never more public. You can change this later."
         ),
     )
-    with_reviews = forms.BooleanField(label=_("Bring my reviews too"), required=False, initial=True)
+    with_reviews = forms.BooleanField(
+        label=_("Import my reviews too"), required=False, initial=True
+    )

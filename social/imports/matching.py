@@ -1,4 +1,4 @@
-"""Which of the shop's books a row of someone's library means."""
+"""Finds the book in the shop that a row of a member's library means."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from rapidfuzz import fuzz, process
 
 from shop.catalogue.models import Book, Credit
 from social.imports import titles
-from social.imports.titles import Name, Similarity, Title
+from social.imports.authors import Name, have_same_authors, parse_author
+from social.imports.titles import Similarity, Title
 
 MAX_CANDIDATES = 4
 NEAREST_BY_AUTHOR = 12
@@ -30,11 +31,11 @@ class Listing(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """Better fits sort later."""
+    """A book that a row may mean. Better candidates sort later."""
 
     is_sure: bool
     shares_a_surname: bool
-    likeness: Similarity
+    similarity: Similarity
     spelling: float
     book: int
 
@@ -44,7 +45,7 @@ class Matcher:
 
     def __init__(self) -> None:
         self._books: dict[int, Listing] = {}
-        self._writers: dict[int, list[Name]] = defaultdict(list)
+        self._authors: dict[int, list[Name]] = defaultdict(list)
         self._by_isbn: dict[str, list[int]] = defaultdict(list)
         self._by_title: dict[str, list[int]] = defaultdict(list)
         self._by_surname: dict[str, dict[int, str]] = defaultdict(dict)
@@ -54,8 +55,8 @@ class Matcher:
             self._by_isbn[isbn].append(pk)
             self._by_title[titles.main_key(title)].append(pk)
         for pk, written in Credit.objects.values_list("book_id", "author__name"):
-            if pk in self._books and (name := titles.parse_author(written)):
-                self._writers[pk].append(name)
+            if pk in self._books and (name := parse_author(written)):
+                self._authors[pk].append(name)
                 self._by_surname[name[-1]][pk] = self._books[pk].title.lower()
 
     def match(
@@ -65,23 +66,25 @@ class Matcher:
         for pk in self._by_title.get(titles.main_key(title), ()) if sku and title else ():
             if (self._books[pk].sku, self._books[pk].title) == (sku, title):
                 return Match(pk)
-        numbered = {pk for isbn in isbns if isbn for pk in self._by_isbn.get(isbn, ())}
+        with_isbn = {pk for isbn in isbns if isbn for pk in self._by_isbn.get(isbn, ())}
         if not title:
-            return _match_if_single(sorted(numbered))
-        wanted, names = (
-            titles.parse_title(title),
-            [*filter(None, map(titles.parse_author, authors))],
-        )
-        pool = {*numbered, *self._by_title.get(wanted.main, ()), *self._by_author(title, names)}
-        fits = sorted((self._fit(pk, wanted, names) for pk in pool), reverse=True)
-        sure = [fit.book for fit in fits if fit.is_sure and fit.likeness == fits[0].likeness]
-        if agreed := numbered.intersection(sure):
+            return _match_if_single(sorted(with_isbn))
+        wanted = titles.parse_title(title)
+        names = [*filter(None, map(parse_author, authors))]
+        pool = {*with_isbn, *self._by_title.get(wanted.main, ()), *self._by_author(title, names)}
+        ranked = sorted((self._candidate(pk, wanted, names) for pk in pool), reverse=True)
+        sure = [
+            each.book for each in ranked if each.is_sure and each.similarity == ranked[0].similarity
+        ]
+        if agreed := with_isbn.intersection(sure):
             return _match_if_single(sorted(agreed))
-        vouched = [f.book for f in fits if f.book in numbered and self._is_plausible(f, wanted)]
-        if sure or vouched:  # With both, the ISBN names one book and the title another.
-            return _match_if_single([*vouched, *sure])
-        near = [fit.book for fit in fits if fit.likeness]
-        return Match(None, tuple(dict.fromkeys([*sorted(numbered), *near]))[:MAX_CANDIDATES])
+        plausible = [
+            f.book for f in ranked if f.book in with_isbn and self._is_plausible(f, wanted)
+        ]
+        if sure or plausible:  # With both, the ISBN names one book and the title another.
+            return _match_if_single([*plausible, *sure])
+        near = [each.book for each in ranked if each.similarity]
+        return Match(None, tuple(dict.fromkeys([*sorted(with_isbn), *near]))[:MAX_CANDIDATES])
 
     def _by_author(self, title: str, names: list[Name]) -> list[int]:
         return [
@@ -100,21 +103,34 @@ class Matcher:
         title, series, position, _sku = self._books[pk]
         return titles.parse_title(title, series or "", position)
 
-    def _fit(self, pk: int, wanted: Title, names: list[Name]) -> Candidate:
-        credited = self._writers.get(pk, [])
-        shares = not {name[-1] for name in names}.isdisjoint(name[-1] for name in credited)
-        is_theirs = titles.have_same_authors(names, credited)
+    def _candidate(self, pk: int, wanted: Title, names: list[Name]) -> Candidate:
+        credited = self._authors.get(pk, [])
+        shares_a_surname = not {name[-1] for name in names}.isdisjoint(
+            name[-1] for name in credited
+        )
+        same_authors = have_same_authors(names, credited)
         listed = self._title(pk)
-        likeness = titles.compare_titles(wanted, listed)
-        if likeness == Similarity.NEAR and names and credited and not (shares or is_theirs):
-            likeness = Similarity.OTHER
+        similarity = titles.compare_titles(wanted, listed)
+        if (
+            similarity == Similarity.NEAR
+            and names
+            and credited
+            and not (shares_a_surname or same_authors)
+        ):
+            similarity = Similarity.OTHER
         spelling = fuzz.ratio(wanted.whole, listed.whole)
-        return Candidate(is_theirs and likeness > Similarity.NEAR, shares, likeness, spelling, pk)
+        return Candidate(
+            same_authors and similarity > Similarity.NEAR,
+            shares_a_surname,
+            similarity,
+            spelling,
+            pk,
+        )
 
-    def _is_plausible(self, fit: Candidate, wanted: Title) -> bool:
+    def _is_plausible(self, candidate: Candidate, wanted: Title) -> bool:
         """For a book that has the row's ISBN, which may have been mistyped or used twice."""
-        differences = wanted.kinds ^ self._title(fit.book).kinds
-        return bool(fit.likeness) and differences.isdisjoint(["set", "guide"])
+        differences = wanted.kinds ^ self._title(candidate.book).kinds
+        return bool(candidate.similarity) and differences.isdisjoint(["set", "guide"])
 
 
 def _match_if_single(books: list[int]) -> Match:
@@ -125,5 +141,5 @@ def work_key(title: str, authors: Sequence[str], isbns: Sequence[str]) -> str:
     """The same for most members' rows of one book, whichever edition each has."""
     if not title:
         return isbns[0]
-    name = titles.parse_author(authors[0]) if authors else ()
+    name = parse_author(authors[0]) if authors else ()
     return f"{titles.parse_title(title).work} {name[0][0]} {name[-1]}" if name else title

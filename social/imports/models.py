@@ -1,12 +1,17 @@
-"""Changed through `social.imports.services`, `working` and `reviewing`, and by `set_audience`."""
+"""A member's library import, and those of its rows that are not on a shelf yet."""
+
+from typing import Self
 
 from django.conf import settings
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
-from core.db import ExactCharField
+from accounts.services import lock_members
+from core.db import ExactCharField, atomic_write
+from core.jobs import Job, JobStatus
 from shop.catalogue.models import Book
 from social.shelves.models import Audience, Status
 
@@ -14,31 +19,25 @@ MAX_BYTES = settings.MAX_LIBRARY_BYTES
 MAX_ROWS = 20_000
 
 
-class Stage(models.TextChoices):
-    WORKING = "working", _("Being brought in")
-    DONE = "done", _("Brought in")
-    CANCELLED = "cancelled", _("Stopped")
-    FAILED = "failed", _("Failed")
+class LibraryImport(Job):
+    """A member's latest upload, or their latest rematch of the rows that are waiting.
 
+    Its progress and total are in rows.
+    """
 
-class LibraryImport(models.Model):
-    """A member's latest upload, or their latest second look at the rows that were left."""
+    runner = "social.imports.services.run_import"
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="library_imports")
-    name = models.CharField(max_length=255, blank=True)  # Empty for a second look.
-    stage = models.CharField(max_length=10, choices=Stage, default=Stage.WORKING, db_index=True)
+    name = models.CharField(max_length=255, blank=True)  # Of the file. A rematch has none.
     began_at = models.DateTimeField(default=timezone.now)
-    total = models.PositiveIntegerField()
+    last_row_id = models.PositiveBigIntegerField(default=0)  # The next batch starts after it.
+
     shelved = models.PositiveIntegerField(default=0)
     unchanged = models.PositiveIntegerField(default=0)
-    left = models.PositiveIntegerField(default=0)
+    waiting = models.PositiveIntegerField(default=0)
     skipped = models.PositiveIntegerField(default=0)
-    remarks = models.JSONField(default=list)  # Of [line, text], the first few hundred.
-    remark_count = models.PositiveIntegerField(default=0)
-
-    reached_row = models.PositiveBigIntegerField(default=0)
-    heard_at = models.DateTimeField(null=True)
-    fruitless_turns = models.PositiveSmallIntegerField(default=0)
+    warnings = models.JSONField(default=list)  # The first few hundred, each as [line, text].
+    warning_count = models.PositiveIntegerField(default=0)
 
     class Meta:
         default_permissions = ()
@@ -47,23 +46,32 @@ class LibraryImport(models.Model):
         return self.name
 
     @property
-    def is_working(self) -> bool:
-        return self.stage == Stage.WORKING
+    def is_rematch(self) -> bool:
+        return not self.name
 
     @property
-    def done(self) -> int:
-        return self.shelved + self.unchanged + self.left
+    def progress_text(self) -> str:
+        counts = {"done": intcomma(self.progress), "total": intcomma(self.total)}
+        return _("%(done)s of %(total)s books") % counts
+
+    @atomic_write
+    def stop(self, row: models.QuerySet[Self], status: JobStatus, error: str = "") -> bool:
+        """The books that were shelved stay. The rows that were not reached are deleted."""
+        lock_members(Member(pk=self.member_id))  # Not loaded, since they may have been deleted.
+        if is_stopped := super().stop(row, status, error):
+            LibraryRow.objects.filter(member=self.member_id, state=RowState.QUEUED).delete()
+        return is_stopped
 
 
 class RowState(models.TextChoices):
-    QUEUED = "queued"
-    DOUBTFUL = "doubtful"
-    MISSING = "missing"
+    QUEUED = "queued"  # The import has not reached it yet.
+    UNDECIDED = "undecided"  # The shop has similar books, and the member must choose.
+    MISSING = "missing"  # The shop has no such book.
     CHOSEN = "chosen"  # Shelved, and kept so that the same file does not ask again.
 
 
-WAITING = (RowState.DOUBTFUL, RowState.MISSING)
-# A shelved row holds on to its review only if the book had another already.
+WAITING = (RowState.UNDECIDED, RowState.MISSING)
+# A shelved row keeps its review only if the book had another already.
 SECOND_REVIEW = models.Q(state=RowState.CHOSEN) & ~models.Q(review="")
 
 
@@ -76,7 +84,7 @@ class LibraryRow(models.Model):
     title = models.CharField(max_length=500, blank=True)
     authors = models.JSONField(default=list)
     isbns = models.JSONField(default=list)
-    # Digests: of the three above, and of what other editions' rows share with this one.
+    # Two hashes. `key` finds this row in a later file, and `work` groups a book's editions.
     key = ExactCharField(max_length=64)
     work = ExactCharField(max_length=64)
 
@@ -86,13 +94,13 @@ class LibraryRow(models.Model):
     shelves = models.JSONField(default=list)
     rating = models.DecimalField(max_digits=3, decimal_places=2, null=True)
     finished_on = models.DateField(null=True)
-    dated = models.DateField()
+    dated = models.DateField()  # The date that the entry and its review get.
     review = models.TextField(blank=True)
     has_spoilers = models.BooleanField(default=False)
     audience = models.CharField(max_length=10, choices=Audience)
 
     candidates = models.JSONField(default=list)  # Ids of books.
-    rejected = models.JSONField(default=list)
+    rejected = models.JSONField(default=list)  # The candidates that the member turned down.
     chosen = models.ForeignKey(Book, models.SET_NULL, null=True, related_name="+")
 
     class Meta:

@@ -1,4 +1,4 @@
-"""The titles in members' libraries that the shop lacks. Counts only: no member leaves here."""
+"""The titles in members' libraries that the shop lacks. They are counts, and name no member."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ def rank_wanted_titles() -> QuerySet[LibraryRow, Any]:
         .annotate(
             members=Count("member", distinct=True),
             wanting=Count("member", distinct=True, filter=Q(status=Status.WANTED)),
-            undecided=Count("member", distinct=True, filter=Q(state=RowState.DOUBTFUL)),
+            undecided=Count("member", distinct=True, filter=Q(state=RowState.UNDECIDED)),
             example=Min("pk"),
         )
         # Ties go by digest: in the order of upload, one member's library would stand together.

@@ -1,8 +1,11 @@
-"""What becomes of one row: it is shelved, or it waits for its member or for the shop."""
+"""Shelves one row of a library, or leaves it waiting.
+
+A row only adds to what the member has done here. The caller holds the member's lock.
+"""
 
 from collections.abc import Mapping
 from datetime import datetime, time
-from enum import StrEnum
+from enum import Enum, auto
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -18,39 +21,41 @@ from social.shelves.models import Audience, Entry, Review, Status, is_narrower, 
 from social.shelves.queries import default_audience
 from social.shelves.services import EntryChanges, change_entry, clean_shelf_name, create_shelf
 
+STATUS_ORDER = ["", Status.WANTED, Status.READING, Status.READ]
 
-class Outcome(StrEnum):
-    """Named as the counters of a `LibraryImport`."""
 
-    SHELVED = "shelved"
-    UNCHANGED = "unchanged"
-    LEFT = "left"
+class Outcome(Enum):
+    SHELVED = auto()
+    UNCHANGED = auto()
+    WAITING = auto()
 
 
 def process_row(row: LibraryRow, match: Match) -> tuple[Outcome, str]:
-    """Also says what was left out, if anything. The caller holds the member's lock."""
+    """Returns the outcome, and a warning for the member if something was left out."""
     if row.state == RowState.QUEUED:
         _replace_earlier(row)
-    sure = row.chosen_id or (None if match.book in row.rejected else match.book)
-    if book := Book.objects.listed().filter(pk=sure).defer("description").first() if sure else None:
+    book_id = row.chosen_id or (None if match.book in row.rejected else match.book)
+    if book_id and (book := Book.objects.listed().filter(pk=book_id).defer("description").first()):
         try:
             outcome = Outcome.SHELVED if shelve_row(row, book) else Outcome.UNCHANGED
         except Refusal as refusal:
             keep_waiting(row, [book.pk])
-            return Outcome.LEFT, str(refusal)
+            return Outcome.WAITING, str(refusal)
         is_kept = row.state == RowState.CHOSEN and row.review
-        remark = _("You have a review of this book, so the imported one is kept aside.")
-        return outcome, remark if is_kept else ""
+        warning = _(
+            "You have a review of this book, so the imported one is kept as a second review."
+        )
+        return outcome, warning if is_kept else ""
     keep_waiting(row, [pk for pk in match.candidates if pk not in row.rejected])
-    return Outcome.LEFT, ""
+    return Outcome.WAITING, ""
 
 
 def shelve_row(row: LibraryRow, book: Book) -> bool:
-    """Whether the shelves changed. A review that finds its place taken stays in the row."""
-    kept = row.review if _has_other_review(row, book) else ""
+    """Returns whether the shelves changed. A second review of the book stays in the row."""
+    second_review = row.review if _has_other_review(row, book) else ""
     is_changed = _merge_into_entry(row, book)
-    if row.chosen_id or kept:
-        row.state, row.chosen, row.review = RowState.CHOSEN, book, kept
+    if row.chosen_id or second_review:
+        row.state, row.chosen, row.review = RowState.CHOSEN, book, second_review
         row.shelves, row.candidates = [], []
         row.save()
     else:
@@ -59,14 +64,14 @@ def shelve_row(row: LibraryRow, book: Book) -> bool:
 
 
 def keep_waiting(row: LibraryRow, candidates: list[int]) -> None:
-    state = RowState.DOUBTFUL if candidates else RowState.MISSING
+    state = RowState.UNDECIDED if candidates else RowState.MISSING
     if (row.state, row.candidates) != (state, candidates):
         row.state, row.candidates = state, candidates
         row.save()
 
 
 def _replace_earlier(row: LibraryRow) -> None:
-    """The same row from an earlier file hands over what its member said of it."""
+    """Deletes the same row of an earlier file, and takes over the member's choices about it."""
     same = LibraryRow.objects.filter(member=row.member, key=row.key).exclude(state=RowState.QUEUED)
     for earlier in same:
         row.rejected = earlier.rejected
@@ -78,31 +83,25 @@ def _replace_earlier(row: LibraryRow) -> None:
         earlier.delete()
 
 
-# Puts a row on its member's shelves, without undoing what they have done here.
-
-
-STATUS_ORDER = ["", Status.WANTED, Status.READING, Status.READ]
-
-
 @atomic_write
 def _merge_into_entry(row: LibraryRow, book: Book) -> bool:
-    """Whether anything changed. The caller holds the member's lock."""
-    held = row.member.entries.filter(book=book).select_related("review").first()
-    entry = held or Entry()
+    """Returns whether anything changed."""
+    existing = row.member.entries.filter(book=book).select_related("review").first()
+    entry = existing or Entry()
     changes = _additions(row, entry)
-    brings_review = bool(row.review) and not hasattr(entry, "review")
+    adds_review = bool(row.review) and not hasattr(entry, "review")
     # One audience holds for a whole entry, so neither part may be shown more widely than chosen.
-    if not held:
+    if not existing:
         changes["audience"] = narrowest(row.audience, default_audience(row.member))
-    elif is_narrower(row.audience, than=held.own_audience):
-        changes["audience"] = narrowest(row.audience, held.audience)
-    if not (changes or brings_review):
+    elif is_narrower(row.audience, than=existing.own_audience):
+        changes["audience"] = narrowest(row.audience, existing.audience)
+    if not (changes or adds_review):
         return False
     if "shelves" in changes and row.audience != Audience.EVERYONE:
         make_missing_shelves(row.member, dict.fromkeys(row.shelves, row.audience))
     at = timezone.make_aware(datetime.combine(row.dated, time.min))
-    change_entry(row.member, book, at=max(at, held.changed_at) if held else at, **changes)
-    if brings_review:
+    change_entry(row.member, book, at=max(at, existing.changed_at) if existing else at, **changes)
+    if adds_review:
         write_review(row.member, book, row.review, has_spoilers=row.has_spoilers, at=at)
     return True
 
@@ -117,12 +116,12 @@ def make_missing_shelves(member: Member, wanted: Mapping[str, str]) -> None:
 
 def _has_other_review(row: LibraryRow, book: Book) -> bool:
     """A book has one review, though a library may hold two editions of it."""
-    held = Review.objects.filter(entry__member=row.member_id, book=book)
-    return bool(row.review) and any(not _includes(review.text, row.review) for review in held)
+    existing = Review.objects.filter(entry__member=row.member_id, book=book)
+    return bool(row.review) and any(not _includes(review.text, row.review) for review in existing)
 
 
 def _includes(review: str, part: str) -> bool:
-    """As whole paragraphs, which is how a kept review is added."""
+    """As whole paragraphs, which is how a second review is appended."""
     return f"\n\n{part}\n\n" in f"\n\n{review}\n\n"
 
 
@@ -137,15 +136,15 @@ def _additions(row: LibraryRow, entry: Entry) -> EntryChanges:
     if row.finished_on and (not entry.finished_on or entry.finished_on < row.finished_on):
         changes["finished_on"] = row.finished_on
     if row.shelves:
-        held = dict(entry.shelves.values_list("key", "name")) if entry.pk else {}
-        if new := [name for name in row.shelves if clean_shelf_name(name)[0] not in held]:
-            changes["shelves"] = [*held.values(), *new]
+        existing = dict(entry.shelves.values_list("key", "name")) if entry.pk else {}
+        if new := [name for name in row.shelves if clean_shelf_name(name)[0] not in existing]:
+            changes["shelves"] = [*existing.values(), *new]
     return changes
 
 
 def _advances_status(row: LibraryRow, entry: Entry) -> bool:
     if STATUS_ORDER.index(row.status) <= STATUS_ORDER.index(entry.status):
         return False
-    # A book taken up again here is not finished by the record of an earlier reading.
-    is_taken_up = entry.status == Status.READING or (entry.status and entry.finished_on)
-    return not is_taken_up or row.dated >= timezone.localdate(entry.changed_at)
+    # An earlier reading does not finish a book that the member is reading again.
+    is_rereading = entry.status == Status.READING or (entry.status and entry.finished_on)
+    return not is_rereading or row.dated >= timezone.localdate(entry.changed_at)

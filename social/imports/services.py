@@ -1,17 +1,19 @@
-"""Starting and stopping a member's import."""
+"""The writes of a library import.
 
-import logging
+1. `start_library_import` reads the file, and queues each of its books as a `LibraryRow`.
+2. A worker calls `run_import`, which shelves the rows that surely match a book. The rest wait.
+3. The member chooses a book for a waiting row, or discards it. Each night they are matched again.
+
+Every write takes the member's lock first.
+"""
+
 from collections import Counter, defaultdict
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db import InterfaceError, OperationalError
-from django.db.models import F, Q, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
@@ -19,11 +21,10 @@ from accounts.services import lock_members
 from core.batches import batched
 from core.db import atomic_write
 from core.errors import Conflict
-from core.jobs import start_soon
+from core.jobs import JobStatus
 from core.redis.rate_limit import Rate, count_call
 from core.text import digest, tidy
 from shop.catalogue.models import Book
-from social.imports import rows
 from social.imports.exports import Export, read_export
 from social.imports.matching import Match, Matcher, work_key
 from social.imports.models import (
@@ -33,16 +34,19 @@ from social.imports.models import (
     LibraryImport,
     LibraryRow,
     RowState,
-    Stage,
 )
-from social.imports.rows import process_row
-from social.imports.tasks import bring_library
+from social.imports.rows import Outcome, keep_waiting, make_missing_shelves, process_row, shelve_row
 from social.reviews.services import write_review
 from social.shelves.models import Audience, Review, is_narrower
 from social.shelves.services import change_entry
 
 START_RATE = Rate.parse("30/hour")
 MAX_STORED_ROWS = 2 * MAX_ROWS
+MAX_WARNINGS = 300
+BATCH_SIZE = 25  # Small, since the member's other writes wait for a batch.
+
+
+# Starting and stopping
 
 
 def start_library_import(
@@ -73,22 +77,22 @@ def _queue_rows(member: Member, name: str, export: Export) -> LibraryImport:
         name=name,
         total=len(export.rows),
         skipped=export.skipped,
-        remarks=export.remarks[:MAX_REMARKS],
-        remark_count=len(export.remarks),
+        warnings=export.warnings[:MAX_WARNINGS],
+        warning_count=len(export.warnings),
     )
     keys = {*member.library_rows.values_list("key", flat=True), *(row.key for row in export.rows)}
     if len(keys) > MAX_STORED_ROWS:
-        raise Conflict(_("Too many rows of your earlier files are kept. Discard those first."))
+        raise Conflict(_("Too many books from earlier imports are waiting. Discard them first."))
     LibraryRow.objects.bulk_create(export.rows, batch_size=100)
     with suppress(Conflict):  # The rows then say that there are too many shelves.
-        rows.make_missing_shelves(member, _mixed_shelves(export.rows))
+        make_missing_shelves(member, _mixed_shelves(export.rows))
     return job
 
 
 def _mixed_shelves(rows: list[LibraryRow]) -> dict[str, str]:
-    """Those whose books differ in audience, each with the widest.
+    """The shelves whose books differ in audience, each with the widest of those audiences.
 
-    They are made ahead, since a shelf otherwise takes the audience of its first book.
+    They are made first, since a shelf otherwise takes the audience of its first book.
     """
     found: dict[str, set[str]] = defaultdict(set)
     for row in rows:
@@ -100,8 +104,8 @@ def _mixed_shelves(rows: list[LibraryRow]) -> dict[str, str]:
 
 
 def start_rematch(member: Member) -> LibraryImport:
-    """For the rows that are waiting, in case the shop has gained their books."""
-    if running := member.library_imports.filter(stage=Stage.WORKING, name="").first():
+    """Matches the waiting rows again, in case the shop has added their books."""
+    if running := member.library_imports.filter(status=JobStatus.WORKING, name="").first():
         return running
     count_call(f"library:{member.pk}", START_RATE)
     if not (total := member.library_rows.filter(state__in=WAITING).count()):
@@ -109,109 +113,80 @@ def start_rematch(member: Member) -> LibraryImport:
     return _start_job(member, total=total)
 
 
-def cancel_import(member: Member) -> None:
-    job = member.library_imports.first()
-    if not (job and (job.stage == Stage.CANCELLED or end(job, Stage.CANCELLED))):
-        raise Conflict(_("This import has ended already."))
-
-
 @atomic_write
 def _start_job(member: Member, **fields: Any) -> LibraryImport:
     lock_members(member)
-    if member.library_imports.filter(stage=Stage.WORKING).exists():
+    if member.library_imports.filter(status=JobStatus.WORKING).exists():
         raise Conflict(_("Your last import is still running. Wait for it, or stop it."))
     member.library_imports.all().delete()
     job = member.library_imports.create(**fields)
-    start_soon(bring_library, job.pk)
+    job.start()
     return job
 
 
-# The worker's part. A batch commits with the note of how far it got, so any worker can go on.
+def cancel_import(member: Member) -> None:
+    job = member.library_imports.first()
+    if not (job and job.cancel()):
+        raise Conflict(_("This import has ended already."))
 
 
-logger = logging.getLogger(__name__)
-
-# Few, since the member's other clicks wait for a batch.
-ROWS_AT_ONCE = 25
-MAX_REMARKS = 300
-PATIENCE = timedelta(minutes=1)
-MAX_FRUITLESS_TURNS = 3
+# In the worker
 
 
-def unattended() -> QuerySet[LibraryImport]:
-    silent = Q(heard_at=None) | Q(heard_at__lt=timezone.now() - PATIENCE)
-    return LibraryImport.objects.filter(silent, stage=Stage.WORKING)
-
-
-def work_on(pk: int) -> None:
-    claim = {"heard_at": timezone.now(), "fruitless_turns": F("fruitless_turns") + 1}
-    if not unattended().filter(pk=pk).update(**claim):
-        return
-    if not (job := LibraryImport.objects.select_related("member").filter(pk=pk).first()):
-        return
-    if job.fruitless_turns > MAX_FRUITLESS_TURNS:
-        end(job, Stage.FAILED)
-        return
-    try:
-        matcher = Matcher()
-        while _take_batch(job.member, pk, matcher):
-            pass
-    except (OperationalError, InterfaceError):
-        raise  # The database is away. The sweep asks again.
-    except Exception:
-        logger.exception("Library import %d failed", pk)
-        end(job, Stage.FAILED)
+def run_import(job: LibraryImport) -> None:
+    matcher = Matcher()
+    while _import_batch(job, matcher):
+        pass
 
 
 @atomic_write
-def end(job: LibraryImport, stage: Stage) -> bool:
-    """What is shelved stays, and no more is once this returns. False if it had ended."""
-    lock_members(job.member)
-    if not LibraryImport.objects.filter(pk=job.pk, stage=Stage.WORKING).update(stage=stage):
+def _import_batch(job: LibraryImport, matcher: Matcher) -> bool:
+    """Commits a batch with its checkpoint. Returns False when no rows are left."""
+    lock_members(Member(pk=job.member_id))
+    job.report()  # This raises if the import was stopped, or its member deleted.
+    job.refresh_from_db()  # A transaction that is retried must not count its rows twice.
+    states = WAITING if job.is_rematch else [RowState.QUEUED]
+    remaining = job.member.library_rows.filter(state__in=states, pk__gt=job.last_row_id)
+    if not (rows := list(remaining.order_by("pk")[:BATCH_SIZE])):
         return False
-    job.member.library_rows.filter(state=RowState.QUEUED).delete()
+    last_row_id = rows[-1].pk  # Read now, since shelving deletes the row.
+    outcomes: Counter[Outcome] = Counter()
+    warnings = []
+    for row in rows:
+        outcome, warning = process_row(row, _match(row, matcher))
+        outcomes[outcome] += 1
+        if warning:
+            warnings.append([row.line, f"{row.label}: {warning}"])
+    job.checkpoint(
+        last_row_id=last_row_id,
+        progress=job.progress + len(rows),
+        shelved=job.shelved + outcomes[Outcome.SHELVED],
+        unchanged=job.unchanged + outcomes[Outcome.UNCHANGED],
+        waiting=job.waiting + outcomes[Outcome.WAITING],
+        warnings=[*job.warnings, *warnings][:MAX_WARNINGS],
+        warning_count=job.warning_count + len(warnings),
+    )
     return True
 
 
-@atomic_write
-def _take_batch(member: Member, pk: int, matcher: Matcher) -> bool:
-    lock_members(member)
-    if not (job := LibraryImport.objects.filter(pk=pk, stage=Stage.WORKING).first()):
-        return False
-    due = member.library_rows.filter(state__in=[RowState.QUEUED] if job.name else WAITING)
-    rows = list(due.filter(pk__gt=job.reached_row).order_by("pk")[:ROWS_AT_ONCE])
-    for row in rows:
-        job.reached_row = row.pk
-        outcome, remark = process_row(row, _match(row, matcher))
-        setattr(job, outcome, getattr(job, outcome) + 1)
-        if remark:
-            job.remarks = [*job.remarks, [row.line, f"{row.label}: {remark}"]][:MAX_REMARKS]
-            job.remark_count += 1
-    job.stage = Stage.WORKING if rows else Stage.DONE
-    job.heard_at, job.fruitless_turns = timezone.now(), 0
-    job.save()
-    return bool(rows)
-
-
-def look_again_for_everyone() -> None:
-    """So that a book the shop has gained reaches its shelves, and leaves the wanted titles."""
+def rematch_all_members() -> None:
+    """A book that the shop has added reaches members' shelves, and leaves the wanted titles."""
     waiting = LibraryRow.objects.filter(state__in=WAITING, member__is_active=True)
     if not waiting.exists():
         return
     matcher = Matcher()
     for member in Member.objects.filter(pk__in=waiting.values("member")):
-        rows = waiting.filter(member=member).defer("review")
-        news = {
+        changed = {
             row.pk: match
-            for row in rows
+            for row in waiting.filter(member=member).defer("review")
             if (match := _match(row, matcher)).book or list(match.candidates) != row.candidates
         }
-        for batch in batched(news, ROWS_AT_ONCE):
-            _settle_waiting(member, {pk: news[pk] for pk in batch})
+        for batch in batched(changed, BATCH_SIZE):
+            _apply_matches(member, {pk: changed[pk] for pk in batch})
 
 
 @atomic_write
-def _settle_waiting(member: Member, matches: dict[int, Match]) -> None:
+def _apply_matches(member: Member, matches: dict[int, Match]) -> None:
     lock_members(member)
     for row in member.library_rows.filter(pk__in=matches, state__in=WAITING):
         process_row(row, matches[row.pk])
@@ -221,24 +196,24 @@ def _match(row: LibraryRow, matcher: Matcher) -> Match:
     return matcher.match(row.title, row.authors, row.isbns, row.sku)
 
 
-# What a member says of a row that could not be matched for sure.
+# The member's choices about a waiting row
 
 
 @atomic_write
 def choose_book(member: Member, pk: int, book: Book) -> bool:
-    """Whether the row's review is kept aside, since the book has another."""
+    """Shelves the row as this book. Returns whether its review is kept as a second review."""
     lock_members(member)
     row = member.library_rows.filter(pk=pk, state=RowState.CHOSEN, chosen=book).first()
     if row is None:
         row = _lock_waiting_row(member, pk)
         row.chosen = book
-        rows.shelve_row(row, book)
+        shelve_row(row, book)
     return bool(row.review)
 
 
 @atomic_write
 def add_second_review(member: Member, pk: int) -> None:
-    """To the end of the member's review of the book."""
+    """Appends the row's review to the member's review of the book."""
     lock_members(member)
     row = member.library_rows.filter(SECOND_REVIEW, pk=pk).first()
     if row and row.chosen:
@@ -255,12 +230,12 @@ def reject_candidates(member: Member, pk: int) -> None:
     """The row goes on waiting for the shop, and these books are not offered for it again."""
     row = _lock_waiting_row(member, pk)
     row.rejected = [*row.rejected, *row.candidates]
-    rows.keep_waiting(row, [])
+    keep_waiting(row, [])
 
 
 @atomic_write
 def discard_row(member: Member, pk: int) -> None:
-    """A waiting row, or the review that a shelved one kept."""
+    """Discards a waiting row, or the second review of a shelved one."""
     lock_members(member)
     member.library_rows.filter(pk=pk, state__in=WAITING).delete()
     member.library_rows.filter(SECOND_REVIEW, pk=pk).update(review="")
@@ -268,7 +243,7 @@ def discard_row(member: Member, pk: int) -> None:
 
 @atomic_write
 def discard_all_rows(member: Member) -> None:
-    """With the choices that were remembered, but not the reviews that were kept aside."""
+    """Discards the waiting rows and the remembered choices. Second reviews stay."""
     lock_members(member)
     member.library_rows.exclude(state=RowState.QUEUED).exclude(SECOND_REVIEW).delete()
 
@@ -276,5 +251,5 @@ def discard_all_rows(member: Member) -> None:
 def _lock_waiting_row(member: Member, pk: int) -> LibraryRow:
     lock_members(member)
     if not (row := member.library_rows.filter(pk=pk, state__in=WAITING).first()):
-        raise Conflict(_("That row is no longer waiting."))
+        raise Conflict(_("That book is no longer waiting."))
     return row

@@ -1,10 +1,9 @@
-"""Titles taken apart, to tell another spelling of a book from another book."""
+"""Parses and compares titles, to tell another spelling of a book from another book."""
 
 import re
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
-from functools import lru_cache
 
 from rapidfuzz import fuzz
 
@@ -76,7 +75,7 @@ class Title:
 
 
 def main_key(title: str) -> str:
-    """`read_title(title).main`, for a fraction of the work."""
+    """`parse_title(title).main`, for a fraction of the work."""
     return _key(_parts(title)[0])
 
 
@@ -114,7 +113,7 @@ def are_other_volumes(one: Title, other: Title) -> bool:
         return one.volumes != other.volumes
     if None in (one.position, other.position) or one.position == other.position:
         return False
-    # A series may be numbered in two ways, as Narnia is, so a title of its own is only in doubt.
+    # A series may be numbered in two ways, as Narnia is, so the same title may still match.
     return one.whole != other.whole or one.whole in (one.series, other.series)
 
 
@@ -166,40 +165,3 @@ def _plain(text: str) -> str:
 def _key(words: str) -> str:
     """Without a leading article, and without spaces unless they part two numbers."""
     return re.sub(r"^(the|an?) |(?<!\d) | (?!\d)", "", words)
-
-
-# Whether two spellings name one author.
-
-
-NOT_THE_NAME = {"jr", "sr", "ii", "iii", "phd", "md", "sir"}
-# "[美]", "(Translator)".
-REMARK = re.compile(r"[(\[（【][^()\[\]（）【】]*[)\]）】]")
-
-Name = tuple[str, ...]  # Plain words, the surname last.
-
-
-@lru_cache(maxsize=4096)
-def parse_author(written: str) -> Name:
-    surname, _comma, given = REMARK.sub(" ", written).partition(",")
-    return tuple(word for word in words_of(f"{given} {surname}") if word not in NOT_THE_NAME)
-
-
-def is_same_author(one: Name, other: Name) -> bool:
-    if "".join(one) == "".join(other) or sorted(one) == sorted(other):
-        return True
-    if one[-1] != other[-1] or min(len(one), len(other)) < 2:
-        return False
-    # A middle name may be left out, and any given name cut to its initial.
-    return all(
-        first == second or first == second[0] or second == first[0]
-        for first, second in zip(one[:-1], other[:-1], strict=False)
-    )
-
-
-def have_same_authors(one: list[Name], other: list[Name]) -> bool:
-    """Each list's first author is in the other. A retelling names the original's author second."""
-    return bool(one and other) and _is_among(one[0], other) and _is_among(other[0], one)
-
-
-def _is_among(name: Name, names: list[Name]) -> bool:
-    return any(is_same_author(name, other) for other in names)

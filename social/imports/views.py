@@ -1,3 +1,5 @@
+"""The pages of a library import: the upload, its progress, and the rows that wait."""
+
 from collections.abc import Callable
 
 from django.contrib import messages
@@ -22,7 +24,7 @@ from social.imports import services
 from social.imports.forms import UploadForm
 from social.imports.models import SECOND_REVIEW, WAITING, RowState
 
-ROWS_ON_A_PAGE = 20
+ROWS_PER_PAGE = 20
 SEARCH_RESULTS = 12
 LISTS = {**{state.value: Q(state=state) for state in WAITING}, "kept": SECOND_REVIEW}
 
@@ -39,7 +41,7 @@ def library_import(request: MemberRequest) -> HttpResponse:
             refusal = problem
         else:
             return redirect("social:library_import")
-    context = {"form": form, "job": member.library_imports.first(), **_counts(member)}
+    context = {"form": form, "job": member.library_imports.first(), **_row_counts(member)}
     return refused_with(refusal, render(request, "social/imports/import.html", context))
 
 
@@ -48,17 +50,17 @@ def progress(request: MemberRequest) -> HttpResponse:
     job = request.user.library_imports.first()
     if not (job and job.is_working):
         return HttpResponseClientRefresh()
-    return render(request, "social/imports/_progress.html", {"job": job})
+    return render(request, "_job_progress.html", {"job": job})
 
 
 @login_required
 def waiting(request: MemberRequest) -> HttpResponse:
-    counts = _counts(request.user)
+    counts = _row_counts(request.user)
     shown = request.GET.get("show", "")
     if shown not in LISTS:
         shown = next((name for name in LISTS if counts[name]), RowState.MISSING)
     rows = request.user.library_rows.filter(LISTS[shown]).order_by("pk")
-    page = Paginator(rows, ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page"))
     books = Book.objects.for_cards().in_bulk({pk for row in page for pk in row.candidates})
     listed = [(row, [books[pk] for pk in row.candidates if pk in books]) for row in page]
     context = {"page": page, "listed": listed, "shown": shown, **counts}
@@ -82,20 +84,21 @@ def choose(request: MemberRequest, pk: int) -> HttpResponse:
         is_review_kept = services.choose_book(request.user, pk, book)
         messages.success(request, _("“%(title)s” is on your shelves.") % {"title": book.title})
         if is_review_kept:
-            said = _("Your review of it stays, and the imported one is kept under Second reviews.")
-            messages.warning(request, said)
+            text = _("Your review stays, and the imported one is kept under Second reviews.")
+            messages.warning(request, text)
     return redirect_back(request, reverse("social:library_waiting"))
 
 
 @login_required
 @require_POST
-def act(request: MemberRequest, action: Callable[..., object], **row: int) -> HttpResponse:
+def run_action(request: MemberRequest, action: Callable[..., object], **row: int) -> HttpResponse:
+    """For the buttons that only call a service. `row` is the `pk` in the route, if any."""
     with showing_refusals(request):
         action(request.user, **row)
     return redirect_back(request, reverse("social:library_import"))
 
 
-def _counts(member: Member) -> dict[str, int]:
+def _row_counts(member: Member) -> dict[str, int]:
     return member.library_rows.aggregate(
         **{name: Count("pk", filter=rule) for name, rule in LISTS.items()}
     )

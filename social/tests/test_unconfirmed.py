@@ -14,8 +14,9 @@ from core.outbox import deliver_events
 from project.privacy.services import delete_members
 from social.graph import edges, popularity
 from social.graph.services import follow_member
+from social.imports.models import LibraryImport
 from social.imports.queries import rank_wanted_titles
-from social.imports.services import start_library_import, work_on
+from social.imports.services import start_library_import
 from social.recommendations import people, training
 from social.recommendations.books import books_for
 from social.recommendations.store import current_model
@@ -36,7 +37,7 @@ def browser(member=None):
 
 def bring(member, *rows):
     file = SimpleUploadedFile("mine.csv", goodreads(*rows).encode())
-    work_on(start_library_import(member, file, audience="everyone", with_reviews=True).pk)
+    LibraryImport.run(start_library_import(member, file, audience="everyone", with_reviews=True).pk)
 
 
 @pytest.fixture

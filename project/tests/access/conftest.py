@@ -62,7 +62,8 @@ from shop.search import history
 from shop.storefront.models import PolicyPage
 from social.graph.models import Follow, FollowRequest
 from social.graph.services import block_member, follow_member
-from social.imports.services import start_library_import, work_on
+from social.imports.models import LibraryImport
+from social.imports.services import start_library_import
 from social.reviews.services import like_review, write_review
 from social.shelves.services import mark_book
 from social.tests.imports.helpers import goodreads
@@ -153,13 +154,13 @@ def shelves(people, book):
     public = write_review(cleo, book, "Good.")
     like_review(ann, public)
     export = SimpleUploadedFile("mine.csv", goodreads("Emma: zebrarow", "Absent").encode())
-    work_on(start_library_import(ann, export, audience="only-me", with_reviews=True).pk)
+    LibraryImport.run(start_library_import(ann, export, audience="only-me", with_reviews=True).pk)
     return pks(
         review=write_review(ann, book, "zebrareview"),
         public_review=public,
         unliked_review=write_review(people.gus, book, "Fair."),
         shelf=ann.shelves.get(),
-        row=ann.library_rows.get(state="doubtful"),
+        row=ann.library_rows.get(state="undecided"),
     )
 
 

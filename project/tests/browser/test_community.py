@@ -31,8 +31,10 @@ def bring(page, text):
     file = {"name": "export.csv", "mimeType": "text/csv", "buffer": text.encode()}
     page.get_by_label("Your export").set_input_files(file)
     page.get_by_label("Who sees these books").select_option("everyone")
-    click(page, "button", "Bring it in")
-    expect(page.get_by_role("heading", name="Your library is here")).to_be_visible(timeout=60_000)
+    click(page, "button", "Import")
+    expect(page.get_by_role("heading", name="Your library is imported")).to_be_visible(
+        timeout=60_000
+    )
 
 
 def test_from_a_library_to_a_suggested_readers_review(site, open_browser):

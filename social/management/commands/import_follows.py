@@ -9,7 +9,7 @@ from social.imports.follows import COLUMNS, import_follows
 
 
 class Command(TableCommand):
-    help = "Bring in follows, from a file with follower and followed, and perhaps weight and since."
+    help = "Import follows from a file with follower and followed, and optionally weight and since."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
@@ -19,17 +19,17 @@ class Command(TableCommand):
 
     def handle(self, *, file: Path, day_first: bool, month_first: bool, **options: Any) -> None:
         table = self.open(file, COLUMNS, ("follower", "followed"), options)
-        with self.reading(table) as reached_line:
-            tally = import_follows(
+        with self.reading(table) as show_progress:
+            counts = import_follows(
                 table,
                 day_first=day_first if day_first or month_first else None,
                 skip=self.skip,
-                reached_line=reached_line,
+                show_progress=show_progress,
             )
-        if tally.requested:
-            self.stdout.write(f"Requests that await a private member: {tally.requested:,}.")
+        if counts.requested:
+            self.stdout.write(f"Requests that await a private member: {counts.requested:,}.")
         self.stdout.write(
-            f"{tally.added:,} added, {tally.unchanged:,} unchanged, {tally.skipped:,} skipped."
+            f"{counts.added:,} added, {counts.unchanged:,} unchanged, {counts.skipped:,} skipped."
         )
-        if not (tally.added or tally.requested or tally.unchanged):
+        if not (counts.added or counts.requested or counts.unchanged):
             raise CommandError(f"{file} has no row that could be imported.")

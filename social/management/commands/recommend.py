@@ -1,5 +1,3 @@
-import codecs
-import csv
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +9,11 @@ from accounts.models import Member
 from core.db import after_commit
 from core.files import replacing
 from core.progress import track
-from core.tables.cells import escape_formula
+from core.tables.writer import write_table
 from social.graph import popularity
 from social.recommendations import books, people, training
+
+HEADER = ["member", "rank", "item", "reason"]
 
 
 class Command(BaseCommand):
@@ -34,10 +34,7 @@ class Command(BaseCommand):
                     training.refresh_model()
                 else:
                     after_commit(popularity.forget_popularity)
-                # For programs, so without the byte-order mark that `write_table` gives Excel.
-                writer = csv.writer(codecs.getwriter("utf-8")(file))
-                writer.writerow(["member", "rank", "item", "reason"])
-                writer.writerows(_rows(members, kind, top))
+                write_table(file, "csv", HEADER, _rows(members, kind, top), byte_order_mark=False)
         except OSError as error:
             raise CommandError(f"Cannot write {out}: {error.strerror}.") from error
         if out.is_file():
@@ -51,4 +48,4 @@ def _rows(members: list[Member], kind: str, top: int) -> Iterator[list[str]]:
         else:
             items = [(one.member.username, one.reason) for one in people.people_for(member, top)]
         for rank, (item, reason) in enumerate(items, 1):
-            yield [member.username, str(rank), escape_formula(item), escape_formula(reason)]
+            yield [member.username, str(rank), item, reason]

@@ -2,6 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from social.imports import services
+from social.imports.models import LibraryImport
 
 
 @pytest.fixture
@@ -16,12 +17,12 @@ def upload(ann):
 
 
 @pytest.fixture
-def bring(upload):
+def import_library(upload):
     """Uploads, and does the worker's part."""
 
     def run(*args, **options):
         job = upload(*args, **options)
-        services.work_on(job.pk)
+        LibraryImport.run(job.pk)
         job.refresh_from_db()
         return job
 

@@ -2,7 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from accounts import tokens
-from social.imports import services
+from social.imports.models import LibraryImport
 from social.tests.imports.helpers import goodreads
 
 
@@ -20,7 +20,7 @@ def test_a_library_is_sent_and_followed_to_its_end(api, ann, bob, send, make_boo
     make_book("kim", title="Kim")
     assert send(goodreads("Kim", "Unheard Of"), audience="only-me").status_code == 202
     assert send(goodreads("Kim")).status_code == 409
-    services.work_on(ann.library_imports.get().pk)
+    LibraryImport.run(ann.library_imports.get().pk)
     job = api(ann)("GET", "/library-import").json()
     assert (job["stage"], job["total"], job["shelved"], job["left"]) == ("done", 2, 1, 1)
     assert ann.entries.get().audience == "only-me"

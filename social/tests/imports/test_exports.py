@@ -29,7 +29,7 @@ def test_a_goodreads_row(read):
     assert (row.finished_on, row.review, row.has_spoilers) == (date(2021, 3, 2), "Good.", True)
     assert (unrated.rating, unrated.isbns, unrated.finished_on) == (None, [], None)
     assert unrated.dated == date(2020, 1, 15)
-    assert export.remarks == []
+    assert export.warnings == []
 
 
 def test_storygraph_rows(read):
@@ -45,7 +45,7 @@ def test_storygraph_rows(read):
     assert (a.isbns, a.rating, a.finished_on) == ([], Decimal("3.75"), date(2023, 1, 9))
     assert (b.status, b.shelves, b.finished_on) == ("", ["did-not-finish"], None)
     assert (c.finished_on, c.dated, c.shelves) == (None, date(2019, 6, 1), ["book club", "owned"])
-    assert export.remarks == []
+    assert export.warnings == []
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_review_becomes_plain_text(read, markup, text, has_spoilers):
 def test_a_damaged_isbn_is_reported_and_the_other_is_used(read):
     export = read(goodreads({"Title": "A", "ISBN13": "9.78031E+12", "ISBN": "306406152"}))
     assert export.rows[0].isbns == ["9780306406157"]
-    assert [(line, "rounded" in text) for line, text in export.remarks] == [(2, True)]
+    assert [(line, "rounded" in text) for line, text in export.warnings] == [(2, True)]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_damaged_isbn_is_reported_and_the_other_is_used(read):
 )
 def test_a_date_is_read_or_reported_and_never_guessed(read, cells, day):
     export = read(goodreads(*({"Title": "A", "Date Read": cell} for cell in cells)))
-    assert (export.rows[0].finished_on, len(export.remarks)) == (day, day is None)
+    assert (export.rows[0].finished_on, len(export.warnings)) == (day, day is None)
 
 
 def test_a_row_without_dates_is_not_news(read):
@@ -97,7 +97,7 @@ def test_bad_cells_are_left_out_and_their_row_is_taken(read):
     cells = {"Title": "A", "My Rating": 9, "My Review": "x" * 20_001, "Bookshelves": "y" * 81}
     export = read(goodreads(cells))
     (row,) = export.rows
-    assert (row.rating, row.review, row.shelves, len(export.remarks)) == (None, "", [], 3)
+    assert (row.rating, row.review, row.shelves, len(export.warnings)) == (None, "", [], 3)
 
 
 @pytest.mark.parametrize(
@@ -117,14 +117,14 @@ def test_bad_rows_and_undecodable_bytes_are_listed_by_line(read):
     text = goodreads("Été à Noël", "BYTES", "", "Çà").encode().replace(b"BYTES", b"a\xff")
     export = read(text + b"9,Cut off,A. Writer\n")
     assert [row.title for row in export.rows] == ["Été à Noël", "Çà"]
-    assert ([line for line, _text in export.remarks], export.skipped) == ([3, 4, 6], 3)
+    assert ([line for line, _text in export.warnings], export.skipped) == ([3, 4, 6], 3)
 
 
 def test_a_row_of_totals_is_no_book_though_a_book_may_be_called_so(read):
     sums = {"Title": "Total", "Authors": "", "Read Status": "", "Read Count": 2}
     export = read(storygraph("Total", sums))
     assert [row.line for row in export.rows] == [2]
-    assert export.remarks == [(3, "Row skipped. It is a row of totals.")]
+    assert export.warnings == [(3, "Row skipped. It is a row of totals.")]
 
 
 def test_a_private_note_cannot_slip_into_the_review_of_a_short_row(read):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from accounts.models import Member
 from core.errors import Invalid
 from shop.models import Book
-from social.management.commands import import_likes as command
+from social.imports import likes as importer
 from social.shelves.models import Audience, Entry, Status
 from social.shelves.services import mark_book, set_shelf_audience
 
@@ -46,7 +46,7 @@ def test_old_likes_are_not_told_as_news(import_likes):
 def test_repeats_within_a_batch_across_batches_and_of_the_file_double_nothing(
     import_likes, monkeypatch
 ):
-    monkeypatch.setattr(command, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(importer, "BATCH_SIZE", 2)
     text = "User;Book ID\nx;a\nx;a\nx;b\nX;a\n"
     assert import_likes(text) == ["2 added, 2 unchanged, 0 skipped."]
     assert import_likes(text) == ["0 added, 4 unchanged, 0 skipped."]

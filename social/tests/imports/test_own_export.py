@@ -36,26 +36,26 @@ def exported(client, bob, make_book):
     return client.get("/shelves/export.csv").getvalue()
 
 
-def test_an_export_comes_back_whole_and_doubles_nothing(exported, bring, ann, bob):
-    job = bring(exported)
-    assert (job.shelved, job.remarks) == (3, [])
+def test_an_export_comes_back_whole_and_doubles_nothing(exported, import_library, ann, bob):
+    job = import_library(exported)
+    assert (job.shelved, job.warnings) == (3, [])
     assert library_of(ann) == library_of(bob)
-    assert bring(exported, member=bob).unchanged == 3
+    assert import_library(exported, member=bob).unchanged == 3
 
 
-def test_the_narrower_audience_holds(exported, bring, ann):
-    bring(exported, audience="followers")
+def test_the_narrower_audience_holds(exported, import_library, ann):
+    import_library(exported, audience="followers")
     audiences = dict(ann.entries.values_list("book__sku", "audience"))
     assert audiences == {"a": "followers", "b": "only-me", "c": "followers"}
 
 
-def test_a_row_whose_audience_is_lost_is_skipped(bring, make_book):
+def test_a_row_whose_audience_is_lost_is_skipped(import_library, make_book):
     make_book("a", title="Tales")
-    job = bring(f"{HEADER}a,Tales,read\na,Tales,read,only-me")
+    job = import_library(f"{HEADER}a,Tales,read\na,Tales,read,only-me")
     assert (job.skipped, job.shelved) == (1, 1)
 
 
-def test_another_shops_sku_does_not_name_a_book_here(bring, make_book, ann):
+def test_another_shops_sku_does_not_name_a_book_here(import_library, make_book, ann):
     make_book("a", title="Tales")
-    assert bring(f"{HEADER}a,Emma,read,everyone").left == 1
+    assert import_library(f"{HEADER}a,Emma,read,everyone").waiting == 1
     assert not ann.entries.exists()

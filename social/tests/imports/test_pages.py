@@ -3,8 +3,7 @@ from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from social.imports import services
-from social.imports.models import LibraryRow
+from social.imports.models import LibraryImport, LibraryRow
 from social.shelves.models import Entry
 from social.tests.imports.helpers import goodreads, storygraph
 
@@ -26,7 +25,7 @@ def test_the_page_goes_from_upload_to_progress_to_summary(client, ann, make_book
     make_book("a", title="Emma")
     assert "0 of 2 books" in send(client, goodreads("Emma", "Absent", "")).text
     assert "0 of 2 books" in client.get(f"{IMPORT}progress/").text
-    services.work_on(ann.library_imports.get().pk)
+    LibraryImport.run(ann.library_imports.get().pk)
     assert client.get(f"{IMPORT}progress/")["HX-Refresh"] == "true"
     page = client.get(IMPORT).text
     assert "1 book is not in the shop" in page
@@ -46,23 +45,23 @@ def test_an_import_is_stopped_from_its_page(client):
     assert "You stopped this import" in client.post(f"{IMPORT}stop/", follow=True).text
 
 
-def test_a_book_is_picked_from_candidates_or_from_a_search(client, bring, make_book):
+def test_a_book_is_picked_from_candidates_or_from_a_search(client, import_library, make_book):
     make_book("a", title="Emma"), make_book("b", title="The Stranger")
-    bring(goodreads("Emma: Annotated", "<i>L'Étranger"))
-    doubtful, missing = LibraryRow.objects.order_by("line")
+    import_library(goodreads("Emma: Annotated", "<i>L'Étranger"))
+    undecided, missing = LibraryRow.objects.order_by("line")
     assert 'name="sku" value="a"' in client.get(WAITING).text
     found = client.get(f"{WAITING}{missing.pk}/", {"words": "stranger"}).text
     assert 'name="sku" value="b"' in found
     assert "&lt;i&gt;L" in found
-    for row, sku in ((doubtful, "a"), (missing, "b")):
+    for row, sku in ((undecided, "a"), (missing, "b")):
         page = client.post(f"{WAITING}{row.pk}/choose/", {"sku": sku}, follow=True)
     assert "Nothing is waiting" in page.text
     assert Entry.objects.count() == 2
 
 
-def test_only_its_member_sees_or_changes_a_row(client, bring, bob, make_book):
+def test_only_its_member_sees_or_changes_a_row(client, import_library, bob, make_book):
     make_book("a", title="Emma")
-    bring(goodreads("Emma: Annotated"), member=bob)
+    import_library(goodreads("Emma: Annotated"), member=bob)
     row = LibraryRow.objects.get()
     assert "Annotated" not in client.get(WAITING).text
     assert "waiting" not in client.get("/people/bob/shelves/").text
@@ -70,11 +69,11 @@ def test_only_its_member_sees_or_changes_a_row(client, bring, bob, make_book):
     for action in ("choose", "none", "discard"):
         client.post(f"{WAITING}{row.pk}/{action}/", {"sku": "a"})
     client.post(f"{IMPORT}discard/")
-    assert (LibraryRow.objects.get().state, Entry.objects.count()) == ("doubtful", 0)
+    assert (LibraryRow.objects.get().state, Entry.objects.count()) == ("undecided", 0)
 
 
-def test_rows_are_discarded_singly_or_all_at_once(client, bring):
-    bring(goodreads("a", "b", "c"))
+def test_rows_are_discarded_singly_or_all_at_once(client, import_library):
+    import_library(goodreads("a", "b", "c"))
     client.post(f"{WAITING}{LibraryRow.objects.first().pk}/discard/")
     assert LibraryRow.objects.count() == 2
     client.post(f"{IMPORT}discard/")
@@ -82,18 +81,20 @@ def test_rows_are_discarded_singly_or_all_at_once(client, bring):
 
 
 def test_a_full_page_of_rows_keeps_its_budget(
-    client, bring, make_book, django_assert_max_num_queries
+    client, import_library, make_book, django_assert_max_num_queries
 ):
-    bring(goodreads(*(f"{make_book(f'n{n}').title}: Annotated" for n in range(25))))
+    import_library(goodreads(*(f"{make_book(f'n{n}').title}: Annotated" for n in range(25))))
     client.get(WAITING)
     with django_assert_max_num_queries(9):
         assert client.get(WAITING).text.count("None of these") == 20
 
 
-def test_the_owner_sees_counts_of_members_and_never_who(staff_client, bring, make_member):
+def test_the_owner_sees_counts_of_members_and_never_who(staff_client, import_library, make_member):
     editions = ("Piranesi", "Piranesi: A Novel")
-    bring(goodreads(*editions, "=SUM(A1)"), member=make_member("zelda"))
-    bring(storygraph({"Title": "PIRANESI", "Read Status": "to-read"}), member=make_member("yorick"))
+    import_library(goodreads(*editions, "=SUM(A1)"), member=make_member("zelda"))
+    import_library(
+        storygraph({"Title": "PIRANESI", "Read Status": "to-read"}), member=make_member("yorick")
+    )
     page = staff_client.get(WANTED).text
     assert page.index("Piranesi") < page.index("=SUM")
     assert "zelda" not in page
@@ -113,8 +114,10 @@ def test_wanted_titles_need_their_permission(client, make_member):
     assert client.get(WANTED).status_code == 200
 
 
-def test_deleting_a_member_shows_none_of_their_rows_and_removes_them(staff_client, bring, ann):
-    bring(goodreads("A private title"))
+def test_deleting_a_member_shows_none_of_their_rows_and_removes_them(
+    staff_client, import_library, ann
+):
+    import_library(goodreads("A private title"))
     page = staff_client.get(reverse("admin:accounts_member_delete", args=[ann.pk]))
     assert "A private title" not in page.text
     ann.delete()

@@ -21,7 +21,7 @@ from project.tests.access.visiting import File
 from project.tests.browsing import PASSWORD
 from shop.cart.cart import Cart
 from shop.orders.models import Order
-from social.imports.models import LibraryImport, LibraryRow, Stage
+from social.imports.models import LibraryImport, LibraryRow
 from social.tests.imports.helpers import goodreads
 
 EXPORT = File("mine.csv", goodreads("Emma").encode())
@@ -57,7 +57,7 @@ def with_two_factor(world):
 
 
 def a_running_import(world):
-    LibraryImport.objects.update(stage=Stage.WORKING)
+    LibraryImport.objects.update(status="working")
 
 
 SITE = [

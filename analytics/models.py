@@ -1,5 +1,5 @@
 """Django looks only here, so this imports each feature's models."""
 
 import analytics.counters.models
-import analytics.intake.models
+import analytics.imports.models
 import analytics.visits.models  # noqa: F401

@@ -2,7 +2,6 @@
 
 from celery import shared_task
 
-import analytics.intake.tasks
 import analytics.visits.tasks  # noqa: F401
 from analytics.counters import tallies, taste
 from analytics.counters.services import archive_past_days, save_recent_views

@@ -5,6 +5,6 @@ from analytics.ranking.views import ranking_page
 app_name = "analytics"
 urlpatterns = [
     path("ranking/", ranking_page, name="ranking"),
-    path("analytics/", include("analytics.intake.urls")),
+    path("analytics/", include("analytics.imports.urls")),
     path("analytics/", include("analytics.reports.urls")),
 ]

@@ -343,7 +343,6 @@ CELERY_BEAT_SCHEDULE = {
     "expire-orders": {"task": "shop.orders.tasks.expire_orders", **_EVERY_MINUTE},
     "erase-buyers": {"task": "shop.orders.tasks.erase_departed_buyers", "schedule": crontab(20)},
     "sweep-jobs": {"task": "core.jobs.sweep_jobs", "schedule": 30, "options": {"expires": 30}},
-    "sweep-log-imports": {"task": "analytics.intake.tasks.sweep_log_imports", **_EVERY_MINUTE},
     "trim-search-journal": {"task": "shop.search.tasks.trim_search_journal", **_EVERY_MINUTE},
     "update-suggestions": {"task": "shop.search.tasks.update_suggestions", **_EVERY_MINUTE},
     "follow-staff-changes": {"task": "messenger.tasks.follow_staff_changes", **_EVERY_MINUTE},

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from analytics.reports.selection import Selection
-from analytics.sessionizer.report import wording
+from analytics.sessionizer.report import humanize
 from analytics.visits.summaries import LEFT
 from core.tables.writer import Cell
 from shop.models import Book
@@ -76,7 +76,7 @@ def share(part: int, whole: int) -> Formatted:
     """A spreadsheet gets the fraction."""
     if not whole:
         return Formatted("–", None)
-    return Formatted(wording.share(part, whole), round(Decimal(part) / whole, 4))
+    return Formatted(humanize.share(part, whole), round(Decimal(part) / whole, 4))
 
 
 def change(now: float, before: float) -> Formatted:
@@ -88,11 +88,11 @@ def change(now: float, before: float) -> Formatted:
 
 
 def duration(seconds: float) -> Formatted:
-    return Formatted(wording.duration(round(seconds)), round(seconds))
+    return Formatted(humanize.duration(round(seconds)), round(seconds))
 
 
 def page(name: str, url: str = "") -> Formatted:
-    return Formatted(wording.page(name), name, url)
+    return Formatted(humanize.page(name), name, url)
 
 
 def badge(text: str, css_class: str) -> Formatted:
@@ -125,11 +125,11 @@ def as_html(value: Value) -> str:
 
 
 def kind_name(name: str) -> str:
-    return str(_KINDS.get(name) or wording.page(name))
+    return str(_KINDS.get(name) or humanize.page(name))
 
 
 def reason_text(name: str) -> str:
-    return str(_REASONS.get(name) or wording.reason(name))
+    return str(_REASONS.get(name) or humanize.reason(name))
 
 
 def page_link(selection: Selection, name: str | None, title: str = "") -> Value:

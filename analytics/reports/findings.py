@@ -23,7 +23,7 @@ from analytics.reports import cells
 from analytics.reports.report import TOP, Report, Row, Table
 from analytics.reports.selection import Selection
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.report import wording as phrases
+from analytics.sessionizer.report import humanize
 from analytics.visits.models import Site
 from shop.models import Book
 
@@ -76,7 +76,7 @@ class _Titles:
                 self._known[match[0]] = chapter if match[2] else title
 
     def of(self, page: str) -> str:
-        return self._known.get(page) or phrases.page(page)
+        return self._known.get(page) or humanize.page(page)
 
     def is_book(self, page: str) -> bool:
         match = _BOOK_PAGE.fullmatch(page)
@@ -99,7 +99,7 @@ def _example(selection: Selection, sample: Sample, visit: int) -> cells.Formatte
 
 
 def _fraction(share: float) -> cells.Formatted:
-    return cells.Formatted(phrases.share(round(share * 10**6), 10**6), round(Decimal(share), 6))
+    return cells.Formatted(humanize.share(round(share * 10**6), 10**6), round(Decimal(share), 6))
 
 
 def _sample_notes(selection: Selection, sample: Sample) -> list[str]:

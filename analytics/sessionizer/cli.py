@@ -15,7 +15,7 @@ from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.inputs import print_notice, resolve_options
 from analytics.sessionizer.options import CLEANINGS, METHODS, OUTPUT_FORMATS, Options
 from analytics.sessionizer.pipeline import OnProgress, Stage, run_locally
-from analytics.sessionizer.report import wording
+from analytics.sessionizer.report import humanize
 from analytics.sessionizer.workspace import REPORT_FILE, Summary
 
 DESCRIPTION = "Turn web server logs into visits and the paths taken in them."
@@ -202,7 +202,7 @@ def format_summary(summary: Summary, out: str) -> str:
         ("rejected", summary["rejected"], summary["rejected_reasons"]),
     ):
         counts.append(
-            (f"  {label}", count, f"{wording.share(count, lines):>5}  {_format_reasons(reasons)}")
+            (f"  {label}", count, f"{humanize.share(count, lines):>5}  {_format_reasons(reasons)}")
         )
     counts += [
         ("Visitors", summary["visitors"], ""),
@@ -220,7 +220,7 @@ def format_summary(summary: Summary, out: str) -> str:
 
 
 def _format_reasons(reasons: dict[str, int]) -> str:
-    ranked = wording.commonest_first(reasons)
+    ranked = humanize.commonest_first(reasons)
     if len(ranked) > _REASONS_LISTED + 1:
         ranked[_REASONS_LISTED:] = [("others", sum(n for _, n in ranked[_REASONS_LISTED:]))]
     return ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in ranked)

@@ -1,3 +1,4 @@
+import time
 from pathlib import Path
 from typing import Any
 
@@ -6,14 +7,14 @@ from django.urls import reverse
 from rich.console import Console
 from rich.progress import Progress
 
-from analytics.intake import console, jobs, working
-from analytics.intake.models import LogImport, Stage
+from analytics.imports import cli, services
+from analytics.imports.models import LogImport
 from analytics.sessionizer import inputs, validators
 from analytics.sessionizer.cli import argument_type
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import UNKNOWN_SITE, Options
 from analytics.visits.services import start_build
-from core.errors import Conflict
+from core.jobs import JobStatus
 
 
 class Command(BaseCommand):
@@ -27,7 +28,7 @@ class Command(BaseCommand):
             metavar="FILE",
             help="a file, folder or glob, or - for standard input",
         )
-        console.add_reading_arguments(parser, without_site="found in the logs")
+        cli.add_reading_arguments(parser, without_site="found in the logs")
         parser.add_argument(
             "--topology",
             type=argument_type(validators.path),
@@ -44,7 +45,7 @@ class Command(BaseCommand):
         )
         try:
             with inputs.resolve_logs(options, self.stderr.write) as paths:
-                job = jobs.begin_in_place(
+                job = services.create_local_import(
                     paths,
                     _tables(given["topology"]),
                     host=given["site"],
@@ -53,7 +54,7 @@ class Command(BaseCommand):
                     keep_query=given["keep_query"],
                     exclude=given["exclude"],
                 )
-                self._work(job)
+                self._run(job)
         except SessionizerError as error:
             raise CommandError(error) from error
         site = self._report(job).imported_site()
@@ -66,34 +67,43 @@ class Command(BaseCommand):
         if site:
             self.stdout.write(f"Reports: {reverse('analytics:overview')}?site={site.host}")
 
-    def _work(self, job: LogImport) -> None:
+    def _run(self, job: LogImport) -> None:
         terminal = Console(stderr=True)
         try:
             with Progress(
                 console=terminal, transient=True, disable=not terminal.is_terminal
             ) as bar:
                 task = bar.add_task("Reading lines")
-                working.work(job.pk, wait=True, on_percent=lambda n: bar.update(task, completed=n))
+                LogImport.run(
+                    job.pk, on_percent=lambda n: bar.update(task, completed=n), starts_build=False
+                )
+                # The sweep may have given it to a worker first.
+                working = LogImport.objects.filter(pk=job.pk, status=JobStatus.WORKING)
+                while working.exclude(pk__in=LogImport.unclaimed()).exists():
+                    time.sleep(1)
         except KeyboardInterrupt:
-            try:
-                jobs.cancel(job)
+            if job.cancel():
                 self.stderr.write("Cancelled. Nothing was imported.")
-            except Conflict:
-                working.work(job.pk, wait=True)
+            else:
+                for host in LogImport.objects.filter(pk=job.pk).values_list("host", flat=True):
+                    with services.imports_locked(host):
+                        services.finish_saving(host)
                 self._report(job)
             raise
 
     def _report(self, job: LogImport) -> LogImport:
         ended = LogImport.objects.filter(pk=job.pk).first()  # Gone if its site was removed.
-        if ended is None or ended.stage != Stage.DONE:
-            raise CommandError((ended and ended.failure) or "The import was cancelled.")
+        if ended and ended.is_working:
+            raise CommandError("The import was interrupted. The running site will finish it.")
+        if ended is None or not ended.is_done:
+            raise CommandError((ended and ended.error) or "The import was cancelled.")
         for notice in ended.notices:
             self.stderr.write(notice)
         report = [
             f"{ended.lines:>12,} lines of {ended.host}",
             f"{ended.new:>12,} new",
             f"{ended.seen:>12,} already seen",
-            *console.left_out(ended.filtered, ended.rejected),
+            *cli.format_left_out(ended.filtered, ended.rejected),
         ]
         self.stdout.write("\n".join(report))
         return ended

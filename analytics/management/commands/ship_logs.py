@@ -1,18 +1,14 @@
-import time
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from analytics.intake import console
-from analytics.intake.shipping.sending import Sender
-from analytics.intake.shipping.shipper import Shipper, positions_of
+from analytics.imports import cli
+from analytics.imports.shipping import Shipper, locked_positions
 from analytics.sessionizer import validators
 from analytics.sessionizer.cli import argument_type
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.options import Options
-
-POLL_SECONDS = 1
 
 
 class Command(BaseCommand):
@@ -21,7 +17,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("log", type=argument_type(validators.path), metavar="FILE")
-        console.add_reading_arguments(parser, without_site="this site")
+        cli.add_reading_arguments(parser, without_site="this site")
         parser.add_argument(
             "--follow", action="store_true", help="keep sending as the log grows and is rotated"
         )
@@ -40,25 +36,21 @@ class Command(BaseCommand):
             keep_query=tuple(given["keep_query"]),
             exclude=tuple(given["exclude"]),
         )
-        sender = Sender(given["site"], self.stderr.write, never_gives_up=given["follow"])
-        with positions_of(log, given["site"]) as positions:
-            shipper = Shipper(options, positions, sender, self.stderr.write)
+        with locked_positions(log, given["site"]) as positions:
+            shipper = Shipper(options, positions, self.stderr.write, follow=given["follow"])
             try:
-                shipper.catch_up()
-                while given["follow"]:
-                    time.sleep(POLL_SECONDS)
-                    shipper.catch_up(is_following=True)
+                shipper.run()
             except SessionizerError as error:
                 raise CommandError(error) from error
             except OSError as error:
                 raise CommandError(f"Cannot use {error.filename}: {error.strerror}.") from error
             except KeyboardInterrupt:
-                self._report(sender, shipper)
+                self._report(shipper)
                 raise
-        self._report(sender, shipper)
+        self._report(shipper)
 
-    def _report(self, sender: Sender, shipper: Shipper) -> None:
-        left_out = console.left_out(shipper.account.filtered, shipper.account.rejected)
-        self.stdout.write("\n".join([f"{sender.sent:>12,} sent", *left_out]))
+    def _report(self, shipper: Shipper) -> None:
+        left_out = cli.format_left_out(shipper.counts.filtered, shipper.counts.rejected)
+        self.stdout.write("\n".join([f"{shipper.sent:>12,} sent", *left_out]))
         if shipper.ends_within_a_line:
             self.stdout.write("The last line has no line break yet, and is sent once it has.")

@@ -86,12 +86,12 @@ def line_batches(
 def read_records(lines: pl.DataFrame, log_format: LogFormat) -> pl.DataFrame:
     """One RECORD for each line, in the lines' order."""
     length = pl.col("text").str.len_bytes()
-    unfit = (length == 0) | (length > MAX_LINE_BYTES)
+    has_bad_length = (length == 0) | (length > MAX_LINE_BYTES)
     reason = pl.when(length == 0).then(pl.lit(Rejection.BLANK.value))
-    refused = lines.filter(unfit).select(
+    refused = lines.filter(has_bad_length).select(
         "line", rejection=reason.otherwise(pl.lit(Rejection.TOO_LONG.value))
     )
-    records = log_format.parse(lines.filter(~unfit)).select(RECORD.names())
+    records = log_format.parse(lines.filter(~has_bad_length)).select(RECORD.names())
     if refused.height:
         records = pl.concat([records, refused], how="diagonal")
     return records if records["line"].is_sorted() else records.sort("line")

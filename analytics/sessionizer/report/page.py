@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from analytics.sessionizer.options import UNKNOWN_SITE
-from analytics.sessionizer.report import figures, wording
+from analytics.sessionizer.report import figures, humanize
 from analytics.sessionizer.report.charts import NODE_WIDTH, flow_diagram
 from analytics.sessionizer.workspace import Summary, Workspace, load_time_zone, read_json
 
@@ -25,11 +25,11 @@ def _template() -> Template:
         optimized=False,  # Optimising would cost more than it saves.
     )
     environment.filters.update(
-        duration=wording.duration,
-        number=wording.number,
-        page=wording.page,
-        reason=wording.reason,
-        share=wording.share,
+        duration=humanize.duration,
+        number=humanize.number,
+        page=humanize.page,
+        reason=humanize.reason,
+        share=humanize.share,
     )
     return environment.get_template("report.html")
 
@@ -40,8 +40,8 @@ def render(workspace: Workspace, summary: Summary) -> str:
         style=(_FOLDER / "report.css").read_text(encoding="utf-8"),
         summary=summary,
         site="Your site" if summary["site"] == UNKNOWN_SITE else summary["site"],
-        filtered=wording.commonest_first(summary["filtered_reasons"]),
-        rejected=wording.commonest_first(summary["rejected_reasons"]),
+        filtered=humanize.commonest_first(summary["filtered_reasons"]),
+        rejected=humanize.commonest_first(summary["rejected_reasons"]),
         visits=read_json(workspace.figures("visits")),
         paths=paths,
         flow=flow_diagram(paths["commonest"]),

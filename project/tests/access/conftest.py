@@ -25,7 +25,7 @@ from accounts.moderation.models import Reason
 from accounts.services import set_email
 from accounts.tests.helpers import reauthenticate
 from analytics.counters.models import DailyViews
-from analytics.intake import jobs as log_imports
+from analytics.imports.services import start_log_import
 from analytics.tests.visits.helpers import add_day
 from analytics.visits.models import Run, Site
 from core import images
@@ -206,7 +206,7 @@ def back_office(people, book, shipping_shop, settings, tmp_path):
         "day": day,
         **pks(
             book_import=start_book_import(catalogue, people.boss),
-            log_import=log_imports.upload([SimpleUploadedFile("zebraupload.log", b"")], {}),
+            log_import=start_log_import([SimpleUploadedFile("zebraupload.log", b"")], {}),
             site=Site.objects.create(host="blog.example"),
             views=DailyViews.objects.create(day=day, book=book, views=1),
             run=Run.objects.create(options={"site": "blog.example"}, stage="map"),

@@ -18,7 +18,7 @@ from django.utils import timezone
 from PIL import Image
 
 from analytics.counters.services import count_view
-from analytics.intake import locks
+from analytics.imports.services import imports_locked
 from analytics.visits.models import Day, Site
 from analytics.visits.services import site_locked
 from core import images
@@ -151,7 +151,7 @@ def test_files_replaced_meanwhile_are_in_it(make_book, meanwhile, path, monkeypa
 
 
 def test_the_snapshot_begins_under_the_locks_of_imports_and_builds(db):
-    with site_locked(Site.own()), locks.imports_locked("shop.example"):
+    with site_locked(Site.own()), imports_locked("shop.example"):
         taken = [file for file in settings.ANALYTICS_FOLDER.rglob("*") if file.is_file()]
     assert len(taken) == 2
     hold = backups_files.FileSnapshot(HOME)

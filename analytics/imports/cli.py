@@ -1,9 +1,9 @@
-"""What `import_logs` and `ship_logs` share."""
+"""The options and output that the commands `import_logs` and `ship_logs` share."""
 
 from argparse import ArgumentParser
 from collections.abc import Iterator, Mapping
 
-from analytics.intake import reasons
+from analytics.imports.models import reason_counts
 from analytics.logs.files import checked_host
 from analytics.logs.privacy import checked_parameter
 from analytics.sessionizer import validators
@@ -33,7 +33,7 @@ def add_reading_arguments(parser: ArgumentParser, *, without_site: str) -> None:
         )
 
 
-def left_out(filtered: Mapping[str, int], rejected: Mapping[str, int]) -> Iterator[str]:
+def format_left_out(filtered: Mapping[str, int], rejected: Mapping[str, int]) -> Iterator[str]:
     for heading, counts in (("filtered", filtered), ("rejected", rejected)):
         yield f"{sum(counts.values()):>12,} {heading}"
-        yield from (f"{count:>20,} {why}" for why, count in reasons.listed(counts))
+        yield from (f"{count:>20,} {why}" for why, count in reason_counts(counts))

@@ -4,7 +4,7 @@ from analytics.staff_pages import staff_page
 
 MAY_IMPORT = "analytics.add_logimport"
 MAY_REMOVE = "analytics.delete_site"
-_VIEWS = "analytics.intake.views"
+_VIEWS = "analytics.imports.views"
 
 urlpatterns = [
     path("imports/", staff_page(f"{_VIEWS}.imports_page"), name="imports"),

@@ -5,22 +5,24 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext_lazy as _
 
-from analytics.intake import limits
+from analytics.imports.models import MAX_HOST_LENGTH
 from analytics.logs.files import checked_host
 from analytics.logs.privacy import checked_parameter
 from analytics.sessionizer import validators
 
 Checked = TypeVar("Checked")
 
-_PARQUET_MARK, _GZIP_MARK = b"PAR1", b"\x1f\x8b"
+MAX_UPLOADED_FILES = 90  # Django refuses a form with over 100, and cannot say why.
+MAX_EXCLUDED = 100
+_PARQUET_MAGIC, _GZIP_MAGIC = b"PAR1", b"\x1f\x8b"
 
 
-class SeveralFilesInput(forms.FileInput):
+class MultipleFileInput(forms.FileInput):
     allow_multiple_selected = True
 
 
-class SeveralFilesField(forms.FileField):
-    widget = SeveralFilesInput
+class MultipleFileField(forms.FileField):
+    widget = MultipleFileInput
 
     def clean(self, data: Any, initial: Any = None) -> list[UploadedFile[bytes]]:
         clean_one = super().clean
@@ -28,7 +30,7 @@ class SeveralFilesField(forms.FileField):
 
 
 class UploadForm(forms.Form):
-    logs = SeveralFilesField(
+    logs = MultipleFileField(
         label=_("Log files"),
         allow_empty_file=True,  # A quiet day's log.
         help_text=_(
@@ -39,7 +41,7 @@ class UploadForm(forms.Form):
     site = forms.CharField(
         label=_("Site"),
         required=False,
-        max_length=limits.MAX_HOST_LENGTH,
+        max_length=MAX_HOST_LENGTH,
         help_text=_("Such as blog.example. Leave it empty to have it found in the logs."),
     )
     log_format = forms.CharField(
@@ -81,8 +83,8 @@ class UploadForm(forms.Form):
 
     def clean_logs(self) -> list[UploadedFile[bytes]]:
         logs: list[UploadedFile[bytes]] = self.cleaned_data["logs"]
-        if len(logs) > limits.MAX_UPLOADED_FILES:
-            most = {"most": limits.MAX_UPLOADED_FILES}
+        if len(logs) > MAX_UPLOADED_FILES:
+            most = {"most": MAX_UPLOADED_FILES}
             raise forms.ValidationError(_("Choose at most %(most)d files at once."), params=most)
         return logs
 
@@ -99,8 +101,8 @@ class UploadForm(forms.Form):
 
     def clean_exclude(self) -> list[str]:
         listed = self.cleaned_data["exclude"].split()
-        if len(listed) > limits.MAX_EXCLUDED:
-            most = {"most": limits.MAX_EXCLUDED}
+        if len(listed) > MAX_EXCLUDED:
+            most = {"most": MAX_EXCLUDED}
             raise forms.ValidationError(_("List at most %(most)d paths."), params=most)
         return [_checked(validators.page, prefix.removesuffix(",")) for prefix in listed]
 
@@ -111,13 +113,13 @@ class UploadForm(forms.Form):
             if table is None:
                 if any(tables.values()) and name not in self.errors:
                     self.add_error(name, _("A topology needs both of its tables."))
-            elif (mark := table.read(len(_PARQUET_MARK))).startswith(_GZIP_MARK):
+            elif (magic := table.read(len(_PARQUET_MAGIC))).startswith(_GZIP_MAGIC):
                 self.add_error(name, _("Unpack this table first."))
             else:
-                self.topology[f"{name}.{'parquet' if mark == _PARQUET_MARK else 'csv'}"] = table
+                self.topology[f"{name}.{'parquet' if magic == _PARQUET_MAGIC else 'csv'}"] = table
 
     @property
-    def extras(self) -> list[forms.BoundField]:
+    def advanced_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name not in ("logs", "site")]
 
 

@@ -7,11 +7,9 @@ from types import SimpleNamespace
 import pytest
 from django.core.management import call_command
 
-from analytics.intake.shipping import sending
-from analytics.intake.shipping.shipper import positions_of
+from analytics.imports import shipping
 from analytics.logs import queue
-from analytics.management.commands import ship_logs
-from analytics.tests.intake.importing import pages, text
+from analytics.tests.imports.helpers import pages, text
 from analytics.tests.sessionizer.helpers import SITE, line
 from analytics.tests.sessionizer.samples import SERVERS, Request
 from analytics.tests.visits.helpers import trails
@@ -43,13 +41,13 @@ def collect(site=SITE):
     lines = []
     while batch := queue.take():
         lines += [entry.decode().removeprefix(f"{site} ") for entry in batch.entries]
-        batch.acknowledge(unfit=0)
+        batch.acknowledge(dropped=0)
     return lines
 
 
-def instead_of_sleeping(monkeypatch, module, action):
+def instead_of_sleeping(monkeypatch, action):
     clock = SimpleNamespace(sleep=lambda _: action(), monotonic=time.monotonic)
-    monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(shipping, "time", clock)
 
 
 def test_a_second_run_sends_only_what_is_new_and_whole(log, django_assert_num_queries):
@@ -103,7 +101,7 @@ def test_following_keeps_up_with_a_server_that_still_writes_to_the_old_file(log,
             raise KeyboardInterrupt
         steps.pop(0)()
 
-    instead_of_sleeping(monkeypatch, ship_logs, next_step)
+    instead_of_sleeping(monkeypatch, next_step)
     with pytest.raises(KeyboardInterrupt):
         ship(log, "--follow")
     assert pages(collect()) == pages(LINES)
@@ -129,9 +127,9 @@ def test_this_sites_lines_are_masked_and_scrubbed_before_they_leave(log):
 
 def test_a_full_list_is_waited_for(log, monkeypatch):
     monkeypatch.setattr(queue, "MAX_LINES", 8)
-    monkeypatch.setattr(sending, "FULL_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(shipping, "FULL_WARNING_SECONDS", 0)
     collected = []
-    instead_of_sleeping(monkeypatch, sending, lambda: collected.extend(collect()))
+    instead_of_sleeping(monkeypatch, lambda: collected.extend(collect()))
     append(log, LINES)
     assert "no collector" in ship(log)
     assert (pages(collected + collect()), queue.dropped()) == (pages(LINES), 0)
@@ -144,7 +142,7 @@ def test_a_run_stopped_within_a_batch_goes_on_from_there(log, monkeypatch):
     append(log, LINES)
     with monkeypatch.context() as patch:
         patch.setattr(queue, "MAX_LINES", 8)
-        instead_of_sleeping(patch, sending, stop)
+        instead_of_sleeping(patch, stop)
         with pytest.raises(KeyboardInterrupt):
             ship(log)
     ship(log)
@@ -153,13 +151,13 @@ def test_a_run_stopped_within_a_batch_goes_on_from_there(log, monkeypatch):
 
 def test_a_restart_of_redis_is_waited_for(log, monkeypatch, stop_redis):
     append(log, LINES)
-    instead_of_sleeping(monkeypatch, sending, stop_redis())
+    instead_of_sleeping(monkeypatch, stop_redis())
     assert "Redis does not take" in ship(log)
     assert pages(collect()) == pages(LINES)
 
 
 def test_two_runs_cannot_send_one_log_at_once(log):
-    with positions_of(log, SITE), pytest.raises(Refusal, match="already sending"):
+    with shipping.locked_positions(log, SITE), pytest.raises(Refusal, match="already sending"):
         ship(log)
 
 

@@ -7,13 +7,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from analytics.intake import jobs, reasons
-from analytics.intake.forms import UploadForm
-from analytics.intake.models import LogImport
-from analytics.intake.urls import MAY_IMPORT
+from analytics.imports import services
+from analytics.imports.forms import UploadForm
+from analytics.imports.models import LogImport, reason_counts, reason_text
+from analytics.imports.urls import MAY_IMPORT
 from analytics.logs.files import OWN_HOST
 from analytics.visits.models import Site
-from analytics.visits.services import build_progress, cancel_build
+from analytics.visits.services import BuildProgress, build_progress, cancel_build
 from core.errors import Conflict
 
 IMPORTS_PER_PAGE = 20
@@ -27,7 +27,7 @@ def imports_page(request: HttpRequest) -> HttpResponse:
         form = UploadForm(request.POST, request.FILES)
         if form.is_valid():
             given = form.cleaned_data
-            job = jobs.upload(
+            job = services.start_log_import(
                 given["logs"],
                 form.topology,
                 host=given["site"],
@@ -46,7 +46,7 @@ def imports_page(request: HttpRequest) -> HttpResponse:
         "other_sites": sites.order_by("host"),
         "page": imports.get_page(request.GET.get("page")),
     }
-    return render(request, "analytics/imports.html", context)
+    return render(request, "analytics/imports/list.html", context)
 
 
 def import_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -57,18 +57,25 @@ def import_page(request: HttpRequest, pk: int) -> HttpResponse:
         "job": job,
         "imported_site": site,
         "build": build,
-        "is_moving": job.is_open or bool(build and not build.failure),
-        "failure": _in_the_forms_words(job.failure),
-        "notices": [_in_the_forms_words(notice) for notice in job.notices],
-        "filtered": reasons.listed(job.filtered),
-        "rejected": reasons.listed(job.rejected),
-        "first_rejected": [(*place, reasons.explain(why)) for *place, why in job.first_rejected],
+        "build_bar": build and _progress_bar(build),
+        "is_refreshing": job.is_working or bool(build and not build.failure),
+        "error": _with_field_names(job.error),
+        "notices": [_with_field_names(notice) for notice in job.notices],
+        "filtered": reason_counts(job.filtered),
+        "rejected": reason_counts(job.rejected),
+        "first_rejected": [(*place, reason_text(why)) for *place, why in job.first_rejected],
     }
-    return render(request, "analytics/imports_one.html", context)
+    return render(request, "analytics/imports/job.html", context)
 
 
-def _in_the_forms_words(message: str) -> str:
-    """The sessionizer's messages name the command's options."""
+def _progress_bar(build: BuildProgress) -> dict[str, object]:
+    """What `_job_progress.html` shows of a job."""
+    text = _("Finding the visits: %(stage)s") % {"stage": build.stage}
+    return {"progress_text": text, "progress": build.done, "total": build.total}
+
+
+def _with_field_names(message: str) -> str:
+    """The sessionizer's messages name the command's options, where the page has fields."""
     fields = {
         "--site": "the site",
         "--log-format": "the log format",
@@ -86,7 +93,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
         if "build" in request.POST and (site := job.imported_site()):
             cancel_build(site)
         else:
-            jobs.cancel(job)
+            services.cancel_import(job)
     except Conflict as refusal:
         messages.error(request, str(refusal))
     return redirect(job)
@@ -96,7 +103,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 def remove_site(request: HttpRequest, pk: int) -> HttpResponse:
     if Site.objects.filter(pk=pk).exists():  # Otherwise it has been removed already.
         site = get_object_or_404(Site.objects.exclude(host=OWN_HOST), pk=pk)
-        jobs.remove_site(site)
+        services.remove_site(site)
         removed = _("%(site)s and all its data are removed.")
         messages.success(request, removed % {"site": site.host})
     return redirect("analytics:imports")

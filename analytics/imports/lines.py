@@ -1,7 +1,10 @@
-"""Records of any format, written as the daily files hold them."""
+"""Picks the page views out of a log, and rewrites them as the lines that the site stores."""
 
 import re
+import time
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import blake2b
@@ -11,32 +14,75 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from analytics.imports.models import FUTURE
 from analytics.logs.files import MONTHS, own_host
 from analytics.logs.privacy import mask_address, scrub_url, split_url
+from analytics.sessionizer import cleaning
 from analytics.sessionizer.columns import Memo
+from analytics.sessionizer.formats.base import Rejection
 from analytics.sessionizer.hits import SECOND
 from analytics.sessionizer.mapper import without_ports
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.uris import host_pattern
 
+REJECTED_LISTED = 20
+# A server may write its local time and call it UTC.
+_CLOCK_SLACK_SECONDS = 24 * 3600
+_VISITOR_SALT = "analytics.intake.visitor"  # Changing it would give every visitor a new id.
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), 127)}
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"'}) | _CONTROLS
 
+_rejection = pl.col("rejection")
 
-class Normaliser:
+
+@dataclass
+class LineCounts:
+    lines: int = 0
+    filtered: Counter[str] = field(default_factory=Counter)
+    rejected: Counter[str] = field(default_factory=Counter)
+    first_rejected: list[tuple[str, int, str]] = field(default_factory=list)
+
+
+def filter_page_views(
+    records: pl.DataFrame, options: Options, counts: LineCounts, file: str
+) -> pl.DataFrame:
+    """People's page views, cleaned as the sessionizer cleans them, with all their columns."""
+    counts.lines += records.height
+    latest = int(time.time() + _CLOCK_SLACK_SECONDS) * SECOND
+    too_late = pl.when(pl.col("time") > latest).then(pl.lit(FUTURE))
+    records = records.with_columns(_rejection.fill_null(too_late))
+
+    unread = records.select("line", "rejection").drop_nulls()
+    rejected = unread.filter(_rejection != Rejection.DIRECTIVE.value)
+    counts.filtered += Counter({Rejection.DIRECTIVE.value: unread.height - rejected.height})
+    counts.rejected.update(rejected["rejection"])
+    room = REJECTED_LISTED - len(counts.first_rejected)
+    counts.first_rejected += [(file, line, why) for line, why in rejected.head(room).rows()]
+
+    classified = cleaning.classify_requests(records.filter(_rejection.is_null()), options)
+    is_wanted, filtered = cleaning.rows_to_keep(classified, options)
+    views = classified.filter(is_wanted).with_columns(robots_txt=pl.col("path") == "/robots.txt")
+    people = cleaning.without_robots(views)
+    counts.filtered += filtered + Counter(robot=views.height - people.height)
+    return people
+
+
+class LineFormatter:
+    """Writes page views as combined log lines, with addresses masked and queries scrubbed."""
+
     def __init__(self, options: Options, *, own: bool = False) -> None:
         """With `own`, `options.site` is the name that this site has in the log."""
         host = options.site
         self._own, self._keep_query = own, options.keep_query
         self._name = re.compile(host_pattern(host))
-        key = salted_hmac("analytics.intake.visitor", "" if own else host, algorithm="sha256")
-        self._clients = _remembering(partial(mask_address, mask_bytes=settings.MASK_BYTES))
-        self._visitors = _remembering(partial(_visitor, key.digest()))
-        self._targets = _remembering(self._target)
-        self._referrers = _remembering(self._referrer)
-        self._agents = _remembering(_escaped)
+        key = salted_hmac(_VISITOR_SALT, "" if own else host, algorithm="sha256")
+        self._clients = _memoized(partial(mask_address, mask_bytes=settings.MASK_BYTES))
+        self._visitors = _memoized(partial(_visitor_id, key.digest()))
+        self._targets = _memoized(self._target)
+        self._referrers = _memoized(self._referrer)
+        self._agents = _memoized(_escaped)
 
-    def lines(self, views: pl.DataFrame) -> pl.DataFrame:
+    def format(self, views: pl.DataFrame) -> pl.DataFrame:
         """Each page view's `day` in the shop's time zone, as an ordinal, and its `text`."""
         views = views.with_columns(
             without_ports(views["client"].fill_null("")),
@@ -48,7 +94,7 @@ class Normaliser:
         fields = views.select(
             "status",
             second=(pl.col("time") // SECOND % 60).cast(pl.String).str.zfill(2),
-            minute=_by_minute(minutes, _stamp, pl.String),
+            minute=_by_minute(minutes, _timestamp, pl.String),
             day=_by_minute(minutes, _shop_day, pl.Int32),
             client=self._clients(views["client"]),
             visitor=self._visitors(views.select(who).to_series()),
@@ -76,7 +122,7 @@ class Normaliser:
         return self._target(referrer)
 
 
-def _remembering(work: Callable[[str], str]) -> Callable[[pl.Series], pl.Series]:
+def _memoized(work: Callable[[str], str]) -> Callable[[pl.Series], pl.Series]:
     """`work` for a whole column. A log repeats itself, so each text is worked out once."""
     memo = Memo(lambda texts: pl.Series([work(text) for text in texts], dtype=pl.String).to_frame())
 
@@ -95,7 +141,7 @@ def _by_minute(
     return minutes.replace_strict(distinct, pl.Series(results, dtype=returns), return_dtype=returns)
 
 
-def _stamp(at: datetime) -> str:
+def _timestamp(at: datetime) -> str:
     return f"{at.day:02}/{MONTHS[at.month - 1]}/{at.year}:{at.hour:02}:{at.minute:02}"
 
 
@@ -103,7 +149,7 @@ def _shop_day(at: datetime) -> int:
     return at.astimezone(timezone.get_default_timezone()).toordinal()
 
 
-def _visitor(key: bytes, who: str) -> str:
+def _visitor_id(key: bytes, who: str) -> str:
     return blake2b(who.encode(), key=key, digest_size=8).hexdigest()
 
 

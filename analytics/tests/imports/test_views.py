@@ -7,15 +7,17 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
-from analytics.intake import jobs, tasks, working
-from analytics.intake.models import LogImport, Stage
-from analytics.intake.staging import Staging
+from analytics.imports.dedup import Staging
+from analytics.imports.models import LogImport
+from analytics.imports.services import cancel_import
 from analytics.logs.files import log_folder
-from analytics.tests.intake.importing import begin, bring, finish, pages, stored, text
+from analytics.tests.imports.helpers import create_import, finish, import_logs, pages, stored, text
 from analytics.tests.sessionizer.helpers import NOON, SITE, line, write_log
 from analytics.tests.visits.helpers import add_day, build_site, finish_runs
 from analytics.visits import ledger
 from analytics.visits.models import Day, Run, Site
+from core.jobs import MAX_ATTEMPTS
+from core.tests.jobs import sweep_and_run
 
 pytestmark = pytest.mark.usefixtures("db")
 
@@ -47,7 +49,7 @@ def test_staff_upload_a_log_and_see_what_became_of_its_lines(staff_client):
 def building(client):
     """An upload whose visits the workers are finding. Gives its page."""
     page = upload(client).url
-    tasks.import_logs(latest().pk)
+    LogImport.run(latest().pk)
     build_site(latest().imported_site().pk)
     return page
 
@@ -96,19 +98,19 @@ def test_stopping_a_build_that_has_just_ended_changes_nothing(staff_client):
 
 def test_a_failure_names_the_file_as_it_was_uploaded(staff_client):
     page = upload(staff_client, ["<b>hello"], name="<i>notes.txt").url
-    assert finish(latest()).failure.startswith("<i>notes.txt is not a log")
+    assert finish(latest()).error.startswith("<i>notes.txt is not a log")
     shown = staff_client.get(page).text
     assert "give the log format" in shown
     assert "<b>hello" not in shown
 
 
 def test_empty_files_are_called_so():
-    assert "every file is empty" in bring(b"", host="").failure
-    assert bring(b"").stage == Stage.DONE  # A quiet day, in a nightly import.
+    assert "every file is empty" in import_logs(b"", host="").error
+    assert import_logs(b"").status == "done"  # A quiet day, in a nightly import.
 
 
 def test_a_log_that_names_no_site_asks_for_one():
-    assert "Give --site" in bring([line(came_from=None)], host="").failure
+    assert "Give --site" in import_logs([line(came_from=None)], host="").error
 
 
 @pytest.mark.parametrize(
@@ -135,7 +137,7 @@ def test_an_upload_may_leave_paths_out_and_keep_parameters(staff_client):
 
 def test_a_topology_goes_where_the_builder_looks_only_if_it_can_be_read(staff_client):
     upload(staff_client, pages=b"page,words\n/a,many\n", links=b"source,target\n/a,/b\n")
-    assert finish(latest()).failure.startswith("The topology gives '/a' 'many' words")
+    assert finish(latest()).error.startswith("The topology gives '/a' 'many' words")
     assert not log_folder(SITE).exists()
     upload(staff_client, pages=b"page,words\n/a,9\n", links=b"source,target\n/a,/b\n")
     finish(latest())
@@ -146,36 +148,35 @@ def test_cancelling_a_waiting_import_deletes_the_upload(staff_client):
     upload(staff_client)
     staff_client.post(reverse("analytics:cancel_import", args=[latest().pk]))
     job = finish(latest())
-    assert (job.stage, job.folder.exists(), stored()) == (Stage.CANCELLED, False, [])
+    assert (job.status, job.folder.exists(), stored()) == ("cancelled", False, [])
 
 
 def test_cancelling_at_the_last_moment_leaves_nothing_counted(monkeypatch):
-    job = begin(LOG)
+    job = create_import(LOG)
     with monkeypatch.context() as patch:
-        patch.setattr(Staging, "finish", lambda _: jobs.cancel(job))
+        patch.setattr(Staging, "finish", lambda _: cancel_import(job))
         finish(job)
-    assert (job.stage, job.folder.exists(), stored()) == (Stage.CANCELLED, False, [])
-    assert bring(LOG).new == 2
+    assert (job.status, job.folder.exists(), stored()) == ("cancelled", False, [])
+    assert import_logs(LOG).new == 2
 
 
-def test_the_sweep_takes_up_a_lost_import_but_not_for_ever(monkeypatch):
-    lost, deadly = begin(LOG), begin(LOG)
-    LogImport.objects.filter(pk=deadly.pk).update(attempts=working.MAX_ATTEMPTS)
-    monkeypatch.setattr(tasks, "start_soon", lambda task, pk: task(pk))
-    tasks.sweep_log_imports()
-    stages = dict(LogImport.objects.values_list("pk", "stage"))
-    assert stages == {lost.pk: Stage.DONE, deadly.pk: Stage.FAILED}
+def test_the_sweep_takes_up_a_lost_import_but_not_for_ever():
+    lost, deadly = create_import(LOG), create_import(LOG)
+    LogImport.objects.filter(pk=deadly.pk).update(attempts=MAX_ATTEMPTS)
+    sweep_and_run()
+    statuses = dict(LogImport.objects.values_list("pk", "status"))
+    assert statuses == {lost.pk: "done", deadly.pk: "failed"}
 
 
 def test_a_removed_site_leaves_nothing_and_can_be_imported_anew(staff_client, analytics_folder):
-    bring(LOG)
+    import_logs(LOG)
     site = Site.objects.get(host=SITE)
     add_day(site, NOON.date(), ["/a /b"])
     staff_client.post(reverse("analytics:remove_site", args=[site.pk]))
     assert not Site.objects.filter(host=SITE).exists()
     assert not LogImport.objects.exists()
     assert not list(analytics_folder.rglob("*.parquet")) + stored()
-    assert bring(LOG).new == 2
+    assert import_logs(LOG).new == 2
 
 
 def test_this_site_cannot_be_removed(staff_client):
@@ -187,7 +188,7 @@ def test_reading_reports_does_not_allow_importing_or_removing(client, make_membe
     clerk = make_member("clerk", is_staff=True)
     clerk.user_permissions.add(Permission.objects.get(codename="view_dailyviews"))
     client.force_login(clerk)
-    job, site = begin(LOG), Site.objects.create(host=SITE)
+    job, site = create_import(LOG), Site.objects.create(host=SITE)
     assert client.get(reverse("analytics:imports")).status_code == 200
     assert upload(client).status_code == 403
     assert client.post(reverse("analytics:cancel_import", args=[job.pk])).status_code == 403

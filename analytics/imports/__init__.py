@@ -1,0 +1,1 @@
+"""Imports and ships other servers' access logs, so that each line counts once."""

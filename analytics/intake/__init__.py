@@ -1,1 +1,0 @@
-"""Other servers' logs, brought in so that each line counts once."""

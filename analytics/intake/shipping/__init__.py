@@ -1,1 +1,0 @@
-"""A log on another machine, sent line by line to the collector. Needs no database."""

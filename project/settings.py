@@ -65,6 +65,10 @@ MASK_BYTES = setting("BOOKHALL_MASK_BYTES", "2", environment.mask_bytes, "0, 1, 
 # Without it, access lines wait in the web process until `sender.flush()`, as tests want.
 ACCESS_LOG_THREAD = True
 
+# Sales exports
+
+EXPORTS_FOLDER = HOME.shared / "exports"  # Not in backups, since the files name buyers.
+
 # Recommendations
 
 MODEL_FOLDER = HOME.shared / "recommendations"

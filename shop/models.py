@@ -1,3 +1,4 @@
+import shop.desk.models
 import shop.imports.models
 import shop.payments.models
 import shop.reader.models

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -37,12 +38,13 @@ def write_table(
     rows: Iterable[Sequence[Cell]],
     *,
     byte_order_mark: bool = True,
+    temp_folder: Path | None = None,
 ) -> None:
     """Times are written in the shop's zone. Leave the byte order mark out only for programs."""
     if format not in FORMATS:
         raise Invalid(_("Choose one of these formats: %(all)s.") % {"all": ", ".join(FORMATS)})
     if format == "xlsx":
-        _write_workbook(file, header, rows)
+        _write_workbook(file, header, rows, temp_folder)
         return
     if byte_order_mark:  # Without it, Excel assumes the computer's code page.
         file.write(codecs.BOM_UTF8)
@@ -69,9 +71,11 @@ def _local(moment: datetime) -> datetime:
     return timezone.make_naive(moment) if timezone.is_aware(moment) else moment
 
 
-def _write_workbook(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def _write_workbook(
+    file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[Cell]], temp_folder: Path | None
+) -> None:
     with (
-        TemporaryDirectory() as folder,
+        TemporaryDirectory(dir=temp_folder) as folder,
         Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as workbook,
     ):
         sheet, bold = workbook.add_worksheet(), workbook.add_format({"bold": True})

@@ -31,6 +31,7 @@ from messenger.notices.models import Notice
 from messenger.subscriptions.models import Subscription
 from project.models import Demo
 from shop.cart.models import SavedLine
+from shop.desk.models import SalesExport
 from shop.imports.models import BookImport
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
 from shop.reader.models import Place
@@ -175,6 +176,7 @@ MEMBER_LINKS = [
     MemberLink(Order, "member", ORDERS, OnDelete.UNLINKED),
     MemberLink(OrderEvent, "by", NoCsv.SHOP, OnDelete.UNLINKED),
     MemberLink(BookImport, "uploaded_by", NoCsv.SHOP, OnDelete.UNLINKED),
+    MemberLink(SalesExport, "requested_by", NoCsv.SHOP, OnDelete.UNLINKED),
     MemberLink(SavedLine, "member", [CsvFile("saved-for-later", f"{BOOK} format quantity")]),
     MemberLink(Place, "member", [READING]),
     MemberLink(PastSearch, "member", NoCsv.ACCOUNT),

@@ -1,4 +1,4 @@
-"""The sales of a range of days: their takings, and the rows of the export.
+"""The sales of a range of days: their takings, and their export.
 
 A sale counts when it is paid, a refund when it is issued, and a chargeback when it is lost.
 Test orders are left out.
@@ -6,11 +6,12 @@ Test orders are left out.
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
@@ -20,6 +21,7 @@ from django_stubs_ext import StrOrPromise
 
 from core.batches import batched
 from core.errors import Invalid
+from core.tables.writer import write_table
 from shop.orders.models import Chargeback, Order, Refund
 from shop.storefront.money import round_money
 
@@ -55,6 +57,9 @@ class DateRange:
         real = Chargeback.objects.filter(dispute__order__is_test=False)
         return real.filter(created_at__gte=start, created_at__lt=end)
 
+    def count_entries(self) -> int:
+        return self.sales().count() + self.refunds().count() + self.chargebacks().count()
+
     def _bounds(self) -> tuple[datetime, datetime]:
         # These are computed here, since MySQL knows no time zones unless their tables were loaded.
         zone, day_after = timezone.get_default_timezone(), self.last + timedelta(days=1)
@@ -70,7 +75,7 @@ class Entry(NamedTuple):
     tax: Decimal
 
 
-def entries(days: DateRange, *, with_lines: bool = False) -> Iterator[Entry]:
+def read_entries(days: DateRange, *, with_lines: bool = False) -> Iterator[Entry]:
     """In order of time, read a batch at a time."""
     kinds = _sales(days, with_lines), _refunds(days), _chargebacks(days)
     return heapq.merge(*kinds, key=lambda entry: entry.at)
@@ -139,7 +144,7 @@ AMOUNTS = ["currency", "net", "tax", "total"]
 class Layout(NamedTuple):
     label: StrOrPromise
     header: list[str]
-    rows: Callable[[DateRange], Iterator[Row]]
+    rows: Callable[[Iterable[Entry]], Iterator[Row]]
 
 
 def _entry(entry: Entry, kind: str) -> Row:
@@ -151,8 +156,8 @@ def _amounts(currency: str, total: Decimal, tax: Decimal) -> Row:
     return [currency, *(round_money(amount, currency) for amount in (total - tax, tax, total))]
 
 
-def _by_order(days: DateRange) -> Iterator[Row]:
-    for entry in entries(days):
+def _by_order(entries: Iterable[Entry]) -> Iterator[Row]:
+    for entry in entries:
         yield [
             *_entry(entry, entry.kind),
             *(entry.order.name, entry.reference),
@@ -160,8 +165,8 @@ def _by_order(days: DateRange) -> Iterator[Row]:
         ]
 
 
-def _by_line(days: DateRange) -> Iterator[Row]:
-    for entry in entries(days, with_lines=True):
+def _by_line(entries: Iterable[Entry]) -> Iterator[Row]:
+    for entry in entries:
         order, total, tax = entry.order, entry.total, entry.tax
         for line in order.lines.all() if entry.kind == "sale" else []:
             charged = line.total + (0 if order.prices_include_tax else line.tax)
@@ -177,10 +182,10 @@ def _by_line(days: DateRange) -> Iterator[Row]:
             yield [*_entry(entry, kind), *[None] * 6, *_amounts(order.currency, total, tax)]
 
 
-def _by_country(days: DateRange) -> Iterator[Row]:
+def _by_country(entries: Iterable[Entry]) -> Iterator[Row]:
     totals: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
     taxes: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
-    for entry in entries(days):
+    for entry in entries:
         totals[entry.order.country, entry.order.currency] += entry.total
         taxes[entry.order.country, entry.order.currency] += entry.tax
     for (country, currency), total in sorted(totals.items()):
@@ -193,3 +198,28 @@ LAYOUTS = {
     "line": Layout(_("line of an order"), [*ENTRY, *LINE, *AMOUNTS], _by_line),
     "country": Layout(_("country, with its tax"), ["country", *AMOUNTS], _by_country),
 }
+
+
+def file_name(days: DateRange, by: str, format: str) -> str:
+    return f"sales-by-{by}-{days.first}-to-{days.last}.{format}"
+
+
+def write_sales(
+    file: BinaryIO,
+    days: DateRange,
+    by: str,
+    format: str,
+    *,
+    on_progress: Callable[[int], None] = lambda done: None,
+    temp_folder: Path | None = None,
+) -> None:
+    """For the page, the job and the command. `on_progress` is told how many entries are done."""
+
+    def entries() -> Iterator[Entry]:
+        for done, entry in enumerate(read_entries(days, with_lines=by == "line")):
+            if done % BATCH == 0:
+                on_progress(done)
+            yield entry
+
+    layout = LAYOUTS[by]
+    write_table(file, format, layout.header, layout.rows(entries()), temp_folder=temp_folder)

@@ -9,6 +9,8 @@ from shop.desk import views
 ROUTES: dict[str, tuple[str, Callable[..., Any]]] = {
     "slips": ("slips/", views.packing_slips),
     "sales": ("sales/", views.export_sales),
+    "sales_export": ("sales/<int:pk>/", views.sales_export_page),
+    "sales_download": ("sales/<int:pk>/download/", views.download_sales_export),
     "change": ("<int:object_id>/change/", views.order_page),
     "note": ("<int:number>/note/", views.add_note),
     "paid": ("<int:number>/paid/", views.mark_paid),

@@ -3,12 +3,12 @@
 import re
 import secrets
 from collections.abc import Callable
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.forms import Form
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -17,9 +17,11 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.auth import MemberRequest
 from core.admin import admin_page, require_permissions
+from core.files import written_by
 from core.http import redirect_back, refusals_on, showing_refusals
-from core.tables.writer import table_response
-from shop.desk import currency, forms, queries, roles, sales
+from core.tables.writer import CONTENT_TYPES
+from shop.desk import currency, forms, queries, roles, sales, services
+from shop.desk.models import SalesExport
 from shop.orders import refunds
 from shop.orders import services as orders
 from shop.orders.models import HOLDING_STOCK, Order, OrderEvent, Refund, Status
@@ -30,6 +32,7 @@ from shop.storefront.models import Storefront
 from shop.storefront.money import currency_choices, format_money
 
 MAX_ORDERS_AT_ONCE = 200  # To print, or to mark ready.
+REFRESH_SECONDS = 2
 
 # The event that shows that a step has been taken.
 STEP_EVENTS = {
@@ -254,22 +257,55 @@ def render_slips(request: HttpRequest, chosen: QuerySet[Order]) -> HttpResponse:
 # Sales
 
 
-@require_safe
-def export_sales(request: HttpRequest) -> HttpResponseBase:
+def export_sales(request: MemberRequest) -> HttpResponseBase:
+    """A small export downloads at once, also from a link. A large one needs a POST."""
     require_permissions(request, roles.SEE_SALES)
     today = timezone.localdate()
     initial = {"first": today.replace(day=1), "last": today}
-    form = forms.SalesForm(request.GET or None, initial=initial)
+    form = forms.SalesForm(request.POST or request.GET or None, initial=initial)
     if form.is_valid():
         with showing_refusals(request):
             asked = form.cleaned_data
-            days, layout = (
-                sales.DateRange(asked["first"], asked["last"]),
-                sales.LAYOUTS[asked["by"]],
-            )
-            stem = f"sales-by-{asked['by']}-{days.first}-to-{days.last}"
-            return table_response(stem, asked["format"], layout.header, layout.rows(days))
-    return admin_page(request, "shop/desk/sales.html", title=_("Export sales"), form=form)
+            days = sales.DateRange(asked["first"], asked["last"])
+            by, format = asked["by"], asked["format"]
+            if not services.needs_job(days):
+                file = written_by(lambda file: sales.write_sales(file, days, by, format))
+                return _sales_response(file, sales.file_name(days, by, format), format)
+            if request.method == "POST":
+                return redirect(services.start_export(request.user, days, by, format))
+            messages.info(request, _("This export is large. Choose Export to have it prepared."))
+    recent = SalesExport.unexpired().order_by("-pk")
+    title = _("Export sales")
+    return admin_page(request, "shop/desk/sales.html", title=title, form=form, recent=recent)
+
+
+def sales_export_page(request: HttpRequest, pk: int) -> HttpResponse:
+    export = _export_for(request, pk)
+    if request.method == "POST":
+        with showing_refusals(request):
+            services.cancel_export(export)
+        return redirect(export)
+    page = admin_page(request, "shop/desk/sales_export.html", title=_("Export sales"), job=export)
+    if export.is_working:
+        page["Refresh"] = str(REFRESH_SECONDS)
+    return page
+
+
+@require_safe
+def download_sales_export(request: HttpRequest, pk: int) -> HttpResponseBase:
+    export = _export_for(request, pk)
+    if not export.is_ready:
+        return redirect(export)  # Its page says why.
+    return _sales_response(export.file.open("rb"), str(export), export.format)
+
+
+def _export_for(request: HttpRequest, pk: int) -> SalesExport:
+    require_permissions(request, roles.SEE_SALES)
+    return get_object_or_404(SalesExport.unexpired(), pk=pk)
+
+
+def _sales_response(file: BinaryIO, name: str, format: str) -> FileResponse:
+    return FileResponse(file, as_attachment=True, filename=name, content_type=CONTENT_TYPES[format])
 
 
 # The currency

@@ -51,6 +51,9 @@ from shop.cart.cart import Cart
 from shop.cart.services import save_for_later
 from shop.catalogue.services import set_cover
 from shop.chapters.services import add_chapter
+from shop.desk.models import SalesExport
+from shop.desk.sales import DateRange
+from shop.desk.services import start_export
 from shop.imports.services import start_book_import
 from shop.models import Book, Illustration, ShippingRate, TaxRate
 from shop.orders import refunds
@@ -202,10 +205,15 @@ def back_office(people, book, shipping_shop, settings, tmp_path):
     add_day(Site.own(), day, ["/zebratraffic/ /books/a/"])
     Demo.objects.create()
     catalogue = SimpleUploadedFile("zebraupload.csv", b"title\nNew\n")
+    days = DateRange(day, timezone.localdate())
+    finished_export = start_export(people.boss, days, "order", "csv")
+    SalesExport.run(finished_export.pk)
     return {
         "day": day,
         **pks(
             book_import=start_book_import(catalogue, people.boss),
+            sales_export=start_export(people.boss, days, "line", "csv"),
+            finished_export=finished_export,
             log_import=start_log_import([SimpleUploadedFile("zebraupload.log", b"")], {}),
             site=Site.objects.create(host="blog.example"),
             views=DailyViews.objects.create(day=day, book=book, views=1),

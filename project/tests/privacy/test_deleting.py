@@ -134,7 +134,8 @@ def test_the_sales_exports_are_the_same_afterwards(zelda, make_book, make_order,
     days = DateRange(date(2000, 1, 1), date(2100, 1, 1))
 
     def exports():
-        return {name: list(layout.rows(days)) for name, layout in sales.LAYOUTS.items()}
+        entries = list(sales.read_entries(days, with_lines=True))
+        return {name: list(layout.rows(entries)) for name, layout in sales.LAYOUTS.items()}
 
     before = exports()
     delete_account(zelda, erase_messages=True)

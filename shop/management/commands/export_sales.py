@@ -9,8 +9,8 @@ from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
 from core.files import replacing
-from core.tables.writer import FORMATS, write_table
-from shop.desk.sales import LAYOUTS, DateRange
+from core.tables.writer import FORMATS
+from shop.desk.sales import LAYOUTS, DateRange, write_sales
 
 
 def day(text: str) -> date:
@@ -41,10 +41,10 @@ class Command(BaseCommand):
         if format not in FORMATS:
             raise CommandError("The file's name must end in .csv, .tsv or .xlsx.")
         last = last or timezone.localdate()
-        days, layout = DateRange(first or last.replace(day=1), last), LAYOUTS[by]
+        days = DateRange(first or last.replace(day=1), last)
         try:
             with replacing(file) as output:
-                write_table(output, format, layout.header, layout.rows(days))
+                write_sales(output, days, by, format)
         except OSError as error:
             raise CommandError(f"{file} cannot be written: {error.strerror}.") from error
         self.stdout.write(f"The sales of {days.first} to {days.last} are in {file}.")

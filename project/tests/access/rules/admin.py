@@ -6,6 +6,7 @@ from project.tests.access.visiting import File
 from shop.tests.epub.helpers import PROSE, epub
 
 TRACKING = {"carrier": "Post", "tracking_number": "2"}
+SALES = {"first": "2000-01-01", "last": "2999-01-01", "by": "order", "format": "csv"}
 CHAPTER = {"title": "New", "save": ""}
 ORDERS, EDITION = "/admin/shop/order", "/admin/shop/edition/{book}"
 EPUB = {"file": File("new.epub", epub({"one": PROSE})), "decision": "publish"}
@@ -122,6 +123,9 @@ DESK = [
     NOBODY(f"GET POST {ORDERS}/add/"),
     STAFF(f"GET {ORDERS}/slips/"),
     STAFF(f"GET {ORDERS}/sales/"),
+    STAFF(f"POST {ORDERS}/sales/", SALES, answers=200),
+    STAFF(f"GET POST {ORDERS}/sales/{{sales_export}}/"),
+    STAFF(f"GET {ORDERS}/sales/{{finished_export}}/download/"),
     STAFF(f"GET {ORDERS}/{{order}}/change/"),
     STAFF(f"POST {ORDERS}/{{order}}/note/", {"text": "New"}),
     STAFF(f"GET POST {ORDERS}/{{order}}/paid/"),

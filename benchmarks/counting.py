@@ -1,9 +1,5 @@
-"""What counting and logging add to a page, what clearing keys costs Redis, and a year's queries.
+"""What counting and logging add to a page, a year's queries, and what clearing keys costs Redis."""
 
-Run it as `python -m benchmarks.counting [SCALE]`; a SCALE of 0.01 is a quick trial.
-"""
-
-import sys
 from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
@@ -18,12 +14,19 @@ from django.test import RequestFactory, override_settings
 from django.utils import timezone
 from redis import Redis
 
-from benchmarks.site import throwaway_site
-from benchmarks.timing import median_seconds, milliseconds
+from analytics.counters import tallies
+from analytics.counters.queries import days_from, top_books, views_over_time
+from analytics.counters.services import VIEWED, archive_past_days
+from analytics.ranking import queries as ranking_queries
+from benchmarks.harness import benchmark, median_seconds, milliseconds, row, seeded, table
+from benchmarks.sites import USER_AGENT, reset_slowlog, slowest_redis_command, throwaway_site
 from core.batches import batched
 from core.redis.client import redis, script
+from project.pages import book as page
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import save_books
+from shop.models import Book
 
-BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 # Redis makes a million keys or marks many times as fast as Python can send them.
 SET_KEYS = "for n = ARGV[2], ARGV[3] do redis.call('SET', ARGV[1] .. n, 1) end"
 ADD_MARKS = """
@@ -31,12 +34,20 @@ for n = ARGV[2], ARGV[3] do redis.call('SADD', ARGV[1], string.format('g%016x:1'
 """
 
 
+@benchmark(requests=10, books=100, views=10_000, keys=1000)
+@throwaway_site()
+def counting(
+    requests: int = 400, books: int = 100_000, views: int = 10_000_000, keys: int = 1_000_000
+) -> None:
+    """Times a book page with and without counting, queries a year's views, and clears keys."""
+    table("Work", "ms")
+    page_cost(requests)
+    queries(books, views)
+    clearing(keys)
+
+
 def page_cost(requests: int) -> None:
     """Every request is a new guest's, which is the most work."""
-    from analytics.ranking import queries as ranking_queries
-    from project.pages import book as page
-    from shop.catalogue.edits import Edit
-    from shop.catalogue.services import save_books
 
     book = save_books([Edit("a", {"title": "The Ferry"})])[0].book
     whole = WSGIHandler()
@@ -46,7 +57,7 @@ def page_cost(requests: int) -> None:
 
     def get(handler: WSGIHandler, number: int) -> float:
         guest = {"REMOTE_ADDR": f"10.0.{number // 256}.{number % 256}", "HTTP_HOST": "localhost"}
-        environ = RequestFactory(HTTP_USER_AGENT=BROWSER).get("/books/a/").environ | guest
+        environ = RequestFactory(HTTP_USER_AGENT=USER_AGENT).get("/books/a/").environ | guest
         return milliseconds(lambda: handler(environ, lambda *answer: len).close())
 
     def ping(*given: object) -> None:
@@ -66,12 +77,12 @@ def page_cost(requests: int) -> None:
         (book, requests)
     ]
     added, peer = (median(np.subtract(times, plain).tolist()) for times in (counted, pinged))
-    print(f"Book page: {median(plain):.2f} ms bare; counting and logging add {added:.3f} ms")
-    print(f"A Redis PING in their place adds {peer:.3f} ms")
+    row("A bare book page", median(plain))
+    row("Counting and logging add", added)
+    row("A Redis PING in their place adds", peer)
 
 
 def clearing(size: int) -> None:
-    from analytics.counters.services import VIEWED, archive_past_days
 
     yesterday = timezone.localdate() - timedelta(days=1)
 
@@ -95,32 +106,25 @@ def clearing(size: int) -> None:
         many_marks()
         repeat(SET_KEYS, "other:")
 
-    redis().config_set("slowlog-log-slower-than", 100)
-    redis().config_set("slowlog-max-len", 100_000)
     trials: list[tuple[str, Callable[[], None], Callable[[], None]]] = [
         ("keys, SCAN and UNLINK", many_keys, scan_and_unlink),
         ("keys, KEYS and DEL", many_keys, keys_and_del),
         ("marks, KEYS and DEL", many_marks, keys_and_del),
-        (
-            "marks among as many other keys, the midnight job",
-            crowded_marks,
-            archive_past_days,
-        ),
+        ("marks among as many other keys, the midnight job", crowded_marks, archive_past_days),
     ]
     for name, fill, clear in trials:
         fill()
-        redis().slowlog_reset()
+        reset_slowlog()
         clear()
-        longest = max((entry["duration"] for entry in redis().slowlog_get(100_000)), default=100)
+        longest, _words = slowest_redis_command()
         assert not any(VIEWED.existing())
-        print(f"Clearing {size:,} {name}: longest command {longest / 1000:.1f} ms")
+        row(f"Longest command in clearing {size:,} {name}", longest)
     redis().flushall(asynchronous=True)
 
 
 @transaction.atomic
 def insert_books(count: int) -> None:
     """As copies of the one book, in SQL: the ORM would take longer than all that is measured."""
-    from shop.models import Book
 
     fields = [f for f in Book._meta.concrete_fields if f.name not in ("id", "sku")]
     columns = ", ".join(f"`{field.column}`" for field in fields)
@@ -148,13 +152,12 @@ def insert_daily_views(days: list[date], share: float) -> None:
 
 def queries(books: int, views: int) -> None:
     """Views fall evenly on the books, which leaves the most to add up."""
-    from analytics.counters import tallies
-    from analytics.counters.queries import days_from, top_books, views_over_time
-    from analytics.ranking import queries as ranking_queries
-    from shop.models import Book
 
     insert_books(books)
-    ids, chance = np.array(Book.objects.values_list("pk", flat=True)), np.random.default_rng(0)
+    ids, chance = (
+        np.array(Book.objects.values_list("pk", flat=True)),
+        np.random.default_rng(seeded(0)),
+    )
     last = timezone.localdate()
     first = last - timedelta(days=364)
     for day in days_from(first, last):
@@ -167,24 +170,12 @@ def queries(books: int, views: int) -> None:
     tallies.roll_up()
     among, month = np.ones(ids.max() + 1, bool), ranking_queries.Period.MONTH
     rank = partial(ranking_queries.latest_period_ranking, month, among, slice(30))
-    print(f"The month's ranking, from SQL: {milliseconds(rank):.0f} ms")
+    row("The month's ranking, from SQL", milliseconds(rank))
     calls: dict[str, Callable[[], object]] = {
-        "The month's ranking, from kept totals": rank,
+        "The month's ranking, from cached totals": rank,
         "A year's top books": partial(top_books, first, last),
         "A year by day": partial(views_over_time, first, last, "day", "book"),
         "One book's year by day": partial(views_over_time, first, last, "day", "book", int(ids[0])),
     }
     for name, call in calls.items():
-        print(f"{name}: {1000 * median_seconds(call, 5):.0f} ms")
-
-
-def main() -> None:
-    scale = float(sys.argv[1]) if sys.argv[1:] else 1
-    with throwaway_site():
-        page_cost(max(200, int(400 * scale)))
-        queries(int(100_000 * scale), int(10_000_000 * scale))
-        clearing(int(1_000_000 * scale))
-
-
-if __name__ == "__main__":
-    main()
+        row(name, 1000 * median_seconds(call, 5))

@@ -1,57 +1,307 @@
-"""Browses, orders and sends messages while every process is killed in turn, then checks the books.
+"""Visitors use a running site while its processes are killed. Then what was stored is checked."""
 
-python -m benchmarks.faults [--minutes 10] [--kill-every 8] [--sabotage]
-"""
-
-import argparse
+import json
 import random
 import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
+from http.client import HTTPConnection
 from itertools import count, cycle
 from threading import Event
+from typing import Any, NamedTuple
 
 from django.db import connections
+from django.db.models import F, Sum
 
-from benchmarks.message_faults import FaultRun
-from benchmarks.running_site import BOOKHALL, RunningSite, make_members, running_site
-from benchmarks.visitors import SERVER_ERRORS, Browser, Program, SignedOut, Visitor
+from accounts.models import Member
+from accounts.sessions import SESSION
+from benchmarks.harness import BOOKHALL, benchmark, row, seeded, table
+from benchmarks.sites import LOOPBACK, TIMEOUT_SECONDS, RunningSite, make_members, running_site
+from benchmarks.visitors import (
+    BROKEN,
+    PAUSE_SECONDS,
+    SERVER_ERRORS,
+    Browser,
+    Program,
+    SignedOut,
+    Visitor,
+)
+from core.redis.client import redis
+from messenger.conversations.models import Message
+from messenger.inbox.models import Delivery
+from shop.catalogue.edits import Edit
+from shop.catalogue.names import read_authors, read_tags
+from shop.catalogue.services import save_books
+from shop.models import Book
+from shop.orders.models import Order, OrderLine, Status
+from shop.storefront.queries import DETAILS
+from social.graph import edges
+from social.graph.services import follow_member
 
 VICTIMS = ("web", "worker", "short-worker", "beat", "collector", "redis", "mysql", "up")
 STOCK = {"plenty": 1_000_000, "scarce": 3}
 PAGES = ("/", "/books/?tags=sea", "/books/?q=plenty", "/books/scarce/", "/ranking/", "/people/")
 MUST_HAPPEN = ("pages", "orders placed", "orders cancelled", "messages")
 PASSWORD = "a-long-enough-phrase"
-PAUSE_SECONDS = 0.1
 HEALING_SECONDS = 90
+QUIET_SECONDS = 4  # Longer than the site takes to find what was never published.
+REPEAT_EVERY = 20  # Such a message is sent again although it was answered.
 
 
-class Run:
+@benchmark(minutes=0.2, kill_every=4)
+def faults(minutes: float = 10.0, kill_every: float = 8.0, sabotage: bool = False) -> None:
+    """Browses, orders and sends messages while a process is killed every few seconds.
+
+    --sabotage damages the site before the checks, to show that they can fail.
+    """
+    with running_site(BOOKHALL_API_RATE="1000000/day") as site:
+        run = ShopRun(site)
+        seen_by_readers = run.go(60 * minutes, kill_every)
+        # The site is left to heal by itself: nothing here runs a repair.
+        deadline = time.monotonic() + HEALING_SECONDS
+        while check_redis() and time.monotonic() < deadline:
+            run.events.append("checks before Redis had healed")
+        if sabotage:
+            run.sabotage()
+        found = run.audit(seen_by_readers)
+    report(run.work_done(), found)
+
+
+@benchmark(messages=100, kills=1)
+def message_faults(messages: int = 10_000, kills: int = 10, sabotage: bool = False) -> None:
+    """Sends messages while Redis and the web server are each killed --kills times.
+
+    With --sabotage, senders repeat messages under new keys, to show that the run can fail.
+    """
+    with running_site() as site:
+        run = MessageRun(site, make_members("sender", 20), make_members("reader", 4), sabotage)
+        found = run.run(messages, kills)
+    done = {"messages": len(run.sent), **Counter(run.mishaps)}
+    report(done, {**found, SERVER_ERRORS: run.mishaps.count(SERVER_ERRORS)})
+
+
+def report(done: Mapping[str, int], found: Mapping[str, int]) -> None:
+    for title, counts in (("Done", done), ("Faults", found)):
+        table(title, "Count")
+        for name, times in counts.items():
+            row(name, times)
+    if any(found.values()):
+        sys.exit("The run found faults.")
+
+
+# Messages
+
+
+class Sent(NamedTuple):
+    sender: str
+    number: int
+
+
+class Received(NamedTuple):
+    seq: int
+    message: Sent
+
+
+def count_faults(sent: Iterable[Sent], received: Sequence[Received]) -> Counter[str]:
+    """For one reader. Order is both the inbox's, and that in which each sender wrote."""
+    times = Counter(message for _seq, message in received)
+    firsts: dict[Sent, int] = {}
+    for seq, message in received:
+        firsts.setdefault(message, seq)
+    out_of_order, highest_seq, highest = 0, 0, dict[str, int]()
+    for (sender, number), seq in firsts.items():
+        out_of_order += seq <= highest_seq or number < highest.get(sender, 0)
+        highest_seq, highest[sender] = max(seq, highest_seq), max(number, highest.get(sender, 0))
+    lost, doubled = len(set(sent) - times.keys()), times.total() - len(times)
+    return Counter({"lost": lost, "doubled": doubled, "out of order": out_of_order})
+
+
+def _received(items: Iterable[dict[str, Any]]) -> list[Received]:
+    messages = (item for item in items if item["kind"] == "message")
+    return [Received(item["seq"], Sent(item["sender"], int(item["text"]))) for item in messages]
+
+
+@dataclass
+class MessageRun:
+    """Every recipient reads twice: by a stream that resumes, and by polling the inbox."""
+
+    site: RunningSite
+    senders: dict[str, str]  # Tokens, by username.
+    recipients: dict[str, str]
+    careless: bool = False  # Repeats go under a new key, which must show as doubles.
+    sent: list[tuple[str, Sent]] = field(default_factory=list)
+    mishaps: list[str] = field(default_factory=list)
+    is_sending: bool = True
+
+    def run(self, messages: int, kills: int) -> Counter[str]:
+        step = len(self.senders)
+        with self.reading() as found, ThreadPoolExecutor(step) as pool:
+            sending = [
+                pool.submit(self.send, Program(self.site, name, token, self.mishaps), numbers)
+                for index, (name, token) in enumerate(self.senders.items())
+                if (numbers := range(index, messages, step))
+            ]
+            for turn, victim in enumerate(["redis", "web"] * kills, 1):
+                due = messages * turn // (2 * kills + 1)
+                while len(self.sent) < due and not all(job.done() for job in sending):
+                    time.sleep(0.01)
+                self.site.kill(victim)
+                self.mishaps.append(f"kills of {victim}")
+            for job in sending:
+                job.result()
+        return found
+
+    @contextmanager
+    def reading(self) -> Iterator[Counter[str]]:
+        """Once the block has ended, the counter holds the faults that the recipients saw."""
+        found, ways = Counter[str](), (self._stream, self._poll)
+        with ThreadPoolExecutor(len(ways) * len(self.recipients)) as pool:
+            readers = [(name, pool.submit(way, name)) for name in self.recipients for way in ways]
+            try:
+                yield found
+            finally:
+                self.is_sending = False
+        for name, reader in readers:
+            found.update(count_faults(self.sent_to(name), reader.result()))
+
+    def sent_to(self, recipient: str) -> list[Sent]:
+        return [sent for to, sent in self.sent if to == recipient]
+
+    def send(self, sender: Visitor, numbers: Iterable[int]) -> None:
+        names = list(self.recipients)
+        with closing(sender):
+            for turn, number in enumerate(numbers):
+                recipient = names[hash((turn, number)) % len(names)]
+                sender.write(recipient, str(number), key=str(number))
+                if turn % REPEAT_EVERY == 0:
+                    sender.write(recipient, str(number), f"{number}{'-again' * self.careless}")
+                self.sent.append((recipient, Sent(sender.name, number)))
+
+    def _poll(self, recipient: str) -> list[Received]:
+        """Keeps no cursor, so anything acknowledged that comes back counts as a double."""
+        reader = Program(self.site, recipient, self.recipients[recipient], self.mishaps)
+        received = list[Received]()
+        with closing(reader):
+            while True:
+                is_last = not self.is_sending
+                if items := reader.call("GET", "/inbox")["items"]:
+                    received += _received(items)
+                    reader.call("POST", "/inbox/ack", {"upto": items[-1]["seq"]})
+                if is_last and (not items or len(received) > 2 * len(self.sent)):
+                    return received
+                time.sleep(2 * PAUSE_SECONDS)
+
+    def _stream(self, recipient: str) -> list[Received]:
+        """Filters nothing. It stops when all is sent and the stream stays quiet."""
+        received, last_id, deadline = list[Received](), "0", float("inf")
+        while time.monotonic() < deadline:
+            if not self.is_sending:
+                deadline = min(deadline, time.monotonic() + TIMEOUT_SECONDS)
+            token = self.recipients[recipient]
+            connection = HTTPConnection(LOOPBACK, self.site.port, timeout=QUIET_SECONDS)
+            is_last, is_open, fields = not self.is_sending, False, {}
+            try:
+                headers = {"Authorization": f"Bearer {token}", "Last-Event-ID": last_id}
+                connection.request("GET", "/events", headers=headers)
+                for line in connection.getresponse():
+                    if line != b"\n":
+                        name, _colon, fields[name] = line.decode().rstrip("\n").partition(": ")
+                        continue
+                    if fields["event"] == "delivery":
+                        received += _received([json.loads(fields["data"])])
+                    last_id, is_open, fields = fields.get("id", last_id), True, {}
+                    is_last = not self.is_sending
+            except TimeoutError:
+                if is_open and is_last:
+                    break
+            except BROKEN:
+                pass
+            finally:
+                connection.close()
+            self.mishaps += ["streams resumed"] * is_open
+            time.sleep(PAUSE_SECONDS)
+        return received
+
+
+# Checks of the database
+
+
+@dataclass
+class Ledger:
+    """What buyers were told. Each attempt to order has a note of its own."""
+
+    placed: dict[str, int] = field(default_factory=dict)
+    refused: set[str] = field(default_factory=set)
+    cancelled: set[int] = field(default_factory=set)
+
+
+def stock_faults(opening: Mapping[str, int]) -> dict[str, int]:
+    lines = OrderLine.objects.exclude(order__status=Status.CANCELLED).order_by()
+    sold = dict(lines.values_list("sku").annotate(Sum("quantity")))
+    stock = dict(Book.objects.values_list("sku", "stock"))
+    astray = (abs(stock[sku] + sold.get(sku, 0) - copies) for sku, copies in opening.items())
+    return {"copies gained or lost": sum(astray)}
+
+
+def order_faults(ledger: Ledger) -> dict[str, int]:
+    stored = set(Order.objects.values_list("note", "number"))
+    notes = Counter(note for note, _number in stored)
+    cancelled = Order.objects.filter(status=Status.CANCELLED).values_list("number", flat=True)
+    return {
+        "orders missing": len(ledger.placed.items() - stored),
+        "orders doubled": notes.total() - len(notes),
+        "orders refused yet placed": len(ledger.refused & notes.keys()),
+        "cancellations missing or unasked": len(ledger.cancelled ^ set(cancelled)),
+    }
+
+
+def stored_message_faults(recipient: str, sent: Iterable[Sent]) -> Counter[str]:
+    rows = Delivery.objects.filter(inbox__member__username=recipient).exclude(message=None)
+    stored = rows.order_by("seq").values_list("seq", "message__sender__username", "message__text")
+    return count_faults(sent, [Received(seq, Sent(name, int(text))) for seq, name, text in stored])
+
+
+def sabotage_database(ledger: Ledger) -> None:
+    """Needs three orders that stand, and a conversation of three messages."""
+    Book.objects.update(stock=F("stock") + 1)
+    first, second, third = Order.objects.exclude(status=Status.CANCELLED)[:3]
+    Order.objects.filter(pk=first.pk).update(note=second.note)
+    Order.objects.filter(pk=third.pk).update(status=Status.CANCELLED)
+    ledger.refused.add(third.note)
+    conversation = Message.objects.filter(seq=3).values_list("conversation", flat=True)[0]
+    one, two, three = Message.objects.filter(conversation=conversation).order_by("seq")[:3]
+    one.text, two.text, three.text = two.text, one.text, one.text
+    Message.objects.bulk_update([one, two, three], ["text"])
+
+
+# The whole shop
+
+
+class ShopRun:
     def __init__(self, site: RunningSite) -> None:
-        from benchmarks.fault_audit import Ledger
 
         self.site, self.ledger, self.is_over = site, Ledger(), Event()
-        self.mail = FaultRun(site, {}, make_members("reader", 2))
+        self.mail = MessageRun(site, {}, make_members("reader", 2))
         self.events = self.mail.mishaps
         self.signed_out: set[str] = set()
         self.buyers, self.senders = self._members("buyer", 3), self._members("sender", 2)
-        self.lookers = [Browser(site, "guest", self.events), *self._browsers("looker", 1)]
+        self.browsers = [Browser(site, "guest", self.events), *self._signed_in("browser", 1)]
         self._fill_shop()
         connections.close_all()
 
     def _members(self, role: str, of_each_kind: int) -> list[Visitor]:
         tokens = make_members(f"{role}-by-token", of_each_kind)
         programs = [Program(self.site, *member, self.events) for member in tokens.items()]
-        return [*programs, *self._browsers(role, of_each_kind)]
+        return [*programs, *self._signed_in(role, of_each_kind)]
 
-    def _browsers(self, role: str, how_many: int) -> list[Browser]:
-        from accounts.models import Member
+    def _signed_in(self, role: str, how_many: int) -> list[Browser]:
 
         browsers = [Browser(self.site, f"{role}{n}", self.events) for n in range(how_many)]
         for browser in browsers:
@@ -60,12 +310,6 @@ class Run:
         return browsers
 
     def _fill_shop(self) -> None:
-        from accounts.models import Member
-        from shop.catalogue.edits import Edit
-        from shop.catalogue.names import read_authors, read_tags
-        from shop.catalogue.services import save_books
-        from social.graph import edges
-        from social.graph.services import follow_member
 
         for sku, stock in STOCK.items():
             values = {"title": sku.title(), "price": Decimal(10), "stock": stock}
@@ -80,7 +324,7 @@ class Run:
     def go(self, seconds: float, kill_every: float) -> Counter[str]:
         """Returns the faults that the messages' recipients saw."""
         jobs = [
-            *(partial(self._browse, browser) for browser in self.lookers),
+            *(partial(self._browse, browser) for browser in self.browsers),
             *(partial(self._buy, buyer) for buyer in self.buyers),
             *(partial(self.mail.send, sender, self._turns()) for sender in self.senders),
         ]
@@ -119,7 +363,7 @@ class Run:
                 self.events.append("pages")
 
     def _buy(self, buyer: Visitor) -> None:
-        chance = random.Random(buyer.name)
+        chance = random.Random(f"{buyer.name}{seeded(0)}")
         with closing(buyer):
             for turn in self._turns():
                 copies = {"plenty": chance.randint(1, 3), "scarce": chance.randint(0, 2)}
@@ -135,27 +379,22 @@ class Run:
                     self.ledger.cancelled.add(number)
 
     def sabotage(self) -> None:
-        from accounts.sessions import SESSION
-        from benchmarks import fault_audit
-        from core.redis.client import redis
-        from shop.storefront.queries import DETAILS
 
-        fault_audit.sabotage(self.ledger)
+        sabotage_database(self.ledger)
         self.events[:] = [event for event in self.events if event != "pages"]
-        redis().unlink(SESSION.name(self.lookers[-1].cookies["sessionid"].value))
+        redis().unlink(SESSION.name(self.browsers[-1].cookies["sessionid"].value))
         redis().set(DETAILS.name(), '{"shop": {"name": "Sabotaged"}, "policies": []}')
 
     def audit(self, seen_by_readers: Counter[str]) -> dict[str, int]:
-        from benchmarks import fault_audit
 
         messages = seen_by_readers.copy()
         for name in self.mail.recipients:
-            messages.update(fault_audit.stored_message_faults(name, self.mail.sent_to(name)))
-        for member in (*self.buyers, *self.senders, *self.lookers[1:]):
+            messages.update(stored_message_faults(name, self.mail.sent_to(name)))
+        for member in (*self.buyers, *self.senders, *self.browsers[1:]):
             self._unless_signed_out(member.prove_access)
         return {
-            **fault_audit.stock_faults(STOCK),
-            **fault_audit.order_faults(self.ledger),
+            **stock_faults(STOCK),
+            **order_faults(self.ledger),
             **{f"messages {fault}": times for fault, times in messages.items()},
             "members signed out": len(self.signed_out),
             "exit status of repair --check": check_redis(),
@@ -176,28 +415,3 @@ class Run:
 
 def check_redis() -> int:
     return subprocess.run([BOOKHALL, "repair", "--check"], capture_output=True).returncode
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--kill-every", type=float, default=8, help="seconds after each restart")
-    parser.add_argument("--sabotage", action="store_true", help="show that the checks can fail")
-    options = parser.parse_args()
-    with running_site(BOOKHALL_API_RATE="1000000/day") as site:
-        run = Run(site)
-        seen_by_readers = run.go(60 * options.minutes, options.kill_every)
-        # The site is left to heal by itself: nothing here runs a repair.
-        deadline = time.monotonic() + HEALING_SECONDS
-        while check_redis() and time.monotonic() < deadline:
-            run.events.append("checks before Redis had healed")
-        if options.sabotage:
-            run.sabotage()
-        found = run.audit(seen_by_readers)
-    for title, figures in (("Done", run.work_done()), ("Faults", found)):
-        print(title, *(f"{times:>8,}  {name}" for name, times in figures.items()), sep="\n")
-    sys.exit(any(found.values()))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,51 +1,77 @@
-"""Server time of a chapter, beside the least that Django can do to serve the same text.
-
-Run it as `python -m benchmarks.reading`.
-"""
+"""Server time of a chapter, beside the least that Django can do to serve the same text."""
 
 import random
-import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import partial
-from typing import Any
-from wsgiref.util import setup_testing_defaults
 
-from django.core.wsgi import get_wsgi_application
 from django.http import HttpRequest, HttpResponse
-from django.test import Client
 from django.urls import path
 from django.utils import timezone
 
-from benchmarks import timing
-from benchmarks.site import throwaway_site
-from benchmarks.tables import print_header
+from accounts.models import Member
+from benchmarks.harness import at_most, benchmark, row, seeded, spread, table
+from benchmarks.sites import get, session_cookie, throwaway_site
+from project.urls import urlpatterns
+from shop.cart.cart import Cart
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import save_books
+from shop.chapters.services import chapters_changed, set_chapter_text
+from shop.checkout.bill import Choices
+from shop.checkout.services import place_order
+from shop.models import Chapter, Edition
+from shop.orders.models import Delivery, Payment
+from shop.orders.services import record_payment
+from shop.reader.models import Place
 
 TARGET_MS = 15
-REQUESTS = 400
-BOOK_SIZES = (30, 1000)
+WARM_UP = 10
 PARAGRAPHS, SENTENCE = 80, "The ferry left at dawn, with nobody aboard but the goat. "
+
+
+@benchmark(chapters=[4], requests=20)
+@throwaway_site()
+def reading(chapters: Sequence[int] = (30, 1000), requests: int = 400) -> None:
+    """Serves chapters of 4,400 words to a guest and a buyer, from books of these lengths."""
+    urlpatterns.append(path("bare/<str:sku>/<int:number>/", bare_chapter))
+    table("Chapters", "Reader", "Median, ms", "p95, ms", "p95 / bare", "Target")
+    for size in chapters:
+        measure_book(size, requests)
+
+
+def measure_book(chapters: int, requests: int) -> None:
+    sku, cookie = publish(chapters)
+    chance, free, text = random.Random(seeded(chapters)), chapters // 2, SENTENCE.encode()
+    anywhere = [chance.randint(1, free) for _ in range(requests)]
+
+    def read(cookie: str, number: int) -> None:
+        get(f"/books/{sku}/read/{number}/", expect=text, HTTP_COOKIE=cookie)
+
+    def read_on(number: int) -> None:
+        """Each of these writes the place, as opening the next chapter does."""
+        if number == 1:
+            Place.objects.filter(book__sku=sku).delete()
+        read(cookie, number)
+
+    peer = spread(lambda number: get(f"/bare/{sku}/{number}/", expect=text), anywhere, WARM_UP)
+    readers = {
+        "bare Django": peer,
+        "guest": spread(partial(read, ""), anywhere, WARM_UP),
+        "buyer, reading on": spread(read_on, [1 + n % chapters for n in range(requests)], WARM_UP),
+        "buyer, anywhere": spread(partial(read, cookie), [free + n for n in anywhere], WARM_UP),
+    }
+    for name, (median, p95, *_) in readers.items():
+        row(chapters, name, median, p95, p95 / peer.p95, at_most(p95, TARGET_MS, "ms"))
 
 
 def bare_chapter(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     """The peer: one row behind the same middleware, with no access check, frame or place."""
-    from shop.models import Chapter
 
     return HttpResponse(Chapter.objects.get(edition__book__sku=sku, number=number).html)
 
 
 def publish(chapters: int) -> tuple[str, str]:
     """A book whose first half is free: its SKU, and the cookie of a member who has bought it."""
-    from accounts.models import Member
-    from shop.cart.cart import Cart
-    from shop.catalogue.edits import Edit
-    from shop.catalogue.services import save_books
-    from shop.chapters.services import chapters_changed, set_chapter_text
-    from shop.checkout.bill import Choices
-    from shop.checkout.services import place_order
-    from shop.models import Chapter, Edition
-    from shop.orders.models import Delivery, Payment
-    from shop.orders.services import record_payment
 
     sku = f"book-{chapters}"
     book = save_books([Edit(sku, {"title": "The Ferry", "ebook_price": Decimal(4)})])[0].book
@@ -59,71 +85,9 @@ def publish(chapters: int) -> tuple[str, str]:
     chapters_changed(edition)
     book.refresh_from_db()
 
-    buyer, client = Member.objects.create(username=f"buyer{chapters}"), Client()
+    buyer = Member.objects.create(username=f"buyer{chapters}")
     cart = Cart.of_member(buyer)
     cart.add(book, format="ebook")
     choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="A. Buyer", email="a@example.org")
     record_payment(place_order(cart, choices, key=sku, member=buyer))
-    client.force_login(buyer)
-    return sku, f"sessionid={client.cookies['sessionid'].value}"
-
-
-def serve(site: Any, address: str, cookie: str = "") -> None:
-    request = {"PATH_INFO": address, "HTTP_HOST": "localhost", "HTTP_COOKIE": cookie}
-    setup_testing_defaults(request)
-    response = site(request, lambda status, headers: None)
-    response.close()
-    if response.status_code != 200 or SENTENCE.encode() not in response.content:
-        raise RuntimeError(f"{address} answered {response.status_code}, without the chapter")
-
-
-def percentiles(call: Callable[[int], None], numbers: list[int]) -> tuple[float, float]:
-    """The median and the 95th, in milliseconds, after a few calls to warm up."""
-    return timing.spread(call, numbers, warm_up=10)[:2]
-
-
-def measure(site: Any, chapters: int) -> bool:
-    from shop.reader.models import Place
-
-    sku, cookie = publish(chapters)
-    chance, free = random.Random(chapters), chapters // 2
-    anywhere = [chance.randint(1, free) for _ in range(REQUESTS)]
-
-    def read(cookie: str, number: int) -> None:
-        serve(site, f"/books/{sku}/read/{number}/", cookie)
-
-    def read_on(number: int) -> None:
-        """Each of these writes the place, as opening the next chapter does."""
-        if number == 1:
-            Place.objects.filter(book__sku=sku).delete()
-        read(cookie, number)
-
-    def read_bare(number: int) -> None:
-        serve(site, f"/bare/{sku}/{number}/")
-
-    peer = percentiles(read_bare, anywhere)
-    rows = {
-        "bare Django": peer,
-        "guest": percentiles(partial(read, ""), anywhere),
-        "buyer, reading on": percentiles(read_on, [1 + n % chapters for n in range(REQUESTS)]),
-        "buyer, anywhere": percentiles(partial(read, cookie), [free + n for n in anywhere]),
-    }
-    for name, (median, high) in rows.items():
-        print(f"| {chapters:,} | {name} | {median:.1f} | {high:.1f} | {high / peer[1]:.1f} |")
-    return all(high <= TARGET_MS for _median, high in rows.values())
-
-
-def main() -> None:
-    with throwaway_site():
-        from project.urls import urlpatterns
-
-        urlpatterns.append(path("bare/<str:sku>/<int:number>/", bare_chapter))
-        site = get_wsgi_application()
-        print_header("Chapters", "Reader", "Median, ms", "p95, ms", "p95 / bare")
-        met = [measure(site, chapters) for chapters in BOOK_SIZES]
-    if not all(met):
-        sys.exit(f"Over the target of {TARGET_MS} ms at p95.")
-
-
-if __name__ == "__main__":
-    main()
+    return sku, session_cookie(buyer)

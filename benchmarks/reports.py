@@ -1,10 +1,7 @@
-"""Time to open each report, beside Polars computing its main figure from the visits and steps.
+"""Time to open each report and the findings, beside Polars working on the same visits and steps."""
 
-Run it as `python -m benchmarks.reports`. It exits with 1 if a report misses the target.
-"""
-
-import argparse
-import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -14,9 +11,22 @@ import polars as pl
 from django.test import Client
 from django.utils import timezone
 
-from benchmarks.site import throwaway_site
-from benchmarks.timing import median_seconds
+from accounts.models import Member
+from analytics.counters import tallies
+from analytics.counters.models import CountedPage, Kind, MissedSearch
+from analytics.visits.days import publish_days, write_day
+from analytics.visits.models import Day, Site
+from analytics.visits.tables import ACTIONS, STEPS, VISITS, DayTables, kind_of
+from benchmarks.harness import at_most, benchmark, median_seconds, row, seeded, table
+from benchmarks.sites import browser, open_page, throwaway_site
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import save_books
+from shop.chapters.services import add_chapter
+from shop.models import Book
 
+LAST_DAY = date(2024, 12, 31)
+DETOURS, LINKS_FROM_A_PAGE = 20, 10
+HEADINGS = "Seconds", "Polars", "Ratio", "Target"
 TARGET_SECONDS = 1
 PAGES, CHAPTERS, HITS_PER_VISIT = 100_000, 19, 5
 REPEATS = 3
@@ -27,16 +37,92 @@ NAMES = pl.Series(
 )
 
 
+@benchmark(hits=5000, days=[2])
+@throwaway_site()
+def reports(hits: int = 10_000_000, days: Sequence[int] = (30, 365)) -> None:
+    """Opens each report over periods of these lengths, with as many hits in the period before."""
+    stock_the_shop()
+    client, last = owners_browser(), LAST_DAY
+    for length in days:
+        fill(last, length, hits)
+        first = last - timedelta(length - 1)
+        table(f"{hits:,} hits in {length} days", *HEADINGS)
+        for report, peer in peers(first, last).items():
+            time_page(client, f"/analytics/{report}from={first}&to={last}", peer)
+        last -= timedelta(2 * length)
+
+
+@benchmark(hits=100_000, days=[2])
+@throwaway_site()
+def findings(hits: int = 10_000_000, days: Sequence[int] = (30, 365)) -> None:
+    """Opens findings and patterns, beside Polars counting every pair of steps in a row."""
+    site, client, last = Site.own(), owners_browser(), LAST_DAY
+    links = (
+        pl.DataFrame({"source": NAMES, "target": NAMES.shuffle(n)})
+        for n in range(LINKS_FROM_A_PAGE)
+    )
+    pl.concat(links).sort("source").write_parquet(site.logs / "topology/links.parquet", mkdir=True)
+    for length in days:
+        dates = [last - timedelta(ago) for ago in range(length)]
+        written = [write_day(site, day, with_detours(day, hits // length)) for day in dates]
+        publish_days(site, written)
+        steps = pl.scan_parquet([day.folder / "steps.parquet" for day in written])
+        page = pl.col("page").hash()
+        peer = steps.group_by(page, next=page.shift(-1)).len()
+        table(f"{hits:,} hits in {length} days", *HEADINGS)
+        for name in ("findings", "patterns"):
+            address = f"/analytics/{name}/?from={dates[-1]}&to={last}"
+            time_page(client, address, peer, expect=b"/analytics/visits/2")  # An example visit.
+        last -= timedelta(length)
+
+
+def time_page(client: Client, address: str, peer: pl.LazyFrame | None, expect: bytes = b"") -> None:
+    ours = median_seconds(partial(open_page, client, address, expect), REPEATS)
+    theirs = None if peer is None else median_seconds(peer.collect, REPEATS)
+    name = address.partition("from=")[0].rstrip("?&")
+    row(name, ours, theirs, theirs and ours / theirs, at_most(ours, TARGET_SECONDS, "s"))
+
+
+def owners_browser() -> Client:
+    return browser(Member.objects.create(username="owner", is_staff=True, is_superuser=True))
+
+
+def peers(first: date, last: date) -> dict[str, pl.LazyFrame | None]:
+    """By each report's address: one figure of it, for both periods, without the totals."""
+
+    days = Day.objects.filter(day__range=(first - (last - first) - timedelta(1), last))
+    visits, steps = (
+        pl.scan_parquet([day.folder / f"{name}.parquet" for day in days])
+        for name in ("visits", "steps")
+    )
+    kinds = steps.select("step", kind=kind_of(Site.own(), pl.col("page")))
+    return {
+        "?": visits.select(pl.n_unique("visitor"), pl.sum("hits")),
+        "?by=hour&": None,
+        "hours/?": visits.group_by(pl.col("start").dt.truncate("1h")).len(),
+        "entries/?": pl.concat(visits.group_by(page=end).len() for end in ("entry", "exit")),
+        "referrers/?": visits.group_by("referrer").len(),
+        "flows/?": kinds.group_by("step", "kind", next=pl.col("kind").shift(-1)).len(),
+        "funnel/?": kinds.filter(kind="book").select(pl.len()),
+        "chapters/?": steps.filter(pl.col("page").str.starts_with("/books/b0/"))
+        .group_by("page")
+        .len(),
+        "searches/?": None,
+        "visits/?": visits.top_k(50, by="start"),
+        "visits/?through=/books/b0/&": steps.filter(page="/books/b0/"),
+        f"visits/{last}/7/?": None,
+    }
+
+
 def skewed(random: np.random.Generator, among: int, count: int) -> Any:
     """A few are common, and all turn up."""
     return (among * random.random(count) ** 3).astype(np.int64)
 
 
-def made_up(day: date, hits: int) -> tuple[Any, Any]:
+def made_up(day: date, hits: int) -> tuple[DayTables, Any]:
     """The day's tables, and the number of the page of each hit."""
-    from analytics.visits.tables import ACTIONS, STEPS, VISITS, DayTables
 
-    random, count = np.random.default_rng(day.toordinal()), hits // HITS_PER_VISIT
+    random, count = np.random.default_rng(seeded(day.toordinal())), hits // HITS_PER_VISIT
     pages = skewed(random, PAGES, hits)
     step = pl.int_range(1, pl.len() + 1).over("visit")
     seconds = pl.col("visit") * 86_000 // (count + 1) + 20 * step
@@ -74,15 +160,11 @@ def made_up(day: date, hits: int) -> tuple[Any, Any]:
 
 def fill(last: date, length: int, hits: int) -> None:
     """Two periods of `hits` each, since every report compares with the one before."""
-    from analytics.counters import tallies
-    from analytics.counters.models import Kind, MissedSearch
-    from analytics.visits import days
-    from analytics.visits.models import Site
 
     site = Site.own()
     for day in (last - timedelta(ago) for ago in range(2 * length)):
         tables, pages = made_up(day, hits // length)
-        days.publish_days(site, [days.write_day(site, day, tables)])
+        publish_days(site, [write_day(site, day, tables)])
         noon = int(datetime(day.year, day.month, day.day, 12, tzinfo=UTC).timestamp())
         for kind, seen in ((Kind.PAGE, pages), (Kind.BOOK, pages // (CHAPTERS + 1))):
             ids, views = np.unique(seen + 1, return_counts=True)
@@ -94,11 +176,6 @@ def fill(last: date, length: int, hits: int) -> None:
 
 
 def stock_the_shop() -> None:
-    from analytics.counters.models import CountedPage
-    from shop.catalogue.edits import Edit
-    from shop.catalogue.services import save_books
-    from shop.chapters.services import add_chapter
-    from shop.models import Book
 
     pages = (CountedPage(pk=pk, path=path) for pk, path in enumerate(NAMES, 1))
     CountedPage.objects.bulk_create(pages, batch_size=5000)
@@ -108,73 +185,15 @@ def stock_the_shop() -> None:
         add_chapter(book, title=str(number), clean_html="<p>Text.</p>", publish_at=timezone.now())
 
 
-def peers(first: date, last: date) -> dict[str, pl.LazyFrame | None]:
-    """By each report's address: one figure of it, for both periods, without the totals."""
-    from analytics.visits.models import Day, Site
-    from analytics.visits.tables import kind_of
-
-    days = Day.objects.filter(day__range=(first - (last - first) - timedelta(1), last))
-    visits, steps = (
-        pl.scan_parquet([day.folder / f"{table}.parquet" for day in days])
-        for table in ("visits", "steps")
+def with_detours(day: date, hits: int) -> DayTables:
+    """So that there are findings to check against the topology and to describe."""
+    tables = made_up(day, hits)[0]
+    visit, step, book = pl.col("visit"), pl.col("step"), pl.col("visit") // 20 % DETOURS
+    page = (
+        pl.when(step == 2, visit % 4 == 0)
+        .then(pl.lit("/books/"))
+        .when(step.is_in([1, 3]), visit % 20 == 0)
+        .then(pl.format("/books/b{}/", 1000 * step + book))
+        .otherwise("page")
     )
-    kinds = steps.select("step", kind=kind_of(Site.own(), pl.col("page")))
-    return {
-        "?": visits.select(pl.n_unique("visitor"), pl.sum("hits")),
-        "?by=hour&": None,
-        "hours/?": visits.group_by(pl.col("start").dt.truncate("1h")).len(),
-        "entries/?": pl.concat(visits.group_by(page=end).len() for end in ("entry", "exit")),
-        "referrers/?": visits.group_by("referrer").len(),
-        "flows/?": kinds.group_by("step", "kind", next=pl.col("kind").shift(-1)).len(),
-        "funnel/?": kinds.filter(kind="book").select(pl.len()),
-        "chapters/?": steps.filter(pl.col("page").str.starts_with("/books/b0/"))
-        .group_by("page")
-        .len(),
-        "searches/?": None,
-        "visits/?": visits.top_k(50, by="start"),
-        "visits/?through=/books/b0/&": steps.filter(page="/books/b0/"),
-        f"visits/{last}/7/?": None,
-    }
-
-
-def owners_browser() -> Client:
-    from accounts.models import Member
-
-    client = Client(SERVER_NAME="localhost")
-    client.force_login(Member.objects.create(username="o", is_staff=True, is_superuser=True))
-    return client
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hits", type=int, default=10_000_000, help="in each period")
-    parser.add_argument("--days", type=int, nargs="+", default=[30, 365])
-    options = parser.parse_args()
-    with throwaway_site():
-        stock_the_shop()
-        client = owners_browser()
-
-        def open_page(address: str) -> None:
-            if (status := client.get(address).status_code) != 200:
-                raise SystemExit(f"{address} answered {status}")
-
-        last, slowest = date(2024, 12, 31), 0.0
-        for length in options.days:
-            fill(last, length, options.hits)
-            first = last - timedelta(length - 1)
-            print(f"{options.hits:,} hits in {length} days, and as many before")
-            for report, peer in peers(first, last).items():
-                address = f"/analytics/{report}from={first}&to={last}"
-                ours = median_seconds(partial(open_page, address), REPEATS)
-                line = f"  /analytics/{report.rstrip('?&'):30}{ours:6.2f} s"
-                if peer is not None:
-                    theirs = median_seconds(peer.collect, REPEATS)
-                    line += f"   Polars {theirs:5.2f} s   ratio {ours / theirs:5.2f}"
-                print(line, flush=True)
-                slowest = max(slowest, ours)
-            last -= timedelta(2 * length)
-    return int(slowest > TARGET_SECONDS)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    return replace(tables, steps=tables.steps.with_columns(page=page))

@@ -1,41 +1,118 @@
-"""Server time of browsing and searching, beside the same questions put to MariaDB alone.
+"""Server time of browsing, searching and autocomplete, beside the same questions put to SQL."""
 
-Run it as `python -m benchmarks.search [BOOKS ...]`. With `--known-items FILE` it measures instead
-how often a book of that catalogue is found by its title with one typo.
-"""
-
-import argparse
 import random
 import string
 import tracemalloc
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial, reduce
 from operator import or_
 from pathlib import Path
+from statistics import fmean
 from typing import Any
-from urllib.parse import urlencode
-from wsgiref.util import setup_testing_defaults
 
-import numpy as np
-from django.core.management import call_command
-from django.core.wsgi import get_wsgi_application
 from django.db import OperationalError, connection
 from django.db.models import Count, Exists, OuterRef, Q
 
-from benchmarks.large_catalogue import TAGS, Zipf, write_catalogue
-from benchmarks.site import throwaway_site
-from benchmarks.timing import milliseconds as timed
-from benchmarks.timing import spread
+from accounts.models import Member
+from accounts.tokens import issue_token
+from benchmarks import sites
+from benchmarks.harness import (
+    PUBLIC_DATA,
+    at_most,
+    benchmark,
+    has_data,
+    milliseconds,
+    row,
+    seconds,
+    seeded,
+    spread,
+    table,
+)
+from benchmarks.made_up_shop import TAGS, Zipf, write_catalogue
+from core import db
+from shop.catalogue.edits import Edit
+from shop.catalogue.models import Author, Book, Tagging
+from shop.catalogue.services import save_books
+from shop.catalogue.tag_expression import Expression
+from shop.search import history, journal, phrases
+from shop.search.index import Index, current_index
+from shop.search.queries import find_as_you_type
+from shop.search.tasks import update_suggestions
 
-TAGS_MS, SEARCH_MS, AS_YOU_TYPE_MS, REDIS_MS = 15, 30, 2, 10
-QUESTIONS = 300
+TAGS_MS, SEARCH_MS, AS_YOU_TYPE_MS, AUTOCOMPLETE_MS, REDIS_MS = 15, 30, 2, 5, 10
 PEER_QUESTIONS = 10
 PEER_SECONDS = 5  # A statement is stopped after this long, which flatters the peer.
-KNOWN_ITEMS = 1000
+PREFIX_QUERY = "SELECT text FROM peer WHERE text LIKE %s ORDER BY weight DESC LIMIT 10"
 SORTS = ["relevance", "popularity", "newest", "price", "-price"]
 
 Question = dict[str, str]
+
+
+@benchmark(books=[200], requests=10)
+@sites.throwaway_site()
+def search(books: Sequence[int] = (10_000, 100_000), requests: int = 300) -> None:
+    """Times that many requests of each kind, at each size of catalogue."""
+    for size in sorted(books):  # Each import replaces the smaller one's books.
+        sites.reset_slowlog()
+        sites.command("import_books", write_catalogue("books.csv", size))
+        measure_index(size)
+        measure_requests(size, requests)
+        print_slowest_redis_command()
+
+
+def measure_index(size: int) -> None:
+    building = seconds(lambda: Index.built(journal.latest_version()))
+    tracemalloc.start()
+    index = Index.built(journal.latest_version())
+    held, peak = (number / 1e6 for number in tracemalloc.get_traced_memory())
+    tracemalloc.stop()
+    del index
+    current_index()
+    save_books([Edit("b1", {"title": f"A Title Among {size}"})])
+    table("Books in the index", "Build, s", "MB", "MB while building", "One edit, ms")
+    row(size, building, held, peak, milliseconds(current_index))
+
+
+def measure_requests(size: int, count: int) -> None:
+    chance = random.Random(seeded(size))
+    books = list(Book.objects.order_by("pk").values_list("title", "byline", "isbn"))
+    tags = [tag_question(chance, chance.randint(1, 6)) for _ in range(count)]
+    longest = [tag_question(chance, 40) for _ in range(count)]
+    searches = [search_question(chance, books) for _ in range(count)]
+    typing = [question["q"][: chance.randint(1, 20)] for question in searches]
+    page, listing, counts = (
+        partial(sites.get, path) for path in ("/books/", "/api/v1/books", "/api/v1/tags")
+    )
+    for ask in (page, listing, counts):  # Loads the code and the templates.
+        ask({"q": "nigth"})
+    rows: list[tuple[str, Callable[[Any], object], Sequence[Any], int]] = [
+        ("1 to 6 tags: page", page, tags, TAGS_MS),
+        ("1 to 6 tags: 100 tag counts, API", counts, tags, TAGS_MS),
+        ("1 to 6 tags: 100 books, API", listing, tags, TAGS_MS),
+        ("40 tags: page", page, longest, TAGS_MS),
+        ("search: page", page, searches, SEARCH_MS),
+        ("search: 100 books, API", listing, searches, SEARCH_MS),
+        ("as you type: 8 ids", partial(find_as_you_type, limit=8), typing, AS_YOU_TYPE_MS),
+    ]
+    table(f"{size:,} books", "Median, ms", "p95, ms", "Target")
+    p95 = {}
+    for name, call, asked, limit in rows:
+        times = spread(call, asked)
+        p95[name] = times.p95
+        row(name, times.median, times.p95, at_most(times.p95, limit, "ms"))
+    sites.execute(f"SET max_statement_time = {PEER_SECONDS}")
+    for name, asked in (("1 to 6 tags", tags), ("search", searches)):
+        peer = spread(ask_mariadb, asked[:PEER_QUESTIONS])
+        ratio = peer.p95 / p95[f"{name}: page"]
+        row(f"{name}: MariaDB alone", peer.median, peer.p95, f"{ratio:.0f} times the page")
+    connection.close()
+
+
+def print_slowest_redis_command() -> None:
+    taken, words = sites.slowest_redis_command()
+    print(f"\nSlowest Redis command: {taken:.1f} ms ({words}); {at_most(taken, REDIS_MS, 'ms')}")
 
 
 def with_typo(chance: random.Random, text: str) -> str:
@@ -60,8 +137,6 @@ def search_question(chance: random.Random, books: Sequence[tuple[str, str, str]]
 
 def ask_mariadb(question: Question) -> None:
     """The first page, the count and the tag counts, by LIKE and joins. It forgives no typo."""
-    from shop.catalogue.models import Book, Tagging
-    from shop.catalogue.tag_expression import Expression
 
     books = Book.objects.listed()
     for clause in Expression.parse(question["tags"]).clauses:
@@ -78,112 +153,71 @@ def ask_mariadb(question: Question) -> None:
         list(counts.order_by("-books")[:36])
 
 
-def serve(site: Any, path: str, question: Question) -> None:
-    request = {"PATH_INFO": path, "QUERY_STRING": urlencode(question), "HTTP_HOST": "localhost"}
-    setup_testing_defaults(request)
-    response = site(request, lambda status, headers: None)
-    response.close()
-    if response.status_code != 200:
-        raise RuntimeError(f"{path} answered {response.status_code} to {question}")
-
-
-def report(name: str, ask: Callable[[Any], object], asked: Sequence[Any], target: int = 0) -> float:
-    median, p95, _most = spread(ask, asked)
-    verdict = f"target {target} ms: {'met' if p95 <= target else 'MISSED'}" if target else ""
-    print(f"  {name:<34}p50 {median:8.1f} ms   p95 {p95:8.1f} ms   {verdict}", flush=True)
-    return p95
-
-
-def measure(home: Path, size: int) -> bool:
-    from core.redis.client import redis
-    from shop.catalogue.edits import Edit
-    from shop.catalogue.models import Book
-    from shop.catalogue.services import save_books
-    from shop.search import journal
-    from shop.search.index import Index, current_index
-    from shop.search.queries import find_as_you_type
-
-    write_catalogue(home / "books.csv", size)
-    redis().config_set("slowlog-log-slower-than", 500)
-    redis().config_set("slowlog-max-len", 10_000)
-    redis().slowlog_reset()
-    call_command("import_books", str(home / "books.csv"), verbosity=0)
-    print(f"{size:,} books")
-    print(
-        f"  Building the index: {timed(lambda: Index.built(journal.latest_version())) / 1000:.1f} s"
-    )
-    tracemalloc.start()
-    index = Index.built(journal.latest_version())
-    held, peak = (number / 1e6 for number in tracemalloc.get_traced_memory())
-    tracemalloc.stop()
-    del index
-    print(f"  Its memory: {held:.0f} MB, and {peak:.0f} MB while it is built")
-    current_index()
-    save_books([Edit("b1", {"title": f"A Title Among {size}"})])
-    print(f"  Taking in one edit: {timed(current_index):.0f} ms")
-
-    chance, site = random.Random(size), get_wsgi_application()
-    books = list(Book.objects.order_by("pk").values_list("title", "byline", "isbn"))
-    tags = [tag_question(chance, chance.randint(1, 6)) for _ in range(QUESTIONS)]
-    longest = [tag_question(chance, 40) for _ in range(QUESTIONS)]
-    searches = [search_question(chance, books) for _ in range(QUESTIONS)]
-    typing = [question["q"][: chance.randint(1, 20)] for question in searches]
-    page, listing, counts = (
-        partial(serve, site, path) for path in ("/books/", "/api/v1/books", "/api/v1/tags")
-    )
-    for ask in (page, listing, counts):  # Loads the code and the templates.
-        ask({"q": "nigth"})
-    rows: list[tuple[str, Callable[[Any], object], Sequence[Any], int]] = [
-        ("1 to 6 tags: page", page, tags, TAGS_MS),
-        ("1 to 6 tags: 100 tag counts, API", counts, tags, TAGS_MS),
-        ("1 to 6 tags: 100 books, API", listing, tags, TAGS_MS),
-        ("40 tags: page", page, longest, TAGS_MS),
-        ("search: page", page, searches, SEARCH_MS),
-        ("search: 100 books, API", listing, searches, SEARCH_MS),
-        ("as you type: 8 ids", partial(find_as_you_type, limit=8), typing, AS_YOU_TYPE_MS),
-    ]
-    p95 = {row[0]: report(*row) for row in rows}
-    with connection.cursor() as cursor:
-        cursor.execute(f"SET max_statement_time = {PEER_SECONDS}")
-    for name, asked in (("1 to 6 tags", tags), ("search", searches)):
-        peer = report(f"{name}: MariaDB alone", ask_mariadb, asked[:PEER_QUESTIONS])
-        print(f"    {peer / p95[f'{name}: page']:.0f} times the whole page")
-    connection.close()
-    slow = max(redis().slowlog_get(10_000), key=lambda entry: entry["duration"], default=None)
-    slowest = slow["duration"] / 1000 if slow else 0.5
-    command = slow["command"][:40] if slow else "none took longer"
-    print(f"  Slowest Redis command, the import included: {slowest:.1f} ms ({command})")
-    return slowest <= REDIS_MS and all(p95[name] <= target for name, _, _, target in rows)
-
-
-def known_items(catalogue: Path) -> None:
-    """A book counts as found if one of the same title is, since the query cannot tell which."""
-    from shop.catalogue.models import Book
-    from shop.search.queries import find_as_you_type
-
-    call_command("import_books", str(catalogue), verbosity=0)
-    chance = random.Random(0)
-    titles = {book.pk: book.cover_title.casefold() for book in Book.objects.order_by("pk")}
-    wanted = chance.sample(list(titles.values()), min(KNOWN_ITEMS, len(titles)))
+@benchmark(titles=20)
+@sites.throwaway_site()
+def typos(data: Path = PUBLIC_DATA / "books" / "catalogue.csv", titles: int = 1000) -> None:
+    """Searches that catalogue for its own titles. Any book with the same title counts as found."""
+    if not has_data(data):
+        return
+    sites.command("import_books", data)
+    chance = random.Random(seeded(0))
+    by_id = {book.pk: book.cover_title.casefold() for book in Book.objects.order_by("pk")}
+    wanted = chance.sample(list(by_id.values()), min(titles, len(by_id)))
+    table("Title", "Found first", "In the first ten")
     for name, spoil in (("as written", str), ("with one typo", partial(with_typo, chance))):
-        found = [[titles[pk] for pk in find_as_you_type(spoil(title), 10)] for title in wanted]
-        first = np.mean([hits[:1] == [title] for title, hits in zip(wanted, found, strict=True)])
-        in_ten = np.mean([title in hits for title, hits in zip(wanted, found, strict=True)])
-        print(f"Title {name}: first {first:.1%}, in the first ten {in_ten:.1%}")
+        found = [(t, [by_id[pk] for pk in find_as_you_type(spoil(t), 10)]) for t in wanted]
+        row(name, *(f"{fmean(t in hits[:top] for t, hits in found):.1%}" for top in (1, 10)))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("books", type=int, nargs="*", default=[10_000, 100_000])
-    parser.add_argument("--known-items", type=Path, metavar="FILE")
-    options = parser.parse_args()
-    with throwaway_site() as home:
-        if options.known_items:
-            known_items(options.known_items)
-            return 0
-        met = [measure(home, size) for size in sorted(options.books)]
-    return int(not all(met))
+@benchmark(books=[200], requests=10, shared_phrases=20)
+@sites.throwaway_site()
+def autocomplete(
+    books: Sequence[int] = (10_000, 100_000), requests: int = 1000, shared_phrases: int = 2000
+) -> None:
+    """Times prefixes of 1 to 12 characters, as a guest and as a member with a full history."""
+    for size in sorted(books):
+        sites.command("import_books", write_catalogue("books.csv", size))
+        measure_autocomplete(size, requests, shared_phrases)
+        print_slowest_redis_command()
 
 
-if __name__ == "__main__":
-    raise SystemExit(main())
+def measure_autocomplete(size: int, requests: int, shared_phrases: int) -> None:
+    chance = random.Random(seeded(0))
+    names = [*Book.objects.values_list("title", flat=True), *map(str, Author.objects.all())]
+    sites.execute(
+        "CREATE OR REPLACE TABLE peer (text VARCHAR(200), weight INT, KEY (text, weight))"
+    )
+    weighted = [(name, zlib.crc32(name.encode()) % 1000) for name in names]
+    sites.execute_many("INSERT INTO peer VALUES (%s, %s)", weighted)
+    readers = [Member.objects.create(username=f"reader-{size}-{n}") for n in range(3)]
+    sites.reset_slowlog()
+    for name in chance.sample(names, min(shared_phrases, len(names))):
+        history.add_search(readers[0], name)
+        for reader in readers:
+            phrases.count_search(name, reader, "")
+    update_suggestions()
+
+    def suggest(path: str, **meta: str) -> Callable[[str], None]:
+        return lambda text: sites.get(path, {"q": text}, b"", **meta)
+
+    def record(text: str) -> None:
+        history.add_search(readers[1], text)
+        phrases.count_search(text, readers[1], "")
+
+    texts = [name[: chance.randint(1, 12)] for name in chance.choices(names, k=requests)]
+    token, cookie = f"Bearer {issue_token(readers[0])}", sites.session_cookie(readers[0])
+    calls = {
+        "API, guest": suggest("/api/v1/suggest"),
+        "API, member": suggest("/api/v1/suggest", HTTP_AUTHORIZATION=token),
+        "Search box, guest": suggest("/suggestions/"),
+        "Search box, member": suggest("/suggestions/", HTTP_COOKIE=cookie),
+    }
+    warmed = [*names[:20], *texts]
+    peer = spread(lambda text: db.fetch(PREFIX_QUERY, f"{text}%"), warmed, warm_up=20)
+    table(f"{size:,} books", "Median, ms", "p95, ms", "p95 / SQL", "Target")
+    row("SQL LIKE, the query alone", peer.median, peer.p95, 1.0, None)
+    for label, call in calls.items():
+        median, p95, *_ = spread(call, warmed, warm_up=20)
+        row(label, median, p95, p95 / peer.p95, at_most(p95, AUTOCOMPLETE_MS, "ms"))
+    median, p95, *_ = spread(record, texts)
+    row("Recording a search", median, p95, p95 / peer.p95, None)

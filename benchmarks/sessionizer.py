@@ -1,30 +1,39 @@
-"""The sessionizer's speed and memory, as ratios to peers in the same run.
-
-python -m benchmarks.sessionizer [peers] [scale] [chord]
-
-`peers` needs the duckdb package and GoAccess. `scale` writes 10 GB to the temporary folder.
-"""
+"""The sessionizer's time and memory beside its peers, and the accuracy of each method."""
 
 import os
 import shutil
-import socket
-import subprocess
-import sys
-import time
-from argparse import ArgumentParser
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
-from importlib.util import find_spec
-from multiprocessing import get_context
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
-SITE = "shop.example"
-BOOKHALL = str(Path(sys.executable).with_name("bookhall"))
-ROUNDS = 5
+import polars as pl
+from django.conf import settings
+
+from analytics.sessionizer.compare import Score, Standard, compare, find_paths, read_truth
+from analytics.sessionizer.options import Options
+from benchmarks.harness import (
+    BOOKHALL,
+    PEERS,
+    PUBLIC_DATA,
+    Cost,
+    at_most,
+    benchmark,
+    cost_table,
+    has_data,
+    install_peers,
+    measure,
+    row,
+    seeded,
+    table,
+    take_turns,
+)
+from benchmarks.made_up_log import SITE, write_log
+from benchmarks.simulated_readers import HOST, simulate
+from benchmarks.sites import running_site
+
+# The adaptive method's settings were chosen on the even-numbered walks, and on other seeds.
+HELD_OUT = pl.col("visitor").str.contains("[13579]$")
+HAS_REFERRERS = {"combined": "yes", "common": "no"}
 
 # Minimal cleaning and a fixed time-out: no robots, no reading time and no path completion.
 DUCKDB_QUERY = r"""
@@ -42,134 +51,111 @@ copy (with h as (
 """
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: int  # Of the largest process.
+def job(*command: str) -> Callable[[], Cost]:
+    def run() -> Cost:
+        shutil.rmtree("out", ignore_errors=True)
+        os.sync()  # So that no run pays for writing out what an earlier one left.
+        return measure(*command)
+
+    return run
 
 
-def sessionize(*options: str, method: str = "reading-time") -> list[str]:
+def sessionize(*options: str, method: str = "reading-time") -> Callable[[], Cost]:
     common = ["access.log", f"--site={SITE}", "--topology=topology", "--out=out"]
-    return [BOOKHALL, "sessionize", *common, f"--method={method}", *options]
+    return job(BOOKHALL, "sessionize", *common, f"--method={method}", *options)
 
 
-def duckdb(python: str) -> list[str]:
-    return [python, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", DUCKDB_QUERY]
-
-
-def measure(command: list[str]) -> Cost:
-    shutil.rmtree("out", ignore_errors=True)
-    os.sync()  # So that no run pays for writing out what an earlier one left.
-    began = time.perf_counter()
-    with Path("errors").open("w") as errors:
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
-    _pid, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed:\n{Path('errors').read_text()}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss // 1024)
-
-
-def interleaved(commands: Mapping[str, list[str]], rounds: int = ROUNDS) -> dict[str, Cost]:
-    """Each command's median time and largest memory."""
-    runs = [{name: measure(command) for name, command in commands.items()} for _ in range(rounds)]
-    return {
-        name: Cost(median(r[name].seconds for r in runs), max(r[name].megabytes for r in runs))
-        for name in commands
+@benchmark(lines=5000, rounds=1)
+def speed(
+    lines: int = 4_000_000, rounds: int = 5, no_goaccess: bool = False, peers: Path = PEERS
+) -> None:
+    """Times the whole command beside DuckDB, which it installs, and GoAccess, if that is there."""
+    run_query = "import duckdb, sys; duckdb.sql(sys.argv[1])"
+    jobs = {
+        "DuckDB": job(install_peers(peers), "-c", run_query, DUCKDB_QUERY),
+        "reading-time": sessionize(),
+        "reading-time, 1 worker": sessionize("--workers=1"),
+        "adaptive": sessionize(method="adaptive"),
     }
+    write_log(lines)
+    costs = take_turns(jobs, rounds)
+    if not no_goaccess and shutil.which("goaccess"):
+        costs["GoAccess"] = job("goaccess", "access.log", "--log-format=COMBINED", "-or.json")()
+    cost_table(f"{lines:,} lines", costs, "DuckDB")
+    ratio = costs["reading-time"].seconds / costs["DuckDB"].seconds
+    print(f"\nreading-time {at_most(ratio, 1, 'times DuckDB')}")
 
 
-def show(costs: Mapping[str, Cost], against: Cost) -> None:
-    for name, (seconds, megabytes) in costs.items():
-        ratio = seconds / against.seconds
-        print(f"  {name:44}{seconds:7.2f} s {ratio:6.2f} x {megabytes:6,} MB", flush=True)
-
-
-def make_input(lines: int, one_visitor: float = 0) -> None:
-    # In a process of its own: a child's peak memory would otherwise begin at this one's.
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        pool.submit(_write_input, lines, one_visitor).result()
-
-
-def _write_input(lines: int, one_visitor: float) -> None:
-    from benchmarks import large_log
-
-    site = large_log.Site(seed=1)
-    site.write_topology(Path("topology"))
-    large_log.write_log(Path("access.log"), site, lines, seed=1, one_visitor=one_visitor)
-
-
-def peers() -> None:
-    if not find_spec("duckdb") or not shutil.which("goaccess"):
-        sys.exit("Install the peers first: the duckdb Python package, and GoAccess.")
-    make_input(4_000_000)
-    costs = interleaved(
-        {
-            "DuckDB": duckdb(sys.executable),
-            "reading-time": sessionize(),
-            "reading-time, 1 worker": sessionize("--workers=1"),
-            "adaptive": sessionize(method="adaptive"),
-        }
-    )
-    costs["GoAccess"] = measure(["goaccess", "access.log", "--log-format=COMBINED", "-o", "r.json"])
-    print("4 million lines, against DuckDB")
-    show(costs, costs["DuckDB"])
-    faster = costs["GoAccess"].seconds / costs["reading-time"].seconds
-    print(f"  reading-time reads {faster:.1f} times as many lines a second as GoAccess")
-
-
-def scale() -> None:
+@benchmark(lines=2000, rounds=1)
+def scale(lines: int = 4_000_000, rounds: int = 3) -> None:
+    """Compares that many lines with ten times as many. By default it writes 10 GB."""
     methods = {name: sessionize(method=name) for name in ("reading-time", "adaptive")}
-    make_input(4_000_000)
-    small = interleaved(methods, rounds=3)
-    for title, share in (("40 million lines", 0), ("one visitor owning a third of them", 1 / 3)):
-        make_input(40_000_000, share)
-        print(f"{title}, against 4 million")
-        for name, command in methods.items():
-            show({name: measure(command)}, small[name])
+    write_log(lines)
+    tenth = take_turns(methods, rounds)
+    table(f"{10 * lines:,} lines", "Method", "Seconds", f"Times {lines:,} lines", "MB")
+    for title, share in (("ordinary visitors", 0), ("one visitor has a third", 1 / 3)):
+        write_log(10 * lines, one_visitor=share)
+        for name, (taken, megabytes) in take_turns(methods, rounds=1).items():
+            row(title, name, taken, taken / tenth[name].seconds, megabytes)
 
 
-def chord() -> None:
-    commands = {
-        "alone, 1 worker": sessionize("--workers=1"),
-        "alone, every core": sessionize(),
-        "chord, every core": sessionize("--celery"),
+@benchmark(lines=[2000], rounds=1)
+@running_site()
+def celery(
+    lines: Sequence[int] = (10_000, 250_000, 1_000_000, 2_000_000, 4_000_000), rounds: int = 3
+) -> None:
+    """Finds the size at which a run on the site's workers draws level with a local one."""
+    jobs = {
+        "1 worker": sessionize("--workers=1"),
+        "every core": sessionize(),
+        "Celery, every core": sessionize("--celery"),
     }
-    with running_site():
-        for lines in (10_000, 250_000, 1_000_000, 2_000_000, 4_000_000):
-            make_input(lines)
-            print(f"{lines:,} lines, against one worker alone")
-            costs = interleaved(commands, rounds=3)
-            show(costs, costs["alone, 1 worker"])
+    for size in lines:
+        write_log(size)
+        cost_table(f"{size:,} lines", take_turns(jobs, rounds), "1 worker")
 
 
-@contextmanager
-def running_site() -> Iterator[None]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    for name in ("DATABASE_URL", "REDIS_URL"):
-        os.environ.pop(name, None)
-    os.environ["BOOKHALL_HOME"] = str(Path("home").resolve())
-    command = [BOOKHALL, "up", f"--port={port}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as site:
-        try:
-            if not any("is ready" in line for line in site.stdout or ()):
-                sys.exit("The site did not start.")
-            yield
-        finally:
-            site.terminate()
+@benchmark(readers=30, no_walks=True)
+def accuracy(
+    data: Path = PUBLIC_DATA / "wikispeedia", readers: int = 3000, no_walks: bool = False
+) -> None:
+    """Scores each method on Wikispeedia's real walks, and on simulated readers."""
+    if not no_walks and has_data(data):
+        score_real_walks(data)
+    simulate(Path(), seeded(1), readers)
+    measures = [f"{kind} {name}" for kind in ("Visit", "Path") for name in ("P", "R", "F1")]
+    table(f"{readers:,} simulated readers: referrers", "Topology", "Method", *measures)
+    for log, referrers in HAS_REFERRERS.items():
+        for topology in ("topology", None):
+            options = Options(logs=(f"{log}.log",), site=HOST, out="", topology=topology)
+            for method, (visits, paths) in compare(options, Path("truth.csv")).scores.items():
+                if topology or method in ("adaptive", "reading-time"):
+                    case = (referrers, "yes" if topology else "no", method)
+                    row(*case, *figures(visits), *figures(paths))
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (peers, scale, chord)}
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help="default: all three")
-    chosen = parser.parse_args().parts or list(parts)
-    if unknown := set(chosen) - set(parts):
-        parser.error(f"there is no part called {unknown.pop()}")
-    with TemporaryDirectory(prefix="bookhall-benchmark-") as folder:
-        os.chdir(folder)
-        for name in chosen:
-            parts[name]()
+def score_real_walks(data: Path) -> None:
+    truth = read_truth(data / "true-paths.csv.gz", "wiki.example")
+    everyone, held_out = Standard(truth), Standard(truth.filter(HELD_OUT))
+    topology = str(data / "topology")
+    site = Options(logs=(), site="wiki.example", out="", topology=topology, clean="minimal")
+    table("Real walks: referrers", "Method", "P", "R", "F1", "Held-out R", "Held-out F1")
+    for log, referrers in HAS_REFERRERS.items():
+        for method in ("adaptive", "reading-time", "referrer", "timeout"):
+            if (log, method) != ("common", "referrer"):
+                paths = find_paths(
+                    replace(site, logs=(str(data / f"{log}.log.gz"),), method=method)
+                )
+                half = figures(held_out.score(paths.filter(HELD_OUT)).paths)
+                row(referrers, method, *figures(everyone.score(paths).paths), *half[1:])
 
 
-if __name__ == "__main__":
-    main()
+def figures(score: Score) -> list[float]:
+    return [score.precision, score.recall, score.f1]
+
+
+@benchmark(readers=30, folder=settings.HOME.path)
+def write_simulation(folder: Path = Path("simulated"), readers: int = 3000) -> None:
+    """Writes combined.log, common.log, truth.csv and topology/, for `bookhall compare_methods`."""
+    simulate(folder, seeded(1), readers)
+    print(f"Wrote {readers:,} readers' logs to {folder}")

@@ -1,4 +1,4 @@
-"""Members of a running site who ask again until they are answered: by token, or in a browser."""
+"""Members of a running site who retry until they are answered: by token, or in a browser."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from http.cookies import SimpleCookie
 from typing import Any
 from urllib.parse import urlencode
 
-from benchmarks.running_site import PATIENCE_SECONDS, Api, RunningSite
+from benchmarks.sites import TIMEOUT_SECONDS, USER_AGENT, Api, RunningSite
 
 PAUSE_SECONDS = 0.1
 BROKEN = (OSError, HTTPException)
@@ -46,10 +46,10 @@ class Visitor(ABC):
     def close(self) -> None:
         self.api.connection.close()
 
-    def _insist(
+    def _retry(
         self, method: str, path: str, data: bytes | None, headers: dict[str, str]
     ) -> tuple[HTTPResponse, bytes]:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             with suppress(*BROKEN):
                 response, answer = self.api.ask(method, path, data, headers)
@@ -72,7 +72,7 @@ class Program(Visitor):
         """None if the present state rules it out."""
         data = None if body is None else json.dumps(body).encode()
         headers = self.headers | ({"Idempotency-Key": key} if key else {})
-        response, answer = self._insist(method, f"/api/v1{path}", data, headers)
+        response, answer = self._retry(method, f"/api/v1{path}", data, headers)
         assert response.status < 300 or response.status == 409, f"{method} {path}: {answer!r}"
         return None if response.status == 409 else json.loads(answer or "{}")
 
@@ -109,10 +109,10 @@ class Browser(Visitor):
             "Cookie": "; ".join(f"{name}={value}" for name, value in kept.items()),
             "Content-Type": "application/x-www-form-urlencoded",
             "X-CSRFToken": kept.get("csrftoken", ""),
-            "User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
+            "User-Agent": USER_AGENT,
         }
         method, data = ("GET", None) if form is None else ("POST", urlencode(form).encode())
-        response, answer = self._insist(method, path, data, headers)
+        response, answer = self._retry(method, path, data, headers)
         assert response.status < 400, f"{method} {path}: {response.status}"
         for cookie in response.headers.get_all("Set-Cookie", []):
             self.cookies.load(cookie)

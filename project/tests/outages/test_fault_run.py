@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks import fault_audit, visitors
-from benchmarks.message_faults import Sent
+from benchmarks import faults, visitors
+from benchmarks.faults import Sent
 from messenger.conversations.services import send_message
 from shop.orders.services import cancel_as_buyer
 
 
 def test_each_check_of_the_database_sees_its_fault(make_book, make_order, ann, bob):
-    book, ledger = make_book("a", stock=10), fault_audit.Ledger()
+    book, ledger = make_book("a", stock=10), faults.Ledger()
     for note in "abcd":
         order = make_order({book: 2}, member=ann, note=note)
         ledger.placed[note] = order.number
@@ -20,13 +20,13 @@ def test_each_check_of_the_database_sees_its_fault(make_book, make_order, ann, b
     for text in "123":
         send_message(sender=ann, recipient=bob, text=text, key=text)
 
-    def faults():
-        messages = fault_audit.stored_message_faults("bob", [Sent("ann", n) for n in (1, 2, 3)])
-        return fault_audit.stock_faults({"a": 10}) | fault_audit.order_faults(ledger) | messages
+    def found():
+        messages = faults.stored_message_faults("bob", [Sent("ann", n) for n in (1, 2, 3)])
+        return faults.stock_faults({"a": 10}) | faults.order_faults(ledger) | messages
 
-    assert set(faults().values()) == {0}
-    fault_audit.sabotage(ledger)
-    assert [name for name, times in faults().items() if not times] == []
+    assert set(found().values()) == {0}
+    faults.sabotage_database(ledger)
+    assert [name for name, times in found().items() if not times] == []
 
 
 def test_a_visitor_asks_again_after_a_503_or_a_500_and_counts_the_500(monkeypatch):

@@ -5,8 +5,8 @@ import signal
 import httpx
 import pytest
 
-from benchmarks.message_faults import FaultRun, Received, Sent, faults
-from benchmarks.running_site import RunningSite
+from benchmarks.faults import MessageRun, Received, Sent, count_faults
+from benchmarks.sites import RunningSite
 from benchmarks.visitors import SERVER_ERRORS
 from project.launcher.processes import Web
 from project.tests import scenarios
@@ -18,7 +18,7 @@ pytestmark = ON_THE_DEMO_SITE
 def test_no_message_is_lost_doubled_or_reordered_while_servers_are_killed(site):
     tokens = site.call(scenarios.issue_tokens, "faults-a", "faults-b", "faults-reader")
     reader = {"faults-reader": tokens.pop("faults-reader")}
-    run = FaultRun(RunningSite(site.home, site.port), tokens, reader)
+    run = MessageRun(RunningSite(site.home, site.port), tokens, reader)
     assert run.run(messages=240, kills=1) == {"lost": 0, "doubled": 0, "out of order": 0}
     assert len(run.sent) == 240
     assert {"requests retried", "streams resumed"} <= set(run.mishaps)
@@ -57,5 +57,5 @@ def test_the_web_server_may_open_more_files_than_a_shell_allows(settings):
 )
 def test_the_fault_run_sees_each_kind_of_fault(received, fault):
     sent = [Sent("ann", number) for number in (1, 2, 3)]
-    found = faults(sent, [Received(seq, Sent("ann", number)) for seq, number in received])
+    found = count_faults(sent, [Received(seq, Sent("ann", number)) for seq, number in received])
     assert +found == {fault: 1}

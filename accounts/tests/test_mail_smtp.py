@@ -9,7 +9,6 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts.mail import (
-    MAX_ATTEMPTS,
     failing_mail,
     queue_mail,
     send_again,
@@ -154,7 +153,7 @@ def test_a_live_site_without_a_server_keeps_mail_until_it_has_one(
 ):
     settings.SITE_URL = "http://shop.example"
     queue("ann")
-    for _ in range(MAX_ATTEMPTS + 1):
+    for _ in range(Mail.MAX_ATTEMPTS + 1):
         send_due_mail()
     assert "ann@example.org" not in capsys.readouterr().out
     first_screen = staff_client.get("/admin/").text

@@ -16,7 +16,7 @@ from shop.models import Order
 from shop.orders import refunds, states
 from shop.orders.models import Delivery, Payment
 from shop.orders.services import cancel_order, expire_order, record_payment
-from shop.payments import receivers, tasks
+from shop.payments import tasks
 from shop.payments.models import StripeSession
 from shop.tests.desk.helpers import texts, url
 from shop.tests.payments.helpers import (
@@ -143,7 +143,7 @@ def test_an_expired_page_frees_the_books_once(order, session, book, stripe, deli
     "end", [cancel_order, lambda order: expire_order(order, even_if_early=True)]
 )
 def test_the_page_of_an_order_that_has_ended_is_closed(end, order, session, monkeypatch):
-    monkeypatch.setattr(receivers, "start_soon", lambda task, *arguments: task(*arguments))
+    monkeypatch.setattr(tasks, "start_soon", lambda task, *arguments: task(*arguments))
     end(order)
     assert session["status"] == "expired"
 

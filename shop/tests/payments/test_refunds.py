@@ -5,7 +5,7 @@ import pytest
 from core import hold
 from shop.orders import refunds
 from shop.orders.services import cancel_order, record_payment
-from shop.payments import receivers, tasks
+from shop.payments import tasks
 from shop.payments.models import StripeRefund
 from shop.tests.desk.helpers import texts, url
 from shop.tests.payments.helpers import books_today, fresh, history, mail_about, notes, refunds_of
@@ -21,7 +21,7 @@ def in_dashboard(stripe, order, amount):
 
 @pytest.mark.main_flow
 def test_a_refund_is_sent_as_soon_as_it_is_issued(paid, stripe, deliver, monkeypatch):
-    monkeypatch.setattr(receivers, "start_soon", lambda task, *arguments: task(*arguments))
+    monkeypatch.setattr(tasks, "start_soon", lambda task, *arguments: task(*arguments))
     first = refund_five(paid)
     cancel_order(paid)
     deliver()

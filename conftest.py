@@ -35,10 +35,11 @@ from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_authors, read_name, read_tags
 from shop.catalogue.services import save_books
+from shop.chapters.models import Edition
 from shop.chapters.services import add_chapter
 from shop.checkout.bill import Choices
+from shop.checkout.models import ShippingRate
 from shop.checkout.services import place_order
-from shop.models import Edition, ShippingRate
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Payment
 from shop.orders.services import record_payment

@@ -24,8 +24,8 @@ from core.batches import batched
 from core.redis.client import redis, script
 from project.pages import book as page
 from shop.catalogue.edits import Edit
+from shop.catalogue.models import Book
 from shop.catalogue.services import save_books
-from shop.models import Book
 
 # Redis makes a million keys or marks many times as fast as Python can send them.
 SET_KEYS = "for n = ARGV[2], ARGV[3] do redis.call('SET', ARGV[1] .. n, 1) end"

@@ -37,9 +37,9 @@ from core.redis.client import redis
 from messenger.conversations.models import Message
 from messenger.inbox.models import Delivery
 from shop.catalogue.edits import Edit
+from shop.catalogue.models import Book
 from shop.catalogue.names import read_authors, read_tags
 from shop.catalogue.services import save_books
-from shop.models import Book
 from shop.orders.models import Order, OrderLine, Status
 from shop.storefront.queries import DETAILS
 from social.graph import edges

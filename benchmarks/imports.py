@@ -36,7 +36,8 @@ from benchmarks.sites import execute, execute_many, throwaway_site
 from core.batches import batched
 from shop.catalogue.models import Book
 from social.imports.matching import Matcher
-from social.imports.services import start_library_import, work_on
+from social.imports.models import LibraryImport
+from social.imports.services import start_library_import
 
 
 def start_up_seconds() -> float:
@@ -332,5 +333,5 @@ def matching_speed(books: int, rows: int) -> None:
     member = Member.objects.create(username="reader")
     upload = partial(start_library_import, member, export, audience="everyone", with_reviews=True)
     row("Uploading, with reviews, s", seconds(upload))
-    work = seconds(lambda: work_on(member.library_imports.get().pk))
+    work = seconds(lambda: LibraryImport.run(member.library_imports.get().pk))
     row(f"Shelving {member.entries.count():,} in the background, s", work)

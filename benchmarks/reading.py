@@ -16,10 +16,10 @@ from project.urls import urlpatterns
 from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
 from shop.catalogue.services import save_books
+from shop.chapters.models import Chapter, Edition
 from shop.chapters.services import chapters_changed, set_chapter_text
 from shop.checkout.bill import Choices
 from shop.checkout.services import place_order
-from shop.models import Chapter, Edition
 from shop.orders.models import Delivery, Payment
 from shop.orders.services import record_payment
 from shop.reader.models import Place

@@ -20,9 +20,9 @@ from analytics.visits.tables import ACTIONS, STEPS, VISITS, DayTables, kind_of
 from benchmarks.harness import at_most, benchmark, median_seconds, row, seeded, table
 from benchmarks.sites import browser, open_page, throwaway_site
 from shop.catalogue.edits import Edit
+from shop.catalogue.models import Book
 from shop.catalogue.services import save_books
 from shop.chapters.services import add_chapter
-from shop.models import Book
 
 LAST_DAY = date(2024, 12, 31)
 DETOURS, LINKS_FROM_A_PAGE = 20, 10

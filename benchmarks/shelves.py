@@ -9,7 +9,7 @@ from django.utils import timezone
 from accounts.models import Member
 from benchmarks.harness import benchmark, median_seconds, row, seeded, table
 from benchmarks.sites import browser, execute, execute_many, open_page, throwaway_site
-from shop.models import Book
+from shop.catalogue.models import Book
 from social.feed.queries import feed_of
 from social.graph.models import Follow
 from social.reviews.models import ReviewLike

@@ -16,9 +16,10 @@ from accounts.models import Member
 from core.admin import admin_page, require_permissions
 from project import spam
 from project.privacy.services import delete_members
+from shop.catalogue.models import Book
 from shop.desk import roles
 from shop.epub.admin import BookAdminWithEpub
-from shop.models import Book, Order
+from shop.orders.models import Order
 from social.shelves.models import Entry, Review
 
 admin.site.unregister([Member, Book])

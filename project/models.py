@@ -3,7 +3,7 @@
 from django.db import models
 
 from accounts.models import Member
-from shop.models import Book
+from shop.catalogue.models import Book
 
 
 class Demo(models.Model):

@@ -10,8 +10,8 @@ from accounts.models import Member
 from analytics.counters.models import MAX_PATH, MAX_SEARCH
 from analytics.counters.services import CountResult, count_request
 from analytics.counters.viewers import is_human_view, viewer_and_network
+from shop.catalogue.models import Book
 from shop.catalogue.names import tag_slug
-from shop.models import Book
 
 STAFF_PAGES = ("/admin/", "/analytics/")
 # These answer at one address only, and redirect from any other.

@@ -7,7 +7,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from core.db import ExactCharField
-from shop.models import Book
+from shop.catalogue.models import Book
 
 MAX_PATH = 250
 MAX_SEARCH = 200

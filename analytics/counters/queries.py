@@ -17,7 +17,7 @@ from django.utils import timezone
 from analytics.counters import tallies
 from analytics.counters.models import CountedPage, Kind, MissedSearch, Span, Tally
 from core.batches import batched
-from shop.models import Book
+from shop.catalogue.models import Book
 
 Subject = TypeVar("Subject")
 Start = TypeVar("Start", int, date)

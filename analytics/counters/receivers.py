@@ -7,8 +7,7 @@ from django.http import HttpRequest
 from accounts.models import Member
 from analytics.counters import middleware, taste
 from core.db import after_commit
-from shop.catalogue.models import Tag
-from shop.models import Book
+from shop.catalogue.models import Book, Tag
 
 
 def count_reader(request: HttpRequest, book: Book, **_signal: object) -> None:

@@ -18,7 +18,7 @@ from core.batches import batched
 from core.redis.client import redis, script
 from core.redis.derived import BUILT
 from core.redis.keys import Buffered, Expiring
-from shop.models import Book
+from shop.catalogue.models import Book
 
 # A set of who has viewed which book. One set a day is cleared far faster than a million keys.
 # If it is lost, a reader may count twice.

@@ -12,8 +12,8 @@ from analytics.counters import services as counters
 from analytics.counters.viewers import viewer_and_network
 from analytics.ranking.queries import Period, Ranking, latest_period_ranking, period_ranking
 from core.api import Window
+from shop.catalogue.models import Book
 from shop.catalogue.tag_expression import Expression
-from shop.models import Book
 from shop.search.api import Tags
 from shop.search.queries import find_books
 

@@ -19,7 +19,7 @@ from analytics.counters.services import RANKING
 from core.redis.client import redis
 from core.redis.derived import BUILT
 from core.redis.keys import Expiring
-from shop.models import Book
+from shop.catalogue.models import Book
 from shop.search.postings import Mask
 
 DAY = timedelta(days=1)

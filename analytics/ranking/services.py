@@ -14,7 +14,7 @@ from analytics.ranking.queries import DAY, TOTALS, Period, cache_totals
 from core.batches import batched
 from core.db import after_commit, atomic_write
 from core.redis.client import redis
-from shop.models import Book
+from shop.catalogue.models import Book
 from shop.search import journal
 
 # Popularity is a book's views over so many days, with a view's weight halving each week.

@@ -13,7 +13,8 @@ from analytics.counters.queries import missed_searches
 from analytics.reports import cells, charts, queries
 from analytics.reports.report import MIN_VISITS, TOP, Figure, Report, Row, Table
 from analytics.reports.selection import Selection
-from shop.models import Book, Chapter, Edition
+from shop.catalogue.models import Book
+from shop.chapters.models import Chapter, Edition
 
 FUNNEL = ("visits", "saw_book", "added", "ordered")
 SKU = pl.col("name").str.extract("^/books/([^/]+)/$")

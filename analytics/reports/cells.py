@@ -19,7 +19,7 @@ from analytics.reports.selection import Selection
 from analytics.sessionizer.report import humanize
 from analytics.visits.summaries import LEFT
 from core.tables.writer import Cell
-from shop.models import Book
+from shop.catalogue.models import Book
 
 TITLES_AT_ONCE = 200
 _KINDS = {

@@ -25,7 +25,7 @@ from analytics.reports.selection import Selection
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.report import humanize
 from analytics.visits.models import Site
-from shop.models import Book
+from shop.catalogue.models import Book
 
 # The most hits that each page studies.
 FINDINGS_SAMPLE = 200_000

@@ -17,7 +17,7 @@ from core.batches import batched
 from core.redis.client import redis
 from shop.cart.cart import Cart
 from shop.cart.services import get_or_create_cart
-from shop.models import Book
+from shop.catalogue.models import Book
 from social.recommendations.training import refresh_model
 from social.shelves.models import Entry, Review, Status
 

@@ -11,8 +11,8 @@ from django.utils import timezone
 from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_authors, read_tags
 from shop.catalogue.services import save_books
+from shop.chapters.models import Chapter
 from shop.chapters.services import set_chapter_options, write_chapter
-from shop.models import Chapter
 
 FOLDER = Path(__file__).with_name("serials")
 AUTHOR = "A language model"

@@ -20,7 +20,7 @@ from messenger.clubs.services import (
     start_club,
 )
 from messenger.conversations.services import Draft, write_to_participants
-from shop.models import Book
+from shop.catalogue.models import Book
 from social.reviews.services import like_review, write_review
 from social.shelves.models import Status
 from social.shelves.services import EntryChanges, change_entry

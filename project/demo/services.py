@@ -23,10 +23,10 @@ from messenger.inbox.services import invalidate_inboxes
 from project.demo import chapters, community, traffic
 from project.models import Demo
 from project.privacy.services import delete_members
+from shop.catalogue.models import Book
 from shop.catalogue.services import delete_books
 from shop.imports.rows import open_catalogue
 from shop.imports.services import import_books
-from shop.models import Book
 from shop.orders.queries import ordered_ebooks
 from social.graph.services import follow_member
 from social.recommendations.tasks import refresh_recommendations

@@ -19,7 +19,8 @@ from core.db import after_commit
 from project.demo import visitors
 from project.demo.visitors import NOT_STOCKED, ORDERS, Request, Shop, Visit
 from project.models import Demo, SimulatedHour
-from shop.models import Book, Chapter
+from shop.catalogue.models import Book
+from shop.chapters.models import Chapter
 
 # A month, and the one before to compare it with.
 DAYS = 60

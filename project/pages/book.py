@@ -14,11 +14,11 @@ from analytics.ranking import queries as ranking_queries
 from core.prepared import prepared
 from messenger.clubs.models import Club
 from messenger.clubs.queries import clubs_reading
+from shop.catalogue.models import Book
 from shop.catalogue.queries import BookDetail, books_with_details, related_books
 from shop.catalogue.structured_data import book_json_ld
 from shop.catalogue.views import redirect_former_sku
 from shop.chapters.queries import outline_of
-from shop.models import Book
 from shop.reader.queries import copy_if_bought, places_by_book
 from social.recommendations.books import also_liked_ids
 from social.reviews.queries import Rating, newest_reviews, rating_column

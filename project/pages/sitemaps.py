@@ -10,8 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.views.decorators.cache import cache_control
 
+from shop.catalogue.models import Author, Book, Publisher, Series, Tag
 from shop.catalogue.queries import with_listed_books
-from shop.models import Author, Book, Chapter, PolicyPage, Publisher, Series, Tag
+from shop.chapters.models import Chapter
+from shop.storefront.models import PolicyPage
 from shop.storefront.queries import site_url
 
 # Private pages, and searches, whose combinations have no end.

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from accounts.models import Mail
 from project.models import Demo
-from shop.models import Book
+from shop.catalogue.models import Book
 from shop.storefront.models import PolicyPage
 from shop.tests.desk.helpers import select, texts
 

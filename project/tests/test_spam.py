@@ -9,7 +9,8 @@ from accounts.models import Member
 from core.tests.browser_forms import form_in, open_form
 from messenger.conversations.models import Message
 from messenger.conversations.services import send_message
-from shop.models import Book, Order
+from shop.catalogue.models import Book
+from shop.orders.models import Order
 from social.graph.services import follow_member
 from social.reviews.services import write_review
 from social.shelves.models import Review

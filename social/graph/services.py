@@ -44,10 +44,9 @@ def follow_member(follower: Member, followed: Member) -> None:
     lock_members(follower, followed)
     if is_blocked(follower, followed):
         raise Forbidden(_("You cannot follow this member."))
-    pair = {"follower": follower, "followed": followed}
     is_private = Member.objects.filter(pk=followed.pk, is_private=True).exists()
-    if is_private and not Follow.objects.filter(**pair).exists():
-        request, is_new = FollowRequest.objects.get_or_create(**pair)
+    if is_private and not Follow.objects.filter(follower=follower, followed=followed).exists():
+        request, is_new = FollowRequest.objects.get_or_create(follower=follower, followed=followed)
         if is_new:
             follow_requested.send(request)
     else:

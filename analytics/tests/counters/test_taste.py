@@ -4,8 +4,8 @@ from analytics.counters import services, taste
 from analytics.counters.models import Taste
 from core.redis.client import redis
 from project.privacy.services import delete_members
+from shop.catalogue.models import Tag
 from shop.catalogue.services import merge_labels
-from shop.models import Tag
 
 
 def weights(member):

@@ -7,8 +7,8 @@ from django.test import Client
 
 from analytics.logs import middleware, queue
 from analytics.logs.files import log_folder
+from shop.catalogue.models import Book
 from shop.checkout import services as checkout
-from shop.models import Book
 from shop.orders.models import Order
 from shop.tests.checkout.helpers import GUEST, agree, review
 

@@ -11,7 +11,7 @@ from messenger.conversations.models import Conversation, Message
 from messenger.conversations.services import MAX_LENGTH, Draft
 from messenger.conversations.unread import unread_count
 from messenger.tests.helpers import erase, fill
-from shop.models import Book
+from shop.catalogue.models import Book
 from social.graph.services import block_member
 
 

@@ -9,9 +9,9 @@ from messenger.subscriptions.models import Subscription
 from messenger.subscriptions.services import subscribe, unsubscribe
 from messenger.tasks import announce_chapters
 from shop.catalogue.edits import Edit
+from shop.catalogue.models import Author
 from shop.catalogue.services import delete_books, merge_labels, save_books
 from shop.chapters.models import Chapter
-from shop.models import Author
 
 
 def heard(member):

@@ -49,13 +49,15 @@ from project.tasks import repair_site
 from project.tests.browsing import PASSWORD
 from shop.cart.cart import Cart
 from shop.cart.services import save_for_later
+from shop.catalogue.models import Book
 from shop.catalogue.services import set_cover
+from shop.chapters.models import Illustration
 from shop.chapters.services import add_chapter
+from shop.checkout.models import ShippingRate, TaxRate
 from shop.desk.models import SalesExport
 from shop.desk.sales import DateRange
 from shop.desk.services import start_export
 from shop.imports.services import start_book_import
-from shop.models import Book, Illustration, ShippingRate, TaxRate
 from shop.orders import refunds
 from shop.orders.services import Tracking, add_note, mark_ready, record_payment, ship_order
 from shop.payments.models import StripeSession

@@ -65,7 +65,8 @@ from django.apps import apps
 from django.test import Client
 from accounts.models import Member
 from messenger.clubs.models import Club
-from shop.models import Book, Order
+from shop.catalogue.models import Book
+from shop.orders.models import Order
 """
 FILL_SHOP = """
 from allauth.account.models import EmailAddress
@@ -108,7 +109,8 @@ LEAVE_WORK_PENDING = """
 from django.utils import timezone
 from accounts.models import Mail
 from messenger.notices.models import Bookmark
-from shop.models import Chapter, OrderEvent
+from shop.chapters.models import Chapter
+from shop.orders.models import OrderEvent
 from shop.reading.models import Place
 from shop.stripe_checkout.models import StripeSession
 from social.models import Follow, FollowRequest

@@ -11,8 +11,9 @@ from core.errors import Conflict
 from messenger.conversations.models import Conversation
 from project.demo import traffic
 from project.demo.services import fill_empty_site
+from shop.catalogue.models import Author, Book, Tag
+from shop.chapters.models import Chapter, Edition
 from shop.chapters.services import set_chapter_options
-from shop.models import Author, Book, Chapter, Edition, Tag
 from social.graph.models import Follow
 from social.recommendations import books, training
 from social.shelves.models import Entry, Review, Shelf

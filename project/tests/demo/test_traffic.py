@@ -9,7 +9,7 @@ from analytics.visits.models import Site
 from analytics.visits.plan import next_build_plan
 from project.demo import traffic
 from project.demo.services import fill_empty_site, remove_demo
-from shop.models import Book
+from shop.catalogue.models import Book
 
 KEPT = "/books/demo-frankenstein/"
 

@@ -15,7 +15,7 @@ from accounts import tokens
 from accounts.models import Member
 from project.tests.browsing import PASSWORD
 from project.tests.sites import Site, eventually, external_servers
-from shop.models import Book
+from shop.catalogue.models import Book
 
 pytestmark = pytest.mark.slow
 

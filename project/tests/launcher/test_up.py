@@ -10,7 +10,7 @@ from project.celery import SHORT_TASKS, app
 from project.home import Home
 from project.tests import scenarios
 from project.tests.sites import Site, eventually, external_servers
-from shop.models import Book
+from shop.catalogue.models import Book
 
 pytestmark = pytest.mark.slow
 

@@ -11,8 +11,8 @@ from messenger.notices.services import send_notice
 from shop.cart.cart import Cart, Line
 from shop.cart.queries import saved_lines
 from shop.cart.services import save_for_later
+from shop.catalogue.models import Book
 from shop.catalogue.queries import BookDetail, books_with_details, related_books
-from shop.models import Book
 
 pytestmark = pytest.mark.main_flow
 

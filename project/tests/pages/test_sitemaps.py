@@ -3,7 +3,7 @@ import re
 from protego import Protego
 
 from project.pages import sitemaps
-from shop.models import Book
+from shop.catalogue.models import Book
 
 
 def test_the_sitemap_leads_to_every_public_page_once(make_book, client, monkeypatch):

@@ -19,10 +19,10 @@ from messenger.tasks import announce_chapters
 from project.pages import sitemaps
 from project.tests import walking
 from shop.catalogue.services import set_ebook
+from shop.chapters.models import Chapter, Edition, Illustration
 from shop.chapters.queries import Copy
 from shop.chapters.services import add_chapter
 from shop.desk.roles import appoint_assistant
-from shop.models import Chapter, Edition, Illustration
 from shop.orders import refunds
 from shop.reader.queries import Access, access_to
 from shop.reader.services import PlaceUpdate, save_place

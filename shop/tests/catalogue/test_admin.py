@@ -3,7 +3,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from core.tests.browser_forms import open_form
 from shop.catalogue import services
-from shop.models import Book
+from shop.catalogue.models import Book
 
 FORM = {
     "sku": "a",

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from core import images
 from shop.catalogue import services
-from shop.models import Book
+from shop.catalogue.models import Book
 
 
 def form_of(book):

@@ -1,7 +1,7 @@
 import pytest
 
 from shop.catalogue import services, signals
-from shop.models import Author, Book, Publisher, Series, Tag
+from shop.catalogue.models import Author, Book, Publisher, Series, Tag
 
 
 def found(api, query):

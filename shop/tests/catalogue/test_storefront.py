@@ -5,8 +5,9 @@ from django.contrib.auth.models import Permission
 
 from core.redis.client import redis
 from core.tests.browser_forms import open_form
-from shop.models import Book, PolicyPage, Storefront
+from shop.catalogue.models import Book
 from shop.storefront import queries as storefront_queries
+from shop.storefront.models import PolicyPage, Storefront
 
 DETAILS = "/admin/shop/storefront/"
 

@@ -5,7 +5,8 @@ from decimal import Decimal
 import pytest
 
 from shop.catalogue import services
-from shop.models import Author, PolicyPage, Series, Tag
+from shop.catalogue.models import Author, Series, Tag
+from shop.storefront.models import PolicyPage
 
 MARKUP = '"></script><script>alert(1)</script><!--'
 

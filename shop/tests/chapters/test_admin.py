@@ -9,8 +9,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from core.tests.browser_forms import open_form
 from shop.chapters import services
+from shop.chapters.models import Chapter, Edition
 from shop.desk.roles import appoint_assistant
-from shop.models import Chapter, Edition
 
 NEXT_YEAR = timezone.now().year + 1
 

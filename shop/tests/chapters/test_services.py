@@ -7,10 +7,10 @@ from PIL import Image
 
 from core import images
 from core.errors import Conflict, Invalid
-from shop.catalogue.models import private_files
+from shop.catalogue.models import Book, private_files
 from shop.catalogue.services import delete_books
 from shop.chapters import services
-from shop.models import Book, Chapter, Edition
+from shop.chapters.models import Chapter, Edition
 
 
 def order():

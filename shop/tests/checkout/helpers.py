@@ -5,9 +5,9 @@ from importlib import import_module
 from django.db.migrations.loader import MigrationLoader
 
 from shop.cart.cart import Cart
+from shop.catalogue.models import Book
 from shop.checkout import services
 from shop.checkout.bill import Choices
-from shop.models import Book
 from shop.orders.models import Delivery, Payment
 
 PICKUP = {"delivery": "pickup", "payment": "in-person"}

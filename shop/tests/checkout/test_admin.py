@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from core.tests.browser_forms import open_form
-from shop.models import ShippingRate, TaxRate
+from shop.checkout.models import ShippingRate, TaxRate
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shop.models import ShippingRate, TaxRate
+from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders import refunds
 from shop.orders import services as orders_services
 from shop.orders.addresses import Address

@@ -4,8 +4,10 @@ import pytest
 from django.test import Client
 
 from shop.cart.cart import Cart
-from shop.models import Book, Order, ShippingRate, TaxRate
+from shop.catalogue.models import Book
+from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders.addresses import Address
+from shop.orders.models import Order
 from shop.tests.checkout.helpers import GUEST, TO_BERLIN, agree, notices, place, review
 
 

@@ -5,7 +5,8 @@ from django.test import Client
 
 from accounts.models import Mail
 from shop.cart.cart import Cart
-from shop.models import Order, ShippingRate
+from shop.checkout.models import ShippingRate
+from shop.orders.models import Order
 from shop.tests.checkout.helpers import GUEST, TO_BERLIN, agree, review, stock
 
 

@@ -4,9 +4,12 @@ from decimal import Decimal
 from django.utils import timezone
 
 from accounts.models import Mail
-from shop.models import Book, Order, PolicyPage, ShippingRate, TaxRate
+from shop.catalogue.models import Book
+from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders import refunds
+from shop.orders.models import Order
 from shop.orders.services import mark_ready
+from shop.storefront.models import PolicyPage
 from shop.tests.desk.helpers import select, texts, url
 
 

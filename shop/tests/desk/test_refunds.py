@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from accounts.models import Mail
-from shop.models import Order, Refund
 from shop.orders import refunds
+from shop.orders.models import Order, Refund
 from shop.orders.services import cancel_order
 from shop.tests.desk.helpers import fresh, hidden_fields, said, select, texts, url
 

@@ -7,9 +7,10 @@ import pytest
 from django.core.management import CommandError, call_command
 from python_calamine import CalamineWorkbook
 
+from shop.checkout.models import TaxRate
 from shop.desk import sales
-from shop.models import Order, Refund, TaxRate
 from shop.orders import refunds
+from shop.orders.models import Order, Refund
 from shop.orders.services import cancel_order, record_payment
 from shop.tests.desk.helpers import said
 

@@ -1,7 +1,7 @@
 import pytest
 
 from core.tests.browser_forms import open_form
-from shop.models import Order
+from shop.orders.models import Order
 from shop.orders.services import (
     Tracking,
     cancel_order,

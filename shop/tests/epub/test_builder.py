@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core import images
+from shop.catalogue.models import Book
 from shop.catalogue.services import set_cover
 from shop.chapters import paragraphs
+from shop.chapters.models import Edition, Illustration
 from shop.epub import builder
 from shop.epub.builder import build_epub
-from shop.models import Book, Edition, Illustration
 from shop.tests.chapters.helpers import picture, write
 
 MARKUP = '<b>Tom & "Jerry"</b> 𠮷'

@@ -12,10 +12,11 @@ from django.utils import timezone
 from selectolax.lexbor import LexborHTMLParser
 
 from core.errors import Invalid
+from shop.catalogue.models import Book
 from shop.catalogue.services import set_ebook
+from shop.chapters.models import Chapter, Illustration
 from shop.chapters.queries import copies_of
 from shop.chapters.services import add_chapter, edit_chapter, schedule_chapter
-from shop.models import Book, Chapter, Illustration
 from shop.tests.epub.helpers import METADATA, PROSE, epub, png
 
 PAGES = {name: f"<h1>{name.title()}</h1>{PROSE}" for name in ("one", "two", "three")}

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from shop.models import Illustration
+from shop.chapters.models import Illustration
 
 # The chapters, the last free one, and the pictures.
 BOOKS = {

@@ -4,8 +4,8 @@ from contextlib import suppress
 import pytest
 
 from core.errors import Invalid
+from shop.catalogue.models import Book
 from shop.epub import limits, services
-from shop.models import Book
 from shop.tests.epub.helpers import epub, page, png, unzipped, zipped
 
 PAGES = {"a": '<p>One<img src="p.png"/></p>', "b": "<p>Two</p>"}

@@ -9,10 +9,10 @@ from stdnum import isbn
 
 from core.errors import Invalid
 from shop.catalogue.isbn import read_isbn
+from shop.catalogue.models import Book
 from shop.imports.batches import read_batches
 from shop.imports.cells import read_price
 from shop.imports.rows import open_catalogue
-from shop.models import Book
 
 
 def series():

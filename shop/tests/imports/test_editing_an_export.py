@@ -6,8 +6,8 @@ import openpyxl
 import pytest
 
 from shop.catalogue.edits import Edit
+from shop.catalogue.models import Author, Book, Publisher, Series, Tag
 from shop.catalogue.services import delete_books, merge_labels, rename_label, save_books
-from shop.models import Author, Book, Publisher, Series, Tag
 
 MARK = "export_mark (keep this column)"
 

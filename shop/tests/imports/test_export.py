@@ -9,10 +9,10 @@ from django.core.management import CommandError
 
 from core.errors import Invalid
 from shop.catalogue.edits import Edit
+from shop.catalogue.models import Book
 from shop.catalogue.names import read_authors, read_name, read_tags
 from shop.catalogue.services import delete_books, save_books
 from shop.imports import export
-from shop.models import Book
 
 HOSTILE = [
     *("=1+1", "+1", "-", "@x", "'", "'=x", "''", '="0"', "#N/A", "NA", "null", "None", "Total"),

@@ -8,10 +8,10 @@ from django.core.management import CommandError, call_command
 from core.errors import Invalid
 from shop.catalogue.edits import Edit
 from shop.catalogue.isbn import read_isbn
+from shop.catalogue.models import Author, Book
 from shop.catalogue.names import read_tags
 from shop.catalogue.services import save_books
 from shop.imports.cells import read_price, read_stock, read_year
-from shop.models import Author, Book
 
 FILE = """sku,title,authors,isbn,year,language,tags,price,stock
 a,"Kim, a novel",Rudyard Kipling; A. Editor,0306406152,1901,eng,travel; Spy Story,7.50,3

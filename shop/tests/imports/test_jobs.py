@@ -9,9 +9,9 @@ from django.test import Client
 from core import jobs
 from core.tests.jobs import Killed, expire_leases
 from shop.catalogue import services as catalogue
+from shop.catalogue.models import Book
 from shop.imports import batches, models, services
 from shop.imports.models import BookImport
-from shop.models import Book
 
 UPLOAD = "/admin/shop/bookimport/add/"
 FILE = """sku,Book Title,Qty,Shelf

@@ -1,8 +1,8 @@
 import pytest
 from django.core.management import CommandError
 
+from shop.catalogue.models import Book
 from shop.catalogue.views import redirect_former_sku
-from shop.models import Book
 
 PAPERBACK, HARDBACK = "9780306406157", "9780140449136"
 

@@ -4,7 +4,8 @@ import pytest
 
 from core.errors import Conflict
 from shop.cart.cart import Cart
-from shop.models import Book, TaxRate
+from shop.catalogue.models import Book
+from shop.checkout.models import TaxRate
 from shop.orders import refunds
 from shop.orders.services import cancel_as_buyer, record_payment
 from shop.tests.checkout.helpers import stock

@@ -7,9 +7,9 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import Mail
-from shop.models import Order
 from shop.orders import refunds
 from shop.orders.addresses import Address
+from shop.orders.models import Order
 from shop.orders.services import (
     Tracking,
     cancel_as_buyer,

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from core.errors import Conflict
-from shop.models import TaxRate
+from shop.checkout.models import TaxRate
 from shop.orders import refunds
 from shop.orders.services import Tracking, record_payment, ship_order
 from shop.tests.checkout.helpers import stock

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from accounts.models import Mail
 from core.errors import Conflict
-from shop.models import TaxRate
+from shop.checkout.models import TaxRate
 from shop.orders import refunds
 from shop.orders.queries import owned_ebooks
 from shop.orders.services import Tracking, cancel_as_buyer, cancel_order, mark_collected, ship_order

@@ -4,8 +4,8 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from shop.models import Order, Refund
 from shop.orders import refunds
+from shop.orders.models import Order, Refund
 from shop.payments.models import StripeSession
 from shop.tests.payments.helpers import fresh
 

@@ -12,9 +12,8 @@ from django.utils import timezone
 from shop.cart.cart import Cart
 from shop.checkout.bill import Choices
 from shop.checkout.services import place_order
-from shop.models import Order
 from shop.orders import refunds, states
-from shop.orders.models import Delivery, Payment
+from shop.orders.models import Delivery, Order, Payment
 from shop.orders.services import cancel_order, expire_order, record_payment
 from shop.payments import tasks
 from shop.payments.models import StripeSession

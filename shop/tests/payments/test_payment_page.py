@@ -8,7 +8,8 @@ from babel.numbers import list_currencies
 from django.test import Client
 from django.utils import timezone
 
-from shop.models import Order, TaxRate
+from shop.checkout.models import TaxRate
+from shop.orders.models import Order
 from shop.orders.services import cancel_order
 from shop.payments.client import from_minor, to_minor
 from shop.payments.models import StripeSession

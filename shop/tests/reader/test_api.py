@@ -1,4 +1,4 @@
-from shop.models import Chapter
+from shop.chapters.models import Chapter
 
 
 def test_chapters_are_listed_to_anyone_in_reading_order_without_their_text(make_edition, api):

@@ -6,7 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django.utils.formats import date_format
 
-from shop.models import Book, Edition
+from shop.catalogue.models import Book
+from shop.chapters.models import Edition
 from shop.tests.chapters.helpers import write
 from shop.tests.reader.helpers import texts
 

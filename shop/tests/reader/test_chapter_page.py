@@ -8,7 +8,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from analytics.ranking import queries as ranking_queries
-from shop.models import Book, Chapter, Edition, OrderLine
+from shop.catalogue.models import Book
+from shop.chapters.models import Chapter, Edition
+from shop.orders.models import OrderLine
 
 MARKUP = '"><script>alert(1)</script>'
 

@@ -6,9 +6,10 @@ from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from core.redis.rate_limit import Rate
+from shop.catalogue.models import Book
 from shop.catalogue.services import set_ebook
+from shop.chapters.models import Chapter, Edition
 from shop.chapters.services import edit_chapter, schedule_chapter
-from shop.models import Book, Chapter, Edition
 from shop.orders import refunds
 from shop.reader import services
 from shop.tests.chapters.helpers import write

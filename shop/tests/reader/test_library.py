@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from shop.models import Book
+from shop.catalogue.models import Book
 from shop.orders import refunds
 from shop.tests.chapters.helpers import write
 from shop.tests.reader.helpers import texts

@@ -5,8 +5,8 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from shop.chapters.models import Chapter, Edition
 from shop.chapters.services import add_chapter
-from shop.models import Chapter, Edition
 from shop.reader import queries, services
 from shop.reader.models import Place
 from shop.reader.queries import access_to

@@ -4,8 +4,8 @@ import pytest
 
 from accounts.models import Mail
 from core.errors import Conflict
+from shop.catalogue.models import Book
 from shop.catalogue.services import delete_books
-from shop.models import Book
 from shop.orders import refunds
 from shop.tests.chapters.helpers import write
 from shop.tests.reader.helpers import texts

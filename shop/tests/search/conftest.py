@@ -4,8 +4,8 @@ from urllib.parse import urlencode
 import pytest
 from django.utils import timezone
 
+from shop.catalogue.models import Book
 from shop.catalogue.tag_expression import Expression
-from shop.models import Book
 from shop.search.queries import Sort, find_books
 
 

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from core import images
+from shop.catalogue.models import Book
 from shop.catalogue.services import set_cover
-from shop.models import Book
 from shop.search.signals import searched
 
 

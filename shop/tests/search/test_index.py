@@ -6,8 +6,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from core.redis.client import redis
+from shop.catalogue.models import Author, Series, Tag
 from shop.catalogue.services import delete_books, merge_labels, rename_label
-from shop.models import Author, Series, Tag
 from shop.search import index, journal
 from shop.search.models import Revision
 from shop.search.tasks import trim_search_journal

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from core.errors import Invalid
 from core.redis.client import redis
 from shop.catalogue.edits import Edit
+from shop.catalogue.models import Book
 from shop.catalogue.names import read_tags
 from shop.catalogue.services import delete_books, delete_tags, save_books
 from shop.catalogue.tag_expression import Expression, Term
-from shop.models import Book
 from shop.search import bitmaps
 from shop.search import index as search_index
 

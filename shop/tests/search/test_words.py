@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shop.catalogue.edits import Edit
+from shop.catalogue.models import Book
 from shop.catalogue.names import read_tags
 from shop.catalogue.services import delete_books, save_books
-from shop.models import Book
 from shop.search.postings import Entries, Postings
 from shop.search.queries import Sort, find_as_you_type, find_books
 

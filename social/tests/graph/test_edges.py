@@ -17,7 +17,7 @@ from core.redis.client import redis
 from core.tables.reader import Row
 from messenger.conversations.services import send_message
 from project.privacy.services import delete_members
-from shop.models import Book
+from shop.catalogue.models import Book
 from social.graph import edges, services
 from social.graph.models import Block, Follow, FollowRequest
 from social.imports.follows import import_follows

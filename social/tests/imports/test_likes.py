@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from accounts.models import Member
 from core.errors import Invalid
-from shop.models import Book
+from shop.catalogue.models import Book
 from social.imports import likes as importer
 from social.shelves.models import Audience, Entry, Status
 from social.shelves.services import mark_book, set_shelf_audience

@@ -14,8 +14,8 @@ from lxml import html
 from accounts import services as accounts_services
 from core.errors import Conflict, Invalid
 from project.privacy.services import delete_members
+from shop.catalogue.models import Book
 from shop.catalogue.services import delete_books
-from shop.models import Book
 from social.graph.services import follow_member
 from social.reviews.models import ReviewLike
 from social.reviews.services import like_review, write_review

@@ -1,4 +1,6 @@
-"""Celery looks here; each sub-package declares its own tasks."""
+"""Celery looks here. Each feature declares its own tasks."""
 
+# ruff: noqa: F401
 import shop.orders.tasks
-import shop.payments.tasks  # noqa: F401
+import shop.payments.tasks
+import shop.search.tasks

@@ -14,8 +14,6 @@ from core.tables.reader import Columns, Table
 
 
 class TableCommand(BaseCommand):
-    requires_system_checks = ()  # They load every page, which takes a second and 25 MB.
-
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
         parser.add_argument("--encoding", help="such as cp949, if the detected one is wrong")

@@ -78,6 +78,8 @@ PYTHON = [sys.executable, "-P"]
 # `up` gives this warning itself, in one line.
 AS_ROOT = "-Wignore:You're running the worker with superuser"
 CELERY = [*PYTHON, AS_ROOT, "-m", "celery", "--app=project.celery", "--quiet"]
+# Django's checks load every page, which takes a second and 25 MB.
+SKIP_CHECKS = {"CELERY_SKIP_CHECKS": "1"}
 # Each open stream is a file, and a shell often allows only 1,024. macOS allows no more than this.
 OPEN_FILES = 10_240
 
@@ -137,6 +139,7 @@ class Web(Service):
 class Worker(Service):
     # Work that is cut short is delivered again, so it need not be waited for.
     stop_seconds = 4.0
+    environment = SKIP_CHECKS
 
     def __init__(self, home: Home, name: str = "worker") -> None:
         super().__init__(home, name)
@@ -159,6 +162,8 @@ class Worker(Service):
 class ShortWorker(Worker):
     """Uses threads, which take less memory, since its tasks mostly wait for other servers."""
 
+    environment = {}  # Its tasks need the pages' URLs, which are best loaded before the threads.
+
     def __init__(self, home: Home) -> None:
         super().__init__(home, "short-worker")
 
@@ -170,6 +175,7 @@ class ShortWorker(Worker):
 
 class Beat(Service):
     stop_seconds = 4.0
+    environment = SKIP_CHECKS
 
     def __init__(self, home: Home) -> None:
         super().__init__(home, "beat")

@@ -23,6 +23,7 @@ class Service:
     start_seconds = 60.0
     stop_seconds = 8.0
     logs_to_file = False
+    environment: dict[str, str] = {}
 
     def __init__(self, home: Home, name: str) -> None:
         self.home = home
@@ -51,7 +52,7 @@ class Service:
             self._child = subprocess.Popen(
                 self.command(),
                 cwd=self.home.run,
-                env=os.environ | {PROCESS_NAME: self.name},
+                env=os.environ | self.environment | {PROCESS_NAME: self.name},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

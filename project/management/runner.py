@@ -39,6 +39,9 @@ def run_command(arguments: list[str]) -> None:
     name = arguments[0]
     home = _open_home(wants_mysql=name in ("up", "restore") and "--mysql" in arguments)
     django.setup()
+    if not get_commands().get(name, "django.").startswith("django."):
+        # The checks load every page, which takes a second, and some need the database.
+        BaseCommand.requires_system_checks = []
     asks_for_help = not {"-h", "--help"}.isdisjoint(arguments)
     try:
         with ExitStack() as stack:
@@ -97,8 +100,6 @@ def _has_worker_for_long_tasks() -> bool:
 
 class CommandWithMysqlOption(BaseCommand):
     """For a command that can put the home on a private MariaDB, and starts the servers itself."""
-
-    requires_system_checks = []  # On MySQL they need the server, which is not yet running.
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> Any:
         # --mysql is read before settings load, by its full name.

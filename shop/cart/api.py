@@ -31,7 +31,7 @@ class CartLineOut(Schema):
 
 class CartOut(Schema):
     items: list[CartLineOut]
-    cart_total: Amount
+    total: Amount
     currency: str
 
 

@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from shop.search import history, journal, phrases, receivers  # noqa: F401
+from shop.search import history, journal, phrases
 
 
 @shared_task(ignore_result=True)

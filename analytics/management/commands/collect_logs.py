@@ -11,7 +11,6 @@ from core.errors import Refusal
 
 class Command(BaseCommand):
     help = "Move log lines from Redis to daily files. `up` does this by itself."
-    requires_system_checks = []  # On MySQL the checks need the database, and this does not.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--once", action="store_true", help="stop when no line is waiting")

@@ -19,7 +19,6 @@ from core.jobs import JobStatus
 
 class Command(BaseCommand):
     help = "Bring in another site's access logs for the reports. Each line counts once."
-    requires_system_checks = ()  # They load every page, which takes a second and 25 MB.
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

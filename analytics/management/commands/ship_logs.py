@@ -13,7 +13,6 @@ from analytics.sessionizer.options import Options
 
 class Command(BaseCommand):
     help = "Send a server's access log to the collector at REDIS_URL. Each line is sent once."
-    requires_system_checks = ()  # Some of them open the database.
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("log", type=argument_type(validators.path), metavar="FILE")

@@ -9,7 +9,6 @@ from project.doctor import Level, run_checks
 
 class Command(BaseCommand):
     help = "Check this site's set-up, and say how to mend what is wrong. Exits 1 on a problem."
-    requires_system_checks = []  # They need the database, which may be what is wrong.
 
     def handle(self, **options: Any) -> None:
         styles = {

@@ -146,8 +146,13 @@ def test_restored_tables_are_the_same_as_migrated_ones(archive, empty_database, 
     migrated = schema_of({**connection.settings_dict})
     assert len(migrated) > 500
     # allauth's migrations give this foreign key's index a name of its own.
-    named_index = ("mfa_authenticator", "user_id", False, False, None)
-    assert schema_of(connection.settings_dict | {"NAME": "restored"}) ^ migrated <= {named_index}
+    harmless = {("mfa_authenticator", "user_id", False, False, None)}
+    # MariaDB drops "not negative" when a column is widened. These are unsigned in any case.
+    harmless |= {
+        ("analytics_logimport", "progress", False, True, None),
+        ("accounts_mail", "attempts", False, True, None),
+    }
+    assert schema_of(connection.settings_dict | {"NAME": "restored"}) ^ migrated <= harmless
 
 
 def test_a_site_with_data_is_left_as_it_is(archive, empty_site):

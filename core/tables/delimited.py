@@ -167,7 +167,7 @@ class Delimited:
     def check_limits(self, start: int, width: int) -> None:
         """Reads the whole file once, so that no import is refused half way through."""
         cell_count, broken = 0, []
-        for line, cells in self._parse(start):
+        for line, cells in self._parse(start, width):
             if isinstance(cells, str) or _does_not_fit(cells, width):
                 broken.append(line)
             if not isinstance(cells, str):
@@ -190,7 +190,7 @@ class Delimited:
 
     def records(self, start: int, width: int) -> Iterator[tuple[int, list[str] | str]]:
         """After `start` lines: each row's line number, with its cells or why it has none."""
-        for line, cells in self._parse(start):
+        for line, cells in self._parse(start, width):
             if isinstance(cells, str):
                 yield line, cells
             elif any(cells):
@@ -198,11 +198,12 @@ class Delimited:
                 # Exports of fixed width pad a cell with zeros.
                 yield line, [unescape_formula(cell.rstrip("\x00").strip()) for cell in used]
 
-    def _parse(self, start: int) -> Iterator[tuple[int, list[str] | str]]:
+    def _parse(self, start: int, width: int) -> Iterator[tuple[int, list[str] | str]]:
         number, length = start + 1, 0  # The first line of the current row, and the row's length.
+        line = ""
 
         def lines() -> Iterator[str]:
-            nonlocal length
+            nonlocal length, line
             for line in islice(self.text.lines(), start, None):
                 if (length := length + len(line)) > MAX_ROW_LENGTH:
                     raise self._too_long(number)
@@ -227,6 +228,9 @@ class Delimited:
                         number,
                         _("A cell is over %(limit)s characters.") % {"limit": f"{limit:,}"},
                     )
+                elif "expected after" in str(error) and line.count(self.separator) == width - 1:
+                    # A file that quotes no cells, and a title that starts with a quotation.
+                    yield number, line.rstrip("\r\n").split(self.separator)
                 else:
                     yield number, _("A quotation mark is not closed, or is out of place.")
             number, length = start + reader.line_num + 1, 0

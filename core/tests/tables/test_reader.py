@@ -102,8 +102,13 @@ def test_an_unclosed_quote_swallows_no_other_row(read):
         read('title,author,price\n"Open,X,1\nKim,Kipling,6\n"A, B",Y,2\n')
 
 
+def test_a_title_may_start_with_a_quotation(read):
+    (row,) = read('title,author,price\n"Open" Doors,X,1\n')
+    assert row.cells["title"] == '"Open" Doors'
+
+
 def test_a_misplaced_quote_costs_only_its_row(read):
-    rows = read('title,author,price\n"Open" Doors,X,1\nKim,Kipling,6\n"A, B",Y,2\n')
+    rows = read('title,author,price\n"Open, Sesame" Doors,X,1\nKim,Kipling,6\n"A, B",Y,2\n')
     assert [row.line for row in rows] == [2, 3, 4]
     assert "quotation mark" in rows[0].problem
     assert [row.cells["title"] for row in rows[1:]] == ["Kim", "A, B"]

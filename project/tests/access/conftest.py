@@ -137,7 +137,7 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
     history.add_search(ann, "zebrasearch")
     return {
         "key": pickup.secret,
-        "return_token": StripeSession.objects.create(order=pickup).token,
+        "return_token": StripeSession.objects.create(order=pickup, due_at=None).token,
         "cover": book.cover_picture.url,
         **pks(book=book, other_book=other, author=book.authors.get(), tag=book.tags.get()),
         **pks(series=book.series, publisher=book.publisher, other_tag=other.tags.get()),

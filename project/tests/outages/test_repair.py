@@ -45,7 +45,7 @@ DAMAGE = {
         ("ZADD", 5, b"\xff"),
     ],
     "_Nearest": [("SET", ""), ("APPEND", bytes(17)), ("SETRANGE", 7, "x"), ("APPEND", "x")],
-    "DerivedInbox": [
+    "InboxList": [
         ("LPOP",),
         ("LPUSH", '3 0 {"seq": 3}'),
         ("LSET", 0, '2 0 {"seq": 2}'),

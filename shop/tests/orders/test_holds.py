@@ -38,7 +38,7 @@ def takes_every_payment(shipping_shop, settings):
 
 @pytest.fixture(autouse=True)
 def no_calls_to_stripe(monkeypatch):
-    monkeypatch.setattr("shop.payments.receivers.start_soon", lambda *task: None)
+    monkeypatch.setattr("shop.payments.tasks.start_soon", lambda *task: None)
 
 
 @pytest.fixture

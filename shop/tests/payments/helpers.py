@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from accounts.models import Mail
-from shop.desk.sales import LAYOUTS, DateRange, takings
+from shop.desk.sales import LAYOUTS, DateRange, read_entries, takings
 
 
 def fresh(row):
@@ -35,5 +35,7 @@ def books_today():
     today = DateRange(timezone.localdate(), timezone.localdate())
     kept = sum(sums.net for sums in takings(today).values())
     for layout in LAYOUTS.values():
-        assert sum(row[-1] for row in layout.rows(today)) == kept
-    return kept, [(row[2], row[-1]) for row in LAYOUTS["order"].rows(today)]
+        assert sum(row[-1] for row in layout.rows(read_entries(today, with_lines=True))) == kept
+    return kept, [
+        (row[2], row[-1]) for row in LAYOUTS["order"].rows(read_entries(today, with_lines=True))
+    ]

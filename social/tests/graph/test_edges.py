@@ -148,7 +148,7 @@ def test_live_graph_equals_a_rebuild(run):
     assert [action.__name__ for action in ACTIONS if not effects[action]] == []
 
 
-@pytest.mark.parametrize("write", ["refresh_pair", "forget"])
+@pytest.mark.parametrize("write", ["refresh_pair", "forget_edges"])
 def test_the_machine_notices_a_missed_write(run, monkeypatch, write):
     monkeypatch.setattr(edges, write, lambda *members: None)
     with pytest.raises(AssertionError, match="drift in"):

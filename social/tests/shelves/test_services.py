@@ -11,7 +11,6 @@ from django.db import connection
 from django.utils import timezone
 from lxml import html
 
-from accounts import services as accounts_services
 from core.errors import Conflict, Invalid
 from project.privacy.services import delete_members
 from shop.catalogue.models import Book
@@ -231,7 +230,7 @@ def test_the_lock_is_what_keeps_a_race_within_the_limit(
         if connection.vendor != "mysql":
             pytest.skip("SQLite has one writer at a time")
         both_counted, find = Barrier(2), services.entry_or_new
-        monkeypatch.setattr(accounts_services, "lock_members", lambda *locked: None)
+        monkeypatch.setattr(services, "lock_members", lambda *locked: None)
         monkeypatch.setattr(
             services, "entry_or_new", lambda *of: (find(*of), both_counted.wait(30))[0]
         )

@@ -79,7 +79,8 @@ def pytest_collection_modifyitems(items):
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.nodeid.partition(".")[0]))
     slow_files = {item.path for item in items if item.get_closest_marker("slow")}
-    items.sort(key=lambda item: item.path not in slow_files)
+    # The demo site's tests take longest, and one worker has them all.
+    items.sort(key=lambda item: ("site" not in item.fixturenames, item.path not in slow_files))
 
 
 def pytest_collection_finish():

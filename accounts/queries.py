@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Member
 
-# Raw SQL, because every message sent by the API runs it (`benchmarks.live` measures that).
+# Raw SQL, because every message sent by the API runs it (the `live` benchmark measures that).
 ACTIVE_BY_NAME = "SELECT * FROM accounts_member WHERE username = %s AND is_active"
 
 

@@ -28,7 +28,7 @@ def lock_members(*members: Member) -> None:
     """Take these members' row locks, in id order so that two writers cannot deadlock.
 
     A write that concerns members calls this first, before it reads or inserts anything.
-    It is raw SQL because every message runs it (`benchmarks.live` measures that).
+    It is raw SQL because every message runs it (the `live` benchmark measures that).
     """
     if ids := ",".join(f"{member.pk:d}" for member in members):
         fetch(for_update(f"SELECT id FROM accounts_member WHERE id IN ({ids}) ORDER BY id"))

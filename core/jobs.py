@@ -148,7 +148,7 @@ class Job(models.Model):
         try:
             with job._sending_heartbeats():
                 import_string(cls.runner)(job, **runner_options)
-            job.report(status=JobStatus.DONE)
+            job.report(status=JobStatus.DONE, error="")
         except LeaseLost:
             pass
         except Refusal as refusal:
@@ -160,7 +160,10 @@ class Job(models.Model):
             job._fail(_("There was an unexpected error. The worker's log has the details."))
 
     def _fail(self, error: StrOrPromise) -> bool:
-        return self.stop(self._leased_row(), JobStatus.FAILED, str(error))
+        if self.stop(self._leased_row(), JobStatus.FAILED, str(error)):
+            return True
+        self._leased_row().filter(error="").update(error=str(error))  # It must go on, but says why.
+        return False
 
     def _row(self) -> QuerySet[Self]:
         return type(self)._default_manager.filter(pk=self.pk)
@@ -201,7 +204,10 @@ def sweep_jobs() -> None:
         for job in model.unclaimed().only("pk"):
             job.start()
     for model in job_models:
-        model.clean_up()
+        try:
+            model.clean_up()
+        except OSError:
+            logger.exception("The old files of %s were not all deleted", model.__name__)
 
 
 def start_soon(task: "Task[Any, Any] | Signature[Any]", *args: object) -> None:

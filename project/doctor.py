@@ -34,6 +34,7 @@ from analytics.logs import queue
 from core import hold
 from core.db import fetch
 from core.errors import Refusal
+from core.outbox import PendingEvent
 from core.redis.client import redis
 from core.redis.keys import Expiring
 from project.backups import backup
@@ -270,6 +271,10 @@ def check_mail() -> Iterator[Result]:
         yield level("Receipts and password resets reach nobody.", "Set EMAIL_URL.")
     if _has_table(Mail) and (stuck := accounts_mail.failing_mail().count()):
         yield advice(f"Unsent mails: {stuck:,}.", "The admin's Outgoing mail gives the reasons.")
+    if _has_table(PendingEvent) and (stuck := PendingEvent.objects.filter(attempts__gt=2).count()):
+        yield advice(
+            f"Notices and other events that keep failing: {stuck:,}.", "See the workers' log."
+        )
 
 
 def _try_mail_server() -> Result:
@@ -281,7 +286,7 @@ def _try_mail_server() -> Result:
         return problem(f"{server} cannot be used: {error}", "Correct EMAIL_URL.")
 
 
-def _has_table(model: type[Mail | Member]) -> bool:
+def _has_table(model: type[Mail | Member | PendingEvent]) -> bool:
     return model._meta.db_table in connection.introspection.table_names()
 
 

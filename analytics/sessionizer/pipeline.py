@@ -1,4 +1,4 @@
-"""The stages of a run, and how to run them on this machine. `analytics.runs` runs them on Celery.
+"""The stages of a run, and how to run them here. `analytics.visits.chord` runs them on Celery.
 
 Each stage has one or more parts, which pass their results on through files in a `Workspace`. Parts
 may run in any order, at the same time, and more than once. A stage may begin when every part of

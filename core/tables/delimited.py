@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,9 +27,11 @@ NOT_TABLES = {b"\x1f\x8b": "gzip", b"%PDF": "PDF", b"\x89PNG": "PNG", b"\xff\xd8
 # What spreadsheets write. With fewer candidates, the detector does better on short files.
 ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"),
+    *("cp1252", "cp932", "cp949", "gb18030", "big5"),
 ]
-# A few accents cannot tell these from cp1252, so they are candidates only in a larger sample.
+# A few accents cannot tell the rest from cp1252. These need a whole word that is not ASCII.
+OTHER_ALPHABETS = ["cp1251", "cp1255", "cp1256"]
+# And these need thirty different words with an accent.
 OTHER_LATIN_ENCODINGS = ["cp1250", "cp1254", "cp1257", "mac-roman"]
 SAMPLE_BYTES = 100_000
 CHUNK_BYTES = 2**20
@@ -119,7 +122,9 @@ def _count_lines(file: SourceFile) -> int:
 
 def _detect_encoding(file: SourceFile) -> str:
     sample = _sample(file)
-    candidates = ENCODINGS + (OTHER_LATIN_ENCODINGS if len(sample.splitlines()) >= 30 else [])
+    accented = {word for word in re.split(rb"[^A-Za-z\x80-\xff]", sample) if not word.isascii()}
+    candidates = ENCODINGS + (OTHER_LATIN_ENCODINGS if len(accented) >= 30 else [])
+    candidates += OTHER_ALPHABETS if re.search(rb"[\x80-\xff]{3}", sample) else []
     found = chardet.detect(sample, include_encodings=candidates)["encoding"]
     encoding = codecs.lookup(found or "utf-8").name
     # One damaged byte makes the detector rule UTF-8 out, which would garble every other row.

@@ -18,7 +18,7 @@ from social.graph.queries import is_blocked
 STRANGERS_A_DAY = 100
 STRANGERS_A_DAY_UNCONFIRMED = 3
 
-# Raw SQL, because every direct send runs it (benchmarks.live).
+# Raw SQL, because every direct send runs it (the `live` benchmark).
 ACCEPTS = "SELECT accepts FROM messenger_preferences WHERE member_id = %s"
 
 

@@ -36,7 +36,7 @@ from social.graph.services import strengthen_follow
 MAX_LENGTH = 10_000
 RATE = Rate.parse("600/minute")
 
-# Raw SQL: through the ORM, a send takes twice the processor time (benchmarks.live).
+# Raw SQL: through the ORM, a send takes twice the processor time (the `live` benchmark).
 BY_IDENTITY = "SELECT * FROM messenger_conversation WHERE identity = %s"
 BY_KEY = "SELECT id FROM messenger_message WHERE sender_id = %s AND key_digest = %s"
 SET_LAST_SEQ = "UPDATE messenger_conversation SET last_seq = %s, active_at = %s WHERE id = %s"

@@ -19,7 +19,7 @@ from messenger.inbox.redis_list import INBOX_LIST, Entry
 # Staff with this permission take part in the conversations about orders.
 ORDERS_PERMISSION = "shop.change_order"
 
-# Raw SQL, because every send runs it (benchmarks.live).
+# Raw SQL, because every send runs it (the `live` benchmark).
 NUMBERS = "SELECT last_seq, acknowledged_seq, revision FROM messenger_inbox WHERE member_id = %s"
 
 

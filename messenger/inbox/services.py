@@ -14,7 +14,7 @@ from messenger.inbox.models import Delivery, Inbox, InboxItem
 from messenger.inbox.queries import inbox_of, with_username
 from messenger.pubsub import publish_to_member
 
-# Raw SQL, because every send runs these (benchmarks.live).
+# Raw SQL, because every send runs these (the `live` benchmark).
 NEXT_NUMBER = "UPDATE messenger_inbox SET last_seq = last_seq + 1 WHERE member_id = %s"
 INSERT_DELIVERY = """
     INSERT INTO messenger_delivery (inbox_id, seq, message_id, notice_id) VALUES (%s, %s, %s, %s)"""

@@ -231,7 +231,8 @@ AUTO_FILLED_TABLES = {
     *("django_content_type", "django_migrations"),
     *("analytics_countedpage", "analytics_missedsearch", "analytics_savedbatch", "analytics_tally"),
     *("analytics_build", "analytics_day", "analytics_part", "analytics_run", "analytics_source"),
-    *("messenger_bookmark", "shop_holdlock", "shop_phrase", "shop_stripeeventcursor"),
+    *("messenger_bookmark", "messenger_remindercursor"),  # The first is its name in older homes.
+    *("shop_holdlock", "shop_phrase", "shop_stripeeventcursor"),
 }
 
 

@@ -19,7 +19,7 @@ from social.graph import popularity
 from social.graph.edges import NEAREST, Edges, own_edges
 from social.graph.queries import can_see_follows
 
-# Chosen with `benchmarks.people validate`, which never reads the test split.
+# Chosen with `people-quality --validate`, which never reads the test split.
 # What each step adds in total. The first finds followers who are not followed back.
 STEP_SHARES = (6.0, 0.3, 0.09)
 WALKERS = 20

@@ -6,6 +6,8 @@ from analytics.sessionizer.methods import adaptive, learner
 from analytics.sessionizer.options import Options
 from benchmarks.simulated_readers import HOST, simulate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def simulated(tmp_path_factory):

@@ -13,6 +13,8 @@ from analytics.tests.visits.workers import FaultyWorker, until, wait
 from analytics.visits import chord
 from analytics.visits.models import Run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def shared_worker(tmp_path_factory, django_db_setup):

@@ -17,6 +17,8 @@ from analytics.visits import chord
 from analytics.visits.models import Run
 from core.redis.client import redis
 
+pytestmark = pytest.mark.slow
+
 TIMEOUT_SECONDS = 2
 
 

@@ -75,6 +75,13 @@ def test_only_a_code_page_is_a_guess_however_late_it_shows(tmp_path, title, enco
     assert (table.guessed_encoding, list(table)[-1].cells) == (guess, {"title": title})
 
 
+@pytest.mark.parametrize("title", ["Se questo è un uomo", "Molière", "Muñoz"])
+@pytest.mark.parametrize("count", [5, 100])
+def test_one_western_accent_is_no_other_code_page_however_often_it_comes(read, title, count):
+    rows = read(("title,price\n" + f"{title},1\n" * count).encode("cp1252"))
+    assert {row.cells["title"] for row in rows} == {title}
+
+
 def test_a_damaged_line_costs_only_its_row_in_a_named_encoding(read):
     good = "title,author\n" + "".join(f"진달래꽃 {number},김소월\n" for number in range(60))
     rows = read(good.encode("cp949") + b"x\xff\xff,y\n", encoding="cp949")

@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
 from django.urls import resolve
 
 from project.api import api
 from project.tests.access.rules import RULES
 from project.tests.access.visiting import File, data_for, filled, is_api, visit
+
+pytestmark = pytest.mark.slow
 
 # Past the longest text that the site takes, a chapter, and within the limit on a body.
 TOO_LONG = "overlong" * 30_000

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from urllib.parse import urlsplit
 
+import pytest
 from django.urls import Resolver404, resolve
 
 from accounts.models import Member
@@ -119,6 +120,7 @@ def meddling(answer, world, visitor):
     return of_others and f"changes another's {', '.join(of_others)}"
 
 
+@pytest.mark.slow
 def test_every_route_keeps_its_rule(world):
     walk = Walk(world)
     faults = walk.everything(RULES, walking.routes())

@@ -109,7 +109,7 @@ LEAVE_WORK_PENDING = """
 from django.utils import timezone
 from accounts.models import Mail
 from messenger.notices.models import Bookmark
-from shop.chapters.models import Chapter
+from shop.models import Chapter
 from shop.orders.models import OrderEvent
 from shop.reading.models import Place
 from shop.stripe_checkout.models import StripeSession

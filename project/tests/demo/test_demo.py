@@ -18,6 +18,8 @@ from social.graph.models import Follow
 from social.recommendations import books, training
 from social.shelves.models import Entry, Review, Shelf
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def own_analytics_folder(settings, tmp_path):

@@ -1,8 +1,12 @@
+import pytest
+
 from analytics.tests.reports.conftest import export  # noqa: F401
 from analytics.visits.models import Site
 from project.demo.services import fill_empty_site
 from project.demo.visitors import BACK_OUT_PAGE, DETOUR
 from project.tests.demo.test_traffic import build
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_findings_are_the_two_habits_planted_in_the_demo(collect_logs, export):  # noqa: F811

@@ -11,6 +11,8 @@ from project.demo import traffic
 from project.demo.services import fill_empty_site, remove_demo
 from shop.catalogue.models import Book
 
+pytestmark = pytest.mark.slow
+
 KEPT = "/books/demo-frankenstein/"
 
 

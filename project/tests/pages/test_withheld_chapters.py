@@ -118,6 +118,7 @@ def guarded_markers(client, addresses):
 
 
 @pytest.mark.parametrize("who", ["guest", "member", "buyer", "refunded buyer", "assistant"])
+@pytest.mark.slow
 def test_no_route_shows_what_is_withheld(visit_as, addresses, who):
     bought = {
         "paidtext": {"/books/a/read/2/", "/api/v1/books/a/chapters/2", *DOWNLOADS},

@@ -104,6 +104,7 @@ def test_check_digits_agree_with_stdnum(number, prefix):
         ("douban", 6570, 14, 6300, ["[美] 卡勒德·胡赛尼"], "卡勒德·胡赛尼作品"),
     ],
 )
+@pytest.mark.slow
 def test_published_files(db, shared_data, name, taken, skipped, with_isbn, authors, in_series):
     batches = list(read_batches(open_catalogue(shared_data / "books" / f"as-published-{name}.csv")))
     edits = [edit for batch in batches for edit in batch.edits.values()]

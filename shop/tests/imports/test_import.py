@@ -171,6 +171,7 @@ def test_the_whole_column_decides_what_parts_two_authors(run, cells, count):
     assert Author.objects.count() == count
 
 
+@pytest.mark.slow
 def test_the_real_catalogue_gives_the_known_tag_counts(api, shared_data):
     call_command("import_books", shared_data / "books" / "catalogue.csv", stdout=StringIO())
     known = {

@@ -36,6 +36,10 @@ def add_member(username):
     return Member.objects.create(username=username).pk
 
 
+def dismiss_owners():
+    return Member.objects.filter(is_superuser=True).update(is_superuser=False)
+
+
 def add_and_delete_member():
     pk = add_member("gone")
     Member.objects.filter(pk=pk).delete()

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 import pytest
 from playwright.sync_api import expect
 
+from project.tests import scenarios
 from project.tests.browsing import click, sign_up
 from project.tests.sites import ON_THE_DEMO_SITE, eventually
 
@@ -63,6 +64,7 @@ def test_a_reader_signs_up_narrows_orders_follows_and_writes(site, open_browser,
 
 
 def test_the_owner_claims_the_site_and_resets_a_password_from_the_console(site, open_browser):
+    site.call(scenarios.dismiss_owners)  # Other tests on this site appoint their own.
     page = open_browser()
     sign_up(page, "boss", site.owner_link)
     expect(page.get_by_role("heading", name="Today in the shop")).to_be_visible()

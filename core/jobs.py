@@ -143,7 +143,7 @@ class Job(models.Model):
         """Makes one attempt in this process, unless the job has ended or another worker has it."""
         if not (job := cls.claim(pk)):
             return
-        if job.attempts > MAX_ATTEMPTS and job._fail(cls.crash_message):
+        if job.attempts > MAX_ATTEMPTS and job._stop_as_failed(cls.crash_message):
             return
         try:
             with job._sending_heartbeats():
@@ -159,11 +159,12 @@ class Job(models.Model):
             logger.exception("%s %s failed", cls.__name__, pk)
             job._fail(_("There was an unexpected error. The worker's log has the details."))
 
-    def _fail(self, error: StrOrPromise) -> bool:
-        if self.stop(self._leased_row(), JobStatus.FAILED, str(error)):
-            return True
-        self._leased_row().filter(error="").update(error=str(error))  # It must go on, but says why.
-        return False
+    def _fail(self, error: StrOrPromise) -> None:
+        if not self._stop_as_failed(error):
+            self._leased_row().update(error=str(error))  # It must go on, but says why it has not.
+
+    def _stop_as_failed(self, error: StrOrPromise) -> bool:
+        return self.stop(self._leased_row(), JobStatus.FAILED, str(error))
 
     def _row(self) -> QuerySet[Self]:
         return type(self)._default_manager.filter(pk=self.pk)

@@ -59,7 +59,7 @@ def import_page(request: HttpRequest, pk: int) -> HttpResponse:
         "build": build,
         "build_bar": build and _progress_bar(build),
         "is_refreshing": job.is_working or bool(build and not build.failure),
-        "error": _with_field_names(job.error),
+        "error": "" if job.is_done else _with_field_names(job.error),
         "notices": [_with_field_names(notice) for notice in job.notices],
         "filtered": reason_counts(job.filtered),
         "rejected": reason_counts(job.rejected),

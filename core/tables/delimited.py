@@ -25,11 +25,10 @@ SHEET_COLUMNS = 16_384
 
 NOT_TABLES = {b"\x1f\x8b": "gzip", b"%PDF": "PDF", b"\x89PNG": "PNG", b"\xff\xd8\xff": "JPEG"}
 # What spreadsheets write. With fewer candidates, the detector does better on short files.
-ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp932", "cp949", "gb18030", "big5"),
-]
-# A few accents cannot tell the rest from cp1252. These need a whole word that is not ASCII.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# A lone accent fits the rest as well as cp1252. These need two characters that are not ASCII.
+EAST_ASIAN = ["cp932", "cp949", "gb18030", "big5"]
+# These need a whole word.
 OTHER_ALPHABETS = ["cp1251", "cp1255", "cp1256"]
 # And these need thirty different words with an accent.
 OTHER_LATIN_ENCODINGS = ["cp1250", "cp1254", "cp1257", "mac-roman"]
@@ -124,6 +123,7 @@ def _detect_encoding(file: SourceFile) -> str:
     sample = _sample(file)
     accented = {word for word in re.split(rb"[^A-Za-z\x80-\xff]", sample) if not word.isascii()}
     candidates = ENCODINGS + (OTHER_LATIN_ENCODINGS if len(accented) >= 30 else [])
+    candidates += EAST_ASIAN if re.search(rb"[\x80-\xff].?[\x80-\xff]", sample) else []
     candidates += OTHER_ALPHABETS if re.search(rb"[\x80-\xff]{3}", sample) else []
     found = chardet.detect(sample, include_encodings=candidates)["encoding"]
     encoding = codecs.lookup(found or "utf-8").name

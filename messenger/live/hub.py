@@ -165,6 +165,7 @@ class Hub:
             after = await in_thread(HUB_POOL, queries.last_post_before_joining, stream.member, club)
             if stream.is_open:
                 self._relay.follow(stream, club, after)
+                self._relay.schedule(club)  # A post may have been published just before that.
 
 
 class ClubRelay:

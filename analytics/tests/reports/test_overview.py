@@ -63,6 +63,7 @@ def test_views_from_before_the_hourly_counters_are_kept(own, make_book, export, 
     # The migration knows `breakdown` by its name at that time.
     each = property(fset=lambda tally, value: setattr(tally, "breakdown", value))
     monkeypatch.setattr(Tally, "each", each, raising=False)
+    monkeypatch.setattr(Tally._meta, "_property_names", Tally._meta._property_names | {"each"})
     a, b = make_book("a"), make_book("b")
     for day, book, views in ((2, a, 5), (2, b, 1), (3, b, 7)):
         DailyViews.objects.create(day=date(2024, 1, day), book=book, views=views)

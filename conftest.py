@@ -35,7 +35,7 @@ from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
 from shop.catalogue.names import read_authors, read_name, read_tags
 from shop.catalogue.services import save_books
-from shop.chapters.models import Edition
+from shop.chapters.models import Manuscript
 from shop.chapters.services import add_chapter
 from shop.checkout.bill import Choices
 from shop.checkout.models import ShippingRate
@@ -45,6 +45,7 @@ from shop.orders.models import Delivery, Payment
 from shop.orders.services import record_payment
 from shop.storefront.models import Storefront
 from shop.storefront.queries import invalidate_shop_details
+from shop.tests.editions import ebook, printed
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -178,7 +179,7 @@ def make_book(db):
 
 
 @pytest.fixture
-def make_edition(make_book):
+def make_manuscript(make_book):
     """A book of published chapters, the first `free` of them free; its e-book costs 4.00."""
 
     def make(sku, *, chapters=3, free=1, **values):
@@ -186,8 +187,8 @@ def make_edition(make_book):
         for n in range(1, chapters + 1):
             html = "".join(f"<p>Text of chapter {n}, paragraph {p}.</p>" for p in (1, 2, 3))
             add_chapter(book, title=f"Chapter {n}", clean_html=html, publish_at=timezone.now())
-        Edition.objects.filter(book=book).update(free_chapters=free)
-        return Edition.objects.get(book=book)
+        Manuscript.objects.filter(book=book).update(free_chapters=free)
+        return Manuscript.objects.get(book=book)
 
     return make
 
@@ -233,9 +234,9 @@ def make_order(db):
     def make(books, *, ebooks=(), member=None, delivery="pickup", payment="in-person", **chosen):
         cart = Cart.of_member(member) if member else Cart.of_guest(secrets.token_hex())
         for book, quantity in books.items():
-            cart.add(book, quantity)
+            cart.add(printed(book), quantity)
         for book in ebooks:
-            cart.add(book, format="ebook")
+            cart.add(ebook(book))
         chosen = {"name": "A. Buyer", "email": "buyer@example.org", "address": BERLIN, **chosen}
         choices = Choices(Delivery(delivery), Payment(payment), **chosen)
         return place_order(cart, choices, key=secrets.token_hex(), member=member)

@@ -37,7 +37,7 @@ from core.redis.client import redis
 from messenger.conversations.models import Message
 from messenger.inbox.models import Delivery
 from shop.catalogue.edits import Edit
-from shop.catalogue.models import Book
+from shop.catalogue.models import Edition
 from shop.catalogue.names import read_authors, read_tags
 from shop.catalogue.services import save_books
 from shop.orders.models import Order, OrderLine, Status
@@ -245,7 +245,7 @@ class Ledger:
 def stock_faults(opening: Mapping[str, int]) -> dict[str, int]:
     lines = OrderLine.objects.exclude(order__status=Status.CANCELLED).order_by()
     sold = dict(lines.values_list("sku").annotate(Sum("quantity")))
-    stock = dict(Book.objects.values_list("sku", "stock"))
+    stock = dict(Edition.objects.values_list("sku", "stock"))
     astray = (abs(stock[sku] + sold.get(sku, 0) - copies) for sku, copies in opening.items())
     return {"copies gained or lost": sum(astray)}
 
@@ -270,7 +270,7 @@ def stored_message_faults(recipient: str, sent: Iterable[Sent]) -> Counter[str]:
 
 def sabotage_database(ledger: Ledger) -> None:
     """Needs three orders that stand, and a conversation of three messages."""
-    Book.objects.update(stock=F("stock") + 1)
+    Edition.objects.update(stock=F("stock") + 1)
     first, second, third = Order.objects.exclude(status=Status.CANCELLED)[:3]
     Order.objects.filter(pk=first.pk).update(note=second.note)
     Order.objects.filter(pk=third.pk).update(status=Status.CANCELLED)

@@ -15,8 +15,9 @@ from benchmarks.sites import get, session_cookie, throwaway_site
 from project.urls import urlpatterns
 from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
+from shop.catalogue.queries import edition_or_404
 from shop.catalogue.services import save_books
-from shop.chapters.models import Chapter, Edition
+from shop.chapters.models import Chapter, Manuscript
 from shop.chapters.services import chapters_changed, set_chapter_text
 from shop.checkout.bill import Choices
 from shop.checkout.services import place_order
@@ -67,7 +68,7 @@ def measure_book(chapters: int, requests: int) -> None:
 def bare_chapter(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     """The peer: one row behind the same middleware, with no access check, frame or place."""
 
-    return HttpResponse(Chapter.objects.get(edition__book__sku=sku, number=number).html)
+    return HttpResponse(Chapter.objects.get(manuscript__book__sku=sku, number=number).html)
 
 
 def publish(chapters: int) -> tuple[str, str]:
@@ -75,19 +76,19 @@ def publish(chapters: int) -> tuple[str, str]:
 
     sku = f"book-{chapters}"
     book = save_books([Edit(sku, {"title": "The Ferry", "ebook_price": Decimal(4)})])[0].book
-    edition = Edition.objects.create(book=book, free_chapters=chapters // 2)
-    chapter = Chapter(edition=edition, publish_at=timezone.now(), is_announced=True)
+    manuscript = Manuscript.objects.create(book=book, free_chapters=chapters // 2)
+    chapter = Chapter(manuscript=manuscript, publish_at=timezone.now(), is_announced=True)
     set_chapter_text(chapter, f"<p>{SENTENCE * 5}</p>" * PARAGRAPHS)
     for number in range(1, chapters + 1):
         chapter.pk, chapter.title = None, f"Chapter {number}"
         chapter.number = chapter.position = number
         chapter.save()
-    chapters_changed(edition)
+    chapters_changed(manuscript)
     book.refresh_from_db()
 
     buyer = Member.objects.create(username=f"buyer{chapters}")
     cart = Cart.of_member(buyer)
-    cart.add(book, format="ebook")
+    cart.add(edition_or_404(book.sku, "ebook"))
     choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="A. Buyer", email="a@example.org")
     record_payment(place_order(cart, choices, key=sku, member=buyer))
     return sku, session_cookie(buyer)

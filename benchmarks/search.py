@@ -149,7 +149,7 @@ def ask_mariadb(question: Question) -> None:
     counts = Tagging.objects.filter(book__in=books).values("tag").annotate(books=Count("pk"))
     with suppress(OperationalError):
         books.count()
-        list(books.order_by("price").values_list("pk")[:24])
+        list(books.order_by("from_price").values_list("pk")[:24])
         list(counts.order_by("-books")[:36])
 
 

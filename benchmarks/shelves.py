@@ -9,7 +9,9 @@ from django.utils import timezone
 from accounts.models import Member
 from benchmarks.harness import benchmark, median_seconds, row, seeded, table
 from benchmarks.sites import browser, execute, execute_many, open_page, throwaway_site
+from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book
+from shop.catalogue.services import save_books
 from social.feed.queries import feed_of
 from social.graph.models import Follow
 from social.reviews.models import ReviewLike
@@ -49,7 +51,7 @@ def shelves(members: int = 10_000, books: int = 2000, rounds: int = 15) -> None:
 def fill(members: int, book_count: int) -> list[int]:
     """Everyone reviews book 0, and four review book 1. Returns the members' ids."""
     chance, now = random.Random(seeded(0)), timezone.now().replace(tzinfo=None)
-    Book.objects.bulk_create(Book(sku=str(n), title=f"Book {n}") for n in range(book_count))
+    save_books([Edit(str(n), {"title": f"Book {n}"}) for n in range(book_count)])
     Member.objects.bulk_create((Member(username=f"m{n}") for n in range(members)), 2000)
     books = list(Book.objects.order_by("pk").values_list("pk", flat=True))
     people = list(Member.objects.order_by("pk").values_list("pk", flat=True))

@@ -5,6 +5,7 @@ from celery import shared_task
 from messenger.clubs.services import replace_deactivated_moderators
 from messenger.conversations.mail import send_reminders
 from messenger.conversations.orders import deliver_questions_to_new_staff
+from messenger.notices import services as notices
 from messenger.subscriptions.services import announce_new_chapters
 
 
@@ -23,3 +24,8 @@ def mail_unread() -> None:
 @shared_task(ignore_result=True)
 def announce_chapters() -> None:
     announce_new_chapters()
+
+
+@shared_task(ignore_result=True)
+def send_stock_alerts() -> None:
+    notices.send_stock_alerts()

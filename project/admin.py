@@ -8,7 +8,7 @@ from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import Max, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext_lazy as _
 
 from accounts.admin import MemberAdmin
@@ -19,6 +19,7 @@ from project.privacy.services import delete_members
 from shop.catalogue.models import Book
 from shop.desk import roles
 from shop.epub.admin import BookAdminWithEpub
+from shop.merges.queries import MAX_BOOKS
 from shop.orders.models import Order
 from social.shelves.models import Entry, Review
 
@@ -136,6 +137,13 @@ class SiteMemberAdmin(MemberAdmin):
 
 @admin.register(Book)
 class SiteBookAdmin(BookAdminWithEpub):
+    actions = ["merge"]
+
+    @admin.action(description=_("Merge selected books"), permissions=["change"])
+    def merge(self, request: HttpRequest, chosen: QuerySet[Book]) -> HttpResponse:
+        ids = sorted(chosen.values_list("pk", flat=True)[: MAX_BOOKS + 1])
+        return redirect(f"{reverse('admin:shop_merge_books')}?books={','.join(map(str, ids))}")
+
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Warns of what members would lose with the books."""
         titles, counts, *refused = super().get_deleted_objects(objs, request)

@@ -28,6 +28,7 @@ class ShopAdminSite(AdminSite):
     def get_urls(self) -> list[URLResolver | URLPattern]:
         from project.backups.admin import release
         from project.demo.admin import remove
+        from shop.counter.urls import ROUTES
         from shop.desk.views import change_currency
 
         return [
@@ -37,6 +38,10 @@ class ShopAdminSite(AdminSite):
                 "shop/storefront/currency/",
                 self.admin_view(change_currency),
                 name="shop_storefront_currency",
+            ),
+            *(
+                path(route, self.admin_view(view), name=name)
+                for name, (route, view) in ROUTES.items()
             ),
             *super().get_urls(),
         ]

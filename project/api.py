@@ -20,9 +20,11 @@ import messenger.moderation.api
 import messenger.notices.api
 import messenger.subscriptions.api
 import project.privacy.api
+import shop.alerts.api
 import shop.cart.api
 import shop.catalogue.api
 import shop.checkout.api
+import shop.counter.api
 import shop.desk.api
 import shop.reader.api
 import shop.search.api
@@ -81,9 +83,11 @@ for routes in (
     shop.search.api,
     shop.reader.api,
     messenger.subscriptions.api,
+    shop.alerts.api,
     shop.cart.api,
     shop.checkout.api,
     shop.desk.api,
+    shop.counter.api,
     analytics.ranking.api,
     analytics.reports.api,
     social.graph.api,

@@ -15,6 +15,7 @@ from accounts.roles import MODERATOR
 from accounts.signals import member_confirmed, sessions_ended
 from analytics.counters import receivers as counters
 from analytics.logs import receivers as logs
+from analytics.ranking import receivers as ranking
 from messenger import receivers as messenger
 from messenger.notices import services as notices
 from project.demo.services import welcome_member
@@ -24,17 +25,21 @@ from shop.catalogue.models import Author, Tag
 from shop.catalogue.signals import (
     books_deleted,
     books_deleting,
+    books_repriced,
     books_saved,
     ebook_file_changed,
     labels_merging,
+    preorders_arrived,
     tags_changed,
 )
 from shop.chapters import receivers as chapters
 from shop.checkout.signals import order_placed
 from shop.desk.currency import require_exchange_rate
 from shop.desk.roles import ASSISTANT
+from shop.merges.signals import books_merging, books_regrouped, books_split
+from shop.orders import preorders
 from shop.orders import receivers as orders
-from shop.orders.signals import order_changed
+from shop.orders.signals import order_changed, preorder_filled
 from shop.payments.tasks import follow_up_soon
 from shop.reader.signals import book_finished, chapter_opened
 from shop.search import receivers as search
@@ -46,6 +51,7 @@ from social.graph.models import Block
 from social.graph.signals import follow_began, follow_requested
 from social.reviews.services import resend_earlier_likes
 from social.reviews.signals import review_liked
+from social.shelves import receivers as shelves
 from social.shelves.services import shelve_finished
 
 # The site
@@ -79,7 +85,13 @@ post_delete.connect(counters.forget_taste, Member)
 # The catalogue
 books_saved.connect(search.index_saved_books)
 books_deleting.connect(chapters.discard_pictures)
-books_deleted.connect(search.index_deleted_books)
+books_deleted.connect(search.reindex_books)
+books_repriced.connect(search.index_repriced_books)
+books_merging.connect(shelves.join_entries)
+books_merging.connect(ranking.join_views)
+books_split.connect(shelves.part_entries)
+books_split.connect(ranking.part_views)
+books_regrouped.connect(search.reindex_books)
 tags_changed.connect(search.index_changed_tags)
 labels_merging.connect(messenger.on_authors_merging, Author)
 labels_merging.connect(counters.carry_taste_over, Tag)
@@ -93,6 +105,8 @@ added_to_cart.connect(logs.mark_added)
 order_placed.connect(logs.mark_ordered)
 order_changed.connect(notices.notify_of_order_event)
 order_changed.connect(follow_up_soon)
+preorders_arrived.connect(preorders.fill_preorders)
+preorder_filled.connect(preorders.end_wait)
 chapter_opened.connect(counters.count_reader)
 book_finished.connect(shelve_finished)
 

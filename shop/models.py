@@ -1,12 +1,15 @@
 """Django looks for models here. Each feature declares its own."""
 
 # ruff: noqa: F401
+import shop.alerts.models
 import shop.cart.models
 import shop.catalogue.models
 import shop.chapters.models
 import shop.checkout.models
+import shop.counter.models
 import shop.desk.models
 import shop.imports.models
+import shop.merges.models
 import shop.orders.models
 import shop.payments.models
 import shop.reader.models

@@ -127,6 +127,11 @@ def _hours(first: date, last: date) -> list[int]:
 def _best_first(kind: Kind, first: date, last: date) -> Iterator[list[int]]:
     pieces = Tally.objects.filter(pk__in=_covering(kind, first, last))
     counts = tallies.sum_by_id(map(tallies.unpack, pieces.values_list("breakdown", flat=True)))
+    if kind == Kind.BOOK:  # A merged book's views count for the book that it went into.
+        merged = dict(Book.objects.exclude(merged_into=None).values_list("pk", "merged_into"))
+        rows = np.flatnonzero(np.isin(counts[:, tallies.ID], list(merged)))
+        counts[rows, tallies.ID] = [merged[pk] for pk in counts[rows, tallies.ID].tolist()]
+        counts = tallies.sum_by_id([counts]) if len(rows) else counts
     order = np.lexsort((-counts[:, tallies.RAW], -counts[:, tallies.UNIQUE]))
     return (row.tolist() for row in counts[order])
 

@@ -3,7 +3,6 @@
 from datetime import date
 
 from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Field, Query, Schema
 
@@ -12,7 +11,7 @@ from analytics.counters import services as counters
 from analytics.counters.viewers import viewer_and_network
 from analytics.ranking.queries import Period, Ranking, latest_period_ranking, period_ranking
 from core.api import Window
-from shop.catalogue.models import Book
+from shop.catalogue.queries import listed_book
 from shop.catalogue.tag_expression import Expression
 from shop.search.api import Tags
 from shop.search.queries import find_books
@@ -42,7 +41,7 @@ class RankingOut(Schema):
 @router.post("/books/{sku}/views", response=CountedOut)
 def count_view(request: TokenRequest, sku: str) -> dict[str, bool]:
     """A view counts once per member, book and day."""
-    book = get_object_or_404(Book.objects.listed(), sku=sku)
+    book = listed_book(sku)
     return {"counted": counters.count_view(book, *viewer_and_network(request, request.auth))}
 
 

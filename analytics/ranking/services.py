@@ -71,6 +71,21 @@ def subtract_views(views: Mapping[tuple[date, int], int]) -> None:
     after_commit(_subtract_in_redis, views)
 
 
+def move_views(views: Mapping[date, int], book: Book, *, to: Book) -> None:
+    """Gives so many of a book's views, by day, to another."""
+    for day, number in views.items():
+        saved, is_new = to.daily_views.get_or_create(day=day, defaults={"views": number})
+        if not is_new:
+            to.daily_views.filter(pk=saved.pk).update(views=F("views") + number)
+    after_commit(_add_in_redis, views, to.pk)
+    subtract_views({(day, book.pk): number for day, number in views.items()})
+
+
+def _add_in_redis(views: Mapping[date, int], book: int) -> None:
+    for day in views.keys() & map(date.fromisoformat, RANKING.existing()):
+        redis().zincrby(RANKING.name(day), views[day], str(book))
+
+
 def _subtract_in_redis(views: Mapping[tuple[date, int], int]) -> None:
     with redis().pipeline() as pipe:
         for (day, book), number in views.items():

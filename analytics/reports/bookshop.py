@@ -13,8 +13,8 @@ from analytics.counters.queries import missed_searches
 from analytics.reports import cells, charts, queries
 from analytics.reports.report import MIN_VISITS, TOP, Figure, Report, Row, Table
 from analytics.reports.selection import Selection
-from shop.catalogue.models import Book
-from shop.chapters.models import Chapter, Edition
+from shop.catalogue.models import Availability, Book
+from shop.chapters.models import Chapter, Manuscript
 
 FUNNEL = ("visits", "saw_book", "added", "ordered")
 SKU = pl.col("name").str.extract("^/books/([^/]+)/$")
@@ -94,11 +94,11 @@ def _unsold(offers: pl.DataFrame) -> list[str]:
     unsold = offers.drop_nulls("name").filter(pl.col("added") == 0, expected.fill_nan(0) >= 5)
     visits = dict(unsold[:TOP].select(SKU, "visits").rows())
     books = Book.objects.filter(sku__in=visits)
-    for_sale = [b for b in books if b.sku in visits and (b.is_for_sale or b.sells_ebook)]
+    for_sale = [b for b in books if b.sku in visits and b.is_listed and b.availability]
     return [
         (
             _("“%(book)s” was opened in %(n)s visits and never added. It is out of stock.")
-            if book.is_for_sale and book.stock <= 0
+            if book.availability == Availability.SOLD_OUT
             else _(
                 "“%(book)s” was opened in %(n)s visits and never added. "
                 "Check its price and description."
@@ -120,14 +120,16 @@ def chapters_report(request: HttpRequest, selection: Selection) -> Report:
         note=_("Choose one to see its chapters."),
         empty=_("Nobody opened a chapter on these days. Give a book a free first chapter."),
     )
-    editions = Edition.objects.select_related("book")
+    manuscripts = Manuscript.objects.select_related("book")
     wanted = [request.GET["book"]] if request.GET.get("book") else list(read["name"][:TOP])
-    found = {edition.book.sku: edition for edition in editions.filter(book__sku__in=wanted)}
-    edition = next((found[sku] for sku in wanted if sku in found), None)
-    if edition is None:
+    found = {
+        manuscript.book.sku: manuscript for manuscript in manuscripts.filter(book__sku__in=wanted)
+    }
+    manuscript = next((found[sku] for sku in wanted if sku in found), None)
+    if manuscript is None:
         unknown = request.GET.get("book") and [_("No book with that SKU can be read online.")]
         return Report([books], advice=unknown or [])
-    table, advice = _chapters_table(selection, edition)
+    table, advice = _chapters_table(selection, manuscript)
     return Report([table, books], advice=advice)
 
 
@@ -147,11 +149,11 @@ def _chapter_counts(selection: Selection, sku: str) -> dict[int, tuple[int, int]
     return {number: (visits, stops) for number, visits, stops in sums.rows()}
 
 
-def _chapters_table(selection: Selection, edition: Edition) -> tuple[Table, list[str]]:
+def _chapters_table(selection: Selection, manuscript: Manuscript) -> tuple[Table, list[str]]:
     now, before = (
-        _chapter_counts(days, edition.book.sku) for days in (selection, selection.before)
+        _chapter_counts(days, manuscript.book.sku) for days in (selection, selection.before)
     )
-    chapters = list(Chapter.objects.all().published().without_text().filter(edition=edition))
+    chapters = list(Chapter.objects.all().published().without_text().filter(manuscript=manuscript))
     opened, stops = ([now.get(c.number, (0, 0))[n] for c in chapters] for n in (0, 1))
     earlier = [before.get(chapter.number, (0, 0))[0] for chapter in chapters]
     # Stopping for the night is not leaving: whoever comes back opens the next chapter then.
@@ -159,7 +161,7 @@ def _chapters_table(selection: Selection, edition: Edition) -> tuple[Table, list
     rows: list[Row] = [
         [
             f"{chapter.position}. {chapter.title}",
-            _("free") if edition.is_free(chapter.position) else _("paid"),
+            _("free") if manuscript.is_free(chapter.position) else _("paid"),
             opened[place],
             earlier[place],
             cells.share(stops[place], opened[place]),
@@ -170,7 +172,7 @@ def _chapters_table(selection: Selection, edition: Edition) -> tuple[Table, list
     series = charts.visits_and_before(opened, earlier)
     table = Table(
         "chapters",
-        edition.book.title,
+        manuscript.book.title,
         [_("Chapter"), _("Access"), _("Visits"), _("Before"), _("Stopped here"), _("Lost")],
         lambda: rows,
         chart=charts.bars([str(chapter.position) for chapter in chapters], series),
@@ -185,7 +187,7 @@ def _chapters_table(selection: Selection, edition: Edition) -> tuple[Table, list
         return table, []
     at = max(rates)[1]
     here, following = chapters[at : at + 2]
-    if edition.is_free(here.position) and not edition.is_free(following.position):
+    if manuscript.is_free(here.position) and not manuscript.is_free(following.position):
         advice = _(
             "The steepest fall, %(share)s, is after “%(chapter)s”, where the free chapters end. "
             "Try ending them at a more gripping place, or a lower price."

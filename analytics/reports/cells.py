@@ -20,6 +20,7 @@ from analytics.sessionizer.report import humanize
 from analytics.visits.summaries import LEFT
 from core.tables.writer import Cell
 from shop.catalogue.models import Book
+from shop.catalogue.queries import books_by_sku
 
 TITLES_AT_ONCE = 200
 _KINDS = {
@@ -143,8 +144,8 @@ def page_link(selection: Selection, name: str | None, title: str = "") -> Value:
 def with_titles(rows: pl.DataFrame) -> Iterator[tuple[str, tuple[Any, ...]]]:
     """Yields each row with the title of the book in its `sku`, or "" if that book is gone."""
     for some in rows.iter_slices(TITLES_AT_ONCE):
-        books = Book.objects.filter(sku__in=some["sku"].drop_nulls().to_list())
-        titles = dict(books.values_list("sku", "title"))
+        books = books_by_sku(Book.objects.only("sku", "title"), some["sku"].drop_nulls().to_list())
+        titles = {sku: book.title for sku, book in books.items()}
         yield from zip((titles.get(sku, "") for sku in some["sku"]), some.rows(), strict=True)
 
 

@@ -26,6 +26,7 @@ from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.report import humanize
 from analytics.visits.models import Site
 from shop.catalogue.models import Book
+from shop.catalogue.queries import books_by_sku
 
 # The most hits that each page studies.
 FINDINGS_SAMPLE = 200_000
@@ -68,8 +69,8 @@ class _Titles:
             "/checkout/review/": _("Order review"),
         }
         found = [match for page in set(pages) if (match := _BOOK_PAGE.fullmatch(page))]
-        books = Book.objects.filter(sku__in={match[1] for match in found})
-        titles = dict(books.values_list("sku", "title"))
+        books = books_by_sku(Book.objects.only("sku", "title"), {match[1] for match in found})
+        titles = {sku: book.title for sku, book in books.items()}
         for match in found:
             if title := titles.get(match[1]):
                 chapter = _("%(book)s, chapter %(number)s") % {"book": title, "number": match[2]}

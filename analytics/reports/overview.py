@@ -93,7 +93,12 @@ def _view_tables(selection: Selection, interval: str, *, is_export: bool) -> lis
         for top in top_books(selection.first, selection.last, listed):
             book = top.subject
             title = cells.Formatted(book.title, book.title, book.get_absolute_url())
-            yield [title, None if book.price is None else book.stock, top.raw, top.unique]
+            yield [
+                title,
+                None if book.availability in ("", "ebook") else book.stock,
+                top.raw,
+                top.unique,
+            ]
 
     def pages() -> Iterator[Row]:
         for top in top_pages(selection.first, selection.last, listed):

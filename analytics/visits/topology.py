@@ -233,7 +233,7 @@ def _book_page(
 
 def _reader_pages(book: int, sku: str, *, is_listed: bool = True) -> list[Page]:
     """The contents, and then each published chapter."""
-    published = Chapter.objects.all().published().filter(edition=book)
+    published = Chapter.objects.all().published().filter(manuscript=book)
     rows = list(published.values_list("number", "title", "words"))
     names = {number: decode(reverse("shop:chapter", args=[sku, number])) for number, *_ in rows}
     in_order = list(names.values())

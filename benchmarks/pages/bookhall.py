@@ -17,7 +17,7 @@ from core.batches import batched
 from core.redis.client import redis
 from shop.cart.cart import Cart
 from shop.cart.services import get_or_create_cart
-from shop.catalogue.models import Book
+from shop.catalogue.models import Book, Edition
 from social.recommendations.training import refresh_model
 from social.shelves.models import Entry, Review, Status
 
@@ -44,7 +44,7 @@ class ShopController:
         redis().unlink(VIEWED.name(timezone.localdate()))
         self.visitors = visitors
         skus = [f"b{number}" for visitor in visitors for number in visitor.cart]
-        self.books = Book.objects.in_bulk(skus, field_name="sku")
+        self.books = Edition.objects.select_related("book").in_bulk(skus, field_name="sku")
         self.carts: dict[bool, list[Cart]] = {False: [], True: []}
         cookies: dict[bool, list[str]] = {False: [], True: []}
         client = browser()

@@ -100,5 +100,5 @@ def test_back_restores_typed_text_in_the_admin_but_no_old_choice(staff_client, m
 
 def test_back_restores_a_choice_that_nothing_stored_can_replace(staff_client, make_book):
     """Or saving a new chapter again would withdraw it to a draft."""
-    path = f"/admin/shop/edition/{make_book('a').pk}/chapters/add/"
+    path = f"/admin/shop/manuscript/{make_book('a').pk}/chapters/add/"
     assert not not_restored_after_back(staff_client, path)

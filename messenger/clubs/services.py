@@ -33,6 +33,7 @@ from messenger.conversations.unread import recount_unread
 from messenger.notices.services import name_in_notice, send_notice
 from messenger.pubsub import publish_left
 from shop.catalogue.models import Book
+from shop.catalogue.queries import books_by_sku
 from social.graph.queries import blocked_either_way, is_blocked
 
 MAX_STARTED = 10
@@ -147,7 +148,7 @@ def _clean_description(typed: str) -> str:
 
 
 def _book(sku: str) -> Book | None:
-    book = Book.objects.listed().filter(sku=sku).first() if sku else None
+    book = books_by_sku(Book.objects.listed(), [sku]).get(sku) if sku else None
     if sku and book is None:
         raise Invalid(_("The shop has no such book."))
     return book

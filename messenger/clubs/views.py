@@ -17,6 +17,7 @@ from messenger.clubs.forms import ClubForm, ClubSettingsForm
 from messenger.clubs.models import NonMember
 from messenger.clubs.queries import ClubAccess, Sort
 from shop.catalogue.models import Book
+from shop.catalogue.queries import books_by_sku
 from shop.search.queries import find_as_you_type
 from social.graph.queries import clean_typed_name, member_named, name_contains
 
@@ -86,7 +87,7 @@ def start_club(request: MemberRequest) -> HttpResponse:
 
 def _requested_book(request: HttpRequest) -> Book | None:
     sku = request.GET.get("book", "")
-    return Book.objects.listed().filter(sku=sku).first() if sku else None
+    return books_by_sku(Book.objects.listed(), [sku]).get(sku) if sku else None
 
 
 # These buttons answer a GET with a redirect, because the sign-in page sends one afterwards.

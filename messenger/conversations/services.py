@@ -29,6 +29,7 @@ from messenger.inbox.models import Delivery
 from messenger.inbox.services import deliver_to, invalidate_inboxes
 from messenger.pubsub import publish_left, publish_to_club, publish_to_member
 from shop.catalogue.models import Book
+from shop.catalogue.queries import books_by_sku
 from shop.orders.models import Order
 from social.graph.queries import blocked_either_way
 from social.graph.services import strengthen_follow
@@ -229,7 +230,7 @@ def _store(
     """Numbers, saves and delivers a message. The caller has locked the conversation and members."""
     if sku := draft.book_sku:
         # The result is compared again in Python, since MySQL's collation is not exact.
-        listed = Book.objects.listed().filter(sku=sku).values_list("sku", flat=True)
+        listed = books_by_sku(Book.objects.for_cards(), [sku])
         if sku not in listed:
             raise Invalid(_("The shop has no such book."))
 

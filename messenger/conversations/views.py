@@ -9,7 +9,7 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -36,6 +36,7 @@ from messenger.conversations import (
 )
 from messenger.conversations.models import Conversation, Message, Participant, Preferences
 from shop.catalogue.models import Book
+from shop.catalogue.queries import book_or_404
 from social.graph.queries import closest_members, members_blocked_by
 
 PER_PAGE = 30
@@ -236,7 +237,7 @@ def new_conversation(request: MemberRequest) -> HttpResponse:
 @never_cache
 def share_book(request: MemberRequest, sku: str) -> HttpResponse:
     member, refusal = request.user, None
-    book = get_object_or_404(Book.objects.for_cards(), sku=sku)
+    book = book_or_404(Book.objects.for_cards(), sku)
     if request.method == "POST":
         try:
             return _redirect_to_latest(forms.send_share_form(member, request.POST, book.sku))

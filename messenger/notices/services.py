@@ -1,28 +1,37 @@
-"""Sending, reading and erasing notices, and the notices about follows, likes and orders.
+"""Sending, reading and erasing notices, and the notices about follows, likes, orders and stock.
 
 A notice has a key, so an event that the outbox delivers twice makes only one.
 """
 
 from django.db.models import QuerySet
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from accounts import services as accounts_services
+from accounts.mail import queue_mail
 from accounts.models import Member
 from core.db import after_commit, atomic_write
+from core.http import absolute_url
 from core.text import digest
 from messenger.inbox.models import Delivery
 from messenger.inbox.services import acknowledge_read, deliver_to, invalidate_inboxes
+from messenger.mail import confirmed_addresses
 from messenger.notices.models import Notice
 from messenger.pubsub import publish_to_member
+from shop.alerts.models import StockAlert
 from shop.orders.models import OrderEvent, Payment
+from shop.storefront.models import Storefront
 from social.graph.models import Follow, FollowRequest
 from social.reviews.models import ReviewLike
 from social.reviews.queries import likes_visible_to
 
+ALERTS_AT_ONCE = 500
 ORDER_TEXTS = {
     OrderEvent.Kind.PAID: gettext_lazy("Your payment for order %(number)s has arrived."),
+    OrderEvent.Kind.ARRIVED: gettext_lazy("Your pre-order %(number)s has arrived."),
+    OrderEvent.Kind.RELEASED: gettext_lazy("“%(detail)s” is out, and in your library."),
     OrderEvent.Kind.READY: gettext_lazy("Order %(number)s is ready to collect."),
     OrderEvent.Kind.SHIPPED: gettext_lazy("Order %(number)s is on its way. %(detail)s"),
     OrderEvent.Kind.CANCELLED: gettext_lazy("The shop cancelled order %(number)s. %(detail)s"),
@@ -158,3 +167,27 @@ def _notify_buyer(event: OrderEvent) -> None:
         text = (ORDER_TEXTS[OrderEvent.Kind(event.kind)] % values).strip()
         url = order.get_absolute_url()
         send_notice(order.member, kind="order", key=str(event.pk), text=text, url=url)
+
+
+# Stock
+
+
+def send_stock_alerts() -> None:
+    """Pre-orders have had their copies by now, so what is in stock can be bought."""
+    for alert in StockAlert.due().select_related("member", "edition__book")[:ALERTS_AT_ONCE]:
+        _send_stock_alert(alert)
+
+
+@atomic_write
+def _send_stock_alert(alert: StockAlert) -> None:
+    member, edition = alert.member, alert.edition
+    accounts_services.lock_members(member)
+    if not StockAlert.objects.filter(pk=alert.pk).delete()[0]:
+        return
+    text, url = _("“%(title)s” is in stock.") % {"title": edition}, edition.get_absolute_url()
+    send_notice(member, kind="stock", key=f"{edition.pk} {alert.since}", text=text, url=url)
+    if address := confirmed_addresses().filter(user=member).first():
+        shop = Storefront.load()
+        context = {"text": text, "link": absolute_url(url), "shop": shop}
+        body = render_to_string("messenger/notices/stock_mail.txt", context)
+        queue_mail(to=address.email, subject=text, body=body, sender_name=shop.name)

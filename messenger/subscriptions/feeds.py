@@ -26,7 +26,7 @@ from core.text import tidy
 from core.words import take_text
 from messenger.subscriptions.models import Subject
 from shop.catalogue.models import Author, Book
-from shop.catalogue.queries import with_listed_books
+from shop.catalogue.queries import book_or_404, with_listed_books
 from shop.chapters.models import Chapter, ChapterQuerySet
 from shop.storefront.models import Storefront
 from shop.storefront.queries import site_url
@@ -51,8 +51,8 @@ def feed_path(subject: Subject) -> str:
 @conditional_page
 @cache_control(public=True, max_age=60)
 def book_feed(request: HttpRequest, sku: str) -> HttpResponse:
-    book = get_object_or_404(Book.objects.listed(), sku=sku, edition__isnull=False)
-    entries = _latest_entries(Chapter.objects.filter(edition=book.pk))
+    book = book_or_404(Book.objects.listed().filter(manuscript__isnull=False), sku)
+    entries = _latest_entries(Chapter.objects.filter(manuscript=book.pk))
     feed = ChapterFeed(
         request, book, _book_id(book), book.byline, entries, book.saved_at, book.description
     )
@@ -64,7 +64,7 @@ def book_feed(request: HttpRequest, sku: str) -> HttpResponse:
 @cache_control(public=True, max_age=60)
 def author_feed(request: HttpRequest, pk: int) -> HttpResponse:
     author = get_object_or_404(with_listed_books(Author), pk=pk)
-    chapters = Chapter.objects.filter(edition__book__in=author.books.listed().values("pk"))
+    chapters = Chapter.objects.filter(manuscript__book__in=author.books.listed().values("pk"))
     entries = [
         replace(entry, title=f"{_xml_text(entry.book.title)}: {entry.title}")
         for entry in _latest_entries(chapters)
@@ -147,7 +147,7 @@ class ChapterFeed(Feed[Entry, None]):
 def _latest_entries(chapters: ChapterQuerySet) -> list[Entry]:
     """The published chapters, newest first. A paid chapter's text is never fetched."""
     newest = chapters.published().without_text().order_by("-publish_at", "-position", "-pk")
-    shown = list(newest.prefetch_related("edition__book")[:MAX_ENTRIES])
+    shown = list(newest.prefetch_related("manuscript__book")[:MAX_ENTRIES])
     free = Chapter.objects.filter(pk__in=[chapter.pk for chapter in shown if chapter.is_free])
     free_html = dict(free.order_by().values_list("pk", Left("html", OPENING_HTML_LENGTH)))
     return [_entry(chapter, free_html.get(chapter.pk, "")) for chapter in shown]
@@ -155,7 +155,7 @@ def _latest_entries(chapters: ChapterQuerySet) -> list[Entry]:
 
 def _entry(chapter: Chapter, html: str) -> Entry:
     assert chapter.publish_at is not None
-    book = chapter.edition.book
+    book = chapter.manuscript.book
     return Entry(
         id=_stable_id(_book_id(book), chapter.pk),
         book=book,

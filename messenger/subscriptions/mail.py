@@ -26,7 +26,7 @@ def addresses_of(members: Collection[int]) -> dict[int, str]:
 def queue_chapter_mail(
     member: Member, address: str, *, subject: str, chapters: Sequence[Chapter], shop: Storefront
 ) -> None:
-    book = chapters[0].edition.book
+    book = chapters[0].manuscript.book
     queue_optional_mail(
         member,
         address,

@@ -7,14 +7,14 @@ from django.shortcuts import get_object_or_404
 from accounts.models import Member
 from messenger.subscriptions.models import Subject, Subscription
 from shop.catalogue.models import Author, Book
-from shop.catalogue.queries import with_listed_books
+from shop.catalogue.queries import book_or_404, with_listed_books
 from shop.chapters.models import Chapter
 from shop.orders.queries import owned_ebooks
 
 
 def book_for(member: Member, sku: str) -> Book:
     """An unlisted book is found only by its buyers, and by subscribers so that they can leave."""
-    book = get_object_or_404(Book, sku=sku)
+    book = book_or_404(Book.objects.all(), sku)
     bought = owned_ebooks(member).filter(book=book)
     if not (book.is_listed or bought.exists() or subscription_to(book, member)):
         raise Http404
@@ -39,7 +39,7 @@ def subscriptions_of(member: Member) -> QuerySet[Subscription]:
 
 def subscriptions_with_status(member: Member) -> QuerySet[Subscription]:
     """Adds whether the member can open each one's page, and the time of a book's last chapter."""
-    chapters = Chapter.objects.published().filter(edition=OuterRef("book"))
+    chapters = Chapter.objects.published().filter(manuscript=OuterRef("book"))
     rows: QuerySet[Subscription] = subscriptions_of(member).annotate(
         is_bought=Exists(owned_ebooks(member).filter(book=OuterRef("book"))),
         is_author_public=Exists(Book.objects.listed().filter(authors=OuterRef("author"))),

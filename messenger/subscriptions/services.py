@@ -50,7 +50,7 @@ def _new_subscription(member: Member, subject: Subject) -> Subscription:
     else:
         subscription = Subscription(member=member, author=subject)
         books = list(subject.books.listed().filter(has_chapters=True).values_list("pk", flat=True))
-    unannounced = Chapter.objects.published().filter(edition__in=books, is_announced=False)
+    unannounced = Chapter.objects.published().filter(manuscript__in=books, is_announced=False)
     subscription.already_published = list(unannounced.values_list("pk", flat=True))
     # Set after that query, so that any release made before it is older than the subscription.
     subscription.since = timezone.now()
@@ -88,10 +88,10 @@ def move_subscribers(target: Author, others: Collection[int]) -> None:
 
 def announce_new_chapters() -> None:
     # The chapters of a book that nobody can see yet are announced when it is listed.
-    is_bought = Exists(paid_ebooks().filter(book=OuterRef("edition")))
-    is_visible = Q(edition__book__is_listed=True) | is_bought
+    is_bought = Exists(paid_ebooks().filter(book=OuterRef("manuscript")))
+    is_visible = Q(manuscript__book__is_listed=True) | is_bought
     new = Chapter.objects.published().filter(is_visible, is_announced=False)
-    for book in list(new.order_by("edition_id").values_list("edition", flat=True).distinct()):
+    for book in list(new.order_by("manuscript_id").values_list("manuscript", flat=True).distinct()):
         _create_release(book)
     pending = Release.objects.filter(is_sent=False).order_by("pk")
     for release in list(pending.values_list("pk", flat=True)):
@@ -103,7 +103,7 @@ def announce_new_chapters() -> None:
 def _create_release(book: int) -> None:
     # Every write to a book's chapters takes this lock too.
     list(Book.objects.filter(pk=book).select_for_update().values_list("pk"))
-    unannounced = Chapter.objects.published().filter(edition=book, is_announced=False)
+    unannounced = Chapter.objects.published().filter(manuscript=book, is_announced=False)
     if new := list(unannounced.filter(released=None).values_list("pk", flat=True)):
         release = Release.objects.create(book_id=book, created_at=timezone.now())
         ReleasedChapter.objects.bulk_create(
@@ -119,7 +119,7 @@ def _send_next_batch(release_id: int) -> bool:
     if (release := unsent.select_for_update(skip_locked=True).first()) is None:
         return False
     in_release = Chapter.objects.filter(released__release=release)
-    chapters = list(in_release.published().without_text().prefetch_related("edition__book"))
+    chapters = list(in_release.published().without_text().prefetch_related("manuscript__book"))
     if not chapters and in_release.exists():
         return False  # The chapters were withdrawn. The rest are notified when they are back.
     subscriptions = Subscription.objects.covering(release.book).filter(

@@ -16,6 +16,7 @@ from messenger.conversations.links import linkify
 from messenger.conversations.models import Conversation, Message, Participant
 from messenger.notices.models import Notice
 from shop.catalogue.models import Book
+from shop.catalogue.queries import books_by_sku
 
 register = template.Library()
 register.filter(linkify)
@@ -40,7 +41,7 @@ def message_lines(
     if not messages:
         return []
     skus = {message.book_sku for message in messages} - {""}
-    books = {book.sku: book for book in Book.objects.for_cards().filter(sku__in=skus)}
+    books = books_by_sku(Book.objects.for_cards(), skus)
     order = conversation.order
     days = [timezone.localdate(message.sent_at) for message in messages]
     return [

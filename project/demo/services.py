@@ -20,13 +20,14 @@ from messenger.conversations import mail
 from messenger.conversations.models import Conversation, Participant
 from messenger.conversations.services import send_message
 from messenger.inbox.services import invalidate_inboxes
-from project.demo import chapters, community, traffic
+from project.demo import chapters, community, stock, traffic
 from project.models import Demo
 from project.privacy.services import delete_members
 from shop.catalogue.models import Book
 from shop.catalogue.services import delete_books
 from shop.imports.rows import open_catalogue
 from shop.imports.services import import_books
+from shop.orders.models import OrderLine
 from shop.orders.queries import ordered_ebooks
 from social.graph.services import follow_member
 from social.recommendations.tasks import refresh_recommendations
@@ -44,12 +45,13 @@ def fill_empty_site() -> bool:
     import_books(open_catalogue(CATALOGUE))
     chapters.add_serials()
     books = list(Book.objects.order_by("pk"))
+    stock.add_editions()
     people = {
         username: create_member(username, name=name, bio=f"{bio}\n{community.MEMBER_NOTE}")
         for username, name, bio in community.MEMBERS
     }
     demo = Demo.objects.create()
-    demo.books.set(books)
+    demo.books.set(Book.objects.all())
     demo.members.set(people.values())
     _add_follows(list(people.values()), chance)
     _add_conversations(people)
@@ -100,14 +102,15 @@ class Removal(NamedTuple):
 
 @transaction.atomic
 def remove_demo() -> Removal:
-    """All that is the owner's stays: orders, and any demo book edited, imported over or bought
-    as an e-book.
+    """All that is the owner's stays: orders, and any demo book edited, imported over,
+    pre-ordered or bought as an e-book.
     """
     demo = Demo.objects.filter(removed_at=None).first()
     if demo is None:
         raise Conflict("This site has no demo to remove.")
     untouched = demo.books.filter(saved_at__lte=demo.filled_at)
     unsold = untouched.exclude(pk__in=ordered_ebooks().values("book"))
+    unsold = unsold.exclude(pk__in=OrderLine.objects.filter(awaited__gt=0).values("book"))
     books = list(unsold.values_list("pk", flat=True))
     members = list(demo.members.values_list("pk", flat=True))
     community.remove_clubs(members)

@@ -55,8 +55,8 @@ def remove_traffic() -> None:
 
 def _shop(books: list[Book]) -> Shop:
     chapters = defaultdict(list)
-    for chapter in Chapter.objects.published().free().select_related("edition__book"):
-        chapters[chapter.edition.book.get_absolute_url()].append(chapter.get_absolute_url())
+    for chapter in Chapter.objects.published().free().select_related("manuscript__book"):
+        chapters[chapter.manuscript.book.get_absolute_url()].append(chapter.get_absolute_url())
     pages = [book.get_absolute_url() for book in books]
     planted = [visitors.DETOUR[0], *chapters, visitors.BACK_OUT_PAGE]
     return Shop(list(dict.fromkeys([*pages[3:5], *planted, *pages])), chapters)

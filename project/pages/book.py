@@ -15,7 +15,15 @@ from core.prepared import prepared
 from messenger.clubs.models import Club
 from messenger.clubs.queries import clubs_reading
 from shop.catalogue.models import Book
-from shop.catalogue.queries import BookDetail, books_with_details, related_books
+from shop.catalogue.queries import (
+    BookDetail,
+    Offers,
+    books_by_sku,
+    books_with_details,
+    chosen_edition,
+    editions_of,
+    related_books,
+)
 from shop.catalogue.structured_data import book_json_ld
 from shop.catalogue.views import redirect_former_sku
 from shop.chapters.queries import outline_of
@@ -34,8 +42,16 @@ NOT_SHELVED = dict.fromkeys(["status", "rating", "is_liked", "audience", "offere
 def book_page(request: HttpRequest, sku: str) -> HttpResponse:
     member = signed_in(request)
     book: Any = next(iter(_book(sku, member)), None)
+    if book is None and (work := books_by_sku(Book.objects.only_cards(), [sku]).get(sku)):
+        book = next(iter(_book(work.sku, member)), None)
     if book is None:
         return redirect_former_sku(request, sku)
+    editions = editions_of(book)
+    edition = chosen_edition(book.sku, editions, sku)
+    copy = copy_if_bought(member, book) if member else None
+    offers = Offers.of(editions, edition, owns_ebook=bool(copy))
+    has_sold_out = not all(each.can_be_ordered for each in offers.editions)
+    alerts = member.stock_alerts.filter(edition__in=editions) if member and has_sold_out else []
     counted = count_book_page(request, book)
     place = counted.place if counted else ranking_queries.place_today(book)
     detail = BookDetail.of(book)
@@ -44,10 +60,14 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
     context = {
         "book": book,
         "authors": detail.authors,
+        "contributors": detail.contributors,
         "tags": detail.tags,
         "place": place if place and place <= SHOWN_PLACES else None,
         "outline": outline_of(book),
-        "copy": copy_if_bought(member, book) if member else None,
+        "edition": edition,
+        "offers": offers,
+        "alerts": {alert.edition_id for alert in alerts},
+        "copy": copy,
         "bookmark": kept.get(book.pk),
         "entry": getattr(book, "own_entry", None) or NOT_SHELVED,
         "statuses": Status.choices,
@@ -57,7 +77,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
         "same_series": shelves.same_series,
         "same_author": shelves.same_author,
         "also_liked": shelves.recommended,
-        "json_ld": book_json_ld(request, book, detail.authors, detail.tags),
+        "json_ld": book_json_ld(request, detail, editions),
         "canonical": book.get_absolute_url(),
     }
     return render(request, "project/book.html", context)

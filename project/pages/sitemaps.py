@@ -44,9 +44,11 @@ class Section(Sitemap[Any]):
 
 
 def _free_chapters() -> QuerySet[Chapter]:
-    chapters = Chapter.objects.published().free().filter(edition__book__is_listed=True)
+    chapters = Chapter.objects.published().free().filter(manuscript__book__is_listed=True)
     return (
-        chapters.select_related("edition__book").only("number", "edition__book__sku").order_by("pk")
+        chapters.select_related("manuscript__book")
+        .only("number", "manuscript__book__sku")
+        .order_by("pk")
     )
 
 

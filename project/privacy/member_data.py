@@ -30,9 +30,13 @@ from messenger.inbox.models import Inbox
 from messenger.notices.models import Notice
 from messenger.subscriptions.models import Subscription
 from project.models import Demo
+from shop.alerts.models import StockAlert
 from shop.cart.models import SavedLine
+from shop.catalogue.models import StockMovement
+from shop.counter.models import Sheet
 from shop.desk.models import SalesExport
 from shop.imports.models import BookImport
+from shop.merges.models import Merge
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
 from shop.reader.models import Place
 from shop.search.models import PastSearch
@@ -105,6 +109,7 @@ def _as_the_reporter_sees(reports: QuerySet[Report]) -> QuerySet[Report]:
 
 
 BOOK = "sku=book__sku title=book__title"
+EDITION = "sku=edition__sku title=edition__book__title format=edition__format"
 ORDERS = [
     CsvFile(
         "orders",
@@ -114,7 +119,7 @@ ORDERS = [
     ),
     CsvFile(
         "order-lines",
-        "order sku title format price quantity tax refunded_quantity",
+        "order sku title format price quantity tax refunded_quantity edition=edition_name",
         _under(OrderLine, "order"),
     ),
     CsvFile("order-history", "order at kind detail", _buyers_events),
@@ -177,7 +182,11 @@ MEMBER_LINKS = [
     MemberLink(OrderEvent, "by", NoCsv.SHOP, OnDelete.UNLINKED),
     MemberLink(BookImport, "uploaded_by", NoCsv.SHOP, OnDelete.UNLINKED),
     MemberLink(SalesExport, "requested_by", NoCsv.SHOP, OnDelete.UNLINKED),
-    MemberLink(SavedLine, "member", [CsvFile("saved-for-later", f"{BOOK} format quantity")]),
+    MemberLink(StockMovement, "by", NoCsv.SHOP, OnDelete.UNLINKED),
+    MemberLink(Sheet, "opened_by", NoCsv.SHOP, OnDelete.UNLINKED),
+    MemberLink(Merge, "by", NoCsv.SHOP, OnDelete.UNLINKED),
+    MemberLink(SavedLine, "member", [CsvFile("saved-for-later", f"{EDITION} quantity")]),
+    MemberLink(StockAlert, "member", [CsvFile("stock-alerts", f"{EDITION} since")]),
     MemberLink(Place, "member", [READING]),
     MemberLink(PastSearch, "member", NoCsv.ACCOUNT),
     MemberLink(Taste, "member", NoCsv.ACCOUNT),

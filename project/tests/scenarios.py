@@ -27,13 +27,27 @@ from shop.catalogue.services import save_books
 from shop.chapters.services import add_chapter
 from shop.checkout.bill import Choices
 from shop.checkout.services import place_order
+from shop.desk.roles import appoint_assistant
 from shop.orders.models import Delivery, Order, Payment
 from shop.orders.services import record_payment
 from shop.orders.tasks import expire_orders
+from shop.tests.editions import change_books, printed
 
 
 def add_member(username):
     return Member.objects.create(username=username).pk
+
+
+def buyer_and_assistant():
+    """Their sessions."""
+    sessions = {}
+    for name in ("buyer", "assistant"):
+        member = Member.objects.create(username=f"counter-{name}", name=name, email=f"{name}@a.org")
+        if name == "assistant":
+            appoint_assistant(member)
+        (client := Client()).force_login(member)
+        sessions[name] = client.session.session_key
+    return sessions
 
 
 def dismiss_owners():
@@ -66,7 +80,7 @@ def _session_of(member):
 
 
 def _order_a_book(cart, member=None):
-    cart.add(Book.objects.listed().filter(stock__gt=3).first(), 1)
+    cart.add(printed(Book.objects.listed().filter(stock__gt=3).first()), 1)
     choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, name="Una", email="una@example.org")
     return place_order(cart, choices, key="scenario", member=member)
 
@@ -122,7 +136,9 @@ def fill_with_the_demo_and_awkward_values():
     traffic.DAYS = 3  # Sixty take long to simulate and to build, and prove no more.
     fill_empty_site()
     awkward = "𠮷📚 \\ ' \" %s\r\n\0 "
-    Book.objects.filter(sku="demo-moby-dick").update(description=awkward, price="0.10")
+    change_books(
+        Book.objects.filter(sku="demo-moby-dick"), description=awkward, price=Decimal("0.10")
+    )
     run = Run.objects.create(options={"site": "𠮷📚", "n": [1.5, None, 2**60]}, status="done")
     Part.objects.create(run=run, stage="map", number=1)
     SimulatedHour.objects.create(kind="x", day="2001-02-03", hour=2**62, each=bytes(range(256)))

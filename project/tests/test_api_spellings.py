@@ -48,8 +48,8 @@ def test_a_number_may_be_quoted(send, api, ann, bob, upto, left):
 
 
 @pytest.mark.parametrize(("yes", "no"), [(1, 0), ("true", "False"), ("1", "off")])
-def test_a_boolean_may_be_a_digit_or_a_word(send, api, ann, group, make_edition, yes, no):
-    make_edition("kim")
+def test_a_boolean_may_be_a_digit_or_a_word(send, api, ann, group, make_manuscript, yes, no):
+    make_manuscript("kim")
     club = send("POST", "/clubs", {"name": "Sea", "is_private": yes})
     assert club["is_private"] is True
     for method, route, field, places in [
@@ -65,16 +65,16 @@ def test_a_boolean_may_be_a_digit_or_a_word(send, api, ann, group, make_edition,
 
 
 @pytest.mark.parametrize("read_at", [1_700_000_000, "1700000000", 1_700_000_000_000])
-def test_a_place_may_have_a_timestamp(send, make_edition, read_at):
-    make_edition("kim")
+def test_a_place_may_have_a_timestamp(send, make_manuscript, read_at):
+    make_manuscript("kim")
     body = {"chapter": "1", "paragraph": "2", "ended": 0, "read_at": read_at}
     place = send("PUT", "/books/{sku}/place", body, sku="kim")
     assert (place["paragraph"], place["read_at"]) == (2, "2023-11-14T22:13:20Z")
 
 
 @pytest.mark.parametrize("text", ["", "null", "[]", '""'])
-def test_an_empty_body_has_several_spellings(client, ann, make_edition, text):
-    make_edition("kim")
+def test_an_empty_body_has_several_spellings(client, ann, make_manuscript, text):
+    make_manuscript("kim")
     token = {"Authorization": f"Bearer {tokens.issue_token(ann)}"}
     answer = client.put("/api/v1/subscriptions/books/kim", text, "application/json", headers=token)
     assert answer.json()["sku"] == "kim"

@@ -21,7 +21,9 @@ def books_among(ids, series):
 
 
 def facts(books):
-    return [(book.pk, book.price, book.double, book.series and book.series.name) for book in books]
+    return [
+        (book.pk, book.from_price, book.double, book.series and book.series.name) for book in books
+    ]
 
 
 def test_the_rows_are_those_of_the_queryset(make_book):
@@ -44,10 +46,10 @@ def test_it_is_built_once_and_read_afresh_in_one_query(make_book):
 
     make_book("a")
     make_book("b", price=Decimal(3))
-    assert (by_sku("a")[0].price, by_sku("b")[0].price) == (10, 3)
-    Book.objects.update(price=7)
+    assert (by_sku("a")[0].from_price, by_sku("b")[0].from_price) == (10, 3)
+    Book.objects.update(from_price=7)
     with CaptureQueriesContext(connection) as queries:
-        assert by_sku("a")[0].price == 7
+        assert by_sku("a")[0].from_price == 7
     assert (len(built), len(queries)) == (1, 1)
     assert by_sku("A") == by_sku("a' OR '1'='1") == by_sku("%s") == []
 

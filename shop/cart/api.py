@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 from ninja import Field, Schema
 
 from accounts.auth import ScopedRouter, TokenRequest
 from shop.cart.cart import MAX_QUANTITY, Cart, cart_total
 from shop.cart.queries import mark_ordered_ebooks
-from shop.catalogue.models import Book, Format
+from shop.catalogue.models import Format
+from shop.catalogue.queries import edition_or_404
 from shop.orders.api import Amount
 from shop.storefront.queries import shop_details
 
@@ -21,9 +22,10 @@ class QuantityIn(Schema):
 
 
 class CartLineOut(Schema):
-    sku: str = Field(alias="book.sku")
+    sku: str = Field(alias="edition.line_sku")
     title: str = Field(alias="book.title")
     format: Format
+    edition: str = Field(alias="edition.name")
     price: Amount | None
     quantity: int
     problem: str
@@ -43,7 +45,12 @@ def get_cart(request: TokenRequest) -> dict[str, Any]:
 
 @router.put("/cart/{sku}", response=CartOut)
 def set_quantity(request: TokenRequest, sku: str, body: QuantityIn) -> dict[str, Any]:
-    """0 removes the book. A cart holds no stock: only an order does."""
-    book = get_object_or_404(Book.objects.listed() if body.quantity else Book.objects, sku=sku)
-    Cart.of_member(request.auth).set(book, body.quantity, body.format)
+    """By an edition's SKU. With the format `ebook`, it means that book's e-book.
+
+    0 removes it. A cart holds no stock: only an order does.
+    """
+    edition = edition_or_404(sku, body.format)
+    if body.quantity and not edition.book.is_listed:
+        raise Http404
+    Cart.of_member(request.auth).set(edition, body.quantity)
     return get_cart(request)

@@ -1,19 +1,23 @@
-"""A cart is a Redis hash of book and format to quantity. Prices and stock always come from SQL."""
+"""A cart is a Redis hash of edition id to quantity. Prices and stock always come from SQL."""
 
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import Self
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from core.errors import Conflict, Invalid
 from core.redis.client import redis, script
 from core.redis.keys import Expiring
-from shop.catalogue.models import Book, Format
+from shop.catalogue.models import Book, Edition, EditionFormat, Format
+from shop.catalogue.queries import editions_for_lines
+from shop.catalogue.stock import lock_editions
 from shop.storefront.money import round_money
 from shop.storefront.queries import shop_details
 
@@ -63,60 +67,62 @@ end
 redis.call('DEL', KEYS[2])
 """
 
-
-class Item(NamedTuple):
-    book_id: int
-    format: str
-
-    @classmethod
-    def parse(cls, field: bytes) -> Self:
-        book_id, _colon, format = field.decode().partition(":")
-        return cls(int(book_id), format)
-
-    def __str__(self) -> str:
-        return f"{self.book_id}:{self.format}"
+# Renames a field, adding its quantity to the new one's, up to a limit.
+RENAME = """
+local held = redis.call('HGET', KEYS[1], ARGV[1])
+if not held then return end
+local sum = held + (redis.call('HGET', KEYS[1], ARGV[2]) or 0)
+redis.call('HSET', KEYS[1], ARGV[2], math.min(sum, tonumber(ARGV[3])))
+redis.call('HDEL', KEYS[1], ARGV[1])
+"""
 
 
 @dataclass(frozen=True)
 class Line:
-    book: Book
+    edition: Edition
     quantity: int
-    format: str = Format.PRINT
     # The problem with an e-book that the member has ordered before. See `mark_ordered_ebooks`.
     already_ordered: str = ""
 
     @property
-    def item(self) -> Item:
-        return Item(self.book.pk, self.format)
+    def book(self) -> Book:
+        return self.edition.book
+
+    @property
+    def format(self) -> Format:
+        return self.edition.line_format
 
     @property
     def is_ebook(self) -> bool:
-        return self.format == Format.EBOOK
+        return self.edition.is_ebook
 
     def price_in(self, currency: str) -> Decimal:
-        return round_money(self.book.price_of(self.format) or Decimal(0), currency)
+        return round_money(self.edition.current_price or Decimal(0), currency)
 
-    @property
+    @cached_property
     def price(self) -> Decimal | None:
-        return self.price_in(shop_details().currency) if self.book.sells(self.format) else None
+        return self.price_in(shop_details().currency) if self.edition.is_for_sale else None
 
     @property
     def total(self) -> Decimal:
         return (self.price or Decimal(0)) * self.quantity
 
-    @property
+    @cached_property
     def problem(self) -> str:
         """Why this line cannot be ordered as it stands, if it cannot."""
-        facts = {"title": self.book.title, "stock": self.book.stock}
-        if not self.book.sells(self.format):
+        edition = self.edition
+        facts = {"title": self.book if self.is_ebook else edition, "stock": edition.orderable}
+        if not edition.is_for_sale:
             return _("“%(title)s” is not for sale now.") % facts
         if self.is_ebook:
             return self.already_ordered
-        if not self.book.stock:
-            return _("“%(title)s” is sold out.") % facts
-        if self.book.stock < self.quantity:
+        if edition.orderable >= self.quantity:
+            return ""
+        if edition.orderable:
             return _("“%(title)s” has only %(stock)d left.") % facts
-        return ""
+        if edition.is_forthcoming:
+            return _("No more of “%(title)s” can be pre-ordered.") % facts
+        return _("“%(title)s” is sold out.") % facts
 
 
 def cart_total(lines: Iterable[Line]) -> Decimal:
@@ -139,56 +145,70 @@ class Cart:
     def key(self) -> str:
         return CART.name(self.owner)
 
-    def quantities(self) -> dict[Item, int]:
-        """Reading a cart also renews its lifetime."""
+    def quantities(self) -> dict[int, int]:
+        """By edition id. Reading a cart also renews its lifetime."""
         with redis().pipeline(transaction=False) as pipe:
             pipe.hgetall(self.key)
             pipe.expire(self.key, CART.seconds)
             held, _renewed = pipe.execute()
-        return {Item.parse(field): int(quantity) for field, quantity in held.items()}
+        if older := [field.decode() for field in held if b":" in field]:
+            self._upgrade(older)
+            return self.quantities()
+        return {int(field): int(quantity) for field, quantity in held.items()}
+
+    def _upgrade(self, fields: list[str]) -> None:
+        """Before editions, a field was "BOOK:FORMAT". A book's print edition got the book's id."""
+        for field in fields:
+            book, _colon, format = field.partition(":")
+            edition, limit = int(book), MAX_QUANTITY
+            if format == Format.EBOOK:
+                of_book = Q(book=book) | Q(book__merged_books=book)
+                ebook = Edition.objects.filter(of_book, format=EditionFormat.EBOOK).first()
+                edition, limit = ebook.pk if ebook else 0, 1
+            script(RENAME)(keys=[self.key], args=[field, edition, limit])
 
     def lines(self, *, lock: bool = False) -> list[Line]:
-        """Sorted by book id, since every writer must lock books in that order."""
         quantities = self.quantities()
-        rows = Book.objects.filter(pk__in=[item.book_id for item in quantities]).order_by("pk")
-        books = {book.pk: book for book in (rows.select_for_update() if lock else rows)}
-        return self.build_lines(quantities, books)
+        found = lock_editions(quantities) if lock else editions_for_lines().in_bulk(quantities)
+        return self.build_lines(quantities, found)
 
-    def build_lines(self, quantities: Mapping[Item, int], books: Mapping[int, Book]) -> list[Line]:
-        """A book that is missing from `books` has been deleted, and leaves the cart."""
-        if deleted := [item for item in quantities if item.book_id not in books]:
+    def build_lines(
+        self, quantities: Mapping[int, int], editions: Mapping[int, Edition]
+    ) -> list[Line]:
+        """An edition that is missing from `editions` has been deleted, and leaves the cart."""
+        if deleted := quantities.keys() - editions.keys():
             redis().hdel(self.key, *map(str, deleted))
-        return [
-            Line(books[item.book_id], quantities[item], item.format)
-            for item in sorted(quantities)
-            if item.book_id in books
-        ]
+        lines = [Line(editions[pk], count) for pk, count in quantities.items() if pk in editions]
+        return sorted(lines, key=lambda line: (line.book.pk, line.format, line.edition.pk))
 
-    def add(self, book: Book, quantity: int = 1, format: str = Format.PRINT) -> None:
-        self._put(Line(book, quantity, format), "add")
+    def add(self, edition: Edition, quantity: int = 1) -> None:
+        self._put(Line(edition, quantity), "add")
 
-    def raise_to(self, book: Book, quantity: int, format: str = Format.PRINT) -> None:
-        self._put(Line(book, quantity, format), "raise")
+    def raise_to(self, edition: Edition, quantity: int) -> None:
+        self.quantities()  # Upgrades an older cart.
+        self._put(Line(edition, quantity), "raise")
 
-    def set(self, book: Book, quantity: int, format: str = Format.PRINT) -> None:
+    def set(self, edition: Edition, quantity: int) -> None:
+        self.quantities()  # Upgrades an older cart.
         if quantity == 0:
-            redis().hdel(self.key, str(Item(book.pk, format)))
+            redis().hdel(self.key, str(edition.pk))
         else:
-            self._put(Line(book, quantity, format), "set")
+            self._put(Line(edition, quantity), "set")
 
     def _put(self, line: Line, mode: str) -> None:
         if not 0 < line.quantity <= MAX_QUANTITY:
             raise Invalid(_("Choose from 1 to %(limit)d copies.") % {"limit": MAX_QUANTITY})
-        if not line.book.sells(line.format):
+        if not line.edition.is_for_sale:
             raise Conflict(line.problem)
         limits = [MAX_LINES, 1 if line.is_ebook else MAX_QUANTITY, CART.seconds]
-        if not script(PUT)(keys=[self.key], args=[str(line.item), line.quantity, mode, *limits]):
+        if not script(PUT)(keys=[self.key], args=[line.edition.pk, line.quantity, mode, *limits]):
             raise Conflict(_("A cart holds at most %(limit)d titles.") % {"limit": MAX_LINES})
 
-    def merge(self, other: "Cart") -> list[Item]:
-        """Moves `other` into this cart. Returns the items of which this one had more."""
-        grown = script(MERGE)(keys=[self.key, other.key], args=[CART.seconds])
-        return sorted(map(Item.parse, grown))
+    def merge(self, other: "Cart") -> list[int]:
+        """Moves `other` into this cart. Returns the editions of which this one had more."""
+        for cart in (self, other):
+            cart.quantities()  # Upgrades an older cart.
+        return sorted(map(int, script(MERGE)(keys=[self.key, other.key], args=[CART.seconds])))
 
     def checkout_id(self) -> str:
         """The same for every attempt to order this cart, until `subtract` has emptied it.
@@ -200,6 +220,6 @@ class Cart:
         held = redis().set(CHECKOUT.name(self.owner), new, ex=CHECKOUT.seconds, nx=True, get=True)
         return held.decode() if isinstance(held, bytes) else new
 
-    def subtract(self, quantities: Mapping[Item, int]) -> None:
-        pairs = [str(part) for pair in quantities.items() for part in pair]
+    def subtract(self, lines: Iterable[Line]) -> None:
+        pairs = [number for line in lines for number in (line.edition.pk, line.quantity)]
         script(SUBTRACT)(keys=[self.key, CHECKOUT.name(self.owner)], args=pairs)

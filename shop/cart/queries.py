@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from django.db.models import OuterRef, QuerySet
-from django.http import Http404, HttpRequest
+from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from accounts.auth import signed_in
@@ -14,7 +14,8 @@ from core.db import rows_of
 from core.prepared import prepared
 from shop.cart.cart import Cart, Line
 from shop.cart.models import SavedLine
-from shop.catalogue.models import Book
+from shop.catalogue.models import Edition
+from shop.catalogue.queries import editions_for_lines
 from shop.orders.queries import ordered_ebooks
 
 GUEST_CART = "guest_cart"  # The session entry that holds the token of a guest's cart.
@@ -27,49 +28,37 @@ def existing_cart(request: HttpRequest) -> Cart | None:
     return Cart.of_guest(token) if token else None
 
 
-def listed_book(sku: str) -> Book:
-    if not (found := _listed_books(sku)):
-        raise Http404
-    return found[0]
-
-
-@prepared
-def _listed_books(sku: str) -> QuerySet[Book]:
-    return Book.objects.only_cards().filter(sku=sku)
-
-
 def cart_and_saved_lines(cart: Cart | None, member: Member | None) -> tuple[list[Line], list[Line]]:
     """Both lists of the cart's page, read in one query. The latest saved line comes first."""
     if cart is None:
         return [], []
     quantities = cart.quantities()
-    books: dict[int, Any] = {
-        book.pk: book for book in _books([item.book_id for item in quantities], member)
-    }
+    editions: dict[int, Any] = {each.pk: each for each in _editions(list(quantities), member)}
     saved = {
-        pk: Line(book, quantity, format)
-        for book in books.values()
-        if member and book.is_listed
-        for pk, quantity, format in book.saved_rows or []
+        pk: Line(edition, quantity)
+        for edition in editions.values()
+        if member and edition.book.is_listed
+        for pk, quantity in edition.saved_rows or []
     }
-    lines = mark_ordered_ebooks(cart.build_lines(quantities, books), member)
+    lines = mark_ordered_ebooks(cart.build_lines(quantities, editions), member)
     return lines, [saved[pk] for pk in sorted(saved, reverse=True)]
 
 
 @prepared
-def _books(ids: list[int], member: Member | None) -> QuerySet[Book]:
-    books = Book.objects.only(*Book.CARD_FIELDS)
+def _editions(ids: list[int], member: Member | None) -> QuerySet[Edition]:
+    editions = editions_for_lines()
     if member is None:
-        return books.filter(pk__in=ids)
+        return editions.filter(pk__in=ids)
     saved = SavedLine.objects.filter(member=member)
-    of_book = saved.filter(book=OuterRef("pk"))
-    books = books.annotate(saved_rows=rows_of(of_book, "pk", "quantity", "format"))
-    return books.filter(pk__in=ids).union(books.filter(pk__in=saved.values("book")), all=True)
+    of_edition = saved.filter(edition=OuterRef("pk"))
+    editions = editions.annotate(saved_rows=rows_of(of_edition, "pk", "quantity"))
+    in_saved = editions.filter(pk__in=saved.values("edition"))
+    return editions.filter(pk__in=ids).union(in_saved, all=True)
 
 
 def saved_lines(member: Member) -> list[Line]:
-    saved = member.saved_lines.select_related("book").filter(book__is_listed=True)
-    return [Line(line.book, line.quantity, line.format) for line in saved]
+    saved = member.saved_lines.select_related("edition__book").filter(edition__book__is_listed=True)
+    return [Line(line.edition, line.quantity) for line in saved]
 
 
 def mark_ordered_ebooks(lines: Sequence[Line], member: Member | None) -> list[Line]:

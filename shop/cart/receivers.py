@@ -19,11 +19,11 @@ def merge_guest_cart(request: HttpRequest, user: Member, **signal: Any) -> None:
     """At sign-in. The member is told about any book that they did not add just now."""
     token = request.session.pop(GUEST_CART, None)
     if earlier := token and Cart.of_member(user).merge(Cart.of_guest(token)):
-        books = Book.objects.filter(pk__in=[item.book_id for item in earlier]).order_by("pk")
+        books = Book.objects.filter(editions__in=earlier).distinct().order_by("pk")
         titles = Truncator(", ".join(f"“{book}”" for book in books)).chars(300)
         text = _("We added what you left in your cart on an earlier visit: %(titles)s.")
         messages.info(request, text % {"titles": titles}, "to-cart", fail_silently=True)
-    if count := user.saved_lines.filter(book__is_listed=True).count():
+    if count := user.saved_lines.filter(edition__book__is_listed=True).count():
         text = ngettext(
             "%(count)d book is saved for later.", "%(count)d books are saved for later.", count
         )

@@ -14,7 +14,7 @@ from core.db import after_commit, atomic_write
 from shop.cart.cart import Cart, Line
 from shop.cart.models import SavedLine
 from shop.cart.queries import GUEST_CART, existing_cart
-from shop.catalogue.models import Book
+from shop.catalogue.models import Edition
 
 MAX_SAVED = 1000  # Five full carts. Beyond it, the oldest lines are deleted.
 
@@ -33,22 +33,22 @@ def save_for_later(member: Member, lines: Sequence[Line]) -> None:
     lock_members(member)
     for line in lines:
         saved, _is_new = member.saved_lines.get_or_create(
-            book=line.book, format=line.format, defaults={"quantity": line.quantity}
+            edition=line.edition, defaults={"quantity": line.quantity}
         )
         if saved.quantity < line.quantity:
             member.saved_lines.filter(pk=saved.pk).update(quantity=line.quantity)
     surplus = list(member.saved_lines.values_list("pk", flat=True)[MAX_SAVED:])
     SavedLine.objects.filter(pk__in=surplus).delete()
-    after_commit(Cart.of_member(member).subtract, {line.item: line.quantity for line in lines})
+    after_commit(Cart.of_member(member).subtract, lines)
 
 
-def move_to_cart(member: Member, book: Book, format: str) -> bool:
+def move_to_cart(member: Member, edition: Edition) -> bool:
     """Returns False if the book was not saved."""
-    if saved := member.saved_lines.filter(book=book, format=format).first():
-        Cart.of_member(member).raise_to(book, saved.quantity, format)
+    if saved := member.saved_lines.filter(edition=edition).first():
+        Cart.of_member(member).raise_to(edition, saved.quantity)
         saved.delete()
     return saved is not None
 
 
-def remove_saved(member: Member, book: Book, format: str) -> None:
-    member.saved_lines.filter(book=book, format=format).delete()
+def remove_saved(member: Member, edition: Edition) -> None:
+    member.saved_lines.filter(edition=edition).delete()

@@ -5,19 +5,21 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from accounts.auth import MemberRequest, signed_in
+from core.addresses import path_to
 from core.errors import Invalid, Refusal
 from core.http import redirect_back, showing_refusals
 from shop.cart import queries, services
 from shop.cart.cart import MAX_QUANTITY, Cart, cart_total
 from shop.cart.signals import added_to_cart
-from shop.catalogue.models import Book, Format
+from shop.catalogue.models import Edition, Format
+from shop.catalogue.queries import edition_or_404
 from shop.orders.queries import order_for_visitor
 
 QUANTITY = forms.IntegerField()
@@ -30,11 +32,11 @@ def _quantity(request: HttpRequest, field: str = "quantity") -> int:
         raise Invalid(_("Enter the number of copies as a whole number.")) from error
 
 
-def _format(request: HttpRequest) -> str:
+def _edition(request: HttpRequest, sku: str) -> Edition:
     format = request.POST.get("format", Format.PRINT)
     if format not in Format.values:
         raise Http404
-    return format
+    return edition_or_404(sku, format)
 
 
 def _save_quantities(request: HttpRequest) -> bool:
@@ -52,11 +54,11 @@ def _save_quantities(request: HttpRequest) -> bool:
         return True
     all_saved = True
     for line in cart.lines():
-        if not line.is_ebook and (field := f"copies-{line.book.pk}") in changed:
+        if not line.is_ebook and (field := f"copies-{line.edition.pk}") in changed:
             try:
-                cart.set(line.book, _quantity(request, field))
+                cart.set(line.edition, _quantity(request, field))
             except Refusal as refusal:
-                messages.error(request, f"“{line.book}”: {refusal}")
+                messages.error(request, f"“{line.edition}”: {refusal}")
                 all_saved = False
     return all_saved
 
@@ -77,12 +79,14 @@ def cart_page(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def add_to_cart(request: HttpRequest, sku: str) -> HttpResponse:
-    book = queries.listed_book(sku)
+    edition = _edition(request, request.POST.get("edition", sku))  # As chosen in the picker.
+    if not edition.book.is_listed:
+        raise Http404
     with showing_refusals(request):
-        services.get_or_create_cart(request).add(book, _quantity(request), _format(request))
+        services.get_or_create_cart(request).add(edition, _quantity(request))
         added_to_cart.send(Cart, request=request)
-        messages.success(request, _("“%(title)s” is in your cart.") % {"title": book}, "to-cart")
-    return redirect_back(request, book.get_absolute_url())
+        messages.success(request, _("“%(title)s” is in your cart.") % {"title": edition}, "to-cart")
+    return redirect_back(request, path_to("book", request.POST.get("edition", sku)))
 
 
 @require_POST
@@ -98,11 +102,10 @@ def update_cart(request: HttpRequest) -> HttpResponse:
 @require_POST
 def set_quantity(request: HttpRequest, sku: str) -> HttpResponse:
     _save_quantities(request)
-    book, format = get_object_or_404(Book, sku=sku), _format(request)
-    cart = queries.existing_cart(request)
-    if cart and (book.pk, format) in cart.quantities():
+    edition, cart = _edition(request, sku), queries.existing_cart(request)
+    if cart and edition.pk in cart.quantities():
         with showing_refusals(request):
-            cart.set(book, _quantity(request), format)
+            cart.set(edition, _quantity(request))
     return redirect("shop:cart")
 
 
@@ -110,9 +113,9 @@ def set_quantity(request: HttpRequest, sku: str) -> HttpResponse:
 @login_required
 def save_for_later(request: MemberRequest, sku: str) -> HttpResponse:
     _save_quantities(request)
-    wanted = (sku, _format(request))
+    wanted = _edition(request, sku)
     in_cart = Cart.of_member(request.user).lines()
-    lines = [line for line in in_cart if (line.book.sku, line.format) == wanted]
+    lines = [line for line in in_cart if line.edition == wanted]
     services.save_for_later(request.user, lines)
     return redirect("shop:cart")
 
@@ -122,7 +125,7 @@ def save_for_later(request: MemberRequest, sku: str) -> HttpResponse:
 def move_to_cart(request: MemberRequest, sku: str) -> HttpResponse:
     _save_quantities(request)
     with showing_refusals(request):
-        if services.move_to_cart(request.user, get_object_or_404(Book, sku=sku), _format(request)):
+        if services.move_to_cart(request.user, _edition(request, sku)):
             added_to_cart.send(Cart, request=request)
     return redirect("shop:cart")
 
@@ -133,7 +136,7 @@ def move_all_to_cart(request: MemberRequest) -> HttpResponse:
     _save_quantities(request)
     with showing_refusals(request):
         for line in queries.saved_lines(request.user):
-            if not line.problem and services.move_to_cart(request.user, line.book, line.format):
+            if not line.problem and services.move_to_cart(request.user, line.edition):
                 added_to_cart.send(Cart, request=request)
     return redirect("shop:cart")
 
@@ -142,7 +145,7 @@ def move_all_to_cart(request: MemberRequest) -> HttpResponse:
 @login_required
 def remove_saved(request: MemberRequest, sku: str) -> HttpResponse:
     _save_quantities(request)
-    services.remove_saved(request.user, get_object_or_404(Book, sku=sku), _format(request))
+    services.remove_saved(request.user, _edition(request, sku))
     return redirect("shop:cart")
 
 
@@ -150,11 +153,11 @@ def remove_saved(request: MemberRequest, sku: str) -> HttpResponse:
 def order_again(request: HttpRequest, number: int) -> HttpResponse:
     """Puts the books of an order back in the cart."""
     order = order_for_visitor(request, number)
-    for line in order.lines.select_related("book"):
-        if line.book is None:
+    for line in order.lines.select_related("edition__book"):
+        if line.edition is None:
             messages.error(request, _("“%(title)s” is not for sale now.") % {"title": line.title})
             continue
         with showing_refusals(request):
-            services.get_or_create_cart(request).raise_to(line.book, line.quantity, line.format)
+            services.get_or_create_cart(request).raise_to(line.edition, line.quantity)
             added_to_cart.send(Cart, request=request)
     return redirect("shop:cart")

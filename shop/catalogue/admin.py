@@ -1,23 +1,40 @@
-"""The admin of books, and of authors, series, publishers and tags."""
+"""The admin of books, and of authors, series, publishers and tags. Editions have their own."""
 
-from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin, messages
 from django.db.models import F, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from accounts.models import Member
 from core.admin import SavesChanges, admin_page
 from core.db import count_of
-from core.errors import Invalid
 from shop.catalogue import services
-from shop.catalogue.forms import COLUMNS, FILE_WITHHELD, BookForm, LabelForm
-from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import Author, Book, Credit, Format, Publisher, Series, Tag, Tagging
+from shop.catalogue.forms import (
+    COLUMNS,
+    FILE_WITHHELD,
+    BookForm,
+    LabelForm,
+    StockForm,
+    only_print_edition,
+)
+from shop.catalogue.models import (
+    Author,
+    Book,
+    Credit,
+    Edition,
+    Format,
+    Publisher,
+    Series,
+    Tag,
+    Tagging,
+)
+from shop.catalogue.queries import editions_of, editions_with_code
 from shop.chapters.models import Chapter
 from shop.chapters.queries import copies_of
 from shop.orders.models import HOLDING_STOCK, OrderLine
@@ -48,7 +65,7 @@ class BookAdmin(SavesChanges):
         (None, {"fields": ["title", "sku", "author_names", "tag_names", "description"]}),
         (_("Selling"), {"fields": ["price", "stock", "is_listed"]}),
         (
-            _("Edition"),
+            _("Details"),
             {
                 "fields": [
                     *("cover_upload", "series_name", "series_position"),
@@ -60,11 +77,11 @@ class BookAdmin(SavesChanges):
     ]
     list_display = [
         *("thumbnail", "title", "byline", "sku"),
-        *("print_price", "stock", "is_listed"),
+        *("lowest_price", "copies", "is_listed"),
     ]
     list_display_links = ["title"]
     list_filter = ["is_listed", HasCover]
-    search_fields = ["title", "byline", "=sku", "=isbn"]
+    search_fields = ["title", "byline", "=sku"]
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
@@ -75,18 +92,33 @@ class BookAdmin(SavesChanges):
             return format_html(image, picture.small_url)
         return ""
 
-    @admin.display(description=_("price"), ordering="price")
-    def print_price(self, book: Book) -> str | None:
-        currency = shop_details().currency
-        if book.price is None and book.ebook_price is not None:
-            return _("%(price)s (e-book)") % {"price": format_money(book.ebook_price, currency)}
-        return None if book.price is None else format_money(book.price, currency)
+    @admin.display(description=_("price"), ordering="from_price")
+    def lowest_price(self, book: Book) -> str | None:
+        if (amount := book.ebook_price if book.from_price is None else book.from_price) is None:
+            return None
+        price = format_money(amount, shop_details().currency)
+        if book.from_price is None or (book.availability == "ebook" and not book.has_price_range):
+            return _("%(price)s (e-book)") % {"price": price}
+        return _("from %(price)s") % {"price": price} if book.has_price_range else price
+
+    @admin.display(description=_("stock"), ordering="stock")
+    def copies(self, book: Book) -> str:
+        url = f"{reverse('admin:shop_edition_changelist')}?book={book.pk}"
+        return format_html('<a href="{}">{}</a>', url, book.stock)
+
+    @admin.display(description=_("Sold as"))
+    def edition_list(self, book: Book) -> str:
+        context = {"book": book, "editions": editions_of(book)}
+        return render_to_string("shop/catalogue/_editions.html", context)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Book]:
+        return super().get_queryset(request).filter(merged_into=None)
 
     @admin.display(description=_("Chapters"))
     def chapters(self, book: Book) -> str:
-        count = Chapter.objects.filter(edition=book.pk).count()
+        count = Chapter.objects.filter(manuscript=book.pk).count()
         edit_label = ngettext("Edit %d chapter", "Edit %d chapters", count) % count
-        url = reverse("admin:shop_edition_change", args=[book.pk])
+        url = reverse("admin:shop_manuscript_change", args=[book.pk])
         return format_html(
             '<a href="{}">{}</a>', url, edit_label if count else _("Write the first")
         )
@@ -95,8 +127,8 @@ class BookAdmin(SavesChanges):
         self, request: HttpRequest, queryset: QuerySet[Book], search_term: str
     ) -> tuple[QuerySet[Book], bool]:
         found, may_have_duplicates = super().get_search_results(request, queryset, search_term)
-        with suppress(Invalid):
-            found |= queryset.filter(isbn=read_isbn(search_term))
+        if search_term:
+            found |= queryset.filter(pk__in=editions_with_code(search_term).values("book"))
         return found, may_have_duplicates
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
@@ -104,7 +136,9 @@ class BookAdmin(SavesChanges):
         return lookup in ("authors", "tags") or super().lookup_allowed(lookup, value, request)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Book | None = None) -> list[str]:
-        return ["sku", "chapters"] if obj else []  # URLs and imports depend on the SKU.
+        return (
+            ["sku", "chapters", "edition_list"] if obj else []
+        )  # URLs and imports depend on the SKU.
 
     def get_prepopulated_fields(self, request: HttpRequest, obj: Book | None = None) -> Any:
         return {} if obj else {"sku": ["title"]}
@@ -112,18 +146,39 @@ class BookAdmin(SavesChanges):
     def get_fieldsets(self, request: HttpRequest, obj: Book | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
             # A read-only page can show only model fields.
-            return [(None, {"fields": ["sku", "byline", "tags", "series", "publisher", *COLUMNS]})]
-        if obj and request.user.has_perm("shop.change_chapter"):
-            first, *others = self.fieldsets
-            return [first, (_("Reading online"), {"fields": ["chapters"]}), *others]
-        return self.fieldsets
+            shown = [name for name in COLUMNS if name != "price"]
+            return [
+                (
+                    None,
+                    {
+                        "fields": [
+                            "sku",
+                            "byline",
+                            "tags",
+                            "series",
+                            "publisher",
+                            *shown,
+                            "edition_list",
+                        ]
+                    },
+                )
+            ]
+        if not obj:
+            return self.fieldsets
+        hidden = [] if only_print_edition(obj) else ["price", "stock", "isbn"]
+        first, selling, *others = [
+            (title, {"fields": [name for name in options["fields"] if name not in hidden]})
+            for title, options in self.fieldsets
+        ]
+        selling[1]["fields"].append("edition_list")
+        if request.user.has_perm("shop.change_chapter"):
+            return [first, (_("Reading online"), {"fields": ["chapters"]}), selling, *others]
+        return [first, selling, *others]
 
     def save_model(self, request: HttpRequest, obj: Book, form: BookForm, change: bool) -> None:
-        book = form.save_book()
+        book = form.save_book(by=cast(Member, request.user))
         obj.pk = book.pk
-        if "stock" in form.changed_data and book.stock != form.cleaned_data["stock"]:
-            message = _("The stock changed while the form was open, so it is now %d.")
-            messages.warning(request, message % book.stock)
+        warn_of_other_stock(request, form, only_print_edition(book))
         if form.cleaned_data["ebook_upload"] and copies_of([book.pk])[book.pk].withheld:
             messages.warning(request, FILE_WITHHELD)
         if book.isbn and "isbn" in form.changed_data:
@@ -135,8 +190,13 @@ class BookAdmin(SavesChanges):
         sold = titles.keys() & set(ordered_ebooks().values_list("book", flat=True).distinct())
         reason = _("%s: buyers still download its e-book. Unlist the book instead.")
         protected = [reason % titles[pk] for pk in sorted(sold)]
+        awaited = OrderLine.objects.filter(book__in=objs, awaited__gt=0).values_list(
+            "book", flat=True
+        )
+        reason = _("%s: pre-orders wait for it. Cancel those first.")
+        protected += [reason % titles[pk] for pk in sorted(set(awaited))]
         counts = {self.opts.verbose_name_plural: len(titles)}
-        if chapters := Chapter.objects.filter(edition__book__in=objs).count():
+        if chapters := Chapter.objects.filter(manuscript__book__in=objs).count():
             counts[_("chapters")] = chapters
         if "post" not in request.POST:
             _warn_of_open_orders(request, objs)
@@ -149,12 +209,20 @@ class BookAdmin(SavesChanges):
         services.delete_books(list(queryset.values_list("pk", flat=True)))
 
 
+def warn_of_other_stock(request: HttpRequest, form: StockForm, edition: Edition | None) -> None:
+    if edition and "stock" in form.changed_data and edition.stock != form.cleaned_data["stock"]:
+        message = _(
+            "The stock of %(sku)s is now %(stock)d, after sales, pre-orders or other changes."
+        )
+        messages.warning(request, message % {"sku": edition.sku, "stock": edition.stock})
+
+
 def _warn_of_same_isbn(request: HttpRequest, book: Book) -> None:
-    """Two books may share an ISBN, since a signed or used copy may be sold separately."""
-    for other in Book.objects.filter(isbn=book.isbn).exclude(pk=book.pk)[:MAX_WARNINGS]:
+    others = Book.objects.filter(editions__isbn=book.isbn).exclude(pk=book.pk).distinct()
+    for other in others[:MAX_WARNINGS]:
         url = reverse("admin:shop_book_change", args=[other.pk])
         link = format_html('<a href="{}">{}</a> ({})', url, other.title, other.sku)
-        message = _("{book} has the same ISBN. If it is the same book, keep only one of them.")
+        message = _("{book} has the same ISBN. If it is the same book, merge the two.")
         messages.warning(request, format_html(str(message), book=link))
 
 
@@ -169,7 +237,7 @@ def _warn_of_open_orders(request: HttpRequest, books: Any) -> None:
         return
     each = _("%(title)s: %(copies)d in order %(order)d")
     listed = [
-        each % {"title": line.title, "copies": line.kept_quantity, "order": line.order_id}
+        each % {"title": line.label, "copies": line.kept_quantity, "order": line.order_id}
         for line in lines[:MAX_WARNINGS]
     ]
     if count > MAX_WARNINGS:

@@ -1,4 +1,4 @@
-"""The admin's forms for a book and for a label."""
+"""The admin's forms for a book, an edition and a label."""
 
 import re
 import secrets
@@ -7,21 +7,24 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from django import forms
-from django.core.validators import MaxLengthValidator
+from django.core.validators import MaxLengthValidator, MaxValueValidator
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
+from accounts.models import Member
 from core.db import atomic_write
 from core.errors import Invalid, Refusal
-from core.text import digest
+from core.forms import ChangesOnly
+from core.text import digest, tidy
 from core.uploads import Upload
 from shop.catalogue import services
-from shop.catalogue.edits import Edit, compare_edits
+from shop.catalogue.edits import EDITION_FIELDS, NAME_FIELDS, Edit, compare_edits
 from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import MAX_DESCRIPTION, MAX_STOCK, Book
-from shop.catalogue.names import Names, read_authors, read_name, read_tags
+from shop.catalogue.models import MAX_DESCRIPTION, MAX_STOCK, Book, Edition, EditionFormat, Reason
+from shop.catalogue.names import Names, read_authors, read_name, read_tags, with_role
+from shop.catalogue.queries import editions_of
 from shop.chapters.queries import buyers_need_file, copies_of
 from shop.storefront.forms import PictureField, fit_to_currency
 from shop.storefront.money import round_money
@@ -29,10 +32,10 @@ from shop.storefront.queries import shop_details
 
 Value = TypeVar("Value")
 
-PRICES = ["price", "ebook_price"]
+PRICES = ["price", "ebook_price", "sale_price"]
 COLUMNS = [
     *("title", "series_position", "isbn", "year", "language", "description"),
-    *(*PRICES, "stock", "is_listed"),
+    *("price", "ebook_price", "stock", "is_listed"),
 ]
 NAMES = ["author_names", "tag_names", "series_name", "publisher_name"]
 REPEAT_WITHIN = timedelta(hours=1)
@@ -46,14 +49,79 @@ def _names_field(label: Any, help_text: Any = "") -> forms.CharField:
     return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
 
 
-class BookForm(forms.ModelForm[Book]):
+def _price_field(label: Any, help_text: Any) -> forms.DecimalField:
+    return forms.DecimalField(
+        label=label,
+        help_text=help_text,
+        required=False,
+        min_value=0,
+        max_digits=12,
+        decimal_places=2,
+    )
+
+
+class StockForm(forms.ModelForm[Any]):
+    """For the forms that set an edition's prices and stock."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # The key identifies this rendering of the form, so that its stock change counts once.
+        self.key = self.data.get("key") or secrets.token_hex(16)
+        self.fill_in()
+        currency = shop_details().currency
+        for name in self.fields.keys() & PRICES:
+            fit_to_currency(self.fields[name], currency)
+            if (price := self.initial.get(name)) is not None:
+                self.initial[name] = round_money(price, currency)
+        if "stock" in self.fields:
+            self.fields["stock"].validators.append(MaxValueValidator(MAX_STOCK))
+
+    def fill_in(self) -> None:
+        """Sets the initial values that the instance does not give."""
+
+    def clean_isbn(self) -> str:
+        return self._read("isbn", read_isbn) if self.cleaned_data["isbn"] else ""
+
+    def _read(self, name: str, reader: Callable[[Any], Value]) -> Value:
+        try:
+            return reader(self.cleaned_data[name])
+        except Invalid as problem:
+            raise forms.ValidationError(str(problem)) from problem
+
+    def apply_stock_edit(self, edit: Edit, edition: Edition | None) -> None:
+        """The stock changes by as much as its figure was edited, so sales made meanwhile stand."""
+        shown = self.data.get(self.add_initial_prefix("stock"), "")
+        if edition and edition.pk and "stock" in edit.values and re.fullmatch("[0-9]{1,10}", shown):
+            edit.values["stock"] = services.record_stock_edit(
+                edition, shown=int(shown), typed=edit.values["stock"], key=digest(self.key)
+            )
+
+
+def is_sku_taken(sku: str) -> bool:
+    return Edition.objects.filter(sku=sku).exists() or Book.objects.filter(sku=sku).exists()
+
+
+def only_print_edition(book: Book) -> Edition | None:
+    """A book's form has the price and stock of this edition. With several, it has none."""
+    printed = [edition for edition in editions_of(book) if not edition.is_ebook]
+    return printed[0] if len(printed) == 1 else None
+
+
+class BookForm(StockForm):
     _list_help = _("Separate them with semicolons. New ones are added as needed.")
 
-    author_names = _names_field(_("Authors"), _list_help)
+    author_names = _names_field(
+        _("Authors"),
+        _("Separate them with semicolons. A role goes in brackets: Ann Lee (translator)."),
+    )
     tag_names = _names_field(_("Tags"), _list_help)
     series_name = _names_field(_("Series"))
     publisher_name = _names_field(_("Publisher"))
     isbn = forms.CharField(label=_("ISBN"), required=False)
+    price = _price_field(_("Price"), _("A book without a price is listed but not for sale."))
+    ebook_price = _price_field(
+        _("E-book price"), _("The e-book is for sale once it has a price, and a file or chapters.")
+    )
     stock = forms.IntegerField(label=_("Stock"), min_value=0, max_value=MAX_STOCK, initial=0)
     cover_upload = PictureField(_("Cover"))
     ebook_upload = forms.FileField(
@@ -66,15 +134,8 @@ class BookForm(forms.ModelForm[Book]):
         ),
     )
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        # The key identifies this rendering of the form, so that its stock change counts once.
-        self.key = self.data.get("key") or secrets.token_hex(16)
-        currency = shop_details().currency
-        for name in self.fields.keys() & PRICES:
-            fit_to_currency(self.fields[name], currency)
-            if (price := getattr(self.instance, name)) is not None:
-                self.initial[name] = round_money(price, currency)
+    def fill_in(self) -> None:
+        self.edition: Edition | None = None
         if self.instance.pk:
             self._fill_in(self.instance)
         elif "sku" in self.fields:
@@ -83,9 +144,16 @@ class BookForm(forms.ModelForm[Book]):
             )
 
     def _fill_in(self, book: Book) -> None:
-        credits = book.credits.select_related("author")
+        credits, self.edition = book.credits.select_related("author"), only_print_edition(book)
+        for name in ("price", "stock", "isbn"):
+            if self.edition:
+                self.initial[name] = getattr(self.edition, name)
+            else:
+                self.fields.pop(name, None)
+        ebook = book.editions.filter(format=EditionFormat.EBOOK).first()
         self.initial.update(
-            author_names="; ".join(credit.author.name for credit in credits),
+            ebook_price=ebook and ebook.price,
+            author_names="; ".join(with_role(each.author.name, each.role) for each in credits),
             tag_names="; ".join(map(str, book.tags.order_by("slug"))),
             series_name=str(book.series or ""),
             series_position=book.series_number,
@@ -114,9 +182,6 @@ class BookForm(forms.ModelForm[Book]):
             MaxLengthValidator(MAX_DESCRIPTION)(text)
         return text
 
-    def clean_isbn(self) -> str:
-        return self._read("isbn", read_isbn) if self.cleaned_data["isbn"] else ""
-
     def clean_ebook_upload(self) -> Any:
         upload = self.cleaned_data["ebook_upload"]
         if upload:
@@ -127,40 +192,114 @@ class BookForm(forms.ModelForm[Book]):
             )
         return upload
 
-    def _read(self, name: str, reader: Callable[[Any], Value]) -> Value:
-        try:
-            return reader(self.cleaned_data[name])
-        except Invalid as problem:
-            raise forms.ValidationError(str(problem)) from problem
-
     def validate_unique(self) -> None:
         """Submitting the same new book twice is not a duplicate SKU."""
         if not (self.instance.pk or self.errors):
             (change,) = compare_edits([self._edit()])
-            if not change and change.book.added_at > timezone.now() - REPEAT_WITHIN:
-                return
-        super().validate_unique()
+            is_repeat = not change and change.book.added_at > timezone.now() - REPEAT_WITHIN
+            if not is_repeat and is_sku_taken(self.instance.sku):
+                self.add_error("sku", self.instance.unique_error_message(Book, ["sku"]))
 
     def _edit(self) -> Edit:
         changed = self.changed_data if self.instance.pk else self.cleaned_data
         data = {name: self.cleaned_data[name] for name in changed}
         values = {name: data[name] for name in COLUMNS if name in data}
-        return Edit(self.instance.sku, values, *(data.get(name) for name in NAMES))
+        names: dict[str, Any] = dict(zip(NAME_FIELDS, map(data.get, NAMES), strict=True))
+        return Edit((self.edition or self.instance).sku, values, **names, book_id=self.instance.pk)
 
     @atomic_write
-    def save_book(self) -> Book:
-        """Writes only the changed fields. The stock changes by as much as its figure was edited."""
-        data, edit, shown = self.cleaned_data, self._edit(), self.data.get("initial-stock", "")
-        if self.instance.pk and "stock" in edit.values and re.fullmatch("[0-9]{1,10}", shown):
-            edit.values["stock"] = services.record_stock_edit(
-                self.instance, shown=int(shown), typed=data["stock"], key=digest(self.key)
-            )
-        book = services.save_books([edit])[0].book
+    def save_book(self, by: Member) -> Book:
+        """Writes only the changed fields."""
+        data, edit = self.cleaned_data, self._edit()
+        self.apply_stock_edit(edit, self.edition)
+        book = services.save_books([edit], by=by)[0].book
         if (cover := data["cover_upload"]) is not None:
             services.set_cover(book, cover or None)
         if (ebook := data["ebook_upload"]) is not None:
             services.set_ebook(book, ebook or None)
         return book
+
+
+class EditionForm(StockForm):
+    """On an edition's own page, and with fewer fields as a row of their list."""
+
+    isbn = forms.CharField(label=_("ISBN"), required=False)
+    cover_upload = PictureField(_("Its own cover"))
+    reason = forms.ChoiceField(
+        label=_("Why the stock changes"),
+        choices=[(each, each.label) for each in (Reason.COUNT, Reason.DELIVERY, Reason.DAMAGE)],
+        initial=Reason.COUNT.value,
+        required=False,
+    )
+    stock_note = forms.CharField(label=_("Note for the ledger"), max_length=200, required=False)
+
+    def fill_in(self) -> None:
+        fields: dict[str, Any] = self.fields
+        if "cover_upload" in fields:
+            fields["cover_upload"].show(self.instance.cover_picture)
+        if "book" in fields:
+            fields["book"].queryset = Book.objects.unmerged()
+        if "stock" in fields and self.instance.is_ebook:
+            fields["stock"].disabled = True
+
+    def clean_note(self) -> str:
+        return tidy(self.cleaned_data["note"])
+
+    def clean(self) -> None:
+        super().clean()
+        data = self.cleaned_data
+        price, sale_price = data.get("price", self.instance.price), data.get("sale_price")
+        if sale_price is not None and (price is None or sale_price >= price):
+            self.add_error("sale_price", _("A sale price is lower than the price."))
+        if (
+            data.get("sale_from")
+            and data.get("sale_until")
+            and data["sale_until"] < data["sale_from"]
+        ):
+            self.add_error("sale_until", _("The last day comes before the first."))
+
+    def validate_unique(self) -> None:
+        """Tries the edit out. Submitting the same new edition twice is not a duplicate SKU."""
+        if self.errors:
+            return
+        try:
+            (change,) = compare_edits([self._edit()])
+        except Refusal as refusal:
+            self.add_error(None, str(refusal))
+            return
+        if not self.instance.pk and change and is_sku_taken(self.instance.sku):
+            self.add_error("sku", self.instance.unique_error_message(Edition, ["sku"]))
+
+    def _edit(self) -> Edit:
+        changed = self.changed_data if self.instance.pk else self.cleaned_data
+        values = {
+            name: self.cleaned_data[name] for name in changed if name in EDITION_FIELDS - {"sku"}
+        }
+        book_id = None if self.instance.pk else self.instance.book_id
+        return Edit(self.instance.sku, values, book_id=book_id)
+
+    @atomic_write
+    def save_edition(self, by: Member) -> Edition:
+        data, edit = self.cleaned_data, self._edit()
+        self.apply_stock_edit(edit, self.instance)
+        why = {
+            "reason": data.get("reason") or Reason.COUNT,
+            "note": tidy(data.get("stock_note", "")),
+        }
+        edition = services.save_books([edit], by=by, **why)[0].edition
+        assert edition
+        if (cover := data.get("cover_upload")) is not None:
+            services.set_edition_cover(edition, cover or None)
+        return edition
+
+
+class EditionRowForm(ChangesOnly, EditionForm):
+    isbn = cover_upload = reason = stock_note = None  # type: ignore[assignment]
+
+    def fill_in(self) -> None:
+        super().fill_in()
+        for field in self.fields.values():
+            field.widget.attrs["aria-label"] = f"{field.label}: {self.instance.sku}"
 
 
 def _describe_ebook(book: Book) -> str:

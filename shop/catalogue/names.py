@@ -8,11 +8,13 @@ from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.text import caseless, tidy
+from shop.catalogue.models import Role
 
 # An ordered mapping from key to name. Spellings that differ in case or spacing share a key.
 Names = dict[str, str]
 
 MAX_NAMES = 200
+ROLES = set(Role.values)
 
 
 def tag_slug(name: str) -> str:
@@ -21,7 +23,20 @@ def tag_slug(name: str) -> str:
 
 
 def read_authors(text: str, separator: str = ";") -> Names:
-    return _keyed(_split(text, separator), _name)
+    """A name may end in a role, as in "Emily Wilson (translator)". The key leaves that out."""
+    return _keyed(_split(text, separator), _contributor)
+
+
+def split_role(written: str) -> tuple[str, str]:
+    """The name without its role, and the role."""
+    name, bracket, role = written.rpartition("(")
+    if bracket and name.strip() and role.endswith(")") and role[:-1].lower() in ROLES:
+        return name.strip(), role[:-1].lower()
+    return written, Role.AUTHOR.value
+
+
+def with_role(name: str, role: str) -> str:
+    return name if role == Role.AUTHOR else f"{name} ({role})"
 
 
 def read_tags(text: str, separator: str = ";") -> Names:
@@ -53,6 +68,11 @@ def _keyed(names: list[str], key_and_name: Callable[[str], tuple[str, str]]) -> 
 @lru_cache(maxsize=4096)
 def _name(written: str) -> tuple[str, str]:
     return _check_length(200, caseless(written), tidy(written))
+
+
+@lru_cache(maxsize=4096)
+def _contributor(written: str) -> tuple[str, str]:
+    return _name(split_role(tidy(written))[0])[0], tidy(written)
 
 
 @lru_cache(maxsize=4096)  # The same few hundred tags recur on every row of a file.

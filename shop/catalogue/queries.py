@@ -1,17 +1,160 @@
-"""The reads behind a book's page and the pages of authors, series, publishers and tags."""
+"""Finding a book or an edition by SKU, and the reads behind the catalogue's pages."""
 
+import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from django.db.models import BigIntegerField, OuterRef, QuerySet, Subquery, Value
+from django.db.models import (
+    BigIntegerField,
+    ExpressionWrapper,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Value,
+)
 from django.db.models.functions import Coalesce
+from django.http import Http404
+from django.utils import timezone
+from django.utils.translation import gettext as _
 
+from core.batches import grouped
 from core.db import rows_of
+from core.errors import Invalid
 from core.prepared import prepared
+from core.text import tidy
 from shop.catalogue.edits import NAME_FIELDS
-from shop.catalogue.models import Author, Book, Credit, Label, Publisher, Series, Tag, Tagging
+from shop.catalogue.isbn import read_isbn
+from shop.catalogue.models import (
+    Author,
+    Book,
+    Condition,
+    Credit,
+    Edition,
+    Format,
+    Label,
+    Publisher,
+    Role,
+    Series,
+    Tag,
+    Tagging,
+)
+from shop.catalogue.names import split_role, with_role
+from shop.catalogue.summary import main_edition
 
 SHELF_SIZE = 6
+
+
+def books_by_sku(books: QuerySet[Book], skus: Collection[str]) -> dict[str, Book]:
+    """Those of `books` that the SKUs name: as their own, an edition's, or a merged book's."""
+    books = books.filter(merged_into=None)
+    found = {book.sku: book for book in books.filter(sku__in=skus)}
+    if others := set(skus) - found.keys():
+        merged = Book.objects.filter(sku__in=others).exclude(merged_into=None)
+        ids = dict(merged.values_list("sku", "merged_into"))
+        ids |= Edition.objects.filter(sku__in=others).values_list("sku", "book")
+        by_id = books.in_bulk(ids.values())
+        found |= {sku: by_id[pk] for sku, pk in ids.items() if pk in by_id}
+    return found
+
+
+def book_or_404(books: QuerySet[Book], sku: str) -> Book:
+    for book in books_by_sku(books, [sku]).values():
+        return book
+    raise Http404(_("There is no such book."))
+
+
+def listed_book(sku: str) -> Book:
+    return book_or_404(Book.objects.listed(), sku)
+
+
+def edition_or_404(sku: str, format: str = Format.PRINT) -> Edition:
+    """The edition with this SKU, or its book's e-book. Its book may be unlisted."""
+    for edition in _edition(sku):
+        if edition.is_ebook or format != Format.EBOOK:
+            return edition
+    book = book_or_404(Book.objects.all(), sku)
+    editions = editions_of(book)
+    if format != Format.EBOOK:
+        return main_edition(book.sku, editions)
+    # A book without an e-book gets an unsaved one, which is refused as not for sale.
+    return next((each for each in editions if each.is_ebook), Edition(book=book, format=format))
+
+
+def editions_with_code(code: str) -> QuerySet[Edition]:
+    """Those whose SKU or ISBN this is. A barcode may have five digits of price after the ISBN."""
+    code = tidy(code)
+    found = Q(sku=code)
+    with suppress(Invalid):
+        found |= Q(
+            isbn=read_isbn(re.sub(r"^(97[89]\d{10}) ?\d{5}$", r"\1", code), restore_zeros=False)
+        )
+    return Edition.objects.filter(found)
+
+
+def editions_for_lines() -> QuerySet[Edition]:
+    """With all that a line of a cart shows."""
+    own = [field.name for field in Edition._meta.concrete_fields]
+    of_book = [f"book__{name}" for name in Book.CARD_FIELDS]
+    return Edition.objects.select_related("book").only(*own, *of_book)
+
+
+@prepared
+def _edition(sku: str) -> QuerySet[Edition]:
+    return editions_for_lines().filter(sku=sku)
+
+
+def editions_of(book: Book) -> list[Edition]:
+    """Oldest first."""
+    editions = editions_of_books([book.pk])[book.pk]
+    for edition in editions:
+        edition.book = book
+    return editions
+
+
+def editions_of_books(ids: list[int]) -> dict[int, list[Edition]]:
+    return grouped([(edition.book_id, edition) for edition in _editions(ids)])
+
+
+@prepared
+def _editions(book_ids: list[int]) -> QuerySet[Edition]:
+    # As a plain number, since a filter on a relation does not take `prepared`'s stand-ins.
+    editions = Edition.objects.alias(of_book=ExpressionWrapper(F("book"), BigIntegerField()))
+    return editions.filter(of_book__in=book_ids).order_by("pk")
+
+
+def chosen_edition(book_sku: str, editions: list[Edition], sku: str) -> Edition:
+    """The edition that a page or the API describes when it is asked for `sku`."""
+    named = (each for each in editions if each.sku == sku and sku != book_sku)
+    return next(named, None) or main_edition(book_sku, editions)
+
+
+class Offers(NamedTuple):
+    """The picker on a book's page."""
+
+    editions: list[Edition]
+    selected: Edition | None
+
+    @classmethod
+    def of(cls, editions: list[Edition], chosen: Edition, *, owns_ebook: bool) -> Self:
+        priced = [e for e in editions if e.price is not None and not (owns_ebook and e.is_ebook)]
+        # A used copy that has been sold will not come back.
+        shown = [e for e in priced if e.can_be_ordered or not e.is_used or e == chosen] or priced[
+            :1
+        ]
+        shown.sort(key=lambda edition: (edition.is_ebook, edition.is_used))
+        orderable = [edition for edition in shown if edition.can_be_ordered]
+        return cls(shown, chosen if chosen in orderable else next(iter(orderable), None))
+
+
+def running_low(editions: QuerySet[Edition], threshold: int) -> QuerySet[Edition]:
+    """Those worth ordering again: new, printed, out and for sale."""
+    low = editions.filter(book__is_listed=True, price__isnull=False, stock__lte=threshold)
+    low = low.filter(condition=Condition.NEW).exclude(format=Format.EBOOK)
+    return low.exclude(release_date__gt=timezone.localdate())
 
 
 def books_with_details() -> QuerySet[Book]:
@@ -20,7 +163,7 @@ def books_with_details() -> QuerySet[Book]:
     series = Book.objects.listed().filter(series=OuterRef("series"))
     books = Book.objects.listed().select_related("series", "publisher")
     return books.annotate(
-        author_rows=rows_of(credits, "position", "author", "author__name"),
+        author_rows=rows_of(credits, "position", "author", "author__name", "role"),
         tag_rows=rows_of(Tagging.objects.filter(book=OuterRef("pk")), "tag__slug", "tag__name"),
         series_rows=rows_of(series, "series_position", "year", "pk"),
     )
@@ -34,14 +177,21 @@ class BookDetail:
     authors: list[Author]
     tags: list[Tag]
     series_ids: list[int]  # In reading order.
+    roles: list[Role]  # Of each of the authors.
+
+    @property
+    def contributors(self) -> list[tuple[Author, Role]]:
+        return list(zip(self.authors, self.roles, strict=True))
 
     @classmethod
     def of(cls, book: Any) -> Self:
+        credits = sorted(book.author_rows or [])
         return cls(
             book,
-            [Author(pk=pk, name=name) for _position, pk, name in sorted(book.author_rows or [])],
+            [Author(pk=pk, name=name) for _position, pk, name, _role in credits],
             [Tag(slug=slug, name=name) for slug, name in sorted(book.tag_rows or [])],
             [row[-1] for row in sorted(book.series_rows or [], key=_nulls_last)],
+            [Role(credit[-1]) for credit in credits],
         )
 
 
@@ -119,10 +269,19 @@ class CurrentNames:
     def of(self, row: Any) -> dict[str, Any]:
         """Returns the fields to replace in `row`, which holds names as an `Edit` does."""
         return {
-            field: dict(renames.get(key, (key, name)) for key, name in names.items())
+            field: dict(_renamed(key, name, renames, field) for key, name in names.items())
             for field, renames in self._renames.items()
             if (names := getattr(row, field))
         }
+
+
+def _renamed(
+    key: str, name: str, renames: dict[str, tuple[str, str]], field: str
+) -> tuple[str, str]:
+    if key not in renames:
+        return key, name
+    new_key, new_name = renames[key]
+    return new_key, with_role(new_name, split_role(name)[1]) if field == "authors" else new_name
 
 
 def _renames(model: type[Label]) -> dict[str, tuple[str, str]]:

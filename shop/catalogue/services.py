@@ -10,32 +10,39 @@ from typing import Any
 
 from django.core.files import File
 from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.models import Member
 from core import db
-from core.batches import batched
+from core.batches import batched, grouped
 from core.db import after_commit, atomic_write
 from core.errors import Conflict, Invalid
 from core.images import Picture, Resized
-from shop.catalogue import bulk, signals
+from shop.catalogue import bulk, signals, stock
 from shop.catalogue.edits import Change, Edit, adjusted_stock, compare_edits
 from shop.catalogue.models import (
     AppliedEdit,
     Author,
     Book,
     Credit,
+    Edition,
     FormerName,
     FormerSku,
     FormerSlug,
     Label,
     Publisher,
+    Reason,
+    Role,
     Series,
+    StockMovement,
     Tag,
     Tagging,
     private_files,
 )
-from shop.catalogue.names import Names, read_authors, read_name, read_tags
+from shop.catalogue.names import Names, read_authors, read_name, read_tags, split_role, with_role
+from shop.catalogue.summary import refresh_summaries
 
 BATCH_SIZE = 500
 MAX_EBOOK_MEGABYTES = 200
@@ -45,13 +52,33 @@ MAX_EBOOK_MEGABYTES = 200
 
 
 @atomic_write
-def save_books(edits: Sequence[Edit]) -> list[Change]:
-    """Adds or updates books by SKU. Columns that an edit does not change are not written."""
-    changes = compare_edits(edits)
+def save_books(
+    edits: Sequence[Edit], *, by: Member | None = None, reason: str = Reason.COUNT, note: str = ""
+) -> list[Change]:
+    """Adds or updates editions and their books by SKU. Only what an edit changes is written.
+
+    A new stock figure goes in the ledger as a difference, with `by`, `reason` and `note`.
+    """
+    changes = compare_edits(edits, lock=True)
     _link_series_and_publishers(changes)
     _save_rows(changes)
+    _save_editions(changes)
     _save_authors([change for change in changes if change.authors is not None])
     _save_tags(changes)
+    stock.add_to_ledger(
+        [
+            StockMovement(
+                edition=each.edition,
+                change=each.after["stock"] - each.before["stock"],
+                reason=reason,
+                by=by,
+                note=note[:200],
+            )
+            for change in changes
+            for each in change.editions
+            if "stock" in each.before
+        ]
+    )
     signals.books_saved.send(Book, changes=changes)
     return changes
 
@@ -67,42 +94,70 @@ def _link_series_and_publishers(changes: list[Change]) -> None:
 
 
 def _save_rows(changes: list[Change]) -> None:
-    existing = [change for change in changes if not change.is_new]
-    # This also locks the rows, in id order, as the checkout does.
+    existing = [change for change in changes if change.book.pk]
     Book.objects.filter(pk__in=[c.book.pk for c in existing]).update(saved_at=timezone.now())
     bulk.update_columns((change.book, change.columns) for change in existing)
-    _record_former_skus({c.before["sku"]: c.book.pk for c in existing if "sku" in c.columns})
-    new = {change.book.sku: change.book for change in changes if change.is_new}
-    bulk.insert_rows(list(new.values()))
+    _insert(Book, [change.book for change in changes if change.is_new])
+
+
+def _save_editions(changes: list[Change]) -> None:
+    changed = [each for change in changes for each in change.editions]
+    existing = [each for each in changed if each.edition.pk]
+    bulk.update_columns((each.edition, list(each.before)) for each in existing)
+    _record_former_skus({e.before["sku"]: e.edition.pk for e in existing if "sku" in e.before})
+    new = [each.edition for each in changed if each.is_new]
+    for edition in new:
+        edition.book = edition.book  # A new book has its id only now.
+    _insert(Edition, new)
+
+
+def _insert(model: type[Book | Edition], rows: Sequence[Book | Edition]) -> None:
+    bulk.insert_rows(rows)
+    by_sku = {row.sku: row for row in rows}
     # MySQL's bulk insert returns no ids.
-    for sku, pk in bulk.select(Book, ["sku", "id"], where="sku", among=new):
-        new[sku].pk = pk
-        new[sku]._state.adding, new[sku]._state.db = False, Book.objects.db
+    for sku, pk in bulk.select(model, ["sku", "id"], where="sku", among=by_sku):
+        by_sku[sku].pk = pk
+        by_sku[sku]._state.adding, by_sku[sku]._state.db = False, model._default_manager.db
 
 
 def _record_former_skus(skus: Mapping[str, int | None]) -> None:
     if skus:
         FormerSku.objects.filter(sku__in=skus).delete()
-        FormerSku.objects.bulk_create(FormerSku(sku=sku, book_id=pk) for sku, pk in skus.items())
+        FormerSku.objects.bulk_create(FormerSku(sku=sku, edition_id=pk) for sku, pk in skus.items())
 
 
 def _save_authors(changes: list[Change]) -> None:
-    ids = _label_ids(Author, (change.authors for change in changes))
-    Credit.objects.filter(book__in=[c.book.pk for c in changes if not c.is_new]).delete()
-    credits = (
-        (change.book.pk, ids[key], position)
+    by_book = {
+        change.book.pk: {key: split_role(name) for key, name in (change.authors or {}).items()}
         for change in changes
-        for position, key in enumerate(change.authors or ())
+    }
+    names = ({key: name for key, (name, _role) in each.items()} for each in by_book.values())
+    ids = _label_ids(Author, names)
+    Credit.objects.filter(book__in=[c.book.pk for c in changes if not c.is_new]).delete()
+    credits = [
+        (role, (book, ids[key], position))
+        for book, credited in by_book.items()
+        for position, (key, (_name, role)) in enumerate(credited.items())
+    ]
+    columns, by_role = ["book_id", "author_id", "position"], grouped(credits)
+    bulk.insert_links(Credit, columns, by_role.pop(Role.AUTHOR, []))
+    Credit.objects.bulk_create(
+        Credit(role=role, **dict(zip(columns, link, strict=True)))
+        for role, links in by_role.items()
+        for link in links
     )
-    bulk.insert_links(Credit, ["book_id", "author_id", "position"], credits)
 
 
 def _save_tags(changes: list[Change]) -> None:
+    ids = _label_ids(Tag, (change.added_tags for change in changes))
+    added: dict[int, dict[str, str]] = defaultdict(dict)
     for change in changes:
         if change.removed_tags:
             Tagging.objects.filter(book=change.book, tag__slug__in=change.removed_tags).delete()
-    ids = _label_ids(Tag, (change.added_tags for change in changes))
-    taggings = ((change.book.pk, ids[slug]) for change in changes for slug in change.added_tags)
+            for slug in change.removed_tags:  # An earlier edit of the same book may have added it.
+                added[change.book.pk].pop(slug, None)
+        added[change.book.pk] |= change.added_tags
+    taggings = ((book, ids[slug]) for book, slugs in added.items() for slug in slugs)
     bulk.insert_links(Tagging, ["book_id", "tag_id"], taggings)
 
 
@@ -127,21 +182,44 @@ def _key_column(model: type[Label]) -> str:
 
 
 @atomic_write
-def record_stock_edit(book: Book, *, shown: int, typed: int, key: str) -> int:
+def record_stock_edit(edition: Edition, *, shown: int, typed: int, key: str) -> int:
     """Returns the stock to save in this transaction. A form with the same `key` counts once."""
-    stock = Book.objects.select_for_update().values_list("stock", flat=True).get(pk=book.pk)
+    locked = stock.lock_editions([edition.pk]).get(edition.pk, edition)
     edit, _created = AppliedEdit.objects.get_or_create(
-        book=book, key=key, defaults={"cells": {"stock": shown}}
+        edition=edition, key=key, defaults={"cells": {"stock": shown}}
     )
-    stock = adjusted_stock(stock, typed, edit.cells)
+    figure = adjusted_stock(locked.stock, typed, edit.cells)
     edit.save()
-    return stock
+    return figure
+
+
+@atomic_write
+def delete_editions(ids: Collection[int]) -> None:
+    """With their stock movements. Orders keep their own copy of what was sold."""
+    locked = stock.lock_editions(ids)
+    books = {edition.book_id: edition.book for edition in locked.values()}
+    others = Edition.objects.filter(book__in=books).exclude(pk__in=locked)
+    for pk in books.keys() - set(others.values_list("book", flat=True)):
+        text = _("“%s” would have no edition left. Delete the book instead.")
+        raise Conflict(text % books[pk])
+    editions = Edition.objects.filter(pk__in=locked)
+    _forget_editions(editions)
+    editions.delete()
+    refresh_summaries(books)
+
+
+def _forget_editions(editions: QuerySet[Edition]) -> None:
+    for cover in editions.exclude(cover="").values_list("cover", flat=True):
+        after_commit(Picture(cover).delete)
+    FormerSku.objects.filter(edition__in=editions).update(ended_at=timezone.now())
+    _record_former_skus(dict.fromkeys(editions.values_list("sku", flat=True)))
 
 
 @atomic_write
 def delete_books(ids: Collection[int]) -> None:
     """Also deletes their files, and the authors, tags, series and publishers left with no book."""
     for batch in batched(ids, BATCH_SIZE):
+        batch = [*batch, *Book.objects.filter(merged_into__in=batch).values_list("pk", flat=True)]
         books = Book.objects.filter(pk__in=batch)
         locked = books.select_for_update().order_by("pk")
         for cover, ebook in locked.values_list("cover", "ebook_file"):
@@ -152,8 +230,7 @@ def delete_books(ids: Collection[int]) -> None:
         signals.books_deleting.send(Book, ids=batch)
         slugs = set(Tag.objects.filter(books__in=batch).values_list("slug", flat=True))
         authors = set(Credit.objects.filter(book__in=batch).values_list("author_id", flat=True))
-        FormerSku.objects.filter(book__in=batch).update(ended_at=timezone.now())
-        _record_former_skus(dict.fromkeys(books.values_list("sku", flat=True)))
+        _forget_editions(Edition.objects.filter(book__in=batch))
         books.delete()
         Tag.objects.filter(slug__in=slugs, books=None).delete()
         Author.objects.filter(pk__in=authors, credits=None).delete()
@@ -170,7 +247,7 @@ def analyze_tables() -> None:
     With the statistics of an empty table, it reads every tagging to find those of a few books.
     """
     if connection.vendor == "mysql":
-        tables = (model._meta.db_table for model in (Book, Author, Credit, Tag, Tagging))
+        tables = (model._meta.db_table for model in (Book, Edition, Author, Credit, Tag, Tagging))
         db.execute(f"ANALYZE TABLE {', '.join(tables)}")
 
 
@@ -184,6 +261,17 @@ def set_cover(book: Book, cover: Resized | None) -> None:
     book.cover = cover.store(f"covers/{book.pk // 1000}/{book.pk}").name if cover else ""
     save_books([Edit(book.sku, {"cover": book.cover})])
     if old and old != book.cover:
+        after_commit(Picture(old).delete)
+
+
+@atomic_write
+def set_edition_cover(edition: Edition, cover: Resized | None) -> None:
+    """None brings back its book's cover."""
+    old = stock.lock_editions([edition.pk]).get(edition.pk, edition).cover
+    folder = f"covers/{edition.book_id // 1000}"
+    edition.cover = cover.store(f"{folder}/e{edition.pk}").name if cover else ""
+    Edition.objects.filter(pk=edition.pk).update(cover=edition.cover)
+    if old and old != edition.cover:
         after_commit(Picture(old).delete)
 
 
@@ -232,6 +320,7 @@ def check_label_name(label: Label, text: str) -> tuple[str, str]:
     if len(names := read(text)) != 1:
         raise Invalid(_("Give one name, without a semicolon."))
     ((key, name),) = names.items()
+    name = split_role(name)[0] if model is Author else name
     others = model._default_manager.exclude(pk=label.pk)
     if other := others.filter(**{_key_column(model): key}).first():
         raise Conflict(
@@ -255,9 +344,9 @@ def rename_label(label: Label, text: str) -> None:
         _credit_books(old_keys, to=label)
     else:
         # No book's row changes, but search has to index the books under the new name.
-        edits = [Edit(sku) for sku in label.books.values_list("sku", flat=True)]
-        columns = [str(label._meta.model_name)]
-        changes = [replace(change, columns=columns) for change in compare_edits(edits)]
+        edits = [Edit(sku, book_id=pk) for pk, sku in label.books.values_list("pk", "sku")]
+        before = {str(label._meta.model_name): label}
+        changes = [replace(c, columns=list(before), before=before) for c in compare_edits(edits)]
         signals.books_saved.send(Book, changes=changes)
 
 
@@ -304,15 +393,15 @@ def _credit_books(author_ids: Collection[int], *, to: Author) -> None:
         authors: dict[int, Names] = defaultdict(dict)
         for credit in Credit.objects.filter(book__in=skus).select_related("author"):
             credited = to if credit.author_id in author_ids else credit.author
-            authors[credit.book_id][credited.key] = credited.name
-        save_books([Edit(sku, authors=authors[pk]) for pk, sku in skus.items()])
+            authors[credit.book_id][credited.key] = with_role(credited.name, credit.role)
+        save_books([Edit(sku, authors=authors[pk], book_id=pk) for pk, sku in skus.items()])
 
 
 def _relink_books(label_ids: Collection[int], *, to: Series | Publisher) -> None:
     field = str(to._meta.model_name)
     link: dict[str, Any] = {field: {to.key: to.name}}
     for skus in _lock_books(**{f"{field}__in": label_ids}):
-        save_books([Edit(sku, **link) for sku in skus.values()])
+        save_books([Edit(sku, **link, book_id=pk) for pk, sku in skus.items()])
 
 
 def _retag_books(tag_ids: Collection[int], *, to: Tag) -> None:

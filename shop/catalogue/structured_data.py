@@ -7,7 +7,14 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils.safestring import SafeString, mark_safe
 
-from shop.catalogue.models import Author, Book, Format, Tag
+from core.batches import grouped
+from shop.catalogue.models import (
+    Availability,
+    Edition,
+    EditionFormat,
+    Role,
+)
+from shop.catalogue.queries import BookDetail
 from shop.storefront.money import round_money
 from shop.storefront.queries import shop_details, site_url
 
@@ -16,9 +23,25 @@ SCHEMA = "https://schema.org"
 ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&"}
 
 
+AVAILABILITY = {
+    Availability.IN_STOCK: "InStock",
+    Availability.EBOOK: "InStock",
+    Availability.PREORDER: "PreOrder",
+}
+BOOK_FORMATS: dict[str, str] = {
+    EditionFormat.HARDBACK: "Hardcover",
+    EditionFormat.PAPERBACK: "Paperback",
+    EditionFormat.EBOOK: "EBook",
+}
+# schema.org has a property for each of these. Any other role is a "contributor".
+OWN_PROPERTY = {Role.AUTHOR, Role.TRANSLATOR, Role.ILLUSTRATOR, Role.EDITOR}
+
+
 def book_json_ld(
-    request: HttpRequest, book: Book, authors: Sequence[Author], tags: Sequence[Tag]
+    request: HttpRequest, detail: BookDetail, editions: Sequence[Edition]
 ) -> SafeString:
+    book = detail.book
+
     def thing(kind: str, named: Any) -> dict[str, str] | None:
         if named is None:
             return None
@@ -26,7 +49,11 @@ def book_json_ld(
         return {"@type": kind, "name": named.name, "url": url}
 
     url, picture = site_url(request, book.get_absolute_url()), book.cover_picture
-    offers = [_offer(book, format, url) for format in Format if book.sells(format)]
+    offers = [_offer(request, edition) for edition in editions if edition.is_for_sale]
+    people = grouped(
+        (role.value if role in OWN_PROPERTY else "contributor", thing("Person", person))
+        for person, role in detail.contributors
+    )
     facts = {
         "@context": SCHEMA,
         "@type": ["Book", "Product"] if offers else "Book",
@@ -34,31 +61,45 @@ def book_json_ld(
         "url": url,
         "sku": book.sku if offers else None,
         "isbn": book.isbn,
-        "author": [thing("Person", author) for author in authors],
+        **people,
         "publisher": thing("Organization", book.publisher),
         "isPartOf": thing("BookSeries", book.series),
         "position": book.series and book.series_number,
         "datePublished": f"{book.year:04}" if book.year and book.year > 0 else None,
         "inLanguage": book.language,
         "description": book.description,
-        "keywords": [tag.name for tag in tags],
+        "keywords": [tag.name for tag in detail.tags],
         "image": picture and site_url(request, picture.url),
         "offers": offers,
     }
-    known = {name: value for name, value in facts.items() if value}
-    return mark_safe(json.dumps(known, ensure_ascii=False).translate(ESCAPES))
+    return mark_safe(json.dumps(_known(facts), ensure_ascii=False).translate(ESCAPES))
 
 
-def _offer(book: Book, format: Format, url: str) -> dict[str, Any]:
-    shop, price = shop_details(), book.price_of(format)
-    assert price is not None
-    in_stock = format == Format.EBOOK or book.stock
-    return {
-        "@type": "Offer",
-        "name": str(format.label),
-        "url": url,
-        "price": str(round_money(price, shop.currency)),
-        "priceCurrency": shop.currency,
-        "availability": f"{SCHEMA}/{'InStock' if in_stock else 'OutOfStock'}",
-        "seller": {"@type": "Organization", "name": shop.name},
-    }
+def _known(facts: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in facts.items() if value}
+
+
+def _offer(request: HttpRequest, edition: Edition) -> dict[str, Any]:
+    shop, price, availability = shop_details(), edition.current_price, edition.availability
+    assert price is not None and availability
+    book_format = BOOK_FORMATS.get(edition.format)
+    offered = {"@type": "Book", "bookFormat": f"{SCHEMA}/{book_format}", "isbn": edition.isbn}
+    return _known(
+        {
+            "@type": "Offer",
+            "name": edition.name or edition.get_format_display(),
+            "sku": edition.sku,
+            "gtin13": edition.isbn,
+            "url": site_url(request, edition.get_absolute_url()),
+            "price": str(round_money(price, shop.currency)),
+            "priceCurrency": shop.currency,
+            "priceValidUntil": edition.is_reduced
+            and edition.sale_until
+            and str(edition.sale_until),
+            "availability": f"{SCHEMA}/{AVAILABILITY.get(availability, 'OutOfStock')}",
+            "availabilityStarts": edition.is_forthcoming and str(edition.release_date),
+            "itemCondition": f"{SCHEMA}/{'Used' if edition.is_used else 'New'}Condition",
+            "itemOffered": book_format and _known(offered),
+            "seller": {"@type": "Organization", "name": shop.name},
+        }
+    )

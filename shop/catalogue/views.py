@@ -11,7 +11,7 @@ from django.utils.encoding import escape_uri_path
 from accounts.sessions import public_page
 from core.text import fold
 from shop.catalogue import queries
-from shop.catalogue.models import Author, Book, Label, Publisher, Series, Tag
+from shop.catalogue.models import Author, Book, Edition, Label, Publisher, Series, Tag
 from shop.catalogue.names import tag_slug
 from shop.catalogue.tag_expression import Expression, Term
 from shop.search.queries import Sort, find_books
@@ -66,9 +66,9 @@ def tag_list(request: HttpRequest) -> HttpResponse:
 
 
 def redirect_former_sku(request: HttpRequest, sku: str) -> HttpResponse:
-    """Redirects from a SKU that a listed book once had, or raises 404."""
-    book = get_object_or_404(Book.objects.listed(), former_skus__sku=sku)
-    return _redirect_to(request, book.get_absolute_url())
+    """Redirects from a SKU that an edition of a listed book once had, or raises 404."""
+    edition = get_object_or_404(Edition, book__is_listed=True, former_skus__sku=sku)
+    return _redirect_to(request, edition.get_absolute_url())
 
 
 def _redirect_to(request: HttpRequest, url: str) -> HttpResponse:

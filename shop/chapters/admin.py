@@ -11,11 +11,11 @@ from django.utils.translation import gettext_lazy as _
 
 from core.admin import NoEditing
 from shop.chapters import views
-from shop.chapters.models import Edition
+from shop.chapters.models import Manuscript
 
 
-@admin.register(Edition)
-class EditionAdmin(NoEditing, admin.ModelAdmin[Edition]):
+@admin.register(Manuscript)
+class ManuscriptAdmin(NoEditing, admin.ModelAdmin[Manuscript]):
     list_display = ["title", "chapter_count", "word_count", "free", "is_serial", "next_chapter"]
     search_fields = ["book__title", "book__byline", "=book__sku"]
     show_full_result_count = False
@@ -33,18 +33,18 @@ class EditionAdmin(NoEditing, admin.ModelAdmin[Edition]):
         guarded, chapter = self.admin_site.admin_view, "<int:book_id>/chapters/<int:number>/"
         editor = guarded(views.edit_chapter)
         return [
-            path("", guarded(self.changelist_view), name="shop_edition_changelist"),
-            path("<int:book_id>/", guarded(views.chapter_list), name="shop_edition_change"),
+            path("", guarded(self.changelist_view), name="shop_manuscript_changelist"),
+            path("<int:book_id>/", guarded(views.chapter_list), name="shop_manuscript_change"),
             path("<int:book_id>/chapters/add/", editor, name="shop_chapter_add"),
             path(chapter, editor, name="shop_chapter_change"),
             path(f"{chapter}move/", guarded(views.move_chapter), name="shop_chapter_move"),
             path(f"{chapter}delete/", guarded(views.delete_chapter), name="shop_chapter_delete"),
         ]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Edition]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Manuscript]:
         is_scheduled = Q(chapters__publish_at__gt=timezone.now())
         return (
-            Edition.objects.prefetch_related("book")
+            Manuscript.objects.prefetch_related("book")
             .annotate(
                 count=Count("chapters"),
                 words=Sum("chapters__words", default=0),
@@ -54,21 +54,21 @@ class EditionAdmin(NoEditing, admin.ModelAdmin[Edition]):
         )
 
     @admin.display(description=_("book"), ordering="book__title")
-    def title(self, edition: Edition) -> str:
-        return edition.book.title
+    def title(self, manuscript: Manuscript) -> str:
+        return manuscript.book.title
 
     @admin.display(description=_("chapters"), ordering="count")
-    def chapter_count(self, edition: Any) -> Any:
-        return edition.count
+    def chapter_count(self, manuscript: Any) -> Any:
+        return manuscript.count
 
     @admin.display(description=_("words"), ordering="words")
-    def word_count(self, edition: Any) -> Any:
-        return edition.words
+    def word_count(self, manuscript: Any) -> Any:
+        return manuscript.words
 
     @admin.display(description=_("free chapters"))
-    def free(self, edition: Edition) -> str:
-        return str(_("All") if edition.free_chapters is None else edition.free_chapters)
+    def free(self, manuscript: Manuscript) -> str:
+        return str(_("All") if manuscript.free_chapters is None else manuscript.free_chapters)
 
     @admin.display(description=_("next scheduled"), ordering="next_at")
-    def next_chapter(self, edition: Any) -> Any:
-        return edition.next_at
+    def next_chapter(self, manuscript: Any) -> Any:
+        return manuscript.next_at

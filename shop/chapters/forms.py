@@ -9,15 +9,15 @@ from django.utils.translation import gettext_lazy as _
 
 from core.forms import ChangesOnly
 from core.text import tidy
-from shop.chapters.models import Chapter, Edition, State
+from shop.chapters.models import Chapter, Manuscript, State
 from shop.storefront.forms import PictureField
 
 MAX_YEARS_AHEAD = 10
 
 
-class OptionsForm(ChangesOnly, forms.ModelForm[Edition]):
+class OptionsForm(ChangesOnly, forms.ModelForm[Manuscript]):
     class Meta:
-        model = Edition
+        model = Manuscript
         fields = ["free_chapters", "is_serial", "is_right_to_left"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -10,10 +10,10 @@ from core.text import digest
 from shop.catalogue.models import Book, private_files
 
 
-class Edition(models.Model):
+class Manuscript(models.Model):
     """The options of a book's chapters. It is created with the book's first chapter."""
 
-    book = models.OneToOneField(Book, models.CASCADE, primary_key=True, related_name="edition")
+    book = models.OneToOneField(Book, models.CASCADE, primary_key=True, related_name="manuscript")
     free_chapters = models.PositiveIntegerField(
         _("free chapters"),
         null=True,
@@ -53,16 +53,16 @@ class ChapterQuerySet(models.QuerySet["Chapter"]):
         return self.filter(publish_at__lte=timezone.now())
 
     def free(self) -> "ChapterQuerySet":
-        """The query form of `Edition.is_free`."""
-        within = models.Q(position__lte=models.F("edition__free_chapters"))
-        return self.filter(models.Q(edition__free_chapters=None) | within)
+        """The query form of `Manuscript.is_free`."""
+        within = models.Q(position__lte=models.F("manuscript__free_chapters"))
+        return self.filter(models.Q(manuscript__free_chapters=None) | within)
 
     def without_text(self) -> "ChapterQuerySet":
         return self.defer("html", "markdown")
 
 
 class Chapter(models.Model):
-    edition = models.ForeignKey(Edition, models.CASCADE, related_name="chapters")
+    manuscript = models.ForeignKey(Manuscript, models.CASCADE, related_name="chapters")
     # `number` is in the URL and never changes. `position` counts from 1 in reading order.
     number = models.PositiveIntegerField(editable=False)
     position = models.PositiveIntegerField(_("position"))
@@ -94,19 +94,19 @@ class Chapter(models.Model):
         verbose_name_plural = _("chapters")
         ordering = ["position"]
         constraints = [
-            models.UniqueConstraint(fields=["edition", "number"], name="one_chapter_per_number")
+            models.UniqueConstraint(fields=["manuscript", "number"], name="one_chapter_per_number")
         ]
         indexes = [
             models.Index(fields=["is_announced", "publish_at"], name="chapters_to_announce"),
             # This finds the next chapter and the words left without reading any text.
-            models.Index(fields=["edition", "position", "publish_at", "words"], name="contents"),
+            models.Index(fields=["manuscript", "position", "publish_at", "words"], name="contents"),
         ]
 
     def __str__(self) -> str:
         return self.title
 
     def get_absolute_url(self) -> str:
-        return reverse("shop:chapter", args=[self.edition.book.sku, self.number])
+        return reverse("shop:chapter", args=[self.manuscript.book.sku, self.number])
 
     @property
     def is_published(self) -> bool:
@@ -114,7 +114,7 @@ class Chapter(models.Model):
 
     @property
     def is_free(self) -> bool:
-        return self.edition.is_free(self.position)
+        return self.manuscript.is_free(self.position)
 
     @property
     def state(self) -> State:

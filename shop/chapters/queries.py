@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from shop.catalogue.models import Book
 from shop.chapters.markdown import Rendered, render_markdown
-from shop.chapters.models import Chapter, Edition
+from shop.chapters.models import Chapter, Manuscript
 from shop.orders.queries import ordered_ebooks
 
 SHOWN_AT_FIRST = 10
@@ -57,21 +57,27 @@ class Outline:
 
 
 def outline_of(book: Book) -> Outline | None:
-    edition = Edition.objects.filter(book=book).first() if book.has_chapters else None
-    if edition is None:
+    manuscript = Manuscript.objects.filter(book=book).first() if book.has_chapters else None
+    if manuscript is None:
         return None
     now, entries, scheduled = timezone.now(), [], []
-    dated = edition.chapters.filter(publish_at__isnull=False)
+    dated = manuscript.chapters.filter(publish_at__isnull=False)
     columns = "number", "title", "words", "position", "publish_at"
     for number, title, words, position, publish_at in dated.values_list(*columns):
         if publish_at <= now:
-            entries.append(OutlineEntry(number, title, words, edition.is_free(position)))
+            entries.append(OutlineEntry(number, title, words, manuscript.is_free(position)))
         else:
             scheduled.append(publish_at)
     has_only_drafts = not (entries or scheduled)
-    if has_only_drafts and book.ebook_file and not edition.chapters.filter(in_file=True).exists():
+    if (
+        has_only_drafts
+        and book.ebook_file
+        and not manuscript.chapters.filter(in_file=True).exists()
+    ):
         return None  # It is still sold as its file.
-    return Outline(entries, min(scheduled, default=None), edition.is_serial, edition.matches_file)
+    return Outline(
+        entries, min(scheduled, default=None), manuscript.is_serial, manuscript.matches_file
+    )
 
 
 @dataclass(frozen=True)
@@ -107,18 +113,18 @@ class Copy:
 
 def copies_of(ids: Collection[int]) -> dict[int, Copy]:
     """Returns a copy by book id. One query sees a file and its chapters at the same moment."""
-    is_published = Q(edition__chapters__publish_at__lte=timezone.now())
-    in_file = Q(edition__chapters__in_file=True)
+    is_published = Q(manuscript__chapters__publish_at__lte=timezone.now())
+    in_file = Q(manuscript__chapters__in_file=True)
     books: Iterable[Any] = (
         Book.objects.filter(pk__in=ids)
-        .select_related("edition")
+        .select_related("manuscript")
         .defer("description")
         .annotate(
-            written=Count("edition__chapters"),
-            published=Count("edition__chapters", filter=is_published),
-            in_file=Count("edition__chapters", filter=in_file),
-            published_in_file=Count("edition__chapters", filter=is_published & in_file),
-            imported=Count("edition__chapters", filter=Q(edition__chapters__source__gt="")),
+            written=Count("manuscript__chapters"),
+            published=Count("manuscript__chapters", filter=is_published),
+            in_file=Count("manuscript__chapters", filter=in_file),
+            published_in_file=Count("manuscript__chapters", filter=is_published & in_file),
+            imported=Count("manuscript__chapters", filter=Q(manuscript__chapters__source__gt="")),
         )
     )
     return {
@@ -127,7 +133,7 @@ def copies_of(ids: Collection[int]) -> dict[int, Copy]:
             published=book.published,
             withheld=book.in_file - book.published_in_file,
             added=book.published - book.published_in_file,
-            matches_file=bool(book.written) and book.edition.matches_file,
+            matches_file=bool(book.written) and book.manuscript.matches_file,
             is_imported=bool(book.imported),
         )
         for book in books
@@ -137,7 +143,7 @@ def copies_of(ids: Collection[int]) -> dict[int, Copy]:
 def buyers_need_file(book: Book) -> bool:
     """Whether the e-book has buyers, and no published chapters to build their download from."""
     is_sold = ordered_ebooks().filter(book=book.pk).exists()
-    return is_sold and not Chapter.objects.published().filter(edition=book.pk).exists()
+    return is_sold and not Chapter.objects.published().filter(manuscript=book.pk).exists()
 
 
 def render_chapter(chapter: Chapter, markdown: str) -> Rendered:

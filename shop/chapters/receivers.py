@@ -5,11 +5,11 @@ from typing import Any
 
 from shop.catalogue.models import Book
 from shop.chapters import services
-from shop.chapters.models import Chapter, Edition, Illustration
+from shop.chapters.models import Chapter, Illustration, Manuscript
 
 
 def discard_pictures(ids: Collection[int], **kwargs: Any) -> None:
-    services.discard_picture_files(Illustration.objects.filter(chapter__edition__in=ids))
+    services.discard_picture_files(Illustration.objects.filter(chapter__manuscript__in=ids))
 
 
 def mark_chapters_in_file(book: Book, had_file: bool, **kwargs: Any) -> None:
@@ -17,7 +17,7 @@ def mark_chapters_in_file(book: Book, had_file: bool, **kwargs: Any) -> None:
 
     The exception is a replacement while no chapter is published, since buyers have nothing else.
     """
-    Edition.objects.filter(book=book.pk).update(matches_file=False)
-    chapters = Chapter.objects.filter(edition=book.pk)
+    Manuscript.objects.filter(book=book.pk).update(matches_file=False)
+    chapters = Chapter.objects.filter(manuscript=book.pk)
     if not had_file or chapters.published().exists():
         chapters.update(in_file=True)

@@ -23,7 +23,7 @@ from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book, private_files
 from shop.catalogue.services import save_books
 from shop.chapters.markdown import PICTURE_FOLDER, render_markdown
-from shop.chapters.models import Chapter, Edition, Illustration
+from shop.chapters.models import Chapter, Illustration, Manuscript
 from shop.chapters.paragraphs import number_paragraphs
 from shop.chapters.queries import render_chapter
 from shop.orders.queries import ordered_ebooks
@@ -43,18 +43,18 @@ def add_chapter(
     book: Book, *, title: str, clean_html: str, markdown: str = "", publish_at: datetime | None
 ) -> Chapter:
     """Appends a chapter whose HTML is already sanitised."""
-    edition = lock_edition(book)
+    manuscript = lock_manuscript(book)
     chapter = Chapter(
-        edition=edition,
-        number=next_chapter_number(edition),
-        position=edition.chapters.count() + 1,
+        manuscript=manuscript,
+        number=next_chapter_number(manuscript),
+        position=manuscript.chapters.count() + 1,
         title=title,
         markdown=markdown,
         publish_at=publish_at,
     )
     set_chapter_text(chapter, clean_html)
     chapter.save()
-    chapters_changed(edition)
+    chapters_changed(manuscript)
     return chapter
 
 
@@ -69,7 +69,7 @@ def write_chapter(
     """
     html = render_markdown(markdown).html
     _require_text(html, publish_at)
-    chapters, prefix = lock_edition(book).chapters, f"{digest(key)}:"
+    chapters, prefix = lock_manuscript(book).chapters, f"{digest(key)}:"
     earlier = chapters.filter(submission__startswith=prefix).order_by("pk").last() if key else None
     last = chapters.last()
     if earlier and _is_correction_of(earlier, title, markdown):
@@ -136,7 +136,7 @@ def schedule_chapter(chapter: Chapter, publish_at: datetime | None) -> Chapter:
     if publish_at != chapter.publish_at:
         chapter.publish_at = publish_at
         chapter.save(update_fields=["publish_at"])
-        chapters_changed(chapter.edition)
+        chapters_changed(chapter.manuscript)
     return chapter
 
 
@@ -144,45 +144,45 @@ def schedule_chapter(chapter: Chapter, publish_at: datetime | None) -> Chapter:
 def move_chapter(chapter: Chapter, position: int) -> Chapter:
     """A position past either end of the book means that end."""
     chapter = _lock_chapter(chapter)
-    chapters = chapter.edition.chapters
+    chapters = chapter.manuscript.chapters
     old, new = chapter.position, max(1, min(position, chapters.count()))
     if new != old:
         between = chapters.filter(position__range=sorted((old, new))).exclude(pk=chapter.pk)
         between.update(position=F("position") + 1 if new < old else F("position") - 1)
         chapter.position = new
         chapter.save(update_fields=["position"])
-        if (free := chapter.edition.free_chapters) and old <= free < new:
-            chapter.edition.free_chapters = free - 1  # Or a paid chapter would become free.
-            chapter.edition.save(update_fields=["free_chapters"])
-        chapters_changed(chapter.edition, outdates_file=chapter.in_file)
+        if (free := chapter.manuscript.free_chapters) and old <= free < new:
+            chapter.manuscript.free_chapters = free - 1  # Or a paid chapter would become free.
+            chapter.manuscript.save(update_fields=["free_chapters"])
+        chapters_changed(chapter.manuscript, outdates_file=chapter.in_file)
     return chapter
 
 
 @atomic_write
 def delete_chapter(chapter: Chapter) -> None:
     chapter = _lock_chapter(chapter)
-    edition, total = chapter.edition, chapter.edition.chapters.count()
-    if total == 1 and ordered_ebooks().filter(book=edition.pk, book__ebook_file="").exists():
+    manuscript, total = chapter.manuscript, chapter.manuscript.chapters.count()
+    if total == 1 and ordered_ebooks().filter(book=manuscript.pk, book__ebook_file="").exists():
         raise Conflict(_("This chapter is all that the e-book’s buyers have, so it must stay."))
-    if edition.free_chapters and chapter.position <= edition.free_chapters < total:
-        edition.free_chapters -= 1  # Or the first paid chapter would become free.
-    edition.last_number = max(edition.last_number, chapter.number)
-    edition.save()
+    if manuscript.free_chapters and chapter.position <= manuscript.free_chapters < total:
+        manuscript.free_chapters -= 1  # Or the first paid chapter would become free.
+    manuscript.last_number = max(manuscript.last_number, chapter.number)
+    manuscript.save()
     discard_picture_files(chapter.illustrations.all())
     chapter.delete()
-    edition.chapters.filter(position__gt=chapter.position).update(position=F("position") - 1)
-    chapters_changed(edition, outdates_file=chapter.in_file)
+    manuscript.chapters.filter(position__gt=chapter.position).update(position=F("position") - 1)
+    chapters_changed(manuscript, outdates_file=chapter.in_file)
 
 
 @atomic_write
-def set_chapter_options(book: Book, **options: int | bool | None) -> Edition:
+def set_chapter_options(book: Book, **options: int | bool | None) -> Manuscript:
     """Sets any of `free_chapters`, `is_serial` and `is_right_to_left`."""
-    edition = lock_edition(book)
+    manuscript = lock_manuscript(book)
     for name, value in options.items():
-        setattr(edition, name, value)
-    edition.save()
-    chapters_changed(edition)
-    return edition
+        setattr(manuscript, name, value)
+    manuscript.save()
+    chapters_changed(manuscript)
+    return manuscript
 
 
 @atomic_write
@@ -201,7 +201,7 @@ def add_picture(chapter: Chapter, filename: str, picture: Resized) -> Illustrati
         raise Invalid(_("A chapter may have at most %d pictures.") % MAX_PICTURES)
     names = chain([f"{stem}.webp"], (f"{stem}-{n}.webp" for n in count(2)))
     name = next(name for name in names if name not in taken)
-    path = f"illustrations/{chapter.edition_id}/{secrets.token_hex(8)}.webp"
+    path = f"illustrations/{chapter.manuscript_id}/{secrets.token_hex(8)}.webp"
     stored = private_files().save(path, ContentFile(content))
     added = chapter.illustrations.create(name=name, file=stored, content_type="image/webp")
     before = chapter.html
@@ -238,23 +238,23 @@ def _delete_unused(names: set[str]) -> None:
 # The steps that the writes share. The EPUB import uses the public ones too.
 
 
-def lock_edition(book: Book) -> Edition:
-    """Locks the book and returns its edition, which is created if necessary."""
+def lock_manuscript(book: Book) -> Manuscript:
+    """Locks the book and returns its manuscript, which is created if necessary."""
     list(Book.objects.filter(pk=book.pk).select_for_update().values_list("pk"))
-    return Edition.objects.get_or_create(book=book)[0]
+    return Manuscript.objects.get_or_create(book=book)[0]
 
 
 def _lock_chapter(chapter: Chapter) -> Chapter:
     """Locks the book and reads the chapter again."""
-    edition = lock_edition(chapter.edition.book)
-    if found := edition.chapters.filter(pk=chapter.pk).first():
+    manuscript = lock_manuscript(chapter.manuscript.book)
+    if found := manuscript.chapters.filter(pk=chapter.pk).first():
         return found
     raise Conflict(_("This chapter has been deleted."))
 
 
-def next_chapter_number(edition: Edition) -> int:
-    highest: int = edition.chapters.aggregate(number=Max("number", default=0))["number"]
-    return max(highest, edition.last_number) + 1
+def next_chapter_number(manuscript: Manuscript) -> int:
+    highest: int = manuscript.chapters.aggregate(number=Max("number", default=0))["number"]
+    return max(highest, manuscript.last_number) + 1
 
 
 def set_chapter_text(chapter: Chapter, clean_html: str) -> None:
@@ -269,15 +269,15 @@ def _save_revision(chapter: Chapter) -> None:
     """Saves a locked chapter whose title or text has changed."""
     chapter.changed_at = timezone.now()
     chapter.save()
-    chapters_changed(chapter.edition, outdates_file=chapter.in_file)
+    chapters_changed(chapter.manuscript, outdates_file=chapter.in_file)
 
 
-def chapters_changed(edition: Edition, *, outdates_file: bool = False) -> None:
-    """Updates the edition and the book. It is the last step of every write."""
-    edition.matches_file &= not outdates_file
-    edition.last_number = next_chapter_number(edition) - 1
-    edition.save(update_fields=["matches_file", "last_number"])
-    save_books([Edit(edition.book.sku, {"has_chapters": edition.chapters.exists()})])
+def chapters_changed(manuscript: Manuscript, *, outdates_file: bool = False) -> None:
+    """Updates the manuscript and the book. It is the last step of every write."""
+    manuscript.matches_file &= not outdates_file
+    manuscript.last_number = next_chapter_number(manuscript) - 1
+    manuscript.save(update_fields=["matches_file", "last_number"])
+    save_books([Edit(manuscript.book.sku, {"has_chapters": manuscript.chapters.exists()})])
 
 
 def _require_not_imported(chapter: Chapter) -> None:

@@ -25,7 +25,7 @@ from shop.catalogue.models import Book
 from shop.chapters import queries, services
 from shop.chapters.forms import ChapterForm, MoveForm, OptionsForm
 from shop.chapters.markdown import PICTURE_FOLDER
-from shop.chapters.models import Chapter, Edition, State
+from shop.chapters.models import Chapter, Manuscript, State
 
 ADD, CHANGE, DELETE = "shop.add_chapter", "shop.change_chapter", "shop.delete_chapter"
 PER_PAGE = 100
@@ -33,30 +33,30 @@ MAX_LINES_COMPARED = 2000
 
 
 def chapter_list(request: HttpRequest, book_id: int) -> HttpResponse:
-    edition = _edition_or_404(request, book_id)
+    manuscript = _manuscript_or_404(request, book_id)
     posted = request.POST if request.method == "POST" else None
-    form = OptionsForm(posted, initial=OptionsForm(instance=edition).initial)
+    form = OptionsForm(posted, initial=OptionsForm(instance=manuscript).initial)
     if form.is_valid():
-        services.set_chapter_options(edition.book, **form.changes)
+        services.set_chapter_options(manuscript.book, **form.changes)
         messages.success(request, _("The options are saved."))
         return redirect(request.get_full_path())
-    chapters = edition.chapters.all().without_text()
+    chapters = manuscript.chapters.all().without_text()
     pages = Paginator(chapters, PER_PAGE)
     return _render(
         request,
         "shop/chapters/list.html",
-        edition,
-        title=_("Chapters of “%s”") % edition.book.title,
+        manuscript,
+        title=_("Chapters of “%s”") % manuscript.book.title,
         form=form,
         page=pages.get_page(request.GET.get("page")),
         words=chapters.aggregate(words=Sum("words", default=0))["words"],
-        cannot_be_bought=not (edition.is_free(pages.count) or edition.book.sells_ebook),
+        cannot_be_bought=not (manuscript.is_free(pages.count) or manuscript.book.sells_ebook),
     )
 
 
 @require_POST
 def move_chapter(request: HttpRequest, book_id: int, number: int) -> HttpResponse:
-    chapter = get_object_or_404(_edition_or_404(request, book_id).chapters, number=number)
+    chapter = get_object_or_404(_manuscript_or_404(request, book_id).chapters, number=number)
     form = MoveForm(request.POST)
     with showing_refusals(request):
         if not form.is_valid():
@@ -73,17 +73,17 @@ def move_chapter(request: HttpRequest, book_id: int, number: int) -> HttpRespons
 
 def delete_chapter(request: HttpRequest, book_id: int, number: int) -> HttpResponse:
     require_permissions(request, DELETE)
-    edition = _edition_or_404(request, book_id)
+    manuscript = _manuscript_or_404(request, book_id)
     is_deleted_already = (
-        number <= edition.last_number and not edition.chapters.filter(number=number).exists()
+        number <= manuscript.last_number and not manuscript.chapters.filter(number=number).exists()
     )
     if is_deleted_already:
-        return redirect("admin:shop_edition_change", book_id)
-    chapter = get_object_or_404(edition.chapters, number=number)
+        return redirect("admin:shop_manuscript_change", book_id)
+    chapter = get_object_or_404(manuscript.chapters, number=number)
     if request.method != "POST":
         title = _("Delete “%s”?") % chapter.title
         return _render(
-            request, "shop/chapters/delete.html", chapter.edition, title=title, chapter=chapter
+            request, "shop/chapters/delete.html", chapter.manuscript, title=title, chapter=chapter
         )
     with showing_refusals(request):
         services.delete_chapter(chapter)
@@ -93,17 +93,17 @@ def delete_chapter(request: HttpRequest, book_id: int, number: int) -> HttpRespo
 
 def edit_chapter(request: HttpRequest, book_id: int, number: int | None = None) -> HttpResponse:
     """Shows, previews and saves a new or existing chapter. An error keeps what was typed."""
-    edition = _edition_or_404(request, book_id)
-    chapter = edition.chapters.filter(number=number).first() if number else None
+    manuscript = _manuscript_or_404(request, book_id)
+    chapter = manuscript.chapters.filter(number=number).first() if number else None
     if number is not None and chapter is None and request.method != "POST":
         raise Http404
     if chapter is None:
         require_permissions(request, ADD)
-        chapter = Chapter(edition=edition)
+        chapter = Chapter(manuscript=manuscript)
     if request.method != "POST":
         if not (chapter.pk or _form_key(request)):
             return redirect(_editor_url(chapter))
-        return _render_editor(request, edition, ChapterForm(chapter), _preview(chapter, None))
+        return _render_editor(request, manuscript, ChapterForm(chapter), _preview(chapter, None))
     form, context = ChapterForm(chapter, request.POST, request.FILES), {}
     if number is not None and not chapter.pk:
         form.add_error(None, _("This chapter has been deleted. Save to add it as a new one."))
@@ -120,17 +120,17 @@ def edit_chapter(request: HttpRequest, book_id: int, number: int | None = None) 
         context = {"theirs": conflict.saved, "differences": _differences(conflict.saved, form)}
     except Refusal as refusal:
         form.add_error(None, str(refusal))
-    return _render_editor(request, edition, form, context)
+    return _render_editor(request, manuscript, form, context)
 
 
 def _render_editor(
-    request: HttpRequest, edition: Edition, form: ChapterForm, context: dict[str, Any]
+    request: HttpRequest, manuscript: Manuscript, form: ChapterForm, context: dict[str, Any]
 ) -> HttpResponse:
     chapter = form.chapter
     return _render(
         request,
         "shop/chapters/editor.html",
-        edition,
+        manuscript,
         title=chapter.title or _("New chapter"),
         form=form,
         chapter=chapter,
@@ -147,7 +147,7 @@ def _change_pictures(request: HttpRequest, form: ChapterForm) -> None:
         return
     title, text = form.cleaned_data["title"], form.cleaned_data["markdown"]
     if not form.chapter.pk:  # A picture needs a chapter to belong to.
-        book = form.chapter.edition.book
+        book = form.chapter.manuscript.book
         form.chapter = services.write_chapter(
             book, title=title, markdown=text, publish_at=None, key=_form_key(request)
         )
@@ -165,7 +165,7 @@ def _save(request: HttpRequest, form: ChapterForm) -> HttpResponse:
     if chapter.pk:
         chapter = services.edit_chapter(chapter, version=data["version"], **typed)
     else:
-        chapter = services.write_chapter(chapter.edition.book, key=_form_key(request), **typed)
+        chapter = services.write_chapter(chapter.manuscript.book, key=_form_key(request), **typed)
     message = {
         State.DRAFT: _("“%(title)s” is saved as a draft."),
         State.SCHEDULED: _("“%(title)s” is saved. On %(time)s it will be published."),
@@ -208,23 +208,25 @@ def _form_key(request: HttpRequest) -> str:
 
 def _editor_url(chapter: Chapter, key: str = "") -> str:
     if chapter.pk:
-        return reverse("admin:shop_chapter_change", args=[chapter.edition_id, chapter.number])
+        return reverse("admin:shop_chapter_change", args=[chapter.manuscript_id, chapter.number])
     query = {"key": key or secrets.token_hex(8)}
-    return reverse("admin:shop_chapter_add", args=[chapter.edition_id], query=query)
+    return reverse("admin:shop_chapter_add", args=[chapter.manuscript_id], query=query)
 
 
 def _list_url(chapter: Chapter) -> str:
     """The page of the list that shows this chapter."""
-    url = reverse("admin:shop_edition_change", args=[chapter.edition_id])
+    url = reverse("admin:shop_manuscript_change", args=[chapter.manuscript_id])
     return f"{url}?page={(chapter.position - 1) // PER_PAGE + 1}"
 
 
-def _edition_or_404(request: HttpRequest, book_id: int) -> Edition:
-    """Checks the permission too. The edition is unsaved if the book has none yet."""
+def _manuscript_or_404(request: HttpRequest, book_id: int) -> Manuscript:
+    """Checks the permission too. The manuscript is unsaved if the book has none yet."""
     require_permissions(request, CHANGE)
-    book = get_object_or_404(Book.objects.select_related("edition"), pk=book_id)
-    return getattr(book, "edition", None) or Edition(book=book)
+    book = get_object_or_404(Book.objects.select_related("manuscript"), pk=book_id)
+    return getattr(book, "manuscript", None) or Manuscript(book=book)
 
 
-def _render(request: HttpRequest, template: str, edition: Edition, **context: Any) -> HttpResponse:
-    return admin_page(request, template, edition=edition, book=edition.book, **context)
+def _render(
+    request: HttpRequest, template: str, manuscript: Manuscript, **context: Any
+) -> HttpResponse:
+    return admin_page(request, template, manuscript=manuscript, book=manuscript.book, **context)

@@ -16,6 +16,7 @@ from shop.cart.cart import Line
 from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, OrderLine, Payment
+from shop.orders.stock import set_awaited
 from shop.storefront.models import Storefront
 from shop.storefront.money import format_money, round_money
 
@@ -60,7 +61,7 @@ class Bill:
     @property
     def quote(self) -> str:
         """A digest of everything that the buyer agrees to."""
-        lines = [(line.book_id, line.format, line.quantity, line.price) for line in self.lines]
+        lines = [(line.edition_id, line.quantity, line.price) for line in self.lines]
         return digest(str([self.choices, lines, self.currency, self.tax, self.total]))
 
     def snapshot(self) -> str:
@@ -92,7 +93,7 @@ class Bill:
     def _as_shown(self) -> dict[str, Any]:
         return {
             "lines": {
-                f"{line.book_id}:{line.format}": {
+                str(line.edition_id): {
                     "title": line.label,
                     "price": format_money(line.price, self.currency),
                     "quantity": line.quantity,
@@ -120,16 +121,20 @@ def _order_line(line: Line, rate: TaxRate, shop: Storefront) -> OrderLine:
     has_own_rate = line.is_ebook and rate.ebook_percent is not None
     percent = rate.ebook_percent if has_own_rate else rate.percent
     price = line.price_in(shop.currency)
-    return OrderLine(
+    billed = OrderLine(
         book=line.book,
-        sku=line.book.sku,
+        edition=line.edition,
+        sku=line.edition.line_sku,
         title=line.book.title,
+        edition_name=line.edition.name,
         format=line.format,
         price=price,
         quantity=line.quantity,
         tax_percent=percent,
         tax=_tax_on(price * line.quantity, percent, shop),
     )
+    set_awaited(billed)
+    return billed
 
 
 def _tax_on(amount: Decimal, percent: Decimal, shop: Storefront) -> Decimal:

@@ -17,7 +17,7 @@ from shop.orders import holds, stock
 from shop.orders.models import Delivery, Order, OrderEvent, OrderLine, Payment, Status
 from shop.orders.queries import member_with_email
 from shop.orders.services import record_payment
-from shop.orders.states import record_event
+from shop.orders.states import must_wait, record_event
 from shop.storefront.models import Storefront
 
 # This limits unconfirmed members too. Even an order that is cancelled is work for the shop.
@@ -46,6 +46,10 @@ def quote_order(
         raise Invalid(" ".join(f"{field}: {text}" for field, text in by_field.items()))
     bill = calculate_bill(lines, choices, shop)
     if placed_from := holds.network_digest(member, client_address):
+        if choices.payment == Payment.IN_PERSON and any(line.awaited for line in bill.lines):
+            raise Conflict(
+                _("To pre-order and pay at the shop, sign in with a confirmed email address.")
+            )
         order = Order(
             member=member,
             placed_from=placed_from,
@@ -91,18 +95,18 @@ def place_order(
         raise Conflict(_("A price or your cart has changed. Please check the order again."))
     if placed_from:
         count_call(f"guest-orders:{placed_from}", GUEST_ORDERS)
-    stock.remove(stock.printed_copies(bill.lines))
-    order = _create_order(
+    order = create_order(
         bill,
         member,
         key_digest=queries.key_digest(cart, key),
         checkout_id=checkout_id,
         placed_from=placed_from,
     )
+    stock.take(order, bill.lines, by=member)
     record_event(order, OrderEvent.Kind.PLACED, by=member)
     if not order.total:
         record_payment(order)
-    after_commit(cart.subtract, {line.item: line.quantity for line in lines})
+    after_commit(cart.subtract, lines)
     if placed_from and order.pay_url:
         after_commit(holds.expire_excess_checkouts, order)
     if on_created:
@@ -110,7 +114,7 @@ def place_order(
     return order
 
 
-def _create_order(
+def create_order(
     bill: Bill, member: Member | None, *, key_digest: str, checkout_id: str, placed_from: str
 ) -> Order:
     choices = bill.choices
@@ -119,13 +123,17 @@ def _create_order(
     )
     is_paid_online = choices.payment == Payment.STRIPE and bool(bill.total)
     buyer = member or member_with_email(choices.email)
+    is_waiting = must_wait(bill.lines)
+    pay_by = holds.payment_deadline(member, is_online=is_paid_online)
     order = Order.objects.create(
         member=buyer,
         placed_from=placed_from,
         key_digest=key_digest,
         checkout_id=checkout_id,
         status=Status.PLACED if is_paid_on_collection else Status.PENDING,
-        pay_by=holds.payment_deadline(member, is_online=is_paid_online),
+        is_waiting=is_waiting,
+        # Nobody is asked to come and pay before there is something to collect.
+        pay_by=None if is_waiting and choices.payment == Payment.IN_PERSON else pay_by,
         name=choices.name,
         email=choices.email,
         phone=choices.phone,

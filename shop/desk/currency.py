@@ -16,14 +16,15 @@ from core.batches import batched
 from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from shop.catalogue import bulk
-from shop.catalogue.models import Book
+from shop.catalogue.models import Edition
+from shop.catalogue.stock import lock_editions
+from shop.catalogue.summary import refresh_summaries
 from shop.checkout.models import ShippingRate
-from shop.search import journal
 from shop.storefront.models import Storefront
 from shop.storefront.money import round_money, smallest_amount
 from shop.storefront.queries import invalidate_shop_details
 
-BOOK_AMOUNTS = ["price", "ebook_price"]
+PRICES = ["price", "sale_price"]
 SHIPPING_AMOUNTS = ["first_book", "each_further_book", "free_from"]
 TOO_LARGE = Decimal(10) ** 10  # Those columns have ten digits before the point.
 BATCH = 1000
@@ -43,22 +44,22 @@ class Conversion:
         return max(result, smallest_amount(self.new))
 
 
-def _priced_books() -> QuerySet[Book]:
-    return Book.objects.exclude(price=None, ebook_price=None).only("title", *BOOK_AMOUNTS)
+def _priced_editions() -> QuerySet[Edition]:
+    return Edition.objects.exclude(price=None, sale_price=None)
 
 
 def has_prices() -> bool:
-    return _priced_books().exists() or ShippingRate.objects.exists()
+    return _priced_editions().exists() or ShippingRate.objects.exists()
 
 
 def preview(conversion: Conversion) -> dict[str, Any]:
     """Old and new amounts of every shipping rate, and of the cheapest, dearest and newest books."""
-    books = _priced_books()
+    books = _priced_editions()
     sample = [*books.order_by("-pk")[:4]]
-    for name in BOOK_AMOUNTS:
+    for name in PRICES:
         by_price = books.filter(**{f"{name}__gt": 0}).order_by(name)
         sample += filter(None, [by_price.first(), by_price.last()])
-    sample = sorted(set(sample), key=lambda book: book.price or book.ebook_price or 0)
+    sample = sorted(set(sample), key=lambda edition: edition.price or 0)
 
     def table(rows: Iterable[Any], names: list[str]) -> list[tuple[Any, ...]]:
         return [
@@ -70,8 +71,8 @@ def preview(conversion: Conversion) -> dict[str, Any]:
 
     return {
         "conversion": conversion,
-        "book_count": books.count(),
-        "books": table(sample, BOOK_AMOUNTS),
+        "book_count": books.values("book").distinct().count(),
+        "books": table(sample, PRICES),
         "shipping": table(ShippingRate.objects.order_by("country"), SHIPPING_AMOUNTS),
     }
 
@@ -84,14 +85,15 @@ def convert_prices(conversion: Conversion) -> None:
         return
     if shop.currency != conversion.old:
         raise Conflict(_("The currency has just been changed to %s.") % shop.currency)
-    ids = list(_priced_books().order_by("pk").values_list("pk", flat=True))
+    ids = list(_priced_editions().order_by("book", "pk").values_list("pk", flat=True))
     for batch in batched(ids, BATCH):
-        _convert_rows(conversion, _priced_books().filter(pk__in=batch), BOOK_AMOUNTS)
+        books = {edition.book_id for edition in lock_editions(batch).values()}
+        _convert_rows(conversion, Edition.objects.filter(pk__in=batch), PRICES)
+        refresh_summaries(books)
     _convert_rows(conversion, ShippingRate.objects.all(), SHIPPING_AMOUNTS)
     shop.currency = conversion.new
     shop.save()
     invalidate_shop_details()
-    journal.record_changes(figures=ids)
 
 
 def _convert_rows(conversion: Conversion, rows: QuerySet[Any], names: list[str]) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from datetime import timedelta
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
 
 from django.conf import settings
 from django.db.models import F, Q, QuerySet, Sum
@@ -13,7 +12,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.mail import failing_mail, has_mail_server
-from shop.catalogue.models import Book, Format
+from shop.catalogue.models import Book, Edition, Format
+from shop.catalogue.queries import running_low
 from shop.checkout.models import ShippingRate, TaxRate
 from shop.desk import queries, roles
 from shop.desk.sales import DateRange, Takings, takings
@@ -35,6 +35,8 @@ def dashboard_context(request: HttpRequest) -> dict[str, Any]:
     }
     if may(roles.SEE_ORDERS):
         cards["queues"] = [_queue(request, name) for name in ("to-pack", "ready", "unpaid")]
+        if queries.QUEUES["preorders"].orders().exists():
+            cards["queues"].append(_queue(request, "preorders"))
         cards["refunds"] = _refunds(request)
         cards["disputes"] = _disputes()
     if may(roles.SEE_SALES):
@@ -84,22 +86,21 @@ def _takings(shop: Storefront) -> list[tuple[str, dict[str, Takings]]]:
 
 
 def _low_stock(threshold: int) -> dict[str, Any]:
-    """First the books that sold most in the latest orders, and then the most viewed."""
-    lookups = {"is_listed__exact": 1, "price__gte": 0, "stock__lte": threshold}
-    low = Book.objects.filter(**lookups)
+    """First the editions that sold most in the latest orders, and then the most viewed."""
+    low = running_low(Edition.objects.all(), threshold)
     sold: Counter[int] = Counter()
     latest = OrderLine.objects.order_by("-pk")[:RECENT_LINES]
-    columns = "book", "quantity", "format", "order__status"
-    for book, quantity, format, status in latest.values_list(*columns):
-        if book and format == Format.PRINT and status != Status.CANCELLED:
-            sold[book] += quantity
+    for edition, quantity, status in latest.values_list("edition", "quantity", "order__status"):
+        if edition and status != Status.CANCELLED:
+            sold[edition] += quantity
     selling = low.filter(pk__in=list(sold)).values_list("pk", flat=True)
     ids = sorted(selling, key=lambda pk: (-sold[pk], pk))[:ROWS_PER_CARD]
     if len(ids) < ROWS_PER_CARD:
-        others = low.exclude(pk__in=ids).order_by("-popularity", "stock", "pk")
+        others = low.exclude(pk__in=ids).order_by("-book__popularity", "stock", "pk")
         ids += others.values_list("pk", flat=True)[: ROWS_PER_CARD - len(ids)]
-    url = f"{reverse('admin:shop_book_changelist')}?{urlencode(lookups)}"
-    return {"books": Book.objects.in_order(ids), "url": url}
+    found = Edition.objects.select_related("book").in_bulk(ids)
+    url = f"{reverse('admin:shop_edition_changelist')}?show=low"
+    return {"editions": [found[pk] for pk in ids if pk in found], "url": url}
 
 
 # What a new shop must do before it goes live
@@ -136,7 +137,7 @@ def _checklist_items(shop: Storefront) -> list[ChecklistItem]:
         ChecklistItem(
             _("Add your books"),
             _("One by one, or from a spreadsheet. A book needs a price to be sold."),
-            Book.objects.listed().exclude(price=None, ebook_price=None).exists(),
+            Book.objects.listed().exclude(from_price=None, ebook_price=None).exists(),
             "book",
         ),
         ChecklistItem(
@@ -187,12 +188,11 @@ SECTION_OF = {
     "orders": "orders",
     "payments": "orders",
     "chapters": "publishing",
-    "publishing": "publishing",
     "epub": "publishing",
     "storefront": "settings",
     "checkout": "settings",
 }
-COME_FIRST = {"Order", "Book", "Storefront"}
+COME_FIRST = {"Order", "Book", "Edition", "Storefront"}
 
 
 def menu_sections(request: HttpRequest, models: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -207,6 +207,9 @@ def menu_sections(request: HttpRequest, models: list[dict[str, Any]]) -> list[di
     for model in sorted(models, key=lambda model: model["object_name"] not in COME_FIRST):
         feature = model["model"].__module__.split(".")[1]
         pages[SECTION_OF.get(feature, "catalogue")].append(model)
+    if request.user.has_perm(roles.HANDLE_ORDERS):
+        url = reverse("admin:counter")
+        pages["orders"].append({"name": _("Counter"), "object_name": "Counter", "admin_url": url})
     if request.user.has_perm(roles.SEE_SALES):
         url = reverse("admin:shop_order_sales")
         pages["orders"].append(

@@ -37,12 +37,15 @@ QUEUES = {
     "to-pack": Queue(
         gettext_lazy("To pack"),
         gettext_lazy("Nothing to pack."),
-        Q(status=Status.PLACED, is_disputed=False),
+        Q(status=Status.PLACED, is_disputed=False, is_waiting=False),
     ),
     "ready": Queue(
         gettext_lazy("Ready to collect"),
         gettext_lazy("Nothing is waiting."),
         Q(status=Status.READY, is_disputed=False),
+    ),
+    "preorders": Queue(
+        gettext_lazy("Pre-orders"), gettext_lazy("No order waits for a book."), Q(is_waiting=True)
     ),
     "unpaid": Queue(gettext_lazy("Unpaid"), gettext_lazy("No payment is awaited."), UNPAID),
     "refunds": Queue(
@@ -54,7 +57,8 @@ QUEUES = {
 
 
 def lines_to_pack(order: Order) -> list[OrderLine]:
-    if order.status == Status.CANCELLED or (order.is_disputed and order.status in HOLDING_STOCK):
+    is_held = order.is_waiting or (order.is_disputed and order.status in HOLDING_STOCK)
+    if is_held or order.status == Status.CANCELLED:
         return []
     return [line for line in order.lines.all() if line.kept_quantity and not line.is_ebook]
 

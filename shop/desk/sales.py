@@ -114,21 +114,30 @@ class Takings:
     charged_back: Decimal = Decimal(0)
 
     @property
+    def given_back(self) -> Decimal:
+        return self.refunded + self.charged_back
+
+    @property
     def net(self) -> Decimal:
-        return self.paid - self.refunded - self.charged_back
+        return self.paid - self.given_back
 
 
 def takings(days: DateRange) -> dict[str, Takings]:
     """By currency, since a shop may have changed its own."""
-    found: dict[str, Takings] = defaultdict(Takings)
-    sales = days.sales().values_list("currency").annotate(Count("pk"), Sum("total"))
-    for currency, orders, paid in sales:
-        found[currency] = Takings(orders, paid)
-    for currency, refunded in days.refunds().values_list("order__currency").annotate(Sum("amount")):
-        found[currency].refunded = refunded
-    lost = days.chargebacks().values_list("dispute__order__currency").annotate(Sum("amount"))
-    for currency, amount in lost:
-        found[currency].charged_back = amount
+    return {currency: sums for (currency,), sums in takings_by(days, "currency").items()}
+
+
+def takings_by(days: DateRange, *fields: str) -> dict[tuple[str, ...], Takings]:
+    """By these fields of the order."""
+    found: dict[tuple[str, ...], Takings] = defaultdict(Takings)
+    for *key, orders, paid in days.sales().values_list(*fields).annotate(Count("pk"), Sum("total")):
+        found[tuple(key)] = Takings(orders, paid)
+    refunds = days.refunds().values_list(*(f"order__{name}" for name in fields))
+    for *key, refunded in refunds.annotate(Sum("amount")):
+        found[tuple(key)].refunded = refunded
+    lost = days.chargebacks().values_list(*(f"dispute__order__{name}" for name in fields))
+    for *key, amount in lost.annotate(Sum("amount")):
+        found[tuple(key)].charged_back = amount
     return dict(found)
 
 
@@ -172,7 +181,12 @@ def _by_line(entries: Iterable[Entry]) -> Iterator[Row]:
             charged = line.total + (0 if order.prices_include_tax else line.tax)
             yield [
                 *_entry(entry, "sale"),
-                *(line.sku, line.title, line.format, line.quantity),
+                *(
+                    line.sku,
+                    line.title if line.is_ebook else line.label,
+                    line.format,
+                    line.quantity,
+                ),
                 *(round_money(line.price, order.currency), line.tax_percent),
                 *_amounts(order.currency, charged, line.tax),
             ]

@@ -53,7 +53,7 @@ class BookAdminWithEpub(BookAdmin):
             else:
                 if decision:
                     self._report(request, imported)
-                    return redirect("admin:shop_book_change", imported.edition.pk)
+                    return redirect("admin:shop_book_change", imported.manuscript.pk)
                 context |= {
                     "imported": imported,
                     "details": imported.details(),
@@ -65,11 +65,11 @@ class BookAdminWithEpub(BookAdmin):
 
     def _report(self, request: HttpRequest, imported: services.ImportResult) -> None:
         log = self.log_addition if imported.is_new else self.log_change
-        log(request, imported.edition.book, str(_("Imported an EPUB.")))
+        log(request, imported.manuscript.book, str(_("Imported an EPUB.")))
         messages.success(request, " ".join(imported.summary()))
         for remark in imported.remarks:
             messages.warning(request, remark)
-        if not imported.edition.book.is_listed:
+        if not imported.manuscript.book.is_listed:
             messages.warning(request, _("The book is not listed. Tick “Listed” to publish it."))
-        if imported.edition.book.ebook_price is None:
+        if imported.manuscript.book.ebook_price is None:
             messages.warning(request, _("To sell the e-book, give it an e-book price below."))

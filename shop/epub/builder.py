@@ -23,7 +23,7 @@ from core.errors import Conflict
 from core.http import absolute_url
 from core.images import Picture
 from core.markup import body_of
-from shop.chapters.models import Chapter, Edition, Illustration
+from shop.chapters.models import Chapter, Illustration, Manuscript
 from shop.chapters.paragraphs import NUMBER_ATTRIBUTE, opens_with_heading
 
 logger = logging.getLogger(__name__)
@@ -45,28 +45,28 @@ BROWSER_ATTRIBUTES = {NUMBER_ATTRIBUTE, "loading"}
 Relocate = Callable[[str], str | None]
 
 
-def build_epub(edition: Edition, file: IO[bytes]) -> None:
-    chapters = list(edition.chapters.all().published().without_text())
+def build_epub(manuscript: Manuscript, file: IO[bytes]) -> None:
+    chapters = list(manuscript.chapters.all().published().without_text())
     if not chapters:
-        raise Conflict(_("No chapter of “%(title)s” is out yet.") % {"title": edition.book})
+        raise Conflict(_("No chapter of “%(title)s” is out yet.") % {"title": manuscript.book})
     with ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        _Builder(edition, chapters, archive).write()
+        _Builder(manuscript, chapters, archive).write()
 
 
 class _Builder:
-    def __init__(self, edition: Edition, chapters: list[Chapter], archive: ZipFile) -> None:
-        self.edition, self.chapters, self.archive = edition, chapters, archive
+    def __init__(self, manuscript: Manuscript, chapters: list[Chapter], archive: ZipFile) -> None:
+        self.manuscript, self.chapters, self.archive = manuscript, chapters, archive
         self.pictures = _PicturePacker(archive)
         self.ids = {c.number: set(map(html.unescape, ID.findall(_text_of(c)))) for c in chapters}
         self.with_formulas: set[int] = set()
         self.common = {
-            "book": edition.book,
-            "language": edition.book.language_tag or "und",
-            "direction": "rtl" if edition.is_right_to_left else "ltr",
+            "book": manuscript.book,
+            "language": manuscript.book.language_tag or "und",
+            "direction": "rtl" if manuscript.is_right_to_left else "ltr",
         }
 
     def write(self) -> None:
-        book = self.edition.book
+        book = self.manuscript.book
         self.archive.writestr(ZipInfo("mimetype"), "application/epub+zip")  # It must be first.
         self._render("META-INF/container.xml", "container.xml", folder=FOLDER)
         cover = self.pictures.add_cover(book.cover_picture) if book.cover_picture else None

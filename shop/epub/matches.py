@@ -36,7 +36,9 @@ def sku_for(metadata: Metadata) -> str:
     title = fold(metadata.title)
     listed = [
         book.sku
-        for book in Book.objects.filter(isbn=metadata.values["isbn"]).order_by("sku")
+        for book in Book.objects.filter(editions__isbn=metadata.values["isbn"])
+        .distinct()
+        .order_by("sku")
         if fold(book.cover_title) in title or title in fold(book.title)
     ]
     if len(listed) > 1:

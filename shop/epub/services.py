@@ -21,13 +21,13 @@ from core.errors import Invalid
 from core.images import Picture
 from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book, private_files
-from shop.catalogue.queries import CurrentNames
+from shop.catalogue.queries import CurrentNames, books_by_sku
 from shop.catalogue.services import save_books, set_cover, set_ebook
-from shop.chapters.models import Chapter, Edition, Illustration
+from shop.chapters.models import Chapter, Illustration, Manuscript
 from shop.chapters.services import (
     chapters_changed,
     discard_picture_files,
-    lock_edition,
+    lock_manuscript,
     next_chapter_number,
     set_chapter_text,
 )
@@ -49,7 +49,7 @@ class ChapterCounts:
 
 @dataclass(frozen=True)
 class ImportResult:
-    edition: Edition
+    manuscript: Manuscript
     is_new: bool
     counts: ChapterCounts
     chose_sample: bool
@@ -59,7 +59,7 @@ class ImportResult:
 
     def summary(self) -> list[str]:
         """The sentences that report a finished import."""
-        book = self.edition.book
+        book = self.manuscript.book
         message = (
             _("Added “%(title)s”, with the SKU %(sku)s.")
             if self.is_new
@@ -81,7 +81,7 @@ class ImportResult:
         return [*([] if self.is_new else [changes % vars(self.counts)]), size, self._sample()]
 
     def _sample(self) -> str:
-        free = self.edition.free_chapters
+        free = self.manuscript.free_chapters
         if free is None or free >= len(self.chapters):
             return _("Every chapter is free.")
         if not free:
@@ -109,7 +109,7 @@ def import_epub(
     """
     if free is not None and not 0 <= free <= MAX_FREE:
         raise Invalid(_("The number of free chapters is from 0 to %s.") % f"{MAX_FREE:,}")
-    if sku and not Book.objects.filter(sku=sku).exists():
+    if sku and not books_by_sku(Book.objects.all(), [sku]):
         raise Invalid(_("No book has the SKU %r. Leave the SKU out to make the book.") % sku)
     remarks = Remarks()
     with TemporaryDirectory(prefix="bookhall-epub-") as folder:
@@ -131,32 +131,33 @@ def _save(
 ) -> ImportResult:
     # Files are not part of the transaction, so `undo` deletes the new ones if it rolls back.
     with ExitStack() as undo:
-        stored = Book.objects.select_for_update().filter(sku=sku).first()
+        stored = books_by_sku(Book.objects.select_for_update(), [sku]).get(sku)
+        sku = stored.sku if stored else sku
         edit = _edit_from_metadata(sku, stored, epub.metadata, listed=listed)
         book = save_books([replace(edit, **CurrentNames().of(edit))])[0].book
-        edition = lock_edition(book)
-        is_first = not edition.chapters.exists()
-        counts = _save_chapters(edition, epub, remarks, undo, keeps_sample=free is None)
+        manuscript = lock_manuscript(book)
+        is_first = not manuscript.chapters.exists()
+        counts = _save_chapters(manuscript, epub, remarks, undo, keeps_sample=free is None)
         if is_first:
-            edition.is_right_to_left = epub.metadata.is_right_to_left
-            edition.free_chapters = sample_length(epub.chapters)
+            manuscript.is_right_to_left = epub.metadata.is_right_to_left
+            manuscript.free_chapters = sample_length(epub.chapters)
         if free is not None:
-            edition.free_chapters = free
-        edition.save()
+            manuscript.free_chapters = free
+        manuscript.save()
         undo.callback(_discard_new_files, book, book.cover, book.ebook_file.name)
         if epub.cover and not book.cover:
             set_cover(book, epub.cover)
-        replaces_file = _store_file(book, edition, file, remarks)
-        chapters_changed(edition)
-        edition.book.refresh_from_db()
-        chapters = list(edition.chapters.all().without_text())
+        replaces_file = _store_file(book, manuscript, file, remarks)
+        chapters_changed(manuscript)
+        manuscript.book.refresh_from_db()
+        chapters = list(manuscript.chapters.all().without_text())
         if dry_run:
             transaction.set_rollback(True)
         else:
             undo.pop_all()
     chose_sample = is_first and free is None
     return ImportResult(
-        edition, stored is None, counts, chose_sample, replaces_file, chapters, remarks.lines()
+        manuscript, stored is None, counts, chose_sample, replaces_file, chapters, remarks.lines()
     )
 
 
@@ -182,7 +183,7 @@ def _edit_from_metadata(sku: str, book: Book | None, metadata: Metadata, *, list
     )
 
 
-def _store_file(book: Book, edition: Edition, file: IO[bytes], remarks: Remarks) -> bool:
+def _store_file(book: Book, manuscript: Manuscript, file: IO[bytes], remarks: Remarks) -> bool:
     """Returns whether it replaced another EPUB. A PDF stays, since that is what was sold."""
     if book.ebook_kind == "PDF":
         remarks.add(_("Buyers get an EPUB built from the chapters, and keep the file"), "PDF")
@@ -190,9 +191,9 @@ def _store_file(book: Book, edition: Edition, file: IO[bytes], remarks: Remarks)
     had_file, is_same = bool(book.ebook_file), _has_this_file(book, file)
     if not is_same:
         set_ebook(book, File(file))
-    edition.chapters.update(in_file=False)
-    edition.chapters.filter(markdown="").exclude(source="").update(in_file=True)
-    edition.matches_file = True
+    manuscript.chapters.update(in_file=False)
+    manuscript.chapters.filter(markdown="").exclude(source="").update(in_file=True)
+    manuscript.matches_file = True
     return had_file and not is_same
 
 
@@ -218,17 +219,17 @@ def _discard_new_files(book: Book, old_cover: str, old_ebook: str | None) -> Non
 
 
 def _save_chapters(
-    edition: Edition,
+    manuscript: Manuscript,
     epub: ParsedEpub,
     remarks: Remarks,
     undo: ExitStack,
     *,
     keeps_sample: bool,
 ) -> ChapterCounts:
-    """Makes the stored chapters match the EPUB's. The caller locks and saves the edition."""
-    stored = list(edition.chapters.prefetch_related("illustrations"))
-    numbers = count(next_chapter_number(edition))
-    edition.last_number = next_chapter_number(edition) - 1
+    """Makes the stored chapters match the EPUB's. The caller locks and saves the manuscript."""
+    stored = list(manuscript.chapters.prefetch_related("illustrations"))
+    numbers = count(next_chapter_number(manuscript))
+    manuscript.last_number = next_chapter_number(manuscript) - 1
     paid = HiddenText(stored, lambda chapter: chapter.is_free)
     unpublished = HiddenText(
         [c for c in stored if not _is_written_here(c)], lambda c: c.is_published
@@ -239,7 +240,7 @@ def _save_chapters(
     )
     publish_at = None if has_unpublished else timezone.now()
     imported = [
-        chapter or Chapter(edition=edition, number=next(numbers), publish_at=publish_at)
+        chapter or Chapter(manuscript=manuscript, number=next(numbers), publish_at=publish_at)
         for chapter in match_chapters(epub.chapters, stored)
     ]
     epub.links.set_hrefs([chapter.number for chapter in imported])
@@ -278,7 +279,7 @@ def _save_chapters(
         )
         raise Invalid(reason % joined.title)
     if keeps_sample and (opened := paid.first_to_expose(ordered)):
-        edition.free_chapters = opened.position - 1
+        manuscript.free_chapters = opened.position - 1
         remarks.add(
             _("So that no paid text becomes free, the sample now stops before"), opened.title
         )
@@ -321,7 +322,7 @@ def _save_chapter(
         chapter.save()
     for name in parsed.pictures.keys() - stored_names:
         picture = parsed.pictures[name]
-        path = f"illustrations/{chapter.edition_id}/{secrets.token_hex(4)}-{name}"
+        path = f"illustrations/{chapter.manuscript_id}/{secrets.token_hex(4)}-{name}"
         undo.callback(private_files().delete, path)
         with picture.file.open("rb") as content:
             path = private_files().save(path, File(content))

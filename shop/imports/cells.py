@@ -1,8 +1,11 @@
-"""Parses numbers, years, prices and series as spreadsheets write them. It never guesses."""
+"""Parses numbers, dates, formats and prices as spreadsheets write them. It never guesses."""
 
 import re
+import time
 import unicodedata
 from collections import Counter
+from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 from functools import cache, lru_cache
 
@@ -12,7 +15,7 @@ from django.utils.translation import gettext as _
 from core.errors import Invalid
 from core.tables.cells import Number
 from core.text import tidy
-from shop.catalogue.models import MAX_STOCK
+from shop.catalogue.models import MAX_STOCK, Condition, EditionFormat
 from shop.catalogue.names import Names, read_name
 from shop.storefront import money
 
@@ -21,6 +24,42 @@ SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL)!|
 YES = {"yes", "y", "true", "t", "1", "1.0", "x", "✓", "on", "listed", "ja", "oui", "是", "예"}
 NO = {"no", "n", "false", "f", "0", "0.0", "off", "unlisted", "nein", "non", "否", "아니오"}
 MAX_POSITION = 100_000
+DATE_PATTERNS = [
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y"),
+    *("%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%b %d, %Y"),
+]
+GRAMS: dict[str, int | Decimal] = {
+    "g": 1,
+    "kg": 1000,
+    "oz": Decimal("28.3495"),
+    "lb": Decimal("453.592"),
+}
+
+
+def _by_word(words: dict[str, str]) -> dict[str, str]:
+    return {word: str(value) for value, spellings in words.items() for word in spellings.split()}
+
+
+# In lower case, without spaces or punctuation.
+FORMATS = _by_word(
+    {
+        EditionFormat.PRINT: "print printed book",
+        EditionFormat.HARDBACK: "hardback hardcover hb hbk hc cloth clothbound",
+        EditionFormat.PAPERBACK: ("paperback softcover pb pbk tradepaperback massmarketpaperback"),
+        EditionFormat.EBOOK: "ebook epub pdf digital",
+        EditionFormat.OTHER: "other othergoods goods gift merchandise",
+    }
+)
+CONDITIONS = _by_word(
+    {
+        Condition.NEW: "new brandnew",
+        Condition.LIKE_NEW: "likenew asnew fine nearfine",
+        Condition.VERY_GOOD: "verygood vg",
+        Condition.GOOD: "good",
+        Condition.FAIR: "fair acceptable poor",
+        Condition.USED: "used secondhand",
+    }
+)
 
 
 class BadCell(Invalid):
@@ -90,6 +129,59 @@ def read_year(cell: str) -> int:
     if match := re.fullmatch(r"([12]\d{3})(0[1-9]|1[0-2])([0-3]\d)?", text):
         return int(match[1])
     raise BadCell(_("%(cell)r does not hold a year.") % {"cell": cell[:40]})
+
+
+def read_date(cell: str) -> date:
+    """Year first, or in an order that can mean only one day."""
+    text, found = plain_text(cell), set()
+    text = re.sub(r"[T ]\d\d?:\d\d.*", "", text)
+    for pattern in DATE_PATTERNS:
+        with suppress(ValueError):
+            found.add(date(*time.strptime(text, pattern)[:3]))
+    if len(found) != 1:
+        raise BadCell(_("%(cell)r is not one day. Write it as 2027-03-09.") % {"cell": cell[:40]})
+    return found.pop()
+
+
+def read_count(cell: str) -> int:
+    try:
+        return read_stock(cell)
+    except Invalid:
+        raise BadCell(_("%(cell)r is not a whole number.") % {"cell": cell[:40]}) from None
+
+
+def read_weight(cell: str, heading: str) -> int:
+    """In grams, unless the cell or its heading names another unit."""
+    unit = re.search(r"(?<![a-z])(kg|oz|lb|g)(?:s|rams)?\b", f"{cell} {heading}".lower())
+    grams = GRAMS[unit[1]] if unit else 1
+    with suppress(Invalid):
+        text = re.sub(r"(?i)\s*(kg|oz|lb|g)(s|rams)?$", "", plain_text(cell))
+        weight = read_number(text, groups_only=grams == 1 and not isinstance(cell, Number)) * grams
+        if (unit or weight % 1 == 0) and weight <= MAX_STOCK:
+            return round(weight)
+    raise BadCell(
+        _("%(cell)r is not a weight. Write it as 350 g or 0.35 kg.") % {"cell": cell[:40]}
+    )
+
+
+def read_format(cell: str) -> str:
+    return _read_word(cell, FORMATS, EditionFormat.values)
+
+
+def read_condition(cell: str) -> str:
+    try:
+        return _read_word(cell, CONDITIONS, Condition.values)
+    except BadCell as problem:  # This skips the row, since a used copy must not be sold as new.
+        raise Invalid(str(problem)) from None
+
+
+def _read_word(cell: str, words: dict[str, str], known: list[str]) -> str:
+    word = re.sub(r"[\W_]", "", plain_text(cell).lower())
+    if found := words.get(word) or words.get(word.removeprefix("used")):
+        return found
+    raise BadCell(
+        _("%(cell)r is none of: %(known)s.") % {"cell": cell[:40], "known": ", ".join(known)}
+    )
 
 
 def plain_text(cell: str) -> str:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Sum
 from django.utils.translation import gettext as _
@@ -10,12 +9,11 @@ from django.utils.translation import gettext as _
 from core.errors import Invalid
 from core.text import digest
 from shop.catalogue.edits import NAME_FIELDS, Edit, adjusted_stock
-from shop.catalogue.models import AppliedEdit, Book, Format, FormerSku
-from shop.imports.marks import COLUMN, Cells, Mark, book_fingerprint
+from shop.catalogue.models import MAX_STOCK, AppliedEdit, Edition, Format, FormerSku
+from shop.catalogue.stock import lock_editions
+from shop.imports.marks import COLUMN, Cells, Mark, fingerprint
 from shop.imports.rows import FileProfile
 from shop.orders.models import OrderLine, Status
-
-BOOK_COLUMNS = ("pk", "sku", "added_at", "stock", "imported_stock", "exported_stock")
 
 
 @dataclass
@@ -40,6 +38,7 @@ class Resolution:
     replaces_stock: bool = False
     # Explains a new stock figure that differs from the one in the cell.
     stock_note: str = ""
+    merged: str = ""  # Says that its book was merged into another.
     # These are recorded under the row's mark, so that the same edit is not applied again.
     applied: Cells | None = None
 
@@ -51,35 +50,49 @@ class Comparer:
         self, skus: list[str], profile: FileProfile, *, uploaded_at: datetime | None, dry_run: bool
     ) -> None:
         self._profile = profile
-        ids = list(Book.objects.filter(sku__in=skus).values_list("pk", flat=True))
-        books = Book.objects.filter(pk__in=ids).order_by("pk")
-        rows = (books if dry_run else books.select_for_update()).values_list(
-            *BOOK_COLUMNS, named=True
-        )
-        self._books: dict[str, Any] = {row[1]: row for row in rows}
+        ids = list(Edition.objects.filter(sku__in=skus).values_list("pk", flat=True))
+        stored = Edition.objects.in_bulk(ids) if dry_run else lock_editions(ids)
+        self._editions = {edition.sku: edition for edition in stored.values()}
+        self._delivered: dict[str, int] = {}  # The stock after the rows so far, by SKU.
         self._applied: dict[tuple[int, str], Cells] = {}
         self._deleted: dict[str, datetime] = {}
         if profile.has_marks:
-            applied = AppliedEdit.objects.filter(book__in=ids).values_list("book", "key", "cells")
-            self._applied = {(book, key): cells for book, key, cells in applied}
+            applied = AppliedEdit.objects.filter(edition__in=ids).values_list(
+                "edition", "key", "cells"
+            )
+            self._applied = {(edition, key): cells for edition, key, cells in applied}
         if profile.has_marks or profile.is_unmarked_export:
-            deleted = FormerSku.objects.filter(sku__in=skus, book=None)
+            deleted = FormerSku.objects.filter(sku__in=skus, edition=None)
             self._deleted = dict(deleted.values_list("sku", "ended_at"))
         self._ever_ordered = _copies_ordered(ids) if profile.is_unmarked_export else {}
         self._just_ordered = _copies_ordered(ids, since=uploaded_at) if uploaded_at else {}
 
-    def resolve(self, edit: Edit, marked: MarkedRow | None) -> Resolution:
-        """Raises `Invalid` for a row to skip."""
-        book = self._books.get(edit.sku)
-        self._refuse_deleted(edit.sku, book, marked.mark if marked else None)
+    def is_stored(self, sku: str) -> bool:
+        return sku in self._editions
+
+    def resolve(self, edit: Edit, marked: MarkedRow | None, *, is_count: bool) -> Resolution:
+        """Raises `Invalid` for a row to skip. With `is_count`, an export's stock is taken as is."""
+        resolution = self._resolve(edit, marked)
+        if marked and is_count and "stock" in edit.values:
+            count = self._whole_row(edit, self._editions.get(edit.sku))
+            resolution.edit.values["stock"] = count.edit.values["stock"]
+            resolution.replaces_stock, resolution.stock_note = count.replaces_stock, ""
+        return resolution
+
+    def _resolve(self, edit: Edit, marked: MarkedRow | None) -> Resolution:
+        edition = self._editions.get(edit.sku)
+        self._refuse_deleted(edit.sku, edition, marked.mark if marked else None)
         if not marked:
-            return self._whole_row(edit, book)
-        mark, applied = marked.mark, self._applied.get((book.pk, marked.key)) if book else None
-        if book and mark and mark.book == book_fingerprint(book.pk, book.added_at):
-            return self._edited_cells(edit, book, marked.cells, mark.cells, applied or {})
-        if applied is not None:
-            return self._edited_cells(edit, book, marked.cells, {}, applied)
-        if book and not (mark and mark.sku == edit.sku):
+            return self._whole_row(edit, edition)
+        mark, applied = (
+            marked.mark,
+            self._applied.get((edition.pk, marked.key)) if edition else None,
+        )
+        if edition and mark and mark.edition == fingerprint(edition.pk, edition.added_at):
+            return self._edited_cells(edit, edition, marked.cells, mark.cells, applied or {})
+        if edition and applied is not None:
+            return self._edited_cells(edit, edition, marked.cells, {}, applied)
+        if edition and not (mark and mark.sku == edit.sku):
             raise Invalid(
                 _(
                     "Its %(column)s is damaged, or is another book's. "
@@ -88,23 +101,30 @@ class Comparer:
                 % {"column": COLUMN}
             )
         # The row was copied for a new book, or comes from another shop.
-        resolution = self._whole_row(edit, book)
+        resolution = self._whole_row(edit, edition)
         resolution.applied = marked.cells
         return resolution
 
-    def _refuse_deleted(self, sku: str, book: Any, mark: Mark | None) -> None:
+    def resolve_delivery(self, edit: Edit) -> Resolution:
+        """The row's quantity is added to the stock. An edition may be on several rows."""
+        stored = self._editions.get(edit.sku)
+        before = self._delivered.get(edit.sku, stored.stock if stored else 0)
+        after = self._delivered[edit.sku] = min(before + edit.values.get("stock", 0), MAX_STOCK)
+        return Resolution(replace(edit, values=edit.values | {"stock": after}))
+
+    def _refuse_deleted(self, sku: str, edition: Edition | None, mark: Mark | None) -> None:
         if not (deleted_at := self._deleted.get(sku)):
             return
         if mark and mark.exported_at < deleted_at:
             reason = _("%(sku)s has been deleted. To add it again, empty its %(column)s cell.")
-        elif self._profile.is_unmarked_export and not book:
+        elif self._profile.is_unmarked_export and not edition:
             reason = _("%(sku)s has been deleted. To add it again, add an empty column %(column)s.")
         else:
             return
         raise Invalid(reason % {"sku": sku, "column": COLUMN})
 
     def _edited_cells(
-        self, edit: Edit, book: Any, now: Cells, exported: Cells, applied: Cells
+        self, edit: Edit, edition: Edition, now: Cells, exported: Cells, applied: Cells
     ) -> Resolution:
         seen = exported | applied
         edited = {name for name, cell in now.items() if cell != seen.get(name)}
@@ -114,7 +134,8 @@ class Comparer:
         edited -= unedited
         values = {name: value for name, value in edit.values.items() if name in {*edited, "sku"}}
         names = {name: getattr(edit, name) for name in edited.intersection(NAME_FIELDS)}
-        resolution = Resolution(Edit(edit.sku, values, **names))
+        work = edit.work if "work_key" in edited else ""
+        resolution = Resolution(Edit(edit.sku, values, **names, work=work))
         resolution.warnings = [
             _(
                 "The %(column)s cell is as it was exported, but an earlier import of this file "
@@ -127,7 +148,7 @@ class Comparer:
             values["imported_stock"] = now["stock"]
             if "stock" in seen:
                 old, new = seen["stock"], now["stock"]
-                values["stock"] = adjusted_stock(book.stock, new, seen)
+                values["stock"] = adjusted_stock(edition.stock, new, seen)
                 if values["stock"] != new:
                     note = _("the stock cell went from %(old)d to %(new)d, so %(by)+d")
                     resolution.stock_note = note % {"old": old, "new": new, "by": new - old}
@@ -135,52 +156,52 @@ class Comparer:
             resolution.applied = seen | {name: now[name] for name in edited}
         return resolution
 
-    def _whole_row(self, edit: Edit, book: Any) -> Resolution:
+    def _whole_row(self, edit: Edit, edition: Edition | None) -> Resolution:
         values = dict(edit.values)
         resolution = Resolution(replace(edit, values=values))
         if (figure := values.get("stock")) is None:
             return resolution
         values["imported_stock"] = figure
-        if not book:
+        if not edition:
             return resolution
-        values["stock"] = max(0, figure - self._just_ordered.get(book.pk, 0))
-        if values["stock"] != book.stock and self._may_be_stale(figure, book):
+        values["stock"] = max(0, figure - self._just_ordered.get(edition.pk, 0))
+        if values["stock"] != edition.stock and self._may_be_stale(figure, edition):
             del values["stock"]
             reason = _(
                 "The stock of %(sku)s stays %(stock)d, since %(figure)d may be from before its "
                 "latest sales or changes. To set it, import only the columns sku and stock."
             )
             resolution.warnings = [
-                reason % {"sku": book.sku, "stock": book.stock, "figure": figure}
+                reason % {"sku": edition.sku, "stock": edition.stock, "figure": figure}
             ]
             return resolution
-        resolution.replaces_stock = values["stock"] != book.stock
-        if book.exported_stock not in (None, figure):
+        resolution.replaces_stock = values["stock"] != edition.stock
+        if edition.exported_stock not in (None, figure):
             values["exported_stock"] = None  # Otherwise no later file could set that figure.
         return resolution
 
-    def _may_be_stale(self, figure: int, book: Any) -> bool:
+    def _may_be_stale(self, figure: int, edition: Edition) -> bool:
         if self._profile.is_stock_list:
             return False
-        if known := {book.imported_stock, book.exported_stock} - {None}:
+        if known := {edition.imported_stock, edition.exported_stock} - {None}:
             return figure in known
         # No figure was recorded, so this may be an old export without marks, and the copies
         # that it adds may have been sold since.
-        rise: int = figure - book.stock
-        return 0 < rise <= self._ever_ordered.get(book.pk, 0)
+        rise: int = figure - edition.stock
+        return 0 < rise <= self._ever_ordered.get(edition.pk, 0)
 
 
 def record_applied_edits(applied: list[AppliedEdit]) -> None:
     if applied:
-        earlier = AppliedEdit.objects.filter(book__in=[edit.book_id for edit in applied])
-        replaced = {(edit.book_id, edit.key) for edit in applied}
-        rows = earlier.values_list("pk", "book", "key")
+        earlier = AppliedEdit.objects.filter(edition__in=[edit.edition_id for edit in applied])
+        replaced = {(edit.edition_id, edit.key) for edit in applied}
+        rows = earlier.values_list("pk", "edition", "key")
         earlier.filter(pk__in=[pk for pk, *row in rows if tuple(row) in replaced]).delete()
         AppliedEdit.objects.bulk_create(applied)
 
 
 def _copies_ordered(ids: list[int], since: datetime | None = None) -> dict[int, int]:
-    lines = OrderLine.objects.filter(book__in=ids, format=Format.PRINT).order_by()
+    lines = OrderLine.objects.filter(edition__in=ids, format=Format.PRINT).order_by()
     lines = lines.exclude(order__status=Status.CANCELLED)
     lines = lines.filter(order__placed_at__gte=since) if since else lines
-    return dict(lines.values_list("book").annotate(Sum("quantity")))
+    return dict(lines.values_list("edition").annotate(Sum("quantity")))

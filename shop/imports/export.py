@@ -14,12 +14,13 @@ from core.batches import grouped
 from core.tables.writer import Cell
 from core.text import caseless
 from shop.catalogue import bulk
-from shop.catalogue.edits import Edit
-from shop.catalogue.models import Book, Credit, Tagging
-from shop.catalogue.names import read_authors, read_name, read_tags
+from shop.catalogue.edits import EDITION_FIELDS, Edit
+from shop.catalogue.models import Book, Credit, Edition, Tagging
+from shop.catalogue.names import read_authors, read_name, read_tags, with_role
+from shop.catalogue.summary import editions_by_book
 from shop.imports import marks
 from shop.imports.cells import escape_literal, is_blank
-from shop.imports.rows import EXPORTED
+from shop.imports.rows import EXPORTED, work_label
 from shop.storefront import money
 from shop.storefront.queries import shop_details
 
@@ -33,56 +34,97 @@ def book_rows(books: QuerySet[Book]) -> Iterator[list[Cell]]:
     books = books.select_related("series", "publisher").order_by("pk")
     last_id = 0
     while batch := list(books.filter(pk__gt=last_id)[:BATCH_SIZE]):
-        authors = _names(Credit.objects.filter(book__in=batch), "author__name")
-        tags = _names(Tagging.objects.filter(book__in=batch), "tag__name")
+        credits = Credit.objects.filter(book__in=batch).values_list("book", "author__name", "role")
+        authors = grouped((pk, with_role(name, role)) for pk, name, role in credits)
+        tags = grouped(Tagging.objects.filter(book__in=batch).values_list("book", "tag__name"))
+        editions, exported = editions_by_book(batch), []
         for book in batch:
             names = (
                 _as_in_byline(authors[book.pk], book.byline),
                 sorted(tags[book.pk], key=str.casefold),
             )
-            yield [*_row(book, *names, currency), _mark(book, *names, currency, now)]
-        moved = [book for book in batch if book.exported_stock != book.stock]
-        for book in moved:
-            book.exported_stock = book.stock
-        bulk.update_columns((book, ["exported_stock"]) for book in moved)
+            # An e-book that has only a price is a cell of the other rows.
+            own = [each for each in editions[book.pk] if not _is_only_a_price(each)] or editions[
+                book.pk
+            ]
+            ebook = next((each for each in editions[book.pk] if each.is_ebook), None)
+            shared: dict[str, Any] = {
+                "work": book.sku if len(own) > 1 else "",
+                "ebook_price": ebook and ebook.price,
+            }
+            for edition in own:
+                row = _row(edition, *names, currency, **shared)
+                yield [*row, _mark(edition, *names, currency, now, **shared)]
+            exported += own
+        moved = [edition for edition in exported if edition.exported_stock != edition.stock]
+        for edition in moved:
+            edition.exported_stock = edition.stock
+        bulk.update_columns((edition, ["exported_stock"]) for edition in moved)
         last_id = batch[-1].pk
 
 
-def _names(links: QuerySet[Any], column: str) -> dict[int, list[str]]:
-    return grouped(links.values_list("book_id", column))
+def _is_only_a_price(edition: Edition) -> bool:
+    details = edition.isbn, edition.note, edition.pages, edition.release_date
+    return not (edition.has_own_sku or any(details) or edition.sale_price is not None)
 
 
-def _row(book: Book, authors: list[str], tags: list[str], currency: str) -> list[Cell]:
-    position = book.series_position
+def _row(
+    edition: Edition,
+    authors: list[str],
+    tags: list[str],
+    currency: str,
+    *,
+    work: str,
+    ebook_price: Decimal | None,
+) -> list[Cell]:
+    book, position = edition.book, edition.book.series_position
     return [
-        escape_literal(book.sku),
+        escape_literal(edition.sku),
         book.title if is_blank(book.title) else escape_literal(book.title),
         _joined(authors),
-        book.isbn,
+        edition.isbn,
         book.year,
         escape_literal(book.language),
         _joined(tags),
         escape_literal(book.series.name) if book.series else "",
         None if position is None else position.normalize(),
         escape_literal(book.publisher.name) if book.publisher else "",
-        _amount(book.price, currency),
-        _amount(book.ebook_price, currency),
-        book.stock,
+        _amount(edition.price, currency),
+        _amount(ebook_price, currency),
+        edition.stock,
         "yes" if book.is_listed else "no",
         escape_literal(book.description),
+        escape_literal(work),
+        *(edition.format, edition.condition, escape_literal(edition.note)),
+        "yes" if edition.is_signed else "no",
+        *(_amount(edition.sale_price, currency), edition.sale_from, edition.sale_until),
+        *(edition.weight, edition.pages, edition.release_date, edition.preorder_limit),
     ]
 
 
-def _mark(book: Book, authors: list[str], tags: list[str], currency: str, now: datetime) -> str:
+def _mark(
+    edition: Edition,
+    authors: list[str],
+    tags: list[str],
+    currency: str,
+    now: datetime,
+    *,
+    work: str,
+    ebook_price: Decimal | None,
+) -> str:
+    book, names = edition.book, (*marks.VALUES, *marks.EDITION_VALUES, "stock")
+    values = {name: getattr(edition if name in EDITION_FIELDS else book, name) for name in names}
     row = Edit(
-        book.sku,
-        {name: getattr(book, name) for name in (*marks.VALUES, "stock")},
+        edition.sku,
+        values
+        | {"ebook_price": ebook_price, "work_key": work_label({"work": work}, by_title=False)},
         read_authors(";".join(authors)),
         read_tags(";".join(tags)),
-        *(read_name(str(named or "")) for named in (book.series, book.publisher)),
+        read_name(str(book.series or "")),
+        read_name(str(book.publisher or "")),
     )
-    identity = marks.book_fingerprint(book.pk, book.added_at)
-    return str(marks.Mark(book.sku, identity, now, currency, marks.cell_checksums(row)))
+    identity = marks.fingerprint(edition.pk, edition.added_at)
+    return str(marks.Mark(edition.sku, identity, now, currency, marks.cell_checksums(row)))
 
 
 def _amount(price: Decimal | None, currency: str) -> Decimal | None:

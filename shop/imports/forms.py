@@ -6,7 +6,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from core.tables.cells import MAX_BYTES
-from shop.imports.models import BookImport
+from shop.imports.models import BookImport, StockMode
 
 ENCODINGS = [
     ("", _("Detect it")),
@@ -46,9 +46,10 @@ class PreviewForm(forms.Form):
     lease = forms.IntegerField(widget=forms.HiddenInput)
     sheet = forms.ChoiceField(label=_("Sheet"), required=False)
     encoding = forms.ChoiceField(label=_("Encoding"), choices=ENCODINGS, required=False)
+    stock_mode = forms.ChoiceField(label=_("Its quantities are"), choices=StockMode, required=False)
 
     def __init__(self, job: BookImport, data: Any = None) -> None:
         shown = {"lease": job.lease, "sheet": job.preview.get("sheet"), "encoding": job.encoding}
-        super().__init__(data, initial=shown)
+        super().__init__(data, initial=shown | {"stock_mode": job.stock_mode})
         sheets: Any = self.fields["sheet"]
         sheets.choices = [(name, name) for name in job.preview.get("sheets", [])]

@@ -20,8 +20,15 @@ VALUES = (
     *("title", "isbn", "year", "language", "series_position"),
     *("price", "ebook_price", "is_listed", "description"),
 )
-FIELDS = (*VALUES, *NAME_FIELDS)
-_MARK = re.compile(r"m1\.(\w{6})\.((\d{1,17})\.(\w{6})\.(\w{3})\.(\d{1,10})\.(\w{78})\.(.+))")
+# The marks of files that were exported before there were editions end without these.
+EDITION_VALUES = (
+    *("work_key", "format", "condition", "note", "is_signed", "sale_price", "sale_from"),
+    *("sale_until", "weight", "pages", "release_date", "preorder_limit"),
+)
+FIELDS = (*VALUES, *NAME_FIELDS, *EDITION_VALUES)
+_MARK = re.compile(
+    r"m1\.(\w{6})\.((\d{1,17})\.(\w{6})\.(\w{3})\.(\d{1,10})\.(\w{78}|\w{150})\.(.+))"
+)
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 # A checksum for each field, except that the stock is the figure itself.
@@ -31,14 +38,14 @@ Cells = dict[str, Any]
 @dataclass(frozen=True)
 class Mark:
     sku: str
-    book: str  # See `book_fingerprint`.
+    edition: str  # See `fingerprint`.
     exported_at: datetime
     currency: str
     cells: Cells
 
     def __str__(self) -> str:
         time, sums = (self.exported_at - _EPOCH) // _TICK, "".join(self.cells[f] for f in FIELDS)
-        text = f"{time}.{self.book}.{self.currency}.{self.cells['stock']}.{sums}.{self.sku}"
+        text = f"{time}.{self.edition}.{self.currency}.{self.cells['stock']}.{sums}.{self.sku}"
         return f"m1.{_checksum(text)}.{text}"
 
 
@@ -46,19 +53,25 @@ def read_mark(cell: str) -> Mark | None:
     """None if the cell is empty or damaged."""
     if not (match := _MARK.fullmatch(cell)) or match[1] != _checksum(match[2]):
         return None
-    time, book, currency, stock, sums, sku = match.groups()[2:]
-    cells: Cells = {field: sums[at * 6 : at * 6 + 6] for at, field in enumerate(FIELDS)}
-    return Mark(sku, book, _EPOCH + int(time) * _TICK, currency, cells | {"stock": int(stock)})
+    time, edition, currency, stock, sums, sku = match.groups()[2:]
+    cells: Cells = {
+        field: sums[at * 6 : at * 6 + 6] for at, field in enumerate(FIELDS[: len(sums) // 6])
+    }
+    return Mark(sku, edition, _EPOCH + int(time) * _TICK, currency, cells | {"stock": int(stock)})
 
 
-def book_fingerprint(pk: int, added_at: datetime) -> str:
-    """Tells a book from one with its SKU in another shop. A restored backup keeps it."""
+def fingerprint(pk: int, added_at: datetime) -> str:
+    """Tells an edition from one with its SKU in another shop. A restored backup keeps it."""
     return _checksum(f"{pk} {int(added_at.timestamp())}")
 
 
 def cell_checksums(edit: Edit) -> Cells:
     values = edit.values
-    cells: Cells = {field: _checksum(_plain(values[field])) for field in VALUES if field in values}
+    cells: Cells = {
+        field: _checksum(_plain(values[field]))
+        for field in (*VALUES, *EDITION_VALUES)
+        if field in values
+    }
     for field in NAME_FIELDS:
         if (names := getattr(edit, field)) is not None:
             listed = sorted(names) if field == "tags" else names.values()

@@ -25,6 +25,15 @@ PREVIEWED = Q(status=JobStatus.DONE, is_confirmed=False)
 OPEN = Q(status=JobStatus.WORKING) | PREVIEWED
 
 
+class StockMode(models.TextChoices):
+    """What a file's quantities mean."""
+
+    AUTO = "", _("The stock, unless a figure is an old one")
+    SET = "set", _("A count: each figure replaces the stock")
+    ADD = "add", _("A delivery: each figure is added")
+    KEEP = "keep", _("Nothing: leave the stock as it is")
+
+
 def stored_name(job: "BookImport", name: str) -> str:
     return f"{FOLDER}/{secrets.token_hex(16)}"
 
@@ -43,6 +52,7 @@ class BookImport(Job):
     file = models.FileField(storage=private_files, upload_to=stored_name)
     encoding = models.CharField(_("encoding"), max_length=30, blank=True)
     sheet = models.CharField(_("sheet"), max_length=255, blank=True)
+    stock_mode = models.CharField(max_length=4, choices=StockMode, blank=True, default="")
     uploaded_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", verbose_name=_("by")
     )

@@ -11,7 +11,8 @@ from shop.imports import marks
 
 ROWS_SHOWN = 8
 CHARACTERS_SHOWN = 60
-HEADINGS = {"byline": "authors", "is_listed": "listed"}
+HEADINGS = {"byline": "authors", "is_listed": "listed", "is_signed": "signed"}
+NOT_SHOWN = {"imported_stock", "exported_stock", "work_key", "has_own_sku"}
 
 
 def describe_file(table: Table) -> dict[str, Any]:
@@ -19,6 +20,7 @@ def describe_file(table: Table) -> dict[str, Any]:
         "columns": [[heading[:100], field] for field, heading in table.headings.items()],
         "ignored": [heading[:100] for heading in table.ignored],
         "has_marks": marks.COLUMN in table.headings,
+        "has_stock": "stock" in table.headings,
         "sheet": table.sheet,
         "sheets": table.sheets,
         "guessed_encoding": table.guessed_encoding,
@@ -43,6 +45,8 @@ def _cells_of(edit: Edit) -> dict[str, str]:
         if (names := getattr(edit, field)) is not None:
             cells[field] = " · ".join(names.values())
     cells |= edit.values
+    if "work_key" in cells:
+        cells["work"] = cells.pop("work_key")
     if "is_listed" in cells:
         cells["listed"] = cells.pop("is_listed")
     return {field: _shorten(value) for field, value in cells.items()}
@@ -50,16 +54,20 @@ def _cells_of(edit: Edit) -> dict[str, str]:
 
 def describe_change(change: Change) -> str:
     """Each old value beside the new one. It is empty if the book does not change."""
-    parts = []
+    differences = {}
     for name, old in change.before.items():
-        if name in ("series", "publisher"):
-            new = "".join(getattr(change, name).values())
-        else:
-            new = getattr(change.book, name)
-        if name not in ("imported_stock", "exported_stock"):
-            parts.append(
-                f"{HEADINGS.get(name, name)} {_shorten(old) or '–'} → {_shorten(new) or '–'}"
-            )
+        is_label = name in ("series", "publisher")
+        new = "".join(getattr(change, name).values()) if is_label else getattr(change.book, name)
+        differences[name] = old, new
+    for each in change.editions:
+        is_own = each.edition is change.edition
+        for name in each.before if is_own else each.before.keys() & {"price"}:
+            differences[name if is_own else "ebook_price"] = each.before[name], each.after[name]
+    parts = [
+        f"{HEADINGS.get(name, name)} {_shorten(old) or '–'} → {_shorten(new) or '–'}"
+        for name, (old, new) in differences.items()
+        if name not in NOT_SHOWN
+    ]
     if change.authors is not None and "byline" not in change.before:
         parts.append(f"authors → {_shorten('; '.join(change.authors.values()))}")
     tags = [*(f"+{slug}" for slug in change.added_tags), *(f"−{s}" for s in change.removed_tags)]

@@ -1,6 +1,6 @@
 """The columns of a catalogue file, and how its rows are parsed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 from core.errors import Invalid
 from core.tables.reader import Table
 from core.text import caseless, tidy
-from shop.catalogue.edits import Edit
+from shop.catalogue.edits import EDITION_FIELDS, NAME_FIELDS, Edit
 from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import MAX_DESCRIPTION, Book
+from shop.catalogue.models import MAX_DESCRIPTION, Book, Edition
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
 from shop.imports import marks
 from shop.imports.cells import (
@@ -23,10 +23,15 @@ from shop.imports.cells import (
     is_blank,
     is_foreign_column,
     is_spreadsheet_error,
+    read_condition,
+    read_count,
+    read_date,
+    read_format,
     read_position,
     read_price,
     read_sku,
     read_stock,
+    read_weight,
     read_year,
     read_yes_or_no,
     split_series,
@@ -61,14 +66,29 @@ COLUMNS = {
     "ebook_price": ["ebookprice", "priceebook", "digitalprice", "epubprice"],
     "stock": ["stock", "quantity", "qty", "instock", "onhand", "inventory", "库存", "재고"],
     "listed": ["listed", "islisted", "visible"],
+    "work": ["work"],
+    "format": ["format", "binding"],
+    "condition": ["condition"],
+    "note": ["conditionnote", "conditionnotes", "editionnote"],
+    "signed": ["signed", "issigned"],
+    "sale_price": ["saleprice"],
+    "sale_from": ["salefrom", "salestart", "salestarts"],
+    "sale_until": ["saleuntil", "saleend", "saleends"],
+    "weight": ["weight", "grams"],
+    "pages": ["pages", "numpages", "pagecount", "numberofpages"],
+    "release_date": ["releasedate", "onsaledate"],
+    "preorder_limit": ["preorderlimit"],
     "export_mark": ["exportmark"],
 }
 # The columns of an export, in order. Its mark follows them.
 EXPORTED = [
     *("sku", "title", "authors", "isbn", "year", "language", "tags", "series", "series_position"),
     *("publisher", "price", "ebook_price", "stock", "listed", "description"),
+    *("work", "format", "condition", "edition_note", "signed", "sale_price", "sale_from"),
+    *("sale_until", "weight", "pages", "release_date", "preorder_limit"),
 ]
-PRICES = ("price", "ebook_price")
+PRICES = ("price", "ebook_price", "sale_price")
+DATES = ("sale_from", "sale_until", "release_date")
 
 
 def open_catalogue(
@@ -117,7 +137,7 @@ def _is_whole_name(text: str) -> bool:
 
 
 FLAGS = {"", "1", "0", "-1"}
-IDENTIFYING_COLUMNS = {"sku", "isbn", "isbn13", "title", "authors"}
+IDENTIFYING_COLUMNS = {"sku", "isbn", "isbn13", "title", "authors", "format", "condition"}
 # A file with this many of an export's own headings is taken for one.
 HEADINGS_OF_AN_EXPORT = 12
 
@@ -141,14 +161,33 @@ class FileProfile:
     is_unmarked_export: bool
     # The file holds only stock figures, so every figure is applied.
     is_stock_list: bool
+    # For each `work_label` that several rows share, their SKUs, which may be empty.
+    works: dict[str, list[str]]
+    # There is no `work` column, but there are editions, so titles and authors tell the works.
+    groups_by_title: bool
+    weight_heading: str
+
+
+def work_label(cells: Mapping[str, str], *, by_title: bool) -> str:
+    """The same for the rows of one work, or empty."""
+    if not by_title:
+        return "" if is_blank(text := cells.get("work", "")) else caseless(read_sku(text))[:200]
+    names = [caseless(cells.get(name, "")) for name in ("title", "authors")]
+    return "\n".join(names) if all(names) else ""
 
 
 def profile_file(table: Table) -> FileProfile:
     skus, years, authors, tags = set(), set(), [], []
     prices: dict[str, Counter[str]] = {name: Counter() for name in PRICES if name in table.headings}
     bare_titles, marked = set(), Counter[str]()
+    works = defaultdict(list)
+    by_title = "work" not in table.headings and bool(
+        table.headings.keys() & {"format", "condition"}
+    )
     for row in table:
         skus.add(sku := read_sku(row.cells.get("sku", "")))
+        if label := work_label(row.cells, by_title=by_title):
+            works[label].append(sku)
         if not (sku or row.cells.get("isbn") or row.cells.get("isbn13")):
             bare_titles.add(caseless(row.cells.get("title", "")))
         if "sku" not in table.headings:
@@ -178,15 +217,25 @@ def profile_file(table: Table) -> FileProfile:
         single_marks={mark for mark, count in marked.items() if count == 1},
         is_unmarked_export=is_export and not has_marks,
         is_stock_list=table.headings.keys() - IDENTIFYING_COLUMNS == {"stock"},
+        works={label: listed for label, listed in works.items() if len(listed) > 1},
+        groups_by_title=by_title,
+        weight_heading=table.headings.get("weight", ""),
     )
 
 
 TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "合计", "合計", "합계"}
 
+# These cannot be empty, so an empty cell leaves them as they are.
+ALWAYS_SET: dict[str, Callable[[str], object]] = {
+    "format": read_format,
+    "condition": read_condition,
+    "preorder_limit": read_count,
+}
+
 
 @dataclass
 class ParsedRow:
-    """What one row says about a book."""
+    """What one row says about an edition and its book."""
 
     sku: str = ""
     values: dict[str, Any] = field(default_factory=dict)
@@ -194,16 +243,55 @@ class ParsedRow:
     tags: Names | None = None
     series: Names | None = None
     publisher: Names | None = None
+    work: str = ""  # See `work_label`.
     has_damaged_isbn: bool = False
     # Cells that were left out, while the rest of the row was taken.
     warnings: list[str] = field(default_factory=list)
 
-    def edit(self, sku: str) -> Edit:
-        return Edit(sku, self.values, self.authors, self.tags, self.series, self.publisher)
+    def edit(self, sku: str, work: str = "") -> Edit:
+        return Edit(sku, self.values, self.authors, self.tags, self.series, self.publisher, work)
+
+    def keep_only(self, fields: set[str]) -> None:
+        self.values = {name: value for name, value in self.values.items() if name in fields}
+        self.authors = self.tags = self.series = self.publisher = None
+
+    def drop_blanks(self) -> None:
+        """So that a new edition empties nothing of its book."""
+        self.values = {
+            name: value for name, value in self.values.items() if value not in (None, "")
+        }
+        for name in NAME_FIELDS:
+            setattr(self, name, getattr(self, name) or None)
+
+    def share_book(self, first: "ParsedRow", line: int) -> None:
+        """Two rows of one work then say the same of it: the first's cells, or else this one's."""
+        differing = []
+        for name in [name for name in self.values if name not in EDITION_FIELDS]:
+            if first.values.get(name) in (None, "") and self.values[name] not in (None, ""):
+                first.values[name] = self.values[name]
+            elif self.values[name] not in (None, "", first.values.get(name)):
+                differing.append(name.removeprefix("is_"))
+            if name in first.values:
+                self.values[name] = first.values[name]
+            else:
+                del self.values[name]
+        for name in NAME_FIELDS:
+            earlier, own = getattr(first, name), getattr(self, name)
+            if earlier is not None and own:
+                if name == "tags" or not earlier:
+                    earlier |= own
+                elif list(own) != list(earlier):
+                    differing.append(name)
+            setattr(self, name, earlier if earlier is not None else own or None)
+        if differing:
+            text = _(
+                "It is an edition of the book on line %(line)d, and has that line's %(cells)s."
+            )
+            self.warnings.append(text % {"line": line, "cells": ", ".join(differing)})
 
 
 def parse_row(raw: Mapping[str, str], profile: FileProfile) -> ParsedRow:
-    """An empty cell empties its field, except for the title, ISBN, stock and listed."""
+    """An empty cell empties its field, except title, ISBN, stock, listed and `ALWAYS_SET`."""
     parsed = ParsedRow()
     cells, values = _clean_cells(raw, parsed), parsed.values
     naming = [cells[name] for name in ("sku", "title", "authors", "isbn") if cells.get(name)]
@@ -230,6 +318,7 @@ def parse_row(raw: Mapping[str, str], profile: FileProfile) -> ParsedRow:
         is_foreign = name in profile.foreign_columns
         read = partial(read_price, currency=profile.currency, unmarked_is_foreign=is_foreign)
         _read_or_warn(parsed, cells, name, read)
+    _read_edition(parsed, cells, profile)
     _read_isbn(parsed, [cells.get(name, "") for name in ("isbn13", "isbn")])
     return parsed
 
@@ -249,8 +338,26 @@ def _clean_cells(raw: Mapping[str, str], parsed: ParsedRow) -> dict[str, str]:
     return cells
 
 
-def _validated(name: str, cell: str) -> str:
-    column: Any = Book._meta.get_field(name)
+def _read_edition(parsed: ParsedRow, cells: Mapping[str, str], profile: FileProfile) -> None:
+    values = parsed.values
+    parsed.work = work_label(cells, by_title=profile.groups_by_title)
+    if parsed.work and not profile.groups_by_title:
+        values["work_key"] = parsed.work
+    if "note" in cells:
+        values["note"] = _validated("note", cells["note"], Edition)
+    if "signed" in cells:
+        values["is_signed"] = bool(cells["signed"]) and read_yes_or_no(cells["signed"])
+    for name, read in ALWAYS_SET.items():
+        if cells.get(name):
+            _read_or_warn(parsed, cells, name, read)
+    for name in DATES:
+        _read_or_warn(parsed, cells, name, read_date)
+    _read_or_warn(parsed, cells, "pages", read_count)
+    _read_or_warn(parsed, cells, "weight", partial(read_weight, heading=profile.weight_heading))
+
+
+def _validated(name: str, cell: str, model: type[Book | Edition] = Book) -> str:
+    column: Any = model._meta.get_field(name)
     try:
         column.run_validators(value := tidy(cell))
     except ValidationError as error:

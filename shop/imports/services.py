@@ -18,7 +18,7 @@ from core.text import tidy
 from shop.catalogue.services import analyze_tables
 from shop.imports import preview
 from shop.imports.batches import Batch, Remark, Report, read_batches, save_batch
-from shop.imports.models import PREVIEWED, BookImport, ImportRemark, Outcome
+from shop.imports.models import PREVIEWED, BookImport, ImportRemark, Outcome, StockMode
 from shop.imports.rows import open_catalogue
 from shop.storefront.queries import shop_details
 
@@ -29,12 +29,13 @@ def import_books(
     table: Table,
     *,
     dry_run: bool = False,
+    stock_mode: str = StockMode.AUTO,
     reached_line: Callable[[int], object] = lambda line: None,
 ) -> Report:
     """Imports the whole file in this process, with no job."""
     report = Report()
-    for batch in read_batches(table):
-        save_batch(batch, report, dry_run=dry_run)
+    for batch in read_batches(table, stock_mode):
+        save_batch(batch, report, dry_run=dry_run, source=Path(table.name).name)
         reached_line(batch.last_line)
     if not dry_run:
         after_commit(analyze_tables)
@@ -48,8 +49,10 @@ def start_book_import(file: "UploadedFile[Any]", member: Member) -> BookImport:
 
 
 @atomic_write
-def check_again(job: BookImport, *, lease: int, encoding: str, sheet: str) -> None:
-    _restart(job, lease, encoding=encoding, sheet=sheet, preview={})
+def check_again(
+    job: BookImport, *, lease: int, encoding: str, sheet: str, stock_mode: str = ""
+) -> None:
+    _restart(job, lease, encoding=encoding, sheet=sheet, stock_mode=stock_mode, preview={})
 
 
 @atomic_write
@@ -85,7 +88,7 @@ def run_import(job: BookImport) -> None:
     job.preview |= preview.describe_file(table)
     job.report(total=table.line_count, preview=job.preview)
     # Rows that are saved already are read again, so that a later duplicate is still noticed.
-    for batch in read_batches(table):
+    for batch in read_batches(table, job.stock_mode):
         if batch.edits and "rows" not in job.preview:
             job.preview |= preview.first_rows(batch.edits)
             job.report(preview=job.preview)
@@ -99,7 +102,14 @@ def run_import(job: BookImport) -> None:
 def _save_with_checkpoint(job: BookImport, batch: Batch) -> None:
     job.checkpoint(progress=batch.last_line)  # It locks the job's row, so a cancel has to wait.
     report = Report()
-    save_batch(batch, report, dry_run=not job.is_confirmed, uploaded_at=job.uploaded_at)
+    save_batch(
+        batch,
+        report,
+        dry_run=not job.is_confirmed,
+        uploaded_at=job.uploaded_at,
+        source=job.name,
+        by=job.uploaded_by,
+    )
     job.report(
         added=F("added") + report.added,
         updated=F("updated") + report.updated,

@@ -25,8 +25,10 @@ class OrderLineOut(Schema):
     sku: str
     title: str
     format: Format
+    edition: str = Field(alias="edition_name")
     price: Amount
     quantity: int
+    awaited: int = Field(description="Pre-ordered copies that have not come yet.")
 
 
 class OrderOut(Schema):
@@ -50,6 +52,7 @@ class OrderOut(Schema):
     currency: str
     placed_at: datetime
     is_test: bool
+    is_waiting: bool = Field(description="It cannot be handed over until a pre-order has come.")
 
     @staticmethod
     def resolve_pay_url(order: Order, context: dict[str, TokenRequest]) -> str | None:

@@ -52,7 +52,7 @@ class HoldLimits:
     def shop_wide(self, held: int, wanted: int = 0) -> int:
         if held + wanted <= self.at_least:
             return self.at_least  # This saves adding up the whole catalogue.
-        for_sale = Book.objects.listed().filter(price__isnull=False)
+        for_sale = Book.objects.listed().filter(from_price__isnull=False)
         in_stock: int = for_sale.aggregate(copies=Sum("stock", default=0))["copies"]
         return max(self.at_least, (in_stock + held) * self.percent_of_shop // 100)
 
@@ -90,7 +90,7 @@ def delayed_payment_deadline(order: Order, wanted: datetime, *, is_voucher: bool
     if not order.has_unconfirmed_buyer:
         return wanted
     lock()
-    if _limit_exceeded(order, list(order.lines.select_related("book")), is_online=False):
+    if _limit_exceeded(order, list(order.lines.select_related("edition")), is_online=False):
         return order.pay_by or wanted
     days = days_to_pay(None, Storefront.load())
     return min(wanted, order.placed_at + timedelta(days=days)) if is_voucher else wanted
@@ -130,7 +130,7 @@ def check_limits(order: Order, lines: Sequence[OrderLine]) -> None:
 def _limit_exceeded(order: Order, lines: Sequence[OrderLine], *, is_online: bool) -> str:
     """Says which limit the order would pass, if any."""
     limits = PAYING_ONLINE if is_online else PAYING_LATER
-    wanted = sum(stock.printed_copies(lines).values())
+    wanted = stock.printed_copies(lines)
     if not wanted:
         return ""
     if wanted > limits.per_order:
@@ -148,11 +148,11 @@ def _limit_exceeded(order: Order, lines: Sequence[OrderLine], *, is_online: bool
     if _count(held) + wanted > limits.shop_wide(_count(held), wanted):
         return _("Too many books are on hold just now. Please order fewer, or try again later.")
     for line in lines:
-        if line.book and not line.is_ebook:
-            taken = _count(other for other in held if other.book_id == line.book_id)
-            if taken + line.quantity > max(limits.per_order, (line.book.stock + taken) // 2):
+        if line.edition and not line.is_ebook:
+            taken = _count(other for other in held if other.edition_id == line.edition_id)
+            if taken + line.quantity > max(limits.per_order, (line.edition.orderable + taken) // 2):
                 text = _("Too many copies of “%(title)s” are on hold. Please order fewer.")
-                return text % {"title": line.title}
+                return text % {"title": line.label}
     return ""
 
 

@@ -16,7 +16,7 @@ from core.http import absolute_url
 from core.redis.rate_limit import Rate, client_network, count_call, record_call
 from core.text import digest
 from shop.orders import queries
-from shop.orders.models import Order, OrderEvent, Payment, Status, active_ebooks
+from shop.orders.models import Delivery, Order, OrderEvent, Payment, Status, active_ebooks
 from shop.storefront.models import Storefront
 
 Kind = OrderEvent.Kind
@@ -32,6 +32,8 @@ BUYER_SUBJECTS = {
     Kind.PAYMENT_DUE: _("How to pay for order %(number)s"),
     Kind.PAYMENT_FAILED: _("Your payment for order %(number)s failed"),
     Kind.PAID: _("Your receipt for order %(number)s"),
+    Kind.ARRIVED: _("Your pre-order %(number)s has arrived"),
+    Kind.RELEASED: _("The e-book of order %(number)s is out"),
     Kind.READY: _("Order %(number)s is ready to collect"),
     Kind.SHIPPED: _("Order %(number)s is on its way"),
     Kind.TRACKING: _("New tracking for order %(number)s"),
@@ -60,6 +62,8 @@ LINK = re.compile(r"://|\w[.\u3002\uff0e\uff61]\w\w")
 
 
 def send_event_mails(event: OrderEvent) -> None:
+    if event.order.delivery == Delivery.COUNTER:
+        return
     order, shop = event.order, Storefront.load()
     if order.email and _concerns_buyer(event) and _may_mail_buyer(event):
         _queue_event_mail(event, shop, to=order.email, reply_to=shop.email, for_shop=False)
@@ -149,7 +153,8 @@ def _queue_event_mail(
     subject = subjects[Kind(event.kind)] % {"number": order.number}
     if order.is_test:
         subject = _("[Test] %(subject)s") % {"subject": subject}
-    opens_ebooks = event.kind == Kind.PAID and active_ebooks(order.lines.all()).exists()
+    opened = active_ebooks(order.lines.filter(awaited=0))
+    opens_ebooks = event.kind in (Kind.PAID, Kind.RELEASED) and opened.exists()
     context = {
         "event": event,
         "order": order,

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from core.db import ExactCharField
 from core.errors import Conflict
-from shop.catalogue.models import Book, Format
+from shop.catalogue.models import Book, Edition, Format
 from shop.orders.addresses import Address
 
 
@@ -35,12 +35,16 @@ class Delivery(models.TextChoices):
     PICKUP = "pickup", _("Pick up at the shop")
     SHIPPING = "shipping", _("Ship to an address")
     DOWNLOAD = "download", _("Download")
+    COUNTER = "counter", _("At the counter")
 
 
 class Payment(models.TextChoices):
     IN_PERSON = "in-person", _("Pay at the shop")
     TRANSFER = "bank-transfer", _("Bank transfer")
     STRIPE = "stripe", _("Pay online")
+    # At the counter.
+    CASH = "cash", _("Cash")
+    CARD = "card", _("Card")
 
 
 # The orders of guests, and of members who have neither paid nor confirmed an email address. A
@@ -118,6 +122,8 @@ class Order(models.Model):
     is_test = models.BooleanField(_("test order"), default=False, db_default=False)
     # While a dispute is undecided, neither books nor money leave the shop.
     is_disputed = models.BooleanField(default=False, db_default=False, db_index=True)
+    # It cannot be handed over until what was pre-ordered has come. See `preorders`.
+    is_waiting = models.BooleanField(default=False, db_default=False, db_index=True)
     # Cancelled by the clock rather than by a person, so a late payment may revive it.
     has_expired = models.BooleanField(default=False)
     # Its buyer's account was deleted while it was unfinished. See `services.erase_buyer_data`.
@@ -137,10 +143,12 @@ class Order(models.Model):
         return reverse("shop:order", args=[self.number])
 
     def get_status_display(self) -> str:  # type: ignore[no-redef]
-        """The status, adjusted for a dispute, an unpaid refund or test mode."""
+        """The status, adjusted for a dispute, a pre-order, an unpaid refund or test mode."""
         label = Status(self.status).label
         if self.is_disputed and self.status in HOLDING_STOCK:
             label = _("On hold")
+        elif self.is_waiting and self.status == Status.PLACED:
+            label = _("Pre-ordered")
         elif self.status == Status.REFUNDED and self.owed_back:
             label = _("Refund due")
         return _("%(status)s (test)") % {"status": label} if self.is_test else str(label)
@@ -220,19 +228,35 @@ def protect_sold_ebooks(collector: Any, field: Any, lines: Any, using: str) -> N
     models.SET_NULL(collector, field, lines, using)
 
 
+def protect_ordered_editions(collector: Any, field: Any, lines: Any, using: str) -> None:
+    """An `on_delete`: a pre-order waits for its edition."""
+    if line := lines.filter(awaited__gt=0).first():
+        reason = _("“%(title)s” cannot be deleted while order %(number)s waits for it.")
+        raise Conflict(reason % {"title": line.label, "number": line.order_id})
+    models.SET_NULL(collector, field, lines, using)
+
+
 class OrderLine(models.Model):
     """Holds its own copy of what was sold, since the book may change or be deleted."""
 
     order = models.ForeignKey(Order, models.CASCADE, related_name="lines")
     book = models.ForeignKey(Book, protect_sold_ebooks, null=True, related_name="order_lines")
+    edition = models.ForeignKey(
+        Edition, protect_ordered_editions, null=True, related_name="order_lines"
+    )
     sku = ExactCharField(_("SKU"), max_length=64)
     title = models.CharField(_("title"), max_length=500)
+    edition_name = models.CharField(
+        _("edition"), max_length=300, blank=True, db_default="", default=""
+    )
     format = models.CharField(_("format"), max_length=10, choices=Format, default=Format.PRINT)
     price = models.DecimalField(_("price"), max_digits=12, decimal_places=2)
     quantity = models.PositiveIntegerField(_("quantity"))
     tax_percent = models.DecimalField(_("tax rate"), max_digits=6, decimal_places=3, default=0)
     tax = _amount(_("tax"), default=0)
     refunded_quantity = models.PositiveIntegerField(_("refunded"), default=0)
+    # Pre-ordered copies that have not come yet. It changes only while the edition is locked.
+    awaited = models.PositiveIntegerField(default=0, db_default=0, db_index=True)
 
     class Meta:
         verbose_name = _("line")
@@ -244,7 +268,7 @@ class OrderLine(models.Model):
 
     @property
     def label(self) -> str:
-        return f"{self.title} ({Format.EBOOK.label})" if self.is_ebook else self.title
+        return f"{self.title} ({self.edition_name})" if self.edition_name else self.title
 
     @property
     def is_ebook(self) -> bool:
@@ -351,6 +375,8 @@ class OrderEvent(models.Model):
         PAYMENT_DUE = "payment-due", _("Payment instructions issued")
         PAYMENT_FAILED = "payment-failed", _("Payment failed")
         PAID = "paid", _("Paid")
+        ARRIVED = "arrived", _("Pre-order arrived")
+        RELEASED = "released", _("E-book released")
         READY = "ready", _("Ready to collect")
         COLLECTED = "collected", _("Collected")
         SHIPPED = "shipped", _("Shipped")

@@ -58,7 +58,8 @@ def ordered_ebooks() -> QuerySet[OrderLine]:
 
 
 def paid_ebooks() -> QuerySet[OrderLine]:
-    return ordered_ebooks().filter(order__paid_at__isnull=False)
+    """Those that are open to their buyers. A pre-order is not, until its release."""
+    return ordered_ebooks().filter(order__paid_at__isnull=False, awaited=0)
 
 
 def owned_ebooks(member: Member) -> QuerySet[OrderLine]:

@@ -15,6 +15,7 @@ from accounts.models import Member
 from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import digest, tidy
+from shop.catalogue.models import Reason
 from shop.orders import states, stock
 from shop.orders.models import HOLDING_STOCK, Order, OrderEvent, OrderLine, Refund, Status
 from shop.orders.states import record_event
@@ -159,19 +160,17 @@ def issue_refund(
         sums.ends_order(amount),
     )
 
-    if restock:
-        # Copies that have left the shop go back in stock only if they were chosen.
-        returned = copies if order.status in HOLDING_STOCK else chosen
-        printed = [line for line in lines if not line.is_ebook]
-        stock.put_back({line.book_id: returned.get(line.pk, 0) for line in printed if line.book_id})
+    # Copies that have left the shop go back in stock only if they were chosen.
+    returned = copies if order.status in HOLDING_STOCK else chosen
+    stock.put_back(order, copies, Reason.REFUND, by=by, restocked=returned if restock else {})
     for line in lines:
         line.refunded_quantity += copies.get(line.pk, 0)
         line.save(update_fields=["refunded_quantity"])
-    only_ebooks_left = all(line.is_ebook for line in lines if line.kept_quantity)
+    states.update_waiting(order)
     if ends_order and order.status != Status.REFUNDED:
         states.move(order, Status.REFUNDED)
-    elif order.status in HOLDING_STOCK and only_ebooks_left:
-        states.move(order, Status.DELIVERED)
+    else:
+        states.deliver_if_only_ebooks(order)
     refund = Refund(amount=amount, tax=tax, reason=tidy(reason)[:300], reference=reference)
     if not amount:  # Free copies leave nothing to pay back.
         refund.state, refund.paid_at = Refund.State.PAID, timezone.now()

@@ -59,9 +59,8 @@ def record_payment(order: Order, *, reference: str = "", by: Member | None = Non
     if order.has_expired and stock.reserve_again(order):
         states.move(order, Status.PENDING, has_expired=False)
     if order.status == Status.PENDING:
-        states.move(
-            order, Status.DELIVERED if order.delivery == Delivery.DOWNLOAD else Status.PLACED
-        )
+        is_delivered = order.delivery == Delivery.DOWNLOAD and not order.is_waiting
+        states.move(order, Status.DELIVERED if is_delivered else Status.PLACED)
     record_event(order, Kind.PAID, by=by, detail=format_money(order.total, order.currency))
     if order.status == Status.CANCELLED:
         refunds.refund_remainder(order, reason=_("The payment came after the order was cancelled."))
@@ -77,7 +76,10 @@ def _ebooks_already_owned(order: Order) -> dict[int, int]:
     """Copies by line. A buyer whose order expired may have ordered the same e-book again."""
     if order.member_id is None:
         return {}
-    owned = queries.paid_ebooks().filter(order__member=order.member_id).exclude(order=order)
+    owned = queries.ordered_ebooks().filter(
+        order__member=order.member_id, order__paid_at__isnull=False
+    )
+    owned = owned.exclude(order=order)
     duplicates = active_ebooks(order.lines.all()).filter(book__in=owned.values("book"))
     return dict(duplicates.values_list("pk", "quantity"))
 
@@ -182,14 +184,14 @@ def cancel_order(
     if order.status == Status.CANCELLED:
         return
     states.move(order, Status.CANCELLED)
-    stock.release(order)
+    stock.release(order, by=by)
     record_event(order, Kind.CANCELLED, by=by, detail=tidy(reason), quiet=quiet)
     refunds.refund_remainder(order, reason=_("The order was cancelled."), by=by)
 
 
 def buyer_may_cancel(order: Order) -> bool:
-    """Not during a dispute, nor once an e-book is paid for, since that cannot be handed back."""
-    has_paid_ebook = order.paid_at and order.lines.filter(format=Format.EBOOK).exists()
+    """Not during a dispute, nor once an e-book has opened, since that cannot be handed back."""
+    has_paid_ebook = order.paid_at and order.lines.filter(format=Format.EBOOK, awaited=0).exists()
     return states.can_move(order, Status.CANCELLED) and not (has_paid_ebook or order.is_disputed)
 
 

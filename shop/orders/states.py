@@ -1,16 +1,20 @@
 """An order's legal states, and the steps of every write: lock, check, change, record an event."""
 
+from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from accounts.services import lock_members
 from core.errors import Conflict
 from shop.orders import mail
-from shop.orders.models import Delivery, Order, OrderEvent, Status
+from shop.orders.models import Delivery, Order, OrderEvent, OrderLine, Status
 from shop.orders.signals import order_changed
+from shop.storefront.models import Storefront
 
 TRANSITIONS: dict[str, list[Status]] = {
     Status.PENDING: [Status.PLACED, Status.DELIVERED, Status.CANCELLED],
@@ -30,7 +34,8 @@ TRANSITIONS: dict[str, list[Status]] = {
     Status.CANCELLED: [Status.PENDING],
     Status.REFUNDED: [],
 }
-# The statuses that hand books over, each with the delivery that it needs. A dispute blocks them.
+# The statuses that hand books over, each with the delivery that it needs. A dispute blocks them,
+# and so does a pre-order that has not come.
 HANDOVERS = {
     Status.READY: Delivery.PICKUP,
     Status.COLLECTED: Delivery.PICKUP,
@@ -56,7 +61,9 @@ def require_undisputed(order: Order) -> None:
 
 
 def can_move(order: Order, to: Status) -> bool:
-    if to in HANDOVERS and (order.is_disputed or order.delivery != HANDOVERS[to]):
+    if to in HANDOVERS and (
+        order.is_disputed or order.is_waiting or order.delivery != HANDOVERS[to]
+    ):
         return False
     return to in TRANSITIONS[order.status]
 
@@ -87,6 +94,28 @@ def update(order: Order, **fields: Any) -> None:
     for name, value in fields.items():
         setattr(order, name, value)
     order.save(update_fields=list(fields))
+
+
+def must_wait(lines: Iterable[OrderLine]) -> bool:
+    """Printed books do not wait for an e-book in the same order."""
+    kept = [line for line in lines if line.kept_quantity]
+    return any(line.awaited for line in [each for each in kept if not each.is_ebook] or kept)
+
+
+def update_waiting(order: Order) -> bool:
+    """Call it when a line's awaited copies have changed. Returns whether the order still waits."""
+    if order.is_waiting != (is_waiting := must_wait(OrderLine.objects.filter(order=order))):
+        update(order, is_waiting=is_waiting)
+    if order.can_expire and not (is_waiting or order.pay_by):  # It had no deadline while it waited.
+        update(order, pay_by=timezone.now() + timedelta(days=Storefront.load().hold_days))
+    return is_waiting
+
+
+def deliver_if_only_ebooks(order: Order) -> None:
+    kept = [line for line in OrderLine.objects.filter(order=order) if line.kept_quantity]
+    is_open = all(line.is_ebook and not line.awaited for line in kept)
+    if is_open and order.paid_at and order.status in (Status.PLACED, Status.READY):
+        move(order, Status.DELIVERED)
 
 
 @transaction.atomic(savepoint=False)

@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from shop.orders import services
+from shop.orders import preorders, services
 
 
 @shared_task(ignore_result=True)
@@ -13,3 +13,8 @@ def expire_orders() -> None:
 @shared_task(ignore_result=True)
 def erase_departed_buyers() -> None:
     services.erase_deferred_buyer_data()
+
+
+@shared_task(ignore_result=True)
+def release_ebooks() -> None:
+    preorders.release_ebooks()

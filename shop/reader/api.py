@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from django.http import FileResponse, Http404, HttpRequest
-from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from ninja import Field, Query, Schema, Status
@@ -14,7 +13,7 @@ from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from accounts.models import Member
 from core.api import NO_CONTENT, Flag, Integer, Page, PageWithCount, Timestamp, Window
 from core.errors import Forbidden
-from shop.catalogue.models import Book
+from shop.catalogue.queries import listed_book
 from shop.chapters.models import Chapter
 from shop.reader import queries, services
 from shop.reader.queries import Access, LibraryItem, access_to
@@ -78,7 +77,7 @@ def list_chapters(request: HttpRequest, sku: str) -> dict[str, Any]:
     try:
         access = access_to(sku, viewer_of(request))
     except Http404:
-        get_object_or_404(Book.objects.listed(), sku=sku)
+        listed_book(sku)
         return {"items": []}
     return {"items": list(map(_chapter_out, access.listed_chapters().without_text()))}
 
@@ -145,7 +144,7 @@ def _chapter_out(chapter: Chapter) -> dict[str, Any]:
 
 
 def _place_out(access: Access, member: Member) -> dict[str, Any]:
-    place = queries.places_by_book(member, [access.edition.pk]).get(access.edition.pk)
+    place = queries.places_by_book(member, [access.manuscript.pk]).get(access.manuscript.pk)
     position = queries.locate_place(access, place) if place else None
     if place is None or position is None:
         raise Http404(_("You have no place in this book."))

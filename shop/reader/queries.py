@@ -17,7 +17,8 @@ from accounts.models import Member
 from core import db
 from core.db import sum_of
 from shop.catalogue.models import Book
-from shop.chapters.models import Chapter, ChapterQuerySet, Edition
+from shop.catalogue.queries import book_or_404
+from shop.chapters.models import Chapter, ChapterQuerySet, Manuscript
 from shop.chapters.paragraphs import paragraph_texts
 from shop.chapters.queries import Copy, copies_of
 from shop.orders.models import Order
@@ -37,10 +38,10 @@ FROM (
            MIN(CASE WHEN position > %s THEN position END) AS later,
            SUM(CASE WHEN position < %s THEN words ELSE 0 END) AS words_before,
            SUM(CASE WHEN position > %s THEN words ELSE 0 END) AS words_after
-    FROM shop_chapter WHERE edition_id = %s AND publish_at <= %s
+    FROM shop_chapter WHERE manuscript_id = %s AND publish_at <= %s
 ) AS sides
 JOIN shop_chapter AS c ON c.position IN (sides.earlier, sides.later)
-WHERE c.edition_id = %s AND c.publish_at <= %s
+WHERE c.manuscript_id = %s AND c.publish_at <= %s
 """
 
 
@@ -51,13 +52,13 @@ WHERE c.edition_id = %s AND c.publish_at <= %s
 class Access:
     """One person's access to one book. Every route that shows a chapter or picture asks it."""
 
-    edition: Edition
+    manuscript: Manuscript
     member: Member | None
 
     @cached_property
     def has_bought(self) -> bool:
         member = self.member
-        return member is not None and owned_ebooks(member).filter(book=self.edition.pk).exists()
+        return member is not None and owned_ebooks(member).filter(book=self.manuscript.pk).exists()
 
     @cached_property
     def is_editor(self) -> bool:
@@ -65,13 +66,13 @@ class Access:
 
     def listed_chapters(self) -> ChapterQuerySet:
         """The chapters whose titles this person sees in the contents."""
-        return self.edition.chapters.all().published()
+        return self.manuscript.chapters.all().published()
 
     def may_know_of(self, chapter: Chapter) -> bool:
         return chapter.is_published or self.is_editor
 
     def is_unlocked(self, position: int) -> bool:
-        return self.edition.is_free(position) or self.has_bought
+        return self.manuscript.is_free(position) or self.has_bought
 
     def is_open(self, chapter: Chapter) -> bool:
         """Whether this person may read it as a customer, without an editor's rights."""
@@ -82,7 +83,7 @@ class Access:
 
     def chapter(self, number: int, *, with_text: bool = True) -> Chapter:
         """Raises 404 unless this person may know of it. Check `may_read` before showing text."""
-        chapters = self.edition.chapters.all()
+        chapters = self.manuscript.chapters.all()
         chapter = get_object_or_404(
             chapters if with_text else chapters.without_text(), number=number
         )
@@ -93,30 +94,31 @@ class Access:
     def place(self) -> Place | None:
         if self.member is None:
             return None
-        return next(iter(Place.objects.filter(member=self.member, book=self.edition.pk)), None)
+        return next(iter(Place.objects.filter(member=self.member, book=self.manuscript.pk)), None)
 
     def unpaid_order(self) -> Order | None:
-        """For someone who has not bought the e-book, their order of it that awaits payment."""
+        """For someone who cannot read the e-book yet, their unpaid order or pre-order of it."""
         if self.member is None:
             return None
-        lines = ordered_ebooks().filter(order__member=self.member, book=self.edition.pk)
+        lines = ordered_ebooks().filter(order__member=self.member, book=self.manuscript.pk)
         line = lines.select_related("order").first()
         return line.order if line else None
 
 
 def access_to(sku: str, member: Member | None) -> Access:
     """Raises 404 for an unlisted book, except to its buyers and to editors."""
-    edition = get_object_or_404(Edition.objects.select_related("book"), book__sku=sku)
-    access = Access(edition, member)
-    if not (edition.book.is_listed or access.has_bought or access.is_editor):
+    books = Book.objects.select_related("manuscript").filter(manuscript__isnull=False)
+    manuscript = book_or_404(books, sku).manuscript
+    access = Access(manuscript, member)
+    if not (manuscript.book.is_listed or access.has_bought or access.is_editor):
         raise Http404
     return access
 
 
 def books_to_start(member: Member | None, limit: int) -> list[Book]:
     """The most popular books that have a free chapter and that this member has not begun."""
-    free = Chapter.objects.published().free().filter(edition=OuterRef("pk"))
-    books = Book.objects.for_cards().filter(Exists(free), edition__isnull=False)
+    free = Chapter.objects.published().free().filter(manuscript=OuterRef("pk"))
+    books = Book.objects.for_cards().filter(Exists(free), manuscript__isnull=False)
     if member:
         books = books.exclude(places__member=member)
     return list(books.order_by("-popularity", "-pk")[:limit])
@@ -142,7 +144,7 @@ class Navigation(NamedTuple):
 
 
 def navigation_of(chapter: Chapter) -> Navigation:
-    here, published = chapter.position, (chapter.edition_id, timezone.now())
+    here, published = chapter.position, (chapter.manuscript_id, timezone.now())
     rows = db.fetch(NAVIGATION_SQL, here, here, here, here, *published, *published)
     by_is_later = {row[2] > here: Neighbour(*row[:4]) for row in rows}
     before, after = rows[0][4:] if rows else (0, 0)
@@ -184,7 +186,7 @@ def places_to_continue(member: Member, limit: int) -> list[Place]:
 
 def _with_word_counts(member: Member) -> QuerySet[Place]:
     def words(side: str) -> Coalesce:
-        chapters = Chapter.objects.published().filter(edition=OuterRef("book"))
+        chapters = Chapter.objects.published().filter(manuscript=OuterRef("book"))
         return sum_of(chapters.filter(**{f"position__{side}": OuterRef("here")}), F("words"))
 
     places = Place.objects.filter(member=member).select_related("book", "chapter")
@@ -276,7 +278,7 @@ def copy_if_bought(member: Member, book: Book) -> Copy | None:
 
 def bought_copy_or_404(member: Member, sku: str) -> Copy:
     """The book need not be for sale any more."""
-    ids = list(owned_ebooks(member).filter(book__sku=sku).values_list("book", flat=True))
-    for copy in copies_of(ids).values():
+    book = book_or_404(Book.objects.filter(pk__in=owned_ebooks(member).values("book")), sku)
+    for copy in copies_of([book.pk]).values():
         return copy
     raise Http404

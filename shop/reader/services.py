@@ -17,6 +17,7 @@ from core.files import written_by
 from core.redis.rate_limit import Rate, count_call
 from core.text import tidy
 from shop.catalogue.models import Book
+from shop.catalogue.queries import books_by_sku
 from shop.chapters.models import Chapter
 from shop.chapters.paragraphs import paragraph_texts
 from shop.epub.builder import build_epub
@@ -69,7 +70,7 @@ def save_place(access: Access, chapter: Chapter, update: PlaceUpdate) -> None:
         "passage": passages.around(texts, paragraph),
     }
     later = access.listed_chapters().filter(position__gt=chapter.position)
-    if update.ended and not access.edition.is_serial and not later.exists():
+    if update.ended and not access.manuscript.is_serial and not later.exists():
         values["finished_at"] = now
     _store(member, chapter, update, values)
 
@@ -85,12 +86,14 @@ def start_chapter(access: Access, chapter: Chapter, place: Place | None) -> None
     if place:
         Place.objects.filter(pk=place.pk, read_at=place.read_at).update(**values)
     else:
-        first = Place(member=access.member, book_id=chapter.edition_id, **values)
+        first = Place(member=access.member, book_id=chapter.manuscript_id, **values)
         Place.objects.bulk_create([first], ignore_conflicts=True)
 
 
 def forget_place(member: Member, sku: str) -> None:
-    Place.objects.filter(member=member, book__sku=sku).delete()
+    Place.objects.filter(
+        member=member, book__in=books_by_sku(Book.objects.all(), [sku]).values()
+    ).delete()
 
 
 def _may_save(access: Access, chapter: Chapter) -> bool:
@@ -114,7 +117,7 @@ def _start_of(chapter: Chapter) -> dict[str, Any]:
 def _store(
     member: Member, chapter: Chapter, update: PlaceUpdate, values: dict[str, object]
 ) -> None:
-    owner = {"member": member, "book_id": chapter.edition_id}
+    owner = {"member": member, "book_id": chapter.manuscript_id}
     place = Place.objects.select_for_update().filter(**owner).first()
     if place is None:
         place = Place.objects.create(**owner, **values)
@@ -156,7 +159,7 @@ def download_ebook(member: Member, sku: str, *, original: bool = False) -> FileR
     if original or not book.has_chapters:
         raise Conflict(_("The e-book's file is missing. Please write to the shop."))
     count_call(f"epub:{member.pk}", BUILD_RATE)
-    return _attachment(written_by(partial(build_epub, book.edition)), book, "EPUB")
+    return _attachment(written_by(partial(build_epub, book.manuscript)), book, "EPUB")
 
 
 def _attachment(file: IO[bytes], book: Book, kind: str) -> FileResponse:

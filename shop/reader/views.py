@@ -91,7 +91,7 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     is_prefetch = "prefetch" in request.headers.get("Sec-Purpose", "")
     is_reading = request.method == "GET" and not is_prefetch
     if is_reading and chapter.is_published:
-        chapter_opened.send(Chapter, request=request, book=access.edition.book)
+        chapter_opened.send(Chapter, request=request, book=access.manuscript.book)
     context |= _text_at_place(access, chapter, navigation, is_reading)
     following = navigation.next
     ends_sample = following and not (access.is_unlocked(following.position) or access.is_editor)
@@ -140,7 +140,7 @@ def _anchored(chapter: Chapter, paragraph: int) -> dict[str, Any]:
 def contents_page(request: HttpRequest, sku: str) -> HttpResponse:
     access = access_to(sku, signed_in(request))
     context = _base_context(request, access)
-    chapters = access.edition.chapters.all() if access.is_editor else access.listed_chapters()
+    chapters = access.manuscript.chapters.all() if access.is_editor else access.listed_chapters()
     start = reverse("shop:read", args=[sku])
     context["place"] = access.place()
     context["entries"] = [
@@ -156,14 +156,14 @@ def contents_page(request: HttpRequest, sku: str) -> HttpResponse:
 
 
 def _base_context(request: HttpRequest, access: Access) -> dict[str, Any]:
-    book = access.edition.book
+    book = access.manuscript.book
     theme, _dot, size = request.COOKIES.get(APPEARANCE_COOKIE, "").partition(".")
     return {
         "book": book,
-        "edition": access.edition,
+        "manuscript": access.manuscript,
         "book_url": book.get_absolute_url() if book.is_listed else reverse("home"),
         "book_language": book.language_tag,
-        "direction": "rtl" if access.edition.is_right_to_left else "auto",
+        "direction": "rtl" if access.manuscript.is_right_to_left else "auto",
         "speed": queries.reading_speed(book),
         "appearance": Appearance.checked(theme, size),
         "themes": THEMES,

@@ -14,7 +14,7 @@ import numpy as np
 from django.db import Error, connection
 
 from core.batches import batched
-from shop.catalogue.models import Book, Tag, Tagging
+from shop.catalogue.models import Book, Edition, Tag, Tagging
 from shop.search import journal, weights
 from shop.search.journal import Changes, Version
 from shop.search.postings import (
@@ -36,9 +36,9 @@ POLL_SECONDS = 2
 BOOKS_PER_BATCH = 5000  # Bounds the memory needed to read a whole catalogue.
 
 # The rows of `Figures.table`. OPENING is the first bytes of a title, as one number.
-LISTED, PRICE, YEAR, POPULARITY, ISBN, OPENING = range(6)
+LISTED, PRICE, YEAR, POPULARITY, OPENING = range(5)
 OPENING_BYTES = 7
-MISSING = -(2**20)  # No price, year or ISBN. A year can be negative, but never this low.
+MISSING = -(2**20)  # No price or year. A year can be negative, but never this low.
 
 # A tag on one book in this many is quicker to count as a row of bits than as a list of ids.
 COMMON = 128
@@ -54,7 +54,7 @@ class Figures:
     An unlisted or deleted book has only zeros.
     """
 
-    table: Numbers = field(default_factory=lambda: np.zeros((6, array_size(0)), np.int64))
+    table: Numbers = field(default_factory=lambda: np.zeros((5, array_size(0)), np.int64))
 
     @property
     def size(self) -> int:
@@ -75,10 +75,10 @@ class Figures:
         return np.asarray(np.ceil(bonus), np.int32)
 
     def with_isbn(self, digits: str) -> Mask:
-        """The books whose ISBN starts with these digits."""
-        low, high = int(digits.ljust(13, "0")), int(digits.ljust(13, "9"))
-        isbns = self.row(ISBN)
-        return (isbns >= low) & (isbns <= high) & self.listed
+        """The books with an edition whose ISBN starts with these digits. It asks SQL."""
+        editions = Edition.objects.filter(isbn__range=(digits, digits.ljust(13, "9")))
+        ids = editions.filter(book__lt=self.size).values_list("book", flat=True)
+        return mask_of(np.array(ids, np.int64), self.size) & self.listed
 
     def opening_with(self, letters: str) -> Mask:
         """The books whose title starts with these letters. Only the first few are compared."""
@@ -88,20 +88,16 @@ class Figures:
     def updated(self, ids: Collection[int]) -> "Figures":
         size = max(self.size, array_size(max(ids, default=0)))
         table = np.pad(self.table, [(0, 0), (0, size - self.size)])
-        columns = "pk", "price", "year", "popularity", "isbn", "title"
-        of_ebook = "ebook_price", "ebook_file", "has_chapters"
+        columns = "pk", "from_price", "year", "popularity", "title"
         for batch in batched(sorted(ids), 5000):
             table[:, batch] = 0
-            rows = Book.objects.listed().filter(pk__in=batch).values_list(*columns, *of_ebook)
-            for pk, price, year, popularity, isbn, title, ebook_price, file, has_chapters in rows:
-                if price is None and (file or has_chapters):
-                    price = ebook_price
+            rows = Book.objects.listed().filter(pk__in=batch).values_list(*columns)
+            for pk, price, year, popularity, title in rows:
                 table[:, pk] = (
                     True,
                     MISSING if price is None else int(price * 100),
                     MISSING if year is None else year,
                     round(popularity * 1000),
-                    int(isbn) if isbn.isdecimal() else MISSING,
                     _opening(" ".join(words_of(title[:30]))),
                 )
         return Figures(table)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +14,11 @@ from django.utils.translation import gettext_lazy as _
 from core.errors import Invalid
 from core.images import Picture
 from core.prepared import prepared
+from shop.catalogue.api import credit_fields, edition_fields
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series
+from shop.catalogue.queries import editions_of_books
+from shop.catalogue.summary import main_edition
 from shop.catalogue.tag_expression import Expression
 from shop.search.bitmaps import books_matching
 from shop.search.index import (
@@ -34,7 +36,6 @@ from shop.search.postings import Mask, Numbers
 from shop.search.relevance import AS_TYPED, Match, match
 from shop.search.signals import found_nothing, searched
 from shop.search.words import words_of
-from shop.storefront.money import round_money
 from shop.storefront.queries import shop_details, site_url
 
 ANY_TAGS = Expression()
@@ -162,15 +163,15 @@ def _cards(ids: list[int]) -> QuerySet[Book]:
 
 
 BOOKS_SQL = f"""
-    SELECT book.id, sku, title, year, language, description, stock, series.name AS series,
-        series_position, publisher.name AS publisher, cover, isbn, price, ebook_price,
+    SELECT book.id, sku, title, year, language, description, series.name AS series,
+        series_position, publisher.name AS publisher, cover,
         (ebook_file <> '' OR has_chapters) AS has_ebook
     FROM {Book._meta.db_table} book
     LEFT JOIN {Series._meta.db_table} series ON series.id = series_id
     LEFT JOIN {Publisher._meta.db_table} publisher ON publisher.id = publisher_id
     WHERE is_listed AND book.id IN"""
 AUTHORS_SQL = f"""
-    SELECT book_id, position, name FROM {Credit._meta.db_table}
+    SELECT book_id, position, name, role FROM {Credit._meta.db_table}
     JOIN {Author._meta.db_table} author ON author.id = author_id
     WHERE book_id IN"""
 
@@ -187,28 +188,23 @@ def books_for_api(request: HttpRequest, ids: list[int], tags: TagIndex) -> list[
     authors = defaultdict(list)
     with connection.cursor() as cursor:
         cursor.execute(f"{AUTHORS_SQL} {among}", ids)
-        for pk, _position, name in sorted(cursor.fetchall()):
-            authors[pk].append(name)
+        for pk, _position, name, role in sorted(cursor.fetchall()):
+            authors[pk].append((name, role))
         cursor.execute(f"{BOOKS_SQL} {among}", ids)
         _id, *columns = (column[0] for column in cursor.description)
         books = {pk: dict(zip(columns, row, strict=True)) for pk, *row in cursor.fetchall()}
-    slugs = tags.slugs_of(ids)
+    slugs, editions = tags.slugs_of(ids), editions_of_books(ids)
     currency = shop_details().currency
-
-    def price_text(price: Decimal | float | None) -> str | None:  # SQLite gives a float.
-        return None if price is None else str(round_money(Decimal(str(price)), currency))
 
     def item(pk: int, book: dict[str, Any]) -> dict[str, Any]:
         position, has_ebook = book["series_position"], book.pop("has_ebook")
+        main = main_edition(book["sku"], editions[pk])
         return book | {
-            "authors": authors[pk],
+            **credit_fields(authors[pk]),
             "series_position": None if position is None else float(position),
             "cover": site_url(request, Picture(book["cover"]).url) if book["cover"] else None,
-            "isbn": book["isbn"] or None,
             "tags": slugs[pk],
-            "price": price_text(book["price"]),
-            "ebook_price": price_text(book["ebook_price"]) if has_ebook else None,
-            "currency": currency,
+            **edition_fields(request, editions[pk], main, has_ebook=has_ebook, currency=currency),
         }
 
-    return [item(pk, books[pk]) for pk in ids if pk in books]
+    return [item(pk, books[pk]) for pk in ids if pk in books and editions[pk]]

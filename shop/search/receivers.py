@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 # A change to one of these columns indexes the whole book again.
 WORD_COLUMNS = {"title", "byline", "series", "is_listed"}
 # A change to one of these updates only what books are sorted and filtered by.
-SORT_COLUMNS = {"price", "ebook_price", "ebook_file", "has_chapters", "year", "isbn"}
+SORT_COLUMNS = {"from_price", "year"}
 
 
 def index_saved_books(changes: Sequence[Change], **_signal: object) -> None:
@@ -36,9 +36,12 @@ def index_saved_books(changes: Sequence[Change], **_signal: object) -> None:
     after_commit(bitmaps.forget_bitmaps, slugs, listing=listing)
 
 
-def index_deleted_books(
-    ids: Collection[int], tag_slugs: Collection[str], **_signal: object
-) -> None:
+def index_repriced_books(ids: Collection[int], **_signal: object) -> None:
+    journal.record_changes(figures=ids)
+
+
+def reindex_books(ids: Collection[int], tag_slugs: Collection[str], **_signal: object) -> None:
+    """For books that were deleted, merged or split."""
     journal.record_changes(books=ids)
     after_commit(bitmaps.forget_bitmaps, tag_slugs, listing=True)
 

@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from core.images import Picture
-from shop.catalogue.models import Book
+from shop.catalogue.models import Availability, Book, Edition
 from shop.reader.queries import minutes_to_read, reading_speed
 from shop.templatetags.money import money
 
@@ -20,8 +20,8 @@ SMALL_IMAGE = 'sizes="auto, (min-width: 56rem) 11rem, (min-width: 32rem) 30vw, 4
 
 
 @register.simple_tag
-def cover(book: Book, large: bool = False) -> SafeString:
-    if picture := book.cover_picture:
+def cover(book: Book, large: bool = False, edition: Edition | None = None) -> SafeString:
+    if picture := (edition and edition.cover_picture) or book.cover_picture:
         return SafeString(_cover_image(picture, large))
     return SafeString(
         f'<span class="cover {book.cover_style}" aria-hidden="true">'
@@ -72,13 +72,10 @@ def _cover_image(picture: Picture, large: bool) -> str:
 
 
 def _prices(book: Book) -> str:
-    """The first price shown is the one that the book is sorted by."""
-    if book.price is not None and book.stock:
-        return escape(money(book.price))
-    offers = [] if book.price is None else [(book.price, _("Sold out"))]
-    if book.ebook_price is not None and book.sells_ebook:
-        offers.append((book.ebook_price, _("E-book")))
-    lines = [f"{escape(money(price))} <em>{escape(note)}</em>" for price, note in offers]
-    return " <br>".join(lines) or escape(
-        _("Read online") if book.has_chapters else _("Not for sale")
-    )
+    if book.from_price is None:
+        return escape(_("Read online") if book.has_chapters else _("Not for sale"))
+    price = money(book.from_price)
+    text = escape(_("from %(price)s") % {"price": price} if book.has_price_range else price)
+    if book.availability == "in-stock":
+        return text
+    return f"{text} <em>{escape(str(Availability(book.availability).label))}</em>"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from shop.catalogue.models import Book, Credit
+from shop.catalogue.models import Book, Credit, Edition
 from social.imports import titles
 from social.imports.authors import Name, have_same_authors, parse_author
 from social.imports.titles import Similarity, Title
@@ -49,11 +49,14 @@ class Matcher:
         self._by_isbn: dict[str, list[int]] = defaultdict(list)
         self._by_title: dict[str, list[int]] = defaultdict(list)
         self._by_surname: dict[str, dict[int, str]] = defaultdict(dict)
-        columns = "pk", "isbn", "title", "series__name", "series_position", "sku"
-        for pk, isbn, title, series, position, sku in Book.objects.listed().values_list(*columns):
+        columns = "pk", "title", "series__name", "series_position", "sku"
+        for pk, title, series, position, sku in Book.objects.listed().values_list(*columns):
             self._books[pk] = Listing(title, series, position, sku)
-            self._by_isbn[isbn].append(pk)
             self._by_title[titles.main_key(title)].append(pk)
+        editions = Edition.objects.exclude(isbn="").values_list("book", "isbn").distinct()
+        for pk, isbn in editions:
+            if pk in self._books:
+                self._by_isbn[isbn].append(pk)
         for pk, written in Credit.objects.values_list("book_id", "author__name"):
             if pk in self._books and (name := parse_author(written)):
                 self._authors[pk].append(name)

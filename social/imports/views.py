@@ -18,6 +18,7 @@ from accounts.models import Member
 from core.errors import Refusal
 from core.http import redirect_back, refused_with, showing_refusals
 from shop.catalogue.models import Book
+from shop.catalogue.queries import listed_book
 from shop.search.models import MAX_QUERY_LENGTH
 from shop.search.queries import find_as_you_type
 from social.imports import services
@@ -79,7 +80,7 @@ def search(request: MemberRequest, pk: int) -> HttpResponse:
 @login_required
 @require_POST
 def choose(request: MemberRequest, pk: int) -> HttpResponse:
-    book = get_object_or_404(Book.objects.listed(), sku=request.POST.get("sku", ""))
+    book = listed_book(request.POST.get("sku", ""))
     with showing_refusals(request):
         is_review_kept = services.choose_book(request.user, pk, book)
         messages.success(request, _("“%(title)s” is on your shelves.") % {"title": book.title})

@@ -3,13 +3,12 @@
 from typing import Any
 
 from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema, Status
 
 from accounts.auth import ScopedRouter, TokenRequest
 from accounts.queries import active_member
 from core.api import NO_CONTENT, Page, Window
-from shop.catalogue.models import Book
+from shop.catalogue.queries import listed_book
 from social.recommendations import books, people, services
 
 router = ScopedRouter("social", tags=["recommendations"])
@@ -41,13 +40,13 @@ def books_for_you(request: TokenRequest, window: Query[Window]) -> dict[str, Any
 @router.delete("/recommendations/books/{sku}", response={204: None})
 def dismiss_book(request: TokenRequest, sku: str) -> Status[None]:
     """It is never suggested again."""
-    services.dismiss_book(request.auth, get_object_or_404(Book.objects.listed(), sku=sku))
+    services.dismiss_book(request.auth, listed_book(sku))
     return NO_CONTENT
 
 
 @router.get("/books/{sku}/also-liked", response=Page[LikedBookOut], auth=router.token_optional)
 def readers_also_liked(request: HttpRequest, sku: str, window: Query[Window]) -> dict[str, Any]:
-    book = get_object_or_404(Book.objects.listed(), sku=sku)
+    book = listed_book(sku)
     return {"items": books.also_liked(book, window.rows.stop)[window.rows]}
 
 

@@ -3,13 +3,13 @@
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.auth import MemberRequest
 from core.http import redirect_back
-from shop.catalogue.models import Book
+from shop.catalogue.queries import listed_book
 from social.recommendations import services
 from social.recommendations.books import books_for
 
@@ -26,7 +26,7 @@ def for_you(request: MemberRequest) -> HttpResponse:
 def dismiss_book(request: MemberRequest, sku: str) -> HttpResponse:
     if request.method != "POST":  # Sent here by the sign-in page.
         return redirect("social:for_you")
-    book = get_object_or_404(Book.objects.listed(), sku=sku)
+    book = listed_book(sku)
     services.dismiss_book(request.user, book)
     messages.success(request, _("We will not suggest %(title)s again.") % {"title": book})
     return redirect_back(request, reverse("social:for_you"))

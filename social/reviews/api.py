@@ -4,12 +4,11 @@ from datetime import datetime
 from typing import Any, Literal
 
 from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema, Status
 
 from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from core.api import NO_CONTENT, Flag, Page, Window
-from shop.catalogue.models import Book
+from shop.catalogue.queries import listed_book
 from social.graph.api import PersonOut
 from social.reviews import queries, services
 from social.shelves.models import MAX_REVIEW, Review
@@ -50,7 +49,7 @@ class ReviewChoice(Window):
 
 @router.get("/books/{sku}/reviews", response=ReviewList, auth=router.token_optional)
 def list_reviews(request: HttpRequest, sku: str, choice: Query[ReviewChoice]) -> dict[str, Any]:
-    book, viewer = get_object_or_404(Book.objects.listed(), sku=sku), viewer_of(request)
+    book, viewer = listed_book(sku), viewer_of(request)
     rating = queries.rating_of(book, viewer)
     return {
         "average": rating.average,

@@ -3,12 +3,12 @@
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.http import redirect_back, showing_refusals
-from shop.catalogue.models import Book
+from shop.catalogue.queries import listed_book
 from social.reviews import queries, services
 
 PER_PAGE = 20
@@ -17,7 +17,7 @@ LIKERS_PER_PAGE = 30
 
 @public_page
 def book_reviews(request: HttpRequest, sku: str) -> HttpResponse:
-    book, viewer = get_object_or_404(Book.objects.listed(), sku=sku), signed_in(request)
+    book, viewer = listed_book(sku), signed_in(request)
     sort = request.GET.get("sort", "")
     sort = sort if sort in queries.SORTS else "newest"
     pages = Paginator(range(queries.reviews_visible_to(viewer).filter(book=book).count()), PER_PAGE)

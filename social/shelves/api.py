@@ -11,6 +11,8 @@ from ninja import Field, Query, Schema, Status
 
 from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from core.api import NO_CONTENT, Flag, IsoDate, Page, PageWithCount, Window
+from shop.catalogue.models import Book
+from shop.catalogue.queries import books_by_sku
 from social.graph.queries import visible_member
 from social.shelves import queries, services
 from social.shelves.models import MAX_SHELF_NAME, Audience, Entry, Shelf
@@ -102,7 +104,9 @@ def list_entries(request: HttpRequest, username: str, choice: Query[Choice]) -> 
 
 @router.get("/books/{sku}/entry", response=EntryOut)
 def get_entry(request: TokenRequest, sku: str) -> Entry:
-    if entry := request.auth.entries.filter(book__sku=sku).first():
+    if entry := request.auth.entries.filter(
+        book__in=books_by_sku(Book.objects.all(), [sku]).values()
+    ).first():
         return entry
     raise Http404(_("This book is not on your shelves."))
 

@@ -13,12 +13,12 @@ from typing import Any, cast
 
 from django.db.models import Count, Exists, F, OuterRef, Prefetch, Q, QuerySet
 from django.http import Http404
-from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
 from core.text import tidy
 from shop.catalogue.models import Book
+from shop.catalogue.queries import book_or_404
 from social.graph.models import Block, Follow
 from social.shelves.models import STANDARD_SHELVES, Audience, Entry, Review, Shelf
 
@@ -181,7 +181,7 @@ def latest_books(owner: Member, viewer: Member | None, count: int) -> list[Book]
 
 def book_to_shelve(member: Member, sku: str) -> Book:
     """A listed book, or one that the member shelved before it was unlisted."""
-    book = get_object_or_404(Book, sku=sku)
+    book = book_or_404(Book.objects.all(), sku)
     if not book.is_listed and not member.entries.filter(book=book).exists():
         raise Http404(_("There is no such book."))
     return book

@@ -24,8 +24,8 @@ def missed():
 
 
 @pytest.mark.main_flow
-def test_books_and_pages_are_counted_raw_and_once_per_viewer(make_edition, client):
-    book = make_edition("a").book
+def test_books_and_pages_are_counted_raw_and_once_per_viewer(make_manuscript, client):
+    book = make_manuscript("a").book
     for path in ("/", "/?utm=x", "/books/a/", "/books/a/", "/books/a/read/001/"):
         client.get(path)
     Client(REMOTE_ADDR="192.0.2.1").get("/books/a/")
@@ -43,8 +43,8 @@ def test_books_and_pages_are_counted_raw_and_once_per_viewer(make_edition, clien
         ("GET", {"X-Moz": "prefetch"}),
     ],
 )
-def test_only_a_person_looking_counts(make_edition, client, method, headers):
-    make_edition("a")
+def test_only_a_person_looking_counts(make_manuscript, client, method, headers):
+    make_manuscript("a")
     for path in ("/", "/books/a/", "/books/a/read/1/", "/books/?q=zzzzqq"):
         assert client.generic(method, path, headers=headers).status_code == 200
     assert (pages(), missed(), day_ranking(5).places) == ({}, [], [])

@@ -7,10 +7,10 @@ from django.test import Client
 
 from analytics.logs import middleware, queue
 from analytics.logs.files import log_folder
-from shop.catalogue.models import Book
 from shop.checkout import services as checkout
 from shop.orders.models import Order
 from shop.tests.checkout.helpers import GUEST, agree, review
+from shop.tests.editions import change_books
 
 
 def outcomes(lines):
@@ -57,10 +57,10 @@ def test_only_real_successes_are_outcomes(logged, client, make_book):
     client.post("/cart/add/a/?outcome=added", {"quantity": "0"})
     client.post("/cart/add/a/?page=2")
     shown = review(client, GUEST)
-    Book.objects.update(stock=0)
+    change_books(stock=0)
     agree(client, shown)
     assert outcomes(logged()) == ["/cart/add/a/?outcome=added"]
-    Book.objects.update(stock=1)
+    change_books(stock=1)
     agree(client, shown)
     agree(client, shown)
     assert outcomes(logged())[1:] == ["/checkout/review/?outcome=ordered"]

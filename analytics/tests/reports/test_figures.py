@@ -130,8 +130,8 @@ def test_a_stage_of_the_funnel_counts_only_after_the_one_before(own, today, expo
     ]
 
 
-def test_a_reader_who_comes_back_is_not_lost(own, today, export, make_edition, staff_client):
-    make_edition("a", chapters=3, free=2)
+def test_a_reader_who_comes_back_is_not_lost(own, today, export, make_manuscript, staff_client):
+    make_manuscript("a", chapters=3, free=2)
     one, two, three = (f"/books/a/read/{number}/" for number in (1, 2, 3))
     add_day(own, today, [one] * 20 + [two] * 15 + [f"{two} {three}"] * 5)
     assert export("chapters/", "chapters") == [

@@ -40,8 +40,8 @@ def publish(book, html, **when):
 
 
 @pytest.mark.parametrize(("method", "sku"), [("adaptive", "tides"), ("reading-time", "책 100% ?")])
-def test_long_paid_chapter_keeps_a_visit_whole(make_edition, topology, tmp_path, method, sku):
-    book = make_edition(sku, chapters=1).book
+def test_long_paid_chapter_keeps_a_visit_whole(make_manuscript, topology, tmp_path, method, sku):
+    book = make_manuscript(sku, chapters=1).book
     long = publish(book, f"<p>{'word ' * 14_000}</p>").get_absolute_url()
     following = publish(book, "<p>The end.</p>").get_absolute_url()
     hits = [line(long), line(following, 65 * 60, long)]
@@ -55,8 +55,8 @@ def test_long_paid_chapter_keeps_a_visit_whole(make_edition, topology, tmp_path,
 
 
 @pytest.mark.main_flow
-def test_published_chapters_have_their_counts_and_links(make_edition, topology):
-    book = make_edition("tides", chapters=1).book
+def test_published_chapters_have_their_counts_and_links(make_manuscript, topology):
+    book = make_manuscript("tides", chapters=1).book
     publish(book, "<p>Draft</p>", publish_at=None)
     publish(book, "<p>我爱读书, don't we?</p>")
     publish(book, '<p><a href="../1/#c-a">One</a> <a href="../2/">two</a></p>')
@@ -73,8 +73,8 @@ def test_published_chapters_have_their_counts_and_links(make_edition, topology):
     assert {(TIDES, four), (contents, four)} <= links
 
 
-def test_unlisted_book_has_only_the_chapters_that_buyers_read(make_edition, topology):
-    make_edition("tides", chapters=1, tags="sea", is_listed=False)
+def test_unlisted_book_has_only_the_chapters_that_buyers_read(make_manuscript, topology):
+    make_manuscript("tides", chapters=1, tags="sea", is_listed=False)
     words, links = topology()
     assert set(words) == {"/", "/books/", "/tags/", f"{TIDES}read/1/", f"{TIDES}read/contents/"}
     assert {end for link in links for end in link} == set(words)
@@ -101,8 +101,8 @@ def test_books_page_counts_its_description(make_book, topology):
     assert words["/books/lengthy/"] - words["/books/short/"] == 500
 
 
-def test_crawl_is_merged_but_never_counts_a_chapter(make_edition, topology, tmp_path):
-    make_edition("tides", chapters=2)
+def test_crawl_is_merged_but_never_counts_a_chapter(make_manuscript, topology, tmp_path):
+    make_manuscript("tides", chapters=2)
     own_words, own_links = topology()
     crawl = write_topology(
         tmp_path / "crawl",

@@ -5,9 +5,9 @@ from shop.chapters.services import add_chapter
 
 
 @pytest.fixture
-def serial(make_edition):
+def serial(make_manuscript):
     """“Tides”, by Ida Marsh, with one free chapter that is out and not yet announced."""
-    return make_edition("tides", chapters=1, title="Tides", authors="Ida Marsh").book
+    return make_manuscript("tides", chapters=1, title="Tides", authors="Ida Marsh").book
 
 
 @pytest.fixture

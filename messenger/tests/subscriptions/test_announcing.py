@@ -106,16 +106,16 @@ def test_only_buyers_hear_of_an_unlisted_book(serial, ann, bob, publish, buy_ebo
     assert heard(bob) == []
 
 
-def test_book_prepared_unlisted_is_announced_when_listed(author, ann, make_edition):
+def test_book_prepared_unlisted_is_announced_when_listed(author, ann, make_manuscript):
     subscribe(ann, author)
-    book = make_edition("salt", title="Salt", authors="Bo Lee; Ida Marsh", is_listed=False).book
+    book = make_manuscript("salt", title="Salt", authors="Bo Lee; Ida Marsh", is_listed=False).book
     assert heard(ann) == []
     set_listed(book, True)
     assert heard(ann) == ["3 new chapters in “Salt”, beginning with “Chapter 1”"]
 
 
-def test_subscriptions_survive_merging_authors(author, ann, bob, make_edition, publish):
-    salt, rope = (make_edition(sku, title=sku, authors=f"I. {sku}").book for sku in ("a", "b"))
+def test_subscriptions_survive_merging_authors(author, ann, bob, make_manuscript, publish):
+    salt, rope = (make_manuscript(sku, title=sku, authors=f"I. {sku}").book for sku in ("a", "b"))
     subscribe(ann, author)
     subscribe(ann, salt.authors.get(), by_email=True)
     subscribe(bob, salt.authors.get())

@@ -8,7 +8,7 @@ from django.utils import timezone
 from messenger.subscriptions import feeds
 from shop.catalogue.edits import Edit
 from shop.catalogue.services import save_books
-from shop.chapters.models import Chapter, Edition
+from shop.chapters.models import Chapter, Manuscript
 from shop.chapters.services import chapters_changed
 
 FEED = "/books/tides/feed/"
@@ -36,7 +36,7 @@ def test_feed_has_published_chapters_and_only_free_text(client, serial, publish)
 
 
 def test_opening_is_short_and_only_the_story(client, serial, publish):
-    Edition.objects.update(free_chapters=None)
+    Manuscript.objects.update(free_chapters=None)
     mark, note = '<a role="doc-noteref">1</a>', '<aside role="doc-footnote"><h3>N</h3>Note</aside>'
     publish(serial, html=f"<h2>Ebb</h2><p>1 &lt;b&gt; 2{mark}</p>{note}<p>{'sea ' * 9000}</p>")
     opening = each(client.get(FEED), "entry/summary")[0]
@@ -86,7 +86,7 @@ def test_unchanged_feed_is_not_sent_again(client, serial, publish, monkeypatch, 
 
     def withdraw_all():
         Chapter.objects.update(publish_at=None)
-        chapters_changed(scheduled.edition)
+        chapters_changed(scheduled.manuscript)
 
     assert status_after(1) == 304
     assert status_after(3) == 200
@@ -94,17 +94,17 @@ def test_unchanged_feed_is_not_sent_again(client, serial, publish, monkeypatch, 
     assert status_after(5) == 304
 
 
-def test_authors_feed_spans_their_listed_books(client, author, make_edition):
-    make_edition("salt", chapters=1, title="Salt", authors="Bo Lee; Ida Marsh")
-    make_edition("hidden", authors="Ida Marsh", is_listed=False)
-    make_edition("other")
+def test_authors_feed_spans_their_listed_books(client, author, make_manuscript):
+    make_manuscript("salt", chapters=1, title="Salt", authors="Bo Lee; Ida Marsh")
+    make_manuscript("hidden", authors="Ida Marsh", is_listed=False)
+    make_manuscript("other")
     address = f"/feeds/authors/{author.pk}/"
     assert each(client.get(address), "entry/title") == ["Salt: Chapter 1", "Tides: Chapter 1"]
     assert f'href="{address}"' in client.get(author.get_absolute_url()).text.split("</head>")[0]
 
 
-def test_no_feed_for_an_unlisted_book_or_one_without_chapters(client, make_edition, make_book):
-    hidden = make_edition("hidden", authors="Nobody Yet", is_listed=False).book
+def test_no_feed_for_an_unlisted_book_or_one_without_chapters(client, make_manuscript, make_book):
+    hidden = make_manuscript("hidden", authors="Nobody Yet", is_listed=False).book
     make_book("print")
     author_feed = f"/feeds/authors/{hidden.authors.get().pk}/"
     for address in ("/books/hidden/feed/", "/books/print/feed/", author_feed):
@@ -112,10 +112,10 @@ def test_no_feed_for_an_unlisted_book_or_one_without_chapters(client, make_editi
 
 
 def test_long_serial_costs_no_more(
-    client, make_edition, monkeypatch, django_assert_max_num_queries
+    client, make_manuscript, monkeypatch, django_assert_max_num_queries
 ):
     monkeypatch.setattr(feeds, "MAX_ENTRIES", 8)
-    make_edition("tides", chapters=10, free=6)
+    make_manuscript("tides", chapters=10, free=6)
     with django_assert_max_num_queries(5):
         assert each(client.get(FEED), "entry/title") == [f"Chapter {n}" for n in range(10, 2, -1)]
 

@@ -12,9 +12,9 @@ from shop.catalogue.services import delete_books
 
 
 @pytest.fixture
-def stop_link(serial, author, ann, confirm, publish, make_edition):
+def stop_link(serial, author, ann, confirm, publish, make_manuscript):
     """The link in Ann's mail about “Tides”. She also has mail about another author's book."""
-    for subject in (serial, author, make_edition("other").book):
+    for subject in (serial, author, make_manuscript("other").book):
         subscribe(ann, subject, by_email=True)
     confirm(ann)
     publish(serial)

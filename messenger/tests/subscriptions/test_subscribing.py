@@ -88,9 +88,11 @@ def test_unlisted_book_is_for_buyers_to_join_and_subscribers_to_leave(
     assert Subscription.objects.get().member == bob
 
 
-def test_list_costs_the_same_however_long(page, ann, make_edition, django_assert_max_num_queries):
+def test_list_costs_the_same_however_long(
+    page, ann, make_manuscript, django_assert_max_num_queries
+):
     for n in range(8):
-        book = make_edition(f"b{n}", chapters=1, authors=f"Writer {n}").book
+        book = make_manuscript(f"b{n}", chapters=1, authors=f"Writer {n}").book
         subscribe(ann, book)
         subscribe(ann, book.authors.get())
     page.get(LIST)

@@ -49,22 +49,26 @@ from project.tasks import repair_site
 from project.tests.browsing import PASSWORD
 from shop.cart.cart import Cart
 from shop.cart.services import save_for_later
+from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book
-from shop.catalogue.services import set_cover
+from shop.catalogue.services import save_books, set_cover
 from shop.chapters.models import Illustration
 from shop.chapters.services import add_chapter
 from shop.checkout.models import ShippingRate, TaxRate
+from shop.counter.services import sell
 from shop.desk.models import SalesExport
 from shop.desk.sales import DateRange
 from shop.desk.services import start_export
 from shop.imports.services import start_book_import
 from shop.orders import refunds
+from shop.orders.models import Payment
 from shop.orders.services import Tracking, add_note, mark_ready, record_payment, ship_order
 from shop.payments.models import StripeSession
 from shop.reader.queries import access_to
 from shop.reader.services import PlaceUpdate, save_place
 from shop.search import history
 from shop.storefront.models import PolicyPage
+from shop.tests.editions import printed
 from social.graph.models import Follow, FollowRequest
 from social.graph.services import block_member, follow_member
 from social.imports.models import LibraryImport
@@ -98,10 +102,10 @@ def people(make_member):
 
 
 @pytest.fixture
-def book(make_edition, make_book):
+def book(make_manuscript, make_book):
     """Its chapters are free, paid and a draft. There are also plain books, and an unlisted one."""
     names = {"tags": "sea", "series": "Tides", "publisher": "Harbour"}
-    book = make_edition("a", chapters=1, title="Emma", stock=99, **names).book
+    book = make_manuscript("a", chapters=1, title="Emma", stock=99, **names).book
     paid = add_chapter(book, title="Two", clean_html="<p>zebrapaid</p>", publish_at=timezone.now())
     add_chapter(book, title="Three", clean_html="<p>zebradraft</p>", publish_at=None)
     picture = ContentFile(b"zebrapaid", "pictures/paid.webp")
@@ -122,7 +126,7 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
         return make_order({book: 1}, member=ann, name="zebrabuyer", note="zebrabuyer", **choices)
 
     buy_ebook(ann, book)
-    save_place(access_to("a", ann), book.edition.chapters.get(number=2), PlaceUpdate())
+    save_place(access_to("a", ann), book.manuscript.chapters.get(number=2), PlaceUpdate())
     pickup, ready, paid = order(), order(), order(delivery="shipping", payment="bank-transfer")
     shipped = order(delivery="shipping", payment="bank-transfer")
     mark_ready(ready)
@@ -131,9 +135,13 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
     ship_order(shipped, Tracking("Post", "1", ""))
     add_note(pickup, "zebranote", by=people.boss)
     cart = Cart.of_member(ann)
-    cart.add(other, 1)
+    cart.add(printed(other), 1)
     save_for_later(ann, cart.lines())
-    cart.add(book, 2)
+    cart.add(printed(book), 2)
+    sold_out = save_books([Edit("b-out", {"price": Decimal(1)}, work="b")])[0].edition
+    ann.stock_alerts.create(edition=sold_out)
+    gone = save_books([Edit("b-gone", {"price": Decimal(1)}, work="b")])[0].edition
+    sale = sell({printed(book).pk: 1}, Payment.CASH, key="k", by=people.boss)
     history.add_search(ann, "zebrasearch")
     return {
         "key": pickup.secret,
@@ -141,6 +149,13 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
         "cover": book.cover_picture.url,
         **pks(book=book, other_book=other, author=book.authors.get(), tag=book.tags.get()),
         **pks(series=book.series, publisher=book.publisher, other_tag=other.tags.get()),
+        **pks(
+            edition=printed(book),
+            spare_edition=gone,
+            sale=sale,
+            movement=printed(book).movements.first(),
+        ),
+        **pks(third_book=Book.objects.get(sku="c")),
         **pks(order=pickup, ready=ready, paid=paid, shipped=shipped),
         **pks(refund=refunds.issue_refund(shipped, key="k", amount=Decimal(1))),
         **pks(

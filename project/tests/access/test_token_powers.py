@@ -35,8 +35,8 @@ def test_speaking_for_the_shop(owner, ann, make_book, make_order, scoped, more, 
     assert [answer.status_code for answer in answers] == statuses
 
 
-def test_reading_a_chapter_that_was_not_bought(owner, make_edition, scoped):
-    make_edition("a")
+def test_reading_a_chapter_that_was_not_bought(owner, make_manuscript, scoped):
+    make_manuscript("a")
     held = (["shop:read"], ["shop:read", "staff"])
     answers = [scoped(owner, *each)("GET", "/books/a/chapters/3").text for each in held]
     assert ["Text of chapter 3" in answer for answer in answers] == [False, True]

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.slow
 
 FIRST_RELEASE, LATEST_RELEASE = "938911f", "0f4afa6"
 RENAMED_TABLES = {
+    "shop_edition": "shop_manuscript",
     "messenger_bookmark": "messenger_remindercursor",
     "messenger_approach": "messenger_strangercontact",
     "messenger_seat": "messenger_participant",
@@ -116,7 +117,7 @@ from shop.stripe_checkout.models import StripeSession
 from social.models import Follow, FollowRequest
 from social.shelves.models import Review, ReviewLike
 ann, bob, cy = (Member.objects.get(username=name) for name in ("ann", "bob", "cy"))
-order, chapter, now = Order.objects.latest("pk"), Chapter.objects.earliest("pk"), timezone.now()
+order, chapter, now = Order.objects.earliest("pk"), Chapter.objects.earliest("pk"), timezone.now()
 Follow.objects.create(follower=cy, followed=bob, awaits_notice=True)
 FollowRequest.objects.create(follower=bob, followed=cy, awaits_notice=True)
 review = Review.objects.get(text="zebraallreview")
@@ -192,6 +193,46 @@ for sku in "epub epub-withdrawn epub-retitled epub-added pdf pdf-draft pdf-added
         at = timezone.now() if sku.endswith("added") else None
         writing.write_chapter(book, title="More", markdown="More.", publish_at=at)
 """
+# Purchases, a cart, saved lines and an export, whose books get editions in the upgrade.
+FILL_SALES = """
+from django.core.management import call_command
+from shop.cart.cart import Cart
+from shop.catalogue.editing import Edit, save_books
+from shop.checkout import placing
+from shop.checkout.choices import Choices
+from shop.orders.models import Delivery, Payment
+from shop.orders.payments import record_payment
+save_books([Edit("pdf", {"price": 9, "stock": 4}), Edit("pdf-ebook", {"title": "Other"})])
+bob, book = Member.objects.get(username="bob"), lambda sku: Book.objects.get(sku=sku)
+cart = Cart.of_member(bob)
+cart.add(book("epub"), 1, "ebook")
+cart.add(book("pdf"), 1)
+choices = Choices(Delivery.PICKUP, Payment.IN_PERSON)
+record_payment(placing.place(cart, choices, key="k", member=bob))
+cart.add(book("pdf"), 2)
+cart.add(book("pdf"), 1, "ebook")
+bob.saved_lines.create(book=book("epub-added"), format="ebook", quantity=1)
+call_command("export_books", "old.csv", stdout=open("/dev/null", "w"))
+print("null")
+"""
+SHOPPING = """
+client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {TOKENS['bob']}"})
+paths = "books?limit=500 books/pdf books/epub orders library cart".split()
+print(json.dumps({path: client.get(f"/api/v1/{path}").json() for path in paths}))
+"""
+LEDGER = """
+from django.db.models import Sum
+from shop.catalogue.summary import editions_by_book, summarize
+from shop.catalogue.models import Edition
+books = list(Book.objects.all())
+editions = editions_by_book(books)
+sums = Edition.objects.annotate(sum=Sum("movements__change", default=0))
+stale = [book.sku for book in books if summarize(book, editions[book.pk])]
+print(json.dumps({
+    "astray": [each.sku for each in sums if each.sum != each.stock] + stale,
+    "saved": [line.edition.sku for line in Member.objects.get(username="bob").saved_lines.all()],
+}))
+"""
 DOWNLOADS = """
 try:
     from shop.chapters.queries import copies_of
@@ -244,6 +285,15 @@ def test_follows_blocks_and_messages_outlive_an_upgrade(database, tmp_path):
         assert not list(back.home.glob("backups/*.tar.gz"))
 
 
+def without_additions(new, old):
+    """The new answer, less the fields that the old one did not have."""
+    if isinstance(old, dict):
+        return {name: without_additions(new[name], value) for name, value in old.items()}
+    if isinstance(old, list) and len(old) == len(new):
+        return list(map(without_additions, new, old))
+    return new
+
+
 def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(database, tmp_path):
     old_program = source_of(LATEST_RELEASE, tmp_path) / "manage.py"
 
@@ -256,8 +306,11 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
         return json.loads(run(site, *program, "shell", "-v0", "-c", SHOP_PRELUDE + code))
 
     with Site(tmp_path, program=sys.executable, **database) as old:
-        look = f"TOKENS = {shell(old, FILL_SHOP, old_program)}" + LOOK_AROUND
+        tokens = f"TOKENS = {shell(old, FILL_SHOP, old_program)}"
+        look = tokens + LOOK_AROUND
         downloads = shell(old, FILL_EBOOKS + DOWNLOADS, old_program)
+        shell(old, FILL_SALES, old_program)
+        shopping = shell(old, tokens + SHOPPING, old_program)
         shell(old, LEAVE_WORK_PENDING, old_program)
         before = shell(old, look, old_program)
         run(old, old_program, "backup", "old.tar.gz")
@@ -282,6 +335,11 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
             assert [name for name, n in rows.items() if after["rows"][name] < n] == []
             assert after | {"rows": None} == before | {"rows": None}
             assert shell(site, DOWNLOADS) == downloads
+            if site is restored:  # A backup holds no carts.
+                shopping["cart"] |= {"items": [], "total": "0.00"}
+            assert without_additions(shell(site, tokens + SHOPPING), shopping) == shopping
+            assert shell(site, LEDGER) == {"astray": [], "saved": ["epub-added-ebook"]}
+            assert "0 added, 0 updated, 161 unchanged" in run(site, "import_books", "old.csv")
             assert shell(site, FINISH_PENDING_WORK) == {
                 "ann": ["follower", "order", "review-like"],
                 "bob": ["follower"],

@@ -12,7 +12,7 @@ from messenger.conversations.models import Conversation
 from project.demo import traffic
 from project.demo.services import fill_empty_site
 from shop.catalogue.models import Author, Book, Tag
-from shop.chapters.models import Chapter, Edition
+from shop.chapters.models import Chapter, Manuscript
 from shop.chapters.services import set_chapter_options
 from social.graph.models import Follow
 from social.recommendations import books, training
@@ -40,7 +40,7 @@ def remove():
 @pytest.mark.main_flow
 def test_the_demo_brings_the_site_to_life_and_goes_without_a_trace(db, client, drift):
     assert fill_empty_site()
-    assert Book.objects.exclude(description="").exclude(price=None).count() == 150
+    assert Book.objects.exclude(description="").exclude(editions__price=None).count() == 150
     assert not any(member.has_usable_password() for member in Member.objects.all())
     form = {"username": "new", "email": "new@example.org", "password1": "a-long-enough-phrase"}
     home = client.post("/accounts/signup/", form, follow=True).context
@@ -111,15 +111,15 @@ def test_the_serials_can_be_read_at_once_and_stay_if_edited_or_bought(
     buy_ebook, make_member, few_days
 ):
     fill_empty_site()
-    running, *sold = Edition.objects.order_by("pk")
+    running, *sold = Manuscript.objects.order_by("pk")
     assert running.is_serial
     assert [(c.is_free, c.is_published) for c in running.chapters.all()] == [
         *[(True, True)] * 3,
         (True, False),
     ]
-    for edition in sold:
-        assert edition.book.sells_ebook
-        assert [c.is_free for c in edition.chapters.published()] == [True, False, False]
+    for manuscript in sold:
+        assert manuscript.book.sells_ebook
+        assert [c.is_free for c in manuscript.chapters.published()] == [True, False, False]
     assert all(chapter.words > 400 for chapter in Chapter.objects.all())
 
     set_chapter_options(running.book, free_chapters=2, is_serial=True)

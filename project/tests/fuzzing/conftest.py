@@ -9,6 +9,7 @@ from messenger.conversations import groups, orders
 from messenger.conversations.services import Draft
 from shop.cart.cart import Cart
 from shop.orders.services import mark_ready, record_payment
+from shop.tests.editions import printed
 from social.graph.services import follow_member
 from social.reviews.services import write_review
 from social.shelves.services import create_shelf, mark_book
@@ -23,14 +24,15 @@ def owner(make_member):
 
 @pytest.fixture
 def real(
-    owner, ann, bob, make_member, make_book, make_edition, make_order, buy_ebook, shipping_shop
+    owner, ann, bob, make_member, make_book, make_manuscript, make_order, buy_ebook, shipping_shop
 ):
     """Values for the routes that match each pattern; a later one wins.
 
     A route that uses something up has one of its own.
     """
-    book = make_edition("kim", tags="sea", stock=1000).book
+    book = make_manuscript("kim", tags="sea", stock=1000).book
     make_book("spare")
+    make_book("out", stock=0)
     buy_ebook(owner, book)
     add_day(Site.own(), timezone.localdate(), ["/ /books/kim/ +added", "/ /tags/ </"])
     asker, guest, outcast = map(make_member, ("asker", "guest", "outcast"))
@@ -81,6 +83,9 @@ def real(
             lambda placed: orders.write_about_order(owner, placed, Draft("When?", key="when"))
         ),
         "v1/orders/.*/cancel": order(),
+        "/alerts/": {"sku": "out"},
+        "/desk/sales": {"body": {"lines": [{"code": "kim", "quantity": 1}]}},
+        "/desk/stock": {"body": {"change": 1, "reason": "count"}},
         "/desk/.*/cancel": order(),
         "/paid": order(payment="bank-transfer"),
         "/collected": order(mark_ready),
@@ -104,5 +109,5 @@ def real(
         "/conversations/{pk}/report": group("named", make_member("namer"), (owner, bob), "Rude"),
         "/clubs/.*/report": club("Rival", make_member("rival")),
     }
-    Cart.of_member(owner).add(book, 1)
+    Cart.of_member(owner).add(printed(book), 1)
     return values

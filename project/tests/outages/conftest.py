@@ -26,9 +26,9 @@ from social.shelves.services import change_entry
 
 
 @pytest.fixture
-def shop(make_edition, make_book, buy_ebook, ann, bob, make_member, shipping_shop):
+def shop(make_manuscript, make_book, buy_ebook, ann, bob, make_member, shipping_shop):
     """Ann has bought Tides and follows Bob, who has reviewed it and follows Cleo."""
-    book = make_edition("a", title="Tides", tags="sea", stock=50).book
+    book = make_manuscript("a", title="Tides", tags="sea", stock=50).book
     other = make_book("b", title="Wars", tags="sea;war")
     cleo = make_member("cleo")
     cleo.set_password(PASSWORD)

@@ -25,6 +25,7 @@ from project.tests.outages.features import CART, PICKUP, ROOM, SESSION, STAFF, N
 from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
 from shop.catalogue.services import save_books
+from shop.tests.editions import printed
 from social.graph.services import block_member, follow_member, unfollow_member
 
 pytestmark = pytest.mark.slow
@@ -112,7 +113,7 @@ def test_a_stale_redis_decides_no_stock_money_access_or_block(
 ):
     call, bobs, cleos = api(ann), browser(bob), browser(shop.cleo)
     cleos_program = api(shop.cleo)
-    Cart.of_member(ann).set(shop.book, 2)
+    Cart.of_member(ann).set(printed(shop.book), 2)
     with redis_fault.forgetting():
         save_books([Edit("a", {"stock": 1, "price": Decimal(25)}), Edit("b", {"is_listed": False})])
         set_shop(currency="EUR")

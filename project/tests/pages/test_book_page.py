@@ -13,6 +13,7 @@ from shop.cart.queries import saved_lines
 from shop.cart.services import save_for_later
 from shop.catalogue.models import Book
 from shop.catalogue.queries import BookDetail, books_with_details, related_books
+from shop.tests.editions import change_books, ebook, printed
 
 pytestmark = pytest.mark.main_flow
 
@@ -22,11 +23,11 @@ def skus(books):
 
 
 def test_a_change_shows_on_the_next_request(make_book, ann, client):
-    Cart.of_member(ann).add(make_book("a", tags="sea"))
+    Cart.of_member(ann).add(printed(make_book("a", tags="sea")))
     client.force_login(ann)
     pages = ["/books/a/", "/books/?tags=sea", "/cart/"]
     assert all("$10.00" in client.get(page).text for page in pages)
-    Book.objects.update(price=Decimal(12), stock=0)
+    change_books(price=Decimal(12), stock=0)
     for page in pages:
         text = client.get(page).text
         assert "$12.00" in text and "$10.00" not in text and "sold out" in text.lower(), page
@@ -56,14 +57,16 @@ def test_a_book_with_no_author_series_or_tag_has_a_page(make_book, client):
     assert context["authors"] == context["tags"] == context["same_author"] == []
 
 
-def test_a_book_may_be_in_the_cart_and_saved_in_each_format(make_edition, make_book, ann, client):
-    both, later = make_edition("a").book, make_book("b")
-    for line in (Line(both, 2), Line(later, 3), Line(both, 1, "ebook")):
+def test_a_book_may_be_in_the_cart_and_saved_in_each_format(
+    make_manuscript, make_book, ann, client
+):
+    both, later = make_manuscript("a").book, make_book("b")
+    for line in (Line(printed(both), 2), Line(printed(later), 3), Line(ebook(both), 1)):
         save_for_later(ann, [line])
-    Cart.of_member(ann).add(both)
+    Cart.of_member(ann).add(printed(both))
     client.force_login(ann)
     context = client.get("/cart/").context
-    assert context["lines"] == [Line(both, 1)]
+    assert context["lines"] == [Line(printed(both), 1)]
     assert context["saved"] == saved_lines(ann) and len(context["saved"]) == 3
 
 

@@ -17,6 +17,7 @@ from analytics.counters.services import count_view, save_recent_views
 from messenger.conversations.services import send_message
 from shop.cart.cart import Cart
 from shop.orders.addresses import Address
+from shop.tests.editions import printed
 from social.graph.services import block_member, follow_member
 from social.reviews.services import like_review, write_review
 from social.shelves.services import change_entry
@@ -48,7 +49,7 @@ def site(make_book, ann, bob, make_member, make_order, shipping_shop):
         other = make_member(f"other-{sku}", name=MARKUP)
         follow_member(bob, other)
         send_message(sender=other, recipient=ann, text=MARKUP, key="k")
-        Cart.of_member(ann).add(book)
+        Cart.of_member(ann).add(printed(book))
         for reader in (ann, bob, other):
             change_entry(reader, book, rating=Decimal(3), shelves=[MARKUP])
             review = write_review(reader, book, f"{MARKUP} ||{MARKUP}||")
@@ -116,7 +117,7 @@ def test_deleting_a_member_keeps_their_orders_and_what_others_were_sent(
     [
         ("/", 25, 10),
         ("/books/?tags=sea", 3, 5),
-        ("/books/a/", 4, 5),
+        ("/books/a/", 5, 5),
         ("/books/a/reviews/", 8, 4),
         ("/people/bob/shelves/", 13, 4),
         ("/feed/", 8, 4),
@@ -140,7 +141,7 @@ def test_a_page_keeps_to_its_budget(site, ann, client, monkeypatch, page, querie
 
 
 @pytest.mark.parametrize(
-    ("page", "queries"), [("/books/?tags=sea", 2), ("/books/a/", 3), ("/cart/", 1)]
+    ("page", "queries"), [("/books/?tags=sea", 2), ("/books/a/", 4), ("/cart/", 1)]
 )
 def test_a_guests_page_keeps_to_its_budget(site, client, django_assert_num_queries, page, queries):
     client.post("/cart/add/a/")

@@ -19,7 +19,7 @@ from messenger.tasks import announce_chapters
 from project.pages import sitemaps
 from project.tests import walking
 from shop.catalogue.services import set_ebook
-from shop.chapters.models import Chapter, Edition, Illustration
+from shop.chapters.models import Chapter, Illustration, Manuscript
 from shop.chapters.queries import Copy
 from shop.chapters.services import add_chapter
 from shop.desk.roles import appoint_assistant
@@ -57,7 +57,7 @@ def book(make_book):
                 content_type="image/png",
             )
     set_ebook(book, ContentFile(file.getvalue()))
-    Edition.objects.update(matches_file=True, is_serial=True)
+    Manuscript.objects.update(matches_file=True, is_serial=True)
     book.refresh_from_db()
     return book
 

@@ -19,6 +19,7 @@ from project.tests.browsing import PASSWORD
 from shop.cart.cart import Cart
 from shop.orders.services import add_note, mark_collected
 from shop.search import history
+from shop.tests.editions import printed
 from social.graph.services import block_member, follow_member
 from social.reviews.services import write_review
 from social.shelves.services import change_entry
@@ -70,7 +71,7 @@ def lived_in(zelda, ann, bob, make_member, make_book, make_order, api):
     post_message(club.conversation.participants.get(member=zelda), Draft("zelda's post", "2"))
     count_view(book, member_viewer(zelda))
     taste.flush()
-    Cart.of_member(zelda).add(book, 2)
+    Cart.of_member(zelda).add(printed(book), 2)
     mail.send_due_mail()
     for member in (zelda, ann, bob):
         for path in ("/inbox", "/following", "/followers"):

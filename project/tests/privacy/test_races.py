@@ -15,6 +15,7 @@ from shop.cart.cart import Cart
 from shop.checkout.bill import Choices
 from shop.checkout.services import place_order
 from shop.orders.models import Delivery, Order, Payment
+from shop.tests.editions import printed
 from social.graph.services import follow_member
 from social.reviews.services import write_review
 
@@ -25,7 +26,7 @@ def leaving(member):
 
 def ordering(member, book):
     cart = Cart.of_member(member)
-    cart.add(book, 1)
+    cart.add(printed(book), 1)
     choices = Choices(Delivery.PICKUP, Payment.IN_PERSON, "A. Buyer", "buyer@example.org")
     return partial(place_order, cart, choices, key="1", member=member)
 

@@ -22,7 +22,7 @@ class Command(BaseCommand):
         format = format or file.suffix[1:].lower()
         if format not in FORMATS:
             raise CommandError("Name a file that ends in .csv, .tsv or .xlsx, or give --format.")
-        count = Book.objects.count()
+        count = Book.objects.unmerged().count()
         rows = track(book_rows(Book.objects.all()), "Exporting", total=count)
         try:
             with replacing(file) as output:

@@ -7,6 +7,7 @@ from django.core.management.base import CommandError
 
 from core.tables.command import TableCommand
 from shop.imports.batches import Remark
+from shop.imports.models import StockMode
 from shop.imports.rows import open_catalogue
 from shop.imports.services import import_books
 
@@ -19,11 +20,19 @@ class Command(TableCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
+        parser.add_argument(
+            "--stock",
+            choices=[mode for mode in StockMode.values if mode],
+            default=StockMode.AUTO,
+            help="whether a quantity is a count (set), a delivery (add), or ignored (keep)",
+        )
 
     def handle(self, *, file: Path, dry_run: bool, verbosity: int, **options: Any) -> None:
         table = open_catalogue(file, options["encoding"], options["sheet"])
         with self.reading(table) as reached_line:
-            report = import_books(table, dry_run=dry_run, reached_line=reached_line)
+            report = import_books(
+                table, dry_run=dry_run, stock_mode=options["stock"], reached_line=reached_line
+            )
         shown = sys.maxsize if verbosity > 1 else LINES_SHOWN
         for line, text in report.changes[:shown]:
             self.say(f"Line {line} changes {text}")

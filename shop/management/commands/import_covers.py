@@ -19,8 +19,8 @@ from core.errors import Invalid
 from core.progress import track
 from core.text import encodable
 from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import Book
-from shop.catalogue.services import set_cover
+from shop.catalogue.models import Book, Edition
+from shop.catalogue.services import set_cover, set_edition_cover
 
 THREADS = min(os.cpu_count() or 1, 4)
 WINDOWS_SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
@@ -79,13 +79,13 @@ def _files_in(folder: Path) -> list[Path]:
 
 def _attach_covers(paths: list[Path], *, replace: bool, dry_run: bool) -> Iterator[Result]:
     """Yields a result for each file. Covers are saved one by one, so a run can be interrupted."""
-    done: set[int] = set()
+    done: set[Book | Edition] = set()
     with ThreadPoolExecutor(THREADS) as pool:
         for batch in batched(paths, 4 * THREADS):
             jobs = []
             for path in batch:
                 named = _books_named(path)
-                if books := [b for b in named if replace or not b.cover or b.pk in done]:
+                if books := [b for b in named if replace or not b.cover or b in done]:
                     jobs.append((path, books, pool.submit(_resize, path)))
                 elif named:
                     yield Result(path, Outcome.KEPT)
@@ -99,23 +99,32 @@ def _attach_covers(paths: list[Path], *, replace: bool, dry_run: bool) -> Iterat
                     yield Result(path, Outcome.SKIPPED, str(problem))
 
 
-def _attach(cover: images.Resized, books: list[Book], done: set[int], dry_run: bool) -> None:
-    if not (waiting := [book for book in books if book.pk not in done]):
+def _attach(
+    cover: images.Resized, books: list[Book | Edition], done: set[Book | Edition], dry_run: bool
+) -> None:
+    if not (waiting := [book for book in books if book not in done]):
         raise Invalid(_("An earlier file is the cover of the same book."))
     for book in waiting:
-        done.add(book.pk)
-        if not dry_run:
+        done.add(book)
+        if dry_run:
+            continue
+        if isinstance(book, Book):
             set_cover(book, cover)
+        else:
+            set_edition_cover(book, cover)
 
 
-def _books_named(path: Path) -> list[Book]:
+def _books_named(path: Path) -> list[Book | Edition]:
+    """A picture is a book's cover if it names its first edition, and else that edition's own."""
     # macOS decomposes the accents in a file's name, and a name need not be valid UTF-8.
     stem = unicodedata.normalize("NFC", encodable(path.stem)).strip()
-    books = Book.objects.only("sku", "cover")
+    editions = Edition.objects.select_related("book")
     try:
-        return list(books.filter(sku=stem) or books.filter(isbn=read_isbn(stem)))
+        named = list(editions.filter(sku=stem) or editions.filter(isbn=read_isbn(stem)))
     except Invalid:
-        return []
+        return list(Book.objects.unmerged().filter(sku=stem))
+    books = {each.book for each in named if each.sku == each.book.sku}
+    return [*books, *(each for each in named if each.book not in books)]
 
 
 def _resize(path: Path) -> images.Resized:

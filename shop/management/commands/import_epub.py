@@ -36,7 +36,7 @@ class Command(BaseCommand):
                 imported = import_epub(opened, file.name, sku=sku, free=free, track=progress)
         except (Invalid, OSError) as error:
             raise CommandError(tidy(f"{file}: {error} Nothing was changed.")) from error
-        book = imported.edition.book
+        book = imported.manuscript.book
         lines = [*imported.remarks, *imported.summary()]
         if imported.chose_sample:
             lines.append("To choose another sample, import it again with --free N.")

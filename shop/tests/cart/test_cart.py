@@ -5,6 +5,7 @@ from core.redis.client import redis
 from shop.cart import cart as carts
 from shop.cart.cart import CART, Cart
 from shop.catalogue.services import delete_books
+from shop.tests.editions import printed
 
 
 def contents(client):
@@ -29,7 +30,7 @@ def test_a_guest_gets_a_session_only_on_adding_a_book(make_book, client):
 
 def test_a_cart_expires_a_week_after_its_last_use(make_book, ann):
     cart = Cart.of_member(ann)
-    cart.add(make_book("a"))
+    cart.add(printed(make_book("a")))
     assert redis().ttl(cart.key) > 6 * 86400
     redis().expire(cart.key, 10)
     cart.lines()
@@ -38,8 +39,8 @@ def test_a_cart_expires_a_week_after_its_last_use(make_book, ann):
 
 def test_signing_in_merges_the_carts_and_says_so(make_book, ann, client):
     a, b, _c = map(make_book, "abc")
-    Cart.of_member(ann).add(a)
-    Cart.of_member(ann).add(b)
+    Cart.of_member(ann).add(printed(a))
+    Cart.of_member(ann).add(printed(b))
     client.post("/cart/add/a/")
     client.post("/cart/add/c/")
     ann.set_password("phrase")
@@ -52,7 +53,7 @@ def test_signing_in_merges_the_carts_and_says_so(make_book, ann, client):
 
 def test_signing_out_deletes_the_cart_and_saves_its_lines(make_book, ann, client):
     for sku in "ab":
-        Cart.of_member(ann).add(make_book(sku), 2)
+        Cart.of_member(ann).add(printed(make_book(sku)), 2)
     client.force_login(ann)
     client.post("/accounts/logout/")
     assert list(CART.existing()) == []
@@ -63,7 +64,7 @@ def test_signing_out_deletes_the_cart_and_saves_its_lines(make_book, ann, client
 
 
 def test_a_line_moves_between_the_cart_and_saved_for_later(make_book, ann, client):
-    Cart.of_member(ann).add(make_book("a"), 3)
+    Cart.of_member(ann).add(printed(make_book("a")), 3)
     client.force_login(ann)
     client.post("/cart/save/a/")
     assert (contents(client), saved(client)) == ({}, {"a": 3})
@@ -76,22 +77,22 @@ def test_a_line_moves_between_the_cart_and_saved_for_later(make_book, ann, clien
 
 def test_simultaneous_additions_all_count(make_book, ann, race):
     book = make_book("a")
-    race([lambda: Cart.of_member(ann).add(book)] * 10)
-    assert Cart.of_member(ann).quantities() == {(book.pk, "print"): 10}
+    race([lambda: Cart.of_member(ann).add(printed(book))] * 10)
+    assert Cart.of_member(ann).quantities() == {printed(book).pk: 10}
 
 
 def test_a_full_cart_takes_no_new_title(make_book, ann, monkeypatch):
     monkeypatch.setattr(carts, "MAX_LINES", 1)
     cart, first = Cart.of_member(ann), make_book("a")
-    cart.add(first)
-    cart.add(first)
+    cart.add(printed(first))
+    cart.add(printed(first))
     with pytest.raises(Conflict, match="at most 1"):
-        cart.add(make_book("b"))
+        cart.add(printed(make_book("b")))
 
 
 def test_a_deleted_book_leaves_the_cart(make_book, ann):
     cart, book = Cart.of_member(ann), make_book("a")
-    cart.add(book)
+    cart.add(printed(book))
     delete_books([book.pk])
     assert (cart.lines(), cart.quantities()) == ([], {})
 
@@ -119,7 +120,7 @@ def test_the_api_sets_and_removes_lines(make_book, api, ann):
 
 def test_signing_in_counts_only_the_saved_books_that_are_shown(make_book, ann, client):
     for book in make_book("a"), make_book("b", is_listed=False):
-        ann.saved_lines.create(book=book, format="print", quantity=1)
+        ann.saved_lines.create(edition=printed(book), quantity=1)
     ann.set_password("phrase")
     ann.save()
     landing = client.post("/accounts/login/", {"login": "ann", "password": "phrase"}, follow=True)

@@ -6,6 +6,11 @@ from core.tests.browser_forms import open_form
 from shop.cart.cart import Cart
 from shop.orders.services import cancel_as_buyer
 from shop.tests.checkout.helpers import notices
+from shop.tests.editions import printed
+
+
+def box(book):
+    return f"copies-{printed(book).pk}"
 
 
 def copies(member):
@@ -13,34 +18,34 @@ def copies(member):
 
 
 def test_check_out_keeps_the_quantities_that_were_typed(books, ann, client):
-    form = open_form(client, "/cart/") | {f"copies-{books[0].pk}": 3, f"copies-{books[1].pk}": 2}
+    form = open_form(client, "/cart/") | {box(books[0]): 3, box(books[1]): 2}
     assert client.post("/cart/update/", form | {"next": "/checkout/"}).url == "/checkout/"
     assert copies(ann) == {"a": 3, "b": 2}
 
 
 @pytest.mark.parametrize("button", ["set", "save"])
 def test_so_do_the_buttons_of_another_line(books, ann, client, button):
-    form = open_form(client, "/cart/") | {f"copies-{books[0].pk}": 3}
+    form = open_form(client, "/cart/") | {box(books[0]): 3}
     client.post(f"/cart/{button}/b/", form | {"format": "print"})
     assert copies(ann) == {"a": 3}
 
 
 def test_an_older_cart_page_writes_only_what_was_changed_on_it(books, ann, client):
-    form = open_form(client, "/cart/") | {f"copies-{books[0].pk}": 3}
-    Cart.of_member(ann).set(books[1], 4)
+    form = open_form(client, "/cart/") | {box(books[0]): 3}
+    Cart.of_member(ann).set(printed(books[1]), 4)
     client.post("/cart/update/", form)
     assert copies(ann) == {"a": 3, "b": 4}
 
 
 def test_a_bad_quantity_is_named_and_the_others_are_kept(books, ann, client):
-    form = open_form(client, "/cart/") | {f"copies-{books[0].pk}": "x", f"copies-{books[1].pk}": 2}
+    form = open_form(client, "/cart/") | {box(books[0]): "x", box(books[1]): 2}
     page = client.post("/cart/update/", form | {"next": "/checkout/"}, follow=True)
     assert page.resolver_match.url_name == "cart" and "“Book a”" in notices(page)
     assert copies(ann) == {"a": 1, "b": 2}
 
 
 def test_a_double_tap_on_add_adds_one_copy(make_book, client):
-    form = open_form(client, make_book("a").get_absolute_url(), containing="format")
+    form = open_form(client, make_book("a").get_absolute_url())
     for _tap in range(2):
         client.post("/cart/add/a/", form)
     assert [line.quantity for line in client.get("/cart/").context["lines"]] == [1]
@@ -50,7 +55,7 @@ def test_putting_an_order_back_lowers_no_quantity(make_book, make_order, ann, cl
     one, other = make_book("a"), make_book("b")
     order = make_order({one: 1, other: 2}, member=ann)
     cancel_as_buyer(order)
-    Cart.of_member(ann).add(one, 3)
+    Cart.of_member(ann).add(printed(one), 3)
     client.force_login(ann)
     for _click in range(2):
         client.post(f"/orders/{order.pk}/again/")

@@ -35,7 +35,7 @@ def test_only_the_fields_that_were_touched_are_saved(staff_client, make_book):
     book = make_book("a", title="Renamed meanwhile", is_listed=False)
     shown = {f"initial-{name}": value for name, value in FORM.items()} | {"initial-is_listed": True}
     staff_client.post(f"/admin/shop/book/{book.pk}/change/", {**FORM, **shown, "year": 1901})
-    assert Book.objects.values_list("title", "price", "is_listed", "year").get() == (
+    assert Book.objects.values_list("title", "editions__price", "is_listed", "year").get() == (
         "Renamed meanwhile",
         10,
         False,
@@ -66,7 +66,7 @@ def test_an_edited_stock_undoes_no_sale_and_counts_once(staff_client, make_book,
     form = open_form(staff_client, change(book := make_book("a")))
     make_order({book: 2})
     page = staff_client.post(change(book), form | {"stock": 8}, follow=True)
-    assert Book.objects.get().stock == 6 and "so it is now 6" in page.text
+    assert Book.objects.get().stock == 6 and "is now 6" in page.text
     staff_client.post(change(book), form | {"stock": 8, "year": 1901})
     assert Book.objects.values_list("stock", "year").get() == (6, 1901)
     staff_client.post(change(book), form | {"stock": 9})

@@ -10,6 +10,7 @@ from shop.checkout.models import ShippingRate
 from shop.storefront.models import Storefront
 from shop.storefront.services import save_shop_details
 from shop.tests.desk.helpers import said, texts
+from shop.tests.editions import ebook, printed
 
 PAGE = "/admin/shop/storefront/currency/"
 
@@ -28,7 +29,7 @@ def preview(staff_client):
 
 
 def prices():
-    return list(Book.objects.order_by("sku").values_list("price", "ebook_price"))
+    return [(printed(book).price, ebook(book).price) for book in Book.objects.order_by("sku")]
 
 
 def test_changing_it_asks_for_a_rate_and_shows_the_result_first(
@@ -37,7 +38,7 @@ def test_changing_it_asks_for_a_rate_and_shows_the_result_first(
     before = prices()
     assert submit("/admin/shop/storefront/", currency="JPY", name="Quill").url == f"{PAGE}?new=JPY"
     shown = preview("150.5")
-    assert texts(shown, "#result tbody tr")[0].endswith("$8.99¥1,353")
+    assert "Book aPrice$8.99¥1,353" in texts(shown, "#result tbody tr")
     assert (prices(), Storefront.load().currency, Storefront.load().name) == (
         before,
         "USD",

@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -8,6 +9,7 @@ from core.tests.browser_forms import open_form
 from shop.catalogue.models import Book
 from shop.storefront import queries as storefront_queries
 from shop.storefront.models import PolicyPage, Storefront
+from shop.tests.editions import ebook, printed
 
 DETAILS = "/admin/shop/storefront/"
 
@@ -67,7 +69,7 @@ def test_a_shop_in_yen_shows_no_decimals(set_shop, make_book, client, staff_clie
         staff_client.get(f"/admin/shop/book/{path}").text for path in ("", f"{book.pk}/change/")
     ]
     for text in pages:
-        assert ("980" in text, "980.0" in text, "450.0" in text) == (True, False, False)
+        assert re.search("980|450", text) and not re.search(r"(980|450)\.0", text)
     item = api()("GET", "/books/a").json()
     assert (item["price"], item["ebook_price"], item["currency"]) == ("980", "450", "JPY")
 
@@ -79,7 +81,7 @@ def test_a_fraction_of_a_yen_is_refused(set_shop, make_book, submit, field):
     assert "whole numbers" in submit(form, **{field: "9.50"}).text
     set_shop(currency="EUR")
     submit(form, **{field: "9.50"})
-    assert getattr(Book.objects.get(), field) == Decimal("9.50")
+    assert (printed if field == "price" else ebook)(Book.objects.get()).price == Decimal("9.50")
 
 
 def test_a_series_and_publisher_are_set_and_cleared_on_the_books_form(make_book, submit, api):

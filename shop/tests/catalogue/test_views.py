@@ -76,28 +76,26 @@ def test_an_unlisted_book_gives_no_name_away(make_book, client):
 
 
 @pytest.mark.parametrize(
-    ("values", "card", "formats", "said"),
+    ("values", "card", "skus", "said"),
     [
-        ({"ebook_price": 4, "ebook_file": "a.pdf"}, "$10.00", ["print", "ebook"], "$4.00 PDF"),
-        ({"ebook_price": 4}, "$10.00", ["print"], "$4.00 Not ready yet"),
-        ({"price": None, "ebook_price": 4, "ebook_file": "a"}, "$4.00 E-book", ["ebook"], "$4.00"),
-        (
-            {"stock": 0, "ebook_price": 4, "ebook_file": "a"},
-            "$10.00 Sold out $4.00 E-book",
-            ["ebook"],
-            "Sold out",
-        ),
+        ({"ebook_price": 4, "ebook_file": "a.pdf"}, "from $4.00", ["a", "a-ebook"], "PDF $4.00"),
+        ({"ebook_price": 4}, "$10.00", ["a"], "Not ready yet $4.00"),
+        ({"price": None, "ebook_price": 4, "ebook_file": "a"}, "$4.00", ["a-ebook"], "$4.00"),
+        ({"stock": 0, "ebook_price": 4, "ebook_file": "a"}, "$4.00", ["a-ebook"], "Sold out"),
+        ({"stock": 0}, "$10.00 Sold out", [], "Sold out"),
         ({"price": None, "ebook_file": "a.pdf"}, "Not for sale", [], "not for sale"),
-        ({"price": 0}, "$0.00", ["print"], "$0.00"),
+        ({"price": 0}, "$0.00", ["a"], "$0.00"),
     ],
 )
-def test_a_book_offers_what_can_be_bought(make_book, page, values, card, formats, said):
+def test_a_book_offers_what_can_be_bought(make_book, page, values, card, skus, said):
     make_book("a", tags="sea", **values)
     book = page("/books/a/")
-    assert [field.attrs["value"] for field in book.css("[name=format]")] == formats
+    choices = [field.attrs["value"] for field in book.css("[name=edition]:not([disabled])")]
+    alone = [form.attrs["action"].split("/")[-2] for form in book.css(".buy [action*='/add/']")]
+    assert choices + alone == skus
     assert said in texts(book, ".offers")[0]
     offers = json_ld(book).get("offers", [])
-    assert sum(offer["availability"].endswith("/InStock") for offer in offers) == len(formats)
+    assert sum(offer["availability"].endswith("/InStock") for offer in offers) == len(skus)
     assert texts(page("/tags/sea/"), ".card-price") == [card]
 
 

@@ -9,18 +9,18 @@ from selectolax.lexbor import LexborHTMLParser
 
 from core.tests.browser_forms import open_form
 from shop.chapters import services
-from shop.chapters.models import Chapter, Edition
+from shop.chapters.models import Chapter, Manuscript
 from shop.desk.roles import appoint_assistant
 
 NEXT_YEAR = timezone.now().year + 1
 
 
 def contents(book_id):
-    return f"/admin/shop/edition/{book_id}/"
+    return f"/admin/shop/manuscript/{book_id}/"
 
 
 def editor(chapter):
-    return f"{contents(chapter.edition_id)}chapters/{chapter.number}/"
+    return f"{contents(chapter.manuscript_id)}chapters/{chapter.number}/"
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def blank(staff_client, make_book):
 @pytest.mark.main_flow
 def test_a_chapter_is_previewed_published_and_withdrawn(blank, send, client):
     page = send(blank, title="One", markdown="It *was*\r\n\r\nlate.")
-    assert "<em>was</em>" in page.text and not Edition.objects.exists()
+    assert "<em>was</em>" in page.text and not Manuscript.objects.exists()
     page = send(page, state="published", save="stay")
     chapter = Chapter.objects.get()
     assert (chapter.words, chapter.paragraphs) == (4, 2)
@@ -108,8 +108,8 @@ def test_text_typed_into_a_chapter_deleted_meanwhile_is_kept(draft, send, staff_
     assert Chapter.objects.get().markdown == "Precious"
 
 
-def test_an_imported_chapter_keeps_its_text(make_edition, send, staff_client):
-    before = make_edition("a", chapters=1).chapters.get()
+def test_an_imported_chapter_keeps_its_text(make_manuscript, send, staff_client):
+    before = make_manuscript("a", chapters=1).chapters.get()
     send(staff_client.get(editor(before)), title="New", markdown="x", state="draft", save="stay")
     after = Chapter.objects.get()
     assert (after.title, after.publish_at, after.html) == ("New", None, before.html)
@@ -126,34 +126,34 @@ def test_a_picture_is_uploaded_into_a_new_chapter(blank, send, png, staff_client
     assert client.get(address).status_code == 200
 
 
-def test_options_order_and_deletion_from_the_books_page(make_edition, staff_client):
-    edition = make_edition("a")
-    one, two, three = edition.chapters.all()
-    url = contents(edition.pk)
-    for origin in (f"/admin/shop/book/{edition.pk}/change/", "/admin/shop/edition/"):
+def test_options_order_and_deletion_from_the_books_page(make_manuscript, staff_client):
+    manuscript = make_manuscript("a")
+    one, two, three = manuscript.chapters.all()
+    url = contents(manuscript.pk)
+    for origin in (f"/admin/shop/book/{manuscript.pk}/change/", "/admin/shop/manuscript/"):
         assert f'href="{url}' in staff_client.get(origin).text
     assert staff_client.post(url, {"free_chapters": "-1"}).context["form"].errors
     staff_client.post(url, {"free_chapters": "", "is_serial": "on"})
-    assert Edition.objects.filter(free_chapters=None, is_serial=True).exists()
+    assert Manuscript.objects.filter(free_chapters=None, is_serial=True).exists()
     staff_client.post(f"{editor(three)}move/", {"position": "1"})
     assert "for good" in staff_client.get(f"{editor(one)}delete/").text
     staff_client.post(f"{editor(two)}delete/")
     assert list(staff_client.get(url).context["page"]) == [three, one]
 
 
-def test_a_thousand_chapters_take_no_more_queries_than_three(make_edition, staff_client):
-    edition = make_edition("a")
+def test_a_thousand_chapters_take_no_more_queries_than_three(make_manuscript, staff_client):
+    manuscript = make_manuscript("a")
 
     def queries(last):
         with CaptureQueriesContext(connection) as made:
-            staff_client.post(f"{contents(edition.pk)}chapters/{last}/move/", {"position": 1})
-            assert staff_client.get(contents(edition.pk)).context["page"][0].number == last
+            staff_client.post(f"{contents(manuscript.pk)}chapters/{last}/move/", {"position": 1})
+            assert staff_client.get(contents(manuscript.pk)).context["page"][0].number == last
         return len(made)
 
     queries(2)
     few = queries(3)
     Chapter.objects.bulk_create(
-        Chapter(edition=edition, number=n, position=n, title="More") for n in range(4, 1001)
+        Chapter(manuscript=manuscript, number=n, position=n, title="More") for n in range(4, 1001)
     )
     assert queries(1000) == few
 
@@ -161,12 +161,12 @@ def test_a_thousand_chapters_take_no_more_queries_than_three(make_edition, staff
 def test_a_shop_assistant_reaches_none_of_it(draft, ann, client):
     appoint_assistant(ann)
     client.force_login(ann)
-    book = contents(draft.edition_id)
-    pages = ["/admin/shop/edition/", book, f"{book}chapters/add/", editor(draft)]
+    book = contents(draft.manuscript_id)
+    pages = ["/admin/shop/manuscript/", book, f"{book}chapters/add/", editor(draft)]
     for url in [*pages, f"{editor(draft)}delete/"]:
         assert client.get(url).status_code == client.post(url).status_code == 403
     assert client.post(f"{editor(draft)}move/", {"position": 1}).status_code == 403
-    assert "/admin/shop/edition/" not in client.get("/admin/").text
+    assert "/admin/shop/manuscript/" not in client.get("/admin/").text
 
 
 def back_to(page, client):
@@ -213,12 +213,12 @@ def test_an_older_tab_does_not_publish_a_withdrawn_chapter(draft, send, staff_cl
     assert Chapter.objects.values_list("markdown", "publish_at").get() == ("Mended.", None)
 
 
-def test_older_options_do_not_open_paid_chapters(make_edition, staff_client):
-    edition = make_edition("a", free=None)
-    form = open_form(staff_client, contents(edition.pk), "free_chapters")
-    Edition.objects.update(free_chapters=1)
-    staff_client.post(contents(edition.pk), form | {"is_serial": "on"})
-    assert Edition.objects.values_list("free_chapters", "is_serial").get() == (1, True)
+def test_older_options_do_not_open_paid_chapters(make_manuscript, staff_client):
+    manuscript = make_manuscript("a", free=None)
+    form = open_form(staff_client, contents(manuscript.pk), "free_chapters")
+    Manuscript.objects.update(free_chapters=1)
+    staff_client.post(contents(manuscript.pk), form | {"is_serial": "on"})
+    assert Manuscript.objects.values_list("free_chapters", "is_serial").get() == (1, True)
 
 
 def test_a_picture_outlasts_a_slip_and_is_added_once(blank, send, png):

@@ -10,7 +10,7 @@ from core.errors import Conflict, Invalid
 from shop.catalogue.models import Book, private_files
 from shop.catalogue.services import delete_books
 from shop.chapters import services
-from shop.chapters.models import Chapter, Edition
+from shop.chapters.models import Chapter, Manuscript
 
 
 def order():
@@ -24,8 +24,8 @@ def edit(chapter, **changes):
     return services.edit_chapter(chapter, version=chapter.version, **values)
 
 
-def test_moving_keeps_addresses_and_closes_gaps(make_edition):
-    one, _, _, four = make_edition("a", chapters=4).chapters.all()
+def test_moving_keeps_addresses_and_closes_gaps(make_manuscript):
+    one, _, _, four = make_manuscript("a", chapters=4).chapters.all()
     services.move_chapter(one, 3)
     assert order() == [2, 3, 1, 4]
     services.move_chapter(four, -5)
@@ -34,30 +34,30 @@ def test_moving_keeps_addresses_and_closes_gaps(make_edition):
     assert order() == [2, 3, 1, 4]
 
 
-def test_a_deleted_chapters_number_is_not_used_again(make_edition):
-    edition = make_edition("a")
-    for chapter in edition.chapters.all():
+def test_a_deleted_chapters_number_is_not_used_again(make_manuscript):
+    manuscript = make_manuscript("a")
+    for chapter in manuscript.chapters.all():
         services.delete_chapter(chapter)
     assert not Book.objects.get().has_chapters
-    services.write_chapter(edition.book, title="New", markdown="Text", publish_at=None)
+    services.write_chapter(manuscript.book, title="New", markdown="Text", publish_at=None)
     assert order() == [4] and Book.objects.get().has_chapters
 
 
-def test_deleting_a_free_chapter_opens_no_paid_one(make_edition):
-    services.delete_chapter(make_edition("a", free=2).chapters.first())
+def test_deleting_a_free_chapter_opens_no_paid_one(make_manuscript):
+    services.delete_chapter(make_manuscript("a", free=2).chapters.first())
     assert [chapter.is_free for chapter in Chapter.objects.all()] == [True, False]
 
 
-def test_moving_a_free_chapter_out_of_the_sample_opens_no_paid_one(make_edition):
-    services.move_chapter(make_edition("a", free=2).chapters.first(), 3)
+def test_moving_a_free_chapter_out_of_the_sample_opens_no_paid_one(make_manuscript):
+    services.move_chapter(make_manuscript("a", free=2).chapters.first(), 3)
     assert [chapter.is_free for chapter in Chapter.objects.all()] == [True, False, False]
 
 
-def test_buyers_are_not_left_with_nothing(make_edition, buy_ebook, ann):
-    edition = make_edition("a", chapters=1)
+def test_buyers_are_not_left_with_nothing(make_manuscript, buy_ebook, ann):
+    manuscript = make_manuscript("a", chapters=1)
     buy_ebook(ann, Book.objects.get())
     with pytest.raises(Conflict, match="buyers"):
-        services.delete_chapter(edition.chapters.get())
+        services.delete_chapter(manuscript.chapters.get())
     assert order() == [1]
 
 
@@ -68,7 +68,9 @@ def test_buyers_are_not_left_with_nothing(make_edition, buy_ebook, ann):
         (lambda chapter: services.schedule_chapter(chapter, None), True),
         (partial(services.move_chapter, position=1), True),
         (
-            lambda c: services.set_chapter_options(c.edition.book, free_chapters=2, is_serial=True),
+            lambda c: services.set_chapter_options(
+                c.manuscript.book, free_chapters=2, is_serial=True
+            ),
             True,
         ),
         (partial(edit, title="Other"), False),
@@ -76,17 +78,17 @@ def test_buyers_are_not_left_with_nothing(make_edition, buy_ebook, ann):
         (services.delete_chapter, False),
     ],
 )
-def test_the_file_matches_until_the_chapters_differ(make_edition, change, matches):
-    chapter = make_edition("a", chapters=2).chapters.first()
-    Edition.objects.update(matches_file=True)
+def test_the_file_matches_until_the_chapters_differ(make_manuscript, change, matches):
+    chapter = make_manuscript("a", chapters=2).chapters.first()
+    Manuscript.objects.update(matches_file=True)
     Chapter.objects.update(in_file=True)
     change(chapter)
-    assert Edition.objects.get().matches_file == matches
+    assert Manuscript.objects.get().matches_file == matches
 
 
-def test_an_imported_text_cannot_be_written_over(make_edition):
+def test_an_imported_text_cannot_be_written_over(make_manuscript):
     with pytest.raises(Conflict, match="EPUB"):
-        edit(make_edition("a", chapters=1).chapters.get(), markdown="Mine")
+        edit(make_manuscript("a", chapters=1).chapters.get(), markdown="Mine")
 
 
 def test_an_empty_chapter_is_not_published(draft):
@@ -101,10 +103,10 @@ def test_of_two_editors_at_once_one_is_told(draft, race):
     assert Chapter.objects.get().markdown == saved.markdown
 
 
-def test_simultaneous_writes_leave_the_order_whole(make_edition, race):
-    edition = make_edition("a", chapters=4)
-    one, two, _, four = edition.chapters.all()
-    write = partial(services.write_chapter, edition.book, markdown="Text", publish_at=None)
+def test_simultaneous_writes_leave_the_order_whole(make_manuscript, race):
+    manuscript = make_manuscript("a", chapters=4)
+    one, two, _, four = manuscript.chapters.all()
+    write = partial(services.write_chapter, manuscript.book, markdown="Text", publish_at=None)
     moves = [partial(services.move_chapter, one, 4), partial(services.move_chapter, four, 1)]
     writes = [partial(write, title=title) for title in "XY"]
     race([*moves, *writes, partial(services.delete_chapter, two)])
@@ -116,7 +118,7 @@ def test_simultaneous_writes_leave_the_order_whole(make_edition, race):
     [
         lambda chapter: services.remove_picture(chapter, "map.webp"),
         services.delete_chapter,
-        lambda chapter: delete_books([chapter.edition_id]),
+        lambda chapter: delete_books([chapter.manuscript_id]),
     ],
 )
 def test_a_pictures_file_goes_with_it(draft, png, delete):
@@ -128,7 +130,7 @@ def test_a_pictures_file_goes_with_it(draft, png, delete):
 
 def test_a_file_that_another_chapter_shows_stays(draft, png):
     file = services.add_picture(draft, "map.png", images.resize(png)).file.name
-    other = services.write_chapter(draft.edition.book, title="Two", markdown="", publish_at=None)
+    other = services.write_chapter(draft.manuscript.book, title="Two", markdown="", publish_at=None)
     other.illustrations.create(name="map.webp", file=file)
     services.delete_chapter(draft)
     assert private_files().exists(file)

@@ -5,6 +5,7 @@ from django.core.files.base import ContentFile
 
 from accounts.models import Member
 from shop.cart.cart import Cart
+from shop.tests.editions import printed
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def buyers(db):
         members = list(Member.objects.filter(username__startswith="buyer").order_by("pk"))
         for number, member in enumerate(members):
             for book in books[:: -1 if number % 2 else 1]:
-                Cart.of_member(member).add(book)
+                Cart.of_member(member).add(printed(book))
         return members
 
     return make
@@ -28,7 +29,7 @@ def books(make_book, ann, client):
     client.force_login(ann)
     made = [make_book(sku) for sku in "ab"]
     for book in made:
-        Cart.of_member(ann).add(book)
+        Cart.of_member(ann).add(printed(book))
     return made
 
 

@@ -1,5 +1,7 @@
 """Checkout keeps what was typed, and says what has changed."""
 
+from decimal import Decimal
+
 import pytest
 from django.test import Client
 
@@ -9,12 +11,13 @@ from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders.addresses import Address
 from shop.orders.models import Order
 from shop.tests.checkout.helpers import GUEST, TO_BERLIN, agree, notices, place, review
+from shop.tests.editions import change_books, printed
 
 
 def test_choosing_an_earlier_address_keeps_the_rest(books, shipping_shop, make_order, ann, client):
     bonn = Address("Markt 1", "Bonn", "", "53111", "DE")
     order = make_order({}, member=ann, delivery="shipping", payment="bank-transfer", address=bonn)
-    Cart.of_member(ann).add(books[0])
+    Cart.of_member(ann).add(printed(books[0]))
     typed = TO_BERLIN | {"note": "Ring twice", "phone": "123", "address": order.pk}
     form = client.post("/checkout/", typed).context["form"]
     shown = [form[name].value() for name in ("city", "note", "phone", "email")]
@@ -48,11 +51,14 @@ def test_going_back_after_ordering_does_not_deny_the_order(books, client):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda b: b.update(price=12), "The price of “Book b” has changed from $10.00 to $12.00."),
+        (
+            lambda b: change_books(b, price=Decimal(12)),
+            "The price of “Book b” has changed from $10.00 to $12.00.",
+        ),
         (lambda b: b.delete(), "“Book b” is no longer in your cart."),
         (lambda b: Book.objects.all().delete(), "“Book a”, “Book b”"),
         (lambda b: b.update(is_listed=False), "“Book b” is not for sale now."),
-        (lambda b: b.update(stock=0), "“Book b” is sold out."),
+        (lambda b: change_books(b, stock=0), "“Book b” is sold out."),
         (lambda b: ShippingRate.objects.update(first_book=9), "from $4.00 to $9.00"),
         (lambda b: ShippingRate.objects.update(country="FR"), "does not ship to this country"),
         (lambda b: TaxRate.objects.create(country="DE", percent=7), "The tax has changed"),
@@ -80,7 +86,7 @@ def test_a_second_tab_of_the_review_leads_to_the_order_and_the_next_cart_is_new(
 
 
 def test_a_cart_ordered_on_another_device_is_not_called_saved(books, make_book, ann, client):
-    ann.saved_lines.create(book=make_book("later"), quantity=1)
+    ann.saved_lines.create(edition=printed(make_book("later")), quantity=1)
     shown = review(client, GUEST)
     place(ann)
     assert "emptied or ordered" in notices(agree(client, shown))

@@ -12,6 +12,7 @@ from shop.checkout import services
 from shop.checkout.bill import Choices
 from shop.orders.models import Delivery, Order, Payment
 from shop.tests.checkout.helpers import PICKUP, place, stock
+from shop.tests.editions import printed
 
 KEY = {"Idempotency-Key": "k"}
 
@@ -58,7 +59,7 @@ def test_the_api_quotes_and_ships(make_book, shipping_shop, api, ann):
     "wrong", [{"payment": "stripe"}, {"delivery": "download"}, {"email": "a\nb@example.org"}]
 )
 def test_the_api_refuses_what_the_shop_does_not_offer(make_book, api, ann, wrong):
-    Cart.of_member(ann).add(make_book("a"))
+    Cart.of_member(ann).add(printed(make_book("a")))
     assert api(ann)("POST", "/orders", PICKUP | wrong, **KEY).status_code == 422
 
 
@@ -89,7 +90,7 @@ def test_without_the_lock_the_last_copy_would_be_promised_twice(
         services, "quote_order", lambda *a: (both_have_read.wait(10), prepare(*a))[1]
     )
     # The column would refuse to go below zero, which is a second line of defence.
-    monkeypatch.setattr(services.stock, "remove", lambda wanted: None)
+    monkeypatch.setattr(services.stock, "take", lambda *order, by: None)
     race([partial(place, member) for member in members])
     assert Order.objects.count() == 2
 
@@ -105,7 +106,7 @@ def test_carts_filled_in_opposite_orders_all_go_through(make_book, buyers, race)
 def test_one_cart_submitted_many_times_at_once_is_one_order(make_book, ann, race, keys, is_guest):
     book, member = make_book("a", stock=2), None if is_guest else ann
     cart = Cart.of_guest("g") if is_guest else Cart.of_member(ann)
-    cart.add(book)
+    cart.add(printed(book))
     choices = Choices(Delivery.PICKUP, Payment.IN_PERSON)
     results = race(
         [partial(services.place_order, cart, choices, key=k, member=member) for k in keys]
@@ -132,6 +133,6 @@ def test_guests_at_one_address_cannot_hold_the_whole_shop(make_book, make_order,
 
 
 def test_a_note_keeps_its_lines_but_no_character_that_mail_forbids(make_book, api, ann):
-    Cart.of_member(ann).add(make_book("a"))
+    Cart.of_member(ann).add(printed(make_book("a")))
     api(ann)("POST", "/orders", {**PICKUP, "note": "Ring\0\ntwice"}, **{"Idempotency-Key": "k"})
     assert Order.objects.get().note == "Ring\ntwice"

@@ -8,6 +8,7 @@ from shop.cart.cart import Cart
 from shop.checkout.models import ShippingRate
 from shop.orders.models import Order
 from shop.tests.checkout.helpers import GUEST, TO_BERLIN, agree, review, stock
+from shop.tests.editions import printed
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ def test_a_member_finds_their_addresses_filled_in(
 ):
     book = make_book("a")
     make_order({book: 1}, member=ann, delivery="shipping", payment="bank-transfer")
-    Cart.of_member(ann).add(book)
+    Cart.of_member(ann).add(printed(book))
     client.force_login(ann)
     assert "Unter den Linden 8" in client.get("/checkout/").text
 

@@ -13,6 +13,7 @@ from shop.tests.desk.helpers import fresh, select, texts, url
 
 MEMBERS = "/admin/accounts/member/"
 # Their own account, the menus, and redirects to public pages.
+DESK = re.compile("/shop/order/|/admin/counter/")
 OPEN_TO_ALL_STAFF = re.compile(r"/admin/(|login/|logout/|password_change/.*|jsi18n/|r/.*)")
 
 
@@ -25,8 +26,8 @@ def addresses(patterns, prefix="/admin/"):
             yield route
 
 
-def test_an_assistant_reaches_orders_and_nothing_else(desk, paid, kim, assistant):
-    routes = [route for route in addresses(admin.site.get_urls()) if "/shop/order/" not in route]
+def test_an_assistant_reaches_orders_the_counter_and_nothing_else(desk, paid, kim, assistant):
+    routes = [route for route in addresses(admin.site.get_urls()) if not DESK.search(route)]
     assert len(routes) > 80
     for route in [*routes, "/admin/shop/order/sales/", "/admin/accounts/", "/analytics/"]:
         row = assistant if "member" in route else kim
@@ -47,7 +48,7 @@ def test_an_assistant_sees_no_link_that_they_cannot_follow(desk, paid, make_book
         for link in select(response, "a[href^='/']"):
             target = link.attributes["href"]
             assert re.fullmatch(
-                r"/|/messages/order/\d+/|/admin/(|password_change/|shop/|shop/order/(?!sales).*)",
+                r"/|/messages/order/\d+/|/admin/(|password_change/|counter/|shop/|shop/order/(?!sales).*)",
                 target,
             ), page
 

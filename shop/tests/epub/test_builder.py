@@ -12,7 +12,7 @@ from core import images
 from shop.catalogue.models import Book
 from shop.catalogue.services import set_cover
 from shop.chapters import paragraphs
-from shop.chapters.models import Edition, Illustration
+from shop.chapters.models import Illustration, Manuscript
 from shop.epub import builder
 from shop.epub.builder import build_epub
 from shop.tests.chapters.helpers import picture, write
@@ -41,7 +41,7 @@ def book(make_book):
 
 def build(file=None):
     file = file or BytesIO()
-    build_epub(Edition.objects.get(book__sku="a"), file)
+    build_epub(Manuscript.objects.get(book__sku="a"), file)
     return ZipFile(file)
 
 
@@ -51,7 +51,7 @@ def parsed(archive, name):
 
 @pytest.fixture
 def built_file(book, tmp_path):
-    book.edition.chapters.update(source="text.xhtml")
+    book.manuscript.chapters.update(source="text.xhtml")
     with (tmp_path / "built.epub").open("w+b") as file:
         build(file)
     return tmp_path / "built.epub"
@@ -83,7 +83,7 @@ def test_links_lead_within_the_file_or_become_text(book):
 
 
 def test_an_imported_chapter_has_its_heading_once(book):
-    book.edition.chapters.update(source="text.xhtml")
+    book.manuscript.chapters.update(source="text.xhtml")
     archive = build()
     assert [parsed(archive, f"chapter-{n}.xhtml").findtext(".//{*}h1") for n in (1, 3)] == [
         None,
@@ -102,7 +102,7 @@ def test_it_imports_back_with_the_same_text(book, built_file):
     again = Book.objects.exclude(sku="a").get()
     assert (again.title, again.byline, bool(again.cover)) == (MARKUP, book.byline, True)
     for before, after in zip(
-        book.edition.chapters.published(), again.edition.chapters.all(), strict=True
+        book.manuscript.chapters.published(), again.manuscript.chapters.all(), strict=True
     ):
         assert (after.title, after.illustrations.count()) == (before.title, 1)
         assert set(paragraphs.paragraph_texts(before.html)) - {before.title} <= set(

@@ -51,9 +51,9 @@ def test_the_command_makes_the_book_and_says_how_to_sell_it(command, drift):
     assert (book.cover_picture.size, book.has_chapters) == ((30, 40), True)
     with book.ebook_file.open() as kept:
         assert kept.read() == data
-    assert book.edition.matches_file
-    assert book.edition.is_right_to_left
-    assert [chapter.words for chapter in book.edition.chapters.all().published()] == [361] * 3
+    assert book.manuscript.matches_file
+    assert book.manuscript.is_right_to_left
+    assert [chapter.words for chapter in book.manuscript.chapters.all().published()] == [361] * 3
     assert "The first chapter, “One”, is free." in said
     assert f"e-book price at /admin/shop/book/{book.pk}/change/" in said
     assert not drift()
@@ -136,7 +136,7 @@ def test_a_correction_that_divides_a_withheld_chapter_publishes_none_of_it(load)
 
 
 def test_buyers_get_a_corrected_file_once_its_withheld_chapter_is_out(load):
-    book = load(epub(PAGES)).edition.pk
+    book = load(epub(PAGES)).manuscript.pk
     third = schedule_chapter(Chapter.objects.get(title="Three"), None)
     load(epub(PAGES | {"one": "<h1>One</h1><p>Mended</p>"}))
     assert not copies_of([book])[book].gives_file
@@ -145,7 +145,7 @@ def test_buyers_get_a_corrected_file_once_its_withheld_chapter_is_out(load):
 
 
 def test_chapters_written_in_the_admin_are_kept_and_removed_ones_are_named(load):
-    book = load(epub(PAGES)).edition.book
+    book = load(epub(PAGES)).manuscript.book
     add_chapter(book, title="Extra", clean_html="<p>x</p>", markdown="x", publish_at=None)
     imported = load(epub({"one": PAGES["one"], "three": PAGES["three"]}))
     titles = [(1, "One"), (2, "Three"), (3, "Extra")]

@@ -33,11 +33,11 @@ def spine_text(path):
 def test_a_real_book_imports_whole(load, shared_data, name):
     path = shared_data / "epub" / f"{name}.epub"
     imported = load(path.read_bytes())
-    chapters = list(imported.edition.chapters.all())
-    last_free = chapters[imported.edition.free_chapters - 1].title
+    chapters = list(imported.manuscript.chapters.all())
+    last_free = chapters[imported.manuscript.free_chapters - 1].title
     assert (len(chapters), last_free, Illustration.objects.count()) == BOOKS[name]
-    assert imported.edition.book.cover
-    assert not imported.edition.is_right_to_left
+    assert imported.manuscript.book.cover
+    assert not imported.manuscript.is_right_to_left
     assert all(remark.startswith("The cover page") for remark in imported.remarks)
 
     pages = {chapter.number: LexborHTMLParser(chapter.html) for chapter in chapters}

@@ -87,8 +87,8 @@ def test_each_limit_holds(load, monkeypatch, limit):
 def test_a_failure_at_the_last_step_leaves_rows_and_files_as_they_were(
     load, stored_files, monkeypatch
 ):
-    edition = load(epub(PAGES, files={"p.png": png("green")})).edition
-    before = stored_files(), list(edition.chapters.values()), list(Book.objects.values())
+    manuscript = load(epub(PAGES, files={"p.png": png("green")})).manuscript
+    before = stored_files(), list(manuscript.chapters.values()), list(Book.objects.values())
 
     def fail(*args, **kwargs):
         raise OSError("No space left on device")
@@ -96,7 +96,11 @@ def test_a_failure_at_the_last_step_leaves_rows_and_files_as_they_were(
     monkeypatch.setattr(services, "chapters_changed", fail)
     with pytest.raises(OSError, match="No space"):
         load(epub(PAGES, files=FILES))
-    assert (stored_files(), list(edition.chapters.values()), list(Book.objects.values())) == before
+    assert (
+        stored_files(),
+        list(manuscript.chapters.values()),
+        list(Book.objects.values()),
+    ) == before
 
 
 def damaged(data, chance):

@@ -13,6 +13,7 @@ from shop.catalogue.models import Book
 from shop.imports.batches import read_batches
 from shop.imports.cells import read_price
 from shop.imports.rows import open_catalogue
+from shop.tests.editions import printed
 
 
 def series():
@@ -52,7 +53,7 @@ def test_a_book_that_may_be_meant_to_be_hidden_is_not_published(run):
 def test_prices_must_fit_the_shops_currency(run, set_shop):
     set_shop(currency="JPY")
     assert "more decimal places than JPY" in run('title,price\nA,"1,200円(税込)"\nB,9.99\n')
-    assert Book.objects.get().price == 1200
+    assert printed(Book.objects.get()).price == 1200
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_prices_must_fit_the_shops_currency(run, set_shop):
 )
 def test_a_bare_number_in_a_column_of_another_currency_is_left_out(run, text):
     assert "column that is not in the shop's currency" in run(text)
-    assert set(Book.objects.values_list("price", flat=True)) == {None}
+    assert set(Book.objects.values_list("editions__price", flat=True)) == {None}
 
 
 @pytest.mark.parametrize("cell", ["68.00元（全三册）", "68(元)", "RMB68元", "CNY 68.00"])
@@ -76,7 +77,7 @@ def test_a_workbooks_numbers_and_errors(run, make_book):
     workbook.active.append([8, "Kim", None, 1, 1.234])
     workbook.save(file)
     assert "1 updated, 0 unchanged, 1 skipped" in run(file.getvalue())
-    stored = Book.objects.values_list("title", "isbn", "price", "stock").get()
+    stored = Book.objects.values_list("title", "isbn", "editions__price", "stock").get()
     assert stored == ("1984", "9780306406157", Decimal(10), 3)
 
 

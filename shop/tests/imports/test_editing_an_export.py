@@ -8,6 +8,7 @@ import pytest
 from shop.catalogue.edits import Edit
 from shop.catalogue.models import Author, Book, Publisher, Series, Tag
 from shop.catalogue.services import delete_books, merge_labels, rename_label, save_books
+from shop.tests.editions import change_books
 
 MARK = "export_mark (keep this column)"
 
@@ -58,7 +59,8 @@ def sheet(request, command, tmp_path, kim):
 
 
 def stored(sku, *columns):
-    return Book.objects.values_list(*columns).get(sku=sku)
+    columns = [f"editions__{name}" if name == "price" else name for name in columns]
+    return Book.objects.filter(editions__sku=sku).values_list(*columns).get()
 
 
 @pytest.mark.main_flow
@@ -183,7 +185,7 @@ def test_a_row_with_the_wrong_mark_is_skipped(sheet, mark):
 
 
 def test_an_export_from_before_there_were_marks_brings_back_no_sold_copy(sheet, kim, make_order):
-    Book.objects.update(exported_stock=None)
+    change_books(exported_stock=None)
     sheet.drop(MARK)
     make_order({kim: 2})
     sheet["kim"]["price"], sheet["emma"]["stock"] = 12, 9
@@ -193,7 +195,7 @@ def test_an_export_from_before_there_were_marks_brings_back_no_sold_copy(sheet, 
 
 
 def test_such_an_export_sets_a_figure_that_the_sales_cannot_explain(sheet, kim, make_order):
-    Book.objects.update(exported_stock=None)
+    change_books(exported_stock=None)
     sheet.drop(MARK)
     make_order({kim: 2})
     sheet["kim"]["stock"] = 20

@@ -50,7 +50,7 @@ def hostile_books(chance, count):
 def catalogue():
     columns = [
         *("sku", "title", "byline", "isbn", "year", "language", "description", "series_position"),
-        *("price", "ebook_price", "stock", "is_listed", "series__key", "publisher__key"),
+        *("from_price", "ebook_price", "stock", "is_listed", "series__key", "publisher__key"),
     ]
     return [
         list(Book.objects.order_by("pk").values_list(*columns)),

@@ -12,6 +12,7 @@ from shop.catalogue.models import Author, Book
 from shop.catalogue.names import read_tags
 from shop.catalogue.services import save_books
 from shop.imports.cells import read_price, read_stock, read_year
+from shop.tests.editions import printed
 
 FILE = """sku,title,authors,isbn,year,language,tags,price,stock
 a,"Kim, a novel",Rudyard Kipling; A. Editor,0306406152,1901,eng,travel; Spy Story,7.50,3
@@ -24,7 +25,12 @@ def test_a_file_imports_and_a_second_time_changes_nothing(run):
     assert "2 added" in run(FILE)
     book = Book.objects.get(sku="a")
     assert (book.title, book.byline) == ("Kim, a novel", "Rudyard Kipling, A. Editor")
-    assert (book.isbn, book.year, book.price, book.stock) == ("9780306406157", 1901, 7.5, 3)
+    assert (book.isbn, book.year, printed(book).price, book.stock) == (
+        "9780306406157",
+        1901,
+        7.5,
+        3,
+    )
     assert {tag.slug for tag in book.tags.all()} == {"travel", "spy-story"}
     assert "0 added, 0 updated, 2 unchanged" in run(FILE)
 
@@ -38,7 +44,12 @@ def test_a_missing_column_leaves_its_field_alone(run):
     run(FILE)
     assert "1 updated" in run("SKU;Qty\na;12\n")
     book = Book.objects.get(sku="a")
-    assert (book.stock, book.price, book.tags.count(), book.authors.count()) == (12, 7.5, 2, 2)
+    assert (book.stock, printed(book).price, book.tags.count(), book.authors.count()) == (
+        12,
+        7.5,
+        2,
+        2,
+    )
 
 
 def test_rows_without_a_sku_match_on_isbn_and_then_on_title_and_author(run):
@@ -95,7 +106,7 @@ def test_a_spreadsheet_error_wipes_nothing(run):
     run(FILE)
     assert "The price cell is the error #N/A" in run("sku,price,tags\na,#N/A,#REF!\n")
     book = Book.objects.get(sku="a")
-    assert (book.price, book.tags.count()) == (7.5, 2)
+    assert (printed(book).price, book.tags.count()) == (7.5, 2)
 
 
 def test_setting_the_stock_of_an_ordered_book_is_pointed_out(run, make_order):
@@ -118,7 +129,7 @@ def test_a_damaged_isbn_is_reported_and_the_other_one_used(run):
 
 def test_a_price_in_another_currency_is_not_taken_for_the_shops(run):
     assert "shop's currency" in run("title,price\nKim,29.00元\n")
-    assert Book.objects.get().price is None
+    assert printed(Book.objects.get()).price is None
 
 
 def test_a_file_with_nothing_to_import_fails(run):

@@ -12,6 +12,7 @@ from shop.catalogue import services as catalogue
 from shop.catalogue.models import Book
 from shop.imports import batches, models, services
 from shop.imports.models import BookImport
+from shop.tests.editions import change_books
 
 UPLOAD = "/admin/shop/bookimport/add/"
 FILE = """sku,Book Title,Qty,Shelf
@@ -64,9 +65,9 @@ def before_second_batch(monkeypatch):
     def interrupt(event):
         read_batches = services.read_batches
 
-        def interrupted(table):
+        def interrupted(*args, **options):
             monkeypatch.setattr(services, "read_batches", read_batches)
-            remaining = read_batches(table)
+            remaining = read_batches(*args, **options)
             yield next(remaining)
             event()
             yield from remaining
@@ -158,8 +159,8 @@ def test_an_import_goes_on_without_redis(confirmed, stop_redis, work):
 
 
 def test_a_killed_worker_is_followed_from_where_it_stopped(confirmed, work, monkeypatch):
-    def save_until_killed(edits):
-        changes = save_books(edits)
+    def save_until_killed(edits, **ledger):
+        changes = save_books(edits, **ledger)
         if edits[0].sku == "d":
             raise Killed
         return changes
@@ -168,7 +169,7 @@ def test_a_killed_worker_is_followed_from_where_it_stopped(confirmed, work, monk
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(catalogue, "save_books", save_until_killed)
         work()
-    Book.objects.filter(sku="b").update(stock=0)  # Sold meanwhile.
+    change_books(Book.objects.filter(sku="b"), stock=0)  # Sold meanwhile.
     expire_leases(BookImport)
     jobs.sweep_jobs()
     work()

@@ -8,11 +8,12 @@ PAPERBACK, HARDBACK = "9780306406157", "9780140449136"
 
 
 def stored(*columns):
+    columns = ["from_price" if name == "price" else name for name in columns]
     return list(Book.objects.order_by("pk").values_list(*columns))
 
 
 @pytest.mark.parametrize("damaged", ["9780140449137", "9.78014E+12"])
-def test_a_damaged_isbn_never_overwrites_another_edition(run, damaged):
+def test_a_damaged_isbn_never_overwrites_another_manuscript(run, damaged):
     run(f"title,author,isbn,price\nKim,Kipling,{PAPERBACK},5\n")
     rows = f"title,author,isbn,price\nKim,Kipling,{damaged},30\nEmma,Austen,{damaged},7\n"
     assert "Line 2 skipped: Its ISBN is damaged" in run(rows)
@@ -73,7 +74,7 @@ def test_a_generated_sku_still_finds_its_book(run, rf):
     assert redirect_former_sku(rf.get("/"), generated).url == "/books/kim/"
 
 
-def test_a_second_edition_or_copy_takes_no_other_rows_book(run):
+def test_a_second_manuscript_or_copy_takes_no_other_rows_book(run):
     run("sku,title,isbn\n,Kim,\nemma,Emma,\n")
     rows = f"sku,title,isbn\n,Kim,{PAPERBACK}\nused,Kim,\n,Kim,\nsigned,Emma,\n"
     assert "3 added, 0 updated, 1 unchanged" in run(rows)

@@ -9,6 +9,7 @@ from shop.checkout.models import TaxRate
 from shop.orders import refunds
 from shop.orders.services import cancel_as_buyer, record_payment
 from shop.tests.checkout.helpers import stock
+from shop.tests.editions import change_books
 
 DOWNLOAD = "/library/e/download/"
 
@@ -29,7 +30,7 @@ def test_paying_opens_the_ebook_and_a_refund_closes_it(ebook, make_order, ann, b
 
 
 def test_a_free_ebook_opens_at_once(ebook, make_order, ann):
-    Book.objects.update(ebook_price=Decimal(0))
+    change_books(ebook_price=Decimal(0))
     assert make_order({}, ebooks=[ebook], member=ann).status == "delivered"
 
 
@@ -46,8 +47,9 @@ def test_an_ebook_is_bought_once(ebook, make_order, ann, client):
 
 
 def test_an_ebook_needs_a_file_and_an_account(ebook, make_book, ann, client):
+    without_file = make_book("a", ebook_price=Decimal(1)).editions.get(format="ebook")
     with pytest.raises(Conflict, match="not for sale"):
-        Cart.of_member(ann).add(make_book("a", ebook_price=Decimal(1)), format="ebook")
+        Cart.of_member(ann).add(without_file)
     client.post("/cart/add/e/", {"format": "ebook"})
     assert client.get("/checkout/", follow=True).resolver_match.url_name == "account_login"
 

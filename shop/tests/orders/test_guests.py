@@ -11,6 +11,7 @@ from shop.orders import mail
 from shop.orders.models import Order
 from shop.orders.services import cancel_as_buyer, record_payment
 from shop.tests.checkout.helpers import GUEST, TO_BERLIN, agree, review, upgrade
+from shop.tests.editions import printed
 
 GIL = "gil@example.org"
 
@@ -70,7 +71,7 @@ def test_so_does_a_later_one_which_fills_in_nothing(book, shipping_shop, gil, cl
     page = agree(client, review(client, TO_BERLIN))
     assert page.context["order"] == gil.orders.get()
     client.force_login(gil)
-    Cart.of_member(gil).add(book)
+    Cart.of_member(gil).add(printed(book))
     assert "Unter den Linden" not in client.get("/checkout/").text
 
 

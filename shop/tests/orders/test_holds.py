@@ -27,6 +27,7 @@ from shop.orders.models import Delivery, HoldLock, Order, Payment, Status
 from shop.orders.services import cancel_unpaid_orders, mark_ready, record_payment
 from shop.orders.tasks import expire_orders
 from shop.tests.checkout.helpers import GUEST, PICKUP, review, stock, upgrade
+from shop.tests.editions import printed
 
 pytestmark = pytest.mark.usefixtures("takes_every_payment")
 
@@ -50,7 +51,7 @@ def order(books, *, network=None, email=None, member=None, payment="in-person"):
     """With a new cart, network and address, unless they are given."""
     cart = Cart.of_member(member) if member else Cart.of_guest(secrets.token_hex())
     for book, quantity in books.items():
-        cart.set(book, quantity)
+        cart.set(printed(book), quantity)
     email = email or f"{secrets.token_hex(4)}@example.org"
     return services.place_order(
         cart,
@@ -85,7 +86,7 @@ def test_a_guest_is_told_to_pay_online_and_can_then_buy_a_pile(shelf):
 
 
 def test_the_api_caps_a_member_until_they_confirm(make_book, stranger, api):
-    Cart.of_member(stranger).add(make_book("a", stock=500), 500)
+    Cart.of_member(stranger).add(printed(make_book("a", stock=500)), 500)
     send = partial(api(stranger), "POST", body=PICKUP, **{"Idempotency-Key": "k"})
     for refused in (send("/orders/quote"), send("/orders")):
         assert refused.status_code == 409 and "Confirm your email" in refused.json()["detail"]

@@ -31,8 +31,8 @@ def test_cancelling_twice_is_no_error(make_book, make_order, client):
         assert notices(page) == "Your order is cancelled."
 
 
-def test_an_unpaid_order_says_when_its_ebook_opens(make_edition, make_order, ann, client):
-    book = make_edition("a").book
+def test_an_unpaid_order_says_when_its_ebook_opens(make_manuscript, make_order, ann, client):
+    book = make_manuscript("a").book
     order = make_order({book: 1}, ebooks=[book], member=ann)
     client.force_login(ann)
     assert client.get(order.get_absolute_url()).text.count("once the order is paid") == 1

@@ -127,9 +127,9 @@ def test_a_loss_is_booked_and_nothing_is_packed_or_paid_again(
 
 
 def test_a_loss_closes_ebooks_and_a_late_win_opens_them(
-    ann, make_edition, make_order, pay, stripe, end
+    ann, make_manuscript, make_order, pay, stripe, end
 ):
-    order = make_order({}, ebooks=[make_edition("e").book], member=ann, payment="stripe")
+    order = make_order({}, ebooks=[make_manuscript("e").book], member=ann, payment="stripe")
     dispute = stripe.dispute(pay(order))
     end(dispute, "under_review")
     assert owned_ebooks(ann).count() == 1

@@ -18,6 +18,7 @@ from shop.orders.services import cancel_order, expire_order, record_payment
 from shop.payments import tasks
 from shop.payments.models import StripeSession
 from shop.tests.desk.helpers import texts, url
+from shop.tests.editions import printed
 from shop.tests.payments.helpers import (
     books_today,
     fresh,
@@ -61,7 +62,7 @@ def test_coming_back_during_an_outage_is_made_good(order, session, client, strip
 
 def test_a_double_submit_racing_the_payment_callback(ann, book, stripe, post_event, race):
     cart, buyer = Cart.of_member(ann), Client()
-    cart.add(book, 2)
+    cart.add(printed(book), 2)
 
     def submit():
         choices = Choices(Delivery.PICKUP, Payment.STRIPE, email="ann@example.org")

@@ -30,7 +30,7 @@ def read(db):
     """read(ann, book, 2) puts her place at the start of that chapter."""
 
     def begin(member, book, number):
-        chapter = Chapter.objects.get(edition=book.pk, number=number)
+        chapter = Chapter.objects.get(manuscript=book.pk, number=number)
         save_place(access_to(book.sku, member), chapter, PlaceUpdate())
 
     return begin

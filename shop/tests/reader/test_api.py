@@ -1,8 +1,8 @@
 from shop.chapters.models import Chapter
 
 
-def test_chapters_are_listed_to_anyone_in_reading_order_without_their_text(make_edition, api):
-    make_edition("a", chapters=4)
+def test_chapters_are_listed_to_anyone_in_reading_order_without_their_text(make_manuscript, api):
+    make_manuscript("a", chapters=4)
     Chapter.objects.filter(number=2).update(position=9)
     Chapter.objects.filter(number=4).update(publish_at=None)
     answer = api()("GET", "/books/a/chapters")
@@ -14,23 +14,23 @@ def test_chapters_are_listed_to_anyone_in_reading_order_without_their_text(make_
     assert "Text of" not in answer.text
 
 
-def test_a_book_without_chapters_has_an_empty_list(make_book, make_edition, api):
+def test_a_book_without_chapters_has_an_empty_list(make_book, make_manuscript, api):
     make_book("print")
-    make_edition("withdrawn", is_listed=False)
+    make_manuscript("withdrawn", is_listed=False)
     assert api()("GET", "/books/print/chapters").json() == {"items": []}
     for sku in ("withdrawn", "unknown"):
         assert api()("GET", f"/books/{sku}/chapters").status_code == 404
 
 
-def test_a_free_chapters_text_needs_no_token(make_edition, api):
-    make_edition("a")
+def test_a_free_chapters_text_needs_no_token(make_manuscript, api):
+    make_manuscript("a")
     chapter = api()("GET", "/books/a/chapters/1").json()
     assert chapter["html"].startswith('<p data-p="1">Text of chapter 1')
     assert chapter["url"].endswith("/books/a/read/1/") and chapter["paragraphs"] == 3
 
 
-def test_a_place_is_put_got_and_deleted(make_edition, api, ann, bob):
-    make_edition("a")
+def test_a_place_is_put_got_and_deleted(make_manuscript, api, ann, bob):
+    make_manuscript("a")
     call, path = api(ann), "/books/a/place"
     put = call("PUT", path, {"chapter": 1, "paragraph": 2}).json()
     assert put == call("GET", path).json() and (put["paragraph"], put["percent"]) == (2, 11)

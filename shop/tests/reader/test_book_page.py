@@ -6,9 +6,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django.utils.formats import date_format
 
-from shop.catalogue.models import Book
-from shop.chapters.models import Edition
+from shop.chapters.models import Manuscript
 from shop.tests.chapters.helpers import write
+from shop.tests.editions import change_books
 from shop.tests.reader.helpers import texts
 
 
@@ -19,8 +19,8 @@ def day(days):
 @pytest.mark.parametrize(
     ("free", "button", "links"), [(0, [], 0), (2, ["Read a sample"], 2), (None, ["Read"], 3)]
 )
-def test_a_guest_is_led_to_the_free_chapters(make_edition, page, free, button, links):
-    make_edition("a", free=free)
+def test_a_guest_is_led_to_the_free_chapters(make_manuscript, page, free, button, links):
+    make_manuscript("a", free=free)
     shown = page("/books/a/")
     assert texts(shown, ".way-in a") == button
     assert "72 words · 1 min" in texts(shown, ".way-in")[0]
@@ -30,10 +30,10 @@ def test_a_guest_is_led_to_the_free_chapters(make_edition, page, free, button, l
     assert texts(shown, ".book-contents")[0].count("In the e-book") == 3 - links
 
 
-def test_a_buyer_reads_and_then_continues(make_edition, buy_ebook, ann, client, page, read):
-    book = make_edition("a").book
+def test_a_buyer_reads_and_then_continues(make_manuscript, buy_ebook, ann, client, page, read):
+    book = make_manuscript("a").book
     buy_ebook(ann, book)
-    Book.objects.update(ebook_price=None)
+    change_books(ebook_price=None)
     client.force_login(ann)
     shown = page("/books/a/")
     assert (texts(shown, ".way-in a"), len(shown.css(".book-contents a"))) == (["Read"], 3)
@@ -42,8 +42,8 @@ def test_a_buyer_reads_and_then_continues(make_edition, buy_ebook, ann, client, 
     assert texts(page("/books/a/"), ".way-in a") == ["Continue"]
 
 
-def test_only_the_date_of_the_next_chapter_is_told(make_edition, page):
-    book = make_edition("a").book
+def test_only_the_date_of_the_next_chapter_is_told(make_manuscript, page):
+    book = make_manuscript("a").book
     for days in (9, 2, None):
         write(book, title="Secret", days=days)
     shown = page("/books/a/")
@@ -56,16 +56,16 @@ def test_a_book_with_nothing_out_is_sold_as_such(make_book, page):
     write(book, days=None)
     shown = page("/books/a/")
     assert texts(shown, ".way-in")[0].startswith("No chapter is out yet. Buyers get each")
-    assert "$4.00 Pre-order" in texts(shown, ".offers")[0]
+    assert "Pre-order $4.00" in texts(shown, ".offers")[0]
     write(book, days=3)
     assert f"The first chapter comes on {day(3)}." in texts(page("/books/a/"), ".way-in")[0]
 
 
 def test_a_long_list_is_folded_and_costs_no_more_queries(
-    make_edition, make_book, ann, client, page
+    make_manuscript, make_book, ann, client, page
 ):
-    make_book("plain", authors="A"), make_edition("short", authors="B")
-    make_edition("long", chapters=16, authors="C")
+    make_book("plain", authors="A"), make_manuscript("short", authors="B")
+    make_manuscript("long", chapters=16, authors="C")
     client.force_login(ann)
 
     def queries(sku):
@@ -75,14 +75,14 @@ def test_a_long_list_is_folded_and_costs_no_more_queries(
         return [query["sql"] for query in captured]
 
     plain = queries("plain")
-    assert not [sql for sql in plain if "shop_edition" in sql or "shop_orderline" in sql]
+    assert not [sql for sql in plain if "shop_manuscript" in sql or "shop_orderline" in sql]
     assert len(queries("short")) == len(queries("long")) <= len(plain) + 6
     assert texts(page("/books/long/"), ".book-contents summary") == ["6 more chapters"]
 
 
-def test_the_sitemap_has_the_chapters_that_anyone_may_read(make_edition, client):
-    make_edition("a"), make_edition("hidden", is_listed=False)
-    book = make_edition("b", chapters=2, free=None).book
+def test_the_sitemap_has_the_chapters_that_anyone_may_read(make_manuscript, client):
+    make_manuscript("a"), make_manuscript("hidden", is_listed=False)
+    book = make_manuscript("b", chapters=2, free=None).book
     write(book, days=1), write(book, days=None)
     found = client.get("/sitemap-chapters.xml").context["urlset"]
     assert [url["location"].partition("/books/")[2] for url in found] == [
@@ -90,10 +90,10 @@ def test_the_sitemap_has_the_chapters_that_anyone_may_read(make_edition, client)
     ]
 
 
-def test_a_whole_imported_book_offers_a_subscription_only_as_a_serial(make_edition, page):
-    make_edition("a")
+def test_a_whole_imported_book_offers_a_subscription_only_as_a_serial(make_manuscript, page):
+    make_manuscript("a")
     assert page("/books/a/").css(".subscribe")
-    Edition.objects.update(matches_file=True)
+    Manuscript.objects.update(matches_file=True)
     assert not page("/books/a/").css(".subscribe")
-    Edition.objects.update(is_serial=True)
+    Manuscript.objects.update(is_serial=True)
     assert page("/books/a/").css(".subscribe")

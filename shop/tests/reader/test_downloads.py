@@ -6,13 +6,13 @@ from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from core.redis.rate_limit import Rate
-from shop.catalogue.models import Book
 from shop.catalogue.services import set_ebook
-from shop.chapters.models import Chapter, Edition
+from shop.chapters.models import Chapter, Manuscript
 from shop.chapters.services import edit_chapter, schedule_chapter
 from shop.orders import refunds
 from shop.reader import services
 from shop.tests.chapters.helpers import write
+from shop.tests.editions import change_books
 from shop.tests.reader.helpers import texts
 
 PDF = b"%PDF-1.7 the whole book"
@@ -35,8 +35,8 @@ def chapters_in(response):
 
 
 @pytest.fixture
-def book(make_edition, buy_ebook, ann, client):
-    book = make_edition("a", chapters=2, title="진/Kim: a novel").book
+def book(make_manuscript, buy_ebook, ann, client):
+    book = make_manuscript("a", chapters=2, title="진/Kim: a novel").book
     buy_ebook(ann, book)
     client.force_login(ann)
     return book
@@ -46,7 +46,7 @@ def book(make_edition, buy_ebook, ann, client):
 def imported(book):
     set_ebook(book, ContentFile(EPUB))
     Chapter.objects.update(source="text.xhtml")
-    Edition.objects.update(matches_file=True)
+    Manuscript.objects.update(matches_file=True)
     return book
 
 
@@ -121,7 +121,7 @@ def test_only_a_buyer_downloads_and_only_until_a_refund(book, api, ann, bob):
     def status(member):
         return api(member)("GET", "/library/a/download").status_code
 
-    Book.objects.update(is_listed=False, ebook_price=None)
+    change_books(is_listed=False, ebook_price=None)
     assert [status(member) for member in (ann, bob, None)] == [200, 404, 401]
     refunds.issue_refund(ann.orders.get(), key="k")
     assert status(ann) == 404

@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from shop.catalogue.models import Book
 from shop.orders import refunds
 from shop.tests.chapters.helpers import write
+from shop.tests.editions import change_books
 from shop.tests.reader.helpers import texts
 
 
@@ -15,9 +16,9 @@ def shelf(api, ann):
 
 @pytest.mark.main_flow
 def test_it_holds_what_is_bought_or_begun_with_the_latest_first(
-    make_edition, buy_ebook, make_order, read, ann, bob, shelf, client, page
+    make_manuscript, buy_ebook, make_order, read, ann, bob, shelf, client, page
 ):
-    begun, bought, sampled, unpaid, others = (make_edition(sku).book for sku in "abcde")
+    begun, bought, sampled, unpaid, others = (make_manuscript(sku).book for sku in "abcde")
     buy_ebook(ann, begun), buy_ebook(ann, bought), buy_ebook(bob, others)
     make_order({}, ebooks=[unpaid], member=ann)
     read(ann, sampled, 1), read(ann, begun, 3), read(bob, others, 1)
@@ -34,11 +35,13 @@ def test_it_holds_what_is_bought_or_begun_with_the_latest_first(
     ]
 
 
-def test_a_withdrawn_book_stays_for_its_buyer_alone(make_edition, buy_ebook, read, ann, shelf, api):
-    bought, sampled = make_edition("a").book, make_edition("b").book
+def test_a_withdrawn_book_stays_for_its_buyer_alone(
+    make_manuscript, buy_ebook, read, ann, shelf, api
+):
+    bought, sampled = make_manuscript("a").book, make_manuscript("b").book
     order = buy_ebook(ann, bought)
     read(ann, bought, 2), read(ann, sampled, 1)
-    Book.objects.update(is_listed=False, ebook_price=None)
+    change_books(is_listed=False, ebook_price=None)
     (item,) = shelf()
     address = item["downloads"][0]["url"].partition("/api/v1")[2]
     assert (item["sku"], api(ann)("GET", address).status_code) == ("a", 200)
@@ -64,12 +67,12 @@ def test_it_is_private_and_says_when_it_is_empty(ann, client, page, api):
     assert texts(page("/"), ".menu [href='/library/']") == ["Your library"]
 
 
-def test_more_books_cost_no_more_queries(make_edition, buy_ebook, read, ann, client):
+def test_more_books_cost_no_more_queries(make_manuscript, buy_ebook, read, ann, client):
     client.force_login(ann)
 
     def queries_with(skus):
         for sku in skus:
-            book = make_edition(sku).book
+            book = make_manuscript(sku).book
             buy_ebook(ann, book), read(ann, book, 2)
         client.get("/library/")
         with CaptureQueriesContext(connection) as captured:

@@ -5,7 +5,7 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from shop.chapters.models import Chapter, Edition
+from shop.chapters.models import Chapter, Manuscript
 from shop.chapters.services import add_chapter
 from shop.reader import queries, services
 from shop.reader.models import Place
@@ -20,8 +20,8 @@ A, B, C, D = STORY = [
 
 
 @pytest.fixture
-def book(make_edition):
-    return make_edition("a", free=None).book
+def book(make_manuscript):
+    return make_manuscript("a", free=None).book
 
 
 @pytest.fixture
@@ -151,7 +151,7 @@ def test_the_last_page_finishes_a_book(book, save, ann, reader):
 
 
 def test_a_serial_comes_back_with_its_new_chapter(book, save, ann, reader):
-    Edition.objects.update(is_serial=True)
+    Manuscript.objects.update(is_serial=True)
     save(3, 3, ended="true")
     assert queries.places_to_continue(ann, 3) == [] and Place.objects.get().finished_at is None
     add_chapter(book, title="More", clean_html="<p>More.</p>", publish_at=timezone.now())
@@ -161,7 +161,7 @@ def test_a_serial_comes_back_with_its_new_chapter(book, save, ann, reader):
 
 def test_a_bad_report_is_refused_and_changes_nothing(book, save, where, client):
     save(1, 2)
-    Edition.objects.update(free_chapters=1)
+    Manuscript.objects.update(free_chapters=1)
     refused = [save(1, 0), save(1, 4), save(1, "x"), save(1, 1, read_at="soon"), save(2, 1)]
     assert refused == [422, 422, 422, 422, 403]
     assert client.post("/books/a/read/1/place/", {"paragraph": 1, "tab": "t"}).status_code == 403
@@ -175,10 +175,10 @@ def test_a_member_forgets_only_their_own_place(book, save, reader, bob, api):
     assert Place.objects.get().member == bob
 
 
-def test_a_newcomer_is_offered_only_books_that_can_be_begun(make_edition, make_book, client):
-    make_edition("open")
-    make_edition("paid", free=0)
-    make_edition("withdrawn", is_listed=False)
-    make_edition("draft").chapters.update(publish_at=None)
+def test_a_newcomer_is_offered_only_books_that_can_be_begun(make_manuscript, make_book, client):
+    make_manuscript("open")
+    make_manuscript("paid", free=0)
+    make_manuscript("withdrawn", is_listed=False)
+    make_manuscript("draft").chapters.update(publish_at=None)
     make_book("print")
     assert [book.sku for book in client.get("/").context["read_now"]] == ["open"]

@@ -28,8 +28,8 @@ def test_a_first_chapter_puts_the_ebook_on_sale_everywhere(make_book, api, page,
     assert api(ann)("PUT", "/cart/a", {"quantity": 1, "format": "ebook"}).status_code == 200
 
 
-def test_the_card_of_a_serial_without_a_price_invites_reading(make_edition, page):
-    make_edition("a", free=None, price=None, ebook_price=None)
+def test_the_card_of_a_serial_without_a_price_invites_reading(make_manuscript, page):
+    make_manuscript("a", free=None, price=None, ebook_price=None)
     assert texts(page("/books/"), ".card-price") == ["Read online"]
 
 
@@ -37,27 +37,31 @@ def test_the_card_of_a_serial_without_a_price_invites_reading(make_edition, page
     "delete",
     [lambda book: delete_books([book.pk]), Book.delete, lambda _: Book.objects.all().delete()],
 )
-def test_a_sold_ebook_cannot_be_deleted_until_it_is_refunded(make_edition, buy_ebook, ann, delete):
-    book = make_edition("a").book
+def test_a_sold_ebook_cannot_be_deleted_until_it_is_refunded(
+    make_manuscript, buy_ebook, ann, delete
+):
+    book = make_manuscript("a").book
     order = buy_ebook(ann, book)
     with pytest.raises(Conflict, match="Unlist it instead"):
         delete(book)
-    assert Book.objects.get().edition.chapters.count() == 3
+    assert Book.objects.get().manuscript.chapters.count() == 3
     refunds.issue_refund(order, key="k")
     delete(book)
     assert (Book.objects.count(), order.lines.get().book) == (0, None)
 
 
-def test_a_buyer_who_has_left_keeps_no_book_from_being_deleted(make_edition, buy_ebook, ann):
-    book = make_edition("a").book
+def test_a_buyer_who_has_left_keeps_no_book_from_being_deleted(make_manuscript, buy_ebook, ann):
+    book = make_manuscript("a").book
     buy_ebook(ann, book)
     ann.delete()
     delete_books([book.pk])
     assert not Book.objects.exists()
 
 
-def test_the_order_and_its_receipt_lead_to_the_library(make_edition, buy_ebook, ann, client, page):
-    order = buy_ebook(ann, make_edition("a").book)
+def test_the_order_and_its_receipt_lead_to_the_library(
+    make_manuscript, buy_ebook, ann, client, page
+):
+    order = buy_ebook(ann, make_manuscript("a").book)
     client.force_login(ann)
     links = [link.attrs["href"] for link in page(order.get_absolute_url()).css("main .panel a")]
     assert links == ["/books/a/read/", "/library/a/download/", "/library/"]

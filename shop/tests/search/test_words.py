@@ -133,7 +133,7 @@ def test_through_many_edits_search_equals_reading_every_book(db, skus, drift):
             shop[edit.sku] = change.book, {*edit.values["title"].split(), *edit.tags}
         delete_books([shop.pop(chance.choice(sorted(shop)))[0].pk])
         listed = [(book, held) for book, held in shop.values() if book.is_listed]
-        listed.sort(key=lambda pair: (pair[0].price is None, pair[0].price, pair[0].pk))
+        listed.sort(key=lambda pair: (pair[0].from_price is None, pair[0].from_price, pair[0].pk))
         for book, held in chance.sample(listed, 5):
             first, last = chance.sample(sorted(held), 2)
             assert skus(f"{first} {last}", sort="price") == [

@@ -71,7 +71,7 @@ def test_the_series_that_the_shop_records_tells_volumes_apart(make_book):
     assert Matcher().match("Saga (Saga, #3)", ["A. Writer"]) == Match()
 
 
-def test_of_two_editions_the_isbn_or_else_the_member_chooses(make_book):
+def test_of_two_manuscripts_the_isbn_or_else_the_member_chooses(make_book):
     first, second = make_book("a", title="Emma", isbn=ISBN), make_book("b", title="Emma")
     assert Matcher().match("Emma", ["A. Writer"], [ISBN]) == Match(first.pk)
     assert set(Matcher().match("Emma", ["A. Writer"]).candidates) == {first.pk, second.pk}

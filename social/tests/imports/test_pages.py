@@ -90,8 +90,8 @@ def test_a_full_page_of_rows_keeps_its_budget(
 
 
 def test_the_owner_sees_counts_of_members_and_never_who(staff_client, import_library, make_member):
-    editions = ("Piranesi", "Piranesi: A Novel")
-    import_library(goodreads(*editions, "=SUM(A1)"), member=make_member("zelda"))
+    manuscripts = ("Piranesi", "Piranesi: A Novel")
+    import_library(goodreads(*manuscripts, "=SUM(A1)"), member=make_member("zelda"))
     import_library(
         storygraph({"Title": "PIRANESI", "Read Status": "to-read"}), member=make_member("yorick")
     )

@@ -205,7 +205,7 @@ def test_hiding_a_whole_library_hides_the_books_that_arrive_later(import_library
     assert Entry.objects.get().audience == "only-me"
 
 
-def test_a_second_editions_review_is_not_dropped_in_silence(import_library, emma):
+def test_a_second_manuscripts_review_is_not_dropped_in_silence(import_library, emma):
     job = import_library(goodreads(EMMA, EMMA, EMMA | {"My Review": "Better the second time."}))
     assert Review.objects.get().text == "Handsome."
     assert LibraryRow.objects.get().review == "Better the second time."

@@ -11,8 +11,8 @@ from social.shelves.models import Entry
 
 
 @pytest.fixture
-def book(make_edition):
-    return make_edition("a", chapters=2, free=2).book
+def book(make_manuscript):
+    return make_manuscript("a", chapters=2, free=2).book
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from shop.tests.epub.helpers import PROSE, epub
 TRACKING = {"carrier": "Post", "tracking_number": "2"}
 SALES = {"first": "2000-01-01", "last": "2999-01-01", "by": "order", "format": "csv"}
 CHAPTER = {"title": "New", "save": ""}
-ORDERS, EDITION = "/admin/shop/order", "/admin/shop/edition/{book}"
+ORDERS, MANUSCRIPT = "/admin/shop/order", "/admin/shop/manuscript/{book}"
 EPUB = {"file": File("new.epub", epub({"one": PROSE})), "decision": "publish"}
 
 
@@ -71,6 +71,20 @@ MEMBERS = [
 ]
 CATALOGUE = [
     *model("shop/book", "other_book", add={"sku": "new", "title": "New"}, change={}, delete=True),
+    *model(
+        "shop/edition",
+        "spare_edition",
+        add={"book": "{book}", "sku": "new"},
+        change={},
+        delete=True,
+    ),
+    *model("shop/stockmovement", "movement"),
+    STAFF("GET /admin/shop/merge/"),
+    STAFF(
+        "GET POST /admin/shop/merge/books/?books={other_book},{third_book}",
+        {"book": "{third_book}"},
+    ),
+    STAFF("GET POST /admin/shop/merge/split/{spare_edition}/"),
     *model("shop/author", "author", change={"name": "New"}),
     *model("shop/series", "series", change={"name": "New"}),
     *model("shop/publisher", "publisher", change={"name": "New"}),
@@ -85,12 +99,12 @@ CATALOGUE = [
     STAFF("GET /admin/shop/bookimport/{book_import}/remarks.csv"),
     STAFF("GET POST /admin/shop/book/epub/", EPUB),
     STAFF("GET POST /admin/shop/book/{other_book}/epub/", EPUB),
-    STAFF("GET /admin/shop/edition/"),
-    STAFF(f"GET POST {EDITION}/", {"free_chapters": "2"}),
-    STAFF(f"GET POST {EDITION}/chapters/add/?key=k", CHAPTER | {"markdown": "Text."}),
-    STAFF(f"GET POST {EDITION}/chapters/3/", CHAPTER),
-    STAFF(f"POST {EDITION}/chapters/3/move/", {"position": "1"}),
-    STAFF(f"GET POST {EDITION}/chapters/3/delete/"),
+    STAFF("GET /admin/shop/manuscript/"),
+    STAFF(f"GET POST {MANUSCRIPT}/", {"free_chapters": "2"}),
+    STAFF(f"GET POST {MANUSCRIPT}/chapters/add/?key=k", CHAPTER | {"markdown": "Text."}),
+    STAFF(f"GET POST {MANUSCRIPT}/chapters/3/", CHAPTER),
+    STAFF(f"POST {MANUSCRIPT}/chapters/3/move/", {"position": "1"}),
+    STAFF(f"GET POST {MANUSCRIPT}/chapters/3/delete/"),
     STAFF("GET /books/a/read/3/"),
 ]
 SHOP = [
@@ -121,6 +135,11 @@ DESK = [
     action("shop/order", "mark_ready", "{order}"),
     action("shop/order", "cancel_unpaid", "{order}", up_to="{order}"),
     NOBODY(f"GET POST {ORDERS}/add/"),
+    STAFF("GET /admin/counter/", answers=302),
+    STAFF("GET /admin/counter/count/", answers=302),
+    STAFF(f"GET POST /admin/counter/sale/{'0' * 32}/", {"action": "scan", "code": "a"}),
+    STAFF("GET /admin/counter/takings/"),
+    STAFF("GET /admin/counter/receipts/{sale}/"),
     STAFF(f"GET {ORDERS}/slips/"),
     STAFF(f"GET {ORDERS}/sales/"),
     STAFF(f"POST {ORDERS}/sales/", SALES, answers=200),

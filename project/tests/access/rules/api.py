@@ -39,6 +39,9 @@ CATALOGUE = [
     MEMBERS("POST /books/a/views", answers=200),
 ]
 BUYING = [
+    MEMBERS("GET /alerts"),
+    MEMBERS("PUT /alerts/b-gone"),
+    EACH_MEMBER("DELETE /alerts/b-out"),
     MEMBERS("GET /cart"),
     MEMBERS("PUT /cart/a", {"quantity": 1}),
     EACH_MEMBER("POST /orders/quote", PICKUP, answers=200),
@@ -49,6 +52,8 @@ BUYING = [
     OWNER_AND_STAFF("GET /orders/{order}/conversation"),
 ]
 DESK = [
+    STAFF("POST /desk/sales", {"lines": [{"code": "a"}], "payment": "cash"}),
+    STAFF("GET POST /desk/stock/a", {"change": 1, "reason": "count"}),
     STAFF("GET /desk/orders"),
     STAFF("GET /desk/orders/{order}"),
     STAFF("POST /desk/orders/{order}/paid"),

@@ -130,6 +130,7 @@ CATALOGUE = [
     ANYONE("GET /publishers/{publisher}/harbour/"),
 ]
 BUYING = [
+    MEMBERS("POST /books/b-gone/alert/"),
     ANYONE("GET /cart/"),
     ANYONE("POST /cart/add/a/", {"quantity": "1"}),
     EACH_VISITOR("POST /cart/set/a/", {"quantity": "1"}),
@@ -139,7 +140,7 @@ BUYING = [
     EACH_MEMBER("POST /cart/unsave/b/"),
     EACH_VISITOR("GET POST /checkout/", {"phone": "1"}),
     EACH_VISITOR("GET POST /checkout/review/"),
-    EACH_VISITOR("POST /cart/update/", {"copies-{book}": "3"}),
+    EACH_VISITOR("POST /cart/update/", {"copies-{edition}": "3"}),
     ANYONE("GET /orders/find/"),
     ANYONE("POST /orders/find/", {"email": "buyer@example.org"}, answers=302),
     MEMBERS("GET /orders/"),

@@ -1,0 +1,1 @@
+"""The counter: selling, receiving a delivery and taking stock, with a barcode scanner."""

@@ -1,0 +1,1 @@
+"""Merging books that are one work, and splitting them again."""

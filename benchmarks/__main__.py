@@ -24,6 +24,7 @@ BENCHMARKS = {
     "search": ("search:search", "Tag expressions and search, beside SQL alone"),
     "search-typos": ("search:typos", "How often a title is found despite a typo"),
     "autocomplete": ("search:autocomplete", "Suggestions as you type, beside a SQL query"),
+    "counter": ("counter:counter", "A scan and a sale at the counter, beside a bare lookup"),
     "import-books": ("imports:catalogue", "Importing and exporting books, beside bare SQL"),
     "import-epub": ("imports:epub", "Importing a long EPUB, beside parsing it"),
     "import-likes": ("imports:likes", "Importing likes, beside bare SQL"),

@@ -76,7 +76,7 @@ def fill_sheet(
         if "errornote" in answer:
             sys.exit(f"The counter refused {data}.")
 
-    for isbn, title in books:
+    for isbn, _title in books:
         lookup = Edition.objects.filter(isbn=isbn).select_related("book").order_by("pk")
         times["peer"].append(milliseconds(lookup.first))
         send(f"Scan for a {kind.value}", action="scan", code=isbn)
@@ -84,7 +84,7 @@ def fill_sheet(
             send("Choosing an edition", action="add", edition=str(lookup[0].pk))
     if kind == Kind.SALE:
         total = re.findall(r'name="total" value="([^"]+)"', answer)[0]
-        send("Searching by title", action="scan", code=title)
+        send("Searching by title", action="scan", code=books[0][1])
         send("Taking cash", action="cash", total=total)
     else:
         send(f"Finishing a {kind.value} of {PER_SHEET[kind]} titles", action="finish")

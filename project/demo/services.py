@@ -23,7 +23,7 @@ from messenger.inbox.services import invalidate_inboxes
 from project.demo import chapters, community, stock, traffic
 from project.models import Demo
 from project.privacy.services import delete_members
-from shop.catalogue.models import Book
+from shop.catalogue.models import Book, Reason, StockMovement
 from shop.catalogue.services import delete_books
 from shop.imports.rows import open_catalogue
 from shop.imports.services import import_books
@@ -102,13 +102,17 @@ class Removal(NamedTuple):
 
 @transaction.atomic
 def remove_demo() -> Removal:
-    """All that is the owner's stays: orders, and any demo book edited, imported over,
+    """All that is the owner's stays: orders, and any demo book edited, imported over, stocked,
     pre-ordered or bought as an e-book.
     """
     demo = Demo.objects.filter(removed_at=None).first()
     if demo is None:
         raise Conflict("This site has no demo to remove.")
     untouched = demo.books.filter(saved_at__lte=demo.filled_at)
+    stocked = StockMovement.objects.filter(
+        at__gt=demo.filled_at, reason__in=[Reason.DELIVERY, Reason.COUNT], change__gt=0
+    )
+    untouched = untouched.exclude(pk__in=stocked.values("edition__book"))
     unsold = untouched.exclude(pk__in=ordered_ebooks().values("book"))
     unsold = unsold.exclude(pk__in=OrderLine.objects.filter(awaited__gt=0).values("book"))
     books = list(unsold.values_list("pk", flat=True))

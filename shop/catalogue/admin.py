@@ -147,22 +147,8 @@ class BookAdmin(SavesChanges):
         if obj and not self.has_change_permission(request, obj):
             # A read-only page can show only model fields.
             shown = [name for name in COLUMNS if name != "price"]
-            return [
-                (
-                    None,
-                    {
-                        "fields": [
-                            "sku",
-                            "byline",
-                            "tags",
-                            "series",
-                            "publisher",
-                            *shown,
-                            "edition_list",
-                        ]
-                    },
-                )
-            ]
+            names = ["sku", "byline", "tags", "series", "publisher", *shown, "edition_list"]
+            return [(None, {"fields": names})]
         if not obj:
             return self.fieldsets
         hidden = [] if only_print_edition(obj) else ["price", "stock", "isbn"]

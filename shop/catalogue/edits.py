@@ -104,7 +104,7 @@ def compare_edits(edits: Sequence[Edit], *, lock: bool = False) -> list[Change]:
     by_id = _load(edits, lock=lock)
     by_sku = {draft.book.sku: draft for draft in by_id.values() if not draft.book.merged_into_id}
     by_sku |= {edition.sku: draft for draft in by_id.values() for edition in draft.editions}
-    changes = []
+    changes, last = [], {}
     for edit in edits:
         found = by_id.get(edit.book_id or 0) or by_sku.get(edit.sku) or by_sku.get(edit.work)
         if edit.book_id and not found:
@@ -112,8 +112,10 @@ def compare_edits(edits: Sequence[Edit], *, lock: bool = False) -> list[Change]:
         draft = by_sku[edit.sku] = found or _Draft(Book(sku=edit.sku))
         change = _compare_book(edit, draft, is_new=not found)
         _compare_editions(edit, draft, change)
-        change.columns += summarize(draft.book, draft.editions)
         changes.append(change)
+        last[id(draft)] = draft, change
+    for draft, change in last.values():
+        change.columns += summarize(draft.book, draft.editions)
     _make_skus_unique(changes)
     return changes
 
@@ -225,7 +227,10 @@ def _compare_editions(edit: Edit, draft: _Draft, change: Change) -> None:
             apply(ebook, "", price)
         elif price["price"] is not None:
             plain = {"format": EditionFormat.EBOOK.value, "has_own_sku": False}
-            apply(None, f"{draft.book.sku[:50]}-ebook", price | plain)
+            ebook = apply(None, f"{draft.book.sku[:50]}-ebook", price | plain)
+            # A forthcoming book's e-book must not open before the book is out.
+            if (others := draft.editions[:-1]) and all(each.is_forthcoming for each in others):
+                ebook.release_date = min(each.release_date for each in others if each.release_date)
 
 
 def _assign(row: Book | Edition, values: dict[str, Any]) -> dict[str, Any]:

@@ -247,6 +247,7 @@ class Book(models.Model):
 
     # These sum up its editions for cards and lists. Only `summary.py` writes them.
     from_price = _price(_("lowest price"))
+    main_price = _price(_("price"))  # The `price` in the API, or else its `ebook_price`.
     has_price_range = models.BooleanField(default=False)
     availability = models.CharField(max_length=10, choices=Availability, blank=True, default="")
     ebook_price = _price(_("e-book price"))
@@ -260,14 +261,8 @@ class Book(models.Model):
     # The fields that a card or a line of the cart shows.
     CARD_FIELDS = (
         *("sku", "title", "byline", "cover", "series_position"),
-        *(
-            "from_price",
-            "has_price_range",
-            "availability",
-            "ebook_file",
-            "has_chapters",
-            "is_listed",
-        ),
+        *("from_price", "has_price_range", "availability"),
+        *("ebook_file", "has_chapters", "is_listed"),
     )
 
     class Meta:
@@ -491,8 +486,14 @@ class StockMovement(models.Model):
     # Not a foreign key, whose check would lock the order after the book.
     order_number = models.BigIntegerField(_("order"), null=True)
     # Empty for a guest's order, a command, and whatever the clock did.
+    # It has no constraint, whose check would lock the member after the book.
     by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", verbose_name=_("by")
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        verbose_name=_("by"),
+        db_constraint=False,
     )
     at = models.DateTimeField(_("when"), default=timezone.now)
 

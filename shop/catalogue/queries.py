@@ -34,6 +34,7 @@ from shop.catalogue.models import (
     Condition,
     Credit,
     Edition,
+    EditionFormat,
     Format,
     Label,
     Publisher,
@@ -76,10 +77,10 @@ def edition_or_404(sku: str, format: str = Format.PRINT) -> Edition:
     for edition in _edition(sku):
         if edition.is_ebook or format != Format.EBOOK:
             return edition
+    if format != Format.EBOOK:
+        raise Http404(_("There is no such book."))
     book = book_or_404(Book.objects.all(), sku)
     editions = editions_of(book)
-    if format != Format.EBOOK:
-        return main_edition(book.sku, editions)
     # A book without an e-book gets an unsaved one, which is refused as not for sale.
     return next((each for each in editions if each.is_ebook), Edition(book=book, format=format))
 
@@ -128,7 +129,7 @@ def _editions(book_ids: list[int]) -> QuerySet[Edition]:
 
 def chosen_edition(book_sku: str, editions: list[Edition], sku: str) -> Edition:
     """The edition that a page or the API describes when it is asked for `sku`."""
-    named = (each for each in editions if each.sku == sku and sku != book_sku)
+    named = (each for each in editions if each.sku == sku)
     return next(named, None) or main_edition(book_sku, editions)
 
 
@@ -153,7 +154,7 @@ class Offers(NamedTuple):
 def running_low(editions: QuerySet[Edition], threshold: int) -> QuerySet[Edition]:
     """Those worth ordering again: new, printed, out and for sale."""
     low = editions.filter(book__is_listed=True, price__isnull=False, stock__lte=threshold)
-    low = low.filter(condition=Condition.NEW).exclude(format=Format.EBOOK)
+    low = low.filter(condition=Condition.NEW).exclude(format=EditionFormat.EBOOK)
     return low.exclude(release_date__gt=timezone.localdate())
 
 

@@ -12,11 +12,12 @@ from shop.catalogue.models import Availability, Book, Edition
 
 # A card shows the first of these that any edition has.
 BEST_FIRST = list(Availability)
+SORT_PRICES = {"from_price", "main_price"}
 
 
 def main_edition(book_sku: str, editions: Sequence[Edition]) -> Edition:
     """The edition that a book's own SKU stands for. `editions` are the book's, oldest first."""
-    return min(editions, key=lambda edition: (edition.is_ebook, edition.sku != book_sku))
+    return min(editions, key=lambda edition: (edition.sku != book_sku, edition.is_ebook))
 
 
 def summarize(book: Book, editions: Sequence[Edition]) -> list[str]:
@@ -25,13 +26,16 @@ def summarize(book: Book, editions: Sequence[Edition]) -> list[str]:
     offered = [edition for edition in priced if edition.can_be_ordered] or priced
     prices = {price for edition in offered if (price := edition.current_price) is not None}
     states = {edition.availability for edition in offered}
+    main = [main_edition(book.sku, editions)] if editions else []
+    quoted = [each for each in (*main, *(e for e in editions if e.is_ebook)) if each.availability]
     values: dict[str, Any] = {
+        "main_price": quoted[0].current_price if quoted else None,
         "from_price": min(prices, default=None),
         "has_price_range": len(prices) > 1,
         "availability": next((state.value for state in BEST_FIRST if state in states), ""),
         "ebook_price": next((each.current_price for each in editions if each.is_ebook), None),
         "stock": sum(edition.stock for edition in editions),
-        "isbn": main_edition(book.sku, editions).isbn if editions else "",
+        "isbn": main[0].isbn if main else "",
         "summary_due_on": min(filter(None, map(Edition.next_change, editions)), default=None),
     }
     changed = [name for name, value in values.items() if getattr(book, name) != value]
@@ -57,7 +61,7 @@ def refresh_summaries(book_ids: Collection[int]) -> None:
         editions = editions_by_book(books)
         changed = [(book, summarize(book, editions[book.pk])) for book in books]
         bulk.update_columns(changed)
-        if repriced := [book.pk for book, columns in changed if "from_price" in columns]:
+        if repriced := [book.pk for book, columns in changed if SORT_PRICES.intersection(columns)]:
             signals.books_repriced.send(Book, ids=repriced)
 
 

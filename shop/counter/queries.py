@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from shop.cart.cart import Line
-from shop.catalogue.models import Book, Edition, Format, StockMovement
+from shop.catalogue.models import Book, Edition, EditionFormat, StockMovement
 from shop.catalogue.queries import editions_with_code
 from shop.checkout.bill import Bill, Choices, calculate_bill
 from shop.counter.models import Sheet
@@ -21,15 +21,19 @@ NOT_PACKED = [Status.PENDING, Status.PLACED]
 
 
 def printed(editions: QuerySet[Edition]) -> QuerySet[Edition]:
-    return editions.exclude(format=Format.EBOOK).select_related("book").defer("book__description")
+    return (
+        editions.exclude(format=EditionFormat.EBOOK)
+        .select_related("book")
+        .defer("book__description")
+    )
 
 
 def scanned(code: str, *, is_sale: bool) -> list[Edition]:
-    """The editions that a SKU or ISBN may mean. Only one that is in stock can be sold."""
+    """The editions that a SKU or ISBN may mean. A used copy that is gone is not sold again."""
     found = sorted(printed(editions_with_code(code)), key=lambda each: (each.is_used, each.pk))
     # A shop's own label names one edition, but an ISBN that is also a SKU may be any of them.
     own = [each for each in found if each.sku == code and each.isbn != code]
-    return own or [each for each in found if each.stock and is_sale] or found
+    return own or [e for e in found if e.stock or not (is_sale and e.is_used)] or found
 
 
 def searched(text: str) -> list[Edition]:
@@ -45,12 +49,12 @@ def edition_to_sell(code: str) -> Edition:
     """For a program, which cannot be asked which one it means."""
     if not (found := scanned(code, is_sale=True)):
         raise Invalid(_("No printed edition has the SKU or ISBN %s.") % code)
-    if len(found) > 1 and found[0].stock:
-        skus = ", ".join(edition.sku for edition in found)
+    if len(stocked := [edition for edition in found if edition.stock]) > 1:
+        skus = ", ".join(edition.sku for edition in stocked)
         raise Invalid(
             _("%(code)s could be any of %(skus)s. Give the SKU.") % {"code": code, "skus": skus}
         )
-    return found[0]
+    return (stocked or found)[0]
 
 
 def bill_for(copies: Mapping[Edition, int], payment: Payment = Payment.CASH) -> Bill:
@@ -65,6 +69,12 @@ def on_shelves(editions: Collection[Edition]) -> dict[Edition, int]:
     copies = Sum("quantity") - Sum("refunded_quantity") - Sum("awaited")
     ordered = dict(lines.values_list("edition").annotate(copies=copies))
     return {edition: edition.stock + ordered.get(edition.pk, 0) for edition in editions}
+
+
+def not_packed(edition_id: int) -> list[int]:
+    """The numbers of the orders whose copies of it should still be on the shelves."""
+    lines = OrderLine.objects.filter(edition=edition_id, order__status__in=NOT_PACKED)
+    return list(lines.order_by("order").values_list("order", flat=True))
 
 
 def not_counted(sheet: Sheet) -> QuerySet[Edition]:

@@ -98,7 +98,7 @@ def put(sheet: Sheet, edition: Edition, quantity: int | None, *, is_more: bool =
     """Sets an edition's copies on the sheet, or adds to them. None takes its line off."""
     sheet = _lock_open(sheet)
     line = sheet.lines.filter(edition=edition).first() or SheetLine(sheet=sheet, edition=edition)
-    if quantity is None or (quantity == 0 and sheet.kind != Kind.COUNT):
+    if quantity is None or (quantity + is_more * line.quantity == 0 and sheet.kind != Kind.COUNT):
         sheet.lines.filter(edition=edition).delete()
         return
     line.quantity, line.scanned_at = quantity + is_more * line.quantity, timezone.now()
@@ -175,8 +175,10 @@ def finish_stock(sheet: Sheet, *, by: Member, note: str) -> None:
     if sheet.kind == Kind.DELIVERY:
         reason, changes = Reason.DELIVERY, {line.edition_id: line.quantity for line in lines}
     else:
-        reason, changes = Reason.COUNT, _differences(lines, editions)
-    changes = {pk: change for pk, change in changes.items() if change}
+        reason, changes = Reason.COUNT, _differences(lines)
+    # Missing copies that are ordered already cannot be taken off. Somebody must tell the buyers.
+    short = {pk: -n - editions[pk].stock for pk, n in changes.items() if -n > editions[pk].stock}
+    changes = {pk: n + short.get(pk, 0) for pk, n in changes.items() if n + short.get(pk, 0)}
     why = {"reason": reason, "by": by, "note": tidy(note)[:200]}
     move_stock([StockMovement(edition=editions[pk], change=n, **why) for pk, n in changes.items()])
     taken = StockMovement.objects.filter(pk__gt=last, reason=Reason.SALE, by=None)
@@ -185,15 +187,18 @@ def finish_stock(sheet: Sheet, *, by: Member, note: str) -> None:
         "added": sum(change for change in changes.values() if change > 0),
         "removed": -sum(change for change in changes.values() if change < 0),
         "filled": [[number, -n, str(editions[pk])] for pk, number, n in filled if pk in changes],
+        "short": [[n, str(editions[pk]), queries.not_packed(pk)] for pk, n in short.items()],
     }
     sheet.finished_at = timezone.now()
     sheet.save()
 
 
-def _differences(lines: list[SheetLine], editions: Mapping[int, Edition]) -> dict[int, int]:
-    """Another count may have corrected the same error meanwhile, which must not be done twice."""
+def _differences(lines: list[SheetLine]) -> dict[int, int]:
+    """A figure that was counted, typed or imported since the scan may have corrected the same
+    error. That is neither done twice nor undone.
+    """
     since = min(line.last_movement for line in lines)
-    counts = StockMovement.objects.filter(pk__gt=since, reason=Reason.COUNT)
+    counts = StockMovement.objects.filter(pk__gt=since, reason__in=[Reason.COUNT, Reason.IMPORT])
     later = grouped(
         (edition, (pk, change))
         for edition, pk, change in counts.values_list("edition", "pk", "change")
@@ -201,9 +206,8 @@ def _differences(lines: list[SheetLine], editions: Mapping[int, Edition]) -> dic
     differences = {}
     for line in lines:
         corrected = sum(change for pk, change in later[line.edition_id] if pk > line.last_movement)
-        differences[line.edition_id] = max(
-            line.difference - corrected, -editions[line.edition_id].stock
-        )
+        is_same_error = corrected * line.difference >= 0 and abs(corrected) < abs(line.difference)
+        differences[line.edition_id] = line.difference - corrected if is_same_error else 0
     return differences
 
 

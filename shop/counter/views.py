@@ -96,14 +96,15 @@ def _act(request: MemberRequest, sheet: Sheet, form: CounterForm) -> dict[str, A
         raise Invalid(f"{form[name].label}: {errors[0]}")
     data, by, is_sale = form.cleaned_data, request.user, sheet.kind == Kind.SALE
     edition, quantity = data["edition"], data["quantity"]
+    copies = 1 if quantity is None else quantity
     match data["action"]:
         case "scan" if code := data["code"]:
             found = queries.scanned(code, is_sale=is_sale)
             if len(found) != 1:
-                return _ask(code, found, quantity or 1)
-            services.put(sheet, found[0], quantity or 1, is_more=True)
+                return _ask(code, found, copies)
+            services.put(sheet, found[0], copies, is_more=True)
         case "add" if edition:
-            services.put(sheet, edition, quantity or 1, is_more=True)
+            services.put(sheet, edition, copies, is_more=True)
         case "set" if edition and quantity is not None:
             services.put(sheet, edition, quantity)
         case "remove" if edition:

@@ -54,10 +54,10 @@ def has_prices() -> bool:
 
 def preview(conversion: Conversion) -> dict[str, Any]:
     """Old and new amounts of every shipping rate, and of the cheapest, dearest and newest books."""
-    books = _priced_editions()
-    sample = [*books.order_by("-pk")[:4]]
+    editions = _priced_editions()
+    sample = [*editions.order_by("-pk")[:4]]
     for name in PRICES:
-        by_price = books.filter(**{f"{name}__gt": 0}).order_by(name)
+        by_price = editions.filter(**{f"{name}__gt": 0}).order_by(name)
         sample += filter(None, [by_price.first(), by_price.last()])
     sample = sorted(set(sample), key=lambda edition: edition.price or 0)
 
@@ -71,7 +71,7 @@ def preview(conversion: Conversion) -> dict[str, Any]:
 
     return {
         "conversion": conversion,
-        "book_count": books.values("book").distinct().count(),
+        "book_count": editions.values("book").distinct().count(),
         "books": table(sample, PRICES),
         "shipping": table(ShippingRate.objects.order_by("country"), SHIPPING_AMOUNTS),
     }

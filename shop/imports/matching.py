@@ -76,6 +76,10 @@ class Matcher:
             and sku not in self._isbns
             and (known := self._book_with_generated_sku(parsed, name))
         ):
+            if (
+                self._may_repeat
+            ):  # A delivery note's SKU may be the supplier's, and renames nothing.
+                return known
             self._index(sku, isbn or self._isbns[known], name)
             self._unindex(known)
             self.known[sku] = self.known[known]
@@ -191,7 +195,8 @@ class Grouper:
         self._works: dict[str, str] = {}  # A book's SKU, by its label in this file.
         self._first: dict[str, tuple[ParsedRow, int]] = {}
         self._rows_left = {label: len(skus) for label, skus in profile.works.items()}
-        self._merged = set(Book.objects.exclude(merged_into=None).values_list("sku", flat=True))
+        merged = Book.objects.exclude(merged_into=None)
+        self._merged = dict(merged.values_list("sku", "merged_into__sku"))
         ebooks = Edition.objects.filter(format=EditionFormat.EBOOK, has_own_sku=True)
         self._with_ebook = set(ebooks.values_list("book__sku", flat=True))
 
@@ -201,9 +206,13 @@ class Grouper:
         work = own
         if parsed.work and (is_new or not self._profile.groups_by_title):
             work = self._works.get(parsed.work) or self._stored_work(parsed) or own
+        if is_new:
+            work = self._merged.get(work, work)
         if is_new and work == own and "title" not in parsed.values:
             raise Invalid(_("It has no title, and matches no book in the catalogue."))
         self._check_format(parsed, sku, work, is_new=is_new)
+        if work in self._with_ebook and not is_marked and not parsed.values.get("ebook_price", 1):
+            del parsed.values["ebook_price"]  # The e-book has its own row, with its price.
         is_later = self._works.get(parsed.work) == work
         if parsed.work and not (
             self._profile.groups_by_title and parsed.work not in self._rows_left

@@ -318,6 +318,9 @@ def parse_row(raw: Mapping[str, str], profile: FileProfile) -> ParsedRow:
         is_foreign = name in profile.foreign_columns
         read = partial(read_price, currency=profile.currency, unmarked_is_foreign=is_foreign)
         _read_or_warn(parsed, cells, name, read)
+    if parsed.values.get("sale_price") == 0:  # Many files write 0 for "no sale".
+        del parsed.values["sale_price"]
+        parsed.warnings.append(_("A sale price of 0 is left out, since the book would be free."))
     _read_edition(parsed, cells, profile)
     _read_isbn(parsed, [cells.get(name, "") for name in ("isbn13", "isbn")])
     return parsed

@@ -56,7 +56,7 @@ def duplicates(request: HttpRequest) -> HttpResponse:
         groups=[
             (",".join(map(str, ids)), [books[pk] for pk in ids if pk in books]) for ids in page
         ],
-        merges=[(each, each.moved["shop.Edition.book"][0]) for each in recent],
+        merges=[(each, each.editions().first()) for each in recent],
     )
 
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from django.conf import settings
 from django.db import models
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from core.batches import batched
 from core.db import ExactCharField
-from shop.catalogue.models import Book
+from shop.catalogue.models import Book, Edition
 
 
 class Merge(models.Model):
@@ -31,6 +31,11 @@ class Merge(models.Model):
 
     def __str__(self) -> str:
         return str(self.book)
+
+    def editions(self) -> QuerySet[Edition]:
+        """Those that it brought and that are still there."""
+        brought = Q(pk__in=self.moved.get("shop.Edition.book", [])) | Q(sku=self.book.sku)
+        return Edition.objects.filter(brought, book=self.book.merged_into_id)
 
     def move(self, rows: QuerySet[Any], to: Book, field: str = "book") -> None:
         """Gives the rows to the other book, and notes them so that a split takes them back."""

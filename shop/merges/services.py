@@ -145,11 +145,12 @@ def split_off(edition: Edition) -> Book:
 def merge_that_brought(edition: Edition) -> Merge | None:
     """The earliest, if the edition has been through several."""
     merges = Merge.objects.filter(book__merged_into=edition.book_id).order_by("pk")
-    return next((m for m in merges if edition.pk in m.moved.get("shop.Edition.book", [])), None)
+    return next((m for m in merges if m.editions().contains(edition)), None)
 
 
 def _undo(kept: Book, merge: Merge) -> None:
     book, notes = merge.book, merge.notes
+    merge.editions().update(book=book)
     for label, ids in merge.moved.items():
         model, _dot, field = label.rpartition(".")
         rows = apps.get_model(model)._base_manager.filter(**{field: kept})

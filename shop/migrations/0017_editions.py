@@ -332,6 +332,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="book",
+            name="main_price",
+            field=models.DecimalField(
+                blank=True,
+                decimal_places=2,
+                max_digits=12,
+                null=True,
+                validators=[django.core.validators.MinValueValidator(Decimal("0"))],
+                verbose_name="price",
+            ),
+        ),
+        migrations.AddField(
+            model_name="book",
             name="has_price_range",
             field=models.BooleanField(default=False),
         ),
@@ -611,6 +623,7 @@ class Migration(migrations.Migration):
             model_name="stockmovement",
             name="by",
             field=models.ForeignKey(
+                db_constraint=False,
                 null=True,
                 on_delete=django.db.models.deletion.SET_NULL,
                 related_name="+",

@@ -13,7 +13,7 @@ BATCH_SIZE = 1000
 COPIED = ["id", "sku", "isbn", "price", "stock", "imported_stock", "exported_stock", "added_at"]
 
 
-def add_print_editions(apps: Any, schema_editor: Any) -> None:
+def add_print_editions(apps: Any) -> None:
     Book, Edition, StockMovement = (
         apps.get_model("shop", name) for name in ("Book", "Edition", "StockMovement")
     )
@@ -32,7 +32,7 @@ def add_print_editions(apps: Any, schema_editor: Any) -> None:
         last = books[-1]["id"]
 
 
-def add_ebooks(apps: Any, schema_editor: Any) -> None:
+def add_ebooks(apps: Any) -> None:
     Book, Edition, OrderLine, SavedLine, FormerSku = (
         apps.get_model("shop", name)
         for name in ("Book", "Edition", "OrderLine", "SavedLine", "FormerSku")
@@ -44,7 +44,10 @@ def add_ebooks(apps: Any, schema_editor: Any) -> None:
         sku for model in (Book, FormerSku) for sku in model.objects.values_list("sku", flat=True)
     }
     # A cart may still name a deleted book, whose id no other edition must get.
-    pk = 2 * (Book.objects.order_by("-pk").values_list("pk", flat=True).first() or 0) + 1000
+    last = Book.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+    pk = 2 * last + 1000
+    if last:  # This moves the table's counter on.
+        Edition.objects.create(pk=pk, book_id=last, sku="").delete()
     ebooks = []
     for book, sku, price in Book.objects.filter(sold).values_list("pk", "sku", "ebook_price"):
         sku, pk = f"{sku[:50]}-ebook", pk + 1
@@ -55,7 +58,7 @@ def add_ebooks(apps: Any, schema_editor: Any) -> None:
     Edition.objects.bulk_create(ebooks, BATCH_SIZE)
 
 
-def link_editions(apps: Any, schema_editor: Any) -> None:
+def link_editions(apps: Any) -> None:
     ebooks = apps.get_model("shop", "Edition").objects.filter(format="ebook")
     for name in ("OrderLine", "SavedLine"):
         lines = apps.get_model("shop", name).objects
@@ -67,11 +70,12 @@ def link_editions(apps: Any, schema_editor: Any) -> None:
         apps.get_model("shop", name).objects.update(edition=F("book"))
 
 
-def summarize(apps: Any, schema_editor: Any) -> None:
+def summarize(apps: Any) -> None:
     books = apps.get_model("shop", "Book").objects
     in_stock = Q(price__isnull=False, stock__gt=0)
     has_ebook = Q(ebook_price__isnull=False) & (Q(has_chapters=True) | ~Q(ebook_file=""))
     books.update(
+        main_price=Case(When(has_ebook, price=None, then="ebook_price"), default="price"),
         from_price=Case(
             When(in_stock & has_ebook, then=Least("price", "ebook_price")),
             When(has_ebook, then="ebook_price"),
@@ -87,10 +91,13 @@ def summarize(apps: Any, schema_editor: Any) -> None:
     books.filter(in_stock, has_ebook).exclude(price=F("ebook_price")).update(has_price_range=True)
 
 
+def fill_editions(apps: Any, schema_editor: Any) -> None:
+    """In one transaction, so that an interrupted upgrade can be run again."""
+    for step in (add_print_editions, add_ebooks, link_editions, summarize):
+        step(apps)
+
+
 class Migration(migrations.Migration):
     dependencies = [("shop", "0017_editions")]
 
-    operations = [
-        migrations.RunPython(step, atomic=True)
-        for step in (add_print_editions, add_ebooks, link_editions, summarize)
-    ]
+    operations = [migrations.RunPython(fill_editions, atomic=True)]

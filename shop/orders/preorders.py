@@ -9,6 +9,7 @@ from core.db import atomic_write
 from shop.catalogue import bulk
 from shop.catalogue.models import Edition, Format, Reason, StockMovement
 from shop.catalogue.stock import lock_editions, move_stock
+from shop.chapters.queries import copies_of
 from shop.orders import states
 from shop.orders.models import Order, OrderEvent, OrderLine
 from shop.orders.signals import preorder_filled
@@ -52,10 +53,12 @@ def end_wait(order: Order) -> None:
 
 
 def release_ebooks() -> None:
-    waiting = OrderLine.objects.filter(format=Format.EBOOK, awaited__gt=0)
-    due = waiting.exclude(edition__release_date__gt=timezone.localdate())
-    for line in due.select_related("order", "edition__book"):
-        if line.edition and line.edition.book.has_ebook:  # Otherwise there is nothing to open yet.
+    waiting = OrderLine.objects.filter(format=Format.EBOOK, awaited__gt=0).exclude(book=None)
+    due = list(waiting.exclude(edition__release_date__gt=timezone.localdate()))
+    copies = copies_of({line.book_id for line in due if line.book_id})
+    readable = {pk for pk, copy in copies.items() if copy.kind}  # A draft opens nothing.
+    for line in due:
+        if line.book_id in readable:
             _release(line)
 
 

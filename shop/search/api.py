@@ -14,6 +14,7 @@ from shop.catalogue.api import BookOut
 from shop.catalogue.tag_expression import MAX_TERMS, Expression
 from shop.search import history
 from shop.search.autocomplete import Source, suggest
+from shop.search.index import MAIN_PRICE
 from shop.search.queries import Sort, books_for_api, find_books
 
 router = ScopedRouter("shop", tags=["catalogue"], is_public=True)
@@ -62,7 +63,8 @@ def list_books(
     if not window.offset:
         results.send_signal(request)
     corrected = results.guess if results.corrected and results.count else None
-    items = books_for_api(request, results.ids(sort, window.rows), results.index.tags)
+    ids = results.ids(sort, window.rows, price=MAIN_PRICE)
+    items = books_for_api(request, ids, results.index.tags)
     return JsonResponse({"count": results.count, "corrected": corrected, "items": items})
 
 

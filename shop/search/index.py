@@ -36,7 +36,7 @@ POLL_SECONDS = 2
 BOOKS_PER_BATCH = 5000  # Bounds the memory needed to read a whole catalogue.
 
 # The rows of `Figures.table`. OPENING is the first bytes of a title, as one number.
-LISTED, PRICE, YEAR, POPULARITY, OPENING = range(5)
+LISTED, FROM_PRICE, MAIN_PRICE, YEAR, POPULARITY, OPENING = range(6)
 OPENING_BYTES = 7
 MISSING = -(2**20)  # No price or year. A year can be negative, but never this low.
 
@@ -54,7 +54,7 @@ class Figures:
     An unlisted or deleted book has only zeros.
     """
 
-    table: Numbers = field(default_factory=lambda: np.zeros((5, array_size(0)), np.int64))
+    table: Numbers = field(default_factory=lambda: np.zeros((6, array_size(0)), np.int64))
 
     @property
     def size(self) -> int:
@@ -88,14 +88,14 @@ class Figures:
     def updated(self, ids: Collection[int]) -> "Figures":
         size = max(self.size, array_size(max(ids, default=0)))
         table = np.pad(self.table, [(0, 0), (0, size - self.size)])
-        columns = "pk", "from_price", "year", "popularity", "title"
+        columns = "pk", "from_price", "main_price", "year", "popularity", "title"
         for batch in batched(sorted(ids), 5000):
             table[:, batch] = 0
             rows = Book.objects.listed().filter(pk__in=batch).values_list(*columns)
-            for pk, price, year, popularity, title in rows:
+            for pk, *prices, year, popularity, title in rows:
                 table[:, pk] = (
                     True,
-                    MISSING if price is None else int(price * 100),
+                    *(MISSING if price is None else int(price * 100) for price in prices),
                     MISSING if year is None else year,
                     round(popularity * 1000),
                     _opening(" ".join(words_of(title[:30]))),

@@ -22,9 +22,9 @@ from shop.catalogue.summary import main_edition
 from shop.catalogue.tag_expression import Expression
 from shop.search.bitmaps import books_matching
 from shop.search.index import (
+    FROM_PRICE,
     MISSING,
     POPULARITY,
-    PRICE,
     YEAR,
     Facet,
     Index,
@@ -73,8 +73,11 @@ class Results:
     def facets(self, limit: int) -> list[Facet]:
         return self.index.tags.facets(self.books, limit)
 
-    def ids(self, sort: Sort, rows: slice) -> list[int]:
-        """These rows of the sorted ids. Only they are sorted, so every page costs the same."""
+    def ids(self, sort: Sort, rows: slice, *, price: int = FROM_PRICE) -> list[int]:
+        """These rows of the sorted ids. Only they are sorted, so every page costs the same.
+
+        `price` is the one that the list shows.
+        """
         ids, size = np.flatnonzero(self.books), self.index.size
         start, stop, _step = rows.indices(len(ids))
         if start >= stop:
@@ -83,7 +86,7 @@ class Results:
         id_bits = size.bit_length()
         last = 2 ** (62 - id_bits)
         latest_first = sort in (Sort.NEWEST, Sort.ADDED)
-        ranks = np.minimum(self._ranks(ids, sort, last), last, dtype=np.int64)
+        ranks = np.minimum(self._ranks(ids, sort, price, last), last, dtype=np.int64)
         keys = (ranks << id_bits) + (size - ids if latest_first else ids)
         keys.partition(stop - 1)
         if start:
@@ -92,7 +95,7 @@ class Results:
         ordered: list[int] = (size - found if latest_first else found).tolist()
         return ordered
 
-    def _ranks(self, ids: Numbers, sort: Sort, last: int) -> Numbers:
+    def _ranks(self, ids: Numbers, sort: Sort, price: int, last: int) -> Numbers:
         """The book with the lowest rank comes first."""
         figures = self.index.figures
         match sort:
@@ -103,10 +106,10 @@ class Results:
             case Sort.NEWEST:
                 return -figures.row(YEAR)[ids]
             case Sort.PRICE:
-                prices = figures.row(PRICE)[ids]
+                prices = figures.row(price)[ids]
                 return np.where(prices == MISSING, last, prices)
             case Sort.PRICE_DOWN:
-                return -figures.row(PRICE)[ids]
+                return -figures.row(price)[ids]
             case _:
                 return np.zeros_like(ids)
 

@@ -10,6 +10,7 @@ from accounts.auth import signed_in, viewer_of
 from core.db import after_commit
 from shop.catalogue.edits import Change
 from shop.catalogue.models import Tag
+from shop.catalogue.summary import SORT_PRICES
 from shop.search import bitmaps, history, journal, phrases
 from shop.search.words import prefix_key
 
@@ -18,7 +19,7 @@ logger = logging.getLogger(__name__)
 # A change to one of these columns indexes the whole book again.
 WORD_COLUMNS = {"title", "byline", "series", "is_listed"}
 # A change to one of these updates only what books are sorted and filtered by.
-SORT_COLUMNS = {"from_price", "year"}
+SORT_COLUMNS = {*SORT_PRICES, "year"}
 
 
 def index_saved_books(changes: Sequence[Change], **_signal: object) -> None:

@@ -118,6 +118,8 @@ class Entry(models.Model):
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, db_index=True)
     # Set when finishing a book in the reader shelves it, until the member decides whether to share.
     offered_at = models.DateTimeField(null=True, editable=False)
+    # By the id of each merged book whose entry was joined with this one: what a split restores.
+    before_merges = models.JSONField(null=True, editable=False)
 
     class Meta:
         verbose_name = _("shelved book")

@@ -261,7 +261,7 @@ def set_shelf_audience(
         # A book that was more private than the shelf is not opened with it.
         following = held.filter(audience__in=[before, *wider_than(narrowest(before, audience))])
         following.update(audience=audience, offered_at=None)
-    _narrow(member, held)
+    limit_audiences(member, held)
     return held.filter(audience__in=narrower_than(audience)).count()
 
 
@@ -278,7 +278,7 @@ def _store_audience(member: Member, key: str, audience: str) -> str:
     return before
 
 
-def _narrow(member: Member, entries: QuerySet[Entry]) -> None:
+def limit_audiences(member: Member, entries: QuerySet[Entry]) -> None:
     """Narrows these entries to the audiences of their shelves, and to `own_audience`."""
     standard = queries.standard_audiences(member)
     for audience in (Audience.FOLLOWERS, Audience.ONLY_ME):

@@ -11,7 +11,8 @@ from core.errors import Conflict
 from messenger.conversations.models import Conversation
 from project.demo import traffic
 from project.demo.services import fill_empty_site
-from shop.catalogue.models import Author, Book, Tag
+from shop.catalogue.models import Author, Book, Edition, Tag
+from shop.catalogue.stock import adjust_stock
 from shop.chapters.models import Chapter, Manuscript
 from shop.chapters.services import set_chapter_options
 from social.graph.models import Follow
@@ -100,9 +101,11 @@ def test_removal_keeps_what_is_the_owners(make_book, make_member, make_order, tm
     (tmp_path / "own.csv").write_text("title,author\nMoby-Dick,Herman Melville\n")
     call_command("import_books", tmp_path / "own.csv", stdout=StringIO())
     order = make_order({Book.objects.get(title="Frankenstein"): 1}, member=make_member("buyer"))
+    delivered = Edition.objects.get(sku="demo-odyssey")
+    adjust_stock(delivered, 12, "delivery", key="k", by=make_member("clerk"))
 
     assert "demo-moby-dick" in remove()
-    assert {book.sku for book in Book.objects.all()} == {"own", "demo-moby-dick"}
+    assert {book.sku for book in Book.objects.all()} == {"own", "demo-moby-dick", "demo-odyssey"}
     assert Book.objects.get(tags__slug="romance", authors__name="Jane Austen").sku == "own"
     assert order.lines.get().title == "Frankenstein"
 

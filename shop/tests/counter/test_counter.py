@@ -8,6 +8,8 @@ from lxml import html
 
 from accounts.models import Mail
 from core.errors import Refusal
+from shop.catalogue.edits import Edit
+from shop.catalogue.services import delete_editions, save_books
 from shop.checkout.models import TaxRate
 from shop.counter.services import sell
 from shop.desk.roles import appoint_assistant
@@ -222,3 +224,35 @@ def test_the_days_takings_go_by_payment(
 
     assert rows(client) == [("Card", "$10.00"), ("Cash", "$17.00"), ("Total", "$27.00")]
     assert rows(staff_client)[0] == ("Bank transfer", "$10.00")
+
+
+@pytest.mark.parametrize(
+    ("counted", "typed", "reason", "left"),
+    [(5, 15, "count", 15), (3, 3, "import", 3), (2, 4, "count", 2), (4, 1, "import", 1)],
+)
+def test_a_stocktake_undoes_no_later_figure(kim, assistant, counted, typed, reason, left):
+    (screen := Screen(assistant, "count")).scan(f"{counted}*kim")
+    save_books([Edit("kim", {"stock": typed})], reason=reason)
+    screen.do("finish")
+    assert stock("kim") == left
+
+
+def test_a_stocktake_names_the_orders_whose_copies_are_missing(kim, make_order, assistant):
+    order = make_order({kim: 2})
+    (screen := Screen(assistant, "count")).scan("0*kim")
+    assert f"back in stock: 2 × Kim#{order.pk}" in screen.do("finish") and stock("kim") == 0
+
+
+def test_it_asks_even_if_the_new_copy_seems_sold_out(kim, add_edition, assistant, api):
+    add_edition(kim, "kim-used", isbn=ISBN, condition="good")
+    change_books(stock=0)
+    assert "Which one is it?" in Screen(assistant, "sale").scan(ISBN)
+    assert sale(api(assistant), ISBN).status_code == 201 and stock("kim-used") == 0
+
+
+def test_a_deleted_editions_sku_means_no_other(kim, add_edition, assistant, api):
+    add_edition(kim, "kim-used", condition="good")
+    delete_editions([printed(kim).pk])
+    call, delivery = api(assistant), {"change": 10, "reason": "delivery"}
+    assert call("POST", "/desk/stock/kim", delivery, **{"Idempotency-Key": "k"}).status_code == 404
+    assert call("PUT", "/cart/kim", {"quantity": 1}).status_code == 404

@@ -5,9 +5,9 @@ import pytest
 from django.core.management import call_command
 
 from shop.catalogue.models import Book, Edition
-from shop.catalogue.services import delete_books
+from shop.catalogue.services import delete_books, delete_editions
 from shop.imports import batches
-from shop.merges.services import split_off
+from shop.merges.services import merge_books, split_off
 from shop.tests.editions import ledger, stock
 
 EDITIONS = """sku,work,title,authors,isbn,tags,description,format,condition,price,stock
@@ -156,3 +156,35 @@ def test_set_takes_even_an_old_figure_and_keep_takes_none(load, make_order):
     assert (stock("hb"), Edition.objects.get(sku="hb").price) == (4, 29)
     load(EDITIONS, "--stock", "set")
     assert stock("hb") == 6
+
+
+def test_a_sale_price_of_nothing_gives_no_book_away(load):
+    assert "sale price of 0" in load("sku,title,price,sale_price\na,A,5,0.00\n")
+    assert Edition.objects.get().current_price == 5
+
+
+def test_a_suppliers_sku_may_repeat_on_a_delivery_note(load):
+    load("title,isbn,stock\nKim,9781999900021,1\n")
+    load("sku,title,isbn,stock\n" + "S1,Kim,9781999900021,2\n" * 2, "--stock", "add")
+    assert list(Edition.objects.values_list("book__title", "stock")) == [("Kim", 5)]
+
+
+def test_an_ebooks_own_row_has_its_price(load, api, ann):
+    load("sku,work,title,format,price,ebook_price\ne,w,A,ebook,5,\np,w,A,paperback,10,\n")
+    assert Edition.objects.get(sku="e").price == 5
+    assert api()("GET", "/books/p").json()["price"] == "10.00"
+
+
+def test_a_forthcoming_books_ebook_is_forthcoming(load, next_month):
+    load(f"sku,title,price,ebook_price,release_date\na,A,10,4,{next_month}\n")
+    assert [edition.release_date for edition in Edition.objects.all()] == [next_month] * 2
+
+
+def test_a_merged_books_deleted_edition_can_come_back(make_book, load, staff_client):
+    merge_books(make_book("hb"), [make_book("pb")])
+    delete_editions([Edition.objects.get(sku="pb").pk])
+    assert "no edition left" in staff_client.get("/admin/shop/merge/").text
+    assert "1 added" in load("sku,title,price,stock\npb,Book pb,5,1\n")
+    assert works() == {"Book hb": ["hb", "pb"]}
+    split_off(Edition.objects.get(sku="pb"))
+    assert works() == {"Book hb": ["hb"], "Book pb": ["pb"]}

@@ -19,7 +19,7 @@ from shop.merges.services import merge_books, split_off
 from shop.tests.editions import printed, stock
 from social.reviews.services import like_review, write_review
 from social.shelves.models import Entry, Review
-from social.shelves.services import mark_book
+from social.shelves.services import mark_book, set_shelf_audience
 
 
 @pytest.fixture
@@ -189,3 +189,27 @@ def test_the_admin_proposes_merges_and_splits(hb, pb, staff_client):
     for _ in range(2):
         staff_client.post(path, {"book": hb.pk})
     assert Book.objects.listed().count() == 2 and likely_duplicates() == []
+
+
+def test_a_split_gives_each_entry_its_marks_back(hb, pb, ann):
+    mark_book(ann, hb, status="want-to-read", rating=Decimal(5), shelves=["Gifts"])
+    mark_book(ann, pb, status="read", rating=Decimal(1), is_liked=True)
+    merge_books(hb, [pb])
+    mark_book(ann, hb, rating=Decimal(3))
+    set_shelf_audience(ann, "want-to-read", "only-me")
+    split("pb")
+    columns = "book__sku", "status", "rating", "is_liked", "shelves__name", "audience"
+    assert sorted(Entry.objects.values_list(*columns)) == [
+        ("hb", "want-to-read", 3, False, "Gifts", "only-me"),
+        ("pb", "read", 1, True, None, "everyone"),
+    ]
+
+
+def test_a_review_finds_its_book_after_a_merge_of_three(hb, pb, make_book, ann):
+    mark_book(ann, hb, status="read")
+    write_review(ann, pb, "About pb.")
+    merge_books(make_book("kept"), [hb, pb])
+    split("hb")
+    split("pb")
+    assert sorted(Entry.objects.values_list("book__sku", flat=True)) == ["hb", "pb"]
+    assert list(Review.objects.values_list("book__sku", "text")) == [("pb", "About pb.")]

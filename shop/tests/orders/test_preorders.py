@@ -10,6 +10,7 @@ from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book
 from shop.catalogue.services import delete_books, save_books
 from shop.catalogue.stock import adjust_stock
+from shop.chapters.services import add_chapter
 from shop.desk.queries import QUEUES
 from shop.orders import refunds, services
 from shop.orders.preorders import release_ebooks
@@ -186,3 +187,12 @@ def test_an_alert_can_be_withdrawn(make_book, ann, api):
     change_books(stock=1)
     send_stock_alerts()
     assert not ann.notices.exists() and api(ann)("PUT", "/alerts/a").status_code == 409
+
+
+def test_a_draft_releases_no_ebook(make_book, buy_ebook, ann, next_month, travel, shipping_shop):
+    book = make_book("a", ebook_price=4, release_date=next_month)
+    order = buy_ebook(ann, book)
+    add_chapter(book, title="Draft", clean_html="<p>Soon.</p>", publish_at=None)
+    travel(days=40)
+    release_ebooks()
+    assert order.lines.get().awaited == 1

@@ -36,3 +36,10 @@ def test_a_new_price_moves_a_book(books, make_book, skus):
 def test_an_unknown_sort_is_refused_by_the_api_and_ignored_by_the_page(books, api, client):
     assert api()("GET", "/books?sort=colour").status_code == 422
     assert client.get("/books/?sort=colour").context["sort"] == "popularity"
+
+
+def test_each_list_sorts_by_the_price_that_it_shows(make_book, api, client):
+    make_book("a", price=Decimal(8))
+    make_book("b", price=Decimal(20), ebook_price=Decimal(4), ebook_file="b.pdf")
+    assert [item["sku"] for item in api()("GET", "/books?sort=price").json()["items"]] == ["a", "b"]
+    assert [book.sku for book in client.get("/books/?sort=price").context["books"]] == ["b", "a"]

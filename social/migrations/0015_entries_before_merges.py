@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('social', '0014_library_import_job'),
+        ("social", "0014_library_import_job"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='entry',
-            name='before_merges',
+            model_name="entry",
+            name="before_merges",
             field=models.JSONField(editable=False, null=True),
         ),
     ]

@@ -16,10 +16,10 @@ from shop.imports.services import import_books
 EDITIONS = Path(__file__).with_name("editions.csv")
 # Made up, to be typed at the counter. A new and a used copy share the first.
 ISBNS = {
-    "demo-pride-and-prejudice": "9781999900014",
-    "demo-pride-and-prejudice-used": "9781999900014",
-    "demo-pride-and-prejudice-hb": "9781999900021",
-    "demo-lost-property-hb": "9781999900038",
+    "demo-pride-and-prejudice": "9790123456716",
+    "demo-pride-and-prejudice-used": "9790123456716",
+    "demo-pride-and-prejudice-hb": "9790123456723",
+    "demo-lost-property-hb": "9790123456730",
 }
 
 

@@ -72,8 +72,8 @@ class EditionAdmin(WithBooksPermissions, SavesChanges):
         (_("Details"), {"fields": ["pages", "weight", "cover_upload"]}),
     ]
     raw_id_fields = ["book"]
-    list_display = ["title", "kind", "sku", "isbn", "price", "stock"]
-    list_editable = ["price", "stock"]
+    list_display = ["title", "kind", "sku", "isbn", "price", "sale_price", "stock"]
+    list_editable = ["price", "sale_price", "stock"]
     list_filter = [ShowFilter, "format", "condition"]
     list_select_related = ["book"]
     list_per_page = 50

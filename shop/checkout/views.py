@@ -62,6 +62,9 @@ def checkout(request: HttpRequest) -> HttpResponse:
         request.session[_choices_entry(cart)] = form.cleaned_data
         return redirect("shop:review")
     context = {"form": form, "earlier": earlier, "hold_days": days_to_pay(member, shop)}
+    if Payment.IN_PERSON in form.options.payments and not (member and member.is_confirmed):
+        printed = [line for line in lines if not line.is_ebook]
+        context["has_preorder"] = any(line.quantity > line.edition.stock for line in printed)
     return render(request, "shop/checkout/choices.html", context)
 
 

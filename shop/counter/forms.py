@@ -10,7 +10,10 @@ from shop.catalogue.models import Edition
 from shop.counter.queries import printed
 from shop.desk.forms import DeskForm
 
-ACTIONS = ["scan", "add", "set", "remove", "found", "cash", "card", "finish", "rest", "discard"]
+ACTIONS = [
+    *("scan", "add", "set", "remove", "found", "extra"),
+    *("cash", "card", "finish", "rest", "discard"),
+]
 
 
 class CounterForm(forms.Form):

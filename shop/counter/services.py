@@ -26,6 +26,7 @@ from shop.orders.models import Order, OrderEvent, Payment, Status
 from shop.storefront.money import format_money
 
 SHEET_LIFETIME = timedelta(days=7)
+SMALLEST_BARCODE = 10**10
 
 
 def sale_with_key(by: Member, key: str) -> Order | None:
@@ -73,12 +74,15 @@ def sell(
 def sale_problem(edition: Edition, quantity: int) -> str:
     if edition.price is None:
         return _("“%(title)s” has no price.") % {"title": edition}
-    if edition.stock < quantity:
-        return _("“%(title)s” has only %(stock)d in stock.") % {
-            "title": edition,
-            "stock": edition.stock,
-        }
-    return ""
+    if edition.stock >= quantity:
+        return ""
+    about = {"title": edition, "stock": edition.stock}
+    if orders := ", ".join(f"#{number}" for number in queries.not_packed(edition.pk)[:10]):
+        text = _("“%(title)s” has %(stock)d left to sell. The rest is ordered: %(orders)s.")
+        return text % (about | {"orders": orders})
+    if edition.stock:
+        return _("“%(title)s” has only %(stock)d in stock.") % about
+    return _("“%(title)s” is not in stock.") % about
 
 
 def _lock(sheet: Sheet) -> Sheet:
@@ -136,12 +140,17 @@ def count_the_rest_as_none(sheet: Sheet) -> None:
 
 
 @atomic_write
-def add_found_copies(sheet: Sheet, edition: Edition, *, by: Member) -> None:
-    """The customer holds copies that the ledger does not know of."""
+def add_found_copies(sheet: Sheet, edition: Edition, *, by: Member, are_extra: bool) -> None:
+    """The customer holds copies that the ledger does not know of.
+
+    An ordered copy is on the shelf until it is packed. `are_extra` says that these are others.
+    """
     line = _lock_open(sheet).lines.filter(edition=edition).first()
     if line and (locked := lock_editions([edition.pk]).get(edition.pk)):
         if locked.order_lines.filter(awaited__gt=0).exists():
             raise Conflict(_("Pre-orders wait for “%s”. Receive it as a delivery first.") % locked)
+        if not are_extra and queries.not_packed(locked.pk):
+            raise Conflict(_("This copy of “%s” may be one that has been ordered.") % locked)
         found, note = max(0, line.quantity - locked.stock), _("Found at the counter")
         move_stock(
             [StockMovement(edition=locked, change=found, reason=Reason.COUNT, by=by, note=note)]
@@ -157,6 +166,8 @@ def finish_sale(
     sheet.cash_given = cash_given if payment == Payment.CASH else None
     if sheet.cash_given is not None and sheet.cash_given < total:
         raise Invalid(_("The cash given is less than the total."))
+    if sheet.cash_given is not None and sheet.cash_given >= SMALLEST_BARCODE:
+        raise Invalid(_("The cash given looks like a barcode."))
     copies = dict(sheet.lines.order_by("pk").values_list("edition", "quantity"))
     sheet.order = sell(copies, payment, key=sheet.key, by=by, total=total)
     sheet.finished_at = timezone.now()

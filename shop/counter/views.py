@@ -109,8 +109,8 @@ def _act(request: MemberRequest, sheet: Sheet, form: CounterForm) -> dict[str, A
             services.put(sheet, edition, quantity)
         case "remove" if edition:
             services.put(sheet, edition, None)
-        case "found" if edition and is_sale:
-            services.add_found_copies(sheet, edition, by=by)
+        case "found" | "extra" as action if edition and is_sale:
+            services.add_found_copies(sheet, edition, by=by, are_extra=action == "extra")
         case "cash" | "card" as payment if is_sale and data["total"] is not None:
             amounts = {"total": data["total"], "cash_given": data["cash_given"]}
             services.finish_sale(sheet, Payment(payment), by=by, **amounts)
@@ -146,7 +146,8 @@ def _sheet_context(request: MemberRequest, sheet: Sheet) -> dict[str, Any]:
             (line, billed, services.sale_problem(line.edition, line.quantity))
             for line, billed in zip(lines, bill.lines, strict=True)
         ]
-        return {"rows": rows, "bill": bill}
+        short = [line.edition_id for line, _billed, problem in rows if problem]
+        return {"rows": rows, "bill": bill, "ordered": list(filter(queries.not_packed, short))}
     sums = sheet.lines.aggregate(copies=Sum("quantity"), titles=Count("pk"))
     if sheet.kind == Kind.COUNT:
         sums["differing"] = sheet.lines.exclude(quantity=F("expected")).count()

@@ -56,16 +56,21 @@ function show(html, action) {
   if (field && typed) field.value = typed;
   const problem = sheet.querySelector(".errornote");
   if (problem) report(problem);
-  else if (["cash", "card", "finish", "discard"].includes(action)) problems.replaceChildren();
+  // After a delivery or a count, the unknown codes are a list of what is left to do.
+  else if (["cash", "card", "discard"].includes(action)) problems.replaceChildren();
   // Not while the next code is coming in: its Enter would choose.
   if (choices() && !box.value) choices().querySelector("button").focus();
   else if (hadFocus) box.focus();
 }
 
+function cancelPayment() {
+  queue.splice(0, queue.length, ...queue.filter((action) => !action.finishes));
+}
+
 // A problem stays on the screen through later scans, and cancels a payment that was queued.
 function report(note) {
   problems.append(note);
-  queue.splice(0, queue.length, ...queue.filter((action) => !action.finishes));
+  cancelPayment();
   const audio = new AudioContext();
   const tone = new OscillatorNode(audio, { frequency: 220 });
   tone.connect(audio.destination);
@@ -77,6 +82,7 @@ function report(note) {
 // The button is looked up when its turn comes, so that it sends the total after the scans before it.
 function press(selector) {
   const action = () => {
+    if (choices()) return choices().querySelector("button").focus();
     const button = sheet.querySelector(selector);
     return button?.form.reportValidity() && new FormData(button.form, button);
   };
@@ -113,6 +119,16 @@ sheet.addEventListener("click", (event) => {
   window.print();
 });
 
+// Enter ends a field. A barcode at its end was scanned while the field had the focus.
+function leave(field) {
+  const [barcode] = field.value.match(/97[89]\d{10}(\d{5})?$|\d{13}$/) ?? [];
+  if (barcode) field.value = field.value.slice(0, -barcode.length) || field.defaultValue;
+  box.focus();
+  if (!barcode) return;
+  box.value = barcode;
+  scanForm.requestSubmit();
+}
+
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -121,7 +137,9 @@ document.addEventListener("keydown", (event) => {
     box.focus();
   } else if (key === "F3") sheet.querySelector('[data-key="F3"]')?.focus();
   else if (key === "F9") sheet.querySelector("[data-print]")?.click();
+  else if (key === "Enter" && target.matches("#sheet input")) leave(target);
   else if (key === "Escape") {
+    cancelPayment();
     if (choices()) choices().remove();
     else problems.replaceChildren();
     box.value = "";

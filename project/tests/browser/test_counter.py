@@ -10,7 +10,7 @@ from project.tests.sites import ON_THE_DEMO_SITE
 
 pytestmark = ON_THE_DEMO_SITE
 
-FORTHCOMING, HARDBACK, NEW_AND_USED = "9781999900038", "9781999900021", "9781999900014"
+FORTHCOMING, HARDBACK, NEW_AND_USED = "9790123456730", "9790123456723", "9790123456716"
 
 
 def test_a_delivery_fills_a_preorder_and_two_books_are_sold_by_keyboard(site, open_browser):
@@ -63,3 +63,15 @@ def test_a_delivery_fills_a_preorder_and_two_books_are_sold_by_keyboard(site, op
     expect(till.get_by_role("alert")).to_contain_text("Nothing was found for “9780306406157”")
     till.reload()
     expect(till.locator(".figure")).to_have_text("$19.00")
+
+    # A scan counts wherever the focus is, and Esc drops a payment that waits for an answer.
+    till.keyboard.press("F3")
+    till.keyboard.type(f"50{HARDBACK}\n")
+    expect(till.locator(".figure")).to_have_text("$38.00")
+    expect(till.get_by_label("Cash given")).to_have_value("50")
+    till.keyboard.type(f"{NEW_AND_USED}\n")
+    expect(till.get_by_text("Which one is it?")).to_be_visible()
+    till.keyboard.press("F2")
+    till.keyboard.press("Escape")
+    till.keyboard.type(f"{HARDBACK}\n")
+    expect(till.locator(".figure")).to_have_text("$57.00")

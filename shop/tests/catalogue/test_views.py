@@ -80,8 +80,18 @@ def test_an_unlisted_book_gives_no_name_away(make_book, client):
     [
         ({"ebook_price": 4, "ebook_file": "a.pdf"}, "from $4.00", ["a", "a-ebook"], "PDF $4.00"),
         ({"ebook_price": 4}, "$10.00", ["a"], "Not ready yet $4.00"),
-        ({"price": None, "ebook_price": 4, "ebook_file": "a"}, "$4.00", ["a-ebook"], "$4.00"),
-        ({"stock": 0, "ebook_price": 4, "ebook_file": "a"}, "$4.00", ["a-ebook"], "Sold out"),
+        (
+            {"price": None, "ebook_price": 4, "ebook_file": "a"},
+            "$4.00 E-book",
+            ["a-ebook"],
+            "$4.00",
+        ),
+        (
+            {"stock": 0, "ebook_price": 4, "ebook_file": "a"},
+            "$4.00 E-book",
+            ["a-ebook"],
+            "Sold out",
+        ),
         ({"stock": 0}, "$10.00 Sold out", [], "Sold out"),
         ({"price": None, "ebook_file": "a.pdf"}, "Not for sale", [], "not for sale"),
         ({"price": 0}, "$0.00", ["a"], "$0.00"),

@@ -150,12 +150,25 @@ def test_it_asks_between_new_and_used_and_searches_unlisted_books_too(
 
 def test_a_copy_in_the_customers_hand_can_be_sold(make_book, assistant):
     edition, till = printed(make_book("a", stock=0)), Screen(assistant, "sale")
-    assert "only 0 in stock" in till.scan("a")
+    assert "is not in stock" in till.scan("a")
     till.do("card", total="10")
     assert not Order.objects.exists()
     till.do("found", edition=edition.pk)
     till.do("card", total="10")
     assert ledger("a") == [(1, "count"), (-1, "sale")]
+
+
+def test_a_copy_that_a_web_buyer_has_ordered_is_not_found_again(make_book, make_order, assistant):
+    book, till = make_book("a", stock=1), Screen(assistant, "sale")
+    till.scan("a")
+    order = make_order({book: 1})
+    assert f"is ordered: #{order.number}" in till.do("card", total="10")
+    assert "may be one that has been ordered" in till.do("found", edition=printed(book).pk)
+    assert stock("a") == 0
+    till.do("extra", edition=printed(book).pk)
+    assert "looks like a barcode" in till.do("cash", total="10", cash_given="209780306406157")
+    till.do("card", total="10")
+    assert ledger("a")[-2:] == [(1, "count"), (-1, "sale")]
 
 
 def test_a_delivery_is_added_once_and_names_the_preorders_it_fills(

@@ -39,7 +39,7 @@ class MovementIn(Schema):
 
 class MovementOut(Schema):
     change: int
-    reason: Reason
+    reason: str = Field(description=f"One of: {', '.join(Reason.values)}.")
     note: str
     order: int | None = Field(alias="order_number")
     by: str | None = Field(None, alias="by.username")

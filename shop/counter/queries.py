@@ -57,10 +57,12 @@ def edition_to_sell(code: str) -> Edition:
     return (stocked or found)[0]
 
 
-def bill_for(copies: Mapping[Edition, int], payment: Payment = Payment.CASH) -> Bill:
+def bill_for(
+    copies: Mapping[Edition, int], shop: Storefront, payment: Payment = Payment.CASH
+) -> Bill:
     lines = [Line(edition, quantity) for edition, quantity in copies.items()]
     choices = Choices(Delivery.COUNTER, payment, name=_("Counter sale"))
-    return calculate_bill(lines, choices, Storefront.load())
+    return calculate_bill(lines, choices, shop)
 
 
 def on_shelves(editions: Collection[Edition]) -> dict[Edition, int]:

@@ -23,6 +23,7 @@ from shop.counter import queries
 from shop.counter.models import Kind, Sheet, SheetLine
 from shop.orders import states, stock
 from shop.orders.models import Order, OrderEvent, Payment, Status
+from shop.storefront.models import Storefront
 from shop.storefront.money import format_money
 
 SHEET_LIFETIME = timedelta(days=7)
@@ -59,7 +60,8 @@ def sell(
     for pk, quantity in copies.items():
         if problem := sale_problem(editions[pk], quantity):
             raise Conflict(problem)
-    bill = queries.bill_for({editions[pk]: quantity for pk, quantity in copies.items()}, payment)
+    sold = {editions[pk]: quantity for pk, quantity in copies.items()}
+    bill = queries.bill_for(sold, Storefront.load(), payment)
     amount = format_money(bill.total, bill.currency)
     if total is not None and total != bill.total:
         raise Conflict(_("Nothing was sold, because the total has changed to %s.") % amount)
@@ -87,7 +89,7 @@ def sale_problem(edition: Edition, quantity: int) -> str:
 
 def _lock(sheet: Sheet) -> Sheet:
     """The first scan saves a sheet."""
-    new = {"kind": sheet.kind, "opened_by": sheet.opened_by}
+    new = {"kind": sheet.kind, "opened_by_id": sheet.opened_by_id}
     return Sheet.objects.select_for_update().get_or_create(key=sheet.key, defaults=new)[0]
 
 

@@ -26,6 +26,7 @@ from shop.counter.models import Kind, Sheet
 from shop.desk import roles
 from shop.desk.sales import DateRange, takings_by
 from shop.orders.models import Delivery, Order, Payment
+from shop.storefront.queries import shop_details
 
 # Of a delivery or a stocktake: the latest while scanning, and the most on request.
 LINES_SHOWN, MAX_LINES_SHOWN = 15, 2000
@@ -55,7 +56,8 @@ def screen(request: MemberRequest, kind: str, key: str) -> HttpResponse:
             context = _act(request, sheet, CounterForm(request.POST))
         except Refusal as refusal:
             context = {"problem": str(refusal)}
-        sheet = _sheet(request, kind, key)
+        if context or not sheet.pk or request.POST.get("action") != "scan":
+            sheet = _sheet(request, kind, key)  # It may have been made, finished or discarded.
     url = request.get_full_path() if request.method != "POST" else sheet.get_absolute_url()
     done = (
         Sheet.objects.filter(key=request.GET["done"]).first()
@@ -141,7 +143,7 @@ def _sheet_context(request: MemberRequest, sheet: Sheet) -> dict[str, Any]:
     lines = sheet.lines.select_related("edition__book").defer("edition__book__description")
     lines = lines.order_by("-scanned_at", "-pk")
     if sheet.kind == Kind.SALE:
-        bill = queries.bill_for({line.edition: line.quantity for line in lines})
+        bill = queries.bill_for({line.edition: line.quantity for line in lines}, shop_details())
         rows = [
             (line, billed, services.sale_problem(line.edition, line.quantity))
             for line, billed in zip(lines, bill.lines, strict=True)

@@ -145,12 +145,17 @@ def test_restored_tables_are_the_same_as_migrated_ones(archive, empty_database, 
         run(site, "restore", archive)
     migrated = schema_of({**connection.settings_dict})
     assert len(migrated) > 500
-    # allauth's migrations give this foreign key's index a name of its own.
-    harmless = {("mfa_authenticator", "user_id", False, False, None)}
+    # A migration gave each of these foreign keys an index with a name of its own.
+    harmless = {
+        ("mfa_authenticator", "user_id", False, False, None),
+        ("shop_chapter", "manuscript_id", False, False, None),
+        ("shop_savedline", "member_id", False, False, None),
+    }
     # MariaDB drops "not negative" when a column is widened. These are unsigned in any case.
     harmless |= {
         ("analytics_logimport", "progress", False, True, None),
         ("accounts_mail", "attempts", False, True, None),
+        ("shop_book", "stock", False, True, None),
     }
     assert schema_of(connection.settings_dict | {"NAME": "restored"}) ^ migrated <= harmless
 

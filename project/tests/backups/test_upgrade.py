@@ -334,7 +334,7 @@ def test_a_home_and_its_backup_open_whole_and_show_nobody_more_than_before(datab
             rows = {RENAMED_TABLES.get(name, name): n for name, n in before["rows"].items()}
             assert [name for name, n in rows.items() if after["rows"][name] < n] == []
             assert after | {"rows": None} == before | {"rows": None}
-            assert shell(site, DOWNLOADS) == downloads
+            assert shell(site, DOWNLOADS) == downloads | {"pdf-ebook": [False, "", ""]}
             if site is restored:  # A backup holds no carts.
                 shopping["cart"] |= {"items": [], "total": "0.00"}
             assert without_additions(shell(site, tokens + SHOPPING), shopping) == shopping

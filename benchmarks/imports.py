@@ -31,10 +31,13 @@ from benchmarks.harness import (
     target,
     write_csv,
 )
-from benchmarks.made_up_shop import TAGS, write_catalogue
+from benchmarks.made_up_feeds import write_onix, write_shopify
+from benchmarks.made_up_shop import write_catalogue
 from benchmarks.sites import execute, execute_many, throwaway_site
 from core.batches import batched
+from core.db import fetch
 from shop.catalogue.models import Book
+from shop.imports.models import BookImport
 from social.imports.matching import Matcher
 from social.imports.models import LibraryImport
 from social.imports.services import start_library_import
@@ -49,40 +52,54 @@ def start_up_seconds() -> float:
 
 # The catalogue
 
-FILLED_TABLES = ["book", "book_tags", "credit", "author", "tag", "series", "publisher"]
-PEER_COLUMNS = ["sku", "title", "authors", "isbn", "year", "language", "price", "stock"]
+FILLED_TABLES = [
+    f"shop_{name}"
+    for name in (
+        *("book", "edition", "stockmovement", "book_tags", "credit", "author", "tag", "series"),
+        *("publisher", "formeraddress", "coverlink"),
+    )
+]
 BATCH_SIZE = 500
+MOST_TIMES_SQL, MOST_IMPORT_MEGABYTES = 2, 400
 
 
 @benchmark(books=[100])
 @throwaway_site()
-def catalogue(books: Sequence[int] = (10_000, 100_000)) -> None:
-    """Imports new books, changes every price, and exports and imports them in each format."""
+def catalogue(books: Sequence[int] = (10_000, 100_000), only_new: bool = False) -> None:
+    """Imports new books in each format, changes every price, undoes that, and exports them."""
     start_up = start_up_seconds()
-    table("Books", "Job", "Books/s", "Once started", "Times bare SQL", "MB")
+    table("Books", "Job", "Books/s", "Once started", "Times bare SQL", "MB", "Target")
     for size in books:
-        measure_catalogue(size, start_up)
+        measure_catalogue(size, start_up, only_new)
 
 
-def measure_catalogue(books: int, start_up: float) -> None:
+def measure_catalogue(books: int, start_up: float, only_new: bool) -> None:
     def show(job: str, cost: Cost, peer: float = 0) -> None:
-        work = max(cost.seconds - start_up, 0.001)
+        work, verdict = max(cost.seconds - start_up, 0.001), None
+        if job.startswith("new"):
+            is_met = work <= MOST_TIMES_SQL * peer and cost.megabytes < MOST_IMPORT_MEGABYTES
+            verdict = target(is_met, f"{MOST_TIMES_SQL} times, {MOST_IMPORT_MEGABYTES} MB")
         ratio = work / peer if peer else None
-        row(books, job, books / cost.seconds, books / work, ratio, cost.megabytes)
+        row(books, job, books / cost.seconds, books / work, ratio, cost.megabytes, verdict)
 
     new = write_catalogue("new.csv", books)
+    for name, file in {
+        "ONIX": write_onix(new),
+        "Shopify": write_shopify(new),
+        "table": new,
+    }.items():
+        emptied = (f"TRUNCATE {table}" for table in [*FILLED_TABLES, "shop_importstep"])
+        execute("SET foreign_key_checks = 0", *emptied, "SET foreign_key_checks = 1")
+        cost = bookhall("import_books", file, expect=f"{books:,} added")
+        show(f"new books, {name}", cost, bare_insert_seconds())
+    if only_new:
+        return
     dearer = ((book | {"price": Decimal(book["price"]) + 1}).values() for book in rows_of(new))
     repriced = write_csv("repriced.csv", next(rows_of(new)), dearer)
-    execute(
-        "CREATE OR REPLACE TABLE peer_book (id BIGINT PRIMARY KEY, sku VARCHAR(64) UNIQUE,"
-        " title VARCHAR(500), authors TEXT, isbn VARCHAR(13), year SMALLINT, language VARCHAR(35),"
-        " price DECIMAL(12, 2), stock INT, KEY (isbn))",
-        "CREATE OR REPLACE TABLE peer_tags LIKE shop_book_tags",
-    )
-    inserting, updating = seconds(lambda: bare_insert(new)), seconds(lambda: bare_update(repriced))
-    execute("DROP TABLE peer_book, peer_tags", *(f"TRUNCATE shop_{t}" for t in FILLED_TABLES))
-    show("new books", bookhall("import_books", new, expect=f"{books:,} added"), inserting)
+    updating = seconds(lambda: bare_update(repriced))
     show("every price", bookhall("import_books", repriced, expect=f"{books:,} updated"), updating)
+    latest = str(BookImport.objects.latest("pk").pk)
+    show("undoing that", bookhall("undo_import", latest, expect="is undone"), updating)
     for format in ("csv", "xlsx"):
         export = f"export.{format}"
         show(f"export, {format}", bookhall("export_books", export, expect=f"{books:,} books"))
@@ -90,22 +107,27 @@ def measure_catalogue(books: int, start_up: float) -> None:
         show(f"that {format} again", cost)
 
 
-def bare_insert(path: Path) -> None:
-    """Books and their tags alone, unchecked, into tables with the same indexes."""
-    tag_ids = {tag: number for number, tag in enumerate(TAGS)}
-    for batch in batched(enumerate(rows_of(path)), BATCH_SIZE):
-        books = [(pk, *(book[name] for name in PEER_COLUMNS)) for pk, book in batch]
-        tags = [(pk, tag_ids[tag]) for pk, book in batch for tag in book["tags"].split("; ")]
-        with transaction.atomic():
-            execute_many(f"INSERT INTO peer_book VALUES (%s{', %s' * 8})", books)
-            execute_many("INSERT INTO peer_tags (book_id, tag_id) VALUES (%s, %s)", tags)
+def bare_insert_seconds() -> float:
+    """Inserts the rows that the import made, ready-made, into tables with the same indexes."""
+    taken, books = 0.0, Book.objects.count()
+    for name in FILLED_TABLES:
+        execute(f"CREATE OR REPLACE TABLE peer_{name} LIKE {name}")
+        ((count, last),) = fetch(f"SELECT COUNT(*), COALESCE(MAX(id), 0) FROM {name}")
+        step = max(BATCH_SIZE, BATCH_SIZE * count // books)  # As many statements as the import.
+        for start in range(0, last, step):
+            if rows := fetch(
+                f"SELECT * FROM {name} WHERE id > %s AND id <= %s", start, start + step
+            ):
+                insert = f"INSERT INTO peer_{name} VALUES ({', '.join(['%s'] * len(rows[0]))})"
+                taken += seconds(partial(transaction.atomic(execute_many), insert, rows))
+    return taken
 
 
 def bare_update(path: Path) -> None:
     for batch in batched(rows_of(path), BATCH_SIZE):
         with transaction.atomic():
             prices = [(book["price"], book["sku"]) for book in batch]
-            execute_many("UPDATE peer_book SET price = %s WHERE sku = %s", prices)
+            execute_many("UPDATE peer_shop_edition SET price = %s WHERE sku = %s", prices)
 
 
 # An EPUB

@@ -29,6 +29,11 @@ class TableCommand(BaseCommand):
     @contextmanager
     def reading(self, table: Table) -> Iterator[Callable[[int], None]]:
         """Says what was guessed, and gives a function that moves the progress bar to a line."""
+        self.describe(table)
+        with self.progress(table.line_count) as reached_line:
+            yield reached_line
+
+    def describe(self, table: Table) -> None:
         if others := ", ".join(name for name in table.sheets if name != table.sheet):
             self.say(f"Reading the sheet {table.sheet}. --sheet reads another: {others}")
         if table.guessed_encoding:
@@ -38,8 +43,11 @@ class TableCommand(BaseCommand):
             )
         if table.ignored:
             self.say(f"Columns not used: {', '.join(table.ignored)}")
+
+    @contextmanager
+    def progress(self, total: int) -> Iterator[Callable[[int], None]]:
         with progress_bar() as progress:
-            bar = progress.add_task("Importing", total=table.line_count)
+            bar = progress.add_task("Importing", total=total)
             yield lambda line: progress.update(bar, completed=line)
 
     def skip(self, line: int, reason: str) -> None:

@@ -43,19 +43,22 @@ codecs.register_error("mark-unreadable", lambda error: (UNREADABLE, error.end))
 class SourceFile:
     """A file that is read again for each pass, so that its size costs no memory."""
 
-    def __init__(self, path: Path, name: str) -> None:
-        self.path, self.name = path, name
+    def __init__(self, path: Path, name: str = "") -> None:
+        self.path, self.name = path, name or str(path)
         self._piped: bytes | None = None
         with self.open() as file:
             if path.is_file():
-                size, self.start = path.stat().st_size, file.read(2000)
-            else:  # A pipe can be read only once.
+                self.size, self.start = path.stat().st_size, file.read(2000)
+            else:  # A pipe can be read only once, so it is kept in memory.
                 self._piped = file.read(MAX_BYTES + 1)
-                size, self.start = len(self._piped), self._piped[:2000]
-        if size > MAX_BYTES:
+                self.size, self.start = len(self._piped), self._piped[:2000]
+                self.check_size(MAX_BYTES)
+
+    def check_size(self, limit: int) -> None:
+        if self.size > limit:
             raise Invalid(
                 _("%(file)s is larger than %(limit)d MB. Split it into parts.")
-                % {"file": name, "limit": MAX_BYTES // 2**20}
+                % {"file": self.name, "limit": limit // 2**20}
             )
 
     @contextmanager

@@ -1,7 +1,7 @@
 """Reads a table as people save it: text or a workbook, with its header under a title or not."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
+from core.tables.cells import MAX_BYTES
 from core.tables.delimited import SEPARATORS, UNREADABLE, Delimited, SourceFile, TextFile
 from core.tables.workbooks import Sheet, is_workbook, read_sheets
 from core.text import caseless
@@ -26,26 +27,31 @@ class Row:
     line: int
     cells: dict[str, str]
     problem: str = ""  # If set, the row could not be read and `cells` is empty.
+    notes: Sequence[str] = ()  # What its reader wants a person to check.
 
 
 class Table:
     """The rows of a file, by field. It reads the named sheet, or the one with most known columns.
 
-    A text file is read as its rows are asked for, so it must still be there.
+    A text file is read as its rows are asked for, so it must still be there. With `any_header`,
+    a table without one known heading is opened too, for a person to say what its columns hold.
     """
 
     def __init__(
         self,
-        path: Path,
+        path: Path | SourceFile,
         columns: Columns,
         *,
         encoding: str | None = None,
         sheet: str | None = None,
         name: str = "",
+        any_header: bool = False,
     ) -> None:
-        self.name = name or str(path)
+        file = path if isinstance(path, SourceFile) else SourceFile(path, name)
+        file.check_size(MAX_BYTES)
+        self.name = file.name
         self.guessed_encoding: str | None = None
-        grids = self._grids(path, encoding)
+        grids = self._grids(file, encoding)
         if not grids:
             raise Invalid(_("%(file)s is empty.") % {"file": self.name})
         self.sheets = [grid.sheet for grid in grids if grid.sheet]
@@ -53,11 +59,10 @@ class Table:
             raise Invalid(
                 _("%(file)s has no sheet called “%(sheet)s”.") % {"file": self.name, "sheet": sheet}
             )
-        self._grid, self._header_index, self._header = self._find_header(grids, columns)
+        self._grid, self._header_index, self._header = self._find_header(grids, columns, any_header)
         self.sheet, self.line_count = self._grid.sheet, self._grid.line_count
-        self._positions = _positions(self._header, columns)
-        self.headings = {field: self._header[at] for field, at in self._positions.items()}
-        self.ignored = [text for text in self._header if text not in ("", *self.headings.values())]
+        self.labels = self._labels()
+        self._use(_positions(self._header, columns))
         for heading in self.headings.values():
             if self._header.count(heading) > 1:
                 raise Invalid(
@@ -67,25 +72,62 @@ class Table:
         if isinstance(self._grid, Delimited):
             self._grid.check_limits(self._header_index + 1, len(self._header))
 
-    def _grids(self, path: Path, encoding: str | None) -> list[Grid]:
+    def _labels(self) -> dict[str, int]:
+        """The position of each column that has a heading, or cells near the top."""
+        first = islice(self._grid.records(self._header_index + 1, len(self._header)), 100)
+        rows = [cells for _line, cells in first if not isinstance(cells, str)]
+        labels: dict[str, int] = {}
+        for at, heading in enumerate(self._header):
+            if heading or any(any(cells[at : at + 1]) for cells in rows):
+                is_distinct = heading and heading not in labels
+                labels[heading if is_distinct else f"{heading} (column {at + 1})".lstrip()] = at
+        return labels
+
+    def fields_for(self, columns: Columns) -> dict[str, str]:
+        """The field of each column that has one of these headings, by its label."""
+        fields = {at: field for field, at in _positions(self._header, columns).items()}
+        return {label: fields[at] for label, at in self.labels.items() if at in fields}
+
+    def read_as(self, fields: Iterable[Sequence[str]]) -> None:
+        """Takes pairs of a label and its field, which may be "". A later pair overrules."""
+        positions: dict[str, int] = {}
+        for label, field in fields:
+            if (at := self.labels.get(label)) is not None:
+                positions = {name: place for name, place in positions.items() if place != at}
+                positions |= {field: at} if field else {}
+        self._use(positions)
+
+    def _use(self, positions: dict[str, int]) -> None:
+        labels = {at: label for label, at in self.labels.items()}
+        self._positions = positions
+        self.headings = {field: labels[at] for field, at in positions.items()}
+        self.ignored = [label for at, label in labels.items() if at not in positions.values()]
+
+    def _grids(self, file: SourceFile, encoding: str | None) -> list[Grid]:
         """The candidates that are not empty."""
-        file = SourceFile(path, self.name)
         if is_workbook(file.start):
-            return [sheet for sheet in read_sheets(path, self.name) if sheet.lines]
+            return [sheet for sheet in read_sheets(file.path, self.name) if sheet.lines]
         text = TextFile(file, encoding)
         self.guessed_encoding = text.encoding if text.is_guess else None
         if not any(map(str.strip, text.lines())):
             return []
         return [Delimited(text, separator) for separator in SEPARATORS]
 
-    def _find_header(self, grids: list[Grid], columns: Columns) -> tuple[Grid, int, list[str]]:
-        candidates = (
+    def _find_header(
+        self, grids: list[Grid], columns: Columns, any_header: bool
+    ) -> tuple[Grid, int, list[str]]:
+        candidates = [
             (grid, index, cells)
             for grid in grids
             for index, cells in enumerate(grid.first_rows(HEADER_WITHIN_LINES))
-        )
+        ]
         best = max(candidates, key=lambda found: len(_positions(found[2], columns)))
         if not _positions(best[2], columns):
+            filled = [sum(map(bool, cells)) for _grid, _index, cells in candidates]
+            if any_header and max(filled) > 1:  # The first that is too wide for a title.
+                return next(
+                    c for c, n in zip(candidates, filled, strict=True) if n > max(filled) / 2
+                )
             examples = ", ".join(islice(columns, 4))
             raise Invalid(
                 _(
@@ -124,7 +166,7 @@ class Table:
 
 def _positions(header: list[str], columns: Columns) -> dict[str, int]:
     known_headings = {spelling for spellings in columns.values() for spelling in spellings}
-    plain = [_normalized(heading, known_headings) for heading in header]
+    plain = [plain_heading(heading, known_headings) for heading in header]
     # Of "Title (original)" and "Title", the second is meant; otherwise the first of two.
     preferred = sorted(range(len(header)), key=lambda at: "(" in header[at])
     spelt = {plain[at]: at for at in reversed(preferred)}
@@ -135,7 +177,7 @@ def _positions(header: list[str], columns: Columns) -> dict[str, int]:
     }
 
 
-def _normalized(heading: str, known: set[str]) -> str:
+def plain_heading(heading: str, known: Container[str] = ()) -> str:
     """A remark in brackets is dropped, as in "Price (USD)", unless it is "Price (e-book)"."""
     text = re.sub(r"[^\w#()]|_", "", caseless(heading[:100])).lstrip("#")
     whole = re.sub("[()]", "", text)

@@ -54,7 +54,7 @@ def book_feed(request: HttpRequest, sku: str) -> HttpResponse:
     book = book_or_404(Book.objects.listed().filter(manuscript__isnull=False), sku)
     entries = _latest_entries(Chapter.objects.filter(manuscript=book.pk))
     feed = ChapterFeed(
-        request, book, _book_id(book), book.byline, entries, book.saved_at, book.description
+        request, book, _book_id(book), book.byline, entries, book.saved_at, book.description_text
     )
     return feed(request)
 

@@ -20,7 +20,7 @@ from social.graph.services import block_member
 def editions_stay(db, monkeypatch):
     """Going back takes the shop's later migrations too, and the move to editions is one-way."""
     for (app, name), migration in MigrationLoader(None).disk_migrations.items():
-        if app == "shop" and name >= "0017":
+        if app == "shop" and name >= "0016":
             monkeypatch.setattr(type(migration), "operations", [])
 
 

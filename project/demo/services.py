@@ -25,8 +25,7 @@ from project.models import Demo
 from project.privacy.services import delete_members
 from shop.catalogue.models import Book, Reason, StockMovement
 from shop.catalogue.services import delete_books
-from shop.imports.rows import open_catalogue
-from shop.imports.services import import_books
+from shop.imports.services import import_file
 from shop.orders.models import OrderLine
 from shop.orders.queries import ordered_ebooks
 from social.graph.services import follow_member
@@ -42,7 +41,7 @@ def fill_empty_site() -> bool:
     if Demo.objects.exists() or Book.objects.exists() or others.exists():
         return False
     chance = random.Random(0)
-    import_books(open_catalogue(CATALOGUE))
+    import_file(CATALOGUE)
     chapters.add_serials()
     books = list(Book.objects.order_by("pk"))
     stock.add_editions()

@@ -10,8 +10,7 @@ from shop.catalogue.edits import Edit
 from shop.catalogue.models import Edition, Reason
 from shop.catalogue.names import read_authors
 from shop.catalogue.services import save_books
-from shop.imports.rows import open_catalogue
-from shop.imports.services import import_books
+from shop.imports.services import import_file
 
 EDITIONS = Path(__file__).with_name("editions.csv")
 # Made up, to be typed at the counter. A new and a used copy share the first.
@@ -24,7 +23,7 @@ ISBNS = {
 
 
 def add_editions() -> None:
-    import_books(open_catalogue(EDITIONS))
+    import_file(EDITIONS)
     save_books([Edit(sku, {"isbn": isbn}) for sku, isbn in ISBNS.items()])
     today = timezone.localdate()
     save_books(

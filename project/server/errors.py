@@ -14,6 +14,7 @@ from redis import RedisError
 
 from accounts.sessions import public_page
 from core.files import NO_SPACE, is_disk_full, require_room
+from shop.catalogue.views import redirect_former_address
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,8 @@ class ErrorMiddleware:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     try:
-        return public_page(defaults.page_not_found)(request, exception)
+        moved = redirect_former_address(request)
+        return moved or public_page(defaults.page_not_found)(request, exception)
     except OUTAGES as error:  # An error page is rendered out of the middleware's reach.
         return _unavailable(error)
 

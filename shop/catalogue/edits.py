@@ -22,7 +22,7 @@ from shop.catalogue.models import (
     Tag,
     Tagging,
 )
-from shop.catalogue.names import Names, split_role
+from shop.catalogue.names import Names, split_role, with_role
 from shop.catalogue.summary import editions_by_book, summarize
 
 # The fields of an edit that hold names.
@@ -31,7 +31,7 @@ NAME_FIELDS = ("authors", "tags", "series", "publisher")
 EDITION_FIELDS = {
     *("sku", "isbn", "format", "condition", "note", "is_signed", "weight", "pages"),
     *("price", "sale_price", "sale_from", "sale_until", "release_date", "preorder_limit"),
-    *("stock", "imported_stock", "exported_stock"),
+    *("stock", "imported_stock", "exported_stock", "has_own_sku"),
 }
 
 
@@ -53,6 +53,7 @@ class Edit:
     work: str = ""
     # Names the book outright. The SKU of a merged book leads to the one that it was merged into.
     book_id: int | None = None
+    keeps_tags: bool = False  # `tags` are added to the book's, and replace none.
 
 
 @dataclass
@@ -76,6 +77,7 @@ class Change:
     series: Names | None
     publisher: Names | None
     before: dict[str, Any]  # The values that the book's edited columns had.
+    authors_before: Names
     edition: Edition | None = None  # The one with the edit's SKU.
     editions: list[EditionChange] = field(default_factory=list)
 
@@ -94,7 +96,7 @@ class _Draft:
 
     book: Book
     editions: list[Edition] = field(default_factory=list)
-    credits: list[tuple[str, str]] = field(default_factory=list)  # Keys and roles.
+    authors: Names = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     labels: dict[str, list[str]] = field(default_factory=dict)  # Keys of series and publisher.
 
@@ -130,14 +132,15 @@ def _load(edits: Sequence[Edit], *, lock: bool) -> dict[int, _Draft]:
         list(stored.select_for_update().values("pk"))
     books = list(stored.select_related("series", "publisher"))
     editions = editions_by_book(books)
-    rows = Credit.objects.filter(book__in=ids).values_list("book_id", "author__key", "role")
-    credits = grouped([(pk, (key, role)) for pk, key, role in rows])
+    credits = Credit.objects.filter(book__in=ids)
+    rows = credits.values_list("book_id", "author__key", "author__name", "role")
+    authors = grouped([(pk, (key, with_role(name, role))) for pk, key, name, role in rows])
     tags = _tag_slugs(ids if any(edit.tags is not None for edit in edits) else [])
     return {
         book.pk: _Draft(
             book,
             editions[book.pk],
-            credits[book.pk],
+            dict(authors[book.pk]),
             tags[book.pk],
             {"series": _keys(book.series), "publisher": _keys(book.publisher)},
         )
@@ -162,12 +165,11 @@ def _compare_book(edit: Edit, draft: _Draft, *, is_new: bool) -> Change:
     values = _tidied({name: value for name, value in edit.values.items() if name in own})
     if "sku" in edit.values and book.sku == edit.sku:
         values["sku"] = edit.values["sku"]
-    authors = None
+    authors, authors_before = None, draft.authors
     if edit.authors is not None:
-        values["byline"] = ", ".join(edit.authors.values())
-        credits = [(key, split_role(name)[1]) for key, name in edit.authors.items()]
-        if credits != draft.credits:
-            authors, draft.credits = edit.authors, credits
+        values.setdefault("byline", ", ".join(edit.authors.values()))
+        if _credits(edit.authors) != _credits(draft.authors):
+            authors = draft.authors = edit.authors
     before = _assign(book, values)
     labels: dict[str, Names] = {}
     for name in ("series", "publisher"):
@@ -179,7 +181,8 @@ def _compare_book(edit: Edit, draft: _Draft, *, is_new: bool) -> Change:
                 getattr(book, name),
             )
     stored_tags = set(tags := draft.tags)
-    wanted_tags = dict.fromkeys(tags, "") if edit.tags is None else edit.tags
+    kept = dict.fromkeys(tags, "") if edit.tags is None or edit.keeps_tags else {}
+    wanted_tags = kept | (edit.tags or {})
     draft.tags = list(wanted_tags)
     return Change(
         book,
@@ -191,7 +194,12 @@ def _compare_book(edit: Edit, draft: _Draft, *, is_new: bool) -> Change:
         series=labels.get("series"),
         publisher=labels.get("publisher"),
         before=before,
+        authors_before=authors_before,
     )
+
+
+def _credits(authors: Names) -> list[tuple[str, str]]:
+    return [(key, split_role(name)[1]) for key, name in authors.items()]
 
 
 def _compare_editions(edit: Edit, draft: _Draft, change: Change) -> None:

@@ -20,14 +20,14 @@ def read_isbn(text: str, *, restore_zeros: bool = True) -> str:
         )
     grouped = re.fullmatch(r"\d{1,3}([.,]\d{3}){2,4}", text)  # Formatted as an amount.
     digits = re.sub("[.,]", "", text) if grouped else text
-    digits = re.sub(r"(?i)isbn(-?1[03](?=[:\s]))?|[.,]0+$|[\s=\"':‐-―-]", "", digits)
+    digits = re.sub(r"(?i)isbn(-?1[03](?=[:\s]))?|[.,]0+$|[][\s=\"':‐-―-]", "", digits)
     if restore_zeros and 7 <= len(digits) < 10:
         digits = digits.zfill(10)
     if _is_isbn13(digits):
         return digits
     if re.fullmatch("[0-9]{9}[0-9Xx]", digits) and _has_isbn10_checksum(digits):
         return f"978{digits[:9]}{ean.calc_check_digit(f'978{digits[:9]}')}"
-    raise Invalid(_("%(text)s is not a valid ISBN.") % {"text": text[:40]})
+    raise Invalid(_("“%(text)s” is not a valid ISBN.") % {"text": text[:40]})
 
 
 def _has_isbn10_checksum(digits: str) -> bool:

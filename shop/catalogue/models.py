@@ -22,6 +22,8 @@ from django.utils.translation import gettext_lazy as _
 from core.addresses import path_to
 from core.db import ExactCharField
 from core.images import Picture
+from core.text import caseless
+from shop.catalogue.blurbs import blurb_html, blurb_text
 
 SUBTITLE = re.compile(r"\s+\(|:\s")
 
@@ -289,6 +291,14 @@ class Book(models.Model):
         return PurePath(self.ebook_file.name or "").suffix[1:].upper()
 
     @property
+    def description_html(self) -> str:
+        return blurb_html(self.description)
+
+    @property
+    def description_text(self) -> str:
+        return blurb_text(self.description)
+
+    @property
     def series_number(self) -> str:
         """The position without trailing zeros: "2" or "1.5"."""
         return "" if self.series_position is None else f"{self.series_position.normalize():f}"
@@ -518,6 +528,24 @@ class FormerSku(models.Model):
 
     def __str__(self) -> str:
         return self.sku
+
+
+class FormerAddress(models.Model):
+    """The path of a book's page in the shop that it was imported from. It redirects."""
+
+    path = ExactCharField(max_length=400, unique=True)
+    book = models.ForeignKey(Book, models.CASCADE, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.path
+
+    @staticmethod
+    def plain(path: str) -> str:
+        """The form in which a path is stored."""
+        return caseless(path).strip("/")[:400]
 
 
 class AppliedEdit(models.Model):

@@ -15,6 +15,7 @@ Names = dict[str, str]
 
 MAX_NAMES = 200
 ROLES = set(Role.values)
+INITIAL = re.compile(r"\b([^\W\d])\. ?")
 
 
 def tag_slug(name: str) -> str:
@@ -22,9 +23,9 @@ def tag_slug(name: str) -> str:
     return re.sub(r"[\s,|-]+", "-", caseless(name)).strip("-")
 
 
-def read_authors(text: str, separator: str = ";") -> Names:
+def read_authors(text: str) -> Names:
     """A name may end in a role, as in "Emily Wilson (translator)". The key leaves that out."""
-    return _keyed(_split(text, separator), _contributor)
+    return _keyed(_split(text, ";"), _contributor)
 
 
 def split_role(written: str) -> tuple[str, str]:
@@ -72,7 +73,9 @@ def _name(written: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def _contributor(written: str) -> tuple[str, str]:
-    return _name(split_role(tidy(written))[0])[0], tidy(written)
+    """J.R.R. Tolkien and J. R. R. Tolkien have one key."""
+    key = _name(split_role(tidy(written))[0])[0]
+    return INITIAL.sub(r"\1 ", key).strip(), tidy(written)
 
 
 @lru_cache(maxsize=4096)  # The same few hundred tags recur on every row of a file.

@@ -28,6 +28,7 @@ from shop.catalogue.models import (
     Book,
     Credit,
     Edition,
+    FormerAddress,
     FormerName,
     FormerSku,
     FormerSlug,
@@ -124,6 +125,14 @@ def _record_former_skus(skus: Mapping[str, int | None]) -> None:
     if skus:
         FormerSku.objects.filter(sku__in=skus).delete()
         FormerSku.objects.bulk_create(FormerSku(sku=sku, edition_id=pk) for sku, pk in skus.items())
+
+
+def record_former_addresses(books: Mapping[str, int]) -> None:
+    """Takes each book's id by a path that is to lead to it."""
+    stored = dict(bulk.select(FormerAddress, ["path", "book_id"], where="path", among=books))
+    if changed := {path: pk for path, pk in books.items() if stored.get(path) != pk}:
+        FormerAddress.objects.filter(path__in=changed.keys() & stored.keys()).delete()
+        bulk.insert_rows([FormerAddress(path=path, book_id=pk) for path, pk in changed.items()])
 
 
 def _save_authors(changes: list[Change]) -> None:

@@ -67,7 +67,7 @@ def book_json_ld(
         "position": book.series and book.series_number,
         "datePublished": f"{book.year:04}" if book.year and book.year > 0 else None,
         "inLanguage": book.language,
-        "description": book.description,
+        "description": book.description_text,
         "keywords": [tag.name for tag in detail.tags],
         "image": picture and site_url(request, picture.url),
         "offers": offers,

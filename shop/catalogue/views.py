@@ -1,5 +1,6 @@
 """The pages of an author, a series, a publisher and a tag. A book's own page is in `project`."""
 
+import re
 import sys
 from typing import Any
 
@@ -11,7 +12,16 @@ from django.utils.encoding import escape_uri_path
 from accounts.sessions import public_page
 from core.text import fold
 from shop.catalogue import queries
-from shop.catalogue.models import Author, Book, Edition, Label, Publisher, Series, Tag
+from shop.catalogue.models import (
+    Author,
+    Book,
+    Edition,
+    FormerAddress,
+    Label,
+    Publisher,
+    Series,
+    Tag,
+)
 from shop.catalogue.names import tag_slug
 from shop.catalogue.tag_expression import Expression, Term
 from shop.search.queries import Sort, find_books
@@ -69,6 +79,19 @@ def redirect_former_sku(request: HttpRequest, sku: str) -> HttpResponse:
     """Redirects from a SKU that an edition of a listed book once had, or raises 404."""
     edition = get_object_or_404(Edition, book__is_listed=True, former_skus__sku=sku)
     return _redirect_to(request, edition.get_absolute_url())
+
+
+def redirect_former_address(request: HttpRequest) -> HttpResponse | None:
+    """For a path that is no page here, but was a book's page in the owner's earlier shop."""
+    path = FormerAddress.plain(request.path)
+    # Shopify and WooCommerce also serve a product under its collection, category or language.
+    last = path.rpartition("/")[2]
+    others = [f"products/{last}"] if path.endswith(f"/products/{last}") else []
+    others += [f"product/{last}"] if re.search("(^|/)(shop|product)/", path) else []
+    found = FormerAddress.objects.filter(path__in=[path, *others], book__is_listed=True)
+    if sku := found.values_list("book__sku", flat=True).first():
+        return redirect(Book(sku=sku), permanent=True)
+    return None
 
 
 def _redirect_to(request: HttpRequest, url: str) -> HttpResponse:

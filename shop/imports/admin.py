@@ -2,11 +2,11 @@
 
 from typing import Any, cast
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count
+from django.db.models import Count, Min
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
@@ -15,17 +15,20 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from accounts.models import Member
-from core.admin import admin_page
+from core.admin import admin_page, require_permissions
 from core.errors import Conflict
 from core.http import showing_refusals
 from core.tables.writer import table_response
 from shop.catalogue.models import Book
-from shop.imports import export, services
+from shop.imports import covers, export, services
+from shop.imports.columns import EXPORTED
 from shop.imports.forms import PreviewForm, UploadForm
-from shop.imports.models import BookImport, Outcome
-from shop.imports.rows import EXPORTED
+from shop.imports.models import BookImport, CoverFetch
+from shop.imports.remarks import groups_of
 
 REMARKS_PER_PAGE = 50
+# A report begins with this many kinds of remark, and this many of each.
+KINDS_SHOWN, EXAMPLES_SHOWN = 40, 5
 REFRESH_SECONDS = 3
 
 
@@ -74,18 +77,19 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
         job = self._job_for(request, object_id)
         if request.method == "POST":
             with showing_refusals(request):
-                _handle_button(job, request.POST)
+                _handle_button(request, job)
             return redirect(job)
-        context = {"job": job, "form": PreviewForm(job)}
-        remarks = {} if job.is_working else _remarks_page(job, request)
-        page = self._page(request, "job", str(job.status_text), **context, **remarks)
+        context: dict[str, Any] = {"job": job, "form": PreviewForm(job)}
+        if not job.is_working:
+            context |= _remarks(job, request) | _covers(job)
+        page = self._page(request, "job", str(job.status_text), **context)
         if job.is_working:
             page["Refresh"] = str(REFRESH_SECONDS)
         return page
 
     def remarks_view(self, request: HttpRequest, pk: int) -> HttpResponseBase:
-        remarks = self._job_for(request, str(pk)).remarks.order_by("line", "pk")
-        rows = ((r.line, r.get_outcome_display(), r.text) for r in remarks.iterator())
+        job = self._job_for(request, str(pk))
+        rows = ((r.line, r.get_outcome_display(), str(r)) for r in job.remarks.iterator())
         return table_response(f"import-{pk}", "csv", [_("Line"), _("Outcome"), _("Reason")], rows)
 
     def export_view(self, request: HttpRequest, format: str) -> HttpResponseBase:
@@ -114,25 +118,49 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
         return admin_page(request, template, opts=self.opts, title=title, **context)
 
 
-def _handle_button(job: BookImport, posted: Any) -> None:
-    form = PreviewForm(job, posted)
+def _handle_button(request: HttpRequest, job: BookImport) -> None:
+    form = PreviewForm(job, posted := request.POST)
     if "cancel" in posted:
         services.cancel_import(job)
+    elif "undo" in posted:
+        if job.added:
+            require_permissions(request, "shop.delete_book")
+        services.begin_undo(job)
+        job.start()
+    elif "fetch_covers" in posted:
+        covers.start_fetching(job)
+    elif "stop_covers" in posted:
+        covers.stop_fetching(job)
     elif not form.is_valid():
         raise Conflict(services.STALE_PREVIEW)
-    elif "confirm" in posted:
-        services.confirm_import(job, lease=form.cleaned_data["lease"])
+    elif (options := form.new_options()) or "confirm" not in posted:
+        services.check_again(job, lease=form.cleaned_data["lease"], **options)
+        if "confirm" in posted:
+            text = _("Nothing is saved yet. You changed how the file is read, so check it again.")
+            messages.warning(request, text)
     else:
-        services.check_again(job, **form.cleaned_data)
+        data = form.cleaned_data
+        services.confirm_import(job, lease=data["lease"], fetches_covers=data["fetches_covers"])
 
 
-def _remarks_page(job: BookImport, request: HttpRequest) -> dict[str, Any]:
-    """Shows one outcome at a time, so that thousands of warnings do not hide a skipped row."""
-    counts = dict(job.remarks.values_list("outcome").annotate(Count("pk")))
-    outcomes = [(outcome, counts[outcome]) for outcome in Outcome if outcome in counts]
-    if not outcomes:
-        return {}
-    asked = request.GET.get("outcome")
-    chosen = asked if asked in counts else outcomes[0][0]
-    pages = Paginator(job.remarks.filter(outcome=chosen).order_by("line", "pk"), REMARKS_PER_PAGE)
-    return {"outcomes": outcomes, "chosen": chosen, "page": pages.get_page(request.GET.get("page"))}
+def _remarks(job: BookImport, request: HttpRequest) -> dict[str, Any]:
+    """A few of each kind, so that thousands of one do not hide another; or one kind in pages."""
+    groups = groups_of(job)
+    for group in groups:
+        if str(group.id) == request.GET.get("kind"):
+            page = Paginator(group.remarks, REMARKS_PER_PAGE).get_page(request.GET.get("page"))
+            return {"groups": [(group, page)], "page": page}
+    shown = [(group, group.remarks[:EXAMPLES_SHOWN]) for group in groups[:KINDS_SHOWN]]
+    return {"groups": shown, "other_kinds": len(groups[KINDS_SHOWN:])}
+
+
+def _covers(job: BookImport) -> dict[str, Any]:
+    failed = job.covers.exclude(error="")
+    return {
+        "cover_fetch": CoverFetch.objects.filter(book_import=job).first(),
+        "covers_waiting": covers.waiting_links(job).count(),
+        "covers_fetched": job.covers.exclude(picture="").count(),
+        "covers_failed": failed.values_list("error").annotate(Count("pk"), Min("url"))[
+            :KINDS_SHOWN
+        ],
+    }

@@ -22,7 +22,7 @@ from shop.storefront import money
 BLANKS = {"", "-", "–", "—", "n/a", "na", "null", "none", "nan", "\\n"}
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL|SPILL)!|#{2,})")
 YES = {"yes", "y", "true", "t", "1", "1.0", "x", "✓", "on", "listed", "ja", "oui", "是", "예"}
-NO = {"no", "n", "false", "f", "0", "0.0", "off", "unlisted", "nein", "non", "否", "아니오"}
+NO = {"no", "n", "false", "f", "0", "0.0", "-1", "off", "unlisted", "nein", "non", "否", "아니오"}
 MAX_POSITION = 100_000
 DATE_PATTERNS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y"),
@@ -119,9 +119,11 @@ def read_yes_or_no(cell: str) -> bool:
 
 
 @lru_cache(maxsize=4096, typed=True)
-def read_year(cell: str) -> int:
+def read_year(cell: str) -> int | None:
     """From a year, negative for BC, or from a date in any order."""
     text = plain_text(cell)
+    if re.match(r"010[01]-\d\d-\d\d|0000-00-00", text):  # Calibre's and MySQL's "no date".
+        return None
     if match := re.fullmatch(r"(-?\d{1,4}|\d[,. '’]\d{3})([.,]0{1,2})?", text):
         return int(re.sub(r"[^\d-]", "", match[1]))
     if len(years := re.findall(r"(?<![\d.])\d{4}(?!\d)|(?<=\d\.)\d{4}$", text)) == 1:
@@ -131,11 +133,12 @@ def read_year(cell: str) -> int:
     raise BadCell(_("%(cell)r does not hold a year.") % {"cell": cell[:40]})
 
 
+@lru_cache(maxsize=4096)
 def read_date(cell: str) -> date:
     """Year first, or in an order that can mean only one day."""
     text, found = plain_text(cell), set()
     text = re.sub(r"[T ]\d\d?:\d\d.*", "", text)
-    for pattern in DATE_PATTERNS:
+    for pattern in DATE_PATTERNS[:1] if re.match(r"\d{4}-", text) else DATE_PATTERNS:
         with suppress(ValueError):
             found.add(date(*time.strptime(text, pattern)[:3]))
     if len(found) != 1:
@@ -150,8 +153,11 @@ def read_count(cell: str) -> int:
         raise BadCell(_("%(cell)r is not a whole number.") % {"cell": cell[:40]}) from None
 
 
+@lru_cache(maxsize=4096, typed=True)
 def read_weight(cell: str, heading: str) -> int:
     """In grams, unless the cell or its heading names another unit."""
+    if spelt := re.search(r"(?i) ?(pound|ounce)s?$", cell):
+        cell = cell[: spelt.start()] + (" lb" if spelt[1].lower() == "pound" else " oz")
     unit = re.search(r"(?<![a-z])(kg|oz|lb|g)(?:s|rams)?\b", f"{cell} {heading}".lower())
     grams = GRAMS[unit[1]] if unit else 1
     with suppress(Invalid):
@@ -164,10 +170,12 @@ def read_weight(cell: str, heading: str) -> int:
     )
 
 
+@lru_cache(maxsize=256)
 def read_format(cell: str) -> str:
     return _read_word(cell, FORMATS, EditionFormat.values)
 
 
+@lru_cache(maxsize=256)
 def read_condition(cell: str) -> str:
     try:
         return _read_word(cell, CONDITIONS, Condition.values)

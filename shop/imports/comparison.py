@@ -35,10 +35,11 @@ class Resolution:
 
     edit: Edit
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     replaces_stock: bool = False
     # Explains a new stock figure that differs from the one in the cell.
     stock_note: str = ""
-    merged: str = ""  # Says that its book was merged into another.
+    is_merged: bool = False  # Its book was merged into that of `edit.work`.
     # These are recorded under the row's mark, so that the same edit is not applied again.
     applied: Cells | None = None
 
@@ -112,13 +113,29 @@ class Comparer:
         after = self._delivered[edit.sku] = min(before + edit.values.get("stock", 0), MAX_STOCK)
         return Resolution(replace(edit, values=edit.values | {"stock": after}))
 
+    def resolve_withdrawal(self, edit: Edit, reason: str) -> Resolution:
+        """What a supplier no longer has, the shop may still have on its shelves."""
+        if not (edition := self._editions.get(edit.sku)):
+            raise Invalid(reason)
+        if edition.stock:
+            note = _("It stays on sale, since you have copies.")
+            return Resolution(Edit(edit.sku), notes=[f"{reason} {note}"])
+        waiting = _("It has been pre-ordered: cancel those orders.") if edition.preordered else ""
+        notes = [f"{reason} {waiting}"] if waiting else []
+        return Resolution(Edit(edit.sku, {"price": None}), notes=notes)
+
+    def applied_before(self, edition: Edition, key: str) -> Cells | None:
+        return self._applied.get((edition.pk, key))
+
     def _refuse_deleted(self, sku: str, edition: Edition | None, mark: Mark | None) -> None:
         if not (deleted_at := self._deleted.get(sku)):
             return
         if mark and mark.exported_at < deleted_at:
-            reason = _("%(sku)s has been deleted. To add it again, empty its %(column)s cell.")
+            reason = _("“%(sku)s” has been deleted. To add it again, empty its %(column)s cell.")
         elif self._profile.is_unmarked_export and not edition:
-            reason = _("%(sku)s has been deleted. To add it again, add an empty column %(column)s.")
+            reason = _(
+                "“%(sku)s” has been deleted. To add it again, add an empty column %(column)s."
+            )
         else:
             return
         raise Invalid(reason % {"sku": sku, "column": COLUMN})
@@ -168,7 +185,7 @@ class Comparer:
         if values["stock"] != edition.stock and self._may_be_stale(figure, edition):
             del values["stock"]
             reason = _(
-                "The stock of %(sku)s stays %(stock)d, since %(figure)d may be from before its "
+                "The stock of “%(sku)s” stays %(stock)d, since %(figure)d may be from before its "
                 "latest sales or changes. To set it, import only the columns sku and stock."
             )
             resolution.warnings = [
@@ -192,12 +209,13 @@ class Comparer:
 
 
 def record_applied_edits(applied: list[AppliedEdit]) -> None:
+    """One without cells only deletes the record that it replaces."""
     if applied:
         earlier = AppliedEdit.objects.filter(edition__in=[edit.edition_id for edit in applied])
         replaced = {(edit.edition_id, edit.key) for edit in applied}
         rows = earlier.values_list("pk", "edition", "key")
         earlier.filter(pk__in=[pk for pk, *row in rows if tuple(row) in replaced]).delete()
-        AppliedEdit.objects.bulk_create(applied)
+        AppliedEdit.objects.bulk_create(edit for edit in applied if edit.cells is not None)
 
 
 def _copies_ordered(ids: list[int], since: datetime | None = None) -> dict[int, int]:

@@ -1,6 +1,5 @@
 """Writes the catalogue as rows that import back unchanged."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
@@ -19,8 +18,10 @@ from shop.catalogue.models import Book, Credit, Edition, Tagging
 from shop.catalogue.names import read_authors, read_name, read_tags, with_role
 from shop.catalogue.summary import editions_by_book
 from shop.imports import marks
+from shop.imports.bylines import MAY_BE_SEVERAL
 from shop.imports.cells import escape_literal, is_blank
-from shop.imports.rows import EXPORTED, work_label
+from shop.imports.columns import EXPORTED
+from shop.imports.rows import work_label
 from shop.storefront import money
 from shop.storefront.queries import shop_details
 
@@ -135,10 +136,9 @@ def _amount(price: Decimal | None, currency: str) -> Decimal | None:
 
 
 def _joined(names: list[str]) -> str:
-    # The semicolon shows that "Woolf, Virginia" is one name.
-    if len(names) == 1 and re.search("[,/|，、]", names[0]):
-        return f"{names[0]};"
-    return escape_literal("; ".join(names))
+    # A semicolon at the end shows that "Woolf, Virginia" is one name, and is to stay as it is.
+    joined = "; ".join(names)
+    return f"{joined};" if MAY_BE_SEVERAL.search(joined) else escape_literal(joined)
 
 
 def _as_in_byline(authors: list[str], byline: str) -> list[str]:

@@ -1,10 +1,11 @@
 """The forms that upload a catalogue file and act on its preview."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from core.errors import Invalid
 from core.tables.cells import MAX_BYTES
 from shop.imports.models import BookImport, StockMode
 
@@ -25,12 +26,13 @@ ENCODINGS = [
     ("cp932", _("Japanese")),
     ("cp949", _("Korean")),
 ]
+OPTIONS = {"sheet", "encoding", "stock_mode"}
 
 
 class UploadForm(forms.Form):
     file = forms.FileField(
         label=_("File"),
-        help_text=_("CSV, TSV or a workbook (xlsx, xls or ods), of up to %(limit)d MB.")
+        help_text=_("CSV, TSV, a workbook (xlsx, xls or ods) or ONIX, of up to %(limit)d MB.")
         % {"limit": MAX_BYTES // 2**20},
     )
 
@@ -41,15 +43,39 @@ class UploadForm(forms.Form):
 
 
 class PreviewForm(forms.Form):
-    """Sent by each button under a preview. `lease` tells which preview was shown."""
+    """Sent by each button of a preview. `lease` tells which preview was shown."""
 
     lease = forms.IntegerField(widget=forms.HiddenInput)
     sheet = forms.ChoiceField(label=_("Sheet"), required=False)
     encoding = forms.ChoiceField(label=_("Encoding"), choices=ENCODINGS, required=False)
-    stock_mode = forms.ChoiceField(label=_("Its quantities are"), choices=StockMode, required=False)
+    stock_mode = forms.ChoiceField(
+        label=_("Its quantities are"), choices=StockMode, required=False, widget=forms.RadioSelect
+    )
+    fetches_covers = forms.BooleanField(required=False)
 
     def __init__(self, job: BookImport, data: Any = None) -> None:
         shown = {"lease": job.lease, "sheet": job.preview.get("sheet"), "encoding": job.encoding}
         super().__init__(data, initial=shown | {"stock_mode": job.stock_mode})
-        sheets: Any = self.fields["sheet"]
-        sheets.choices = [(name, name) for name in job.preview.get("sheets", [])]
+        self.job, fields = job, cast(Any, self.fields)
+        fields["sheet"].choices = [(name, name) for name in job.preview.get("sheets", [])]
+        if job.preview.get("question") == "stock":
+            fields["stock_mode"].choices = StockMode.choices[1:]
+        offered = [("", _("Not used")), *((name, name) for name in job.preview.get("choices", []))]
+        for at, (heading, field) in enumerate(job.preview.get("columns", [])):
+            fields[f"column-{at}"] = forms.ChoiceField(
+                label=heading, choices=offered, initial=field, required=False
+            )
+
+    def columns(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name.startswith("column-")]
+
+    def new_options(self) -> dict[str, Any]:
+        """The job's fields that the owner has changed on the form."""
+        changed = {name: self.cleaned_data[name] for name in self.changed_data if name in self.data}
+        options = {name: changed[name] for name in changed.keys() & OPTIONS}
+        if columns := [[f.label, changed[f.name]] for f in self.columns() if f.name in changed]:
+            chosen = [field for _heading, field in columns if field]
+            if len(set(chosen)) < len(chosen):
+                raise Invalid(_("Two columns cannot feed one field."))
+            options["columns"] = [*(self.job.columns or []), *columns]
+        return options

@@ -67,7 +67,8 @@ class Matcher:
         name = _name(parsed.values["title"], ", ".join((parsed.authors or {}).values()))
         return {self.known[sku].work for sku in self._by_name[name] if sku not in self._new}
 
-    def sku_for(self, parsed: ParsedRow, line: int) -> str:
+    def sku_for(self, parsed: ParsedRow, line: int, if_new: str = "") -> str:
+        """`if_new` is the reason to skip a row whose edition the shop does not have."""
         isbn, title = parsed.values.get("isbn", ""), parsed.values.get("title", "")
         name = _name(title, ", ".join((parsed.authors or {}).values()))
         sku = self._resolve_sku(parsed.sku) or self._find(parsed, name) or self._new_sku(isbn, name)
@@ -89,6 +90,8 @@ class Matcher:
         if (first := self._first_lines.get(sku)) and not self._may_repeat:
             raise Invalid(_("It is the same book as line %(line)d.") % {"line": first})
         if sku not in self._isbns:
+            if if_new:
+                raise Invalid(if_new)
             if not (title or parsed.work):
                 raise Invalid(_("It has no title, and matches no book in the catalogue."))
             self._new[sku] = line
@@ -131,12 +134,12 @@ class Matcher:
             skus = [sku for sku in skus if self.known[sku].condition in ("", Condition.NEW)] or skus
         if len(skus) > 1:
             raise Invalid(
-                _("It could be %(one)s or %(other)s. Give the row a SKU.")
+                _("It could be “%(one)s” or “%(other)s”. Give the row a SKU.")
                 % {"one": skus[0], "other": skus[1]}
             )
         if skus and parsed.has_damaged_isbn and self._isbns[skus[0]]:
             raise Invalid(
-                _("Its ISBN is damaged, so it may be %(sku)s or another edition. Give it a SKU.")
+                _("Its ISBN is damaged, so it may be “%(sku)s” or another edition. Give it a SKU.")
                 % {"sku": skus[0]}
             )
         return skus[0] if skus else None
@@ -184,7 +187,9 @@ class Matcher:
 
 
 def _name(title: str, byline: str) -> str:
-    return f"{caseless(title)}\n{caseless(byline)}"
+    """The same for "Lee, Ann" and "Ann Lee", and whatever separates several people."""
+    words = sorted(word for word in re.findall(r"\w+", caseless(byline)) if word != "and")
+    return f"{caseless(title)}\n{' '.join(words)}"
 
 
 class Grouper:
@@ -204,7 +209,8 @@ class Grouper:
         """The SKU of the book that the edition is to join, or "" if it joins none."""
         own, is_new = self._matcher.known[sku].work, self._matcher.is_new(sku, line)
         work = own
-        if parsed.work and (is_new or not self._profile.groups_by_title):
+        may_merge = not (self._profile.groups_by_title or self._profile.is_feed)
+        if parsed.work and (is_new or may_merge):
             work = self._works.get(parsed.work) or self._stored_work(parsed) or own
         if is_new:
             work = self._merged.get(work, work)
@@ -222,6 +228,11 @@ class Grouper:
         if is_marked:
             if is_new and joins:
                 parsed.keep_only(EDITION_FIELDS)
+        elif self._profile.is_feed:
+            if work != sku:  # Each record has a title and a blurb. The book's own edition's count.
+                parsed.keep_only(EDITION_FIELDS)
+            elif not is_new:
+                parsed.values.pop("work_key", None)
         elif sku in self._merged or (joins and not is_new):
             parsed.keep_only(EDITION_FIELDS)  # Its title and blurb are those of its former book.
         elif is_later and parsed.work in self._first:
@@ -241,7 +252,8 @@ class Grouper:
         # Another file may use the same label, such as 1, for another book. So the title counts.
         title = caseless(parsed.values.get("title", ""))
         for sku, stored_title in self._by_label.get(parsed.work, []):
-            is_named = caseless(sku) == parsed.work and sku in self._profile.skus
+            is_in_file = self._profile.is_feed or sku in self._profile.skus
+            is_named = caseless(sku) == parsed.work and is_in_file
             if title in ("", caseless(stored_title)) or (is_named and not sku.isdecimal()):
                 return sku
         stored = (

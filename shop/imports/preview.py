@@ -1,30 +1,38 @@
-"""What the owner is shown of a file: its columns, its first rows and the changes it makes."""
+"""What the owner is shown of how a file was read: its columns and its first rows."""
 
 from itertools import islice
 from typing import Any
 
-from django.utils.text import Truncator
-
-from core.tables.reader import Table
-from shop.catalogue.edits import Change, Edit
+from shop.catalogue.edits import Edit
 from shop.imports import marks
+from shop.imports.columns import COLUMNS
+from shop.imports.readers.base import Catalogue
+from shop.imports.readers.tables import PlainTable
+from shop.imports.remarks import shorten
 
 ROWS_SHOWN = 8
-CHARACTERS_SHOWN = 60
-HEADINGS = {"byline": "authors", "is_listed": "listed", "is_signed": "signed"}
-NOT_SHOWN = {"imported_stock", "exported_stock", "work_key", "has_own_sku"}
 
 
-def describe_file(table: Table) -> dict[str, Any]:
-    return {
-        "columns": [[heading[:100], field] for field, heading in table.headings.items()],
-        "ignored": [heading[:100] for heading in table.ignored],
-        "has_marks": marks.COLUMN in table.headings,
-        "has_stock": "stock" in table.headings,
-        "sheet": table.sheet,
-        "sheets": table.sheets,
-        "guessed_encoding": table.guessed_encoding,
+def describe_file(file: Catalogue) -> dict[str, Any]:
+    described: dict[str, Any] = {
+        "kind": str(file.kind),
+        "is_feed": file.is_feed,
+        "notes": file.notes,
+        "has_marks": marks.COLUMN in file.headings,
+        "has_stock": "stock" in file.headings,
     }
+    if isinstance(file, PlainTable):
+        table = file.table
+        fields = {heading: field for field, heading in table.headings.items()}
+        described |= {
+            "columns": [[label, fields.get(label, "")] for label in table.labels],
+            "choices": list(dict.fromkeys([*COLUMNS, *table.headings])),
+            "ignored": [heading[:100] for heading in table.ignored],
+            "sheet": table.sheet,
+            "sheets": table.sheets,
+            "guessed_encoding": table.guessed_encoding,
+        }
+    return described
 
 
 def first_rows(edits: dict[int, Edit]) -> dict[str, Any]:
@@ -49,33 +57,4 @@ def _cells_of(edit: Edit) -> dict[str, str]:
         cells["work"] = cells.pop("work_key")
     if "is_listed" in cells:
         cells["listed"] = cells.pop("is_listed")
-    return {field: _shorten(value) for field, value in cells.items()}
-
-
-def describe_change(change: Change) -> str:
-    """Each old value beside the new one. It is empty if the book does not change."""
-    differences = {}
-    for name, old in change.before.items():
-        is_label = name in ("series", "publisher")
-        new = "".join(getattr(change, name).values()) if is_label else getattr(change.book, name)
-        differences[name] = old, new
-    for each in change.editions:
-        is_own = each.edition is change.edition
-        for name in each.before if is_own else each.before.keys() & {"price"}:
-            differences[name if is_own else "ebook_price"] = each.before[name], each.after[name]
-    parts = [
-        f"{HEADINGS.get(name, name)} {_shorten(old) or '–'} → {_shorten(new) or '–'}"
-        for name, (old, new) in differences.items()
-        if name not in NOT_SHOWN
-    ]
-    if change.authors is not None and "byline" not in change.before:
-        parts.append(f"authors → {_shorten('; '.join(change.authors.values()))}")
-    tags = [*(f"+{slug}" for slug in change.added_tags), *(f"−{s}" for s in change.removed_tags)]
-    return "; ".join([*parts, f"tags {_shorten(' '.join(tags))}"] if tags else parts)
-
-
-def _shorten(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    text = "" if value is None else str(value)
-    return Truncator(text).chars(CHARACTERS_SHOWN) if len(text) > CHARACTERS_SHOWN else text
+    return {field: shorten(value) for field, value in cells.items()}

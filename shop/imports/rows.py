@@ -1,23 +1,25 @@
-"""The columns of a catalogue file, and how its rows are parsed."""
+"""Parses the rows of a catalogue file."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+from urllib.parse import unquote
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
-from core.tables.reader import Table
 from core.text import caseless, tidy
+from shop.catalogue.blurbs import read_blurb
 from shop.catalogue.edits import EDITION_FIELDS, NAME_FIELDS, Edit
 from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import MAX_DESCRIPTION, Book, Edition
+from shop.catalogue.models import MAX_DESCRIPTION, Book, Edition, FormerAddress
 from shop.catalogue.names import Names, read_authors, read_name, read_tags
 from shop.imports import marks
+from shop.imports.bylines import BylineStyle, find_style, obvious_separator, split_byline
 from shop.imports.cells import (
     BadCell,
     is_blank,
@@ -37,109 +39,16 @@ from shop.imports.cells import (
     split_series,
     unescape_literal,
 )
+from shop.imports.columns import DATES, EXPORTED, PRICES
+from shop.imports.models import MAX_URL
+from shop.imports.readers.base import Catalogue
 from shop.storefront.queries import shop_details
 
-# Headings in lower case, without spaces or punctuation.
-COLUMNS = {
-    "sku": ["sku", "sku#", "productcode", "itemcode", "stockcode", "itemnumber", "articlenumber"],
-    "title": ["title", "booktitle", "name", "productname", "书名", "書名", "제목", "도서명"],
-    "authors": ["authors", "author", "authorname", "writer", "by", "作者", "著者", "저자"],
-    "isbn13": ["isbn13", "ean", "ean13"],
-    "isbn": ["isbn", "isbn#", "isbn10"],
-    "year": [
-        *("year", "publicationyear", "originalpublicationyear", "yearpublished", "pubyear"),
-        *("publicationdate", "publishdate", "pubdate", "published", "出版年", "출판연도"),
-    ],
-    "language": ["language", "languagecode", "lang"],
-    "tags": ["tags", "tag", "genres", "genre", "categories", "category", "subjects", "keywords"],
-    "series": ["series", "seriesname", "seriestitle", "丛书", "叢書", "シリーズ", "시리즈"],
-    "series_position": [
-        *("seriesposition", "seriesnumber", "seriesno", "series#", "seriesindex"),
-        "numberinseries",
-    ],
-    "publisher": ["publisher", "publishername", "imprint", "出版社", "출판사"],
-    "description": ["description", "blurb", "summary", "synopsis"],
-    "price": [
-        *("price", "printprice", "listprice", "retailprice", "rrp"),
-        *("定价", "价格", "価格", "가격", "정가"),
-    ],
-    "ebook_price": ["ebookprice", "priceebook", "digitalprice", "epubprice"],
-    "stock": ["stock", "quantity", "qty", "instock", "onhand", "inventory", "库存", "재고"],
-    "listed": ["listed", "islisted", "visible"],
-    "work": ["work"],
-    "format": ["format", "binding"],
-    "condition": ["condition"],
-    "note": ["conditionnote", "conditionnotes", "editionnote"],
-    "signed": ["signed", "issigned"],
-    "sale_price": ["saleprice"],
-    "sale_from": ["salefrom", "salestart", "salestarts"],
-    "sale_until": ["saleuntil", "saleend", "saleends"],
-    "weight": ["weight", "grams"],
-    "pages": ["pages", "numpages", "pagecount", "numberofpages"],
-    "release_date": ["releasedate", "onsaledate"],
-    "preorder_limit": ["preorderlimit"],
-    "export_mark": ["exportmark"],
-}
-# The columns of an export, in order. Its mark follows them.
-EXPORTED = [
-    *("sku", "title", "authors", "isbn", "year", "language", "tags", "series", "series_position"),
-    *("publisher", "price", "ebook_price", "stock", "listed", "description"),
-    *("work", "format", "condition", "edition_note", "signed", "sale_price", "sale_from"),
-    *("sale_until", "weight", "pages", "release_date", "preorder_limit"),
-]
-PRICES = ("price", "ebook_price", "sale_price")
-DATES = ("sale_from", "sale_until", "release_date")
-
-
-def open_catalogue(
-    path: Path, encoding: str | None = None, sheet: str | None = None, name: str = ""
-) -> Table:
-    table = Table(path, COLUMNS, encoding=encoding, sheet=sheet, name=name)
-    if table.headings.keys().isdisjoint(["title", "sku", "isbn", "isbn13"]):
-        raise Invalid(
-            _("%(file)s has no title, SKU or ISBN column, so its books cannot be told apart.")
-            % {"file": table.name}
-        )
-    return table
-
-
-class Separators(NamedTuple):
-    """What separates the names within a cell. One cell can mislead, so its column decides."""
-
-    authors: str = ";"
-    tags: str = ";"
-
-
-def find_separators(authors: Sequence[str], tags: Sequence[str]) -> Separators:
-    return Separators(
-        _obvious_separator(authors)
-        or next((mark for mark in "/," if _separates_people(authors, mark)), ";"),
-        _obvious_separator(tags) or ",，、",
-    )
-
-
-def _obvious_separator(cells: Sequence[str]) -> str | None:
-    """A semicolon or bar, which no name contains, unless it is rare among commas or slashes."""
-    others = sum("," in cell or "/" in cell for cell in cells)
-    return next((m for m in ";|" if sum(m in cell for cell in cells) > others / 20), None)
-
-
-def _separates_people(cells: Sequence[str], mark: str) -> bool:
-    """Whether the mark mostly separates whole names, unlike in "Woolf, Virginia" or "AC/DC"."""
-    split = [cell.split(mark) for cell in cells if mark in cell]
-    whole = sum(all(map(_is_whole_name, parts)) for parts in split)
-    return whole > 0.7 * len(split) > 1
-
-
-def _is_whole_name(text: str) -> bool:
-    # Chinese, Japanese and Korean names have no space in them.
-    return " " in text.strip() or any(character >= "\u3040" for character in text)
-
-
-FLAGS = {"", "1", "0", "-1"}
 IDENTIFYING_COLUMNS = {"sku", "isbn", "isbn13", "title", "authors", "format", "condition"}
 # A file with this many of an export's own headings is taken for one.
 HEADINGS_OF_AN_EXPORT = 12
+# This many cells of a column are enough to tell how it separates names.
+CELLS_SAMPLED = 5000
 
 
 @dataclass(frozen=True)
@@ -147,11 +56,10 @@ class FileProfile:
     """What a first pass through the file finds, and no single row can tell."""
 
     skus: set[str]
-    separators: Separators
+    bylines: BylineStyle
+    tag_separators: str
     currency: str
     foreign_columns: set[str]
-    # Some shops export a column "Published" that says whether, not when.
-    year_is_a_flag: bool
     # Titles of rows with neither a SKU nor an ISBN. No other row may take their books.
     bare_titles: set[str]
     has_marks: bool
@@ -166,6 +74,7 @@ class FileProfile:
     # There is no `work` column, but there are editions, so titles and authors tell the works.
     groups_by_title: bool
     weight_heading: str
+    is_feed: bool
 
 
 def work_label(cells: Mapping[str, str], *, by_title: bool) -> str:
@@ -176,50 +85,51 @@ def work_label(cells: Mapping[str, str], *, by_title: bool) -> str:
     return "\n".join(names) if all(names) else ""
 
 
-def profile_file(table: Table) -> FileProfile:
-    skus, years, authors, tags = set(), set(), [], []
-    prices: dict[str, Counter[str]] = {name: Counter() for name in PRICES if name in table.headings}
+def profile_file(file: Catalogue) -> FileProfile:
+    skus, headings = set(), file.headings
+    samples: dict[str, list[str]] = {"authors": [], "tags": []}
+    prices: dict[str, Counter[str]] = {name: Counter() for name in PRICES if name in headings}
     bare_titles, marked = set(), Counter[str]()
     works = defaultdict(list)
-    by_title = "work" not in table.headings and bool(
-        table.headings.keys() & {"format", "condition"}
-    )
-    for row in table:
-        skus.add(sku := read_sku(row.cells.get("sku", "")))
-        if label := work_label(row.cells, by_title=by_title):
+    by_title = "work" not in headings and bool(headings.keys() & {"format", "condition"})
+    for row in () if file.is_feed else file:  # A feed leaves nothing open.
+        cells = row.cells
+        skus.add(sku := read_sku(cells.get("sku", "")))
+        if label := work_label(cells, by_title=by_title):
             works[label].append(sku)
-        if not (sku or row.cells.get("isbn") or row.cells.get("isbn13")):
-            bare_titles.add(caseless(row.cells.get("title", "")))
-        if "sku" not in table.headings:
-            marked[row.cells.get(marks.COLUMN, "")] += 1
-        years.add(row.cells.get("year", "").strip())
-        authors.append(row.cells.get("authors", ""))
-        tags.append(row.cells.get("tags", ""))
-        for name, cells in prices.items():
-            cells[row.cells.get(name, "")] += 1
+        if not (sku or cells.get("isbn") or cells.get("isbn13")):
+            bare_titles.add(caseless(cells.get("title", "")))
+        if "sku" not in headings:
+            marked[cells.get(marks.COLUMN, "")] += 1
+        for name, sample in samples.items():
+            # Plain names are kept only at first, so that a late list of names is still seen.
+            cell = cells.get(name, "")[:1000]
+            if len(sample) < CELLS_SAMPLED and (len(sample) < 500 or re.search("[,;/|]", cell)):
+                sample.append(cell)
+        for name, seen in prices.items():
+            seen[cells.get(name, "")] += 1
     currency = shop_details().currency
-    foreign = {
-        name
-        for name, cells in prices.items()
-        if is_foreign_column(table.headings[name], cells, currency)
-    }
-    is_flag = table.headings.get("year", "").strip().lower() == "published" and years <= FLAGS
-    has_marks = marks.COLUMN in table.headings
-    is_export = len(set(EXPORTED).intersection(table.headings.values())) >= HEADINGS_OF_AN_EXPORT
+    has_marks = marks.COLUMN in headings
+    is_export = len(set(EXPORTED).intersection(headings.values())) >= HEADINGS_OF_AN_EXPORT
     return FileProfile(
         skus,
-        find_separators(authors, tags),
+        find_style(samples["authors"]),
+        ";" if file.is_feed else obvious_separator(samples["tags"]) or ",，、",
         currency,
-        foreign,
-        is_flag,
+        {
+            name
+            for name, seen in prices.items()
+            if is_foreign_column(headings[name], seen, currency)
+        },
         bare_titles,
         has_marks=has_marks,
         single_marks={mark for mark, count in marked.items() if count == 1},
         is_unmarked_export=is_export and not has_marks,
-        is_stock_list=table.headings.keys() - IDENTIFYING_COLUMNS == {"stock"},
+        is_stock_list=headings.keys() - IDENTIFYING_COLUMNS == {"stock"},
         works={label: listed for label, listed in works.items() if len(listed) > 1},
         groups_by_title=by_title,
-        weight_heading=table.headings.get("weight", ""),
+        weight_heading=headings.get("weight", ""),
+        is_feed=file.is_feed,
     )
 
 
@@ -247,9 +157,13 @@ class ParsedRow:
     has_damaged_isbn: bool = False
     # Cells that were left out, while the rest of the row was taken.
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # What was taken, but may be misread.
+    cover_url: str = ""
+    old_path: str = ""
 
-    def edit(self, sku: str, work: str = "") -> Edit:
-        return Edit(sku, self.values, self.authors, self.tags, self.series, self.publisher, work)
+    def edit(self, sku: str, work: str = "", *, keeps_tags: bool = False) -> Edit:
+        names = self.authors, self.tags, self.series, self.publisher
+        return Edit(sku, self.values, *names, work, keeps_tags=keeps_tags)
 
     def keep_only(self, fields: set[str]) -> None:
         self.values = {name: value for name, value in self.values.items() if name in fields}
@@ -305,14 +219,14 @@ def parse_row(raw: Mapping[str, str], profile: FileProfile) -> ParsedRow:
     if len(cells.get("description", "")) > MAX_DESCRIPTION:
         parsed.warnings.append(_("The description has over %d characters.") % MAX_DESCRIPTION)
     elif "description" in cells:
-        values["description"] = cells["description"]
+        text = cells["description"]
+        values["description"] = text if profile.has_marks else read_blurb(text)
     if cells.get("stock"):
         values["stock"] = read_stock(cells["stock"])
     if cells.get("listed"):
         values["is_listed"] = read_yes_or_no(cells["listed"])
     _read_names(parsed, cells, profile)
-    if not profile.year_is_a_flag:
-        _read_or_warn(parsed, cells, "year", read_year)
+    _read_or_warn(parsed, cells, "year", read_year)
     _read_or_warn(parsed, cells, "series_position", read_position)
     for name in PRICES:
         is_foreign = name in profile.foreign_columns
@@ -323,6 +237,7 @@ def parse_row(raw: Mapping[str, str], profile: FileProfile) -> ParsedRow:
         parsed.warnings.append(_("A sale price of 0 is left out, since the book would be free."))
     _read_edition(parsed, cells, profile)
     _read_isbn(parsed, [cells.get(name, "") for name in ("isbn13", "isbn")])
+    _read_urls(parsed, cells)
     return parsed
 
 
@@ -370,9 +285,13 @@ def _validated(name: str, cell: str, model: type[Book | Edition] = Book) -> str:
 
 def _read_names(parsed: ParsedRow, cells: Mapping[str, str], profile: FileProfile) -> None:
     if "authors" in cells:
-        parsed.authors = read_authors(cells["authors"], profile.separators.authors)
+        names, doubt = cells["authors"], ""
+        if not profile.has_marks:
+            names, doubt = split_byline(names, profile.bylines)
+        parsed.authors = read_authors(names)
+        parsed.notes += filter(None, [doubt])
     if "tags" in cells:
-        parsed.tags = read_tags(cells["tags"], profile.separators.tags)
+        parsed.tags = read_tags(cells["tags"], profile.tag_separators)
     if "publisher" in cells:
         parsed.publisher = read_name(cells["publisher"])
     if "series" in cells:
@@ -396,11 +315,24 @@ def _read_or_warn(
 
 
 def _read_isbn(parsed: ParsedRow, cells: list[str]) -> None:
+    """A damaged cell needs no remark if the other column has the ISBN."""
+    problems = []
     for cell in cells:
-        if cell.strip('="'):
+        if cell.strip('="[]'):
             try:
                 parsed.values["isbn"] = read_isbn(cell)
                 return
             except Invalid as problem:
-                parsed.warnings.append(str(problem))
-    parsed.has_damaged_isbn = any(cell.strip('="') for cell in cells)
+                problems.append(str(problem))
+    parsed.warnings += problems[-1:]
+    parsed.has_damaged_isbn = bool(problems)
+
+
+def _read_urls(parsed: ParsedRow, cells: Mapping[str, str]) -> None:
+    if re.fullmatch(rf"(?i)https?://.{{1,{MAX_URL - 8}}}", url := cells.get("cover_url", "")):
+        parsed.cover_url = url
+    elif url:
+        parsed.warnings.append(_("The cover “%s” is not a web address.") % url[:40])
+    if old_url := cells.get("old_url"):
+        path = re.sub(r"^(\w+:)?//[^/]*|[?#].*", "", old_url)
+        parsed.old_path = FormerAddress.plain(unquote(path))

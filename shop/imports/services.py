@@ -1,4 +1,4 @@
-"""Starting, confirming, cancelling and running an import of books."""
+"""Starting, confirming, cancelling, running and undoing an import of books."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,35 +11,27 @@ from django.utils.translation import gettext_lazy
 
 from accounts.models import Member
 from core.db import after_commit, atomic_write
-from core.errors import Conflict, Refusal
+from core.errors import Conflict, Invalid, Refusal
 from core.jobs import JobStatus
-from core.tables.reader import Table
 from core.text import tidy
+from shop.catalogue import bulk
+from shop.catalogue.models import Edition
 from shop.catalogue.services import analyze_tables
-from shop.imports import preview
-from shop.imports.batches import Batch, Remark, Report, read_batches, save_batch
-from shop.imports.models import PREVIEWED, BookImport, ImportRemark, Outcome, StockMode
-from shop.imports.rows import open_catalogue
+from shop.imports import covers, preview, undo
+from shop.imports.batches import Batch, read_batches, save_batch
+from shop.imports.columns import NAMING
+from shop.imports.models import PREVIEWED, BookImport, ColumnChoice
+from shop.imports.readers import open_catalogue
+from shop.imports.readers.base import Catalogue
+from shop.imports.readers.tables import PlainTable
 from shop.storefront.queries import shop_details
 
 STALE_PREVIEW = gettext_lazy("This import has moved on since that page was shown.")
-
-
-def import_books(
-    table: Table,
-    *,
-    dry_run: bool = False,
-    stock_mode: str = StockMode.AUTO,
-    reached_line: Callable[[int], object] = lambda line: None,
-) -> Report:
-    """Imports the whole file in this process, with no job."""
-    report = Report()
-    for batch in read_batches(table, stock_mode):
-        save_batch(batch, report, dry_run=dry_run, source=Path(table.name).name)
-        reached_line(batch.last_line)
-    if not dry_run:
-        after_commit(analyze_tables)
-    return report
+# What has to be answered before a file can be checked. The preview asks, and the command says how.
+QUESTIONS = {
+    "columns": gettext_lazy("%(file)s has no title, SKU or ISBN column that is known."),
+    "stock": gettext_lazy("The quantities in %(file)s could be a count or a delivery."),
+}
 
 
 def start_book_import(file: "UploadedFile[Any]", member: Member) -> BookImport:
@@ -48,23 +40,44 @@ def start_book_import(file: "UploadedFile[Any]", member: Member) -> BookImport:
     return job
 
 
-@atomic_write
-def check_again(
-    job: BookImport, *, lease: int, encoding: str, sheet: str, stock_mode: str = ""
-) -> None:
-    _restart(job, lease, encoding=encoding, sheet=sheet, stock_mode=stock_mode, preview={})
+def import_now(
+    file: Catalogue, reached_line: Callable[[int], object] = lambda line: None, **options: Any
+) -> BookImport:
+    """Runs the import in this process. `options` are fields of the job."""
+    name = tidy(Path(file.name).name)[:255]
+    job = BookImport.objects.create(name=name, **{"is_confirmed": True, **options})
+    try:
+        BookImport.run(job.pk, file=file, reached_line=reached_line)
+    except KeyboardInterrupt:
+        job.cancel()
+        raise
+    job.refresh_from_db()
+    return job
+
+
+def import_file(path: Path) -> None:
+    """For a file of the project's own. It runs in the caller's transaction, and leaves no job."""
+    job = BookImport.objects.create(name=path.name, is_confirmed=True, status=JobStatus.DONE)
+    for batch in read_batches(open_catalogue(path)):
+        save_batch(batch, job)
+    job.delete()
 
 
 @atomic_write
-def confirm_import(job: BookImport, *, lease: int) -> None:
+def check_again(job: BookImport, *, lease: int, **options: Any) -> None:
+    _restart(job, lease, preview={}, **options)
+
+
+@atomic_write
+def confirm_import(job: BookImport, *, lease: int, fetches_covers: bool = False) -> None:
     if not BookImport.objects.filter(pk=job.pk, is_confirmed=True).exists():
-        _restart(job, lease, is_confirmed=True)
+        _restart(job, lease, is_confirmed=True, fetches_covers=fetches_covers)
 
 
 def _restart(job: BookImport, lease: int, **fields: Any) -> None:
     """`lease` is that of the preview on the owner's page. Any other preview is refused."""
     counters = dict.fromkeys(
-        ["progress", "attempts", "added", "updated", "unchanged", "skipped"], 0
+        ["progress", "attempts", "added", "updated", "unchanged", "skipped", "cover_count"], 0
     )
     previewed = BookImport.objects.filter(PREVIEWED, pk=job.pk, lease=lease)
     if not previewed.update(status=JobStatus.WORKING, heartbeat_at=None, **counters, **fields):
@@ -79,55 +92,88 @@ def cancel_import(job: BookImport) -> None:
         raise Conflict(_("This import has ended already."))
 
 
-def run_import(job: BookImport) -> None:
+@atomic_write
+def begin_undo(job: BookImport) -> None:
+    """The caller starts or runs the job. Asking again while it is being undone is no error."""
+    job = BookImport.objects.select_for_update().get(pk=job.pk)
+    if job.can_be_undone:
+        covers.stop_fetching(job)
+        fresh = {"progress": 0, "attempts": 0, "heartbeat_at": None, "error": ""}
+        row = BookImport.objects.filter(pk=job.pk)
+        row.update(status=JobStatus.WORKING, is_undone=True, lease=F("lease") + 1, **fresh)
+    elif not job.is_undone:
+        raise Conflict(_("This import is still running, or has changed nothing."))
+
+
+def run_import(
+    job: BookImport,
+    file: Catalogue | None = None,
+    reached_line: Callable[[int], object] = lambda line: None,
+) -> None:
     """The job's runner. It goes on after the last line that an earlier attempt saved."""
-    table = open_catalogue(Path(job.file.path), job.encoding, job.sheet, job.name)
+    if job.is_undone:
+        undo.undo_import(job)
+        return
+    file = file or _open(job)
     currency = shop_details().currency
     if job.preview.setdefault("currency", currency) != currency:
         raise Refusal(_("The shop's currency has changed since this file was checked."))
-    job.preview |= preview.describe_file(table)
-    job.report(total=table.line_count, preview=job.preview)
+    job.preview |= preview.describe_file(file)
+    question = job.preview["question"] = _question(job, file)
+    job.report(total=file.line_count, preview=job.preview)
+    if question:
+        if job.is_confirmed:
+            raise Invalid(QUESTIONS[question] % {"file": job.name})
+        return
     # Rows that are saved already are read again, so that a later duplicate is still noticed.
-    for batch in read_batches(table, job.stock_mode):
+    for batch in read_batches(file, job.stock_mode):
         if batch.edits and "rows" not in job.preview:
             job.preview |= preview.first_rows(batch.edits)
             job.report(preview=job.preview)
         if batch.last_line > job.progress:
             _save_with_checkpoint(job, batch)
+        reached_line(batch.last_line)
     if job.is_confirmed:
-        after_commit(analyze_tables)
+        _finish(job, file)
+
+
+def _open(job: BookImport) -> Catalogue:
+    if not job.file:
+        raise Refusal(_("The command was interrupted. Undo it, or run it again."))
+    return open_catalogue(Path(job.file.path), job.encoding, job.sheet, job.name, job.columns or ())
+
+
+def _question(job: BookImport, file: Catalogue) -> str:
+    if NAMING.isdisjoint(file.headings):
+        return "columns"
+    # For a new edition, a count and a delivery come to the same.
+    is_open = file.may_be_a_delivery and not (job.stock_mode or job.progress)
+    if is_open and Edition.objects.exists():
+        return "stock" if any(batch.has_stored_quantity for batch in read_batches(file)) else ""
+    return ""
 
 
 @atomic_write
 def _save_with_checkpoint(job: BookImport, batch: Batch) -> None:
     job.checkpoint(progress=batch.last_line)  # It locks the job's row, so a cancel has to wait.
-    report = Report()
-    save_batch(
-        batch,
-        report,
-        dry_run=not job.is_confirmed,
-        uploaded_at=job.uploaded_at,
-        source=job.name,
-        by=job.uploaded_by,
-    )
+    report = save_batch(batch, job)
     job.report(
         added=F("added") + report.added,
         updated=F("updated") + report.updated,
         unchanged=F("unchanged") + report.unchanged,
-        skipped=F("skipped") + len(report.skipped),
+        skipped=F("skipped") + report.skipped,
+        cover_count=F("cover_count") + report.covers,
     )
-    restocked = _("Open orders hold copies of %(sku)s. Check that its stock does not count them.")
-    remarks = {
-        Outcome.CHANGED: report.changes,
-        Outcome.SKIPPED: report.skipped,
-        Outcome.CELL_LEFT_OUT: report.warnings,
-        Outcome.TO_CHECK: [
-            Remark(line, restocked % {"sku": sku})
-            for line, sku in report.restocked_while_ordered.items()
-        ],
-    }
-    ImportRemark.objects.bulk_create(
-        ImportRemark(job=job, line=line, outcome=outcome, text=text)
-        for outcome, listed in remarks.items()
-        for line, text in listed
-    )
+    for remark in report.remarks:
+        remark.job_id = job.pk
+    bulk.insert_rows(report.remarks)
+
+
+def _finish(job: BookImport, file: Catalogue) -> None:
+    if isinstance(file, PlainTable) and file.chosen:
+        fields = {heading: field for field, heading in file.table.headings.items()}
+        choice = {"columns": [[label, fields.get(label, "")] for label in file.table.labels]}
+        ColumnChoice.objects.update_or_create(header_digest=file.header_digest, defaults=choice)
+    if job.fetches_covers:
+        covers.start_fetching(job)
+    after_commit(analyze_tables)

@@ -1,4 +1,4 @@
-"""Reads an export of Goodreads, StoryGraph or Bookhall into unsaved `LibraryRow`s."""
+"""Reads the export of a member's library into unsaved `LibraryRow`s."""
 
 import re
 from collections.abc import Iterator
@@ -28,6 +28,7 @@ from social.imports.cells import (
     read_rating,
 )
 from social.imports.models import MAX_BYTES, MAX_ROWS, LibraryRow
+from social.imports.other_sites import OtherSite, site_of
 from social.reviews.services import clean_review_text
 from social.shelves.export import parse_shelves
 from social.shelves.models import Audience, Status
@@ -71,8 +72,8 @@ class Export:
 
 
 def read_export(path: Path, name: str, *, with_reviews: bool = True) -> Export:
-    table = _open_table(path, name)
-    lines = list(islice(table, MAX_ROWS + 1))
+    table, site = _open_table(path, name)
+    lines = list(islice(map(site.translate, table) if site else table, MAX_ROWS + 1))
     if len(lines) > MAX_ROWS:
         raise Invalid(_("A file holds at most %(limit)s books.") % {"limit": f"{MAX_ROWS:,}"})
     reader = (OwnRowReader if _is_own_export(table) else RowReader)(table, lines, with_reviews)
@@ -85,7 +86,7 @@ def read_export(path: Path, name: str, *, with_reviews: bool = True) -> Export:
     return export
 
 
-def _open_table(path: Path, name: str) -> Table:
+def _open_table(path: Path, name: str) -> tuple[Table, OtherSite | None]:
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES or max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
@@ -96,18 +97,21 @@ def _open_table(path: Path, name: str) -> Table:
     if is_workbook(data):  # A small one can unpack to more than a web process should hold.
         raise Invalid(_("This is a workbook or an archive. Upload the export as a CSV file."))
     table = Table(path, COLUMNS, name=name)
+    if site := site_of(table):
+        table.read_as(table.fields_for(site.columns).items())
+        return table, site
     status = caseless(table.headings.get("status", ""))
     # Any table may have a column called Status, and mean something else by it.
     has_unknown_status = status == "status" and not _is_own_export(table)
     if has_unknown_status or not {"title", "status"} <= table.headings.keys():
         raise Invalid(
             _(
-                "%(file)s is not a Goodreads or StoryGraph export: it needs the column Title, "
-                "and Exclusive Shelf or Read Status."
+                "%(file)s is not a library from Goodreads, StoryGraph, LibraryThing, BookWyrm, "
+                "Calibre or Open Library. It needs the column Title, and one such as Read Status."
             )
             % {"file": name}
         )
-    return table
+    return table, None
 
 
 def _is_own_export(table: Table) -> bool:
@@ -176,7 +180,7 @@ class RowReader:
         isbns = []
         for column in ("isbn13", "isbn"):
             # Goodreads writes ="" for none; StoryGraph an Amazon number, or an id of its own.
-            cell = cells[column][:100].strip("=\"'")
+            cell = cells[column][:100].strip("=\"'[]")
             looks_like_isbn = re.fullmatch(r"\d[\d .,-]{6,}([Xx]|[eE]\+?\d+)?", cell)
             with self._optional(row) if looks_like_isbn else suppress(Invalid):
                 isbns.append(read_isbn(cell))

@@ -1,7 +1,6 @@
 import pytest
 
 from core.errors import Invalid
-from core.tables import delimited
 from core.tables.reader import Table
 
 COLUMNS = {"title": ["title", "name"], "author": ["author"], "price": ["price"]}
@@ -142,7 +141,7 @@ def test_an_unusable_file_is_refused_with_the_cause(read, data, cause):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_BYTES", 20)
+    monkeypatch.setattr("core.tables.reader.MAX_BYTES", 20)
     with pytest.raises(Invalid, match="larger than"):
         read(CLEAN)
 

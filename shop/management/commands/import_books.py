@@ -1,21 +1,23 @@
-import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
 
-from core.tables.command import TableCommand
-from shop.imports.batches import Remark
-from shop.imports.models import StockMode
-from shop.imports.rows import open_catalogue
-from shop.imports.services import import_books
+from shop.imports.columns import COLUMNS, field_called
+from shop.imports.command import ImportCommand
+from shop.imports.models import BookImport, Outcome, StockMode
+from shop.imports.readers import open_catalogue
+from shop.imports.services import QUESTIONS, import_now
 
-LINES_SHOWN = 10
+ANSWERS = {
+    "columns": "Say which it is, as in --column 'Titel=title'.",
+    "stock": "Say which, with --stock set (a count), --stock add (a delivery) or --stock keep.",
+}
 
 
-class Command(TableCommand):
-    help = "Add or update books from a CSV or TSV file, or a workbook."
+class Command(ImportCommand):
+    help = "Add or update books from a table, a Shopify or WooCommerce export, or an ONIX feed."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
@@ -26,35 +28,64 @@ class Command(TableCommand):
             default=StockMode.AUTO,
             help="whether a quantity is a count (set), a delivery (add), or ignored (keep)",
         )
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="HEADING=FIELD",
+            help="what a column holds; with no field, it is not used",
+        )
+        parser.add_argument(
+            "--covers", action="store_true", help="let the worker download the covers it links to"
+        )
 
     def handle(self, *, file: Path, dry_run: bool, verbosity: int, **options: Any) -> None:
-        table = open_catalogue(file, options["encoding"], options["sheet"])
-        with self.reading(table) as reached_line:
-            report = import_books(
-                table, dry_run=dry_run, stock_mode=options["stock"], reached_line=reached_line
+        columns = [_read_column(text) for text in options["column"]]
+        catalogue = open_catalogue(file, options["encoding"], options["sheet"], columns=columns)
+        for heading, _field in columns:
+            if not catalogue.table or heading not in catalogue.table.labels:
+                raise CommandError(f"{file} has no column called {heading!r}.")
+        if catalogue.kind:
+            self.say(f"The file is {catalogue.kind}.")
+        for note in catalogue.notes:
+            self.say(note)
+        if catalogue.table:
+            self.describe(catalogue.table)
+        with self.progress(catalogue.line_count) as reached_line:
+            job = import_now(
+                catalogue,
+                reached_line,
+                is_confirmed=not dry_run,
+                stock_mode=options["stock"],
+                fetches_covers=options["covers"],
             )
-        shown = sys.maxsize if verbosity > 1 else LINES_SHOWN
-        for line, text in report.changes[:shown]:
-            self.say(f"Line {line} changes {text}")
-        if more := len(report.changes[shown:]):
-            self.stdout.write(f"{more:,} more books change. -v 2 lists them all.")
-        self.list_remarks("taken without one cell", report.warnings[:shown])
-        if more := len(report.warnings[shown:]):
-            self.stdout.write(f"{more:,} more cells were left out. -v 2 lists them all.")
-        self.list_remarks("skipped", report.skipped)
-        if skus := report.restocked_while_ordered.values():
-            self.stdout.write(
-                "The file sets the stock of books that have copies set aside for open orders. "
-                f"Check that it does not count those copies: {', '.join(skus)}"
-            )
-        self.stdout.write(
-            f"{'Dry run, nothing saved: ' * dry_run}{report.added:,} added, "
-            f"{report.updated:,} updated, {report.unchanged:,} unchanged, "
-            f"{len(report.skipped):,} skipped."
-        )
-        if not (report.added or report.updated or report.unchanged):
-            raise CommandError(f"{file} has no row that could be imported.")
+        try:
+            self.report(job, verbosity)
+        finally:
+            if not (job.steps.exists() or job.covers.exists()):
+                job.delete()
 
-    def list_remarks(self, outcome: str, remarks: list[Remark]) -> None:
-        for line, text in remarks:
-            self.say(f"Line {line} {outcome}: {text}")
+    def report(self, job: BookImport, verbosity: int) -> None:
+        if question := job.preview.get("question"):
+            raise CommandError(f"{QUESTIONS[question] % {'file': job.name}} {ANSWERS[question]}")
+        self.list_remarks(job, set(Outcome), verbosity)
+        if job.cover_count and job.fetches_covers and job.is_confirmed:
+            self.say(f"The worker will download {job.cover_count:,} covers.")
+        elif job.cover_count:
+            self.say(f"It links to {job.cover_count:,} covers, which --covers downloads.")
+        if job.can_be_undone:
+            self.say(f"To take it back: bookhall undo_import {job.pk}")
+        self.say(
+            f"{'Dry run, nothing saved: ' * (not job.is_confirmed)}{job.added:,} added, "
+            f"{job.updated:,} updated, {job.unchanged:,} unchanged, {job.skipped:,} skipped."
+        )
+        self.check_ended(job)
+        if not (job.added or job.updated or job.unchanged):
+            raise CommandError(f"{job.name} has no row that could be imported.")
+
+
+def _read_column(text: str) -> tuple[str, str]:
+    heading, _sign, name = text.rpartition("=")
+    if not heading or (name and not field_called(name)):
+        raise CommandError(f"Write --column HEADING=FIELD, with one of: {', '.join(COLUMNS)}.")
+    return heading, field_called(name)

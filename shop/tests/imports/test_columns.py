@@ -12,7 +12,7 @@ from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Book
 from shop.imports.batches import read_batches
 from shop.imports.cells import read_price
-from shop.imports.rows import open_catalogue
+from shop.imports.readers import open_catalogue
 from shop.tests.editions import printed
 
 
@@ -31,6 +31,7 @@ def test_a_published_column_of_ones_and_zeros_is_no_year(run, make_book):
     make_book("a", year=1901)
     run("sku,title,Published\na,Kim,1\nb,Emma,0\n")
     assert list(Book.objects.order_by("sku").values_list("year", flat=True)) == [1901, None]
+    assert Book.objects.listed().get().sku == "a"
 
 
 def test_a_series_may_carry_its_number(run):
@@ -109,6 +110,8 @@ def test_check_digits_agree_with_stdnum(number, prefix):
 def test_published_files(db, shared_data, name, taken, skipped, with_isbn, authors, in_series):
     batches = list(read_batches(open_catalogue(shared_data / "books" / f"as-published-{name}.csv")))
     edits = [edit for batch in batches for edit in batch.edits.values()]
-    assert (len(edits), sum(len(batch.skipped) for batch in batches)) == (taken, skipped)
+    outcomes = [outcome for batch in batches for _line, outcome, _text in batch.remarks]
+    assert (len(edits), outcomes.count("skipped")) == (taken, skipped)
+    assert name != "goodbooks" or len(outcomes) < 800
     assert sum("isbn" in edit.values for edit in edits) > with_isbn
     assert [*edits[0].authors.values(), *edits[0].series.values()] == [*authors, in_series]

@@ -122,7 +122,7 @@ def test_merges_renames_and_deletions_stand(sheet, make_book, dropped):
     sheet.drop(*dropped)
     sheet["emma"]["tags"] += "; new"
     sheet["kim"]["price"] = 1
-    assert "Line 2 skipped: kim has been deleted" in sheet.load()
+    assert "Line 2 skipped: “kim” has been deleted" in sheet.load()
     names = stored("emma", "byline", "series__name", "publisher__name")
     assert names == ("Jane Austen", "Classics", "Penguin") and Book.objects.count() == 1
     assert set(Tag.objects.values_list("name", flat=True)) == {"romance", "new"}

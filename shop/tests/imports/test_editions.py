@@ -80,7 +80,9 @@ def test_without_that_column_formats_go_by_title_and_authors(load):
 def test_the_column_merges_stored_books_and_an_old_file_undoes_nothing(load, export):
     old = "sku,title,price\nhb,Kim,20\npb,Kim pb,9\n"
     load(old)
-    assert "merged into hb" in load("sku,work\nhb,kim\npb,kim\n", "--dry-run") and len(works()) == 2
+    assert (
+        "pb: book – → hb" in load("sku,work\nhb,kim\npb,kim\n", "--dry-run") and len(works()) == 2
+    )
     load("sku,work\nhb,kim\npb,kim\n")
     load(old.replace("9", "8"))
     assert works() == {"Kim": ["hb", "pb"]} and Book.objects.get(sku="hb").from_price == 8

@@ -42,7 +42,7 @@ def test_a_dry_run_reports_and_saves_nothing(run):
 
 def test_a_missing_column_leaves_its_field_alone(run):
     run(FILE)
-    assert "1 updated" in run("SKU;Qty\na;12\n")
+    assert "1 updated" in run("SKU;Qty\na;12\n", "--stock", "set")
     book = Book.objects.get(sku="a")
     assert (book.stock, printed(book).price, book.tags.count(), book.authors.count()) == (
         12,
@@ -112,7 +112,7 @@ def test_a_spreadsheet_error_wipes_nothing(run):
 def test_setting_the_stock_of_an_ordered_book_is_pointed_out(run, make_order):
     run(FILE)
     make_order({Book.objects.get(sku="a"): 1})
-    assert "does not count those copies: a\n" in run("sku,stock\na,3\n")
+    assert "Open orders hold copies of “a”" in run("sku,stock\na,3\n")
 
 
 def test_two_imports_at_once_both_finish(race):
@@ -121,10 +121,20 @@ def test_two_imports_at_once_both_finish(race):
     assert Book.objects.filter(tags__slug="a").count() == 200
 
 
-def test_a_damaged_isbn_is_reported_and_the_other_one_used(run):
-    said = run("title,isbn13,isbn\nKim,9.78031E+12,306406152\n")
-    assert "Line 2" in said and "spreadsheet rounded" in said
-    assert Book.objects.get().isbn == "9780306406157"
+def test_a_damaged_isbn_is_reported_only_if_the_other_one_is_no_use(run):
+    others = "".join(f"Book {n},9.780{n}E+12,\n" for n in range(30))
+    said = run(f"title,isbn13,isbn\nKim,9.78031E+12,306406152\n{others}")
+    assert "Line 2 " not in said and said.count("spreadsheet rounded") == 10
+    assert "20 more are like these" in said
+    assert Book.objects.get(title="Kim").isbn == "9780306406157"
+
+
+def test_the_command_asks_what_a_quantity_means_only_where_it_matters(run, make_book):
+    make_book("old")
+    assert "1 added" in run("sku,title,Qty\na,Kim,2\n")
+    with pytest.raises(CommandError, match=r"count or a delivery.*--stock add"):
+        run("sku,title,Qty\nb,Emma,2\na,Kim,9\n")
+    assert dict(Book.objects.values_list("sku", "stock")) == {"old": 5, "a": 2}
 
 
 def test_a_price_in_another_currency_is_not_taken_for_the_shops(run):

@@ -15,7 +15,7 @@ from shop.imports.models import BookImport
 from shop.tests.editions import change_books
 
 UPLOAD = "/admin/shop/bookimport/add/"
-FILE = """sku,Book Title,Qty,Shelf
+FILE = """sku,Book Title,Stock,Shelf
 a,<b>Kim</b>,1,x
 b,Emma,2,x
 c,Bad,-1,x
@@ -104,14 +104,15 @@ def test_a_file_is_previewed_confirmed_and_imported(staff_client, previewed, wor
 
 def test_bad_rows_are_paged_and_downloaded(staff_client, previewed):
     job = previewed("sku,title\n" + "a,Kim\n" * 53)
-    page = staff_client.get(job.get_absolute_url(), {"page": 2})
+    assert "Show all 52" in staff_client.get(job.get_absolute_url()).text
+    page = staff_client.get(job.get_absolute_url(), {"kind": job.remarks.first().pk, "page": 2})
     assert [remark.line for remark in page.context["page"]] == [53, 54]
     lines = staff_client.get(f"/admin/shop/bookimport/{job.pk}/remarks.csv").getvalue().splitlines()
     assert (len(lines), lines[1]) == (53, b"3,Row skipped,It is the same book as line 2.")
 
 
 def test_an_unusable_file_fails_under_its_own_name(staff_client, previewed):
-    page = staff_client.get(previewed("a,b\n1,2\n").get_absolute_url())
+    page = staff_client.get(previewed("a\n1\n").get_absolute_url())
     assert "spring.csv has no header row" in page.text
 
 
@@ -224,11 +225,10 @@ def test_sales_made_while_the_preview_is_open_stand(
     book = make_book("a")
     export = staff_client.get("/admin/shop/bookimport/export/csv/").getvalue()
     job = previewed(export.replace(b",5,yes", b",8,yes") if is_export else "sku,stock\na,8\n")
-    assert "a: stock 5 → 8" in staff_client.get(job.get_absolute_url()).text
+    assert str(job.remarks.get()) == "a: stock 5 → 8"
     make_order({book: 2})
     services.confirm_import(job, lease=job.lease)
-    report = staff_client.get(work().get_absolute_url(), {"outcome": "changed"})
-    assert "a: stock 3 → 6" in report.text
+    assert "a: stock 3 → 6" in str(work().remarks.get(outcome="changed"))
     assert Book.objects.get().stock == 6
 
 
@@ -245,3 +245,80 @@ def test_a_file_previewed_before_a_change_of_currency_is_not_imported(previewed,
     set_shop(currency="JPY")
     services.confirm_import(job, lease=job.lease)
     assert "currency has changed" in work().error and not Book.objects.exists()
+
+
+def test_changes_are_shown_old_beside_new_and_worst_first(staff_client, previewed, make_book):
+    rows = [
+        "Book 0,11,5,yes",
+        "Book 1,10,5,yes",
+        "Other,10,5,yes",
+        "Book 3,5,5,yes",
+        "Book 4,10,1,yes",
+    ]
+    for sku in "01234":
+        make_book(sku, is_listed=sku != "1")
+    file = "".join(f"{sku},{row}\n" for sku, row in enumerate(rows))
+    page = staff_client.get(previewed(f"sku,title,price,stock,listed\n{file}").get_absolute_url())
+    assert [(group.kind, str(remarks[0])) for group, remarks in page.context["groups"]] == [
+        ("The stock goes down", "4: stock 5 → 1"),
+        ("A price changes by a third or more", "3: price 10.00 → 5.00"),
+        ("The title is replaced", "2: title Book 2 → Other"),
+        ("The book becomes public", "1: listed no → yes"),
+        ("Other changes", "0: price 10.00 → 11.00"),
+    ]
+    assert 'Book 2</td><td dir="auto"><strong>Other' in page.text
+
+
+def test_it_asks_whether_a_quantity_is_a_delivery(staff_client, previewed, work, make_book):
+    make_book("a")
+    job = previewed("SKU,Title,Qty\na,BOOK A (THE),3\n")
+    post = partial(staff_client.post, job.get_absolute_url(), follow=True)
+    page = staff_client.get(job.get_absolute_url()).text
+    assert "a count or a delivery?" in page and 'name="confirm"' not in page
+    post({"stock_mode": "set", "lease": job.lease})
+    # Another choice beside the button to import is checked first, and is not ignored.
+    assert (
+        "Nothing is saved yet"
+        in post({"confirm": "", "stock_mode": "add", "lease": work().lease}).text
+    )
+    post({"confirm": "", "stock_mode": "add", "lease": work().lease})
+    work()
+    assert Book.objects.values_list("title", "stock").get() == ("Book a", 8)
+
+
+def test_the_owner_says_which_column_is_which_once(staff_client, previewed, work):
+    job = previewed("Titel;Preis;;Regal\nKim;7,50;x;3\n")
+    post = partial(staff_client.post, job.get_absolute_url(), follow=True)
+    assert "Which column is which?" in staff_client.get(job.get_absolute_url()).text
+    assert (
+        "cannot feed" in post({"lease": job.lease, "column-0": "title", "column-1": "title"}).text
+    )
+    post({"lease": job.lease, "column-0": "title", "column-1": "price"})
+    page = post({"confirm": "", "lease": work().lease, "column-0": "title", "column-1": "price"})
+    assert work().added == 1 and "Columns not used: (column 3), Regal" in page.text
+    assert previewed("Titel;Preis;;Regal\nEmma;5;x;3\n").preview["rows"][0][2:] == ["Emma", "5.00"]
+
+
+def test_undoing_new_books_takes_the_permission_to_delete(
+    confirmed, work, make_member, staff_client
+):
+    address, clerk = work().get_absolute_url(), make_member("clerk", is_staff=True)
+    clerk.user_permissions.set(Permission.objects.filter(codename__in=["add_book", "change_book"]))
+    (client := Client()).force_login(clerk)
+    assert client.post(address, {"undo": ""}).status_code == 403
+    for _click in range(2):
+        assert not list(staff_client.post(address, {"undo": ""}, follow=True).context["messages"])
+    work()
+    assert "has been undone" in staff_client.get(address).text and not Book.objects.exists()
+
+
+def test_a_worker_does_not_go_on_with_a_command_that_was_killed(run, work, before_second_batch):
+    def die():
+        raise Killed
+
+    before_second_batch(die)
+    with pytest.raises(Killed):
+        run(FILE)
+    expire_leases(BookImport)
+    jobs.sweep_jobs()
+    assert "interrupted" in work().error and work().can_be_undone

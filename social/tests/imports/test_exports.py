@@ -137,8 +137,8 @@ def test_a_private_note_cannot_slip_into_the_review_of_a_short_row(read):
     ("text", "message"),
     [
         (GOODREADS, "holds no books"),
-        ("sku,title,price\na,b,1", "not a Goodreads or StoryGraph export"),
-        ("title,status\na,in stock", "not a Goodreads or StoryGraph export"),
+        ("sku,title,price\na,b,1", "not a library from Goodreads"),
+        ("title,status\na,in stock", "not a library from Goodreads"),
         (b"PK\x03\x04", "as a CSV file"),
         (goodreads("a", "b", "c"), "at most 2 books"),
         ("x" * 2001, "Split it"),
@@ -150,3 +150,65 @@ def test_other_files_are_refused_with_the_cause(read, monkeypatch, text, message
         monkeypatch.setattr(exports, limit, value)
     with pytest.raises(Invalid, match=message):
         read(text)
+
+
+def summary(export):
+    assert export.warnings == []
+    return [(row.status, row.rating, row.finished_on, row.shelves) for row in export.rows]
+
+
+def test_librarything_rows(read):
+    export = read(
+        "Title\tPrimary Author\tReview\tRating\tPrivate Comment\t"
+        "Date Read\tTags\tCollections\tISBN\n"
+        "A\tLee, Ann\tFine.\t4.5\tSecret\t[2021-03-02]\tsea, war\tYour library\t[0306406152]\n"
+        "B\tWu, Bo\t\t\t\t\t\tYour library, To read\t[]\n"
+        "C\tWu, Bo\t\t\t\t\t\tYour library\t[]\n"
+    )
+    assert summary(export) == [
+        ("read", 4.5, date(2021, 3, 2), ["sea", "war"]),
+        ("want-to-read", None, None, []),
+        ("", None, None, ["LibraryThing"]),
+    ]
+    row = export.rows[0]
+    assert (row.authors, row.isbns, row.review) == (["Lee, Ann"], ["9780306406157"], "Fine.")
+
+
+def test_bookwyrm_rows(read):
+    export = read(
+        "title,author_text,isbn_13,finish_date,rating,review_cw,review_content,shelf,shelf_name\n"
+        'A,"Ann Lee, Bo Wu",9780306406157,2022-10-10,4.00,The end,Sad.,read,Read\n'
+        "B,Bo Wu,,,,,,reading,Currently Reading\n"
+        "C,Bo Wu,,,,,,sea-12,Sea\n"
+    )
+    assert summary(export) == [
+        ("read", 4, date(2022, 10, 10), []),
+        ("reading", None, None, []),
+        ("", None, None, ["Sea"]),
+    ]
+    row = export.rows[0]
+    assert (row.authors, row.review, row.has_spoilers) == (["Ann Lee", "Bo Wu"], "Sad.", True)
+
+
+def test_calibre_rows(read):
+    export = read(
+        "authors,author_sort,rating,timestamp,comments,tags,title,#read\n"
+        "Ann Lee & Bo Wu,x,5,2021-01-19T22:41:16+01:00,A blurb.,Fiction,A,True\n"
+    )
+    assert summary(export) == [("read", 5, None, ["Calibre"])]
+    assert (export.rows[0].authors, export.rows[0].review) == (["Ann Lee", "Bo Wu"], "")
+
+
+def test_open_library_rows(read):
+    export = read(
+        "Work ID,Title,Authors,Edition ID,Bookshelf,My Ratings,Ratings Average\n"
+        "OL1W,A,Ann Lee | Bo Wu,OL1M,Already Read,3,4.2\n"
+        "OL2W,B,Bo Wu,,Want to Read,,4.2\n"
+        "OL3W,C,Bo Wu,,Currently Reading,,\n"
+    )
+    assert [row[:2] for row in summary(export)] == [
+        ("read", 3),
+        ("want-to-read", None),
+        ("reading", None),
+    ]
+    assert export.rows[0].authors == ["Ann Lee", "Bo Wu"]

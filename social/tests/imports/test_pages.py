@@ -36,7 +36,7 @@ def test_the_page_goes_from_upload_to_progress_to_summary(client, ann, make_book
 
 def test_a_wrong_file_is_explained_and_the_choices_are_kept(client):
     page = send(client, "title,price\na,1").text
-    assert "not a Goodreads or StoryGraph export" in page
+    assert "not a library from Goodreads" in page
     assert 'value="only-me" selected' in page
 
 

@@ -1,0 +1,65 @@
+"""A book's description, which is plain text with Markdown's emphasis, lists, quotes and links."""
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import nh3
+from django.utils.html import linebreaks
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+from core.markup import URL_SCHEMES, body_of, clean_html
+
+RULES = ["emphasis", "list", "blockquote", "link", "autolink", "escape", "newline"]
+_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(RULES)
+_MARKS = re.compile(r"[*_\\<]|\]\(|^ *([->+]|\d+[.)] )", re.MULTILINE)
+# Markdown would take these for emphasis: M*A*S*H.
+_STARS_IN_A_WORD = re.compile(r"(?<=[A-Za-z0-9])\*+(?=[A-Za-z0-9])")
+
+_BLOCKS = "p|div|br|li|h[1-6]"
+_HTML = re.compile(
+    rf"(?i)</({_BLOCKS}|[abiu]|em|strong|span|ul|ol|font)>|<(p|br ?/?)>|&(amp|nbsp|quot|#\w+);"
+)
+_CLEANER = nh3.Cleaner(
+    tags={"p", "div", "br", "ul", "ol", "li", "blockquote", "em", "i", "strong", "b", "a"},
+    attributes={"a": {"href"}},
+    url_schemes=URL_SCHEMES,
+    url_relative="deny",  # It would lead to a page of the old shop.
+)
+
+
+def blurb_html(text: str) -> SafeString:
+    if not _MARKS.search(text):
+        return mark_safe(linebreaks(text, autoescape=True))
+    text = _STARS_IN_A_WORD.sub(lambda stars: r"\*" * len(stars[0]), text)
+    return clean_html(_MARKDOWN.render(text))
+
+
+def blurb_text(text: str) -> str:
+    """Without its marks, for feeds and search engines."""
+    return body_of(blurb_html(text)).text().strip() if _MARKS.search(text) else text
+
+
+def read_blurb(text: str) -> str:
+    """Converts a description that is HTML. Any other stays as it is."""
+    if not _HTML.search(text):
+        return text
+    if not re.search(rf"(?i)<({_BLOCKS})\b", text):
+        text = text.replace("\n", "<br>")
+    # A blurb has neither headings nor tables, so each of those becomes a paragraph.
+    text = re.sub(r"(?i)(</?)(?:h[1-6]|tr|d[dt])\b", r"\1p", text)
+    text = re.sub(r"(?i)</t[dh]>", " ", text)
+    markdown = _converter()(_CLEANER.clean(text)).content or ""
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, markdown.splitlines()))).strip()
+
+
+@cache
+def _converter() -> Callable[[str], Any]:
+    from html_to_markdown import ConversionOptions, convert  # Only an import pays for loading it.
+
+    options = ConversionOptions(
+        extract_metadata=False, escape_asterisks=True, escape_underscores=True
+    )
+    return partial(convert, options=options)

@@ -1,9 +1,6 @@
 """A book's description, which is plain text with Markdown's emphasis, lists, quotes and links."""
 
 import re
-from collections.abc import Callable
-from functools import cache, partial
-from typing import Any
 
 import nh3
 from django.utils.html import linebreaks
@@ -51,15 +48,16 @@ def read_blurb(text: str) -> str:
     # A blurb has neither headings nor tables, so each of those becomes a paragraph.
     text = re.sub(r"(?i)(</?)(?:h[1-6]|tr|d[dt])\b", r"\1p", text)
     text = re.sub(r"(?i)</t[dh]>", " ", text)
-    markdown = _converter()(_CLEANER.clean(text)).content or ""
+    markdown = _to_markdown(_CLEANER.clean(text))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, markdown.splitlines()))).strip()
 
 
-@cache
-def _converter() -> Callable[[str], Any]:
+def _to_markdown(html: str) -> str:
     from html_to_markdown import ConversionOptions, convert  # Only an import pays for loading it.
 
-    options = ConversionOptions(
-        extract_metadata=False, escape_asterisks=True, escape_underscores=True
+    # Passing options takes several times as long as the conversion.
+    has_marks = "*" in html or "_" in html
+    options = (
+        ConversionOptions(escape_asterisks=True, escape_underscores=True) if has_marks else None
     )
-    return partial(convert, options=options)
+    return convert(html, options).content or ""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from django.db import connection, connections
@@ -77,7 +78,10 @@ def update_columns(changed: Iterable[tuple[Model, Sequence[str]]]) -> None:
 
 def _values(field: "Field[Any, Any]", rows: Sequence[Model], *, add: bool) -> list[Any]:
     database = connections[connection.alias]
-    values = (field.pre_save(row, add) for row in rows)
+    if type(field).pre_save is Field.pre_save:
+        values: Iterable[Any] = map(attrgetter(field.attname), rows)
+    else:
+        values = (field.pre_save(row, add) for row in rows)
     return [v if type(v) in NATIVE_TYPES else field.get_db_prep_save(v, database) for v in values]
 
 

@@ -38,7 +38,7 @@ class Matcher:
         )
         self._isbns: dict[str, str] = {}  # Of every known SKU.
         self._names: dict[str, str] = {}
-        self._by_isbn: dict[str, set[str]] = defaultdict(set)
+        self._by_isbn: dict[str, list[str]] = defaultdict(list)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._new: dict[str, int] = {}  # The line that adds each.
         self._first_lines: dict[str, int] = {}
@@ -99,8 +99,8 @@ class Matcher:
             self.known[sku] = Known(sku, *kind)
             self._index(sku, isbn, name)
         elif isbn and isbn != self._isbns[sku]:
-            self._by_isbn[self._isbns[sku]].discard(sku)
-            self._by_isbn[isbn].add(sku)
+            self._by_isbn[self._isbns[sku]].remove(sku)
+            self._by_isbn[isbn].append(sku)
             self._isbns[sku] = isbn
         self._first_lines[sku] = line
         return sku
@@ -168,7 +168,7 @@ class Matcher:
         return sku not in self._reserved and sku not in self._first_lines
 
     def _unindex(self, sku: str) -> None:
-        self._by_isbn[self._isbns.pop(sku)].discard(sku)
+        self._by_isbn[self._isbns.pop(sku)].remove(sku)
         self._by_name[self._names.pop(sku)].remove(sku)
 
     def _new_sku(self, isbn: str, name: str) -> str:
@@ -182,7 +182,7 @@ class Matcher:
 
     def _index(self, sku: str, isbn: str, name: str) -> None:
         self._isbns[sku], self._names[sku] = isbn, name
-        self._by_isbn[isbn].add(sku)
+        self._by_isbn[isbn].append(sku)
         self._by_name[name].append(sku)
 
 

@@ -181,6 +181,7 @@ MEMBER_LINKS = [
     MemberLink(Order, "member", ORDERS, OnDelete.UNLINKED),
     MemberLink(OrderEvent, "by", NoCsv.SHOP, OnDelete.UNLINKED),
     MemberLink(BookImport, "uploaded_by", NoCsv.SHOP, OnDelete.UNLINKED),
+    MemberLink(BookImport, "undone_by", NoCsv.SHOP, OnDelete.UNLINKED),
     MemberLink(SalesExport, "requested_by", NoCsv.SHOP, OnDelete.UNLINKED),
     MemberLink(StockMovement, "by", NoCsv.SHOP, OnDelete.UNLINKED),
     MemberLink(Sheet, "opened_by", NoCsv.SHOP, OnDelete.UNLINKED),

@@ -12,8 +12,11 @@ from core.markup import URL_SCHEMES, body_of, clean_html
 RULES = ["emphasis", "list", "blockquote", "link", "autolink", "escape", "newline"]
 _MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(RULES)
 _MARKS = re.compile(r"[*_\\<]|\]\(|^ *([->+]|\d+[.)] )", re.MULTILINE)
-# Markdown would take these for emphasis: M*A*S*H.
-_STARS_IN_A_WORD = re.compile(r"(?<=[A-Za-z0-9])\*+(?=[A-Za-z0-9])")
+_ITEM = re.compile(r"^ *(?:[-+*]|\d\d?[.)]) (?![-* ]*$)", re.MULTILINE)
+# Markdown would take these for emphasis or a list: M*A*S*H, "* * *" and "1939. Berlin."
+_NOT_MARKS = re.compile(
+    r"(?<=[A-Za-z0-9])\*++(?=[A-Za-z0-9])|^[-+* ]++$|^ *\d{3,9}[.)]", re.MULTILINE
+)
 
 _BLOCKS = "p|div|br|li|h[1-6]"
 _HTML = re.compile(
@@ -30,8 +33,14 @@ _CLEANER = nh3.Cleaner(
 def blurb_html(text: str) -> SafeString:
     if not _MARKS.search(text):
         return mark_safe(linebreaks(text, autoescape=True))
-    text = _STARS_IN_A_WORD.sub(lambda stars: r"\*" * len(stars[0]), text)
+    text = _NOT_MARKS.sub(_escaped, text)
+    if len(_ITEM.findall(text)) == 1:  # As under a quotation: "- The Times".
+        text = _ITEM.sub(_escaped, text)
     return clean_html(_MARKDOWN.render(text))
+
+
+def _escaped(marks: re.Match[str]) -> str:
+    return re.sub(r"[-+*.)]", r"\\\g<0>", marks[0])
 
 
 def blurb_text(text: str) -> str:

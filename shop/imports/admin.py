@@ -125,7 +125,7 @@ def _handle_button(request: HttpRequest, job: BookImport) -> None:
     elif "undo" in posted:
         if job.added:
             require_permissions(request, "shop.delete_book")
-        services.begin_undo(job)
+        services.begin_undo(job, cast(Member, request.user))
         job.start()
     elif "fetch_covers" in posted:
         covers.start_fetching(job)

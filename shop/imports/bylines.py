@@ -73,7 +73,7 @@ def _evidence(cell: str) -> str:
 
 def split_byline(cell: str, style: BylineStyle) -> tuple[str, str]:
     """The names with semicolons between them, and a remark if another reading is possible."""
-    if cell.endswith(";") or not MAY_BE_SEVERAL.search(cell) or len(cell) > 250 * MAX_NAMES:
+    if cell.endswith(";") or not MAY_BE_SEVERAL.search(cell) or len(cell.split()) > 10 * MAX_NAMES:
         return cell, ""
     is_listed = style.separator in cell or ";" in cell
     names, is_sure = [], True

@@ -31,7 +31,7 @@ class Matcher:
     """
 
     def __init__(self, profile: FileProfile, *, may_repeat: bool = False) -> None:
-        self._may_repeat = may_repeat
+        self._may_repeat, self._is_feed = may_repeat, profile.is_feed
         self._reserved, self._bare_titles = profile.skus, profile.bare_titles
         self._former = dict(
             FormerSku.objects.exclude(edition=None).values_list("sku", "edition__sku")
@@ -148,7 +148,8 @@ class Matcher:
         known, unstated = self.known[sku], ("", EditionFormat.PRINT)
         format, condition = parsed.values.get("format"), parsed.values.get("condition")
         may_be_bound = known.format in unstated and format != EditionFormat.EBOOK
-        is_same_format = format in (None, known.format) or may_be_bound
+        # A publisher knows which format its ISBN is.
+        is_same_format = format in (None, known.format) or may_be_bound or self._is_feed
         return is_same_format and condition in (None, known.condition or Condition.NEW)
 
     def _same_title_without_isbn(self, parsed: ParsedRow, name: str) -> list[str]:

@@ -66,6 +66,9 @@ class BookImport(Job):
     uploaded_at = models.DateTimeField(_("uploaded"), default=timezone.now)
     is_confirmed = models.BooleanField(default=False)
     is_undone = models.BooleanField(default=False)  # From when the owner asks for that.
+    undone_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
     preview = models.JSONField(default=dict)
 
     added = models.PositiveIntegerField(_("added"), default=0)

@@ -93,12 +93,12 @@ def cancel_import(job: BookImport) -> None:
 
 
 @atomic_write
-def begin_undo(job: BookImport) -> None:
+def begin_undo(job: BookImport, by: Member | None = None) -> None:
     """The caller starts or runs the job. Asking again while it is being undone is no error."""
     job = BookImport.objects.select_for_update().get(pk=job.pk)
     if job.can_be_undone:
         covers.stop_fetching(job)
-        fresh = {"progress": 0, "attempts": 0, "heartbeat_at": None, "error": ""}
+        fresh = {"progress": 0, "attempts": 0, "heartbeat_at": None, "error": "", "undone_by": by}
         row = BookImport.objects.filter(pk=job.pk)
         row.update(status=JobStatus.WORKING, is_undone=True, lease=F("lease") + 1, **fresh)
     elif not job.is_undone:

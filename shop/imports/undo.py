@@ -166,7 +166,7 @@ class _Undoing:
                 if entry and "checksum" not in entry:
                     edits.append(self._edition_edit(edition, entry, edition.pk in recounted))
         note = _("Undoing %s") % self.job.name
-        catalogue.save_books(edits, reason=self.job.reason, note=note)
+        catalogue.save_books(edits, by=self.job.undone_by, reason=self.job.reason, note=note)
         skus = [sku for e in edits if "sku" in e.values for sku in (e.sku, e.values["sku"])]
         FormerSku.objects.filter(sku__in=skus).delete()
         present = {edition.pk for each in self.editions.values() for edition in each}

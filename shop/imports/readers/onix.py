@@ -5,7 +5,7 @@ It is read one product at a time. No DTD or entity is fetched, and none is expan
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from html import unescape
 from html.entities import html5
@@ -51,7 +51,7 @@ class OnixFeed(Catalogue):
         self._works, self._records = Works(), Counter[str]()
         self._rows = Spool(self._read(file, encoding))
         self.line_count = self._rows.count
-        self._labels = self._works.labels()
+        self._labels = self._works.labels(self._records)
         self._repeated = {isbn: count for isbn, count in self._records.items() if count > 1}
         del self._works, self._records
 
@@ -178,13 +178,13 @@ class Works:
             self._parents[name], name = self._parents[parent], parent
         return name
 
-    def labels(self) -> dict[str, str]:
+    def labels(self, isbns: Iterable[str]) -> dict[str, str]:
         """The `work` cell for each ISBN: the SKU of the book if the shop has it, or else an id."""
         roots, stored = {name: self._root(name) for name in list(self._parents)}, {}
-        editions = Edition.objects.order_by("-pk")
-        for names in batched(filter(str.isdecimal, roots), 900):
-            for isbn, sku in editions.filter(isbn__in=names).values_list("isbn", "book__sku"):
-                stored[roots[isbn]] = sku
+        for batch in batched({*isbns, *filter(str.isdecimal, roots)}, 900):
+            found = Edition.objects.filter(isbn__in=batch).order_by("-pk")
+            for isbn, sku in found.values_list("isbn", "book__sku"):
+                stored[roots.setdefault(isbn, isbn)] = sku
         return {name: stored.get(root) or f"onix {root}" for name, root in roots.items()}
 
 

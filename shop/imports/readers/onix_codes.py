@@ -51,10 +51,10 @@ ROLES = {
     **dict.fromkeys(["E03", "E07"], Role.NARRATOR),
 }
 # Lists 150 and 7, by code or else by its first letter. Any other is other goods.
-FORMS = {
+FORMS: dict[str, str] = {
     **dict.fromkeys(["BB", "BG"], EditionFormat.HARDBACK),
     "BC": EditionFormat.PAPERBACK,
-    **dict.fromkeys(["B", "0"], EditionFormat.PRINT),
+    **dict.fromkeys(["B", "0"], ""),  # A book, in a binding that the shop may know better.
     **dict.fromkeys(["DG", "DH", "E"], EditionFormat.EBOOK),
 }
 # List 51: another format, the print book of an e-book, and the e-book of a print book

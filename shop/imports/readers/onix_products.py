@@ -175,7 +175,7 @@ def _descriptive(product: Composite) -> Cells:
     publisher = product.having("publisher", "publishingrole", "01", "") or product
     imprint = next(iter(product.all("imprint")), product)
     form = product.text("productform")
-    format = form and (codes.FORMS.get(form) or codes.FORMS.get(form[0], EditionFormat.OTHER))
+    format = form and codes.FORMS.get(form, codes.FORMS.get(form[0], EditionFormat.OTHER))
     return {
         "title": ": ".join(filter(None, [_title(own), own.text("subtitle")])),
         "authors": "".join(f"{name};" for name in _contributors(product)),

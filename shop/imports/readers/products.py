@@ -33,6 +33,7 @@ CUSTOM_HEADING = re.compile(
 )
 # Only these are emptied by an empty cell. The others may have been filled in here since.
 MAY_BE_EMPTY = {"price", "sale_price", "sale_from", "sale_until"}
+OF_AN_EDITION = re.compile(r"(?i)format|condition|binding|cover|edition|type|book|title")
 GOODS = re.compile(
     r"(?i)\b(merch|merchandise|accessor(y|ies)|apparel|bags?|bookmarks?|cards?|clothing|games?|"
     r"gifts?|jewell?e?ry|mugs?|notebooks?|posters?|puzzles?|shirts?|stationery|totes?|toys?)\b"
@@ -49,7 +50,8 @@ class ShopExport(PlainTable):
         for label in [label for label in self.table.labels if label not in fields]:
             found = CUSTOM_HEADING.match(label)
             names = [found["label"] or "", found["key"]] if found else [label]
-            if field := next((f for f in map(field_called, names) if f in CUSTOM_FIELDS), ""):
+            free = CUSTOM_FIELDS if found else CUSTOM_FIELDS | (COLUMNS.keys() - fields.values())
+            if field := next((f for f in map(field_called, names) if f in free), ""):
                 fields[label] = field
         return fields
 
@@ -69,7 +71,8 @@ class ShopExport(PlainTable):
 
     @property
     def may_be_a_delivery(self) -> bool:
-        return False
+        """Only with a column that somebody has added."""
+        return field_called(self.headings.get("stock", "")) == "stock" and super().may_be_a_delivery
 
     def edition(
         self, line: int, cells: Cells, options: Options, notes: list[str], *, spare_sku: str
@@ -131,14 +134,14 @@ def read_options(cells: Cells, options: Options) -> list[str]:
             field == "signed" and value.lower() in ("yes", "no")
         ):
             cells[field] = value
-        elif not _read_kind(cells, value):
+        elif not _read_kind(cells, name, value):
             if field == "condition":  # One that is not known must not be sold as new.
                 cells["condition"] = "used"
             rest.append(value)
     return rest
 
 
-def _read_kind(cells: Cells, value: str) -> bool:
+def _read_kind(cells: Cells, name: str, value: str) -> bool:
     """From "Hardback", "Used - Very Good" or "Signed paperback". False if there is more in it."""
     text, is_read = value.lower(), True
     if signed := re.search(r"\b(un|not )?signed\b( copy| edition)?", text):
@@ -146,8 +149,10 @@ def _read_kind(cells: Cells, value: str) -> bool:
     if binding := re.search(r"\b(hard|paper|soft) ?(back|cover)\b|\be-?book\b", text):
         with suppress(Invalid):
             cells["format"], text = read_format(binding[0]), text.replace(binding[0], ",")
-    if re.search(r"\b(used|second.?hand|pre.?(owned|loved))\b", text):
+    if used := re.search(r"\b(used|second.?hand|pre.?(owned|loved))\b", text):
         cells["condition"] = "used"
+    if not (binding or used or OF_AN_EDITION.search(name)):  # A pen's "Nib" may be "Fine" too.
+        return not text.strip(", ")
     for part in filter(None, map(str.strip, re.split(r"[,/()|:]| [-–] ", text))):
         is_read &= _read_word(cells, part.strip("-– "))
     return is_read
@@ -184,7 +189,7 @@ def _implied_format(cells: Cells, options: Options) -> str:
     with suppress(Invalid):
         if (format := read_format(cells.get("type", ""))) != EditionFormat.PRINT:
             return format
-    if any(cells.get(name) for name in ("isbn", "isbn13", "authors", "condition", "pages")):
+    if any(cells.get(name) for name in ("isbn", "isbn13", "authors", "pages")):
         return ""
     category = cells.get("category", "")
     is_goods = (

@@ -36,6 +36,7 @@ OF_A_PRODUCT = {
     "published": ["published", "publishedononlinestore"],
     "status": ["status"],
     "is_gift_card": ["giftcard"],
+    "condition": ["googleshoppingcondition"],
     "cover_url": ["imagesrc", "productimageurl"],
     **{f"option_name_{n}": [f"option{n}name"] for n in range(1, OPTIONS + 1)},
 }

@@ -119,7 +119,9 @@ class WooCommerceExport(ShopExport):
         for name, values in _attributes(own):
             # Several values are the choice among its variations, unless they are people.
             if len(values) == 1 or field_called(name) == "authors":
-                read_options(cells, [(name, "; ".join(values))])
+                rest = read_options(cells, [(name, "; ".join(values))])
+                if rest and field_called(name) in CUSTOM_FIELDS:
+                    cells["note"] = rest[0][:200]
         paths = _values(own.get("categories", ""))
         categories = [name.strip() for path in paths for name in path.split(" > ")]
         tags = [*categories, *_values(own.get("tags", ""))]

@@ -10,7 +10,10 @@ from shop.catalogue.blurbs import blurb_html, blurb_text, read_blurb
     [
         ("<p>One &amp; all.</p><p>Two.</p>", "<p>One &amp; all.</p><p>Two.</p>"),
         ("A <i>wet</i>\n<b>year</b>", "<p>A <em>wet</em><br><strong>year</strong></p>"),
-        ("<h2>Praise</h2><ul><li>Fine</li></ul>", "<p>Praise</p><ul><li>Fine</li></ul>"),
+        (
+            "<h2>Praise</h2><ul><li>A</li><li>B</li></ul>",
+            "<p>Praise</p><ul><li>A</li><li>B</li></ul>",
+        ),
         ("<p>2*3 or *4* &lt;b&gt;</p>", "<p>2*3 or *4* &lt;b&gt;</p>"),
         ("<p>Hi<script>alert(1)</script><img src=x><style>p{}</style></p>", "<p>Hi</p>"),
         ("<p><a href='javascript:x'>Go</a> <a href='/old'>on</a></p>", "<p>Go on</p>"),
@@ -21,7 +24,15 @@ def test_html_keeps_its_form_and_nothing_else(html, shown):
 
 
 @pytest.mark.parametrize(
-    "text", ["M*A*S*H, f**k", "a < b <sigh> AT&T", "#1 seller\n---", "snake_case_name", "[a]: b"]
+    "text",
+    [
+        "M*A*S*H, f**k",
+        "a < b <sigh> AT&T",
+        "#1 seller\n---",
+        "snake_case_name",
+        "[a]: b",
+        "1939. Berlin.\n\n* * *\n\n“Fine”\n- The Times",
+    ],
 )
 def test_plain_text_is_shown_as_typed(text):
     assert read_blurb(text) == text

@@ -237,3 +237,14 @@ def test_editeurs_sample(command, shared_data, set_shop, name):
         ("Roseanna", "paperback", 195, 245)
     )
     assert str(Edition.objects.get().price) == "7.99" and Book.objects.get().credits.count() == 4
+
+
+def test_a_record_finds_the_book_that_the_shop_has_under_its_isbn(run, make_book):
+    make_book("used", isbn=HARDBACK, condition="good")
+    make_book("mistaken", isbn=PAPERBACK, format="hardback")
+    assert "1 added, 1 updated" in run(feed(record(), record(PAPERBACK, form="BC")))
+    assert list(Edition.objects.order_by("pk").values_list("book__sku", "format")) == [
+        ("used", "print"),
+        ("mistaken", "paperback"),
+        ("used", "hardback"),
+    ]

@@ -62,7 +62,7 @@ def test_what_cannot_be_taken_over_as_it_is_is_reported(run):
                 product("unpriced", price="0.00"),
                 product("card", gift="true"),
                 product("mug", type="Merch", name="Colour", value="Red", sku="M/1", barcode="501"),
-                variant("mug", value="Blue", sku="M/1"),
+                variant("mug", value="Fine", sku="M/1"),
             ],
         )
     )
@@ -73,7 +73,7 @@ def test_what_cannot_be_taken_over_as_it_is_is_reported(run):
         ("untracked", "print", "", 10, 0),
         ("unpriced", "print", "", None, 3),
         ("M-1", "other", "Red", 10, 3),
-        ("mug-blue", "other", "Blue", 10, 3),
+        ("mug-fine", "other", "Fine", 10, 3),
     ]
 
 

@@ -64,12 +64,12 @@ def test_a_delivery_fills_a_preorder_and_two_books_are_sold_by_keyboard(site, op
     till.reload()
     expect(till.locator(".figure")).to_have_text("$19.00")
 
-    # A scan counts wherever the focus is, and Esc drops a payment that waits for an answer.
+    # A scan counts wherever the focus is, and nothing is paid while a question is open.
     till.keyboard.press("F3")
     till.keyboard.type(f"50{HARDBACK}\n")
     expect(till.locator(".figure")).to_have_text("$38.00")
     expect(till.get_by_label("Cash given")).to_have_value("50")
-    till.keyboard.type(f"{NEW_AND_USED}\n")
+    till.keyboard.type("persuasion\n")
     expect(till.get_by_text("Which one is it?")).to_be_visible()
     till.keyboard.press("F2")
     till.keyboard.press("Escape")

@@ -180,8 +180,8 @@ class RowReader:
         isbns = []
         for column in ("isbn13", "isbn"):
             # Goodreads writes ="" for none; StoryGraph an Amazon number, or an id of its own.
-            cell = cells[column][:100].strip("=\"'[]")
-            looks_like_isbn = re.fullmatch(r"\d[\d .,-]{6,}([Xx]|[eE]\+?\d+)?", cell)
+            cell = caseless(cells[column][:100]).strip("=\"'[]")
+            looks_like_isbn = re.fullmatch(r"\d[\d .,-]{6,}x?|\d[\d.,]*e\+?\d+", cell)
             with self._optional(row) if looks_like_isbn else suppress(Invalid):
                 isbns.append(read_isbn(cell))
         return list(dict.fromkeys(isbns))

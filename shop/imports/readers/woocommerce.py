@@ -75,7 +75,7 @@ class WooCommerceExport(ShopExport):
         with_variations, self._slugs = set(), Counter[str]()
         for row in self.table:
             if "variable" in _types(row.cells):
-                parents[f"id:{row.cells.get('id')}"] = row.cells
+                parents[f"id:{_id(row.cells)}"] = row.cells
                 parents[row.cells.get("sku") or "\n"] = row.cells
             elif "variation" in _types(row.cells):
                 with_variations.add(row.cells.get("parent"))
@@ -87,7 +87,7 @@ class WooCommerceExport(ShopExport):
                 yield Row(row.line, {}, _("It only links to other products or to another site."))
             elif "variation" in types:
                 yield self._variation(row.line, own, parents.get(own.get("parent", "")))
-            elif with_variations.isdisjoint([own.get("sku") or "\n", f"id:{own.get('id')}"]):
+            elif with_variations.isdisjoint([own.get("sku") or "\n", f"id:{_id(own)}"]):
                 yield self._row(row.line, own, self._product(own), [])
 
     def _variation(self, line: int, own: Cells, parent: Cells | None) -> Row:
@@ -164,8 +164,12 @@ def _is_public(product: Cells) -> bool:
     return is_published and product.get("visibility", "").lower() != "hidden"
 
 
+def _id(cells: Cells) -> str:
+    return cells.get("id", "").removesuffix(".0")
+
+
 def _spare_sku(cells: Cells) -> str:
-    return f"wc-{cells['id']}" if cells.get("id") else cells.get("sku") or cells.get("title", "")
+    return f"wc-{_id(cells)}" if cells.get("id") else cells.get("sku") or cells.get("title", "")
 
 
 def _values(cell: str) -> list[str]:

@@ -22,6 +22,7 @@ _BLOCKS = "p|div|br|li|h[1-6]"
 _HTML = re.compile(
     rf"(?i)</({_BLOCKS}|[abiu]|em|strong|span|ul|ol|font)>|<(p|br ?/?)>|&(amp|nbsp|quot|#\w+);"
 )
+_HIDES = re.compile(r"(?i)display: *none|visibility: *hidden")
 _CLEANER = nh3.Cleaner(
     tags={"p", "div", "br", "ul", "ol", "li", "blockquote", "em", "i", "strong", "b", "a"},
     attributes={"a": {"href"}},
@@ -54,6 +55,12 @@ def read_blurb(text: str) -> str:
         return text
     if not re.search(rf"(?i)<({_BLOCKS})\b", text):
         text = text.replace("\n", "<br>")
+    if re.search(r"(?i)hidden|display", text):
+        body = body_of(text)
+        for node in reversed(body.css("[hidden], [style]")):
+            if "hidden" in node.attributes or _HIDES.search(node.attributes["style"] or ""):
+                node.decompose()
+        text = body.html or ""
     # A blurb has neither headings nor tables, so each of those becomes a paragraph.
     text = re.sub(r"(?i)(</?)(?:h[1-6]|tr|d[dt])\b", r"\1p", text)
     text = re.sub(r"(?i)</t[dh]>", " ", text)

@@ -20,6 +20,7 @@ MAY_BE_SEVERAL = re.compile(r"[,&/|，、]| (and|with|et) |\b[Bb]y ")
 BY_ROLE = {"translated": Role.TRANSLATOR, "illustrated": Role.ILLUSTRATOR, "edited": Role.EDITOR}
 ROLE_BY = re.compile(rf"(?i)(?:^|[,;]? (?:and )?)({'|'.join(BY_ROLE)}) by ")
 AND = re.compile(r",? (?:&|and|with) ")
+NOT_NAMES = r"(?i)^(written (and illustrated )?)?by |,? et al\.?$"
 LIFE_DATES = re.compile(r"\d{3,4}\??[-–](\d{3,4})?\.?")
 INITIALS = re.compile(r"(?:[^\W\d]\.[ -]?)+")
 ORGANISATION = re.compile(
@@ -78,7 +79,7 @@ def split_byline(cell: str, style: BylineStyle) -> tuple[str, str]:
     is_listed = style.separator in cell or ";" in cell
     names, is_sure = [], True
     for piece in re.split(f"[;\n{style.separator}]", cell):
-        first, *credited = ROLE_BY.split(re.sub(r"^[Bb]y |,? et al\.?$", "", tidy(piece)))
+        first, *credited = ROLE_BY.split(re.sub(NOT_NAMES, "", tidy(piece)))
         roles = [Role.AUTHOR, *(BY_ROLE[word.lower()] for word in credited[::2])]
         for text, role in zip([first, *credited[1::2]], roles, strict=True):
             found, sure = _people(text, Commas.WITHIN_NAMES if is_listed else style.commas)
@@ -123,7 +124,7 @@ def _split_at_commas(parts: list[str], commas: Commas) -> tuple[list[str], bool]
     if INITIALS.fullmatch(split_role(parts[1])[0]) or not any(map(_is_whole, parts)):
         return [_turned(*parts)], not may_be_people
     if may_be_people:
-        return parts, commas == Commas.PART_PEOPLE
+        return parts, commas == Commas.PART_PEOPLE and _is_whole(parts[1])
     if not are_whole:
         is_clear = not _is_whole(parts[0]) and _is_inverted(*parts)  # Unlike "Homer, Ann Lee".
         return [_turned(*parts)], commas != Commas.UNKNOWN or is_clear

@@ -162,6 +162,7 @@ class Matcher:
         skus = list(self._by_isbn[isbn]) if (isbn := parsed.values.get("isbn")) else []
         skus = skus or self._same_title_without_isbn(parsed, name)
         skus = [sku for sku in skus if GENERATED.fullmatch(sku) and self._is_free(sku)]
+        skus = [sku for sku in skus if self._is_same_kind(parsed, sku)]
         return skus[0] if len(skus) == 1 else None
 
     def _is_free(self, sku: str) -> bool:

@@ -136,7 +136,7 @@ def _composite(element: Any) -> Composite:
         if not len(child):
             value: str | Composite = (child.text or "").strip()
         elif name in TEXTS or not isinstance(child[0].tag, str):
-            value = _markup(child) if name in TEXTS else _with_entities("".join(child.itertext()))
+            value = _markup(child) if name in TEXTS else _with_entities(child)
         else:
             value = _composite(child)
         if name in found:
@@ -148,18 +148,21 @@ def _composite(element: Any) -> Composite:
 
 def _markup(element: Any) -> str:
     if all(not isinstance(child.tag, str) for child in element):
-        return _with_entities("".join(element.itertext()))
+        return _with_entities(element)
     xhtml = etree.tostring(element, encoding="unicode", with_tail=False)
     inner = xhtml[xhtml.index(">") + 1 : xhtml.rindex("<")]
     return "<div>" + re.sub(r"(</?)\w+:", r"\1", inner) + "</div>"
 
 
-def _with_entities(text: str) -> str:
+def _with_entities(element: Any) -> str:
     """ONIX 2.1 has the named characters of HTML in its DTD. Any other entity is refused."""
-    for name in re.findall(r"&(\w+;)", text):
-        if name not in html5:
-            raise Invalid(_("It uses the entity “&%s”, which is not read.") % name[:40])
-    return re.sub(r"&\w+;", lambda found: unescape(found[0]), text).strip()
+    parts = [element.text or ""]
+    for child in element:
+        text = child.text or ""
+        if not isinstance(child.tag, str) and text[1:] not in html5:
+            raise Invalid(_("It uses the entity “%s”, which is not read.") % text[:40])
+        parts += [unescape(text), child.tail or ""]
+    return "".join(parts).strip()
 
 
 class Works:

@@ -29,7 +29,8 @@ NAMES = _pairs("""
     x410=partnumber x426=texttype x427=contentaudience x435=resourcelink x436=resourcecontenttype
     x448=publishingdaterole x449=countriesincluded x451=countriesexcluded x454=workrelationcode
     x455=productrelationcode x461=supplydaterole x462=pricetype x476=pricedaterole
-    x481=collectionsequencenumber
+    x481=collectionsequencenumber j141=availabilitycode j396=productavailability
+    j408=marketdaterole x429=contentdaterole
     defaultpricetypecode=defaultpricetype mainsubjectschemeidentifier=subjectschemeidentifier
     measuretypecode=measuretype pricetypecode=pricetype relationcode=productrelationcode
 """)

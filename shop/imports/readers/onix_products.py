@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core.errors import Invalid
+from core.text import caseless
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Condition, EditionFormat
 from shop.catalogue.names import with_role
@@ -61,14 +63,23 @@ class ProductReader:
         for block in [block for name in BLOCKS for block in product.all(name)]:
             product |= block
         for supply in product.all("productsupply"):
-            product.setdefault("supplydetail", []).extend(supply.all("supplydetail"))
+            for detail in supply.all("supplydetail"):
+                for price in detail.all("price"):  # It holds in its market, unless it says where.
+                    price.setdefault("territory", _first(supply, "market").all("territory"))
+                product.setdefault("supplydetail", []).append(detail)
+            market = _first(supply, "marketpublishingdetail")
+            product.setdefault("marketdate", []).extend(market.all("marketdate"))
         notice, today = product.text("notificationtype"), f"{self.today:%Y%m%d}"
         if notice in codes.TESTS:
             raise Invalid(_("It is a test record."))
         if not (isbn := _isbn(product)):
             raise Invalid(_("It has no valid ISBN."))
         cells, notes = {"isbn": isbn, "condition": Condition.NEW.value}, list[str]()
-        if notice == codes.DELETE or product.text("publishingstatus") in codes.NOT_TO_BE_SOLD:
+        is_cancelled = product.text("publishingstatus") in codes.NOT_TO_BE_SOLD or any(
+            supply.text("productavailability") == "01" or supply.text("availabilitycode") == "AB"
+            for supply in product.all("supplydetail")
+        )
+        if notice == codes.DELETE or is_cancelled:
             reason = _("The feed has deleted, cancelled or withdrawn it.")
             return cells | {"withdrawn": reason, "if_new": reason}, [], []
         if (day := _day(product, "09") or product.text("announcementdate"))[:8] > today:
@@ -78,12 +89,14 @@ class ProductReader:
         cells["price"] = self._price(product, today)
         if not cells["price"] and (notice != codes.PARTIAL or "supplydetail" in product):
             notes.append(_("It has no retail price in %s.") % self.shop.currency)
-        return {name: cell for name, cell in cells.items() if cell}, notes, _related(product)
+        related = _related(product, cells["title"])
+        return {name: cell for name, cell in cells.items() if cell}, notes, related
 
     @staticmethod
     def _dates(product: Composite, today: str, notes: list[str]) -> Cells:
         day = _day(product, "01") or product.text("publicationdate")
-        embargoes = [_day(product, "02")]
+        in_market = product.having("marketdate", "marketdaterole", "02")
+        embargoes = [_day(product, "02"), in_market.text("date")]
         for supply in product.all("supplydetail"):
             embargo = supply.having("supplydate", "supplydaterole", "02")
             embargoes += [supply.text("onsaledate"), embargo.text("date")]
@@ -107,7 +120,9 @@ class ProductReader:
                 is_single = price.text("minimumorderquantity") in ("", "1")
                 amount = price.text("priceamount")
                 is_ours = currency == self.shop.currency and end >= today and amount.strip("0.,")
-                if is_ours and is_retail and is_open and is_single:
+                # A condition makes it a rental's price, say.
+                is_for_us = self._fit(price) >= 0 and "pricecondition" not in price
+                if is_ours and is_for_us and is_retail and is_open and is_single:
                     has_other_tax = (kind in codes.PRICES_WITH_TAX) != self.shop.prices_include_tax
                     rank = start > today, -self._fit(price), has_other_tax
                     ranked.append((rank, len(ranked), amount))
@@ -115,13 +130,19 @@ class ProductReader:
 
     def _fit(self, price: Composite) -> int:
         """1 if it names the shop's country, -1 if it rules that out, and else 0."""
-        territory = next(iter(price.all("territory")), EMPTY)
+        territory = _first(price, "territory")
         named = [*territory.text("countriesincluded").split(), *price.texts("countrycode")]
+        if not self.shop.country:
+            return 0
         if self.shop.country in named:
             return 1
         return (
             -1 if named or self.shop.country in territory.text("countriesexcluded").split() else 0
         )
+
+
+def _first(composite: Composite, name: str) -> Composite:
+    return next(iter(composite.all(name)), EMPTY)
 
 
 def _isbn(product: Composite) -> str:
@@ -133,14 +154,17 @@ def _isbn(product: Composite) -> str:
     return ""
 
 
-def _related(product: Composite) -> list[str]:
+def _related(product: Composite, title: str) -> list[str]:
     others = product.all("relatedproduct")
     names = [
         _isbn(o) for o in others if codes.SAME_WORK.intersection(o.texts("productrelationcode"))
     ]
     for work in (product, product.having("relatedwork", "workrelationcode", "01")):
-        names += [f"work {each.text('idvalue')[:100]}" for each in work.all("workidentifier")]
-    return [name for name in names if name not in ("", "work ")]
+        for each in work.all("workidentifier"):
+            # Two publishers may give the same id, so the title is part of it.
+            if value := each.text("idvalue"):
+                names.append(f"work {value[:50]} {caseless(title.partition(':')[0])[:100]}")
+    return [name for name in names if name]
 
 
 def _day(product: Composite, role: str) -> str:
@@ -183,7 +207,8 @@ def _descriptive(product: Composite) -> Cells:
         "format": str(format),
         "note": _("Audio") if form.startswith("A") else "",
         "weight": f"{unambiguous(weight.text('measurement'))} {unit}" if unit else "",
-        "pages": extent.text("extentvalue") or product.text("numberofpages"),
+        "pages": (extent.text("extentunit") in ("", "03") and extent.text("extentvalue"))
+        or product.text("numberofpages"),
         "language": language or product.text("languageoftext"),
         "publisher": publisher.text("publishername") or imprint.text("imprintname"),
         **_series(product, title),
@@ -259,6 +284,9 @@ def _broad_subjects(scheme: str, code: str) -> list[str]:
 def _is_open(content: Composite) -> bool:
     """Some texts and pictures are for the trade or the press alone."""
     audiences = content.texts("contentaudience")
+    start = content.having("contentdate", "contentdaterole", "14", "24").text("date")
+    if start and start[:8] > f"{timezone.localdate():%Y%m%d}":
+        return False
     return not audiences or not codes.OPEN_AUDIENCES.isdisjoint(audiences)
 
 

@@ -33,7 +33,10 @@ CUSTOM_HEADING = re.compile(
 )
 # Only these are emptied by an empty cell. The others may have been filled in here since.
 MAY_BE_EMPTY = {"price", "sale_price", "sale_from", "sale_until"}
-OF_AN_EDITION = re.compile(r"(?i)format|condition|binding|cover|edition|type|book|title")
+OF_AN_EDITION = re.compile(
+    r"(?i)format|condition|grade|quality|binding|cover|edition|type|book|title"
+)
+USED = r"\b(used|second.?hand|pre.?(owned|loved))\b"
 GOODS = re.compile(
     r"(?i)\b(merch|merchandise|accessor(y|ies)|apparel|bags?|bookmarks?|cards?|clothing|games?|"
     r"gifts?|jewell?e?ry|mugs?|notebooks?|posters?|puzzles?|shirts?|stationery|totes?|toys?)\b"
@@ -78,7 +81,14 @@ class ShopExport(PlainTable):
         self, line: int, cells: Cells, options: Options, notes: list[str], *, spare_sku: str
     ) -> Row:
         """`cells` are the product's and the variant's together."""
+        for name in [name for name, cell in cells.items() if cell.startswith("gid://")]:
+            notes.append(
+                _("Its %s cell only refers to an entry in Shopify, and is left out.") % name
+            )
+            del cells[name]
         rest = read_options(cells, options)
+        if not cells.get("condition") and re.search(rf"(?i){USED}", cells.get("type", "")):
+            cells["condition"] = "used"
         _read_barcode(cells, notes)
         if not cells.get("format") and (format := _implied_format(cells, options)):
             cells["format"] = format
@@ -135,7 +145,8 @@ def read_options(cells: Cells, options: Options) -> list[str]:
         ):
             cells[field] = value
         elif not _read_kind(cells, name, value):
-            if field == "condition":  # One that is not known must not be sold as new.
+            # A condition that is not known must not be sold as new.
+            if field == "condition" and not re.match(r"(?i)new\b|unused", value):
                 cells["condition"] = "used"
             rest.append(value)
     return rest
@@ -149,7 +160,7 @@ def _read_kind(cells: Cells, name: str, value: str) -> bool:
     if binding := re.search(r"\b(hard|paper|soft) ?(back|cover)\b|\be-?book\b", text):
         with suppress(Invalid):
             cells["format"], text = read_format(binding[0]), text.replace(binding[0], ",")
-    if used := re.search(r"\b(used|second.?hand|pre.?(owned|loved))\b", text):
+    if used := re.search(USED, text):
         cells["condition"] = "used"
     if not (binding or used or OF_AN_EDITION.search(name)):  # A pen's "Nib" may be "Fine" too.
         return not text.strip(", ")
@@ -191,10 +202,14 @@ def _implied_format(cells: Cells, options: Options) -> str:
             return format
     if any(cells.get(name) for name in ("isbn", "isbn13", "authors", "pages")):
         return ""
+    if re.search(r"(?i)\bbooks\b", cells.get("type", "")):
+        return ""
     category = cells.get("category", "")
     is_goods = (
         GOODS.search(cells.get("type", ""))
-        or (category not in ("", "Uncategorized") and not re.search(r"\bBooks\b", category))
+        or (
+            category not in ("", "Media", "Uncategorized") and not re.search(r"\bBooks\b", category)
+        )
         or any(name.lower() in ("size", "color", "colour") for name, _value in options)
     )
     return EditionFormat.OTHER.value if is_goods else ""

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy
 
 from core.tables.reader import Row, Table, plain_heading
 from core.text import fold
+from shop.catalogue.blurbs import blurb_text, read_blurb
 from shop.imports.cells import NO, YES
 from shop.imports.columns import field_called
 from shop.imports.readers.products import (
@@ -47,6 +48,7 @@ COLUMNS = {
     "images": ["images"],
     "old_url": ["permalink"],
     **{f"attribute_name_{n}": [f"attribute{n}name"] for n in range(1, ATTRIBUTES + 1)},
+    **{f"attribute_visible_{n}": [f"attribute{n}visible"] for n in range(1, ATTRIBUTES + 1)},
     **{f"attribute_value_{n}": [f"attribute{n}value"] for n in range(1, ATTRIBUTES + 1)},
 }
 SIGNS = {"regularprice", "visibilityincatalog", "visibilityincatalogue", "attribute1name"}
@@ -107,6 +109,8 @@ class WooCommerceExport(ShopExport):
         cells["cover_url"] = (is_first and parent["cover_url"]) or _picture(own)
         if not is_first:  # These would be the first one's.
             cells |= {"isbn": "", "isbn13": ""}
+        if text := own.get("description"):
+            cells["note"] = blurb_text(read_blurb(_html(text)))[:200]
         notes = []
         if cells.get("stock") == "parent":
             cells["stock"] = parent.pop("stock", "0")
@@ -120,7 +124,7 @@ class WooCommerceExport(ShopExport):
             # Several values are the choice among its variations, unless they are people.
             if len(values) == 1 or field_called(name) == "authors":
                 rest = read_options(cells, [(name, "; ".join(values))])
-                if rest and field_called(name) in CUSTOM_FIELDS:
+                if rest and field_called(name) in CUSTOM_FIELDS and name not in _hidden(own):
                     cells["note"] = rest[0][:200]
         paths = _values(own.get("categories", ""))
         categories = [name.strip() for path in paths for name in path.split(" > ")]
@@ -146,7 +150,7 @@ class WooCommerceExport(ShopExport):
         unused = [n for n, _v in _attributes(own) if field_called(n) not in CUSTOM_FIELDS]
         if unused and not is_variation:
             notes.append(_("Its attributes “%s” are not kept.") % ", ".join(unused)[:200])
-        if "downloadable" in _types(own):
+        if _types(own) >= {"downloadable", "virtual"}:
             cells["is_digital"] = "yes"
         if not cells.get("stock") and own.get("is_in_stock", "").lower() in NO:
             cells["stock"] = "0"
@@ -186,6 +190,14 @@ def _attributes(cells: Cells) -> list[tuple[str, list[str]]]:
     count = sum(name.startswith("attribute_name") for name in cells)
     names, values = (numbered(cells, f"attribute_{part}", count) for part in ("name", "value"))
     return [(name, each) for name, each in zip(names, map(_values, values), strict=True) if each]
+
+
+def _hidden(cells: Cells) -> list[str]:
+    """The attributes that buyers did not see."""
+    names, shown = (
+        numbered(cells, f"attribute_{part}", ATTRIBUTES) for part in ("name", "visible")
+    )
+    return [name for name, flag in zip(names, shown, strict=True) if flag == "0"]
 
 
 def _html(text: str) -> str:

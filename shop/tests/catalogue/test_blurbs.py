@@ -14,6 +14,7 @@ from shop.catalogue.blurbs import blurb_html, blurb_text, read_blurb
             "<h2>Praise</h2><ul><li>A</li><li>B</li></ul>",
             "<p>Praise</p><ul><li>A</li><li>B</li></ul>",
         ),
+        ("<p>Hi</p><p style='display:none'>Cost <b hidden>2</b></p>", "<p>Hi</p>"),
         ("<p>2*3 or *4* &lt;b&gt;</p>", "<p>2*3 or *4* &lt;b&gt;</p>"),
         ("<p>Hi<script>alert(1)</script><img src=x><style>p{}</style></p>", "<p>Hi</p>"),
         ("<p><a href='javascript:x'>Go</a> <a href='/old'>on</a></p>", "<p>Go on</p>"),

@@ -248,3 +248,27 @@ def test_a_record_finds_the_book_that_the_shop_has_under_its_isbn(run, make_book
         ("mistaken", "paperback"),
         ("used", "hardback"),
     ]
+
+
+def test_what_is_for_another_market_a_rental_or_a_later_day_is_not_taken(run, set_shop):
+    def supply(countries, *prices):
+        market = {"Territory": {"CountriesIncluded": countries}}
+        return {"Market": market, "SupplyDetail": {"Price": list(prices)}}
+
+    set_shop(country="US")
+    rental = price("2", PriceCondition={"PriceConditionType": "10"})
+    later = {"ContentDateRole": "14", "Date": "20990101"}
+    text = {"TextContent": {"TextType": "03", "Text": "Secret.", "ContentDate": later}}
+    supplies = [supply("IN PK", price("3")), supply("US", rental, price("30"))]
+    run(feed(record(ProductSupply=supplies, CollateralDetail=text)))
+    assert Edition.objects.values_list("price", "book__description").get() == (30, "")
+
+
+def test_two_publishers_may_give_one_work_id_and_a_cancelled_title_is_skipped(run):
+    work = {"RelatedWork": {"WorkRelationCode": "01", "WorkIdentifier": {"IDValue": "1001"}}}
+    titles = {HARDBACK: "Ebb", PAPERBACK: "Ebb", OTHER: "Flood"}
+    cancelled = record(
+        "9780000000019", ProductSupply={"SupplyDetail": {"ProductAvailability": "01"}}
+    )
+    run(feed(cancelled, *(record(*each, RelatedMaterial=work) for each in titles.items())))
+    assert {b.title: b.editions.count() for b in Book.objects.all()} == {"Ebb": 2, "Flood": 1}

@@ -183,3 +183,10 @@ def test_woocommerce_stock_that_is_not_a_figure_is_reported(run):
     )
     assert said.count("not tracked") == 1 and "one stock for all" in said and "2 skipped" in said
     assert editions("stock") == [(0,), (0,), (6,), (0,)]
+
+
+def test_a_used_copy_is_neither_sold_as_new_nor_taken_for_the_new_one(run):
+    run(f"title,isbn,price,stock\nEmma,{HARDBACK},9,4\n")
+    graded = product("emma", name="Grade", value="Very Good", sku="EU", barcode=HARDBACK)
+    run(table(CLASSIC, [graded, product("kim", type="Used Books")]))
+    assert editions("condition", "stock") == [("new", 4), ("very-good", 3), ("used", 3)]

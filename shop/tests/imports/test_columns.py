@@ -103,7 +103,7 @@ def test_check_digits_agree_with_stdnum(number, prefix):
     [
         ("goodbooks", 10_000, 0, 9200, ["Suzanne Collins"], "The Hunger Games"),
         ("goodreads", 11_123, 4, 11_100, ["J.K. Rowling", "Mary GrandPré"], "Harry Potter"),
-        ("douban", 6570, 14, 6300, ["[美] 卡勒德·胡赛尼"], "卡勒德·胡赛尼作品"),
+        ("douban", 6568, 16, 6300, ["[美] 卡勒德·胡赛尼"], "卡勒德·胡赛尼作品"),
     ],
 )
 @pytest.mark.slow

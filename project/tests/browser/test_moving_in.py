@@ -27,7 +27,7 @@ def test_a_shopify_file_sells_a_used_paperback_and_a_bad_price_file_is_undone(si
 
     def confirm():
         click(owner, "button", "Import these books")
-        expect(owner.get_by_role("heading", name="Imported")).to_be_visible()
+        expect(owner.get_by_role("heading", name="Imported", exact=True)).to_be_visible()
 
     def on_sale():
         editions = site.get("/api/v1/books/0071").json()["editions"]

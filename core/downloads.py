@@ -40,10 +40,11 @@ async def _follow(url: httpx.URL, max_bytes: int) -> bytes:
     for _request in range(MAX_REDIRECTS + 1):
         # It connects to the address that was checked, since a second lookup could give another.
         checked = url.copy_with(host=await _public_address(url), userinfo=b"")
-        named = {"Host": url.netloc.decode()}, {"sni_hostname": url.raw_host.decode()}
+        headers = HEADERS | {"Host": url.netloc.decode()}
+        tls_name = {"sni_hostname": url.raw_host.decode()}
         async with (
             httpx.AsyncClient(verify=_tls(), trust_env=False, timeout=MAX_SECONDS) as client,
-            client.stream("GET", checked, headers=HEADERS | named[0], extensions=named[1]) as reply,
+            client.stream("GET", checked, headers=headers, extensions=tls_name) as reply,
         ):
             if not reply.has_redirect_location:
                 return await _body(reply, max_bytes)
@@ -60,7 +61,7 @@ async def _public_address(url: httpx.URL) -> str:
     ]
     if not all(map(is_public, addresses)):
         raise Invalid(_("It is not a public address."))
-    return addresses[0]
+    return min(addresses, key=lambda address: ":" in address)  # Many servers have no IPv6 route.
 
 
 async def _body(reply: httpx.Response, max_bytes: int) -> bytes:

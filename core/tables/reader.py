@@ -61,7 +61,7 @@ class Table:
             )
         self._grid, self._header_index, self._header = self._find_header(grids, columns, any_header)
         self.sheet, self.line_count = self._grid.sheet, self._grid.line_count
-        self.labels = self._labels()
+        self.labels, self.samples = self._labels()
         self._use(_positions(self._header, columns))
         for heading in self.headings.values():
             if self._header.count(heading) > 1:
@@ -72,16 +72,24 @@ class Table:
         if isinstance(self._grid, Delimited):
             self._grid.check_limits(self._header_index + 1, len(self._header))
 
-    def _labels(self) -> dict[str, int]:
-        """The position of each column that has a heading, or cells near the top."""
+    def _labels(self) -> tuple[dict[str, int], dict[str, str]]:
+        """Of each column that has a heading or cells near the top: its position and first cell."""
         first = islice(self._grid.records(self._header_index + 1, len(self._header)), 100)
         rows = [cells for _line, cells in first if not isinstance(cells, str)]
         labels: dict[str, int] = {}
+        samples = {}
         for at, heading in enumerate(self._header):
-            if heading or any(any(cells[at : at + 1]) for cells in rows):
+            sample = next((cells[at] for cells in rows if any(cells[at : at + 1])), "")
+            if heading or sample:
                 is_distinct = heading and heading not in labels
-                labels[heading if is_distinct else f"{heading} (column {at + 1})".lstrip()] = at
-        return labels
+                label = heading if is_distinct else f"{heading} (column {at + 1})".lstrip()
+                labels[label], samples[label] = at, sample
+        return labels, samples
+
+    def fields(self) -> list[tuple[str, str]]:
+        """Each column's label, with the field that it feeds, if any."""
+        fields = {label: field for field, label in self.headings.items()}
+        return [(label, fields.get(label, "")) for label in self.labels]
 
     def fields_for(self, columns: Columns) -> dict[str, str]:
         """The field of each column that has one of these headings, by its label."""

@@ -75,11 +75,12 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
         job = self._job_for(request, object_id)
-        if request.method == "POST":
+        form = PreviewForm(job, request.POST or None)
+        if request.method == "POST" and not _needs_correcting(form):
             with showing_refusals(request):
-                _handle_button(request, job)
+                _handle_button(request, job, form)
             return redirect(job)
-        context: dict[str, Any] = {"job": job, "form": PreviewForm(job)}
+        context: dict[str, Any] = {"job": job, "form": form}
         if not job.is_working:
             context |= _remarks(job, request) | _covers(job)
         page = self._page(request, "job", str(job.status_text), **context)
@@ -89,8 +90,9 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
 
     def remarks_view(self, request: HttpRequest, pk: int) -> HttpResponseBase:
         job = self._job_for(request, str(pk))
-        rows = ((r.line, r.get_outcome_display(), str(r)) for r in job.remarks.iterator())
-        return table_response(f"import-{pk}", "csv", [_("Line"), _("Outcome"), _("Reason")], rows)
+        rows = ((r.line, r.get_outcome_display(), str(r), r.title) for r in job.remarks.iterator())
+        header = [_("Line"), _("Outcome"), _("Reason"), _("Title")]
+        return table_response(f"import-{pk}", "csv", header, rows)
 
     def export_view(self, request: HttpRequest, format: str) -> HttpResponseBase:
         """The books that the book list shows for the same search and filters."""
@@ -118,8 +120,13 @@ class BookImportAdmin(admin.ModelAdmin[BookImport]):
         return admin_page(request, template, opts=self.opts, title=title, **context)
 
 
-def _handle_button(request: HttpRequest, job: BookImport) -> None:
-    form = PreviewForm(job, posted := request.POST)
+def _needs_correcting(form: PreviewForm) -> bool:
+    is_current = form.job.is_previewed and form.data.get("lease") == str(form.job.lease)
+    return is_current and "cancel" not in form.data and not form.is_valid()
+
+
+def _handle_button(request: HttpRequest, job: BookImport, form: PreviewForm) -> None:
+    posted = request.POST
     if "cancel" in posted:
         services.cancel_import(job)
     elif "undo" in posted:
@@ -138,6 +145,10 @@ def _handle_button(request: HttpRequest, job: BookImport) -> None:
         if "confirm" in posted:
             text = _("Nothing is saved yet. You changed how the file is read, so check it again.")
             messages.warning(request, text)
+    elif services.is_overtaken(job):
+        services.check_again(job, lease=form.cleaned_data["lease"])
+        text = _("Nothing is saved yet. Another import has run since, so check this one again.")
+        messages.warning(request, text)
     else:
         data = form.cleaned_data
         services.confirm_import(job, lease=data["lease"], fetches_covers=data["fetches_covers"])

@@ -9,6 +9,7 @@ from core.batches import batched
 from core.db import atomic_write
 from core.errors import Invalid, Refusal
 from core.tables.reader import Row
+from core.text import tidy
 from shop.catalogue import bulk
 from shop.catalogue import edits as catalogue_edits
 from shop.catalogue import services as catalogue
@@ -22,7 +23,7 @@ from shop.imports.comparison import Comparer, MarkedRow, Resolution, record_appl
 from shop.imports.matching import Grouper, Matcher
 from shop.imports.models import BookImport, CoverLink, ImportRemark, Outcome, StockMode
 from shop.imports.readers.base import Catalogue
-from shop.imports.remarks import change_remark, remark
+from shop.imports.remarks import change_remark, remark, shorten
 from shop.imports.rows import FileProfile, ParsedRow, parse_row, profile_file
 from shop.merges.services import check_merge, merge_books
 from shop.orders.stock import reserved_skus
@@ -42,6 +43,7 @@ class Batch:
     marked: dict[int, MarkedRow] = field(default_factory=dict)
     withdrawn: dict[int, str] = field(default_factory=dict)  # With the reason.
     cover_urls: dict[int, str] = field(default_factory=dict)
+    titles: dict[int, str] = field(default_factory=dict)
     old_paths: dict[int, str] = field(default_factory=dict)
     remarks: list[tuple[int, Outcome, str]] = field(default_factory=list)
     has_stored_quantity: bool = False  # A row gives one for an edition that the shop has.
@@ -52,6 +54,7 @@ class Report:
     added: int = 0
     updated: int = 0
     unchanged: int = 0
+    unlisted: int = 0
     covers: int = 0
     remarks: list[ImportRemark] = field(default_factory=list)
 
@@ -69,6 +72,7 @@ def read_batches(file: Catalogue, stock_mode: str = StockMode.AUTO) -> Iterator[
     for rows in batched(file, BATCH_SIZE):
         batch = Batch(rows[-1].line, profile, stock_mode)
         for row in rows:
+            batch.titles[row.line] = row.cells.get("title", "")
             try:
                 _add_row(batch, row, matcher, grouper, names)
             except Invalid as problem:
@@ -167,6 +171,9 @@ def save_batch(batch: Batch, job: BookImport) -> Report:
         undo.record_step(job, changes, merged, earlier)
     report = _report(resolutions, changes)
     report.remarks += (remark(*each) for each in remarks)
+    for each in report.remarks:
+        title = changes[each.line].book.title if each.line in changes else batch.titles[each.line]
+        each.title = shorten(tidy(title))
     report.covers = len(links)
     return report
 
@@ -223,6 +230,7 @@ def _report(resolutions: dict[int, Resolution], changes: dict[int, Change]) -> R
         report.remarks += (remark(line, Outcome.TO_CHECK, text) for text in resolution.notes)
         if is_added := change.is_new or change.adds_edition:
             report.added += 1
+            report.unlisted += not change.book.is_listed
             if change.book.sku in new_books:
                 continue
             change = replace(change, editions=[])  # It may still change the book that it joins.

@@ -16,10 +16,15 @@ from shop.catalogue.names import MAX_NAMES, ROLES, split_role, with_role
 if TYPE_CHECKING:
     from nameparser import ParsedName
 
-MAY_BE_SEVERAL = re.compile(r"[,&/|，、]| (and|with|et) |\b[Bb]y ")
-BY_ROLE = {"translated": Role.TRANSLATOR, "illustrated": Role.ILLUSTRATOR, "edited": Role.EDITOR}
-ROLE_BY = re.compile(rf"(?i)(?:^|[,;]? (?:and )?)({'|'.join(BY_ROLE)}) by ")
-AND = re.compile(r",? (?:&|and|with) ")
+MAY_BE_SEVERAL = re.compile(r"[,&/|，、(]| (and|AND|with|et) |\b[Bb]y |\btrans\. ")
+# By the first letters of "translated by", "illustrations by", "trans.", "(eds.)" and the like.
+BY_ROLE = {"tr": Role.TRANSLATOR, "il": Role.ILLUSTRATOR, "ed": Role.EDITOR}
+ROLE_BY = re.compile(
+    r"(?i)(?:^|[,;]? (?:and |with )?)"
+    r"((?:translat(?:ed|ion)|illustrat(?:ed|ions)|edited|ed\.|trans\.|illus\.) by|trans\.(?= \w)) "
+)
+SHORT_ROLE = re.compile(r"(?:, | ?\()(eds?|trans|tr|illus|ill)(?:\.\)?|\))(?=$|[,;]| (?:&|and) )")
+AND = re.compile(r",? (?:&|and|AND|with|et) ")
 NOT_NAMES = r"(?i)^(written (and illustrated )?)?by |,? et al\.?$"
 LIFE_DATES = re.compile(r"\d{3,4}\??[-–](\d{3,4})?\.?")
 INITIALS = re.compile(r"(?:[^\W\d]\.[ -]?)+")
@@ -78,9 +83,10 @@ def split_byline(cell: str, style: BylineStyle) -> tuple[str, str]:
         return cell, ""
     is_listed = style.separator in cell or ";" in cell
     names, is_sure = [], True
-    for piece in re.split(f"[;\n{style.separator}]", cell):
+    spelt_out = SHORT_ROLE.sub(lambda short: f" ({BY_ROLE[short[1][:2]]})", cell)
+    for piece in re.split(f"[;\n，、{style.separator}]", spelt_out):
         first, *credited = ROLE_BY.split(re.sub(NOT_NAMES, "", tidy(piece)))
-        roles = [Role.AUTHOR, *(BY_ROLE[word.lower()] for word in credited[::2])]
+        roles = [Role.AUTHOR, *(BY_ROLE[word[:2].lower()] for word in credited[::2])]
         for text, role in zip([first, *credited[1::2]], roles, strict=True):
             found, sure = _people(text, Commas.WITHIN_NAMES if is_listed else style.commas)
             names += [with_role(name, role) for name in found if name]
@@ -97,7 +103,7 @@ def split_byline(cell: str, style: BylineStyle) -> tuple[str, str]:
 def _people(text: str, commas: Commas) -> tuple[list[str], bool]:
     """The names in the text, and whether that reading is sure."""
     if ORGANISATION.search(text) and commas != Commas.PART_PEOPLE:
-        return [text], not AND.search(text)
+        return [text], not AND.search(text) and len(_comma_parts(text)) < 2
     groups = [_comma_parts(group) for group in AND.split(text)]
     if len(groups) > 1:
         has_short_name = any(len(parts) == 1 and not _is_whole(parts[0]) for parts in groups)

@@ -1,5 +1,7 @@
 """The fields of a catalogue row, and the headings under which files have them."""
 
+from django.utils.text import capfirst
+
 from core.tables.reader import plain_heading
 
 # Headings in lower case, without spaces or punctuation.
@@ -59,9 +61,16 @@ EXPORTED = [
 PRICES = ("price", "ebook_price", "sale_price")
 DATES = ("sale_from", "sale_until", "release_date")
 NAMING = {"title", "sku", "isbn", "isbn13"}
+ACRONYMS = {"sku", "isbn", "isbn13", "url", "id"}
 
 _FIELDS = {heading: field for field, headings in COLUMNS.items() for heading in headings}
 
 
 def field_called(heading: str) -> str:
     return _FIELDS.get(plain_heading(heading, _FIELDS), "")
+
+
+def field_label(field: str) -> str:
+    """As the owner sees it: "Sale price" for `sale_price`."""
+    words = [word.upper() if word in ACRONYMS else word for word in field.split("_")]
+    return capfirst(" ".join(words))

@@ -56,7 +56,8 @@ def fetch_covers(fetch: CoverFetch) -> None:
             fetch.start()
             return
         of_its_book = CoverLink.objects.filter(edition__book=link.edition.book_id, url=link.url)
-        is_fetched = link.edition.book.cover and of_its_book.filter(picture=link.edition.book.cover)
+        shown = link.edition.book.cover
+        is_fetched = bool(shown) and of_its_book.filter(picture=shown).exists()
         cover = None
         if lacks_cover(link.edition) and not is_fetched:
             try:

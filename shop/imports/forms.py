@@ -5,8 +5,8 @@ from typing import Any, cast
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from core.errors import Invalid
 from core.tables.cells import MAX_BYTES
+from shop.imports.columns import field_label
 from shop.imports.models import BookImport, StockMode
 
 ENCODINGS = [
@@ -60,11 +60,30 @@ class PreviewForm(forms.Form):
         fields["sheet"].choices = [(name, name) for name in job.preview.get("sheets", [])]
         if job.preview.get("question") == "stock":
             fields["stock_mode"].choices = StockMode.choices[1:]
-        offered = [("", _("Not used")), *((name, name) for name in job.preview.get("choices", []))]
+        offered = [("", _("Not used"))]
+        offered += ((name, field_label(name)) for name in job.preview.get("choices", []))
+        samples = job.preview.get("samples", {})
         for at, (heading, field) in enumerate(job.preview.get("columns", [])):
             fields[f"column-{at}"] = forms.ChoiceField(
-                label=heading, choices=offered, initial=field, required=False
+                label=heading,
+                help_text=samples.get(heading, ""),
+                choices=offered,
+                initial=field,
+                required=False,
             )
+
+    def clean(self) -> None:
+        chosen = self._changed_columns()
+        for column, field in chosen.items():
+            if field and list(chosen.values()).count(field) > 1:
+                self.add_error(column, _("Two columns cannot feed one field."))
+        is_asked = self.job.preview.get("question") == "stock"
+        if is_asked and not self.cleaned_data.get("stock_mode"):
+            self.add_error("stock_mode", _("Choose one of these."))
+
+    def _changed_columns(self) -> dict[str, str]:
+        sent = (f.name for f in self.columns() if f.name in self.data)
+        return {name: self.data[name] for name in sent if name in self.changed_data}
 
     def columns(self) -> list[forms.BoundField]:
         return [field for field in self if field.name.startswith("column-")]
@@ -73,9 +92,6 @@ class PreviewForm(forms.Form):
         """The job's fields that the owner has changed on the form."""
         changed = {name: self.cleaned_data[name] for name in self.changed_data if name in self.data}
         options = {name: changed[name] for name in changed.keys() & OPTIONS}
-        if columns := [[f.label, changed[f.name]] for f in self.columns() if f.name in changed]:
-            chosen = [field for _heading, field in columns if field]
-            if len(set(chosen)) < len(chosen):
-                raise Invalid(_("Two columns cannot feed one field."))
+        if columns := [[self[name].label, to] for name, to in self._changed_columns().items()]:
             options["columns"] = [*(self.job.columns or []), *columns]
         return options

@@ -22,6 +22,7 @@ class Known(NamedTuple):
     work: str  # Its book's SKU.
     format: str
     condition: str
+    is_signed: bool = False
 
 
 class Matcher:
@@ -46,7 +47,7 @@ class Matcher:
         self._zero_padded: dict[str, str] = {}  # By the SKU without its leading zeros.
         self.known: dict[str, Known] = {}
         columns = "sku", "has_own_sku", "isbn", "book__title", "book__byline", "book__sku"
-        editions = Edition.objects.values_list(*columns, "format", "condition")
+        editions = Edition.objects.values_list(*columns, "format", "condition", "is_signed")
         for sku, has_own_sku, isbn, title, byline, *known in editions.iterator():
             self.known[sku] = Known(*known)
             # A row without a SKU never means the e-book that `ebook_price` made.
@@ -95,8 +96,8 @@ class Matcher:
             if not (title or parsed.work):
                 raise Invalid(_("It has no title, and matches no book in the catalogue."))
             self._new[sku] = line
-            kind = (parsed.values.get(name, "") for name in ("format", "condition"))
-            self.known[sku] = Known(sku, *kind)
+            format, condition = (parsed.values.get(name, "") for name in ("format", "condition"))
+            self.known[sku] = Known(sku, format, condition)
             self._index(sku, isbn, name)
         elif isbn and isbn != self._isbns[sku]:
             self._by_isbn[self._isbns[sku]].remove(sku)
@@ -129,6 +130,8 @@ class Matcher:
             skus = [sku for sku in self._by_name[name] if not self._isbns[sku]]
             skus = skus or self._by_name[name]
         skus = [sku for sku in skus if self._is_same_kind(parsed, sku)]
+        if self._is_feed:  # A signed copy has the shop's own price.
+            skus = [sku for sku in skus if not self.known[sku].is_signed]
         skus = [sku for sku in skus if sku not in self._reserved] or skus
         if "condition" not in parsed.values:  # As on a delivery note, which means new copies.
             skus = [sku for sku in skus if self.known[sku].condition in ("", Condition.NEW)] or skus

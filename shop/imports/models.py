@@ -31,7 +31,7 @@ OPEN = Q(status=JobStatus.WORKING) | PREVIEWED
 class StockMode(models.TextChoices):
     """What a file's quantities mean."""
 
-    AUTO = "", _("The stock, unless a figure is an old one")
+    AUTO = "", _("A count, except any figure that an earlier file gave too")
     SET = "set", _("A count: each figure replaces the stock")
     ADD = "add", _("A delivery: each figure is added")
     KEEP = "keep", _("Nothing: leave the stock as it is")
@@ -75,6 +75,7 @@ class BookImport(Job):
     updated = models.PositiveIntegerField(_("changed"), default=0)
     unchanged = models.PositiveIntegerField(_("unchanged"), default=0)
     skipped = models.PositiveIntegerField(_("skipped"), default=0)
+    unlisted = models.PositiveIntegerField(default=0)  # Of those added.
     cover_count = models.PositiveIntegerField(default=0)  # Of those that its rows name and lack.
 
     class Meta:
@@ -101,6 +102,11 @@ class BookImport(Job):
     def can_be_undone(self) -> bool:
         return not self.is_working and self.steps.exists()
 
+    def later_imports(self) -> "models.QuerySet[BookImport]":
+        """Those that have saved something since, and are not undone."""
+        steps = ImportStep.objects.filter(pk__gt=self.steps.order_by("pk").values("pk")[:1])
+        return BookImport.objects.filter(pk__in=steps.values("job")).exclude(pk=self.pk)
+
     @property
     def status_text(self) -> StrOrPromise:
         if self.is_undone:
@@ -108,6 +114,8 @@ class BookImport(Job):
             return texts.get(JobStatus(self.status), _("Partly undone"))
         if self.is_working:
             return _("Being imported") if self.is_confirmed else _("Being checked")
+        if self.is_previewed and self.preview.get("question"):
+            return _("Waiting for your answer")
         if self.status == JobStatus.DONE:
             return _("Imported") if self.is_confirmed else _("Waiting to be confirmed")
         return self.get_status_display()
@@ -152,6 +160,7 @@ class ImportRemark(models.Model):
     line = models.PositiveIntegerField()
     outcome = models.CharField(max_length=10, choices=Outcome)
     text = models.TextField()
+    title = models.CharField(max_length=100, default="")  # Its row's, if that has one.
     # Remarks that say the same of different rows share a kind. The lowest rank matters most.
     kind = models.CharField(max_length=200, default="")
     rank = models.PositiveSmallIntegerField(default=0)

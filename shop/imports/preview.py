@@ -23,10 +23,10 @@ def describe_file(file: Catalogue) -> dict[str, Any]:
     }
     if isinstance(file, PlainTable):
         table = file.table
-        fields = {heading: field for field, heading in table.headings.items()}
         described |= {
-            "columns": [[label, fields.get(label, "")] for label in table.labels],
-            "choices": list(dict.fromkeys([*COLUMNS, *table.headings])),
+            "columns": table.fields(),
+            "samples": {label: shorten(cell) for label, cell in table.samples.items()},
+            "choices": sorted({*COLUMNS, *table.headings}),
             "ignored": [heading[:100] for heading in table.ignored],
             "sheet": table.sheet,
             "sheets": table.sheets,

@@ -13,7 +13,8 @@ from shop.imports.models import BookImport, ImportRemark, Outcome
 
 CHARACTERS_SHOWN = 60
 HEADINGS = {"byline": "authors", "is_listed": "listed", "is_signed": "signed"}
-NOT_SHOWN = {"imported_stock", "exported_stock", "work_key", "has_own_sku"}
+# Fields that only imports use. The owner is not shown them.
+BOOKKEEPING = {"imported_stock", "exported_stock", "work_key", "has_own_sku"}
 
 # The kinds of change, worst first. A row is listed under its worst.
 STOCK_DOWN, PRICE_JUMP, NEW_TITLE, PUBLIC, OFF_SALE, MERGED, EMPTIED, OTHER = KINDS = [
@@ -86,7 +87,7 @@ def _differences(change: Change) -> dict[str, tuple[Any, Any]]:
             " ".join(f"−{slug}" for slug in change.removed_tags),
             " ".join(f"+{slug}" for slug in change.added_tags),
         )
-    return {name: values for name, values in found.items() if name not in NOT_SHOWN}
+    return {name: values for name, values in found.items() if name not in BOOKKEEPING}
 
 
 def _place(name: str, old: Any, new: Any, change: Change) -> int:

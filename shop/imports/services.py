@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import F
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -20,7 +23,7 @@ from shop.catalogue.services import analyze_tables
 from shop.imports import covers, preview, undo
 from shop.imports.batches import Batch, read_batches, save_batch
 from shop.imports.columns import NAMING
-from shop.imports.models import PREVIEWED, BookImport, ColumnChoice
+from shop.imports.models import PREVIEWED, BookImport, ColumnChoice, StockMode
 from shop.imports.readers import open_catalogue
 from shop.imports.readers.base import Catalogue
 from shop.imports.readers.tables import PlainTable
@@ -74,11 +77,16 @@ def confirm_import(job: BookImport, *, lease: int, fetches_covers: bool = False)
         _restart(job, lease, is_confirmed=True, fetches_covers=fetches_covers)
 
 
+def is_overtaken(job: BookImport) -> bool:
+    """Whether another import or an undo has changed books since this one's preview."""
+    confirmed = BookImport.objects.filter(is_confirmed=True)
+    return job.is_previewed and confirmed.filter(heartbeat_at__gt=job.heartbeat_at).exists()
+
+
 def _restart(job: BookImport, lease: int, **fields: Any) -> None:
     """`lease` is that of the preview on the owner's page. Any other preview is refused."""
-    counters = dict.fromkeys(
-        ["progress", "attempts", "added", "updated", "unchanged", "skipped", "cover_count"], 0
-    )
+    counts = "added", "updated", "unchanged", "skipped", "unlisted", "cover_count"
+    counters = dict.fromkeys(["progress", "attempts", *counts], 0)
     previewed = BookImport.objects.filter(PREVIEWED, pk=job.pk, lease=lease)
     if not previewed.update(status=JobStatus.WORKING, heartbeat_at=None, **counters, **fields):
         raise Conflict(STALE_PREVIEW)
@@ -120,6 +128,8 @@ def run_import(
         raise Refusal(_("The shop's currency has changed since this file was checked."))
     job.preview |= preview.describe_file(file)
     question = job.preview["question"] = _question(job, file)
+    if job.stock_mode == StockMode.ADD:
+        _note_repeated_delivery(job, file)
     job.report(total=file.line_count, preview=job.preview)
     if question:
         if job.is_confirmed:
@@ -153,6 +163,17 @@ def _question(job: BookImport, file: Catalogue) -> str:
     return ""
 
 
+def _note_repeated_delivery(job: BookImport, file: Catalogue) -> None:
+    checksum = 0
+    for row in file:
+        checksum = crc32(repr(row.cells).encode(), checksum)
+    job.preview["delivery"] = checksum
+    same = BookImport.objects.filter(preview__delivery=checksum, is_confirmed=True, is_undone=False)
+    if earlier := same.exclude(pk=job.pk).last():
+        text = _("The same delivery was imported on %s. This adds its copies again.")
+        job.preview["repeats"] = text % date_format(timezone.localdate(earlier.uploaded_at))
+
+
 @atomic_write
 def _save_with_checkpoint(job: BookImport, batch: Batch) -> None:
     job.checkpoint(progress=batch.last_line)  # It locks the job's row, so a cancel has to wait.
@@ -163,6 +184,7 @@ def _save_with_checkpoint(job: BookImport, batch: Batch) -> None:
         unchanged=F("unchanged") + report.unchanged,
         skipped=F("skipped") + report.skipped,
         cover_count=F("cover_count") + report.covers,
+        unlisted=F("unlisted") + report.unlisted,
     )
     for remark in report.remarks:
         remark.job_id = job.pk
@@ -171,8 +193,7 @@ def _save_with_checkpoint(job: BookImport, batch: Batch) -> None:
 
 def _finish(job: BookImport, file: Catalogue) -> None:
     if isinstance(file, PlainTable) and file.chosen:
-        fields = {heading: field for field, heading in file.table.headings.items()}
-        choice = {"columns": [[label, fields.get(label, "")] for label in file.table.labels]}
+        choice = {"columns": file.table.fields()}
         ColumnChoice.objects.update_or_create(header_digest=file.header_digest, defaults=choice)
     if job.fetches_covers:
         covers.start_fetching(job)

@@ -32,19 +32,29 @@ from shop.catalogue.models import (
 )
 from shop.catalogue.names import read_name
 from shop.catalogue.summary import editions_by_book
+from shop.counter.models import Kind, Sheet
 from shop.imports.comparison import record_applied_edits
 from shop.imports.models import BookImport, CoverLink, ImportRemark, ImportStep, Outcome
-from shop.imports.remarks import HEADINGS, NOT_SHOWN, remark
+from shop.imports.remarks import BOOKKEEPING, HEADINGS, remark
 from shop.merges.services import merge_that_brought, split_off
 
 BOOK_FIELDS = (
     *("title", "byline", "year", "language", "description", "is_listed"),
     *("series_id", "series_position", "publisher_id", "ebook_file"),
 )
-OWN_FIELDS = sorted(EDITION_FIELDS - NOT_SHOWN)
+OWN_FIELDS = sorted(EDITION_FIELDS - BOOKKEEPING)
 LABELS = ("series", "publisher")
-# Rows of these refer to a book or edition without meaning that anybody uses it.
-NO_USE = (Edition, Credit, Tagging, FormerAddress, FormerSku, StockMovement, AppliedEdit, CoverLink)
+# These belong to a book or edition itself, and do not mean that anybody uses it.
+OWN_ROWS = (
+    Edition,
+    Credit,
+    Tagging,
+    FormerAddress,
+    FormerSku,
+    StockMovement,
+    AppliedEdit,
+    CoverLink,
+)
 
 Entries = dict[str, dict[str, Any]]  # By id. Each has its "line".
 
@@ -157,6 +167,9 @@ class _Undoing:
         )
         sums = corrections.values_list("edition").annotate(Sum("change"))
         recounted = {pk for pk, change in sums if change}
+        # A stocktake that agreed with the import has left no movement.
+        stocktakes = Sheet.objects.filter(kind=Kind.COUNT, finished_at__gt=self.saved_at)
+        recounted.update(stocktakes.values_list("lines__edition", flat=True))
         for pk, book in self.books.items():
             entry = self.step.books.get(str(pk), {})
             if entry and "checksum" not in entry and not book.merged_into_id:
@@ -195,8 +208,8 @@ class _Undoing:
                 )
             if is_as_imported:
                 values[name] = old
-            elif name not in NOT_SHOWN:
-                text = _("The %(field)s of “%(sku)s” stays, since it has been edited.")
+            elif name not in BOOKKEEPING:
+                text = _("“%(sku)s” keeps its %(field)s, which somebody has edited since.")
                 self._keep(
                     entry["line"], text % {"field": HEADINGS.get(name, name), "sku": row.sku}
                 )
@@ -260,26 +273,26 @@ class _Undoing:
             }
             return same - _in_use(model, same)
 
-        spare_editions = untouched(editions, self.step.editions, Edition)
-        spare_books = untouched(self.books.values(), self.step.books, Book)
-        books, loose = [], []
+        unused_editions = untouched(editions, self.step.editions, Edition)
+        unused_books = untouched(self.books.values(), self.step.books, Book)
+        books, of_other_books = [], []
         for pk in self.books:
             own, entry = self.editions[pk], self.step.books.get(str(pk), {})
             new = [e for e in own if "checksum" in self.step.editions.get(str(e.pk), ())]
-            spare = [edition for edition in own if edition.pk in spare_editions]
-            if "checksum" in entry and own and pk in spare_books and spare == own:
+            unused = [edition for edition in own if edition.pk in unused_editions]
+            if "checksum" in entry and own and pk in unused_books and unused == own:
                 books.append(pk)
                 continue
-            if "checksum" not in entry and spare != own:
-                loose += [edition.pk for edition in spare]
-                new = [edition for edition in new if edition not in spare]
+            if "checksum" not in entry and unused != own:
+                of_other_books += [edition.pk for edition in unused]
+                new = [edition for edition in new if edition not in unused]
             text = _("“%s” stays, since its book has been sold, shelved or edited.")
             for edition in new:
                 self._keep(self.step.editions[str(edition.pk)]["line"], text % edition.sku)
-        catalogue.delete_editions(loose)
+        catalogue.delete_editions(of_other_books)
         catalogue.delete_books(books)
         # Otherwise a second import of the same export would take them for deleted on purpose.
-        gone = [edition.sku for edition in editions if edition.pk in spare_editions]
+        gone = [edition.sku for edition in editions if edition.pk in unused_editions]
         FormerSku.objects.filter(sku__in=gone, edition=None).delete()
 
 
@@ -290,7 +303,7 @@ def _in_use(model: type[Book | Edition], ids: set[int]) -> set[int]:
         link = relation.remote_field
         if not (relation.auto_created and isinstance(link, ForeignKey)):
             continue
-        if link.model not in NO_USE and link.model._meta.app_label != "analytics":  # Mere views.
+        if link.model not in OWN_ROWS and link.model._meta.app_label != "analytics":  # Mere views.
             rows = link.model._base_manager.filter(**{f"{link.name}__in": ids})
             used.update(rows.order_by().values_list(link.name, flat=True).distinct())
     return used

@@ -374,7 +374,7 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 blank=True,
                 choices=[
-                    ("", "The stock, unless a figure is an old one"),
+                    ("", "A count, except any figure that an earlier file gave too"),
                     ("set", "A count: each figure replaces the stock"),
                     ("add", "A delivery: each figure is added"),
                     ("keep", "Nothing: leave the stock as it is"),

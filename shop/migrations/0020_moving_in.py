@@ -48,6 +48,16 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="bookimport",
+            name="unlisted",
+            field=models.PositiveIntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="importremark",
+            name="title",
+            field=models.CharField(default="", max_length=100),
+        ),
+        migrations.AddField(
+            model_name="bookimport",
             name="fetches_covers",
             field=models.BooleanField(default=False),
         ),

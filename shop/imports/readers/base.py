@@ -1,6 +1,7 @@
 """What the rest of an import knows of a file, whatever its kind."""
 
 import pickle
+import re
 import weakref
 from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
@@ -8,6 +9,8 @@ from tempfile import TemporaryFile
 from django_stubs_ext import StrOrPromise
 
 from core.tables.reader import Row, Table
+
+Cells = dict[str, str]
 
 
 class Catalogue:
@@ -49,3 +52,8 @@ class Spool:
         self._file.seek(0)
         for _row in range(self.count):
             yield Row(*pickle.load(self._file))
+
+
+def unambiguous(number: str) -> str:
+    """A program writes no thousands mark, so its 1.250 is a fraction."""
+    return f"{number}0" if re.fullmatch(r"\d+[.,]\d{3}", number) else number

@@ -16,7 +16,7 @@ from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Condition, EditionFormat
 from shop.catalogue.names import with_role
 from shop.imports.readers import onix_codes as codes
-from shop.imports.readers.products import Cells, unambiguous
+from shop.imports.readers.base import Cells, unambiguous
 from shop.storefront.models import Storefront
 
 BLOCKS = ("descriptivedetail", "collateraldetail", "publishingdetail", "relatedmaterial")
@@ -141,8 +141,8 @@ class ProductReader:
         )
 
 
-def _first(composite: Composite, name: str) -> Composite:
-    return next(iter(composite.all(name)), EMPTY)
+def _first(composite: Composite, name: str, default: Composite = EMPTY) -> Composite:
+    return next(iter(composite.all(name)), default)
 
 
 def _isbn(product: Composite) -> str:
@@ -190,18 +190,18 @@ def _descriptive(product: Composite) -> Cells:
     own = (
         title.having("titleelement", "titleelementlevel", "01")
         or product.having("title", "titletype", "01", "00")
-        or next(iter(title.all("titleelement")), product)
+        or _first(title, "titleelement", product)
     )
     weight = product.having("measure", "measuretype", "08")
     unit = UNITS.get(weight.text("measureunitcode"))
     extent = product.having("extent", "extenttype", "00", "11", "05", "07", "08", "06", "10")
     language = product.having("language", "languagerole", "01").text("languagecode")
     publisher = product.having("publisher", "publishingrole", "01", "") or product
-    imprint = next(iter(product.all("imprint")), product)
+    imprint = _first(product, "imprint", product)
     form = product.text("productform")
     format = form and codes.FORMS.get(form, codes.FORMS.get(form[0], EditionFormat.OTHER))
     return {
-        "title": ": ".join(filter(None, [_title(own), own.text("subtitle")])),
+        "title": ": ".join(filter(None, [_full_title(title, own), own.text("subtitle")])),
         "authors": "".join(f"{name};" for name in _contributors(product)),
         "tags": "".join(f"{tag};" for tag in list(dict.fromkeys(_subjects(product)))[:MAX_TAGS]),
         "format": str(format),
@@ -213,6 +213,14 @@ def _descriptive(product: Composite) -> Cells:
         "publisher": publisher.text("publishername") or imprint.text("imprintname"),
         **_series(product, title),
     }
+
+
+def _full_title(detail: Composite, own: Composite) -> str:
+    """A volume may have only its number, under the title of its set."""
+    title = _title(own) or _title(detail.having("titleelement", "titleelementlevel", "02"))
+    part = own.text("partnumber")
+    is_named = not (title and part) or _number(part) in re.findall(r"[\w.]+", title)
+    return title if is_named else f"{title}, {part}"
 
 
 def _title(element: Composite) -> str:
@@ -231,8 +239,8 @@ def _series(product: Composite, title: Composite) -> Cells:
                 s.text("collectionsequencenumber") for s in collection.all("collectionsequence")
             ]
             return {"series": name, "series_position": _number(next(filter(None, numbers), ""))}
-    series = next(iter(product.all("series")), EMPTY)
-    name = series.text("titleofseries") or _title(next(iter(series.all("title")), EMPTY))
+    series = _first(product, "series")
+    name = series.text("titleofseries") or _title(_first(series, "title"))
     return {"series": name, "series_position": name and _number(series.text("numberwithinseries"))}
 
 
@@ -248,7 +256,7 @@ def _contributors(product: Composite) -> Iterator[str]:
         name = (
             person.text("personname")
             or " ".join(filter(None, map(person.text, parts)))
-            or " ".join(reversed(person.text("personnameinverted").split(", ", 1)))
+            or _uninverted(person.text("personnameinverted"))
             or person.text("corporatename")
         )
         roles = [
@@ -256,6 +264,13 @@ def _contributors(product: Composite) -> Iterator[str]:
         ]
         if name and roles:
             yield with_role(name.replace(";", ","), roles[0])
+
+
+def _uninverted(name: str) -> str:
+    """From "King, Martin Luther, Jr."."""
+    surname, _comma, rest = name.partition(", ")
+    given, comma, suffix = rest.partition(", ")
+    return f"{given} {surname}{comma}{suffix}".strip()
 
 
 def _subjects(product: Composite) -> Iterator[str]:

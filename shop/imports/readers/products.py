@@ -12,14 +12,13 @@ from core.errors import Invalid
 from core.tables.reader import Row
 from core.text import digest
 from shop.catalogue.isbn import read_isbn
-from shop.catalogue.models import EditionFormat
+from shop.catalogue.models import Edition, EditionFormat
 from shop.imports.cells import read_condition, read_format, read_price
 from shop.imports.columns import COLUMNS, PRICES, field_called
-from shop.imports.readers.base import Spool
+from shop.imports.readers.base import Cells, Spool, unambiguous
 from shop.imports.readers.tables import PlainTable
 from shop.storefront.queries import shop_details
 
-Cells = dict[str, str]
 Options = Sequence[tuple[str, str]]  # A variant's or product's attributes: name and value.
 
 # The fields that a shop has no column for, and so keeps in a metafield or an attribute.
@@ -40,6 +39,9 @@ USED = r"\b(used|second.?hand|pre.?(owned|loved))\b"
 GOODS = re.compile(
     r"(?i)\b(merch|merchandise|accessor(y|ies)|apparel|bags?|bookmarks?|cards?|clothing|games?|"
     r"gifts?|jewell?e?ry|mugs?|notebooks?|posters?|puzzles?|shirts?|stationery|totes?|toys?)\b"
+)
+NOT_AN_EBOOK = re.compile(
+    r"(?i)\b(audio\w*|donations?|events?|memberships?|mp3|subscriptions?|tickets?|vouchers?)\b"
 )
 
 
@@ -64,9 +66,10 @@ class ShopExport(PlainTable):
     @cached_property
     def _rows(self) -> Spool:
         self._skus: set[str] = set()
+        self._stored = set(Edition.objects.values_list("sku", flat=True))
         self.currency = shop_details().currency
         rows = Spool(self.variants())
-        self._skus.clear()
+        del self._skus, self._stored
         return rows
 
     def __iter__(self) -> Iterator[Row]:
@@ -94,6 +97,7 @@ class ShopExport(PlainTable):
             cells["format"] = format
         if cells.get("format") == EditionFormat.EBOOK:
             notes.append(_("It is an e-book, and is for sale once you upload its file."))
+            cells.pop("stock", None)
         else:
             _read_stock(cells, notes)
         if rest and not cells.get("note"):
@@ -120,19 +124,16 @@ class ShopExport(PlainTable):
 
     def _unique_sku(self, written: str, spare: str, notes: list[str]) -> str:
         sku = re.sub(r"[/\\]", "-", written.removeprefix("'"))
-        if not sku or sku in self._skus:
-            sku = slugify(spare, allow_unicode=True)
-            sku = sku if len(sku) <= 64 else f"{sku[:55]}-{digest(sku)[:8]}"
+        spare = slugify(spare, allow_unicode=True)
+        spare = spare if len(spare) <= 64 else f"{spare[:55]}-{digest(spare)[:8]}"
+        # The row that had this SKU first may have been in an earlier file.
+        if not sku or sku in self._skus or {sku, spare} <= self._stored:
+            sku = spare
         if written and sku != written.removeprefix("'"):
             text = _("Its SKU “%(old)s” is another row's or has a slash, so here it is “%(new)s”.")
             notes.append(text % {"old": written, "new": sku})
         self._skus.add(sku)
         return sku
-
-
-def unambiguous(number: str) -> str:
-    """A program writes no thousands mark, so its 1.250 is a fraction."""
-    return f"{number}0" if re.fullmatch(r"\d+[.,]\d{3}", number) else number
 
 
 def read_options(cells: Cells, options: Options) -> list[str]:
@@ -196,7 +197,8 @@ def _read_barcode(cells: Cells, notes: list[str]) -> None:
 def _implied_format(cells: Cells, options: Options) -> str:
     """A product counts as a book unless something says that it is not."""
     if cells.get("is_digital"):
-        return EditionFormat.EBOOK.value
+        said = " ".join([cells.get("type", ""), cells.get("title", ""), *(v for _n, v in options)])
+        return (EditionFormat.OTHER if NOT_AN_EBOOK.search(said) else EditionFormat.EBOOK).value
     with suppress(Invalid):
         if (format := read_format(cells.get("type", ""))) != EditionFormat.PRINT:
             return format
@@ -219,6 +221,8 @@ def _read_stock(cells: Cells, notes: list[str]) -> None:
     if re.fullmatch(r"-\d+(\.0+)?", stock := cells.get("stock", "")):
         cells["stock"] = "0"
         notes.append(_("Its stock is %s, and is taken as 0. Buyers may be waiting.") % stock[:20])
+    elif cells.get("stock_policy", "").lower() == "continue" and not stock.strip("0"):
+        notes.append(_("It was sold while out of stock. Here it needs stock, or a release date."))
     elif cells.get("is_untracked"):
         if not stock.strip("0"):
             cells.pop("stock", None)

@@ -10,7 +10,8 @@ from django.utils.translation import gettext_lazy
 
 from core.tables.reader import Row, Table, plain_heading
 from shop.imports.cells import NO, YES
-from shop.imports.readers.products import Cells, Options, ShopExport, numbered, read_options
+from shop.imports.readers.base import Cells
+from shop.imports.readers.products import Options, ShopExport, numbered, read_options
 
 OPTIONS = 3
 OF_A_VARIANT = {
@@ -19,6 +20,7 @@ OF_A_VARIANT = {
     "compare_at_price": ["variantcompareatprice", "compareatprice"],
     "stock": ["variantinventoryqty", "inventoryquantity"],
     "stock_tracker": ["variantinventorytracker", "inventorytracker"],
+    "stock_policy": ["variantinventorypolicy"],
     "weight": ["variantgrams", "weightvalue"],
     "barcode": ["variantbarcode", "variantbarcodes", "barcode", "barcodes"],
     "is_shipped": ["variantrequiresshipping", "requiresshipping"],
@@ -78,7 +80,7 @@ class ShopifyExport(ShopExport):
                 formats |= {_digits(row.cells): said["format"]} if "format" in said else {}
         for row in self.table:
             own = row.cells
-            product = products.get(own.get("handle") or "\n", own)
+            product = products.get(own["handle"], own) if own.get("handle") else own
             if row.problem:
                 yield row
             elif product.get("is_gift_card", "").lower() in YES and _is_variant(own):

@@ -9,22 +9,23 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from core.errors import Invalid
 from core.tables.reader import Row, Table, plain_heading
 from core.text import fold
 from shop.catalogue.blurbs import blurb_text, read_blurb
 from shop.imports.cells import NO, YES
 from shop.imports.columns import field_called
+from shop.imports.readers.base import Cells
 from shop.imports.readers.products import (
     CUSTOM_FIELDS,
     GOODS,
-    Cells,
     ShopExport,
     numbered,
     read_options,
 )
 
 ATTRIBUTES = 30
-COLUMNS = {
+HEADINGS = {
     "id": ["id"],
     "product_type": ["type"],
     "parent": ["parent"],
@@ -52,6 +53,11 @@ COLUMNS = {
     **{f"attribute_value_{n}": [f"attribute{n}value"] for n in range(1, ATTRIBUTES + 1)},
 }
 SIGNS = {"regularprice", "visibilityincatalog", "visibilityincatalogue", "attribute1name"}
+TYPE = re.compile(r"(simple|variable|variation|grouped|external)(, \w+)*")
+VISIBILITIES = {"visible", "catalog", "search", "hidden"}
+# WordPress's own, and those of its common page builders. "[sic]" is none.
+SHORTCODE = re.compile(r"\[/?(\w+_\w+|caption|embed|gallery|audio|video)( [^\][]{0,500})?\]")
+NAMES = {"authors", "publisher", "series", "note"}  # Not taken from an attribute that was hidden.
 # A variation has these from its own row alone.
 OF_A_VARIATION = {"sku", "barcode", "price", "sale_price", "sale_from", "sale_until", "stock"}
 OF_THE_PARENT = {"title", "description", "short_description", "old_url", "published", "visibility"}
@@ -59,12 +65,20 @@ OF_THE_PARENT = {"title", "description", "short_description", "old_url", "publis
 
 class WooCommerceExport(ShopExport):
     kind = gettext_lazy("a WooCommerce export")
-    columns = COLUMNS
+    columns = HEADINGS
 
     @classmethod
     def recognises(cls, table: Table) -> bool:
         plain = set(map(plain_heading, table.labels))
-        return "name" in plain and bool(plain & SIGNS)
+        is_english = "name" in plain and bool(plain & SIGNS)
+        cells = set(table.samples.values())  # Only the headings are ever translated.
+        if not is_english and any(map(TYPE.fullmatch, cells)) and cells & VISIBILITIES:
+            text = _(
+                "%s is a WooCommerce export whose headings are not in English. "
+                "In your WordPress profile, set the language to English, and export again."
+            )
+            raise Invalid(text % table.name)
+        return is_english
 
     def __init__(self, table: Table, chosen: Sequence[Sequence[str]] = ()) -> None:
         super().__init__(table, chosen)
@@ -75,10 +89,10 @@ class WooCommerceExport(ShopExport):
     def variants(self) -> Iterator[Row]:
         parents: dict[str, Cells] = {}
         with_variations, self._slugs = set(), Counter[str]()
+        self._books: dict[str, Cells] = {}  # What each parent says, once a variation has needed it.
         for row in self.table:
             if "variable" in _types(row.cells):
-                parents[f"id:{_id(row.cells)}"] = row.cells
-                parents[row.cells.get("sku") or "\n"] = row.cells
+                parents |= dict.fromkeys(_names(row.cells), row.cells)
             elif "variation" in _types(row.cells):
                 with_variations.add(row.cells.get("parent"))
         for row in self.table:
@@ -89,7 +103,7 @@ class WooCommerceExport(ShopExport):
                 yield Row(row.line, {}, _("It only links to other products or to another site."))
             elif "variation" in types:
                 yield self._variation(row.line, own, parents.get(own.get("parent", "")))
-            elif with_variations.isdisjoint([own.get("sku") or "\n", f"id:{_id(own)}"]):
+            elif with_variations.isdisjoint(_names(own)):
                 yield self._row(row.line, own, self._product(own), [])
 
     def _variation(self, line: int, own: Cells, parent: Cells | None) -> Row:
@@ -98,22 +112,26 @@ class WooCommerceExport(ShopExport):
         if own.get("published", "1").lower() not in YES and _is_public(parent):
             off_sale = {"sku": own.get("sku") or _spare_sku(own), "price": ""}
             return Row(line, off_sale | {"if_new": _("It is a variation that is switched off.")})
-        if is_first := "work" not in parent:
-            parent |= self._product(parent) | {"work": f"woocommerce {_spare_sku(parent)}"}
-        cells = {name: cell for name, cell in parent.items() if name not in OF_A_VARIATION}
+        work = f"woocommerce {_spare_sku(parent)}"
+        if is_first := work not in self._books:
+            self._books[work] = self._product(parent) | {"work": work}
+        book = self._books[work]
+        cells = {name: cell for name, cell in book.items() if name not in OF_A_VARIATION}
         cells |= {
             name: cell
             for name, cell in own.items()
             if name in OF_A_VARIATION or (cell and name not in OF_THE_PARENT | {"tags"})
         }
-        cells["cover_url"] = (is_first and parent["cover_url"]) or _picture(own)
-        if not is_first:  # These would be the first one's.
+        cells["cover_url"] = (is_first and book["cover_url"]) or _picture(own)
+        if is_first:
+            cells["barcode"] = own.get("barcode") or book.get("barcode", "")
+        else:  # These would be the first one's.
             cells |= {"isbn": "", "isbn13": ""}
         if text := own.get("description"):
             cells["note"] = blurb_text(read_blurb(_html(text)))[:200]
         notes = []
         if cells.get("stock") == "parent":
-            cells["stock"] = parent.pop("stock", "0")
+            cells["stock"] = book.pop("stock", "0")
             notes.append(_("Its product has one stock for all variations. The first has it here."))
         return self._row(line, own, cells, notes, is_variation=True)
 
@@ -121,10 +139,11 @@ class WooCommerceExport(ShopExport):
         """What a product says of its book."""
         cells = own | {name: unescape(own.get(name, "")) for name in ("title", "publisher")}
         for name, values in _attributes(own):
+            field, is_hidden = field_called(name), name in _hidden(own)
             # Several values are the choice among its variations, unless they are people.
-            if len(values) == 1 or field_called(name) == "authors":
+            if (len(values) == 1 or field == "authors") and not (is_hidden and field in NAMES):
                 rest = read_options(cells, [(name, "; ".join(values))])
-                if rest and field_called(name) in CUSTOM_FIELDS and name not in _hidden(own):
+                if rest and field in CUSTOM_FIELDS and not is_hidden:
                     cells["note"] = rest[0][:200]
         paths = _values(own.get("categories", ""))
         categories = [name.strip() for path in paths for name in path.split(" > ")]
@@ -147,12 +166,14 @@ class WooCommerceExport(ShopExport):
         self, line: int, own: Cells, cells: Cells, notes: list[str], *, is_variation: bool = False
     ) -> Row:
         options = [(name, values[0]) for name, values in _attributes(own) if is_variation]
-        unused = [n for n, _v in _attributes(own) if field_called(n) not in CUSTOM_FIELDS]
+        unused = [name for name, values in _attributes(own) if not _is_kept(name, values, own)]
         if unused and not is_variation:
             notes.append(_("Its attributes “%s” are not kept.") % ", ".join(unused)[:200])
         if _types(own) >= {"downloadable", "virtual"}:
             cells["is_digital"] = "yes"
-        if not cells.get("stock") and own.get("is_in_stock", "").lower() in NO:
+        if own.get("is_in_stock", "").lower() in NO and not cells.get("stock", "").startswith("-"):
+            if cells.get("stock", "").strip("0"):
+                notes.append(_("It is marked as out of stock, so its stock is taken as 0."))
             cells["stock"] = "0"
         elif not cells.get("stock") and own.keys() & {"stock", "is_in_stock"}:
             cells["is_untracked"] = "yes"
@@ -170,6 +191,18 @@ def _is_public(product: Cells) -> bool:
 
 def _id(cells: Cells) -> str:
     return cells.get("id", "").removesuffix(".0")
+
+
+def _names(cells: Cells) -> list[str]:
+    """By which a variation may name this product."""
+    return [f"id:{_id(cells)}", *filter(None, [cells.get("sku")])]
+
+
+def _is_kept(name: str, values: list[str], product: Cells) -> bool:
+    if field_called(name) in NAMES and name in _hidden(product):
+        return False
+    read_options(cells := Cells(), [(name, values[0])])
+    return bool(cells) or field_called(name) in CUSTOM_FIELDS
 
 
 def _spare_sku(cells: Cells) -> str:
@@ -202,6 +235,7 @@ def _hidden(cells: Cells) -> list[str]:
 
 def _html(text: str) -> str:
     """The export writes a line break as \\n, and WordPress makes paragraphs of those."""
+    text = SHORTCODE.sub("", text)
     text = re.sub(r"\\(\\)?n", lambda found: "\\n" if found[1] else "\n", text).replace("\r", "")
     text = re.sub(r"(?<![>\n])\n(?![<\n])", "<br>", re.sub(r"\n\s*\n", "<p>", text))
     return f"<p>{text}" if text else ""

@@ -69,6 +69,12 @@ class Command(ImportCommand):
         if question := job.preview.get("question"):
             raise CommandError(f"{QUESTIONS[question] % {'file': job.name}} {ANSWERS[question]}")
         self.list_remarks(job, set(Outcome), verbosity)
+        if repeats := job.preview.get("repeats"):
+            self.say(repeats)
+        if job.unlisted:
+            self.say(
+                f"Of those added, {job.unlisted:,} are not listed, so shoppers do not see them."
+            )
         if job.cover_count and job.fetches_covers and job.is_confirmed:
             self.say(f"The worker will download {job.cover_count:,} covers.")
         elif job.cover_count:

@@ -108,7 +108,7 @@ def test_bad_rows_are_paged_and_downloaded(staff_client, previewed):
     page = staff_client.get(job.get_absolute_url(), {"kind": job.remarks.first().pk, "page": 2})
     assert [remark.line for remark in page.context["page"]] == [53, 54]
     lines = staff_client.get(f"/admin/shop/bookimport/{job.pk}/remarks.csv").getvalue().splitlines()
-    assert (len(lines), lines[1]) == (53, b"3,Row skipped,It is the same book as line 2.")
+    assert (len(lines), lines[1]) == (53, b"3,Row skipped,It is the same book as line 2.,Kim")
 
 
 def test_an_unusable_file_fails_under_its_own_name(staff_client, previewed):
@@ -322,3 +322,35 @@ def test_a_worker_does_not_go_on_with_a_command_that_was_killed(run, work, befor
     expire_leases(BookImport)
     jobs.sweep_jobs()
     assert "interrupted" in work().error and work().can_be_undone
+
+
+def test_a_preview_from_before_another_import_is_made_again(staff_client, previewed, work, run):
+    job = previewed("sku,title,price\na,Kim,5\n")
+    run("sku,title,price\na,Kim,20\n")
+    page = staff_client.post(
+        job.get_absolute_url(), {"confirm": "", "lease": job.lease}, follow=True
+    )
+    work()
+    assert "Another import has run" in page.text and Book.objects.get().from_price == 20
+    assert "A price changes by a third" in staff_client.get(job.get_absolute_url()).text
+
+
+def test_a_choice_that_cannot_be_taken_is_marked_and_kept(staff_client, previewed):
+    job = previewed("sku,One,Two\na,Kim,Emma\n")
+    chosen = {"lease": job.lease, "column-1": "title", "column-2": "title"}
+    page = staff_client.post(job.get_absolute_url(), chosen).text
+    assert "Two columns cannot" in page and page.count('"title" selected>Title') == 2
+
+
+def test_a_delivery_that_comes_twice_is_pointed_out(run, make_book):
+    make_book("a")
+    said = [run("sku,qty\na,2\n", "--stock", "add") for _time in range(2)]
+    assert ["same delivery" in text for text in said] == [False, True]
+
+
+def test_the_page_of_an_import_names_those_that_came_later(staff_client, run):
+    assert "1 are not listed" in run("sku,title,listed\na,Kim,no\n")
+    run("sku,price\na,5\n")
+    first, second = (job.get_absolute_url() for job in BookImport.objects.order_by("pk"))
+    assert f'href="{second}"' in staff_client.get(first).text
+    assert "came later" not in staff_client.get(second).text

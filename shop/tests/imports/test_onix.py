@@ -272,3 +272,23 @@ def test_two_publishers_may_give_one_work_id_and_a_cancelled_title_is_skipped(ru
     )
     run(feed(cancelled, *(record(*each, RelatedMaterial=work) for each in titles.items())))
     assert {b.title: b.editions.count() for b in Book.objects.all()} == {"Ebb": 2, "Flood": 1}
+
+
+def test_a_volume_with_only_a_number_takes_the_title_of_its_set(run):
+    elements = [
+        {"TitleElementLevel": "02", "TitleText": "Tides"},
+        {"TitleElementLevel": "01", "PartNumber": "Volume 2"},
+    ]
+    detail = {
+        "TitleDetail": {"TitleType": "01", "TitleElement": elements},
+        "Contributor": {"ContributorRole": "A01", "PersonNameInverted": "Lee, Al, Jr."},
+    }
+    run(feed(record(detail=detail)))
+    assert Book.objects.values_list("title", "byline").get() == ("Tides, Volume 2", "Al Lee, Jr.")
+
+
+def test_a_feed_does_not_reprice_a_signed_copy(run):
+    run(f"sku,title,isbn,price,signed\ns,Ebb,{HARDBACK},90,yes\n")
+    run(feed(record()))
+    assert dict(Edition.objects.values_list("is_signed", "price")) == {True: 90, False: 20}
+    assert Book.objects.count() == 1

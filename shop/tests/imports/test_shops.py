@@ -1,5 +1,7 @@
 import pytest
 
+from core.errors import Invalid
+from shop.catalogue.blurbs import blurb_text
 from shop.catalogue.models import Book, Edition
 from shop.imports.models import CoverLink
 from shop.tests.imports.files import (
@@ -120,6 +122,7 @@ WOO = {
     "parent": "Parent",
     "n1": "Attribute 1 name",
     "v1": "Attribute 1 value(s)",
+    "shown1": "Attribute 1 visible",
     "n2": "Attribute 2 name",
     "v2": "Attribute 2 value(s)",
 }
@@ -190,3 +193,41 @@ def test_a_used_copy_is_neither_sold_as_new_nor_taken_for_the_new_one(run):
     graded = product("emma", name="Grade", value="Very Good", sku="EU", barcode=HARDBACK)
     run(table(CLASSIC, [graded, product("kim", type="Used Books")]))
     assert editions("condition", "stock") == [("new", 4), ("very-good", 3), ("used", 3)]
+
+
+def test_a_woocommerce_export_in_another_language_is_refused_with_the_remedy(run):
+    with pytest.raises(Invalid, match="set the language to English"):
+        run("ID,Typ,Name,Veröffentlicht,Sichtbarkeit im Katalog\n1,simple,Entwurf,-1,visible\n")
+    assert not Book.objects.exists()
+
+
+def test_what_woocommerce_did_not_show_is_not_shown(run):
+    hidden = {"n1": "Publisher", "v1": "Our supplier", "shown1": 0}
+    used = {"n2": "Book Condition", "v2": "Good"}
+    text = '[vc_row][vc_column width="1/2"]It rains [sic].[/vc_column][/vc_row]'
+    said = run(woo(hidden | used | {"text": text, "in_stock": 0, "stock": 5}))
+    assert "attributes “Publisher” are not kept" in said and "marked as out of stock" in said
+    assert editions("book__publisher", "condition", "stock") == [(None, "good", 0)]
+    assert blurb_text(Book.objects.get().description) == "It rains [sic]."
+
+
+def test_a_parents_barcode_is_its_first_variations(run):
+    variation = {"type": "variation", "parent": "id:1", "n1": "Format"}
+    parent = {"type": "variable", "gtin": HARDBACK}
+    run(woo(parent, variation | {"v1": "Hardback"}, variation | {"v1": "Paperback"}))
+    assert editions("isbn") == [(HARDBACK,), ("",)]
+
+
+def test_two_products_with_one_sku_stay_apart_in_a_later_export_of_one(run):
+    run(table(CLASSIC, [product("emma", sku="X"), product("kim", sku="X")]))
+    run(table(CLASSIC, [product("kim", sku="X", price="7")]))
+    assert editions("book__title", "price") == [("Emma", 10), ("Kim", 7)]
+
+
+def test_not_all_that_is_not_shipped_is_an_ebook(run):
+    headings = CLASSIC | {"ships": "Variant Requires Shipping"}
+    unshipped = {"tracker": "", "ships": "false"}
+    rows = [product("talk", type="Tickets", **unshipped), product("kim", **unshipped)]
+    run(file := table(headings, rows))
+    assert editions("format") == [("other",), ("ebook",)]
+    assert "without one cell" not in run(file)

@@ -10,6 +10,7 @@ from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book, Edition
 from shop.imports import batches, export
 from shop.imports.models import BookImport
+from shop.tests.counter.test_counter import Screen
 from shop.tests.imports.files import CLASSIC, HARDBACK, REED_BED, table
 from social.shelves.services import mark_book
 
@@ -64,7 +65,7 @@ def test_random_imports_undone_in_turn_pass_through_the_same_states(run, undo, s
         run("\n".join([",".join(["sku", "title", *names]), *rows]), "--stock", "set")
         states.append(before)
     for state in reversed(states):
-        assert "stays" not in undo()
+        assert undo().strip() == "The import of books.csv is undone."
         assert everything() == state
 
 
@@ -74,7 +75,7 @@ def test_later_sales_and_edits_stand(run, undo, make_book, make_order):
     make_order({sold: 2, gone: 7})
     catalogue.save_books([Edit("b", {"price": 12}), Edit("c", {"stock": 6})])
     said = undo()
-    assert "price of “b” stays" in said and "stock of “c” stays" in said and "taken 2" in said
+    assert "“b” keeps its price" in said and "stock of “c” stays" in said and "taken 2" in said
     assert list(Edition.objects.order_by("sku").values_list("book__title", "price", "stock")) == [
         ("Book a", 10, 3),
         ("Book b", 12, 5),
@@ -134,3 +135,12 @@ def test_an_undo_that_is_killed_goes_on_and_counts_once(run, undo, command, make
     assert set(Edition.objects.values_list("stock", flat=True)) == {5}
     with pytest.raises(CommandError, match="has been undone"):
         command("undo_import", str(job.pk))
+
+
+def test_a_stocktake_that_agreed_with_the_import_stands(run, undo, make_book, make_member):
+    make_book("a")
+    run("sku,stock\na,8\n")
+    count = Screen(make_member("owner", is_staff=True, is_superuser=True), "count")
+    count.scan("8*a")
+    count.do("finish")
+    assert "stock of “a” stays" in undo() and Book.objects.get().stock == 8

@@ -17,7 +17,8 @@ from core.batches import batched
 from core.redis.client import redis
 from shop.cart.cart import Cart
 from shop.cart.services import get_or_create_cart
-from shop.catalogue.models import Book, Edition
+from shop.catalogue.models import Book, Edition, EditionFormat
+from shop.catalogue.summary import refresh_summaries
 from social.recommendations.training import refresh_model
 from social.shelves.models import Entry, Review, Status
 
@@ -32,6 +33,7 @@ class ShopController:
         command("migrate", skip_checks=True)
         command("import_books", catalogue)
         size = Book.objects.count()
+        _add_editions()
         Member.objects.bulk_create((Member(username=f"m{n}") for n in range(size)), 2000)
         _shelve(size)
         follows = write_follows(settings.HOME.path / "follows.csv", size, FOLLOWS_EACH * size)
@@ -77,6 +79,31 @@ class ShopController:
     def views(self) -> int:
         ranking = redis().zscan_iter(RANKING.name(timezone.localdate()), count=10_000)
         return sum(int(views) for book, views in dict(ranking).items() if book)
+
+
+@transaction.atomic
+def _add_editions() -> None:
+    """Every third book gets a hardback, and every fifth an e-book.
+
+    They cost more than the first edition and share its stock, so a shelf sorts as Oscar's does.
+    """
+    books = list(Book.objects.order_by("pk").only("sku", "from_price", "stock"))
+    with_ebook = [book for book in books[::5] if book.stock]
+    for format, chosen in ((EditionFormat.HARDBACK, books[::3]), (EditionFormat.EBOOK, with_ebook)):
+        editions = (
+            Edition(
+                book=book,
+                sku=f"{book.sku}-{format}",
+                format=format,
+                price=(book.from_price or 0) + 5,
+                stock=book.stock if format == EditionFormat.HARDBACK else 0,
+            )
+            for book in chosen
+        )
+        Edition.objects.bulk_create(editions, 2000)
+    for batch in batched([book.pk for book in with_ebook], 500):
+        Book.objects.filter(pk__in=batch).update(ebook_file="ebooks/book.epub")
+    refresh_summaries([book.pk for book in books])
 
 
 @transaction.atomic

@@ -9,11 +9,11 @@ from allauth.mfa.models import Authenticator
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import RegexValidator
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.scopes import ALL, STAFF, has_scope
-from core.addresses import path_to
 from core.db import CaselessCharField, ExactCharField
 from core.outbox import OutboxItem
 
@@ -66,7 +66,7 @@ class Member(AbstractUser):
         return self.name or self.username
 
     def get_absolute_url(self) -> str:
-        return path_to("social:profile", self.username)
+        return reverse("social:profile", args=[self.username])
 
     def get_full_name(self) -> str:
         return str(self)

@@ -37,7 +37,8 @@ from shop.catalogue.models import Author, Book, Tagging
 from shop.catalogue.services import save_books
 from shop.catalogue.tag_expression import Expression
 from shop.search import history, journal, phrases
-from shop.search.index import Index, current_index
+from shop.search.current import current_index
+from shop.search.index import Index
 from shop.search.queries import find_as_you_type
 from shop.search.tasks import update_suggestions
 

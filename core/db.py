@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from datetime import datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -18,8 +18,8 @@ from django.db import (
     transaction,
 )
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Expression, F, Func, IntegerField, JSONField, QuerySet, Subquery
-from django.db.models.functions import Coalesce, JSONArray
+from django.db.models import Expression, F, Func, IntegerField, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 from redis import RedisError
 
@@ -107,24 +107,6 @@ class CaselessCharField(ExactCharField[Set, Get]):
     collations = {"mysql": "utf8mb4_general_ci", "sqlite": "NOCASE"}
 
 
-class _JSONArrayAgg(Func):
-    """An aggregate that Django takes for a plain function, so that it adds no GROUP BY."""
-
-    function = "JSON_ARRAYAGG"
-    output_field = JSONField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        return self.as_sql(compiler, connection, function="JSON_GROUP_ARRAY", **extra)
-
-
-def rows_of(rows: QuerySet[Any], *fields: str) -> Subquery:
-    """A few related rows as a column, which saves them a query of their own.
-
-    The value is a list of lists, in no order. Without rows it may be None.
-    """
-    return Subquery(rows.order_by().values(json_rows=_JSONArrayAgg(JSONArray(*fields))))
-
-
 def sum_of(rows: QuerySet[Any], amount: Expression | F) -> Coalesce:
     total = Func(amount, function="SUM", output_field=IntegerField())
     return Coalesce(Subquery(rows.order_by().values(total=total)), 0)
@@ -147,6 +129,11 @@ def execute(sql: str, *params: object) -> int:
     with connection.cursor() as cursor:
         cursor.execute(sql, _adapted(params))
         return int(cursor.rowcount)
+
+
+def placeholders(values: Sized) -> str:
+    """Goes after IN. With no values, it matches nothing."""
+    return f"({', '.join(['%s'] * len(values)) or 'NULL'})"
 
 
 def for_update(select: str) -> str:

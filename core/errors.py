@@ -24,3 +24,13 @@ class Conflict(Refusal):
 
 class Invalid(Refusal):
     status = 422
+
+
+class Unavailable(Refusal):
+    """It will work again soon."""
+
+    status = 503
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": "5"}

@@ -17,7 +17,7 @@ from core.redis import repair
 from project.server.errors import error_page
 from project.server.gateway import Gateway
 from project.server.uploads import max_upload_bytes
-from shop.search.index import update_index_in_background
+from shop.search.current import update_index_in_background
 
 application = Gateway(
     django_application,

@@ -9,7 +9,6 @@ from allauth.account.auth_backends import AuthenticationBackend
 from allauth.mfa.adapter import DefaultMFAAdapter
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import OuterRef, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
@@ -19,9 +18,8 @@ from accounts import mail
 from accounts.models import Mail, Member
 from accounts.services import release_email, verify_email
 from core.http import absolute_url, showing_refusals
-from core.prepared import prepared
 from core.text import fold
-from messenger.conversations.unread import unread_column
+from messenger.conversations.unread import UNREAD_SQL
 from shop.storefront.queries import shop_details
 
 
@@ -29,12 +27,8 @@ class MemberBackend(AuthenticationBackend):  # type: ignore[misc]
     """Loads a session's member and the header's unread count in one query."""
 
     def get_user(self, user_id: int) -> Member | None:
-        return next(filter(self.user_can_authenticate, _member(user_id)), None)
-
-
-@prepared
-def _member(pk: int) -> QuerySet[Member]:
-    return Member.objects.filter(pk=pk).annotate(unread_on_arrival=unread_column(OuterRef("pk")))
+        sql = f"SELECT *, {UNREAD_SQL} AS unread_on_arrival FROM accounts_member WHERE id = %s"
+        return next(filter(self.user_can_authenticate, Member.objects.raw(sql, [user_id])), None)
 
 
 # A link that is sent must leave its reader time to open it.

@@ -7,6 +7,7 @@ feature says what is sent, and when.
 from allauth.account.signals import email_confirmed, user_signed_up
 from django.contrib.auth.signals import user_logged_in, user_logged_out
 from django.core.signals import request_finished, request_started
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_delete, post_migrate, post_save, pre_delete
 
 from accounts.models import ApiToken, Member
@@ -16,12 +17,16 @@ from accounts.signals import member_confirmed, sessions_ended
 from analytics.counters import receivers as counters
 from analytics.logs import receivers as logs
 from analytics.ranking import receivers as ranking
+from core.cache import versions
+from core.cache.writes import track, track_connection
 from messenger import receivers as messenger
+from messenger.clubs.models import Club
 from messenger.notices import services as notices
 from project.demo.services import welcome_member
+from project.models import Demo
 from shop.cart import receivers as cart
 from shop.cart.signals import added_to_cart
-from shop.catalogue.models import Author, Tag
+from shop.catalogue.models import Author, Book, Credit, Edition, Publisher, Series, Tag, Tagging
 from shop.catalogue.signals import (
     books_deleted,
     books_deleting,
@@ -32,7 +37,9 @@ from shop.catalogue.signals import (
     preorders_arrived,
     tags_changed,
 )
+from shop.catalogue.versions import CATALOGUE, READERS, SEARCH
 from shop.chapters import receivers as chapters
+from shop.chapters.models import Chapter, Manuscript
 from shop.checkout.signals import order_placed
 from shop.desk.currency import require_exchange_rate
 from shop.desk.roles import ASSISTANT
@@ -43,15 +50,19 @@ from shop.orders.signals import order_changed, preorder_filled
 from shop.payments.tasks import follow_up_soon
 from shop.reader.signals import book_finished, chapter_opened
 from shop.search import receivers as search
+from shop.search.models import Revision
 from shop.search.signals import found_nothing, searched
+from shop.storefront.models import PolicyPage, Storefront
 from shop.storefront.queries import reset_request_cache
 from shop.storefront.signals import currency_changing
 from social.graph import receivers as graph
 from social.graph.models import Block
 from social.graph.signals import follow_began, follow_requested
+from social.reviews.models import ReviewLike
 from social.reviews.services import resend_earlier_likes
 from social.reviews.signals import review_liked
 from social.shelves import receivers as shelves
+from social.shelves.models import Entry, Review
 from social.shelves.services import shelve_finished
 
 # The site
@@ -59,6 +70,18 @@ post_migrate.connect(ASSISTANT.set_up)
 post_migrate.connect(MODERATOR.set_up)
 request_started.connect(reset_request_cache)
 request_finished.connect(reset_request_cache)
+
+# The cache, and the tables whose writes expire each of its topics
+request_started.connect(versions.start_request)
+request_finished.connect(versions.end_request)
+connection_created.connect(track_connection)
+track(CATALOGUE, Book, ignoring=["stock", "popularity", "saved_at"])
+track(CATALOGUE, Edition, ignoring=["imported_stock", "exported_stock"])
+track(CATALOGUE, Author, Credit, Series, Publisher, Tag, Tagging, Manuscript, Chapter)
+track(CATALOGUE, Storefront, PolicyPage, Demo)
+track(SEARCH, Revision)
+track(READERS, Entry, Review, ReviewLike, Club)
+track(READERS, Member, ignoring=["last_login", "password", "session_epoch"])
 
 # Signing up, in and out
 user_signed_up.connect(welcome_member)

@@ -138,9 +138,10 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "project.server.errors.ErrorMiddleware",
     "core.middleware.ResubmissionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "project.pages.cache.PageCacheMiddleware",
     "accounts.sessions.SlidingSessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -154,16 +155,9 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
         "OPTIONS": {
-            "loaders": [
-                (
-                    "project.template_loader.Loader",
-                    [
-                        "django.template.loaders.filesystem.Loader",
-                        "django.template.loaders.app_directories.Loader",
-                    ],
-                )
-            ],
+            "builtins": ["core.templatetags.jinja"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -171,12 +165,17 @@ TEMPLATES = [
                 "project.pages.context_processors.header",
             ],
         },
-    }
+    },
+    # For the .jinja files: the parts of the busiest pages, which it renders several times faster.
+    {
+        "NAME": "jinja",
+        "BACKEND": "django.template.backends.jinja2.Jinja2",
+        "DIRS": [ASSETS / "templates"],
+        "OPTIONS": {"environment": "project.jinja.environment"},
+    },
 ]
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 LANGUAGE_CODE = "en"
-# No translation ships, and looking for one takes a tenth of a page's time.
-USE_I18N = False
 FORMAT_MODULE_PATH = "project.formats"
 
 MEDIA_URL = "/media/"

@@ -8,6 +8,8 @@ from celery.signals import worker_process_init, worker_ready
 from django.conf import settings
 
 from accounts.sessions import repair_sessions
+from core.cache.versions import EVERYTHING, expire
+from core.cache.writes import expire_after_crash
 from core.redis import repair as redis_repair
 from core.redis.repair import RepairResult, repair_derived_keys
 
@@ -17,7 +19,10 @@ logger = logging.getLogger(__name__)
 def repair_site(*, check_only: bool = False) -> list[RepairResult]:
     # A key is declared where it is used, and the URLs lead to every such module.
     import_module(settings.ROOT_URLCONF)
-    return [repair_sessions(check_only=check_only), *repair_derived_keys(check_only=check_only)]
+    results = [repair_sessions(check_only=check_only), *repair_derived_keys(check_only=check_only)]
+    if not check_only:
+        expire(EVERYTHING)
+    return results
 
 
 def _repair_and_log() -> None:
@@ -33,6 +38,7 @@ def repair_keys() -> None:
 
 @shared_task(ignore_result=True)
 def repair_if_needed() -> None:
+    expire_after_crash()
     if redis_repair.needs_repair():
         repair_keys()
 

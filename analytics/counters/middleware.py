@@ -27,21 +27,28 @@ class CountingMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self.get_response(request)
-        if response.status_code != 200 or COUNTED in request.META:
-            return response
-        is_page, search = _is_page(request, response), request.META.get(MISSED, "")
-        if (is_page or search) and is_human_view(request):
-            page = page_name(request) if is_page else ""
-            count_request(*_viewer(request), page=page, missed_search=search)
+        count_page(request, response)
         return response
 
 
+def count_page(request: HttpRequest, response: HttpResponse) -> None:
+    if response.status_code != 200 or COUNTED in request.META:
+        return
+    is_page, search = _is_page(request, response), request.META.get(MISSED, "")
+    if (is_page or search) and is_human_view(request):
+        page = page_name(request) if is_page else ""
+        count_request(*_viewer(request), page=page, missed_search=search)
+
+
 def count_book_page(request: HttpRequest, book: Book) -> CountResult | None:
-    """Counts the book and its page in one round trip. None for a robot or a prefetch."""
-    request.META[COUNTED] = True
-    if not is_human_view(request):
-        return None
-    return count_request(*_viewer(request), book=book, page=page_name(request, book))
+    """Counts the book and its page, once for a request. None for a robot or a prefetch."""
+    if COUNTED not in request.META:
+        request.META[COUNTED] = None
+        if is_human_view(request):
+            page = page_name(request, book)
+            request.META[COUNTED] = count_request(*_viewer(request), book=book, page=page)
+    counted: CountResult | None = request.META[COUNTED]
+    return counted
 
 
 def note_missed_search(request: HttpRequest, text: str) -> None:

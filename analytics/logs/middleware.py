@@ -81,6 +81,8 @@ def is_page_view(request: HttpRequest, response: HttpResponseBase) -> bool:
         return "text/html" in meta.get("HTTP_ACCEPT", "")
     if response.status_code != HTTPStatus.OK:
         return True
+    if "Content-Encoding" in response:  # From the page cache, which keeps no fragments.
+        return response["Content-Type"].startswith("text/html")
     return (
         isinstance(response, HttpResponse) and b"<!doctype html" in response.content[:200].lower()
     )

@@ -91,6 +91,14 @@ def place_today(book: Book) -> int | None:
     return None
 
 
+def leaders(limit: int) -> list[tuple[bytes, float]]:
+    """Today's first ids and their views, as Redis has them, to tell that a ranking has changed."""
+    with suppress(RedisError):
+        best: Any = redis().zrevrange(RANKING.name(timezone.localdate()), 0, limit, withscores=True)
+        return list(best)
+    return []
+
+
 def day_ranking(limit: int, day: date | None = None) -> Ranking:
     """The first places of one day, by default today. It has no movement."""
     day = day or timezone.localdate()

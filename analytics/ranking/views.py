@@ -4,18 +4,23 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from accounts.sessions import public_page
-from analytics.ranking.queries import Period, latest_period_ranking
+from analytics.ranking.queries import Period, latest_period_ranking, leaders
 from analytics.visits.models import Day
+from core.cache.pages import cached_for_guests, this_minute, watch
 from core.errors import Invalid
 from shop.catalogue.tag_expression import Expression
+from shop.catalogue.versions import CATALOGUE, SEARCH
 from shop.search.queries import find_books
 
 PLACES = 30
 TAG_CHOICES = 10
 
 
+@cached_for_guests(CATALOGUE, SEARCH)
 @public_page
 def ranking_page(request: HttpRequest) -> HttpResponse:
+    watch(request, lambda _request: leaders(PLACES))
+    watch(request, this_minute)  # For the places below them.
     period = next((p for p in Period if p == request.GET.get("period")), Period.TODAY)
     try:
         expression = Expression.parse(request.GET.get("tags", ""))

@@ -7,12 +7,12 @@ A participant's unread count is `last_seq - read_seq - skipped_count`. The funct
 from bisect import bisect_right
 from collections.abc import Collection
 
-from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
 
 from accounts import services as accounts_services
 from accounts.models import Member
 from core.batches import grouped
-from core.db import after_commit, atomic_write, count_of, sum_of
+from core.db import after_commit, atomic_write
 from messenger.conversations import queries
 from messenger.conversations.models import Conversation, Message, Participant
 from messenger.inbox.models import Delivery
@@ -23,6 +23,12 @@ from social.graph.models import Block
 from social.graph.queries import blocked_either_way
 
 UNREAD = F("conversation__last_seq") - F("read_seq") - F("skipped_count")
+# `unread_count` as a column of a query of members, which every page makes. Not for staff.
+UNREAD_SQL = f"""(
+    SELECT COALESCE(SUM(last_seq - read_seq - skipped_count), 0) FROM messenger_participant
+    JOIN messenger_conversation conversation ON conversation.id = conversation_id
+    WHERE member_id = accounts_member.id AND NOT is_muted AND role <> '{Participant.Role.SHOP}'
+) + (SELECT COUNT(*) FROM messenger_notice WHERE member_id = accounts_member.id AND is_read = 0)"""
 
 
 def unread_count(member: Member) -> int:
@@ -30,13 +36,6 @@ def unread_count(member: Member) -> int:
     unmuted = queries.participations_of(member).filter(is_muted=False)
     messages = int(unmuted.aggregate(sum=Sum(UNREAD, default=0))["sum"])
     return messages + Notice.objects.unread_by(member).count()
-
-
-def unread_column(member: OuterRef) -> Expression:
-    """`unread_count` as a column of another query. Not for staff who handle orders."""
-    unmuted = Participant.objects.filter(member=member, is_muted=False)
-    messages = sum_of(unmuted.exclude(role=Participant.Role.SHOP), UNREAD)
-    return messages + count_of(Notice.objects.unread_by(member))
 
 
 @atomic_write

@@ -12,7 +12,7 @@ class NoticeQuerySet(models.QuerySet["Notice"]):
         """Newest first, without those that were erased."""
         return self.filter(member=member).exclude(text="").order_by("-pk")
 
-    def unread_by(self, member: Member | models.OuterRef) -> "NoticeQuerySet":
+    def unread_by(self, member: Member) -> "NoticeQuerySet":
         return self.filter(member=member, is_read=False)
 
 

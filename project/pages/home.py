@@ -5,18 +5,24 @@ from django.shortcuts import render
 
 from accounts.auth import signed_in
 from accounts.sessions import public_page
-from analytics.ranking.queries import latest_day_ranking
+from analytics.ranking.queries import latest_day_ranking, leaders
+from core.cache.pages import cached_for_guests, this_minute, watch
 from project.models import Demo
+from shop.catalogue.cards import books_for_cards, cards_of
 from shop.catalogue.tag_expression import Expression
+from shop.catalogue.versions import CATALOGUE, SEARCH
 from shop.reader.queries import books_to_start, places_to_continue
 from shop.search.chips import Chips
-from shop.search.queries import Sort, books_for_cards, find_books
+from shop.search.queries import Sort, find_books
 from social.recommendations import people
 from social.recommendations.books import books_for
 
 
+@cached_for_guests(CATALOGUE, SEARCH)
 @public_page
 def home_page(request: HttpRequest) -> HttpResponse:
+    watch(request, lambda _request: [book for book, _views in leaders(6)])
+    watch(request, this_minute)  # For the chapters that come out.
     member = signed_in(request)
     everything = find_books()
     context = {
@@ -27,7 +33,7 @@ def home_page(request: HttpRequest) -> HttpResponse:
         "tags": Chips(Expression(), everything, most=10).offers,
         "ranking": latest_day_ranking(6),
         "window": books_for_cards(everything.ids(Sort.POPULARITY, slice(3))),
-        "newest": books_for_cards(everything.ids(Sort.ADDED, slice(12))),
+        "newest": cards_of(everything.ids(Sort.ADDED, slice(12))),
         "suggestions": people.people_for(member, 3) if member else [],
         "is_demo": Demo.objects.filter(removed_at=None).exists(),
     }

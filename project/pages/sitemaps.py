@@ -8,10 +8,13 @@ from django.contrib.sitemaps import Sitemap, views
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import cache_control
 
+from core.cache.pages import cached_for_guests, watch
 from shop.catalogue.models import Author, Book, Publisher, Series, Tag
 from shop.catalogue.queries import with_listed_books
+from shop.catalogue.versions import CATALOGUE
 from shop.chapters.models import Chapter
 from shop.storefront.models import PolicyPage
 from shop.storefront.queries import site_url
@@ -65,14 +68,23 @@ def _sections() -> dict[str, Section]:
     }
 
 
+def _this_hour(_request: HttpRequest) -> int:
+    """A scheduled chapter comes out without a write."""
+    return timezone.now().hour
+
+
+@cached_for_guests(CATALOGUE)
 @for_an_hour
 def sitemap_index(request: HttpRequest) -> HttpResponse:
+    watch(request, _this_hour)
     filled = {name: section for name, section in _sections().items() if section.rows[:1]}
     return views.index(request, filled, sitemap_url_name="sitemap")
 
 
+@cached_for_guests(CATALOGUE)
 @for_an_hour
 def sitemap(request: HttpRequest, section: str) -> HttpResponse:
+    watch(request, _this_hour)
     return views.sitemap(request, _sections(), section)
 
 

@@ -13,12 +13,13 @@ from django.views import defaults
 from redis import RedisError
 
 from accounts.sessions import public_page
+from core.errors import Unavailable
 from core.files import NO_SPACE, is_disk_full, require_room
 from shop.catalogue.views import redirect_former_address
 
 logger = logging.getLogger(__name__)
 
-OUTAGES = (RedisError, OperationalError, InterfaceError)
+OUTAGES = (RedisError, OperationalError, InterfaceError, Unavailable)
 
 
 class ErrorMiddleware:

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from accounts.auth import MemberRequest
-from core.addresses import path_to
 from core.http import showing_refusals
 from shop.alerts import services
 from shop.catalogue.queries import edition_or_404
@@ -24,4 +23,4 @@ def set_alert(request: MemberRequest, sku: str) -> HttpResponse:
         else:
             services.add_alert(request.user, edition)
             messages.success(request, _("We will tell you when “%s” is in stock.") % edition)
-    return redirect(path_to("book", sku))
+    return redirect("book", sku)

@@ -16,7 +16,7 @@ from core.errors import Conflict, Invalid
 from core.redis.client import redis, script
 from core.redis.keys import Expiring
 from shop.catalogue.models import Book, Edition, EditionFormat, Format
-from shop.catalogue.queries import editions_for_lines
+from shop.catalogue.queries import editions_by_id
 from shop.catalogue.stock import lock_editions
 from shop.storefront.money import round_money
 from shop.storefront.queries import shop_details
@@ -169,7 +169,7 @@ class Cart:
 
     def lines(self, *, lock: bool = False) -> list[Line]:
         quantities = self.quantities()
-        found = lock_editions(quantities) if lock else editions_for_lines().in_bulk(quantities)
+        found = lock_editions(quantities) if lock else editions_by_id(quantities)
         return self.build_lines(quantities, found)
 
     def build_lines(

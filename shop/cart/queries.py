@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from django.db.models import OuterRef, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from accounts.auth import signed_in
 from accounts.models import Member
-from core.db import rows_of
-from core.prepared import prepared
+from core.db import fetch
 from shop.cart.cart import Cart, Line
-from shop.cart.models import SavedLine
-from shop.catalogue.models import Edition
-from shop.catalogue.queries import editions_for_lines
+from shop.catalogue.queries import editions_by_id
 from shop.orders.queries import ordered_ebooks
 
 GUEST_CART = "guest_cart"  # The session entry that holds the token of a guest's cart.
+SAVED = "SELECT edition_id, quantity FROM shop_savedline WHERE member_id = %s ORDER BY id DESC"
 
 
 def existing_cart(request: HttpRequest) -> Cart | None:
@@ -29,31 +25,14 @@ def existing_cart(request: HttpRequest) -> Cart | None:
 
 
 def cart_and_saved_lines(cart: Cart | None, member: Member | None) -> tuple[list[Line], list[Line]]:
-    """Both lists of the cart's page, read in one query. The latest saved line comes first."""
+    """Both lists of the cart's page. The latest saved line comes first."""
     if cart is None:
         return [], []
-    quantities = cart.quantities()
-    editions: dict[int, Any] = {each.pk: each for each in _editions(list(quantities), member)}
-    saved = {
-        pk: Line(edition, quantity)
-        for edition in editions.values()
-        if member and edition.book.is_listed
-        for pk, quantity in edition.saved_rows or []
-    }
+    quantities, saved = cart.quantities(), dict(fetch(SAVED, member.pk) if member else [])
+    editions = editions_by_id({*quantities, *saved})
     lines = mark_ordered_ebooks(cart.build_lines(quantities, editions), member)
-    return lines, [saved[pk] for pk in sorted(saved, reverse=True)]
-
-
-@prepared
-def _editions(ids: list[int], member: Member | None) -> QuerySet[Edition]:
-    editions = editions_for_lines()
-    if member is None:
-        return editions.filter(pk__in=ids)
-    saved = SavedLine.objects.filter(member=member)
-    of_edition = saved.filter(edition=OuterRef("pk"))
-    editions = editions.annotate(saved_rows=rows_of(of_edition, "pk", "quantity"))
-    in_saved = editions.filter(pk__in=saved.values("edition"))
-    return editions.filter(pk__in=ids).union(in_saved, all=True)
+    kept = [Line(editions[pk], quantity) for pk, quantity in saved.items() if pk in editions]
+    return lines, [line for line in kept if line.book.is_listed]
 
 
 def saved_lines(member: Member) -> list[Line]:

@@ -12,7 +12,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from accounts.auth import MemberRequest, signed_in
-from core.addresses import path_to
 from core.errors import Invalid, Refusal
 from core.http import redirect_back, showing_refusals
 from shop.cart import queries, services
@@ -79,14 +78,15 @@ def cart_page(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def add_to_cart(request: HttpRequest, sku: str) -> HttpResponse:
-    edition = _edition(request, request.POST.get("edition", sku))  # As chosen in the picker.
+    chosen = request.POST.get("edition", sku)  # In the picker.
+    edition = _edition(request, chosen)
     if not edition.book.is_listed:
         raise Http404
     with showing_refusals(request):
         services.get_or_create_cart(request).add(edition, _quantity(request))
         added_to_cart.send(Cart, request=request)
         messages.success(request, _("“%(title)s” is in your cart.") % {"title": edition}, "to-cart")
-    return redirect_back(request, path_to("book", request.POST.get("edition", sku)))
+    return redirect_back(request, reverse("book", args=[chosen]))
 
 
 @require_POST

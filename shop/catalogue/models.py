@@ -19,7 +19,6 @@ from django.utils.text import slugify
 from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext_lazy as _
 
-from core.addresses import path_to
 from core.db import ExactCharField
 from core.images import Picture
 from core.text import caseless
@@ -113,7 +112,7 @@ class Named(models.Model):
     def get_absolute_url(self) -> str:
         """The page is found by its id, so the URL still works after a rename."""
         words = slugify(self.name, allow_unicode=True)[:60].strip("-")
-        return path_to(f"shop:{self._meta.model_name}", self.pk, *filter(None, [words]))
+        return reverse(f"shop:{self._meta.model_name}", args=[self.pk, *filter(None, [words])])
 
 
 class Author(Named):
@@ -147,7 +146,7 @@ class Tag(models.Model):
     def get_absolute_url(self) -> str:
         if {".", ".."} & set(self.slug.split("/")):  # A browser would take these for folders.
             return self.browse_url
-        return path_to("shop:tag", self.slug)
+        return reverse("shop:tag", args=[self.slug])
 
     @property
     def browse_url(self) -> str:
@@ -275,7 +274,7 @@ class Book(models.Model):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return path_to("book", self.sku)
+        return reverse("book", args=[self.sku])
 
     @property
     def has_ebook(self) -> bool:
@@ -388,7 +387,7 @@ class Edition(models.Model):
         return f"{self.book.title} ({name})" if (name := self.name) else self.book.title
 
     def get_absolute_url(self) -> str:
-        return path_to("book", self.sku)
+        return reverse("book", args=[self.sku])
 
     @property
     def name(self) -> str:

@@ -3,28 +3,21 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from django.db.models import (
-    BigIntegerField,
-    ExpressionWrapper,
-    F,
     OuterRef,
     Q,
     QuerySet,
     Subquery,
-    Value,
 )
-from django.db.models.functions import Coalesce
 from django.http import Http404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core.batches import grouped
-from core.db import rows_of
+from core.db import placeholders
 from core.errors import Invalid
-from core.prepared import prepared
 from core.text import tidy
 from shop.catalogue.edits import NAME_FIELDS
 from shop.catalogue.isbn import read_isbn
@@ -32,13 +25,11 @@ from shop.catalogue.models import (
     Author,
     Book,
     Condition,
-    Credit,
     Edition,
     EditionFormat,
     Format,
     Label,
     Publisher,
-    Role,
     Series,
     Tag,
     Tagging,
@@ -46,7 +37,8 @@ from shop.catalogue.models import (
 from shop.catalogue.names import split_role, with_role
 from shop.catalogue.summary import main_edition
 
-SHELF_SIZE = 6
+# What a line of a cart needs of its book, in the model's order.
+LINE_FIELDS = ["id", "sku", "title", "cover", "ebook_file", "has_chapters", "is_listed", "byline"]
 
 
 def books_by_sku(books: QuerySet[Book], skus: Collection[str]) -> dict[str, Book]:
@@ -74,7 +66,7 @@ def listed_book(sku: str) -> Book:
 
 def edition_or_404(sku: str, format: str = Format.PRINT) -> Edition:
     """The edition with this SKU, or its book's e-book. Its book may be unlisted."""
-    for edition in _edition(sku):
+    for edition in editions_for_lines("edition.sku = %s", sku):
         if edition.is_ebook or format != Format.EBOOK:
             return edition
     if format != Format.EBOOK:
@@ -96,16 +88,22 @@ def editions_with_code(code: str) -> QuerySet[Edition]:
     return Edition.objects.filter(found)
 
 
-def editions_for_lines() -> QuerySet[Edition]:
-    """With all that a line of a cart shows."""
-    own = [field.name for field in Edition._meta.concrete_fields]
-    of_book = [f"book__{name}" for name in Book.CARD_FIELDS]
-    return Edition.objects.select_related("book").only(*own, *of_book)
+def editions_for_lines(where: str, *params: object) -> list[Edition]:
+    """With all that a line of a cart shows. Raw SQL halves the time of the cart's pages."""
+    of_book = ", ".join(f"book.{name} AS book_{name}" for name in LINE_FIELDS)
+    tables = "shop_edition edition JOIN shop_book book ON book.id = book_id"
+    editions = list(
+        Edition.objects.raw(f"SELECT edition.*, {of_book} FROM {tables} WHERE {where}", params)
+    )
+    for edition in editions:
+        values = [getattr(edition, f"book_{name}") for name in LINE_FIELDS]
+        edition.book = Book.from_db(edition._state.db, LINE_FIELDS, values)
+    return editions
 
 
-@prepared
-def _edition(sku: str) -> QuerySet[Edition]:
-    return editions_for_lines().filter(sku=sku)
+def editions_by_id(ids: Collection[int]) -> dict[int, Edition]:
+    found = editions_for_lines(f"edition.id IN {placeholders(ids)}", *ids) if ids else []
+    return {edition.pk: edition for edition in found}
 
 
 def editions_of(book: Book) -> list[Edition]:
@@ -117,14 +115,8 @@ def editions_of(book: Book) -> list[Edition]:
 
 
 def editions_of_books(ids: list[int]) -> dict[int, list[Edition]]:
-    return grouped([(edition.book_id, edition) for edition in _editions(ids)])
-
-
-@prepared
-def _editions(book_ids: list[int]) -> QuerySet[Edition]:
-    # As a plain number, since a filter on a relation does not take `prepared`'s stand-ins.
-    editions = Edition.objects.alias(of_book=ExpressionWrapper(F("book"), BigIntegerField()))
-    return editions.filter(of_book__in=book_ids).order_by("pk")
+    sql = f"SELECT * FROM shop_edition WHERE book_id IN {placeholders(ids)} ORDER BY id"
+    return grouped([(edition.book_id, edition) for edition in Edition.objects.raw(sql, ids)])
 
 
 def chosen_edition(book_sku: str, editions: list[Edition], sku: str) -> Edition:
@@ -156,95 +148,6 @@ def running_low(editions: QuerySet[Edition], threshold: int) -> QuerySet[Edition
     low = editions.filter(book__is_listed=True, price__isnull=False, stock__lte=threshold)
     low = low.filter(condition=Condition.NEW).exclude(format=EditionFormat.EBOOK)
     return low.exclude(release_date__gt=timezone.localdate())
-
-
-def books_with_details() -> QuerySet[Book]:
-    """Listed books, annotated so that `BookDetail.of` needs no further query."""
-    credits = Credit.objects.filter(book=OuterRef("pk"))
-    series = Book.objects.listed().filter(series=OuterRef("series"))
-    books = Book.objects.listed().select_related("series", "publisher")
-    return books.annotate(
-        author_rows=rows_of(credits, "position", "author", "author__name", "role"),
-        tag_rows=rows_of(Tagging.objects.filter(book=OuterRef("pk")), "tag__slug", "tag__name"),
-        series_rows=rows_of(series, "series_position", "year", "pk"),
-    )
-
-
-@dataclass(frozen=True)
-class BookDetail:
-    """A book with its authors and tags, which have only the fields that a link needs."""
-
-    book: Book
-    authors: list[Author]
-    tags: list[Tag]
-    series_ids: list[int]  # In reading order.
-    roles: list[Role]  # Of each of the authors.
-
-    @property
-    def contributors(self) -> list[tuple[Author, Role]]:
-        return list(zip(self.authors, self.roles, strict=True))
-
-    @classmethod
-    def of(cls, book: Any) -> Self:
-        credits = sorted(book.author_rows or [])
-        return cls(
-            book,
-            [Author(pk=pk, name=name) for _position, pk, name, _role in credits],
-            [Tag(slug=slug, name=name) for slug, name in sorted(book.tag_rows or [])],
-            [row[-1] for row in sorted(book.series_rows or [], key=_nulls_last)],
-            [Role(credit[-1]) for credit in credits],
-        )
-
-
-def _nulls_last(row: list[Any]) -> list[tuple[bool, Any]]:
-    return [(value is None, value) for value in row]
-
-
-class RelatedBooks(NamedTuple):
-    """The three shelves on a book's page. No book is on two of them."""
-
-    same_series: list[Book]
-    same_author: list[Book]
-    recommended: list[Book]
-
-
-def related_books(detail: BookDetail, recommended: list[int]) -> RelatedBooks:
-    """Fetches all three shelves in one query. `recommended` holds book ids, best first."""
-    book, series = detail.book, _nearby_in_series(detail.book.pk, detail.series_ids)
-    author = detail.authors[0] if detail.authors else None
-    # Fetch two shelves' worth, since the author's shelf may take half of them.
-    recommended = [pk for pk in recommended if pk not in series][: 2 * SHELF_SIZE]
-    rows: list[Any] = _cards([*series, *recommended], author)
-    found = {row.pk: row for row in rows if row.pk != book.pk}
-    by_author = sorted(row.pk for row in rows if row.is_by_author)
-
-    def shelf(ids: list[int]) -> list[Book]:
-        return [found.pop(pk) for pk in [pk for pk in ids if pk in found][:SHELF_SIZE]]
-
-    return RelatedBooks(shelf(series), shelf(by_author), shelf(recommended))
-
-
-def _nearby_in_series(pk: int, series: list[int]) -> list[int]:
-    """One shelf of the series' other books, starting two before this one."""
-    others = [other for other in series if other != pk]
-    here = series.index(pk) if pk in series else 0
-    start = max(0, min(here - 2, len(others) - SHELF_SIZE))
-    return others[start : start + SHELF_SIZE]
-
-
-@prepared
-def _cards(ids: list[int], author: Author | None) -> QuerySet[Book]:
-    cards = Book.objects.only_cards()
-    named = cards.filter(pk__in=ids).annotate(is_by_author=Value(False))
-    if author is None:
-        return named
-    # Fetch enough to fill a shelf without this book and its series. SQLite allows no LIMIT in a
-    # UNION, so the last id is found by a subquery.
-    credits = Credit.objects.filter(author=author, book__is_listed=True).order_by("book")
-    last = Subquery(credits.values("book")[2 * SHELF_SIZE : 2 * SHELF_SIZE + 1])
-    upto = Coalesce(last, 2**63 - 1, output_field=BigIntegerField())
-    by_author = cards.filter(credits__author=author, pk__lte=upto)
-    return named.union(by_author.annotate(is_by_author=Value(True)), all=True)
 
 
 def with_listed_books(model: type[Label]) -> QuerySet[Any]:

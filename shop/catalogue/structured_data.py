@@ -8,13 +8,14 @@ from django.http import HttpRequest
 from django.utils.safestring import SafeString, mark_safe
 
 from core.batches import grouped
+from shop.catalogue.detail import BookDetail, Contributor, Link
 from shop.catalogue.models import (
     Availability,
+    Book,
     Edition,
     EditionFormat,
     Role,
 )
-from shop.catalogue.queries import BookDetail
 from shop.storefront.money import round_money
 from shop.storefront.queries import shop_details, site_url
 
@@ -38,21 +39,18 @@ OWN_PROPERTY = {Role.AUTHOR, Role.TRANSLATOR, Role.ILLUSTRATOR, Role.EDITOR}
 
 
 def book_json_ld(
-    request: HttpRequest, detail: BookDetail, editions: Sequence[Edition]
+    request: HttpRequest, book: Book, detail: BookDetail, editions: Sequence[Edition]
 ) -> SafeString:
-    book = detail.book
-
-    def thing(kind: str, named: Any) -> dict[str, str] | None:
+    def thing(kind: str, named: Link | Contributor | None) -> dict[str, str] | None:
         if named is None:
             return None
-        url = site_url(request, named.get_absolute_url())
-        return {"@type": kind, "name": named.name, "url": url}
+        return {"@type": kind, "name": named.name, "url": site_url(request, named.url)}
 
     url, picture = site_url(request, book.get_absolute_url()), book.cover_picture
     offers = [_offer(request, edition) for edition in editions if edition.is_for_sale]
     people = grouped(
-        (role.value if role in OWN_PROPERTY else "contributor", thing("Person", person))
-        for person, role in detail.contributors
+        (each.role.value if each.role in OWN_PROPERTY else "contributor", thing("Person", each))
+        for each in detail.contributors
     )
     facts = {
         "@context": SCHEMA,
@@ -62,9 +60,9 @@ def book_json_ld(
         "sku": book.sku if offers else None,
         "isbn": book.isbn,
         **people,
-        "publisher": thing("Organization", book.publisher),
-        "isPartOf": thing("BookSeries", book.series),
-        "position": book.series and book.series_number,
+        "publisher": thing("Organization", detail.publisher),
+        "isPartOf": thing("BookSeries", detail.series),
+        "position": detail.series and book.series_number,
         "datePublished": f"{book.year:04}" if book.year and book.year > 0 else None,
         "inLanguage": book.language,
         "description": book.description_text,

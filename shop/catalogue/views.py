@@ -10,8 +10,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.encoding import escape_uri_path
 
 from accounts.sessions import public_page
+from core.cache.pages import cached_for_guests
 from core.text import fold
 from shop.catalogue import queries
+from shop.catalogue.cards import cards_of
 from shop.catalogue.models import (
     Author,
     Book,
@@ -24,12 +26,14 @@ from shop.catalogue.models import (
 )
 from shop.catalogue.names import tag_slug
 from shop.catalogue.tag_expression import Expression, Term
+from shop.catalogue.versions import CATALOGUE, SEARCH
 from shop.search.queries import Sort, find_books
 
 BOOKS_PER_PAGE = 24
 TAGS_PER_PAGE = 300
 
 
+@cached_for_guests(CATALOGUE)
 @public_page
 def label_page(
     request: HttpRequest, model: type[Author | Series | Publisher], pk: int, words: str = ""
@@ -46,6 +50,7 @@ def label_page(
     return _render_books(request, label, page, list(page))
 
 
+@cached_for_guests(CATALOGUE, SEARCH)
 @public_page
 def tag_page(request: HttpRequest, slug: str) -> HttpResponse:
     tag = Tag.objects.filter(slug=tag_slug(slug)).first()
@@ -62,6 +67,7 @@ def tag_page(request: HttpRequest, slug: str) -> HttpResponse:
     return _render_books(request, tag, page, results.ids(Sort.POPULARITY, rows))
 
 
+@cached_for_guests(CATALOGUE, SEARCH)
 @public_page
 def tag_list(request: HttpRequest) -> HttpResponse:
     facets = sorted(
@@ -111,7 +117,7 @@ def _render_books(
         "subject": subject,
         "kind": subject._meta.verbose_name,
         "page": page,
-        "books": Book.objects.in_order(ids),
+        "books": cards_of(ids, numbered=isinstance(subject, Series)),
         "numbered": isinstance(subject, Series),
         "canonical": subject.get_absolute_url(),
     }

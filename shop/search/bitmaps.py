@@ -12,12 +12,15 @@ from redis import RedisError
 from redis.client import Pipeline
 
 from core.batches import batched
+from core.cache.versions import expire
 from core.redis.client import redis, script
 from core.redis.derived import Derived, Writes, update_keys
 from core.redis.keys import Expiring
 from shop.catalogue.models import Book, Tagging
 from shop.catalogue.tag_expression import Expression
-from shop.search.index import Index, current_index
+from shop.catalogue.versions import SEARCH
+from shop.search.current import current_index
+from shop.search.index import Index
 from shop.search.postings import Mask, mask_of, unpacked
 
 MATCH_TAGS = Path(__file__).with_name("match_tags.lua").read_text()
@@ -128,3 +131,4 @@ def forget_bitmaps(slugs: Iterable[str], *, listing: bool) -> None:
         TAGGED.forget(batch)
     if listing:
         LISTED.forget([WHOLE])
+    expire(SEARCH)  # A page may have been rendered from them until just now.

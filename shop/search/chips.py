@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote_plus, urlencode
 
-from core.addresses import path_to
+from django.urls import reverse
+
 from shop.catalogue.tag_expression import MAX_TERMS, Expression, Term
 from shop.search.index import Facet
 from shop.search.queries import Results
@@ -43,7 +44,7 @@ class Chips:
         params = {"q": results.text, "sort": sort}
         self.other_params = urlencode({name: value for name, value in params.items() if value})
         self.names = results.index.tags.names
-        self.page = path_to("shop:browse")
+        self.page = reverse("shop:browse")
         self.clear_url = self.url(Expression())
         chosen = expression.slugs
         is_full = sum(map(len, expression.clauses)) >= MAX_TERMS

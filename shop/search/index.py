@@ -1,21 +1,18 @@
-"""The search index that each process holds in memory, and how it follows the journal."""
+"""The search index: what books are found and sorted by, and how it is read from SQL."""
 
-import logging
-import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 from itertools import chain
-from threading import Lock, Thread
 from typing import NamedTuple
 
 import numpy as np
-from django.db import Error, connection
+from django.db import connection
 
 from core.batches import batched
 from shop.catalogue.models import Book, Edition, Tag, Tagging
-from shop.search import journal, weights
+from shop.search import weights
 from shop.search.journal import Changes, Version
 from shop.search.postings import (
     Entries,
@@ -30,9 +27,6 @@ from shop.search.postings import (
 from shop.search.weights import weigh
 from shop.search.words import terms_of, words_of
 
-logger = logging.getLogger(__name__)
-
-POLL_SECONDS = 2
 BOOKS_PER_BATCH = 5000  # Bounds the memory needed to read a whole catalogue.
 
 # The rows of `Figures.table`. OPENING is the first bytes of a title, as one number.
@@ -265,40 +259,3 @@ def _read_tags(ids: list[int]) -> tuple[Entries, dict[str, str]]:
     names = {slug: name for _, slug, name in found}
     slugs = [slug for _, slug, _ in found]
     return Entries(slugs, positions, books[exists], np.ones(len(positions), np.uint8)), names
-
-
-_index = Index()
-_updating = Lock()
-
-
-def current_index() -> Index:
-    """An index that holds every write committed before this call."""
-    global _index
-    if (index := _index).version == journal.latest_version():
-        return index
-    with _updating:
-        # Books are read after the version, so they are at least as new as it says.
-        version = journal.latest_version()
-        if _index.version != version:
-            changed = journal.changes_between(_index.version, version) if _index.version else None
-            _index = _index.updated(version, changed) if changed else Index.built(version)
-        return _index
-
-
-def update_index_in_background() -> None:
-    """A web process calls this, so that no visitor waits after a start or an import."""
-    Thread(target=_poll_journal, name="search-index", daemon=True).start()
-
-
-def _poll_journal() -> None:
-    seen = None
-    while True:
-        try:
-            before, seen = seen, journal.latest_version()
-            # While an import is still writing, leave the CPU to it.
-            if before in (None, seen):
-                current_index()
-        except Error as error:
-            logger.debug("The search index waits for the database: %s", error)
-            connection.close()
-        time.sleep(POLL_SECONDS)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from django.db import connection
-from django.db.models import QuerySet, TextChoices
+from django.db.models import TextChoices
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from core.db import placeholders
 from core.errors import Invalid
 from core.images import Picture
-from core.prepared import prepared
 from shop.catalogue.api import credit_fields, edition_fields
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.models import Author, Book, Credit, Publisher, Series
@@ -21,6 +21,7 @@ from shop.catalogue.queries import editions_of_books
 from shop.catalogue.summary import main_edition
 from shop.catalogue.tag_expression import Expression
 from shop.search.bitmaps import books_matching
+from shop.search.current import current_index
 from shop.search.index import (
     FROM_PRICE,
     MISSING,
@@ -29,7 +30,6 @@ from shop.search.index import (
     Facet,
     Index,
     TagIndex,
-    current_index,
 )
 from shop.search.models import MAX_QUERY_LENGTH
 from shop.search.postings import Mask, Numbers
@@ -154,17 +154,6 @@ def find_as_you_type(text: str, limit: int) -> list[int]:
     return results.ids(Sort.RELEVANCE, slice(limit))
 
 
-def books_for_cards(ids: list[int]) -> list[Book]:
-    """The listed books among these, in the same order, with only what a card shows."""
-    found = {book.pk: book for book in _cards(ids)}
-    return [found[pk] for pk in ids if pk in found]
-
-
-@prepared
-def _cards(ids: list[int]) -> QuerySet[Book]:
-    return Book.objects.only_cards().filter(pk__in=ids)
-
-
 BOOKS_SQL = f"""
     SELECT book.id, sku, title, year, language, description, series.name AS series,
         series_position, publisher.name AS publisher, cover,
@@ -187,7 +176,7 @@ def books_for_api(request: HttpRequest, ids: list[int], tags: TagIndex) -> list[
     """
     if not ids:
         return []
-    among = f"({', '.join(['%s'] * len(ids))})"
+    among = placeholders(ids)
     authors = defaultdict(list)
     with connection.cursor() as cursor:
         cursor.execute(f"{AUTHORS_SQL} {among}", ids)

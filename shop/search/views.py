@@ -14,22 +14,28 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
+from core.cache.pages import cached_for_guests, do_not_cache
 from core.errors import Invalid
+from shop.catalogue.cards import cards_of
 from shop.catalogue.tag_expression import Expression
+from shop.catalogue.versions import CATALOGUE, SEARCH
 from shop.search import history
 from shop.search.autocomplete import Source, suggest
 from shop.search.chips import Chips
 from shop.search.models import MAX_QUERY_LENGTH
-from shop.search.queries import Sort, books_for_cards, find_books
+from shop.search.queries import Sort, find_books
 
 BOOKS_PER_PAGE = 24
 SUGGESTED_TEXTS = 5
 SUGGESTED_BOOKS = 4
 
 
+@cached_for_guests(CATALOGUE, SEARCH)
 @public_page
 def browse(request: HttpRequest) -> HttpResponse:
     query = request.GET.get("q", "").strip()
+    if query:
+        do_not_cache(request)  # Each search is recorded, and few are repeated.
     try:
         expression = Expression.parse(",".join(request.GET.getlist("tags")))
         results = find_books(query, expression)
@@ -45,7 +51,7 @@ def browse(request: HttpRequest) -> HttpResponse:
         results.send_signal(request)
     first = (page.number - 1) * BOOKS_PER_PAGE
     context = {
-        "books": books_for_cards(results.ids(sort, slice(first, first + BOOKS_PER_PAGE))),
+        "books": cards_of(results.ids(sort, slice(first, first + BOOKS_PER_PAGE))),
         "page": page,
         "chips": Chips(expression, results, sort="" if sort == sorts[0] else sort),
         "expression": expression,

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.signals import request_started
 from django.http import HttpRequest
 
+from core.cache.versions import EVERYTHING, expire
 from core.db import after_commit
 from core.redis.derived import DerivedDocument
 from shop.storefront.models import PolicyPage, Storefront
@@ -74,6 +75,7 @@ def invalidate_shop_details() -> None:
     """Call it in the transaction that writes the shop's details or a policy page."""
     _cache.details = None
     after_commit(DETAILS.forget, [ONLY_PART])
+    after_commit(expire, EVERYTHING)  # A page may have been rendered from the key until just now.
 
 
 def site_url(request: HttpRequest, path: str) -> str:

@@ -116,11 +116,19 @@ class Model:
 def current_model() -> Model | None:
     """None before the first refresh, or if the files are lost or damaged."""
     try:
-        folder = (settings.MODEL_FOLDER / LINK).resolve(strict=True)
+        version = model_version()
         with _opening:
-            return _open(folder)
+            return _open(settings.MODEL_FOLDER / version) if version else None
     except (OSError, ValueError, EOFError):
         return None
+
+
+def model_version() -> str:
+    """The name of the newest model's folder, or "" if there is none."""
+    try:
+        return (settings.MODEL_FOLDER / LINK).readlink().name
+    except OSError:
+        return ""
 
 
 def save_model(model: Model) -> None:

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Self
 
-from django.db.models import Exists, Func, OuterRef, Q, QuerySet, Subquery, Value
-from django.db.models.functions import JSONArray
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum, Value
 from django.http import Http404
 from django.utils.translation import gettext_lazy as _
 
@@ -30,22 +28,13 @@ class Rating:
     average: Decimal | None
     count: int
 
-    @classmethod
-    def of(cls, column: list[Any]) -> Self:
-        total, count = column
-        return cls(round(Decimal(str(total)) / count, 2) if count else None, count)
-
 
 def rating_of(book: Book, viewer: Member | None) -> Rating:
-    column = Book.objects.filter(pk=book.pk).values_list(rating_column(OuterRef("pk"), viewer))
-    return Rating.of(next((figures for (figures,) in column), [None, 0]))
-
-
-def rating_column(book: OuterRef, viewer: Member | None) -> Subquery:
     """Leaves out a hidden rating, since it could be worked out from a change in the average."""
     rated = Entry.objects.filter(is_visible_to(viewer), book=book, rating__isnull=False)
-    figures = JSONArray(*(Func("rating", function=name) for name in ("SUM", "COUNT")))
-    return Subquery(rated.values(figures=figures))
+    found = rated.aggregate(total=Sum("rating"), count=Count("rating"))
+    count = found["count"]
+    return Rating(round(found["total"] / count, 2) if count else None, count)
 
 
 def reviews_visible_to(viewer: Member | None) -> QuerySet[Review]:

@@ -4,11 +4,11 @@ from decimal import Decimal
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
-from core.addresses import path_to
 from core.db import ExactCharField
 from shop.catalogue.models import Book
 
@@ -156,7 +156,7 @@ class Review(models.Model):
         return str(self.entry)
 
     def get_absolute_url(self) -> str:
-        return path_to("social:review", self.pk)
+        return reverse("social:review", args=[self.pk])
 
 
 class Finish(models.Model):

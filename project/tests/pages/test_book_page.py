@@ -11,8 +11,8 @@ from messenger.notices.services import send_notice
 from shop.cart.cart import Cart, Line
 from shop.cart.queries import saved_lines
 from shop.cart.services import save_for_later
+from shop.catalogue.detail import detail_of, related_books
 from shop.catalogue.models import Book
-from shop.catalogue.queries import BookDetail, books_with_details, related_books
 from shop.tests.editions import change_books, ebook, printed
 
 pytestmark = pytest.mark.main_flow
@@ -43,9 +43,8 @@ def test_no_book_is_on_two_shelves_and_none_is_unlisted(make_book):
     make_book("hidden", is_listed=False)
     theirs = [make_book(f"a{n}") for n in range(4)]
     others = [make_book(f"o{n}", authors="Other", is_listed=n != 1) for n in range(4)]
-    detail = BookDetail.of(books_with_details().get(sku="s4"))
     proposed = [book.pk for book in (others[3], series[3], series[4], theirs[0], *others[:3])]
-    shelves = related_books(detail, proposed)
+    shelves = related_books(series[4], detail_of(series[4]), proposed)
     assert skus(shelves.same_series) == ["s2", "s3", "s5", "s6", "s7", "s8"]
     assert skus(shelves.same_author) == ["s0", "s1", "s9", "a0", "a1", "a2"]
     assert skus(shelves.recommended) == ["o3", "o0", "o2"]
@@ -53,8 +52,8 @@ def test_no_book_is_on_two_shelves_and_none_is_unlisted(make_book):
 
 def test_a_book_with_no_author_series_or_tag_has_a_page(make_book, client):
     make_book("a", authors="")
-    context = client.get("/books/a/").context
-    assert context["authors"] == context["tags"] == context["same_author"] == []
+    detail = client.get("/books/a/").context["detail"]
+    assert detail.contributors == detail.tags == detail.same_author == []
 
 
 def test_a_book_may_be_in_the_cart_and_saved_in_each_format(

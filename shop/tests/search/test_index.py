@@ -8,7 +8,7 @@ from django.utils import timezone
 from core.redis.client import redis
 from shop.catalogue.models import Author, Series, Tag
 from shop.catalogue.services import delete_books, merge_labels, rename_label
-from shop.search import index, journal
+from shop.search import current, index, journal
 from shop.search.models import Revision
 from shop.search.tasks import trim_search_journal
 
@@ -16,14 +16,14 @@ from shop.search.tasks import trim_search_journal
 def test_an_edit_rereads_only_its_book_and_stock_none(make_book, skus, monkeypatch):
     make_book("a", title="Emma")
     make_book("b", title="Persuasion")
-    index.current_index()
+    current.current_index()
     read, weigh = [], index.weigh
     monkeypatch.setattr(index, "weigh", lambda *names: read.append(names[0]) or weigh(*names))
     make_book("a", title="Sanditon")
     assert (skus("sanditon"), skus("emma"), read) == (["a"], [], ["Sanditon"])
-    before = index.current_index()
+    before = current.current_index()
     make_book("a", title="Sanditon", stock=1)
-    assert index.current_index() is before
+    assert current.current_index() is before
 
 
 def test_unlisting_relisting_and_deleting_show_at_once(make_book, skus, drift):

@@ -14,6 +14,7 @@ from shop.catalogue.services import delete_books, delete_tags, save_books
 from shop.catalogue.tag_expression import Expression, Term
 from shop.search import bitmaps
 from shop.search import index as search_index
+from shop.search.current import current_index
 
 TAGS = ["a", "b", "c", "d", "소설", "📚", "📕", "e", "é"]
 terms = st.builds(Term, st.sampled_from([*TAGS, "unknown"]), st.booleans())
@@ -61,7 +62,7 @@ def test_redis_and_the_index_agree_with_plain_sets(db, monkeypatch):
             if all(any((t.slug in has) != t.negated for t in c) for c in expression.clauses)
         ]
         counts = {tag: n for tag in TAGS if (n := sum(tag in listed[pk] for pk in ids))}
-        index = search_index.current_index()
+        index = current_index()
         for evaluate in (bitmaps.in_redis, bitmaps.in_process):
             books = evaluate(index, expression)
             assert np.flatnonzero(books).tolist() == ids

@@ -7,15 +7,21 @@ from accounts.moderation.kinds import KINDS
 from accounts.moderation.models import Report
 from core.errors import Invalid
 from core.outbox import deliver_events
+from core.templatetags.jinja import render_jinja
 from core.tests.outbox import dying_after_the_commit
 from social.graph.models import Follow
 from social.graph.services import block_member, follow_member
 from social.reviews import queries, services
 from social.shelves.models import Review
 from social.shelves.services import change_entry
-from social.templatetags.reviews import review_text
 
 FOLD = '<details class="spoiler"><summary>Spoiler</summary>'
+
+
+def review_text(text, length=None):
+    values = {"review": {"text": text}, "length": length}
+    html = render_jinja("social/reviews/_text.jinja", values)
+    return html.partition('as-typed">')[2].partition("</div>")[0]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,102 @@
+"""Versions of what SQL holds. Whatever is cached under one is current until it changes.
+
+A version is a random token in Redis. A write deletes it, and the next reader makes a new one.
+"""
+
+import secrets
+from collections.abc import Collection
+from datetime import timedelta
+from hashlib import sha1
+from threading import local
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+from redis import RedisError
+from redis.exceptions import NoScriptError
+
+from core.redis.client import redis
+from core.redis.keys import Expiring
+from core.redis.repair import REQUESTED, repair_request
+
+# The version of a topic, or of one book. If it is lost, cached pages are rendered again.
+VERSION = Expiring("core:version:{name}", ttl=timedelta(days=1))
+EVERYTHING = "everything"
+
+# With the first line, a Redis that takes no writes, and so has missed changes, refuses this too.
+_READ = """#!lua
+local tokens = {}
+for i = 2, #KEYS do
+  tokens[i] = redis.call('GET', KEYS[i])
+  if not tokens[i] then
+    tokens[i] = ARGV[1]
+    redis.call('SET', KEYS[i], ARGV[1], 'EX', ARGV[2])
+  end
+end
+tokens[1] = redis.call('GET', KEYS[1]) or ''
+return table.concat(tokens, ' ')
+"""
+_READ_SHA = sha1(_READ.encode(), usedforsecurity=False).hexdigest()
+
+
+class _Request(local):
+    versions: dict[str, str] | None = None
+
+
+_request = _Request()
+
+
+def start_request(**_signal: object) -> None:
+    _request.versions = {}
+
+
+def end_request(**_signal: object) -> None:
+    """Nothing more is read from the cache, or stored in it, until the next request."""
+    _request.versions = None
+
+
+def versions_so_far() -> dict[str, str] | None:
+    """Those that this request has asked for. None if what it has read may not be cached."""
+    return _request.versions
+
+
+def are_current(versions: dict[str, str]) -> bool:
+    return version_of(*versions) == " ".join(versions[name] for name in (EVERYTHING, *versions))
+
+
+def version_of(*names: str) -> str | None:
+    """Ask before reading what they cover. None means that the cache may not be used.
+
+    A request reads each version once, so all its parts agree.
+    """
+    # What an open transaction reads may yet be rolled back.
+    if (known := _request.versions) is None or connection.in_atomic_block:
+        return None
+    if unknown := [name for name in (EVERYTHING, *names) if name not in known]:
+        try:
+            known.update(_read(unknown) | known)
+        except RedisError:
+            end_request()
+            return None
+    return " ".join(known[name] for name in (EVERYTHING, *names))
+
+
+def expire(*names: str) -> None:
+    redis().unlink(*map(VERSION.name, names))
+
+
+def _read(names: Collection[str]) -> dict[str, str]:
+    if repair_request.is_pending:
+        raise RedisError("Redis has missed a write of this process.")
+    names = [EVERYTHING, *(name for name in names if name != EVERYTHING)]
+    keys = [REQUESTED.name(), *map(VERSION.name, names)]
+    arguments: list[Any] = [len(keys), *keys, secrets.token_hex(6), VERSION.seconds]
+    try:
+        reply: Any = redis().evalsha(_READ_SHA, *arguments)
+    except NoScriptError:  # Redis has restarted, and may have missed or lost a change.
+        expire(EVERYTHING)
+        reply = redis().eval(_READ, *arguments)
+    repair, *tokens = reply.decode().split(" ")
+    # A request for a repair means that a write may have been missed. Sales begin at midnight.
+    tokens[0] += f" {repair} {timezone.now().astimezone(timezone.get_default_timezone()).date()}"
+    return dict(zip(names, tokens, strict=True))

@@ -1,0 +1,56 @@
+"""The Jinja2 environment, with the filters and functions that Django's templates have as tags."""
+
+from datetime import date as Date
+from functools import cache
+from typing import Any
+
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.template import defaultfilters
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils import timezone, translation
+from django.utils.html import format_html
+from jinja2 import ChainableUndefined, Environment, pass_context
+from jinja2.runtime import Context
+
+from shop.storefront.queries import site_url
+from shop.templatetags.money import money
+from social.reviews.text import spoiler_parts, star_fills
+
+
+def environment(**options: Any) -> Environment:
+    # As in Django's templates, what is missing is empty.
+    options |= {"undefined": ChainableUndefined, "extensions": ["jinja2.ext.i18n"]}
+    jinja = Environment(**options)
+    jinja.install_gettext_translations(translation, newstyle=True)  # type: ignore[attr-defined]
+    jinja.globals.update(url=url, static=static, site_url=site_url)
+    jinja.globals.update(csrf_input=csrf_input, querystring=querystring)
+    jinja.filters.update(date=date, floatformat=defaultfilters.floatformat, intcomma=intcomma)
+    jinja.filters.update(money=money, spoiler_parts=spoiler_parts, star_fills=star_fills)
+    return jinja
+
+
+_fixed_url = cache(reverse)  # The header alone has fifteen.
+
+
+def url(name: str, *args: object) -> str:
+    return reverse(name, args=args) if args else _fixed_url(name)
+
+
+def date(value: Date, format: str | None = None) -> str:
+    return defaultfilters.date(timezone.template_localtime(value), format)
+
+
+@pass_context
+def csrf_input(context: Context) -> str:
+    """With the page's one token. Django's own `csrf_input` would mask a new one for each form."""
+    field = '<input type="hidden" name="csrfmiddlewaretoken" value="{}">'
+    return format_html(field, context["csrf_token"])
+
+
+@pass_context
+def querystring(context: Context, **changes: object) -> str:
+    query = context["request"].GET.copy()
+    for name, value in changes.items():
+        query[name] = value
+    return f"?{query.urlencode()}"

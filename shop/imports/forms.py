@@ -60,14 +60,13 @@ class PreviewForm(forms.Form):
         fields["sheet"].choices = [(name, name) for name in job.preview.get("sheets", [])]
         if job.preview.get("question") == "stock":
             fields["stock_mode"].choices = StockMode.choices[1:]
-        offered = [("", _("Not used"))]
-        offered += ((name, field_label(name)) for name in job.preview.get("choices", []))
+        offered = [(name, field_label(name)) for name in job.preview.get("choices", [])]
         samples = job.preview.get("samples", {})
         for at, (heading, field) in enumerate(job.preview.get("columns", [])):
             fields[f"column-{at}"] = forms.ChoiceField(
                 label=heading,
                 help_text=samples.get(heading, ""),
-                choices=offered,
+                choices=[("", _("Not used")), *offered],
                 initial=field,
                 required=False,
             )

@@ -130,12 +130,14 @@ class Table:
             for index, cells in enumerate(grid.first_rows(HEADER_WITHIN_LINES))
         ]
         best = max(candidates, key=lambda found: len(_positions(found[2], columns)))
-        if not _positions(best[2], columns):
-            filled = [sum(map(bool, cells)) for _grid, _index, cells in candidates]
-            if any_header and max(filled) > 1:  # The first that is too wide for a title.
-                return next(
-                    c for c, n in zip(candidates, filled, strict=True) if n > max(filled) / 2
-                )
+        known = len(_positions(best[2], columns))
+        if any_header and known < 2 and (first := _first_wide_row(max(grids, key=_tabularity))):
+            # One known word in a row below a full header is a cell, such as "In stock".
+            is_above = first[0].sheet == best[0].sheet and first[1] < best[1]
+            width = _filled(first[2])
+            if not known or (is_above and width > 2 and 1 < _filled(best[2]) <= width):
+                return first
+        if not known:
             examples = ", ".join(islice(columns, 4))
             raise Invalid(
                 _(
@@ -170,6 +172,25 @@ class Table:
         if UNREADABLE in (text := "".join(found.values())) or "\x00" in text:
             return Row(line, {}, _("It holds bytes that are not text in the file's encoding."))
         return Row(line, found)
+
+
+def _tabularity(grid: Grid) -> tuple[int, int]:
+    """The right separator parts the header too. A decimal comma parts only the rows below it."""
+    filled = list(map(_filled, grid.first_rows(HEADER_WITHIN_LINES)))
+    return sum(count > 1 for count in filled), sum(filled)
+
+
+def _first_wide_row(grid: Grid) -> tuple[Grid, int, list[str]] | None:
+    """The first that is too wide for a title."""
+    rows = list(grid.first_rows(HEADER_WITHIN_LINES))
+    least = max(1, max(map(_filled, rows), default=0) / 2)
+    return next(
+        ((grid, at, cells) for at, cells in enumerate(rows) if _filled(cells) > least), None
+    )
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
 def _positions(header: list[str], columns: Columns) -> dict[str, int]:

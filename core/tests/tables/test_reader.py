@@ -157,3 +157,16 @@ def test_a_file_that_is_removed_meanwhile_is_named(tmp_path):
 def test_every_column_of_a_sheet_may_be_saved_empty(read):
     padded = CLEAN.replace("5\n", "5" + "," * 16_381 + "\n")
     assert [row.cells for row in read(padded)] == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Nr;Titel;Preis\n1;Kim, Teil 1;2,80\n2;Emma;25,00\n",
+        "Lager, Januar\nNr\tTitel\tPreis\n1\tKim, Teil 1\t2,80\n2\tEmma\t25,00\n",
+        "Nr,Titel,Preis\n1,Kim,3\n2,Name,4\n3,Emma,5\n",
+    ],
+)
+def test_a_header_of_unknown_headings_is_not_mistaken_for_a_row(tmp_path, text):
+    (path := tmp_path / "table.csv").write_text(text)
+    assert list(Table(path, COLUMNS, any_header=True).labels) == ["Nr", "Titel", "Preis"]

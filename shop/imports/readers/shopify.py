@@ -100,8 +100,9 @@ class ShopifyExport(ShopExport):
             "cover_url": cells.get("cover_url") or cells.get("variant_image", ""),
             "format": cells.get("format") or format or "",
         }
-        if states := {product[name].lower() for name in ("published", "status") if name in product}:
-            is_public = states <= {"", "active", *YES}
+        # A variant whose product's row is missing says nothing of this.
+        if states := {product.get(name, "").lower() for name in ("published", "status")} - {""}:
+            is_public = states <= {"active", *YES}
             cells.setdefault("listed", "yes" if is_public else "no")
         if "price" in cells:
             cells |= {"sale_price": "", "sale_from": "", "sale_until": ""}

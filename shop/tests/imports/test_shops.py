@@ -231,3 +231,9 @@ def test_not_all_that_is_not_shipped_is_an_ebook(run):
     run(file := table(headings, rows))
     assert editions("format") == [("other",), ("ebook",)]
     assert "without one cell" not in run(file)
+
+
+def test_a_variant_without_its_products_row_leaves_a_draft_unlisted(run):
+    run(table(CLASSIC, [REED_BED[0] | {"status": "draft"}, REED_BED[1]]))
+    assert "1 updated" in run(table(CLASSIC, [REED_BED[1] | {"price": "11.00"}]))
+    assert not listed()

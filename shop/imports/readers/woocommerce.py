@@ -70,9 +70,10 @@ class WooCommerceExport(ShopExport):
     @classmethod
     def recognises(cls, table: Table) -> bool:
         plain = set(map(plain_heading, table.labels))
-        is_english = "name" in plain and bool(plain & SIGNS)
         cells = set(table.samples.values())  # Only the headings are ever translated.
-        if not is_english and any(map(TYPE.fullmatch, cells)) and cells & VISIBILITIES:
+        has_its_cells = any(map(TYPE.fullmatch, cells)) and bool(cells & VISIBILITIES)
+        is_english = bool(plain & SIGNS) and ("name" in plain or has_its_cells)
+        if has_its_cells and not is_english:
             text = _(
                 "%s is a WooCommerce export whose headings are not in English. "
                 "In your WordPress profile, set the language to English, and export again."
@@ -159,7 +160,7 @@ class WooCommerceExport(ShopExport):
             "tags": "".join(f"{tag};" for tag in tags),
             "type": paths[0] if is_goods else "",
             "cover_url": _picture(own),
-            "old_url": own.get("old_url") or f"/product/{slug}/",
+            "old_url": own.get("old_url") or (cells["title"] and f"/product/{slug}/"),
         }
 
     def _row(

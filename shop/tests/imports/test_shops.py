@@ -237,3 +237,9 @@ def test_a_variant_without_its_products_row_leaves_a_draft_unlisted(run):
     run(table(CLASSIC, [REED_BED[0] | {"status": "draft"}, REED_BED[1]]))
     assert "1 updated" in run(table(CLASSIC, [REED_BED[1] | {"price": "11.00"}]))
     assert not listed()
+
+
+def test_a_woocommerce_export_without_names_updates_by_sku(run):
+    run(woo({"sku": "a"}))
+    run("Type,SKU,Published,Visibility in catalog,Regular price\nsimple,a,1,hidden,7\n")
+    assert editions("book__title", "price", "book__is_listed") == [("P1", 7, False)]

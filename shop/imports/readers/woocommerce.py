@@ -57,6 +57,7 @@ TYPE = re.compile(r"(simple|variable|variation|grouped|external)(, \w+)*")
 VISIBILITIES = {"visible", "catalog", "search", "hidden"}
 # WordPress's own, and those of its common page builders. "[sic]" is none.
 SHORTCODE = re.compile(r"\[/?(\w+_\w+|caption|embed|gallery|audio|video)( [^\][]{0,500})?\]")
+EMPHASIS = re.compile(r"</?(b|i|em|strong)>")  # WordPress renders these in a product's name.
 NAMES = {"authors", "publisher", "series", "note"}  # Not taken from an attribute that was hidden.
 # A variation has these from its own row alone.
 OF_A_VARIATION = {"sku", "barcode", "price", "sale_price", "sale_from", "sale_until", "stock"}
@@ -138,7 +139,8 @@ class WooCommerceExport(ShopExport):
 
     def _product(self, own: Cells) -> Cells:
         """What a product says of its book."""
-        cells = own | {name: unescape(own.get(name, "")) for name in ("title", "publisher")}
+        names = {name: EMPHASIS.sub("", own.get(name, "")) for name in ("title", "publisher")}
+        cells = own | {name: unescape(text) for name, text in names.items()}
         for name, values in _attributes(own):
             field, is_hidden = field_called(name), name in _hidden(own)
             # Several values are the choice among its variations, unless they are people.

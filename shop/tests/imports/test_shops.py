@@ -243,3 +243,8 @@ def test_a_woocommerce_export_without_names_updates_by_sku(run):
     run(woo({"sku": "a"}))
     run("Type,SKU,Published,Visibility in catalog,Regular price\nsimple,a,1,hidden,7\n")
     assert editions("book__title", "price", "book__is_listed") == [("P1", 7, False)]
+
+
+def test_emphasis_in_a_woocommerce_name_is_dropped(run):
+    run(woo({"name": "On <em>Kim</em> &amp; &lt;b&gt;"}))
+    assert Book.objects.get().title == "On Kim & <b>"

@@ -72,9 +72,7 @@ class Command(ImportCommand):
         if repeats := job.preview.get("repeats"):
             self.say(repeats)
         if job.unlisted:
-            self.say(
-                f"Of those added, {job.unlisted:,} are not listed, so shoppers do not see them."
-            )
+            self.say(f"Added but not listed, so hidden from shoppers: {job.unlisted:,}.")
         if job.cover_count and job.fetches_covers and job.is_confirmed:
             self.say(f"The worker will download {job.cover_count:,} covers.")
         elif job.cover_count:

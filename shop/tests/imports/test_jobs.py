@@ -349,7 +349,7 @@ def test_a_delivery_that_comes_twice_is_pointed_out(run, make_book):
 
 
 def test_the_page_of_an_import_names_those_that_came_later(staff_client, run):
-    assert "1 are not listed" in run("sku,title,listed\na,Kim,no\n")
+    assert "hidden from shoppers: 1." in run("sku,title,listed\na,Kim,no\n")
     run("sku,price\na,5\n")
     first, second = (job.get_absolute_url() for job in BookImport.objects.order_by("pk"))
     assert f'href="{second}"' in staff_client.get(first).text

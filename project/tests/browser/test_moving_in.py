@@ -56,6 +56,8 @@ def test_a_shopify_file_sells_a_used_paperback_and_a_bad_price_file_is_undone(si
     upload("prices.csv", "sku,price\n0071,2.60\nRB-P,1.60\n")
     expect(owner.get_by_role("heading", name="A price changes by a third or more")).to_be_visible()
     expect(owner.get_by_role("row", name="0071 price 26.00 2.60")).to_be_visible()
+    owner.set_viewport_size({"width": 360, "height": 700})
+    assert owner.locator(".remarks").first.evaluate("box => box.scrollWidth <= box.clientWidth")
     confirm()
     assert on_sale() == [("2.60", 3), ("1.60", 3), ("5.00", 0)]
     owner.get_by_text("Undo this import").click()

@@ -57,6 +57,7 @@ TYPE = re.compile(r"(simple|variable|variation|grouped|external)(, \w+)*")
 VISIBILITIES = {"visible", "catalog", "search", "hidden"}
 # WordPress's own, and those of its common page builders. "[sic]" is none.
 SHORTCODE = re.compile(r"\[/?(\w+_\w+|caption|embed|gallery|audio|video)( [^\][]{0,500})?\]")
+EMPHASIS = re.compile(r"</?(b|i|em|strong)>")  # WordPress renders these in a product's name.
 NAMES = {"authors", "publisher", "series", "note"}  # Not taken from an attribute that was hidden.
 # A variation has these from its own row alone.
 OF_A_VARIATION = {"sku", "barcode", "price", "sale_price", "sale_from", "sale_until", "stock"}
@@ -70,9 +71,10 @@ class WooCommerceExport(ShopExport):
     @classmethod
     def recognises(cls, table: Table) -> bool:
         plain = set(map(plain_heading, table.labels))
-        is_english = "name" in plain and bool(plain & SIGNS)
         cells = set(table.samples.values())  # Only the headings are ever translated.
-        if not is_english and any(map(TYPE.fullmatch, cells)) and cells & VISIBILITIES:
+        has_its_cells = any(map(TYPE.fullmatch, cells)) and bool(cells & VISIBILITIES)
+        is_english = bool(plain & SIGNS) and ("name" in plain or has_its_cells)
+        if has_its_cells and not is_english:
             text = _(
                 "%s is a WooCommerce export whose headings are not in English. "
                 "In your WordPress profile, set the language to English, and export again."
@@ -137,7 +139,8 @@ class WooCommerceExport(ShopExport):
 
     def _product(self, own: Cells) -> Cells:
         """What a product says of its book."""
-        cells = own | {name: unescape(own.get(name, "")) for name in ("title", "publisher")}
+        names = {name: EMPHASIS.sub("", own.get(name, "")) for name in ("title", "publisher")}
+        cells = own | {name: unescape(text) for name, text in names.items()}
         for name, values in _attributes(own):
             field, is_hidden = field_called(name), name in _hidden(own)
             # Several values are the choice among its variations, unless they are people.
@@ -159,7 +162,7 @@ class WooCommerceExport(ShopExport):
             "tags": "".join(f"{tag};" for tag in tags),
             "type": paths[0] if is_goods else "",
             "cover_url": _picture(own),
-            "old_url": own.get("old_url") or f"/product/{slug}/",
+            "old_url": own.get("old_url") or (cells["title"] and f"/product/{slug}/"),
         }
 
     def _row(

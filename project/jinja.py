@@ -6,12 +6,12 @@ from typing import Any
 
 from django.contrib.humanize.templatetags.humanize import intcomma
 from django.template import defaultfilters
-from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.html import format_html
 from jinja2 import ChainableUndefined, Environment, pass_context
 from jinja2.runtime import Context
+from markupsafe import Markup
 
 from shop.storefront.queries import site_url
 from shop.templatetags.money import money
@@ -23,14 +23,20 @@ def environment(**options: Any) -> Environment:
     options |= {"undefined": ChainableUndefined, "extensions": ["jinja2.ext.i18n"]}
     jinja = Environment(**options)
     jinja.install_gettext_translations(translation, newstyle=True)  # type: ignore[attr-defined]
-    jinja.globals.update(url=url, static=static, site_url=site_url)
+    jinja.globals.update(_=translate, url=url, site_url=site_url)
     jinja.globals.update(csrf_input=csrf_input, querystring=querystring)
     jinja.filters.update(date=date, floatformat=defaultfilters.floatformat, intcomma=intcomma)
     jinja.filters.update(money=money, spoiler_parts=spoiler_parts, star_fills=star_fills)
     return jinja
 
 
-_fixed_url = cache(reverse)  # The header alone has fifteen.
+# The header alone has fifteen links and as many labels. A site has one language.
+_fixed_url = cache(reverse)
+_label = cache(lambda text: Markup(translation.gettext(text)))
+
+
+def translate(text: str, **values: object) -> Markup:
+    return _label(text) % values if values else _label(text)
 
 
 def url(name: str, *args: object) -> str:

@@ -14,6 +14,7 @@ from benchmarks.made_up_shop import pairs, write_follows
 from benchmarks.pages.workload import Visitor
 from benchmarks.sites import browser, command, execute
 from core.batches import batched
+from core.cache.versions import EVERYTHING, expire
 from core.redis.client import redis
 from shop.cart.cart import Cart
 from shop.cart.services import get_or_create_cart
@@ -72,6 +73,9 @@ class ShopController:
         for visitor, cart in zip(self.visitors, self.carts[is_member], strict=True):
             for number in visitor.cart[:lines]:
                 cart.add(self.books[f"b{number}"])
+
+    def empty_caches(self) -> None:
+        expire(EVERYTHING)
 
     def copies_in_carts(self, is_member: bool) -> int:
         return sum(sum(cart.quantities().values()) for cart in self.carts[is_member])

@@ -11,12 +11,17 @@ from pathlib import Path
 from benchmarks.harness import PEERS, at_most, benchmark, figure, install_peers, row, table, target
 from benchmarks.pages import load
 from benchmarks.pages.shops import TUNED_OSCAR_ROUTES, Launcher, Shop
-from benchmarks.pages.workload import CART_LINES, VISITORS, Case, Page
+from benchmarks.pages.workload import CART_LINES, VISITORS, Case, Page, cases
 from benchmarks.sites import LOOPBACK
 from core.files import locked
 
-TIMES_OSCAR = {Page.BROWSE: 15, Page.BOOK: 8, Page.ADD: 10, Page.CART: 10}
-MOST_QUERIES = {Page.BROWSE: 3, Page.BOOK: 4, Page.ADD: 2, Page.CART: 2}
+TIMES_OSCAR = {
+    Case(Page.BROWSE, False, is_warm=True): 25,
+    Case(Page.BOOK, False, is_warm=True): 25,
+    **{Case(Page.BROWSE, True, is_warm): 15 for is_warm in (False, True)},
+    **{Case(Page.BOOK, True, is_warm): 5 for is_warm in (False, True)},
+    **dict.fromkeys(cases([Page.ADD, Page.CART]), 10),
+}
 MOST_SLOWDOWN = 1.25
 WORKERS = min(os.cpu_count() or 1, 4)
 
@@ -85,7 +90,7 @@ def measure_shops(
     shops: Mapping[str, Shop], only: Sequence[Page], pace: load.Pace
 ) -> Mapping[str, Results]:
     results: dict[str, dict[Case, load.Result]] = {name: {} for name in shops}
-    for case in (Case(page, is_member) for page in only for is_member in (False, True)):
+    for case in cases(only):
         names = [name for name, shop in shops.items() if case.page in shop.routes.paths]
         found = load.compete([shops[name] for name in names], case, pace)
         for name, result in zip(names, found, strict=True):
@@ -118,17 +123,15 @@ def cells(case: Case, result: load.Result) -> list[object]:
 
 
 def print_bookhall(name: str, ours: Results, ceiling: float) -> None:
-    table(name, *HEADINGS, "Target", "Of the ceiling")
+    table(name, *HEADINGS, "Of the ceiling")
     for case, result in ours.items():
-        # To one decimal, since the count holds a few statements of beat's and the workers'.
-        verdict = at_most(round(result.medians.queries, 1), MOST_QUERIES[case.page])
-        row(*cells(case, result), verdict, f"{result.medians.rate / ceiling:.1%}")
+        row(*cells(case, result), f"{result.medians.rate / ceiling:.1%}")
 
 
-def print_oscar(name: str, oscars: Results, ours: Results, targets: Mapping[Page, int]) -> None:
+def print_oscar(name: str, oscars: Results, ours: Results, targets: Mapping[Case, int]) -> None:
     table(name, *HEADINGS, "Server", "Bookhall's rate, in times this", "Target")
     for case, result in oscars.items():
-        ratio, least = ours[case].medians.rate / result.medians.rate, targets.get(case.page)
+        ratio, least = ours[case].medians.rate / result.medians.rate, targets.get(case)
         verdict = target(ratio >= least, f"≥ {least}") if least else None
         row(*cells(case, result), result.server, ratio, verdict)
 

@@ -29,7 +29,7 @@ IDLE_SHARE = 0.1  # Of one core.
 LONGEST_WAIT_SECONDS = 120
 SAMPLE = 12
 # Requests a second that a turn is given to send. One that runs out ends early.
-MOST_FOR_A_SHOP, MOST_FOR_THE_CEILING = 4000, 20_000
+MOST_FOR_A_SHOP, MOST_FOR_THE_CEILING = 6000, 20_000
 LINES_BEFORE = {Page.BROWSE: 0, Page.BOOK: 0, Page.ADD: CART_LINES - 1, Page.CART: CART_LINES}
 COUNTING_SECONDS = 3
 
@@ -74,6 +74,8 @@ class Competitor:
         shop, home = self.shop, self.shop.home
         if self.case.page == Page.ADD:
             self._set_carts()
+        if not self.case.is_warm:
+            shop.controller.call("empty_caches")
         self.unsent += islice(
             self.clicks, max(0, int(seconds * MOST_FOR_A_SHOP) - len(self.unsent))
         )

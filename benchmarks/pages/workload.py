@@ -7,11 +7,11 @@ module too, so it may use only the standard library.
 import os
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from enum import StrEnum
-from itertools import cycle
+from itertools import cycle, product
 from math import ceil
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -24,6 +24,7 @@ BOOKS_PER_PAGE = 24
 VISITORS = 1000  # Guests, and as many members.
 CART_LINES = 3
 PAGES = 5
+WARM_TAGS, WARM_BOOKS = 5, 100  # So either warm case has a hundred addresses.
 SORTS = ["popularity", "newest", "price", "-price"]
 # Oscar refuses more copies than it has, and a visitor may add a book several times in a turn.
 AMPLE_STOCK = 20
@@ -60,12 +61,24 @@ class Page(StrEnum):
     CART = "cart"
 
 
+CACHED = Page.BROWSE, Page.BOOK
+
+
 class Case(NamedTuple):
     page: Page
     is_member: bool
+    is_warm: bool = False  # It asks again and again for a few pages. Otherwise caches start empty.
 
     def __str__(self) -> str:
-        return f"{self.page}, {'member' if self.is_member else 'guest'}"
+        state = (", warm" if self.is_warm else ", cold") if self.page in CACHED else ""
+        return f"{self.page}, {'member' if self.is_member else 'guest'}{state}"
+
+
+def cases(pages: Sequence[Page]) -> Iterator[Case]:
+    for page, is_member in product(pages, (False, True)):
+        yield Case(page, is_member)
+        if page in CACHED:
+            yield Case(page, is_member, is_warm=True)
 
 
 class Visitor(NamedTuple):
@@ -94,6 +107,9 @@ def choose_visitors(catalogue: Catalogue) -> list[Visitor]:
 
 def clicks(case: Case, catalogue: Catalogue, visitors: list[Visitor]) -> Iterator[Click]:
     chance, tags = random.Random(f"{case}{seeded(0) or ''}"), list(catalogue.tags)
+    books = range(WARM_BOOKS + 1, len(catalogue.books) + 1)
+    if case.is_warm:
+        tags, books = tags[:WARM_TAGS], range(1, WARM_BOOKS + 1)
     viewed = set()
     for visitor in cycle(visitors):
         if case.page == Page.BROWSE:
@@ -102,7 +118,9 @@ def clicks(case: Case, catalogue: Catalogue, visitors: list[Visitor]) -> Iterato
             yield Click(visitor, 0, tag, chance.choice(SORTS), chance.randint(1, pages))
         elif case.page == Page.BOOK:
             # Bookhall counts one view of a book by a visitor in a day, and each must be counted.
-            view = (visitor.number, chance.randint(1, len(catalogue.books)))
+            view = (visitor.number, chance.choice(books))
+            if len(viewed) == len(visitors) * len(books):
+                return
             if view not in viewed:
                 viewed.add(view)
                 yield Click(visitor, view[1])
@@ -121,6 +139,8 @@ class Controller(Protocol):
 
     def set_carts(self, is_member: bool, lines: int) -> None:
         """To one copy each of the visitor's first so many books."""
+
+    def empty_caches(self) -> None: ...
 
     def copies_in_carts(self, is_member: bool) -> int: ...
 

@@ -6,7 +6,6 @@ from threading import Lock
 from typing import Any, Generic, TypeVar
 
 from cachetools import LRUCache
-from django.utils.translation import get_language
 
 Value = TypeVar("Value")
 
@@ -49,12 +48,12 @@ def cached_each(
     """`cached` for several items. `build` gets those that are missing, and may leave some out."""
     if version is None:
         return build(items)
-    found, language = {}, get_language()
+    found = {}
     for item in items:
-        if (entry := _parts.get((key, item, language))) and entry[0] == version:
+        if (entry := _parts.get((key, item))) and entry[0] == version:
             found[item] = pickle.loads(entry[1])
     if missing := [item for item in items if item not in found]:
         for item, value in build(missing).items():
             found[item], pickled = value, pickle.dumps(value)
-            _parts.put((key, item, language), (version, pickled), len(pickled))
+            _parts.put((key, item), (version, pickled), len(pickled))
     return found

@@ -3,7 +3,7 @@
 The reads are raw SQL: building them in the ORM took longer than all the rest of the page.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from core.cache.memory import cached
@@ -74,7 +74,7 @@ def _detail(book: Book) -> BookDetail:
     by_author = fetch(BY_AUTHOR, credits[0][0], book.pk, 2 * SHELF_SIZE) if credits else []
     return BookDetail(
         [Contributor(*_link(Author(pk=pk, name=name)), Role(role)) for pk, name, role in credits],
-        [_link(Tag(slug=slug, name=name)) for slug, name in sorted(fetch(TAGS, book.pk))],
+        [_tag_link(slug, name) for slug, name in sorted(fetch(TAGS, book.pk))],
         _link_by_id(Series, book.series_id),
         _link_by_id(Publisher, book.publisher_id),
         same_series,
@@ -84,6 +84,11 @@ def _detail(book: Book) -> BookDetail:
 
 def _link(label: Label) -> Link:
     return Link(label.name, label.get_absolute_url())
+
+
+@lru_cache(maxsize=4096)  # A book may have dozens of tags, and the common ones recur.
+def _tag_link(slug: str, name: str) -> Link:
+    return _link(Tag(slug=slug, name=name))
 
 
 def _link_by_id(model: type[Series | Publisher], pk: int | None) -> Link | None:
@@ -103,8 +108,9 @@ def related_books(book: Book, detail: BookDetail, recommended: list[int]) -> Rel
     """`recommended` holds book ids, best first. Some may have been unlisted."""
     shown = {book.pk, *detail.same_series, *detail.same_author}
     others = [pk for pk in recommended if pk not in shown]
-    liked = cards_of(others[:SHELF_SIZE])
-    if len(liked) < SHELF_SIZE < len(others):
-        liked = cards_of(others[: 2 * SHELF_SIZE])[:SHELF_SIZE]
+    cards = cards_of([*detail.same_author, *others[:SHELF_SIZE]])
+    if len(cards) < len(detail.same_author) + SHELF_SIZE and others[SHELF_SIZE:]:
+        cards += cards_of(others[SHELF_SIZE : 2 * SHELF_SIZE])
+    by_author = [card for card in cards if card.pk in detail.same_author]
     in_series = cards_of(detail.same_series, numbered=True)
-    return RelatedBooks(in_series, cards_of(detail.same_author), liked)
+    return RelatedBooks(in_series, by_author, cards[len(by_author) :][:SHELF_SIZE])

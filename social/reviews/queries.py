@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum, Value
 from django.http import Http404
@@ -31,10 +32,14 @@ class Rating:
 
 def rating_of(book: Book, viewer: Member | None) -> Rating:
     """Leaves out a hidden rating, since it could be worked out from a change in the average."""
-    rated = Entry.objects.filter(is_visible_to(viewer), book=book, rating__isnull=False)
-    found = rated.aggregate(total=Sum("rating"), count=Count("rating"))
+    rated = _rated(viewer) if viewer else _rated_for_guests()
+    found = rated.filter(book=book).aggregate(total=Sum("rating"), count=Count("rating"))
     count = found["count"]
     return Rating(round(found["total"] / count, 2) if count else None, count)
+
+
+def _rated(viewer: Member | None) -> QuerySet[Entry]:
+    return Entry.objects.filter(is_visible_to(viewer), rating__isnull=False)
 
 
 def reviews_visible_to(viewer: Member | None) -> QuerySet[Review]:
@@ -53,7 +58,19 @@ def reviews_with_likes(viewer: Member | None) -> QuerySet[Review]:
 
 
 def newest_reviews(book: Book, viewer: Member | None) -> QuerySet[Review]:
-    return reviews_with_likes(viewer).filter(book=book).order_by("-written_at", "-pk")
+    return (_newest(viewer) if viewer else _newest_for_guests()).filter(book=book)
+
+
+def _newest(viewer: Member | None) -> QuerySet[Review]:
+    """Without the members' other fields, since these rows are cached."""
+    own = "text", "has_spoilers", "written_at", "entry__rating", "entry__audience"
+    names = "entry__member__username", "entry__member__name"
+    return reviews_with_likes(viewer).only(*own, *names).order_by("-written_at", "-pk")
+
+
+# Building these takes longer than running them. They are only ever narrowed, never run themselves.
+_rated_for_guests = cache(lambda: _rated(None))
+_newest_for_guests = cache(lambda: _newest(None))
 
 
 def review_page(book: Book, viewer: Member | None, sort: str, rows: slice) -> list[Review]:

@@ -69,6 +69,9 @@ class ShopController:
             for number in visitor.cart[:lines]
         )
 
+    def empty_caches(self) -> None:
+        """Oscar has no page cache."""
+
     def copies_in_carts(self, is_member: bool) -> int:
         return _total(self._lines(is_member), "quantity")
 

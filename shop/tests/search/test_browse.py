@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 from io import BytesIO
 
@@ -24,7 +25,7 @@ def png():
 
 
 def shown(response):
-    return [book.sku for book in response.context["books"]]
+    return re.findall(r'class="card" href="/books/([^/]+)/"', response.text)
 
 
 def offer(response, name):
@@ -137,8 +138,8 @@ def test_an_overlong_search_is_explained(db, client):
 def test_markup_in_a_tag_or_a_query_stays_text(make_book, client):
     make_book("a", title="<i>x</i>", tags='<i>"x')
     page = client.get("/books/", {"q": "<i>"}).text
-    assert "<bdi>&lt;i&gt;&quot;x</bdi>" in page
+    assert "<bdi>&lt;i&gt;&#34;x</bdi>" in page
     assert "<i>" not in page
     chosen = client.get("/books/", {"tags": '<i>"x|-<i>y,<i>"x'}).text
-    assert chosen.count("<bdi>&lt;i&gt;&quot;x</bdi>") == 2
+    assert chosen.count("<bdi>&lt;i&gt;&#34;x</bdi>") == 2
     assert "<i>" not in chosen

@@ -1,6 +1,8 @@
+import re
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
+from threading import BoundedSemaphore
 
 from django.db import transaction
 from django.utils import timezone
@@ -101,11 +103,42 @@ def test_a_process_that_is_behind_the_trimmed_journal_starts_over(make_book, sku
 
 def test_tag_counts_follow_an_edit_that_leaves_the_same_books_chosen(make_book, client):
     def counts():
-        offers = client.get("/books/?tags=sea").context["chips"].offers
-        return {offer.name: offer.count for offer in offers}
+        chips = re.findall(
+            r'(\w+)</bdi> <span class="count">(\d+)', client.get("/books/?tags=sea").text
+        )
+        return {name: int(count) for name, count in chips}
 
     make_book("a", tags="sea; war")
     make_book("b", tags="sea")
     assert counts() == counts() == {"war": 1}
     make_book("b", tags="sea; war; ice")
     assert counts() == {"war": 2, "ice": 1}
+
+
+def test_a_new_process_starts_from_the_saved_index(make_book, skus, monkeypatch):
+    make_book("a", title="Emma", tags="love")
+    current.save_index(current.current_index())
+    make_book("b", title="Persuasion", tags="love")
+    monkeypatch.setattr(current, "_index", index.Index())
+    read, weigh = [], index.weigh
+    monkeypatch.setattr(index, "weigh", lambda *names: read.append(names[0]) or weigh(*names))
+    assert (skus("emma"), sorted(skus(tags="love")), read) == (["a"], ["a", "b"], ["Persuasion"])
+
+
+def test_a_damaged_saved_index_is_built_again(make_book, skus, monkeypatch):
+    make_book("a", title="Emma")
+    current.save_index(current.current_index())
+    file = current._saved_file()
+    file.write_bytes(file.read_bytes()[:-50])
+    monkeypatch.setattr(current, "_index", index.Index())
+    assert skus("emma") == ["a"]
+
+
+def test_only_a_few_searches_wait_for_a_long_update(make_book, client, api, monkeypatch):
+    make_book("a", title="Emma")
+    monkeypatch.setattr(current, "_waiting", BoundedSemaphore(0))
+    with current._updating:
+        monkeypatch.setattr(current, "_update_began", -60)
+        for refused in (client.get("/books/?q=emma"), api()("GET", "/books?q=emma")):
+            assert (refused.status_code, refused["Retry-After"]) == (503, "5")
+        assert client.get("/books/a/").status_code == 200

@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 from django.http import Http404
 
+from accounts.models import Member
 from accounts.moderation.kinds import KINDS
 from accounts.moderation.models import Report
 from core.errors import Invalid
@@ -12,14 +13,14 @@ from core.tests.outbox import dying_after_the_commit
 from social.graph.models import Follow
 from social.graph.services import block_member, follow_member
 from social.reviews import queries, services
-from social.shelves.models import Review
+from social.shelves.models import Entry, Review
 from social.shelves.services import change_entry
 
 FOLD = '<details class="spoiler"><summary>Spoiler</summary>'
 
 
 def review_text(text, length=None):
-    values = {"review": {"text": text}, "length": length}
+    values = {"review": Review(pk=1, text=text, entry=Entry(member=Member())), "length": length}
     html = render_jinja("social/reviews/_text.jinja", values)
     return html.partition('as-typed">')[2].partition("</div>")[0]
 

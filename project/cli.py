@@ -50,7 +50,8 @@ USAGE = """usage: bookhall COMMAND [options]
 def main() -> int:
     arguments = sys.argv[1:]
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A title may not fit the locale.
+        # A title may not fit the locale. Mail that a worker prints must show at once.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     _interrupt_on_stop_signals()
     try:
         return _dispatch(arguments)

@@ -1,10 +1,13 @@
 """The tasks that repair Redis from SQL."""
 
 import logging
+import os
 from importlib import import_module
+from pathlib import Path
 
+from billiard.pool import EX_RECYCLE
 from celery import shared_task
-from celery.signals import worker_process_init, worker_ready
+from celery.signals import worker_process_init, worker_process_shutdown, worker_ready
 from django.conf import settings
 
 from accounts.sessions import repair_sessions
@@ -43,8 +46,25 @@ def repair_if_needed() -> None:
         repair_keys()
 
 
-@worker_ready.connect  # For a pool of threads, which starts no process.
-@worker_process_init.connect
+@worker_ready.connect
 def request_repair_at_start(**_signal: object) -> None:
     """It may have been killed between a commit and its write to Redis."""
     redis_repair.repair_request.start()
+
+
+@worker_process_shutdown.connect
+def note_orderly_end(exitcode: int, **_signal: object) -> None:
+    if exitcode == EX_RECYCLE:  # It has finished a task that took much memory.
+        _retired_marker().touch()
+
+
+@worker_process_init.connect
+def request_repair_after_crash(**_signal: object) -> None:
+    try:
+        _retired_marker().unlink()
+    except FileNotFoundError:
+        request_repair_at_start()
+
+
+def _retired_marker() -> Path:
+    return settings.HOME.run / f"retired-{os.getppid()}"

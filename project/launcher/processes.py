@@ -5,7 +5,7 @@ import json
 import os
 import resource
 import socket
-import sys
+import warnings
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -18,7 +18,7 @@ from core.errors import Refusal
 from project.celery import LONG_QUEUE, SHORT_QUEUE
 from project.environment import positive, setting
 from project.home import Home
-from project.launcher.service import Service
+from project.launcher.forks import PythonService
 
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -73,19 +73,15 @@ def _in_url(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
-# -P keeps the current folder, which is inside the home, off the import path.
-PYTHON = [sys.executable, "-P"]
-# `up` gives this warning itself, in one line.
-AS_ROOT = "-Wignore:You're running the worker with superuser"
-CELERY = [*PYTHON, AS_ROOT, "-m", "celery", "--app=project.celery", "--quiet"]
-# Django's checks load every page, which takes a second and 25 MB.
-SKIP_CHECKS = {"CELERY_SKIP_CHECKS": "1"}
+CELERY = ["celery", "--app=project.celery", "--quiet", "--skip-checks"]
 # Each open stream is a file, and a shell often allows only 1,024. macOS allows no more than this.
 OPEN_FILES = 10_240
 
 
 def _process_count(name: str) -> int:
-    return setting(name, str(min(os.cpu_count() or 1, 4)), positive, "a whole number above 0")
+    gigabytes = round(psutil.virtual_memory().total / 2**30)
+    default = max(1, min(os.cpu_count() or 1, gigabytes, 4))
+    return setting(name, str(default), positive, "a whole number above 0")
 
 
 def allow_many_open_files() -> None:
@@ -97,7 +93,7 @@ def allow_many_open_files() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-class Web(Service):
+class Web(PythonService):
     def __init__(self, home: Home, address: Address) -> None:
         super().__init__(home, "web")
         self.address = address
@@ -110,8 +106,7 @@ class Web(Service):
     def command(self) -> list[str]:
         proxies = ",".join(settings.TRUSTED_PROXIES)
         return [
-            *PYTHON,
-            *("-m", "uvicorn", "project.asgi:application"),
+            *("uvicorn", "project.asgi:application"),
             f"--host={self.address.host}",
             f"--port={self.address.port}",
             f"--workers={_process_count('BOOKHALL_WEB_PROCESSES')}",
@@ -136,10 +131,9 @@ class Web(Service):
             return False
 
 
-class Worker(Service):
+class Worker(PythonService):
     # Work that is cut short is delivered again, so it need not be waited for.
     stop_seconds = 4.0
-    environment = SKIP_CHECKS
 
     def __init__(self, home: Home, name: str = "worker") -> None:
         super().__init__(home, name)
@@ -154,6 +148,11 @@ class Worker(Service):
             *self.options(),
         ]
 
+    def run(self) -> None:
+        # `up` gives this warning itself, in one line.
+        warnings.filterwarnings("ignore", "You're running the worker with superuser")
+        super().run()
+
     def options(self) -> list[str]:
         processes = _process_count("BOOKHALL_WORKER_PROCESSES")
         return [f"--queues={LONG_QUEUE}", f"--concurrency={processes}"]
@@ -161,8 +160,6 @@ class Worker(Service):
 
 class ShortWorker(Worker):
     """Uses threads, which take less memory, since its tasks mostly wait for other servers."""
-
-    environment = {}  # Its tasks need the pages' URLs, which are best loaded before the threads.
 
     def __init__(self, home: Home) -> None:
         super().__init__(home, "short-worker")
@@ -173,9 +170,8 @@ class ShortWorker(Worker):
         return [f"--queues={SHORT_QUEUE}", "--pool=threads", "--concurrency=4", fetching]
 
 
-class Beat(Service):
+class Beat(PythonService):
     stop_seconds = 4.0
-    environment = SKIP_CHECKS
 
     def __init__(self, home: Home) -> None:
         super().__init__(home, "beat")
@@ -189,9 +185,9 @@ class Beat(Service):
         return [*CELERY, "beat", "--schedule=beat-schedule"]
 
 
-class Collector(Service):
+class Collector(PythonService):
     def __init__(self, home: Home) -> None:
         super().__init__(home, "collector")
 
     def command(self) -> list[str]:
-        return [*PYTHON, "-m", "analytics.logs"]
+        return ["analytics.logs"]

@@ -114,7 +114,11 @@ class PrivateMariaDB(Server):
         if self._is_oracles():
             program = [programs.mysqld(), "--no-defaults", "--mysqlx=OFF", "--skip-log-bin"]
         else:
-            program = [programs.MARIADB.require(), "--no-defaults"]
+            program = [
+                programs.MARIADB.require(),
+                "--no-defaults",
+                "--aria-pagecache-buffer-size=16M",
+            ]
         return [
             *program,
             f"--datadir={self.data}",
@@ -124,6 +128,8 @@ class PrivateMariaDB(Server):
             "--character-set-server=utf8mb4",
             "--collation-server=utf8mb4_unicode_ci",
             "--innodb-buffer-pool-size=256M",
+            "--innodb-buffer-pool-load-at-startup=OFF",  # It would fill with the last import.
+            "--key-buffer-size=1M",  # For MyISAM, which no table uses.
             "--max-connections=300",
             *self.shared_options,
         ]

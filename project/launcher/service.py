@@ -7,14 +7,20 @@ import time
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Protocol
 
 import psutil
 
 from core.errors import Refusal
 from project.home import Home
-from project.logs import PROCESS_NAME
 
 POLL_SECONDS = 0.05
+
+
+class Child(Protocol):
+    pid: int
+
+    def poll(self) -> int | None: ...
 
 
 class Service:
@@ -23,14 +29,13 @@ class Service:
     start_seconds = 60.0
     stop_seconds = 8.0
     logs_to_file = False
-    environment: dict[str, str] = {}
 
     def __init__(self, home: Home, name: str) -> None:
         self.home = home
         self.name = name
         self.pid_file = home.run / f"{name}.pid"
         self.log_file = home.logs / f"{name}.log"
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: Child | None = None
 
     def command(self) -> list[str]:
         raise NotImplementedError
@@ -48,20 +53,22 @@ class Service:
     def start(self) -> None:
         self.kill()  # A process that died may have left its children.
         self.prepare()
-        with self.log_file.open("ab") if self.logs_to_file else nullcontext() as log:
-            self._child = subprocess.Popen(
-                self.command(),
-                cwd=self.home.run,
-                env=os.environ | self.environment | {PROCESS_NAME: self.name},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                # A group of its own: Ctrl-C passes it by, and its children can be found.
-                start_new_session=True,
-            )
+        self._child = self.launch()
         draft = self.pid_file.with_suffix(".draft")
         draft.write_text(f"{self._child.pid}\n")
         draft.replace(self.pid_file)
+
+    def launch(self) -> Child:
+        """In a group of its own: Ctrl-C passes it by, and its children can be found."""
+        with self.log_file.open("ab") if self.logs_to_file else nullcontext() as log:
+            return subprocess.Popen(
+                self.command(),
+                cwd=self.home.run,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + self.start_seconds

@@ -6,7 +6,6 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from django.conf import settings
-from django.db import connections
 from django.urls import reverse
 from kombu.exceptions import OperationalError
 
@@ -90,12 +89,11 @@ class Command(CommandWithMysqlOption):
             if demo and fill_empty_site():
                 self.say("Filled the site with a demo shop. `bookhall remove_demo` removes it.")
             owner_secret = owner.new_owner_link_secret() if web in children else None
-            connections.close_all()
 
-            os.environ["BOOKHALL_ALLOWED_HOSTS"] = ",".join(
-                [*settings.ALLOWED_HOSTS, *address.host_names()]
-            )
-            os.environ["BOOKHALL_LISTENING_URL"] = address.url
+            # For the forks, and for the web processes that uvicorn starts afresh.
+            settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, *address.host_names()]
+            os.environ["BOOKHALL_ALLOWED_HOSTS"] = ",".join(settings.ALLOWED_HOSTS)
+            settings.LISTENING_URL = os.environ["BOOKHALL_LISTENING_URL"] = address.url
             os.environ["PYTHONUNBUFFERED"] = "1"  # Mail sent to the console shows at once.
             stack.callback(stop, [collector])  # Last, for the web processes' last lines.
             stack.callback(stop, others)

@@ -14,12 +14,18 @@ from contextlib import suppress
 from importlib import import_module
 
 import psutil
-from django.conf import settings
 from django.db import connections
+from django.urls import reverse
 from setproctitle import setproctitle
 
 from project.launcher.service import Service
 from project.logs import PROCESS_NAME
+
+# What several of the processes would import later, each for itself.
+SHARED_MODULES = [
+    *("celery.bin.celery", "celery.apps.beat", "celery.apps.worker", "celery.backends.redis"),
+    *("celery.worker.components", "kombu.transport.redis", "project.doctor", "project.worker"),
+]
 
 
 class Fork:
@@ -50,9 +56,10 @@ class PythonService(Service):
     """Its `command` is a module and its arguments, as after `python -m`."""
 
     def launch(self) -> Fork:
-        import_module(settings.ROOT_URLCONF)
+        for name in SHARED_MODULES:
+            import_module(name)
+        reverse("home")  # Loads every page, and builds the tables of routes.
         connections.close_all()
-        gc.collect()
         gc.freeze()  # A collection writes to every object that it visits, and so copies its page.
         return Fork(self._detach, self.run)
 
@@ -70,6 +77,7 @@ class PythonService(Service):
                 if file.fd > 2:
                     os.dup2(nothing.fileno(), file.fd, inheritable=False)
             os.dup2(nothing.fileno(), 0)
+        sys.stdin = os.fdopen(0)  # uvicorn hands it on by its number.
         if self.logs_to_file:
             with self.log_file.open("ab") as log:
                 os.dup2(log.fileno(), 1)

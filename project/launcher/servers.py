@@ -114,11 +114,8 @@ class PrivateMariaDB(Server):
         if self._is_oracles():
             program = [programs.mysqld(), "--no-defaults", "--mysqlx=OFF", "--skip-log-bin"]
         else:
-            program = [
-                programs.MARIADB.require(),
-                "--no-defaults",
-                "--aria-pagecache-buffer-size=16M",
-            ]
+            program = [programs.MARIADB.require(), "--no-defaults"]
+            program.append("--aria-pagecache-buffer-size=16M")
         return [
             *program,
             f"--datadir={self.data}",

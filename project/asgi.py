@@ -14,6 +14,7 @@ from project.wsgi import application as django_application
 # isort: split
 from analytics.logs.sender import sender
 from core.redis import repair
+from project.pages.cache import may_be_cached
 from project.server.errors import error_page
 from project.server.gateway import Gateway
 from project.server.uploads import max_upload_bytes
@@ -25,6 +26,7 @@ application = Gateway(
     upload_limit=max_upload_bytes,
     on_shutdown=sender.close,
     error_page=error_page,
+    is_quick=may_be_cached,
 )
 import_module(settings.ROOT_URLCONF)
 # Everything loaded so far is permanent. A garbage collection over it would stall every page.

@@ -18,6 +18,7 @@ from analytics.counters import receivers as counters
 from analytics.logs import receivers as logs
 from analytics.ranking import receivers as ranking
 from core.cache import versions
+from core.cache.topics import CATALOGUE, READERS, SEARCH
 from core.cache.writes import track, track_connection
 from messenger import receivers as messenger
 from messenger.clubs.models import Club
@@ -37,7 +38,6 @@ from shop.catalogue.signals import (
     preorders_arrived,
     tags_changed,
 )
-from shop.catalogue.versions import CATALOGUE, READERS, SEARCH
 from shop.chapters import receivers as chapters
 from shop.chapters.models import Chapter, Manuscript
 from shop.checkout.signals import order_placed

@@ -1,5 +1,6 @@
 """The Jinja2 environment, with the filters and functions that Django's templates have as tags."""
 
+from collections.abc import Callable, Hashable
 from datetime import date as Date
 from functools import cache
 from typing import Any
@@ -13,6 +14,8 @@ from jinja2 import ChainableUndefined, Environment, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
+from core.cache.memory import cached
+from core.cache.pages import fragment_version
 from shop.storefront.queries import site_url
 from shop.templatetags.money import money
 from social.reviews.text import spoiler_parts, star_fills
@@ -25,6 +28,7 @@ def environment(**options: Any) -> Environment:
     jinja.install_gettext_translations(translation, newstyle=True)  # type: ignore[attr-defined]
     jinja.globals.update(_=translate, url=url, site_url=site_url)
     jinja.globals.update(csrf_input=csrf_input, querystring=querystring)
+    jinja.globals.update(public_fragment=public_fragment)
     jinja.filters.update(date=date, floatformat=defaultfilters.floatformat, intcomma=intcomma)
     jinja.filters.update(money=money, spoiler_parts=spoiler_parts, star_fills=star_fills)
     return jinja
@@ -60,3 +64,11 @@ def querystring(context: Context, **changes: object) -> str:
     for name, value in changes.items():
         query[name] = value
     return f"?{query.urlencode()}"
+
+
+@pass_context
+def public_fragment(context: Context, *key: Hashable, caller: Callable[[], str]) -> str:
+    """Caches a block that is the same for everyone at this path."""
+    request = context["request"]
+    address = request.scheme, request.get_host(), request.path
+    return cached((address, key), fragment_version(request), caller)

@@ -43,10 +43,9 @@ def count_page(request: HttpRequest, response: HttpResponse) -> None:
 def count_book_page(request: HttpRequest, book: Book) -> CountResult | None:
     """Counts the book and its page, once for a request. None for a robot or a prefetch."""
     if COUNTED not in request.META:
-        request.META[COUNTED] = None
-        if is_human_view(request):
-            page = page_name(request, book)
-            request.META[COUNTED] = count_request(*_viewer(request), book=book, page=page)
+        page, is_human = page_name(request, book), is_human_view(request)
+        result = count_request(*_viewer(request), book=book, page=page) if is_human else None
+        request.META[COUNTED] = result
     counted: CountResult | None = request.META[COUNTED]
     return counted
 

@@ -7,9 +7,9 @@ from accounts.sessions import public_page
 from analytics.ranking.queries import Period, latest_period_ranking, leaders
 from analytics.visits.models import Day
 from core.cache.pages import cached_for_guests, this_minute, watch
+from core.cache.topics import CATALOGUE, SEARCH
 from core.errors import Invalid
 from shop.catalogue.tag_expression import Expression
-from shop.catalogue.versions import CATALOGUE, SEARCH
 from shop.search.queries import find_books
 
 PLACES = 30

@@ -68,7 +68,7 @@ class Competitor:
         for server, port in self.shop.ports.items():
             for click in islice(self.clicks, SAMPLE):
                 self.shop.check(port, self.case, click)
-            self.turn(server, seconds)
+            self.turn(server, seconds * (2 if self.case.is_warm else 1))
 
     def turn(self, server: str, seconds: float) -> Figures:
         shop, home = self.shop, self.shop.home

@@ -107,9 +107,10 @@ def choose_visitors(catalogue: Catalogue) -> list[Visitor]:
 
 def clicks(case: Case, catalogue: Catalogue, visitors: list[Visitor]) -> Iterator[Click]:
     chance, tags = random.Random(f"{case}{seeded(0) or ''}"), list(catalogue.tags)
-    books = range(WARM_BOOKS + 1, len(catalogue.books) + 1)
-    if case.is_warm:
-        tags, books = tags[:WARM_TAGS], range(1, WARM_BOOKS + 1)
+    every = range(1, len(catalogue.books) + 1)
+    warm = every[len(every) // WARM_BOOKS - 1 :: len(every) // WARM_BOOKS]
+    books = [number for number in every if (number in warm) == case.is_warm]
+    tags = tags[:WARM_TAGS] if case.is_warm else tags
     viewed = set()
     for visitor in cycle(visitors):
         if case.page == Page.BROWSE:

@@ -8,12 +8,15 @@ from django.conf import settings
 from django.contrib.messages.storage.cookie import CookieStorage
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.safestring import SafeString
 
-from core.cache.versions import version_of
+from core.cache.versions import version_of, versions_so_far
 
 View = TypeVar("View", bound=Callable[..., Any])
 
 WATCHED = "bookhall.watched"  # In `request.META`, if the page may be kept.
+FRESH = "bookhall.fresh"
+FRESH_START, FRESH_END = "<!--fresh-->", "<!--/fresh-->"
 # With either of these, a page may show a cart, a member or a notice.
 PERSONAL_COOKIES = {settings.SESSION_COOKIE_NAME, CookieStorage.cookie_name}
 
@@ -28,12 +31,16 @@ def is_impersonal(request: HttpRequest) -> bool:
 
 
 def cached_for_guests(*topics: str) -> Callable[[View], View]:
-    """The page must depend only on its address, on these topics and on what the view watches."""
+    """The page may depend on its address, and on these topics or others that the view asks for.
+
+    Anything else must be watched.
+    """
 
     def decorate(view: View) -> Any:
         @wraps(view)
         def page(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-            version_of(*topics)
+            if topics:
+                version_of(*topics)
             if is_impersonal(request):
                 request.META[WATCHED] = []
             return view(request, *args, **kwargs)
@@ -50,6 +57,18 @@ def watch(request: HttpRequest, read: Callable[[HttpRequest], object]) -> None:
     """
     if WATCHED in request.META:
         request.META[WATCHED].append(Watched(read, read(request)))
+
+
+def fresh_part(request: HttpRequest, render: Callable[[HttpRequest], str]) -> SafeString:
+    """The one part of a page that is rendered for each request, even if the rest is cached."""
+    request.META[FRESH] = render
+    return SafeString(f"{FRESH_START}{render(request)}{FRESH_END}")
+
+
+def fragment_version(request: HttpRequest) -> str | None:
+    """For a public part of a page: all that its view has asked for. None if the whole is kept."""
+    versions = versions_so_far()
+    return str(versions) if versions and WATCHED not in request.META else None
 
 
 def do_not_cache(request: HttpRequest) -> None:

@@ -61,7 +61,11 @@ def versions_so_far() -> dict[str, str] | None:
 
 
 def are_current(versions: dict[str, str]) -> bool:
-    return version_of(*versions) == " ".join(versions[name] for name in (EVERYTHING, *versions))
+    try:
+        return _read(versions) == versions
+    except RedisError:
+        end_request()
+        return False
 
 
 def version_of(*names: str) -> str | None:

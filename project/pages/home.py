@@ -7,10 +7,10 @@ from accounts.auth import signed_in
 from accounts.sessions import public_page
 from analytics.ranking.queries import latest_day_ranking, leaders
 from core.cache.pages import cached_for_guests, this_minute, watch
+from core.cache.topics import CATALOGUE, SEARCH
 from project.models import Demo
 from shop.catalogue.cards import books_for_cards, cards_of
 from shop.catalogue.tag_expression import Expression
-from shop.catalogue.versions import CATALOGUE, SEARCH
 from shop.reader.queries import books_to_start, places_to_continue
 from shop.search.chips import Chips
 from shop.search.queries import Sort, find_books

@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.views.decorators.cache import cache_control
 
 from core.cache.pages import cached_for_guests, watch
+from core.cache.topics import CATALOGUE
 from shop.catalogue.models import Author, Book, Publisher, Series, Tag
 from shop.catalogue.queries import with_listed_books
-from shop.catalogue.versions import CATALOGUE
 from shop.chapters.models import Chapter
 from shop.storefront.models import PolicyPage
 from shop.storefront.queries import site_url

@@ -46,6 +46,7 @@ class Gateway:
         body_seconds: float = 60,
         on_shutdown: Callable[[], object] = lambda: None,
         error_page: Callable[[int], str] = lambda status: "",
+        is_quick: Callable[[Any], bool] | None = None,
     ) -> None:
         """`upload_limit` is asked about a request that announces more than `max_body_bytes`.
 
@@ -55,7 +56,7 @@ class Gateway:
         self.error_page = cache(error_page)
         self.on_shutdown = on_shutdown
         self.upload_limit = upload_limit
-        self.pool = ThreadPool(wsgi_application, threads, max_waiting)
+        self.pool = ThreadPool(wsgi_application, threads, max_waiting, is_quick)
         self.max_body_bytes = max_body_bytes
         self.body_seconds = body_seconds
         self.events: Events | None = None

@@ -1,5 +1,7 @@
 """Static files: collected into the home, compressed, and given hashed names."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ class HashedStorage(CompressedManifestStaticFilesStorage):  # type: ignore[misc]
         _every_script, imports = self._js_module_import_aggregation_patterns
         self.patterns = (*self.patterns, ("js/*.js", imports))
         super().__init__(*args, **kwargs)
+        self.url: Callable[..., str] = cache(self.url)  # Every page asks for the same few.
 
 
 # Large files that the libraries ship and no page loads.

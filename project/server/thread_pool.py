@@ -9,6 +9,7 @@ import contextvars
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from typing import IO, Any
 
@@ -33,8 +34,24 @@ class Busy(Exception):
     """The request was not begun, so it is safe to send again."""
 
 
+# In the environ of a request that is being tried without a thread.
+ON_EVENT_LOOP = "bookhall.on_event_loop"
+
+
+class NeedsThread(BaseException):
+    """Ends such a try. It is no `Exception`, so that Django neither answers nor logs it."""
+
+
 class ThreadPool:
-    def __init__(self, application: Any, count: int, max_waiting: int) -> None:
+    def __init__(
+        self,
+        application: Any,
+        count: int,
+        max_waiting: int,
+        is_quick: Callable[[Any], bool] | None = None,
+    ) -> None:
+        """A GET for which `is_quick(environ)` holds is tried on the loop, at half the cost."""
+        self.is_quick = is_quick
         self.application = application
         self.count = count
         self.max_waiting = max_waiting
@@ -42,8 +59,6 @@ class ThreadPool:
         self.executor = ThreadPoolExecutor(count, thread_name_prefix="page")
 
     async def serve(self, scope: Event, body: IO[bytes], send: Send) -> None:
-        if self._is_overloaded():
-            raise Busy
         loop = asyncio.get_running_loop()
 
         async def send_all(events: list[Event]) -> None:
@@ -55,6 +70,11 @@ class ThreadPool:
             asyncio.run_coroutine_threadsafe(sending, loop).result()
 
         environ = build_environ(scope, body)  # type: ignore[arg-type]
+        if scope["method"] == "GET" and self.is_quick and self.is_quick(environ):
+            with suppress(NeedsThread):
+                return await send_all(self._call({**environ, ON_EVENT_LOOP: True}, None))
+        if self._is_overloaded():
+            raise Busy
         call = self.executor.submit(contextvars.copy_context().run, self._call, environ, send_early)
         self.arrivals[call] = time.monotonic()
         timeout = loop.call_later(MAX_WAIT_SECONDS, call.cancel)  # No effect once begun.
@@ -78,7 +98,7 @@ class ThreadPool:
         now = time.monotonic()
         return now - next(islice(self.arrivals.values(), self.count, None), now) > BACKLOG_SECONDS
 
-    def _call(self, environ: Any, send_early: Callable[[list[Event]], None]) -> list[Event]:
+    def _call(self, environ: Any, send_early: Callable[[list[Event]], None] | None) -> list[Event]:
         """Returns what is still to be sent."""
         start: list[Event] = []
         unsent = bytearray()
@@ -104,7 +124,7 @@ class ThreadPool:
         try:
             for chunk in response:
                 unsent.extend(chunk)
-                if len(unsent) >= CHUNK_BYTES:
+                if send_early and len(unsent) >= CHUNK_BYTES:
                     send_early(take(more=True))
         finally:
             getattr(response, "close", lambda: None)()

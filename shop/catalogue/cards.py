@@ -6,10 +6,10 @@ from django.template import engines
 from django.utils.safestring import SafeString
 
 from core.cache.memory import cached_each
+from core.cache.topics import CATALOGUE
 from core.cache.versions import version_of
 from core.db import placeholders
 from shop.catalogue.models import Book
-from shop.catalogue.versions import CATALOGUE
 
 
 class Card(NamedTuple):

@@ -6,20 +6,23 @@ The reads are raw SQL: building them in the ORM took longer than all the rest of
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from core.batches import grouped
 from core.cache.memory import cached
+from core.cache.topics import CATALOGUE
 from core.cache.versions import version_of
 from core.db import fetch
 from shop.catalogue.cards import Card, cards_of
 from shop.catalogue.models import Author, Book, Label, Publisher, Role, Series, Tag
-from shop.catalogue.queries import books_by_sku
-from shop.catalogue.versions import CATALOGUE
 
 SHELF_SIZE = 6
 
-CREDITS = """
-    SELECT author_id, name, role FROM shop_credit JOIN shop_author author ON author.id = author_id
-    WHERE book_id = %s ORDER BY position"""
-TAGS = "SELECT slug, name FROM shop_book_tags JOIN shop_tag t ON t.id = tag_id WHERE book_id = %s"
+NAMES = """
+    SELECT 'author', position, author_id, name, role, NULL FROM shop_credit
+    JOIN shop_author author ON author.id = author_id WHERE book_id = %s
+    UNION ALL SELECT 'tag', 0, 0, name, NULL, slug FROM shop_book_tags
+    JOIN shop_tag tag ON tag.id = tag_id WHERE book_id = %s
+    UNION ALL SELECT 'series', 0, id, name, NULL, NULL FROM shop_series WHERE id = %s
+    UNION ALL SELECT 'publisher', 0, id, name, NULL, NULL FROM shop_publisher WHERE id = %s"""
 IN_SERIES = """
     SELECT id FROM shop_book WHERE series_id = %s AND is_listed
     ORDER BY series_position IS NULL, series_position, year IS NULL, year, id"""
@@ -56,27 +59,23 @@ class RelatedBooks(NamedTuple):
     recommended: list[Card]
 
 
-def book_for_page(sku: str) -> Book | None:
-    """The listed book with this SKU: its own, an edition's, or a merged book's."""
-    for book in Book.objects.raw("SELECT * FROM shop_book WHERE sku = %s AND is_listed", [sku]):
-        return book
-    return books_by_sku(Book.objects.listed(), [sku]).get(sku)
-
-
 def detail_of(book: Book) -> BookDetail:
     return cached(("detail", book.pk), version_of(CATALOGUE), partial(_detail, book))
 
 
 def _detail(book: Book) -> BookDetail:
-    credits = fetch(CREDITS, book.pk)
+    rows = fetch(NAMES, book.pk, book.pk, book.series_id, book.publisher_id)
+    names = grouped((kind, row) for kind, *row in rows)
+    credits = [(pk, name, role) for _position, pk, name, role, _slug in sorted(names["author"])]
+    tags = sorted((slug, name) for _position, _pk, name, _role, slug in names["tag"])
     in_series = [pk for (pk,) in fetch(IN_SERIES, book.series_id)] if book.series_id else []
     same_series = _nearby_in_series(book.pk, in_series)
     by_author = fetch(BY_AUTHOR, credits[0][0], book.pk, 2 * SHELF_SIZE) if credits else []
     return BookDetail(
         [Contributor(*_link(Author(pk=pk, name=name)), Role(role)) for pk, name, role in credits],
-        [_tag_link(slug, name) for slug, name in sorted(fetch(TAGS, book.pk))],
-        _link_by_id(Series, book.series_id),
-        _link_by_id(Publisher, book.publisher_id),
+        [_tag_link(slug, name) for slug, name in tags],
+        next((_link(Series(pk=row[1], name=row[2])) for row in names["series"]), None),
+        next((_link(Publisher(pk=row[1], name=row[2])) for row in names["publisher"]), None),
         same_series,
         [pk for (pk,) in by_author if pk not in same_series][:SHELF_SIZE],
     )
@@ -89,11 +88,6 @@ def _link(label: Label) -> Link:
 @lru_cache(maxsize=4096)  # A book may have dozens of tags, and the common ones recur.
 def _tag_link(slug: str, name: str) -> Link:
     return _link(Tag(slug=slug, name=name))
-
-
-def _link_by_id(model: type[Series | Publisher], pk: int | None) -> Link | None:
-    rows = fetch(f"SELECT name FROM {model._meta.db_table} WHERE id = %s", pk) if pk else []
-    return next((_link(model(pk=pk, name=name)) for (name,) in rows), None)
 
 
 def _nearby_in_series(pk: int, series: list[int]) -> list[int]:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from core.batches import batched
+from core.cache.topics import of_book
 from core.cache.writes import expiring_only
 from core.db import atomic_write
 from core.errors import Conflict, Invalid
@@ -13,7 +14,6 @@ from core.text import digest, tidy
 from shop.catalogue import bulk, signals
 from shop.catalogue.models import MAX_STOCK, AppliedEdit, Book, Edition, Reason, StockMovement
 from shop.catalogue.summary import refresh_summaries
-from shop.catalogue.versions import of_book
 
 
 def lock_editions(ids: Collection[int]) -> dict[int, Edition]:
@@ -46,7 +46,7 @@ def move_stock(movements: Sequence[StockMovement]) -> None:
             raise Invalid(_("An edition's stock can be at most %s.") % f"{MAX_STOCK:,}")
         edition.stock += movement.change
     editions = {movement.edition for movement in movements}
-    with expiring_only(*(of_book(edition.book_id) for edition in editions)):
+    with expiring_only(*(of_book(edition.book.sku) for edition in editions)):
         bulk.update_columns((edition, ["stock"]) for edition in editions)
     add_to_ledger(movements)
     refresh_summaries({edition.book_id for edition in editions})

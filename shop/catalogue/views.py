@@ -11,6 +11,7 @@ from django.utils.encoding import escape_uri_path
 
 from accounts.sessions import public_page
 from core.cache.pages import cached_for_guests
+from core.cache.topics import CATALOGUE, SEARCH
 from core.text import fold
 from shop.catalogue import queries
 from shop.catalogue.cards import cards_of
@@ -26,7 +27,6 @@ from shop.catalogue.models import (
 )
 from shop.catalogue.names import tag_slug
 from shop.catalogue.tag_expression import Expression, Term
-from shop.catalogue.versions import CATALOGUE, SEARCH
 from shop.search.queries import Sort, find_books
 
 BOOKS_PER_PAGE = 24

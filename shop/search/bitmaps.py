@@ -12,13 +12,13 @@ from redis import RedisError
 from redis.client import Pipeline
 
 from core.batches import batched
+from core.cache.topics import SEARCH
 from core.cache.versions import expire
 from core.redis.client import redis, script
 from core.redis.derived import Derived, Writes, update_keys
 from core.redis.keys import Expiring
 from shop.catalogue.models import Book, Tagging
 from shop.catalogue.tag_expression import Expression
-from shop.catalogue.versions import SEARCH
 from shop.search.current import current_index
 from shop.search.index import Index
 from shop.search.postings import Mask, mask_of, unpacked

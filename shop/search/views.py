@@ -1,5 +1,7 @@
 """The browse page, the search box's suggestions, and a member's search history."""
 
+from functools import partial
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.contrib import messages
@@ -14,36 +16,53 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
-from core.cache.pages import cached_for_guests, do_not_cache
+from core.cache.memory import cached
+from core.cache.pages import cached_for_guests, do_not_cache, fragment_version
+from core.cache.topics import CATALOGUE, SEARCH
 from core.errors import Invalid
+from core.templatetags.jinja import render_jinja
+from core.text import digest
 from shop.catalogue.cards import cards_of
 from shop.catalogue.tag_expression import Expression
-from shop.catalogue.versions import CATALOGUE, SEARCH
 from shop.search import history
 from shop.search.autocomplete import Source, suggest
 from shop.search.chips import Chips
 from shop.search.models import MAX_QUERY_LENGTH
 from shop.search.queries import Sort, find_books
 
+LISTING = "shop/search/_listing.jinja"
 BOOKS_PER_PAGE = 24
 SUGGESTED_TEXTS = 5
 SUGGESTED_BOOKS = 4
 
 
+class Listing(NamedTuple):
+    """All of the browse page that is the same for everyone."""
+
+    html: str
+    number: int = 1
+    is_shop_empty: bool = False
+
+
 @cached_for_guests(CATALOGUE, SEARCH)
 @public_page
 def browse(request: HttpRequest) -> HttpResponse:
-    query = request.GET.get("q", "").strip()
-    if query:
-        do_not_cache(request)  # Each search is recorded, and few are repeated.
+    query, version = request.GET.get("q", "").strip(), fragment_version(request)
+    if query:  # Each search is recorded, and few are repeated.
+        version = None
+        do_not_cache(request)
+    context: dict[str, object] = {"query": query}
     try:
-        expression = Expression.parse(",".join(request.GET.getlist("tags")))
-        results = find_books(query, expression)
+        expression = context["expression"] = Expression.parse(",".join(request.GET.getlist("tags")))
+        key = "browse", digest(request.META.get("QUERY_STRING", ""))
+        listing, status = cached(key, version, partial(_listing, request, query, expression)), 200
     except Invalid as problem:
-        return render(
-            request, "shop/search/browse.html", {"problem": problem, "query": query}, status=400
-        )
+        listing, status = Listing(render_jinja(LISTING, {"query": query, "problem": problem})), 400
+    return render(request, "shop/search/browse.html", {**context, "page": listing}, status=status)
 
+
+def _listing(request: HttpRequest, query: str, expression: Expression) -> Listing:
+    results = find_books(query, expression)
     sorts = [sort for sort in Sort if query or sort != Sort.RELEVANCE]
     sort = next((sort for sort in sorts if sort == request.GET.get("sort")), sorts[0])
     page = Paginator(range(results.count), BOOKS_PER_PAGE).get_page(request.GET.get("page"))
@@ -51,6 +70,7 @@ def browse(request: HttpRequest) -> HttpResponse:
         results.send_signal(request)
     first = (page.number - 1) * BOOKS_PER_PAGE
     context = {
+        "request": request,
         "books": cards_of(results.ids(sort, slice(first, first + BOOKS_PER_PAGE))),
         "page": page,
         "chips": Chips(expression, results, sort="" if sort == sorts[0] else sort),
@@ -60,7 +80,8 @@ def browse(request: HttpRequest) -> HttpResponse:
         "sort": sort,
         "sort_links": _sort_links(request, sorts),
     }
-    return render(request, "shop/search/browse.html", context)
+    is_shop_empty = not (results.count or query or expression)
+    return Listing(render_jinja(LISTING, context), page.number, is_shop_empty)
 
 
 def _sort_links(request: HttpRequest, sorts: list[Sort]) -> list[tuple[Sort, str]]:

@@ -8,7 +8,9 @@ from django.conf import settings
 from django.core.signals import request_started
 from django.http import HttpRequest
 
-from core.cache.versions import EVERYTHING, expire
+from core.cache.memory import cached
+from core.cache.topics import CATALOGUE
+from core.cache.versions import EVERYTHING, expire, version_of, versions_so_far
 from core.db import after_commit
 from core.redis.derived import DerivedDocument
 from shop.storefront.models import PolicyPage, Storefront
@@ -52,14 +54,20 @@ def reset_request_cache(signal: object, **ignored: Any) -> None:
 def _details() -> Details:
     if _cache.details:
         return _cache.details
+    # A page that has asked for the versions already saves a call to Redis.
+    version = version_of(CATALOGUE) if CATALOGUE in (versions_so_far() or ()) else None
+    details = cached("shop", version, _stored_details)
+    if _cache.in_request:
+        _cache.details = details
+    return details
+
+
+def _stored_details() -> Details:
     stored = DETAILS.read(ONLY_PART)
     if not FIELDS.issuperset(stored["shop"]):  # It was stored before an upgrade renamed a field.
         stored = _from_sql([ONLY_PART])[ONLY_PART]
     fields = {"name": settings.SHOP_NAME, "currency": settings.CURRENCY, **stored["shop"]}
-    details = Details(Storefront(**fields), [PolicyLink(*link) for link in stored["policies"]])
-    if _cache.in_request:
-        _cache.details = details
-    return details
+    return Details(Storefront(**fields), [PolicyLink(*link) for link in stored["policies"]])
 
 
 def shop_details() -> Storefront:

@@ -10,12 +10,12 @@ from django.utils.translation import gettext as _
 from accounts.daily_limits import DAY, check_daily_limit
 from accounts.models import Member
 from accounts.services import lock_members
+from core.cache.topics import of_book
 from core.cache.writes import expiring_only
 from core.db import atomic_write
 from core.errors import Invalid
 from core.text import encodable, tidy_lines
 from shop.catalogue.models import Book
-from shop.catalogue.versions import of_book
 from social.graph.services import strengthen_follow
 from social.reviews.models import ReviewLike
 from social.reviews.queries import reviews_visible_to
@@ -58,7 +58,7 @@ def write_review(
     entry.changed_at = max(entry.changed_at, moment) if entry.pk else moment
     review = review or Review(entry=entry, book=book, written_at=moment)
     review.text, review.has_spoilers = text, has_spoilers
-    with expiring_only(of_book(book.pk)):
+    with expiring_only(of_book(book.sku)):
         entry.save()
         review.save()
     return review
@@ -102,7 +102,7 @@ def like_review(liker: Member, review: Review) -> None:
     # A block, a deletion and a change of audience are all made under these locks.
     if not reviews_visible_to(liker).filter(pk=review.pk).exists():
         raise Http404(_("There is no such review."))
-    with expiring_only(of_book(review.book_id)):
+    with expiring_only(of_book(review.book.sku)):
         row, is_new = ReviewLike.objects.get_or_create(review=review, member=liker)
     if is_new:
         strengthen_follow(liker, author)

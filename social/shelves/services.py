@@ -12,12 +12,12 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from accounts.services import lock_members
+from core.cache.topics import of_book
 from core.cache.writes import expiring_only
 from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import caseless, encodable, tidy
 from shop.catalogue.models import Book
-from shop.catalogue.versions import of_book
 from shop.reader.models import Place
 from social.shelves import queries
 from social.shelves.models import (
@@ -84,7 +84,7 @@ def change_entry(
     if is_news:
         entry.changed_at = not_after_now(at)
     if is_news or differing:
-        with expiring_only(of_book(book.pk)):
+        with expiring_only(of_book(book.sku)):
             entry.save()
     if is_moved:
         entry.shelves.set(shelves)
@@ -113,7 +113,7 @@ def mark_book(member: Member, book: Book, **changes: Unpack[EntryChanges]) -> En
 def remove_entry(member: Member, book: Book) -> None:
     """With its rating and review."""
     lock_members(member)
-    with expiring_only(of_book(book.pk)):
+    with expiring_only(of_book(book.sku)):
         member.entries.filter(book=book).delete()
     # A pending `shelve_finished` must not bring the entry back.
     if Place.objects.filter(member=member, book=book, finished_at__isnull=False).exists():

@@ -67,8 +67,8 @@ def fresh(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(memory, "_parts", memory.Memory(0))
             patch.setattr(page_cache, "_pages", memory.Memory(0))
-            always = book_page.HAS_OWN_VIEW.replace("WHERE EXISTS", "WHERE 1 OR EXISTS")
-            patch.setattr(book_page, "HAS_OWN_VIEW", always)
+            always = book_page.OF_MEMBER.replace("SELECT EXISTS", "SELECT 1 OR EXISTS")
+            patch.setattr(book_page, "OF_MEMBER", always)
             return text_of(client, path)
 
     return render

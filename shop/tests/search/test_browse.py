@@ -1,14 +1,15 @@
-import re
 from decimal import Decimal
 from io import BytesIO
 
 import pytest
 from PIL import Image
+from selectolax.lexbor import LexborHTMLParser
 
 from core import images
 from shop.catalogue.models import Book
 from shop.catalogue.services import set_cover
 from shop.search.signals import searched
+from shop.tests.search.helpers import shown
 
 
 @pytest.fixture
@@ -24,31 +25,39 @@ def png():
     return file.getvalue()
 
 
-def shown(response):
-    return re.findall(r'class="card" href="/books/([^/]+)/"', response.text)
+def offers(response):
+    """By name: the link that includes a tag, its count, and the link that excludes it."""
+    chips = LexborHTMLParser(response.text).css("li.chip")
+    return {
+        chip.css_first("bdi").text(): (
+            chip.css_first("a").attributes["href"],
+            int(chip.css_first(".count").text()),
+            chip.css_first("a.exclude").attributes["href"],
+        )
+        for chip in chips
+    }
 
 
-def offer(response, name):
-    return next(offer for offer in response.context["chips"].offers if offer.name == name)
+def link(response, selector):
+    return LexborHTMLParser(response.text).css(selector)[-1].attributes["href"]
 
 
 def test_a_chips_count_is_what_its_link_shows(books, client):
-    page = client.get("/books/")
-    for chip in page.context["chips"].offers:
-        assert len(shown(client.get(chip.include_url))) == chip.count
-        assert len(shown(client.get(chip.exclude_url))) == 3 - chip.count
-    assert offer(page, "work").count == 2
-    assert shown(client.get(offer(page, "C++").include_url)) == ["b"]
+    offered = offers(client.get("/books/"))
+    for including, count, excluding in offered.values():
+        assert len(shown(client.get(including))) == count
+        assert len(shown(client.get(excluding))) == 3 - count
+    assert offered["work"][1] == 2
+    assert shown(client.get(offered["C++"][0])) == ["b"]
 
 
 def test_and_turns_into_or_and_back(books, client):
     both = client.get("/books/?tags=french,sea")
     assert shown(both) == []
-    either = client.get(both.context["chips"].clauses[1][0].switch_url)
+    either = client.get(link(both, "a.operator"))
     assert shown(either) == ["a", "c"]
-    sea = either.context["chips"].clauses[0][1]
-    assert sea.switch_url == "/books/?tags=french,sea"
-    assert sea.remove_url == "/books/?tags=french"
+    assert link(either, "a.operator") == "/books/?tags=french,sea"
+    assert link(either, "a.chip.on") == "/books/?tags=french"
 
 
 @pytest.mark.main_flow

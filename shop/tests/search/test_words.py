@@ -13,6 +13,7 @@ from shop.catalogue.names import read_tags
 from shop.catalogue.services import delete_books, save_books
 from shop.search.postings import Entries, Postings
 from shop.search.queries import Sort, find_as_you_type, find_books
+from shop.tests.search.helpers import shown
 
 SHELF = {
     "Die Straße": ["strasse", "STRAẞE"],
@@ -47,7 +48,7 @@ def test_a_title_is_found_however_it_is_typed(shelf, skus):
 @pytest.mark.main_flow
 def test_two_characters_from_the_middle_of_a_chinese_title_are_found(shelf, client):
     page = client.get("/books/", {"q": "楼梦"})
-    assert [book.sku for book in page.context["books"]] == ["红楼梦考证"]
+    assert shown(page) == ["红楼梦考证"]
     assert find_books("梦楼").count == 0
 
 

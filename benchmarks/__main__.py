@@ -21,6 +21,8 @@ from core.errors import Refusal
 # Named as text, so that a run loads, and keeps in memory, only what its own subject needs.
 BENCHMARKS = {
     "pages": ("pages.compare:pages", "Browse, book and cart under load, beside django-oscar"),
+    "every-page": ("pages.compare:every_page", "Every page, admin list and API list, timed"),
+    "memory": ("footprint:memory", "The whole site's memory, idle and at its largest jobs"),
     "search": ("search:search", "Tag expressions and search, beside SQL alone"),
     "search-typos": ("search:typos", "How often a title is found despite a typo"),
     "autocomplete": ("search:autocomplete", "Suggestions as you type, beside a SQL query"),
@@ -51,6 +53,7 @@ BENCHMARKS = {
     "findings-accuracy": ("findings:accuracy", "Each kind of finding, on real walks"),
     "backups": ("backups:backups", "Backup and restore, beside a bare copy"),
     "faults": ("faults:faults", "Orders and messages while every process is killed"),
+    "page-faults": ("pages.faults:page_faults", "Cached pages while Redis is killed and emptied"),
     "message-faults": ("faults:message_faults", "Messages while Redis and the web are killed"),
 }
 

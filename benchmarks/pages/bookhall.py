@@ -11,6 +11,7 @@ from django.utils import timezone
 from accounts.models import Member
 from analytics.counters.services import RANKING, VIEWED
 from benchmarks.made_up_shop import pairs, write_follows
+from benchmarks.pages import survey
 from benchmarks.pages.workload import Visitor
 from benchmarks.sites import browser, command, execute
 from core.batches import batched
@@ -73,6 +74,9 @@ class ShopController:
         for visitor, cart in zip(self.visitors, self.carts[is_member], strict=True):
             for number in visitor.cart[:lines]:
                 cart.add(self.books[f"b{number}"])
+
+    def time_pages(self) -> dict[str, float]:
+        return survey.time_pages()
 
     def empty_caches(self) -> None:
         expire(EVERYTHING)

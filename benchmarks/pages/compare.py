@@ -23,6 +23,7 @@ TIMES_OSCAR = {
     **dict.fromkeys(cases([Page.ADD, Page.CART]), 10),
 }
 MOST_SLOWDOWN = 1.25
+MOST_MS = 50
 WORKERS = min(os.cpu_count() or 1, 4)
 
 Results = Mapping[Case, load.Result]
@@ -84,6 +85,27 @@ def pages(
         print_oscar("Tuned Oscar", results["tuned"], results["ours"], targets={})
     if large:
         print_scale(shops["large"].name, results["large"], results["ours"])
+
+
+@benchmark(books=(VISITORS,))
+def every_page(
+    books: Sequence[int] = (10_000, 100_000), reuse: bool = False, peers: Path = PEERS
+) -> None:
+    """Times every page, admin list and API list, one request at a time, the slowest first.
+
+    A shop has as many members as books, and half as many orders. --reuse is as for `pages`.
+    """
+    times = []
+    for size in books:
+        folder = peers / "shops" if reuse else Path.cwd()
+        folder.mkdir(parents=True, exist_ok=True)
+        with Launcher(folder, sys.executable, workers=1) as launcher:
+            launcher.open([shop := launcher.bookhall(size)])
+            load.wait_until_idle(folder)
+            times.append(shop.controller.call("time_pages"))
+    table("Median ms, by books", *(f"{size:,}" for size in books), "Target")
+    for name, most in sorted(times[-1].items(), key=lambda pair: -pair[1]):
+        row(name, *(each.get(name) for each in times), at_most(most, MOST_MS, "ms"))
 
 
 def measure_shops(

@@ -121,7 +121,7 @@ def test_only_the_first_page_of_a_search_that_found_something_is_told_of(books, 
 
 def test_a_chip_keeps_the_words_and_the_order(books, client):
     page = client.get("/books/?q=writer&sort=-price&tags=-work")
-    assert offer(page, "C#").exclude_url == "/books/?tags=-work,-c%23&q=writer&sort=-price"
+    assert offers(page)["C#"][2] == "/books/?tags=-work,-c%23&q=writer&sort=-price"
 
 
 def test_an_unlisted_book_is_on_no_route(books, api, client):

@@ -10,9 +10,13 @@ from django.utils.translation import gettext as _
 
 from core.forms import ChangesOnly
 
+ROWS_PER_PAGE = 50  # Django takes about a millisecond to draw each.
+
 
 class NoEditing:
     """For the admin of rows that only their app's write functions may make or change."""
+
+    list_per_page = ROWS_PER_PAGE
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -23,6 +27,8 @@ class NoEditing:
 
 class SavesChanges(admin.ModelAdmin[Any]):
     """For every admin that edits: its form writes only the fields that were changed on it."""
+
+    list_per_page = ROWS_PER_PAGE
 
     def get_form(
         self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any

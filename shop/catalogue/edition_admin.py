@@ -76,7 +76,6 @@ class EditionAdmin(WithBooksPermissions, SavesChanges):
     list_editable = ["price", "sale_price", "stock"]
     list_filter = [ShowFilter, "format", "condition"]
     list_select_related = ["book"]
-    list_per_page = 50
     search_fields = ["book__title", "book__byline"]
     ordering = ["-book_id", "pk"]
     show_full_result_count = False

@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils import timezone
@@ -23,7 +23,7 @@ from shop.desk.forms import CancelManyForm
 from shop.desk.queries import QUEUES
 from shop.desk.urls import ROUTES
 from shop.orders.holds import copies_in
-from shop.orders.models import UNCONFIRMED_BUYER, UNPAID, Order
+from shop.orders.models import UNCONFIRMED_BUYER, UNPAID, Order, OrderLine
 from shop.orders.services import cancel_unpaid_orders, mark_ready
 from shop.storefront.money import format_money
 
@@ -70,9 +70,8 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
     ]
     list_display_links = ["number", "name"]
     list_filter = [QueueFilter, "status", "delivery", "payment", "placed_at"]
-    list_per_page = 50
     show_full_result_count = False
-    search_fields = ["number__exact", "name", "email", "tracking_number", "lines__title"]
+    search_fields = ["name", "email", "tracking_number"]
     search_help_text = _("By name, email, tracking number or title. #12 finds order 12 alone.")
     actions = ["print_slips", "mark_ready", "cancel_unpaid"]
 
@@ -114,8 +113,14 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
     ) -> tuple[QuerySet[Order], bool]:
         if number := re.fullmatch(r"\s*#([0-9]{1,18})\s*", search_term):
             return queryset.filter(pk=number[1]), False
-        words = " ".join(search_term.split()[:MAX_SEARCH_WORDS])
-        return super().get_search_results(request, queryset, words)
+        # Django's own search joins the lines, and then sorts out the doubles by every column.
+        for word in search_term.replace('"', " ").split()[:MAX_SEARCH_WORDS]:
+            in_lines = OrderLine.objects.filter(title__icontains=word).values("order")
+            found = Q(pk__in=in_lines) | (Q(pk=word) if re.fullmatch("[0-9]{1,18}", word) else Q())
+            for field in self.search_fields:
+                found |= Q(**{f"{field}__icontains": word})
+            queryset = queryset.filter(found)
+        return queryset, False
 
     @admin.display(description=_("status"), ordering="status")
     def state(self, order: Order) -> str:

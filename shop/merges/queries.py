@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 
 from core.batches import grouped
+from core.cache.memory import cached
+from core.cache.topics import CATALOGUE
+from core.cache.versions import version_of
 from core.text import digest, fold
 from shop.catalogue.models import Book, Credit, Edition
 from shop.merges.models import NotDuplicates
@@ -22,6 +25,12 @@ def group_digest(ids: Iterable[int]) -> str:
 
 def likely_duplicates() -> list[list[int]]:
     """Groups of book ids, oldest first, with one title and first author, or with one ISBN."""
+    found = cached("duplicates", version_of(CATALOGUE), _alike_books)
+    dismissed = set(NotDuplicates.objects.values_list("ids_digest", flat=True))
+    return [list(ids) for ids in found if group_digest(ids) not in dismissed]
+
+
+def _alike_books() -> list[tuple[int, ...]]:
     credits = Credit.objects.filter(position=0, book__merged_into=None)
     by_author = grouped(credits.values_list("author", "book"))
     authors = {pk: author for author, books in by_author.items() if len(books) > 1 for pk in books}
@@ -37,9 +46,7 @@ def likely_duplicates() -> list[list[int]]:
         if len({position for _pk, position in rows} - {None}) < 2  # Not volumes of one series.
     ]
     groups += grouped(Edition.objects.exclude(isbn="").values_list("isbn", "book")).values()
-    dismissed = set(NotDuplicates.objects.values_list("ids_digest", flat=True))
-    found = {tuple(sorted(set(ids))[:MAX_BOOKS]) for ids in groups if len(set(ids)) > 1}
-    return [list(ids) for ids in sorted(found) if group_digest(ids) not in dismissed]
+    return sorted({tuple(sorted(set(ids))[:MAX_BOOKS]) for ids in groups if len(set(ids)) > 1})
 
 
 def _work_title(title: str) -> str:

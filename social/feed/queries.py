@@ -101,22 +101,17 @@ def _newest_of_each(viewer: Member, before: Cursor | None) -> list[Cursor]:
     closest = follows.order_by("-strength", "-followed")[:MAX_FOLLOWED]
     shared = entries_for_followers().filter(member=OuterRef("followed"))
     if before is None:
-        rows = closest.values_list("followed", _latest(shared))
-        return sorted((Cursor(at, member) for member, at in rows if at), reverse=True)
-    that_day = shared.filter(changed_at__gte=before.midnight, changed_at__lt=before.midnight + DAY)
-    earlier = shared.filter(changed_at__lt=before.midnight)
-    heads = []
-    for member, same_day, earlier_day in closest.values_list(
-        "followed", _latest(that_day), _latest(earlier)
-    ):
-        is_unseen = same_day and Cursor(same_day, member) < before
-        if at := same_day if is_unseen else earlier_day:
-            heads.append(Cursor(at, member))
-    return sorted(heads, reverse=True)
+        return sorted(_heads(closest, shared), reverse=True)
+    heads = _heads(closest, shared.filter(changed_at__lt=before.midnight + DAY))
+    # These members' stories of that day have been shown, so their next is from an earlier one.
+    shown = follows.filter(followed__in=[head.member for head in heads if head >= before])
+    earlier = _heads(shown, shared.filter(changed_at__lt=before.midnight))
+    return sorted([*(head for head in heads if head < before), *earlier], reverse=True)
 
 
-def _latest(entries: QuerySet[Entry]) -> Subquery:
-    return Subquery(entries.order_by("-changed_at").values("changed_at")[:1])
+def _heads(follows: QuerySet[Follow], entries: QuerySet[Entry]) -> list[Cursor]:
+    latest = Subquery(entries.order_by("-changed_at").values("changed_at")[:1])
+    return [Cursor(at, member) for member, at in follows.values_list("followed", latest) if at]
 
 
 def _with_items(viewer: Member, stories: list[Story]) -> list[Story]:

@@ -13,6 +13,11 @@ from social.graph.models import Block, Follow, FollowRequest
 class FollowAdmin(NoEditing, admin.ModelAdmin[Follow]):
     list_display = ["follower", "followed", "weight", "since", "active_at"]
     search_fields = ["follower__username", "followed__username"]
+    show_full_result_count = False
+    list_select_related = ()  # With a join, MySQL sorts every follow before it takes a page.
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Follow]:
+        return super().get_queryset(request).prefetch_related("follower", "followed")
 
     def delete_model(self, request: HttpRequest, obj: Follow) -> None:
         services.unfollow_member(obj.follower, obj.followed)

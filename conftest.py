@@ -24,6 +24,7 @@ from accounts.tests.helpers import reauthenticated
 from analytics.logs import collector
 from analytics.logs.sender import sender
 from core import hold
+from core.cache import versions
 from core.errors import Refusal
 from core.redis import circuit_breaker, repair
 from core.redis.client import redis
@@ -102,6 +103,7 @@ def empty_stores():
     circuit_breaker.probe.wait()
     repair.repair_request.wait()
     redis().flushall()
+    versions._failed_at = None
 
 
 @pytest.fixture

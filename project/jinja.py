@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from datetime import date as Date
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -48,7 +49,8 @@ def url(name: str, *args: object) -> str:
 
 
 def date(value: Date, format: str | None = None) -> str:
-    return defaultfilters.date(timezone.template_localtime(value), format)
+    local = timezone.localtime(value) if isinstance(value, datetime) else value
+    return defaultfilters.date(local, format)
 
 
 @pass_context

@@ -2,6 +2,7 @@
 
 import random
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 
 from django.conf import settings
@@ -103,7 +104,7 @@ def _add_editions() -> None:
                 book=book,
                 sku=f"{book.sku}-{format}",
                 format=format,
-                price=(book.from_price or 0) + 5,
+                price=(book.from_price or Decimal(0)) + 5,
                 stock=book.stock if format == EditionFormat.HARDBACK else 0,
             )
             for book in chosen

@@ -111,7 +111,7 @@ def clicks(case: Case, catalogue: Catalogue, visitors: list[Visitor]) -> Iterato
     warm = every[len(every) // WARM_BOOKS - 1 :: len(every) // WARM_BOOKS]
     books = [number for number in every if (number in warm) == case.is_warm]
     tags = tags[:WARM_TAGS] if case.is_warm else tags
-    viewed = set()
+    viewed: set[tuple[int, int]] = set()
     for visitor in cycle(visitors):
         if case.page == Page.BROWSE:
             tag = chance.choice(tags)

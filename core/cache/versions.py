@@ -4,9 +4,11 @@ A version is a random token in Redis. A write deletes it, and the next reader ma
 """
 
 import secrets
+import time
 from collections.abc import Collection
 from datetime import timedelta
 from hashlib import sha1
+from math import inf
 from threading import local
 from typing import Any
 
@@ -22,6 +24,8 @@ from core.redis.repair import REQUESTED, repair_request
 # The version of a topic, or of one book. If it is lost, cached pages are rendered again.
 VERSION = Expiring("core:version:{name}", ttl=timedelta(days=1))
 EVERYTHING = "everything"
+# After Redis has failed, nothing is cached for this long. Other processes may yet be without it.
+RECOVERY_SECONDS = 3
 
 # With the first line, a Redis that takes no writes, and so has missed changes, refuses this too.
 _READ = """#!lua
@@ -44,6 +48,7 @@ class _Request(local):
 
 
 _request = _Request()
+_failed_at: float | None = None
 
 
 def start_request(**_signal: object) -> None:
@@ -90,8 +95,20 @@ def expire(*names: str) -> None:
 
 
 def _read(names: Collection[str]) -> dict[str, str]:
-    if repair_request.is_pending:
-        raise RedisError("Redis has missed a write of this process.")
+    global _failed_at
+    if repair_request.is_pending or time.monotonic() < (_failed_at or -inf) + RECOVERY_SECONDS:
+        raise RedisError("Redis may have missed a write.")
+    try:
+        if _failed_at:
+            expire(EVERYTHING)
+            _failed_at = None
+        return _from_redis(names)
+    except RedisError:
+        _failed_at = time.monotonic()
+        raise
+
+
+def _from_redis(names: Collection[str]) -> dict[str, str]:
     names = [EVERYTHING, *(name for name in names if name != EVERYTHING)]
     keys = [REQUESTED.name(), *map(VERSION.name, names)]
     arguments: list[Any] = [len(keys), *keys, secrets.token_hex(6), VERSION.seconds]

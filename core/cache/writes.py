@@ -88,7 +88,8 @@ def _expire_after_commit(names: Collection[str]) -> None:
         _writer.id, _writer.announced_at = _writer.id or secrets.token_hex(8), now
         with suppress(RedisError), redis().pipeline(transaction=False) as pipe:
             pipe.zadd(UNFINISHED.name(), {_writer.id: now})
-            pipe.expire(UNFINISHED.name(), UNFINISHED.seconds).execute()
+            pipe.expire(UNFINISHED.name(), UNFINISHED.seconds)
+            pipe.execute()
     # For each statement, since a savepoint that is rolled back takes its callbacks with it.
     after_commit(_expire_changed)
 

@@ -93,7 +93,8 @@ def update_index_in_background() -> None:
 
 
 def _poll_journal() -> None:
-    seen, saved, saved_at = None, None, -inf
+    seen: journal.Version | None = None
+    saved, saved_at = seen, -inf
     while True:
         try:
             before, seen = seen, journal.latest_version()

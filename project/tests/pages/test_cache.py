@@ -20,7 +20,7 @@ from analytics.counters import tallies
 from analytics.counters.models import Tally
 from analytics.logs.files import OWN_HOST, log_folder
 from analytics.ranking.queries import day_ranking
-from core.cache import memory, writes
+from core.cache import memory, versions, writes
 from core.errors import Refusal
 from core.redis.client import redis
 from core.redis.repair import repair_request
@@ -246,6 +246,7 @@ def test_a_change_while_redis_is_away_shows_then_and_afterwards(
     change_books(price=Decimal(12))
     assert "$12.00" in client.get("/books/a/").text
     start_redis()
+    monkeypatch.setattr(versions, "_failed_at", None)  # As in a process that was not asked.
     assert "$12.00" in client.get("/books/a/").text
 
 

@@ -13,6 +13,7 @@ from project.wsgi import application as django_application
 
 # isort: split
 from analytics.logs.sender import sender
+from core.cache.versions import ping_redis_in_background
 from core.redis import repair
 from project.pages.cache import may_be_cached
 from project.server.errors import error_page
@@ -32,5 +33,6 @@ import_module(settings.ROOT_URLCONF)
 # Everything loaded so far is permanent. A garbage collection over it would stall every page.
 gc.freeze()
 update_index_in_background()
+ping_redis_in_background()
 # The process before this one may have been killed between a commit and its write to Redis.
 repair.repair_request.start()

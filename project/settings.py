@@ -229,9 +229,10 @@ _redis = setting(
 )
 REDIS_URL = _redis.state
 # A page gives up on Redis within a second.
+REDIS_TIMEOUT = 0.8
 REDIS_OPTIONS = {
-    "socket_timeout": 0.8,
-    "socket_connect_timeout": 0.8,
+    "socket_timeout": REDIS_TIMEOUT,
+    "socket_connect_timeout": REDIS_TIMEOUT,
     "retry": CircuitBreaker(),
     "max_connections": 1000,  # One for each thread. The default refuses a 101st.
 }

@@ -9,13 +9,16 @@ from collections.abc import Collection
 from datetime import timedelta
 from hashlib import sha1
 from math import inf
-from threading import local
-from typing import Any
+from threading import Thread, local
+from typing import Any, NoReturn
 
+from django.conf import settings
 from django.db import connection
 from django.utils import timezone
-from redis import RedisError
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
 from redis.exceptions import NoScriptError
+from redis.retry import Retry
 
 from core.redis.client import redis
 from core.redis.keys import Expiring
@@ -92,6 +95,23 @@ def version_of(*names: str) -> str | None:
 
 def expire(*names: str) -> None:
     redis().unlink(*map(VERSION.name, names))
+
+
+def ping_redis_in_background() -> None:
+    """So that a web process learns of every pause that is long enough to make a writer give up."""
+    seconds, no_retry = settings.REDIS_TIMEOUT, Retry(NoBackoff(), retries=0)
+    client = Redis.from_url(settings.REDIS_URL, socket_timeout=seconds / 2, retry=no_retry)
+
+    def ping() -> NoReturn:
+        global _failed_at
+        while True:
+            try:
+                client.ping()
+            except RedisError:
+                _failed_at = time.monotonic()
+            time.sleep(seconds / 3)
+
+    Thread(target=ping, name="redis-ping", daemon=True).start()
 
 
 def _read(names: Collection[str]) -> dict[str, str]:

@@ -55,7 +55,7 @@ _failed_at: float | None = None
 
 
 def start_request(**_signal: object) -> None:
-    _request.versions = {}
+    _request.versions = None if settings.DEBUG else {}  # An edited template must show at once.
 
 
 def end_request(**_signal: object) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from itertools import islice
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.text import smart_split
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
@@ -114,7 +116,8 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
         if number := re.fullmatch(r"\s*#([0-9]{1,18})\s*", search_term):
             return queryset.filter(pk=number[1]), False
         # Django's own search joins the lines, and then sorts out the doubles by every column.
-        for word in search_term.replace('"', " ").split()[:MAX_SEARCH_WORDS]:
+        for typed in islice(smart_split(search_term), MAX_SEARCH_WORDS):
+            word = typed.strip('"')
             in_lines = OrderLine.objects.filter(title__icontains=word).values("order")
             found = Q(pk__in=in_lines) | (Q(pk=word) if re.fullmatch("[0-9]{1,18}", word) else Q())
             for field in self.search_fields:

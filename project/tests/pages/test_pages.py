@@ -141,7 +141,7 @@ def test_a_page_keeps_to_its_budget(site, ann, client, monkeypatch, page, querie
 
 
 @pytest.mark.parametrize(
-    ("page", "queries"), [("/books/?tags=sea", 1), ("/books/a/", 2), ("/cart/", 1)]
+    ("page", "queries"), [("/books/?tags=sea", 0), ("/books/a/", 2), ("/cart/", 1)]
 )
 def test_a_guests_page_keeps_to_its_budget(site, client, django_assert_num_queries, page, queries):
     client.post("/cart/add/a/")

@@ -56,7 +56,7 @@ def test_a_renamed_tag_takes_its_books_along(make_book, submit, api, drift):
 def test_a_tags_old_addresses_lead_to_it_until_they_are_taken_again(make_book, client):
     def leads_to(slug):
         response = client.get(f"/tags/{slug}/?page=1", follow=True)
-        return response.status_code == 200 and response.context["subject"].slug
+        return response.status_code == 200 and response.request["PATH_INFO"].split("/")[2]
 
     make_book("a", tags="nautical; sea")
     nautical, sea = Tag.objects.order_by("slug")

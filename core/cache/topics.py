@@ -12,5 +12,6 @@ READERS = "readers"
 
 def of_book(sku: str) -> str:
     """For what only this book's page shows, such as its stock or a review."""
+    sku = sku.rstrip(" ")  # MySQL finds the same book with spaces after its SKU.
     # Books share a few thousand versions, so that made-up addresses cannot fill Redis.
     return f"book:{crc32(sku.encode(errors='replace')) % 4096}"

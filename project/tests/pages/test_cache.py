@@ -178,6 +178,13 @@ def test_a_sale_a_review_and_signing_in_leave_other_pages_cached(pages, ann, mak
     assert queries_for(client, "/books/b/") == queries_for(client, "/books/") == []
 
 
+def test_a_sale_shows_at_an_address_with_a_trailing_space(make_book, make_order, client, fresh):
+    book, path = make_book("a", stock=3), "/books/a%20/"  # MySQL finds the book by it.
+    client.get(path)
+    make_order({book: 1})
+    assert text_of(client, path) == fresh(client, path)
+
+
 def test_a_cached_page_is_counted_and_logged_like_any_other(make_book, collect_logs):
     book = make_book("a")
     for address in ("10.0.0.1", "10.0.1.1", "10.0.1.1"):

@@ -30,6 +30,7 @@ from project.pages import book as book_page
 from project.pages import cache as page_cache
 from shop.catalogue.models import Author, Book, Edition, Series, Tag
 from shop.catalogue.services import delete_books, rename_label
+from shop.chapters.models import Manuscript
 from shop.chapters.services import add_chapter
 from shop.merges.services import merge_books
 from shop.orders.services import record_payment
@@ -151,6 +152,62 @@ def test_after_any_writes_a_cached_page_equals_a_fresh_one(pages, random_write, 
         for client, paths in ((guest, pages), (member, ["/books/a/", "/books/b/", "/books/"])):
             for path in paths:
                 assert text_of(client, path) == fresh(client, path), (step, path)
+
+
+@pytest.mark.parametrize("is_liker", [False, True])
+@pytest.mark.parametrize("tie", ["self", "blocks", "blocked", "private", "followers"])
+def test_a_member_who_sees_other_reviews_or_likes_than_guests_gets_their_own(
+    make_book, make_member, ann, bob, client, fresh, tie, is_liker
+):
+    book, other = make_book("a"), ann if tie == "self" else bob
+    if tie in ("private", "followers"):
+        graph.follow_member(ann, bob)
+    if is_liker:
+        reviews.like_review(other, reviews.write_review(make_member("cy"), book, "Fine"))
+    else:
+        reviews.write_review(other, book, "Fine")
+    if tie == "followers" and not is_liker:
+        shelves.change_entry(bob, book, audience=Audience.FOLLOWERS)
+    elif tie.startswith("block"):
+        graph.block_member(*((ann, bob) if tie == "blocks" else (bob, ann)))
+    elif tie == "private":
+        change_profile(bob, {"is_private": True})
+    client.force_login(ann)
+    assert text_of(client, "/books/a/") == fresh(client, "/books/a/")
+
+
+@pytest.mark.parametrize("path", ["/", "/books/a/", "/sitemap.xml", "/sitemap-chapters.xml"])
+def test_a_scheduled_chapter_shows_without_a_write(make_book, travel, fresh, path):  # noqa: F811
+    travel(hours=36 - timezone.localtime().hour)  # Midnight would expire every page.
+    book, client = make_book("a", ebook_price=Decimal(4)), Client(HTTP_USER_AGENT=ROBOT)
+    soon = timezone.now() + timedelta(minutes=30)
+    add_chapter(book, title="First", clean_html="<p>Text.</p>", publish_at=soon)
+    Manuscript.objects.update(free_chapters=1)
+    before = text_of(client, path)
+    travel(hours=1)
+    assert before != text_of(client, path) == fresh(client, path)
+
+
+@pytest.mark.parametrize("path", ["/", "/ranking/"])
+def test_a_new_leader_shows_at_once(make_book, travel, fresh, path):  # noqa: F811
+    travel(seconds=0)  # A new minute would expire the page.
+    make_book("a")
+    client = Client(HTTP_USER_AGENT=ROBOT)
+    before = text_of(client, path)
+    Client(HTTP_USER_AGENT=BROWSER).get("/books/a/")
+    assert before != text_of(client, path) == fresh(client, path)
+
+
+@pytest.mark.parametrize("is_member", [False, True])
+def test_new_recommendations_show_at_once(make_book, ann, client, monkeypatch, is_member):
+    make_book("a")
+    other = make_book("b", authors="B. Other")
+    if is_member:
+        client.force_login(ann)
+    assert "also liked" not in client.get("/books/a/").text
+    monkeypatch.setattr(book_page, "also_liked_ids", lambda _book: [other.pk])
+    refresh_model()
+    assert "also liked" in client.get("/books/a/").text
 
 
 def test_a_cached_page_reads_only_tracked_tables_and_then_none(pages, ann, bob, make_manuscript):

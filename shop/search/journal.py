@@ -65,6 +65,11 @@ def changes_between(known: Version, newest: Version) -> Changes | None:
     return changed
 
 
+def invalidate_indexes() -> None:
+    """No index finds its version in the journal any more, so each is built again from SQL."""
+    Revision.objects.update(token=secrets.token_hex(8))
+
+
 def trim() -> None:
     """Keeps the last of the old revisions too, since an idle process may still be at it."""
     old = Revision.objects.filter(made_at__lt=timezone.now() - RETENTION)

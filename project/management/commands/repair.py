@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from project.tasks import repair_site
+from shop.search.journal import invalidate_indexes
 
 
 class Command(BaseCommand):
@@ -13,6 +14,8 @@ class Command(BaseCommand):
         parser.add_argument("--check", action="store_true", help="only compare; exit 1 on drift")
 
     def handle(self, *, check: bool, **options: Any) -> None:
+        if not check:  # Not in the hourly repair, since searches wait for the new index.
+            invalidate_indexes()
         findings = repair_site(check_only=check)
         verb = "differ" if check else "rebuilt"
         for finding in findings:

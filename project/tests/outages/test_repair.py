@@ -18,6 +18,10 @@ from messenger.inbox.redis_list import INBOX_LIST
 from project.celery import app
 from project.tasks import repair_if_needed
 from project.tests.sites import eventually
+from shop.catalogue.models import Book
+from shop.search import current
+from shop.search.index import Index
+from shop.search.queries import find_books
 from shop.storefront.queries import DETAILS
 from social.graph import edges
 from social.graph.edges import FOLLOWING
@@ -195,3 +199,13 @@ def test_every_key_in_use_is_declared(used_site):
 def test_every_scheduled_job_is_a_known_task(db):
     app.loader.import_default_modules()
     assert {job["task"] for job in settings.CELERY_BEAT_SCHEDULE.values()} <= set(app.tasks)
+
+
+def test_the_command_makes_the_search_find_what_was_changed_by_hand(make_book, monkeypatch):
+    make_book("a", title="Emma")
+    current.save_index(current.current_index())
+    Book.objects.update(title="Persuasion")
+    call_command("repair", stdout=StringIO())
+    assert find_books("persuasion").count == 1
+    monkeypatch.setattr(current, "_index", Index())  # As after a restart.
+    assert find_books("persuasion").count == 1

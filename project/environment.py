@@ -141,8 +141,6 @@ def private_mysql(home: Home) -> dict[str, Any]:
     return mysql({"NAME": "bookhall", "USER": "root", "HOST": str(home.mysql_socket)})
 
 
-# MariaDB would cut what `core.db.rows_of` gathers at a megabyte.
-WHOLE_JSON_ARRAYS = "group_concat_max_len = 1073741824"
 # A frozen server must not keep a page's thread. A migration or a task may take its time.
 WEB_STATEMENT_SECONDS = 30
 
@@ -158,7 +156,7 @@ def mysql(server: dict[str, Any]) -> dict[str, Any]:
         "OPTIONS": {
             "charset": "utf8mb4",
             "isolation_level": "read committed",
-            "init_command": f"SET sql_mode = 'STRICT_TRANS_TABLES', {WHOLE_JSON_ARRAYS}",
+            "init_command": "SET sql_mode = 'STRICT_TRANS_TABLES'",
             "connect_timeout": 5,
             **(timeouts if is_web else {}),
             **server.get("OPTIONS", {}),

@@ -16,7 +16,7 @@ from django.conf import settings
 
 from core.errors import Refusal
 from project.celery import LONG_QUEUE, SHORT_QUEUE
-from project.environment import positive, setting
+from project.environment import mysql, positive, setting
 from project.home import Home
 from project.launcher.forks import PythonService
 
@@ -102,6 +102,12 @@ class Web(PythonService):
     def prepare(self) -> None:
         allow_many_open_files()
         self.logging_file.write_text(json.dumps(settings.LOGGING))
+
+    def run(self) -> None:
+        # Its settings were read by `up`, whose statements may take their time.
+        if "mysql" in (database := settings.DATABASES["default"])["ENGINE"]:
+            database.update(mysql(database))
+        super().run()
 
     def command(self) -> list[str]:
         proxies = ",".join(settings.TRUSTED_PROXIES)

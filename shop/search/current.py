@@ -107,4 +107,6 @@ def _poll_journal() -> None:
         except Error as error:
             logger.debug("The search index waits for the database: %s", error)
             connection.close()
+        except Exception:
+            logger.exception("The search index was not updated.")
         time.sleep(POLL_SECONDS)

@@ -88,7 +88,8 @@ def delete_review(member: Member, book: Book) -> None:
     """The entry keeps its date: a removal, above all a moderator's, must not show in feeds."""
     lock_members(member)
     if entry := member.entries.filter(book=book, review__isnull=False).first():
-        Review.objects.filter(entry=entry).delete()
+        with expiring_only(of_book(book.sku)):
+            Review.objects.filter(entry=entry).delete()
         remove_if_blank(entry)
 
 
@@ -113,7 +114,8 @@ def like_review(liker: Member, review: Review) -> None:
 
 @atomic_write
 def unlike_review(liker: Member, review: Review) -> None:
-    ReviewLike.objects.filter(review=review, member=liker).update(is_withdrawn=True)
+    with expiring_only(of_book(review.book.sku)):
+        ReviewLike.objects.filter(review=review, member=liker).update(is_withdrawn=True)
 
 
 def resend_earlier_likes(member: Member, **signal: object) -> None:

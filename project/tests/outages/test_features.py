@@ -14,10 +14,13 @@ from redis import Redis
 
 from accounts import sessions, tokens
 from accounts.models import Member
+from core.cache.versions import EVERYTHING, expire
 from core.redis import circuit_breaker
 from core.redis.client import redis
 from messenger.conversations.services import send_message
 from project import environment
+from project.launcher.forks import PythonService
+from project.launcher.processes import Address, Web
 from project.launcher.servers import PrivateMariaDB, ensure_running
 from project.tasks import repair_if_needed
 from project.tests.outages.conftest import browser
@@ -160,12 +163,24 @@ def test_with_the_database_killed_everything_waits_and_comes_back(visitors, sett
     server = PrivateMariaDB(settings.HOME)
     os.kill(int(server.pid_file.read_text()), signal.SIGKILL)
     try:
+        assert browser().get("/").status_code == 200  # From the cache.
+        expire(EVERYTHING)
         assert visitors.surprises(dict.fromkeys(Needs, "503")) == []
     finally:
         server.kill()
         ensure_running(settings.HOME, [server])
         connection.close()  # As the end of a request does, outside the test client.
     assert (visitors.surprises(), drift()) == ([], [])
+
+
+def test_a_forked_web_process_limits_its_statements(settings, monkeypatch):
+    database = environment.private_mysql(settings.HOME)
+    assert "read_timeout" not in database["OPTIONS"]
+    monkeypatch.setitem(settings.DATABASES, "default", database)
+    monkeypatch.setenv(environment.PROCESS_NAME, "web")
+    monkeypatch.setattr(PythonService, "run", lambda service: None)
+    Web(settings.HOME, Address("127.0.0.1", 8000)).run()
+    assert database["OPTIONS"]["read_timeout"] == environment.WEB_STATEMENT_SECONDS
 
 
 def test_with_the_database_frozen_a_page_gives_up_and_comes_back(ann, settings, monkeypatch):

@@ -1,6 +1,8 @@
 """The memory of a whole site with one web and one worker process, and its pages after a restart."""
 
+import os
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -9,6 +11,7 @@ from pathlib import Path
 from threading import Event
 
 import psutil
+from django.conf import settings
 from PIL import Image
 
 from benchmarks.harness import at_most, benchmark, bookhall, row, seconds, table
@@ -19,6 +22,12 @@ from benchmarks.visitors import BROKEN
 from core.images import MAX_MEGAPIXELS
 
 IDLE_MEGABYTES, BUSY_MEGABYTES = 550, 1000
+# What a machine of that size chooses by itself.
+ON_ONE_GIGABYTE = {
+    "BOOKHALL_WEB_PROCESSES": "1",
+    "BOOKHALL_WORKER_PROCESSES": "1",
+    "BOOKHALL_MYSQL_MB": "64",
+}
 SEARCHERS, BOOK_PAGES = 16, 50
 
 
@@ -34,14 +43,13 @@ def memory(
     Path("covers").mkdir()
     side = int((MAX_MEGAPIXELS * 10**6) ** 0.5)
     Image.new("RGB", (side, side), "teal").save("covers/b1.png")
-    with running_site(BOOKHALL_WEB_PROCESSES="1", BOOKHALL_WORKER_PROCESSES="1") as site:
+    with running_site(**ON_ONE_GIGABYTE) as site:
         bookhall("import_books", write_catalogue("few.csv", books))
-        site.kill("mysql")  # As on any later day, it then holds only what has been asked for.
         while any(_status(site, path) != 200 for path in ("/", "/books/b1/", "/api/v1/books")):
             time.sleep(1)
         time.sleep(idle_seconds)
-        table("Work", "MB", "Target")
-        row(f"Idle, {books:,} books", idle := _megabytes(), at_most(idle, IDLE_MEGABYTES, "MB"))
+        table("Work", "MB", "Target", "The largest processes")
+        _report(f"Idle, {books:,} books", _megabytes(), IDLE_MEGABYTES)
         jobs = {
             f"Importing {large:,} books": ["import_books", str(write_catalogue("all.csv", large))],
             f"A cover of {MAX_MEGAPIXELS} megapixels": ["import_covers", "covers"],
@@ -52,8 +60,7 @@ def memory(
             ],
         }
         for name, command in jobs.items():
-            peak = _peak_megabytes(partial(bookhall, *command))
-            row(name, peak, at_most(peak, BUSY_MEGABYTES, "MB"))
+            _report(name, _peak_megabytes(partial(bookhall, *command)), BUSY_MEGABYTES)
         table("After a restart", "Seconds to the first search", "Book pages refused", "Target")
         (site.home / "run/search-index").unlink(missing_ok=True)
         for name in ("Building the index", "From the saved index"):
@@ -69,20 +76,27 @@ def _status(site: RunningSite, path: str) -> int | None:
     return None
 
 
-def _megabytes() -> int:
-    """Of every process that this one has started."""
-    total = 0
+def _report(work: str, megabytes: Counter[str], limit: int) -> None:
+    largest = ", ".join(f"{name} {size}" for name, size in megabytes.most_common(4))
+    row(work, megabytes.total(), at_most(megabytes.total(), limit, "MB"), largest)
+
+
+def _megabytes() -> Counter[str]:
+    """Of every process that this one has started, by its service's name."""
+    files = settings.HOME.run.glob("*.pid")
+    services, sizes = {int(file.read_text()): file.stem for file in files}, Counter[str]()
     for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            total += process.memory_full_info().pss
-    return total // 10**6
+        with suppress(psutil.Error, ProcessLookupError):
+            name = services.get(os.getsid(process.pid), "up and command")
+            sizes[name] += round(process.memory_full_info().pss / 10**6)
+    return sizes
 
 
-def _peak_megabytes(job: Callable[[], object]) -> int:
+def _peak_megabytes(job: Callable[[], object]) -> Counter[str]:
     with ThreadPoolExecutor(1) as pool:
-        running, peak = pool.submit(job), 0
+        running, peak = pool.submit(job), Counter[str]()
         while not running.done():
-            peak = max(peak, _megabytes())
+            peak = max(peak, _megabytes(), key=Counter.total)
             time.sleep(0.2)
         running.result()
     return peak

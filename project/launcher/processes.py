@@ -19,6 +19,7 @@ from project.celery import LONG_QUEUE, SHORT_QUEUE
 from project.environment import mysql, positive, setting
 from project.home import Home
 from project.launcher.forks import PythonService
+from project.launcher.service import gigabytes_of_memory
 
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -79,8 +80,7 @@ OPEN_FILES = 10_240
 
 
 def _process_count(name: str) -> int:
-    gigabytes = round(psutil.virtual_memory().total / 2**30)
-    default = max(1, min(os.cpu_count() or 1, gigabytes, 4))
+    default = min(os.cpu_count() or 1, gigabytes_of_memory(), 4)
     return setting(name, str(default), positive, "a whole number above 0")
 
 

@@ -14,7 +14,7 @@ from core.files import locked, try_lock
 from project.environment import positive, setting
 from project.home import Home
 from project.launcher import programs
-from project.launcher.service import Service, stop
+from project.launcher.service import Service, gigabytes_of_memory, stop
 
 
 class Server(Service):
@@ -54,6 +54,8 @@ class PrivateRedis(Server):
 
 class PrivateMariaDB(Server):
     """Or Oracle's MySQL, in a home that was set up while BOOKHALL_MYSQLD named one."""
+
+    environment = {"MALLOC_ARENA_MAX": "2"}  # Or each connection keeps the most that it has used.
 
     def __init__(self, home: Home) -> None:
         super().__init__(home, "mysql")
@@ -111,6 +113,8 @@ class PrivateMariaDB(Server):
         return bool(os.environ.get(programs.MYSQLD))
 
     def command(self) -> list[str]:
+        default = "256" if gigabytes_of_memory() > 1 else "64"
+        megabytes = setting("BOOKHALL_MYSQL_MB", default, positive, "a whole number above 0")
         if self._is_oracles():
             program = [programs.mysqld(), "--no-defaults", "--mysqlx=OFF", "--skip-log-bin"]
         else:
@@ -124,7 +128,7 @@ class PrivateMariaDB(Server):
             "--skip-networking",
             "--character-set-server=utf8mb4",
             "--collation-server=utf8mb4_unicode_ci",
-            "--innodb-buffer-pool-size=256M",
+            f"--innodb-buffer-pool-size={megabytes}M",
             "--innodb-buffer-pool-load-at-startup=OFF",  # It would fill with the last import.
             "--key-buffer-size=1M",  # For MyISAM, which no table uses.
             "--max-connections=300",

@@ -17,6 +17,10 @@ from project.home import Home
 POLL_SECONDS = 0.05
 
 
+def gigabytes_of_memory() -> int:
+    return max(1, round(psutil.virtual_memory().total / 2**30))
+
+
 class Child(Protocol):
     pid: int
 
@@ -29,6 +33,7 @@ class Service:
     start_seconds = 60.0
     stop_seconds = 8.0
     logs_to_file = False
+    environment: dict[str, str] = {}
 
     def __init__(self, home: Home, name: str) -> None:
         self.home = home
@@ -64,6 +69,7 @@ class Service:
             return subprocess.Popen(
                 self.command(),
                 cwd=self.home.run,
+                env=os.environ | self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -119,7 +119,7 @@ class PrivateMariaDB(Server):
             program = [programs.mysqld(), "--no-defaults", "--mysqlx=OFF", "--skip-log-bin"]
         else:
             program = [programs.MARIADB.require(), "--no-defaults"]
-            program.append("--aria-pagecache-buffer-size=16M")
+            program.append("--aria-pagecache-buffer-size=8M")
         return [
             *program,
             f"--datadir={self.data}",
@@ -130,6 +130,7 @@ class PrivateMariaDB(Server):
             "--collation-server=utf8mb4_unicode_ci",
             f"--innodb-buffer-pool-size={megabytes}M",
             "--innodb-buffer-pool-load-at-startup=OFF",  # It would fill with the last import.
+            "--innodb-log-buffer-size=4M",
             "--key-buffer-size=1M",  # For MyISAM, which no table uses.
             "--max-connections=300",
             *self.shared_options,

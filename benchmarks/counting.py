@@ -23,6 +23,7 @@ from benchmarks.sites import USER_AGENT, reset_slowlog, slowest_redis_command, t
 from core.batches import batched
 from core.redis.client import redis, script
 from project.pages import book as page
+from project.pages import cache as page_cache
 from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book
 from shop.catalogue.services import save_books
@@ -68,7 +69,8 @@ def page_cost(requests: int) -> None:
         counted.append(get(whole, number))
         with (
             patch.object(page, "count_book_page", lambda *given: None),
-            patch.object(ranking_queries, "place_today", lambda book: 1),
+            patch.object(page_cache, "count_page", lambda *given: None),
+            patch.object(page, "place_today", lambda book: 1),
         ):
             plain.append(get(bare, number))
             with patch.object(page, "count_book_page", ping):

@@ -37,7 +37,7 @@ from project.launcher.processes import allow_many_open_files
 CONVERSATIONS = 20
 SENDING_THREADS = 16
 PAIRS = 500
-P99_MS, STREAMS_MB = 100, 100
+P99_MS, STREAMS_MB = 50, 100
 
 
 @benchmark(messages=[100, 200], rounds=3)

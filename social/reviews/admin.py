@@ -1,7 +1,7 @@
 """Reviews in the admin. Staff see what a guest sees, and a private one only in a complaint."""
 
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
@@ -29,9 +29,7 @@ class ReviewAdmin(NoEditing, admin.ModelAdmin[Review]):
         return Truncator(review.text).chars(80)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Review]:
-        # With joins, MySQL counts them by reading every member's shelves.
-        visible = queries.reviews_visible_to(None).filter(pk=OuterRef("pk")).values("pk")
-        return Review.objects.alias(visible=Subquery(visible[:1])).filter(visible__isnull=False)
+        return queries.reviews_visible_to(None)
 
     def delete_model(self, request: HttpRequest, obj: Review) -> None:
         services.delete_review(obj.entry.member, obj.book)

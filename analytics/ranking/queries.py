@@ -92,7 +92,7 @@ def place_today(book: Book) -> int | None:
 
 
 def leaders(limit: int) -> list[tuple[bytes, float]]:
-    """Today's first ids and their views, as Redis has them, to tell that a ranking has changed."""
+    """Today's first ids and their views, as Redis has them. Empty if it is down."""
     with suppress(RedisError):
         best: Any = redis().zrevrange(RANKING.name(timezone.localdate()), 0, limit, withscores=True)
         return list(best)
@@ -178,11 +178,9 @@ def _views_between(first: date, last: date, among: Mask) -> Totals:
     if last >= today:
         # The best books are counted as of this moment, and the rest as of the last flush.
         views = _saved_totals(today, today, size)
-        with suppress(RedisError):
-            best: Any = redis().zrevrange(RANKING.name(today), 0, MAX_PLACES, withscores=True)
-            for book, live in best:
-                if book and int(book) < size:
-                    views[int(book)] = max(views[int(book)], int(live))
+        for book, live in leaders(MAX_PLACES):
+            if book and int(book) < size:
+                views[int(book)] = max(views[int(book)], int(live))
         total += views
     return total * among
 

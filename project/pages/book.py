@@ -37,7 +37,7 @@ from social.shelves.queries import default_audience
 SHOWN_PLACES = 10
 REVIEWS = 4
 
-# Each of these saves several queries that take the ORM ten times as long to build.
+# Each of these saves several queries that the ORM is slow to build.
 BOOK = """
     SELECT *,
         EXISTS (SELECT 1 FROM social_entry WHERE book_id = book.id AND rating > 0) AS has_ratings,

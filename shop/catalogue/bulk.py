@@ -26,7 +26,7 @@ def select(
     for batch in batched(among, KEYS_AT_ONCE):
         rows += db.fetch(
             f"SELECT {_quoted(columns)} FROM {_table(model)} "
-            f"WHERE {_quoted([where])} IN ({','.join(['%s'] * len(batch))})",
+            f"WHERE {_quoted([where])} IN {db.placeholders(batch)}",
             *batch,
         )
     return rows

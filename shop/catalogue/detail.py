@@ -1,6 +1,6 @@
 """The names on a book's page, and the shelves of related books below it.
 
-The reads are raw SQL: building them in the ORM took longer than all the rest of the page.
+The reads are raw SQL: the ORM takes longer to build such queries than MySQL to run them.
 """
 
 from functools import lru_cache, partial

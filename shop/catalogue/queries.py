@@ -89,7 +89,7 @@ def editions_with_code(code: str) -> QuerySet[Edition]:
 
 
 def editions_for_lines(where: str, *params: object) -> list[Edition]:
-    """With all that a line of a cart shows. Raw SQL halves the time of the cart's pages."""
+    """With all that a line of a cart shows. Raw SQL, since every addition to one asks."""
     of_book = ", ".join(f"book.{name} AS book_{name}" for name in LINE_FIELDS)
     tables = "shop_edition edition JOIN shop_book book ON book.id = book_id"
     editions = list(

@@ -83,7 +83,7 @@ def _load(ids: list[int], text: str) -> list[BookMatch]:
         return continues(typed, prefix_key(name or ""))
 
     found = {}
-    rows = db.fetch(f"{LISTED_BOOKS} AND book.id IN ({', '.join(['%s'] * len(ids))})", *ids)
+    rows = db.fetch(f"{LISTED_BOOKS} AND book.id IN {db.placeholders(ids)}", *ids)
     for series, *values in rows:
         book = Book.from_db(connection.alias, COLUMNS, values)
         short = book.cover_title

@@ -17,6 +17,7 @@ from PIL import Image
 from benchmarks.harness import at_most, benchmark, bookhall, row, seconds, table
 from benchmarks.made_up_log import SITE, write_log
 from benchmarks.made_up_shop import write_catalogue
+from benchmarks.pages.load import wait_until_idle
 from benchmarks.sites import Api, RunningSite, running_site
 from benchmarks.visitors import BROKEN
 from core.images import MAX_MEGAPIXELS
@@ -60,13 +61,21 @@ def memory(
             ],
         }
         for name, command in jobs.items():
-            _report(name, _peak_megabytes(partial(bookhall, *command)), BUSY_MEGABYTES)
+            job = partial(_finish, command, min(idle_seconds, 65))
+            _report(name, _peak_megabytes(job), BUSY_MEGABYTES)
         table("After a restart", "Seconds to the first search", "Book pages refused", "Target")
         (site.home / "run/search-index").unlink(missing_ok=True)
         for name in ("Building the index", "From the saved index"):
             taken, refused = _restart(site)
             row(name, taken, refused, at_most(refused, 0))
             time.sleep(5)
+
+
+def _finish(command: list[str], settle_seconds: int) -> None:
+    """With the work that it leaves to the site, such as training and indexing."""
+    bookhall(*command)
+    time.sleep(settle_seconds)
+    wait_until_idle(Path("/"))
 
 
 def _status(site: RunningSite, path: str) -> int | None:

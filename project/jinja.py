@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from datetime import date as Date
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -15,8 +15,7 @@ from jinja2 import ChainableUndefined, Environment, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from core.cache.memory import cached
-from core.cache.pages import fragment_version
+from core.cache.pages import cached_fragment
 from shop.storefront.queries import site_url
 from shop.templatetags.money import money
 from social.reviews.text import spoiler_parts, star_fills
@@ -36,7 +35,7 @@ def environment(**options: Any) -> Environment:
 
 
 # The header alone has fifteen links and as many labels. A site has one language.
-_fixed_url = cache(reverse)
+_reverse = lru_cache(4096)(reverse)
 _label = cache(lambda text: Markup(translation.gettext(text)))
 
 
@@ -45,7 +44,7 @@ def translate(text: str, **values: object) -> Markup:
 
 
 def url(name: str, *args: object) -> str:
-    return reverse(name, args=args) if args else _fixed_url(name)
+    return _reverse(name, args=args)
 
 
 def date(value: Date, format: str | None = None) -> str:
@@ -71,6 +70,4 @@ def querystring(context: Context, **changes: object) -> str:
 @pass_context
 def public_fragment(context: Context, *key: Hashable, caller: Callable[[], str]) -> str:
     """Caches a block that is the same for everyone at this path."""
-    request = context["request"]
-    address = request.scheme, request.get_host(), request.path
-    return cached((address, key), fragment_version(request), caller)
+    return cached_fragment(context["request"], key, caller)

@@ -1,6 +1,6 @@
 """How a view lets `project.pages.cache` keep its page for guests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,12 +10,15 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
+from core.cache.memory import cached
 from core.cache.versions import version_of, versions_so_far
 
 View = TypeVar("View", bound=Callable[..., Any])
 
 WATCHED = "bookhall.watched"  # In `request.META`, if the page may be kept.
 FRESH = "bookhall.fresh"
+TOKEN_FIELD = '<input type="hidden" name="csrfmiddlewaretoken" value="'
+FILLED_TOKEN_FIELD = TOKEN_FIELD + r"\w+"
 FRESH_START, FRESH_END = "<!--fresh-->", "<!--/fresh-->"
 # With either of these, a page may show a cart, a member or a notice.
 PERSONAL_COOKIES = {settings.SESSION_COOKIE_NAME, CookieStorage.cookie_name}
@@ -55,7 +58,7 @@ def watch(request: HttpRequest, read: Callable[[HttpRequest], object]) -> None:
 
     Call it before reading what it covers. `read` is kept too, so it must hold nothing personal.
     """
-    if WATCHED in request.META:
+    if is_kept_whole(request):
         request.META[WATCHED].append(Watched(read, read(request)))
 
 
@@ -65,10 +68,20 @@ def fresh_part(request: HttpRequest, render: Callable[[HttpRequest], str]) -> Sa
     return SafeString(f"{FRESH_START}{render(request)}{FRESH_END}")
 
 
+def is_kept_whole(request: HttpRequest) -> bool:
+    return WATCHED in request.META
+
+
 def fragment_version(request: HttpRequest) -> str | None:
     """For a public part of a page: all that its view has asked for. None if the whole is kept."""
     versions = versions_so_far()
-    return str(versions) if versions and WATCHED not in request.META else None
+    return str(versions) if versions and not is_kept_whole(request) else None
+
+
+def cached_fragment(request: HttpRequest, key: Hashable, render: Callable[[], str]) -> str:
+    """A part of a page that is the same for all who give this key at this path."""
+    address = request.scheme, request.get_host(), request.path
+    return cached((address, key), fragment_version(request), render)
 
 
 def do_not_cache(request: HttpRequest) -> None:

@@ -1,5 +1,6 @@
 """A book's page."""
 
+from collections.abc import Hashable
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,14 +15,14 @@ from accounts.models import Member
 from accounts.sessions import public_page
 from analytics.counters.middleware import count_book_page
 from analytics.ranking.queries import place_today
-from core.cache.memory import cached
-from core.cache.pages import cached_for_guests, fresh_part, watch
+from core.cache.memory import cached_each
+from core.cache.pages import cached_for_guests, fresh_part, is_kept_whole, watch
 from core.cache.topics import CATALOGUE, READERS, of_book
 from core.cache.versions import version_of
 from core.templatetags.jinja import render_jinja
 from messenger.clubs.models import Club
 from messenger.clubs.queries import clubs_reading
-from shop.catalogue.detail import detail_of, related_books
+from shop.catalogue.detail import BookDetail, detail_of, related_books
 from shop.catalogue.models import Book, Edition
 from shop.catalogue.queries import Offers, books_by_sku, chosen_edition, editions_of
 from shop.catalogue.structured_data import book_json_ld
@@ -30,7 +31,7 @@ from shop.chapters.queries import outline_of
 from shop.reader.queries import copy_if_bought, places_by_book
 from social.recommendations.books import also_liked_ids
 from social.recommendations.store import model_version
-from social.reviews.queries import Rating, newest_reviews, rating_of
+from social.reviews.queries import HAS_OWN_VIEW, Rating, newest_reviews, rating_of
 from social.shelves.models import Review, Status
 from social.shelves.queries import default_audience
 
@@ -44,24 +45,8 @@ BOOK = """
         EXISTS (SELECT 1 FROM social_review WHERE book_id = book.id) AS has_reviews,
         EXISTS (SELECT 1 FROM messenger_club WHERE book_id = book.id) AS has_clubs
     FROM shop_book book WHERE sku = %s AND is_listed"""
-# What is particular to a member here. The first column says whether they may see other ratings,
-# reviews or likes than a guest; it errs towards yes.
-OF_MEMBER = """
-    SELECT EXISTS (
-        SELECT 1 FROM (
-            SELECT %(member)s AS id, 0 AS is_open
-            UNION ALL SELECT blocked_id, 0 FROM social_block WHERE blocker_id = %(member)s
-            UNION ALL SELECT blocker_id, 0 FROM social_block WHERE blocked_id = %(member)s
-            UNION ALL SELECT followed_id, NOT is_private FROM social_follow
-            JOIN accounts_member m ON m.id = followed_id WHERE follower_id = %(member)s
-        ) known
-        WHERE EXISTS (
-            SELECT 1 FROM social_entry WHERE member_id = known.id AND book_id = %(book)s
-            AND NOT (is_open AND audience = 'everyone')
-        ) OR NOT is_open AND EXISTS (
-            SELECT 1 FROM social_reviewlike WHERE member_id = known.id AND review_id IN ({reviews})
-        )
-    ),
+OF_MEMBER = f"""
+    SELECT {HAS_OWN_VIEW},
     EXISTS (SELECT 1 FROM shop_order WHERE member_id = %(member)s),
     EXISTS (SELECT 1 FROM shop_stockalert WHERE member_id = %(member)s),
     EXISTS (SELECT 1 FROM social_standardshelf WHERE member_id = %(member)s)"""
@@ -70,45 +55,69 @@ OF_MEMBER = """
 class Readers(NamedTuple):
     rating: Rating
     reviews: list[Review]
+
+
+class Public(NamedTuple):
+    """What the page reads from SQL for a guest."""
+
+    book: Book
+    editions: list[Edition]
+    detail: BookDetail
+    readers: Readers
     clubs: list[Club]
 
 
 @cached_for_guests()
 @public_page
 def book_page(request: HttpRequest, sku: str) -> HttpResponse:
-    book, version = _book(sku)
-    if book is None and (work := books_by_sku(Book.objects.only_cards(), [sku]).get(sku)):
-        book, version = _book(work.sku)
-    if book is None:
+    public = _public(request, sku)
+    if public is None and (work := books_by_sku(Book.objects.only_cards(), [sku]).get(sku)):
+        public = _public(request, work.sku)
+    if public is None:
         return redirect_former_sku(request, sku)
-    readers = cached(("readers", book.pk), version, partial(_readers, book, None))
-    member, editions, detail = signed_in(request), editions_of(book), detail_of(book)
-    edition = chosen_edition(book.sku, editions, sku)
-    own = _own_context(member, book, editions, readers) if member else {}
+    book, editions, detail, readers, _clubs = public
+    member, edition = signed_in(request), chosen_edition(book.sku, editions, sku)
+    own = _own_context(member, public) if member else {}
     if (outline := outline_of(book)) and outline.next_at:
         watch(request, partial(_is_ahead, outline.next_at))
     watch(request, lambda _request: model_version())
     context = {
-        "book": book,
-        "detail": detail,
         "place": fresh_part(request, partial(_count_and_place, Book(pk=book.pk, sku=book.sku))),
         "outline": outline,
         "edition": edition,
         "offers": Offers.of(editions, edition, owns_ebook=bool(own.get("copy"))),
-        "model_version": model_version(),
+        "statuses": Status.choices,
+        "model_version": (model := model_version()),
+        "shared_as": None if outline or any(own.values()) else _kind_of_viewer(member, model),
         # Called only if their fragments are not cached.
         "related_books": lambda: related_books(book, detail, also_liked_ids(book)),
         "json_ld": lambda: book_json_ld(request, book, detail, editions),
         "canonical": book.get_absolute_url(),
+        **public._asdict(),
         **readers._asdict(),
         **own,
     }
     return render(request, "project/book.html", context)
 
 
-def _book(sku: str) -> tuple[Book | None, str | None]:
+def _public(request: HttpRequest, sku: str) -> Public | None:
+    def read(_missing: list[str]) -> dict[str, Public]:
+        book: Any = next(iter(Book.objects.raw(BOOK, [sku])), None)
+        if book is None:
+            return {}
+        clubs = clubs_reading(book) if book.has_clubs else []
+        return {sku: Public(book, editions_of(book), detail_of(book), _readers(book, None), clubs)}
+
+    sku = sku.rstrip(" ")  # As MySQL reads it.
     version = version_of(CATALOGUE, READERS, of_book(sku))
-    return next(iter(Book.objects.raw(BOOK, [sku])), None), version
+    return cached_each("book", None if is_kept_whole(request) else version, [sku], read).get(sku)
+
+
+def _kind_of_viewer(member: Member | None, model: object) -> Hashable:
+    """Viewers of one kind, with nothing of their own here, see the same below the header."""
+    if member is None:
+        return "guest", model
+    return None if member.is_staff else (member.is_confirmed, member.is_private, model)
 
 
 def _is_ahead(moment: datetime, _request: HttpRequest) -> bool:
@@ -126,18 +135,15 @@ def _readers(book: Any, viewer: Member | None) -> Readers:
     return Readers(
         rating_of(book, viewer) if book.has_ratings else Rating(None, 0),
         list(newest_reviews(book, viewer)[:REVIEWS]) if book.has_reviews else [],
-        clubs_reading(book) if book.has_clubs else [],
     )
 
 
-def _own_context(
-    member: Member, book: Book, editions: list[Edition], public: Readers
-) -> dict[str, object]:
-    shown = ", ".join(f"{review.pk:d}" for review in public.reviews) or "NULL"
+def _own_context(member: Member, public: Public) -> dict[str, object]:
+    book, editions = public.book, public.editions
     with connection.cursor() as cursor:
-        cursor.execute(OF_MEMBER.format(reviews=shown), {"member": member.pk, "book": book.pk})
+        cursor.execute(OF_MEMBER, {"member": member.pk, "book": book.pk})
         has_own_view, has_orders, has_alerts, has_private_shelves = cursor.fetchone()
-    context: dict[str, object] = {"statuses": Status.choices}
+    context: dict[str, object] = {}
     if has_own_view:
         context |= _readers(book, member)._asdict()
         context["entry"] = member.entries.filter(book=book).select_related("review").first()

@@ -16,14 +16,15 @@ from django.utils.cache import get_conditional_response
 from isal import igzip
 
 from analytics.counters.middleware import count_page
+from core.cache import pages
 from core.cache.memory import MEGABYTE, Memory
 from core.cache.pages import FRESH, FRESH_END, FRESH_START, WATCHED, Watched, is_impersonal
 from core.cache.versions import are_current, versions_so_far
 from core.text import digest
 from project.server.thread_pool import ON_EVENT_LOOP, NeedsThread
 
-TOKEN_FIELD = b'<input type="hidden" name="csrfmiddlewaretoken" value="'
-FILLED_TOKEN_FIELD = re.compile(re.escape(TOKEN_FIELD) + rb"\w+")
+TOKEN_FIELD = pages.TOKEN_FIELD.encode()
+FILLED_TOKEN_FIELD = re.compile(pages.FILLED_TOKEN_FIELD.encode())
 FILLED_FRESH_PART = re.compile(f"{FRESH_START}.*?{FRESH_END}".encode(), re.DOTALL)
 ACCEPTS_GZIP = re.compile(r"\bgzip\b(?!\s*;\s*q=0(?:\.0*)?(?![.\d]))")
 BYTES_BESIDE_BODY = 3000

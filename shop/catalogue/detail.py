@@ -3,13 +3,10 @@
 The reads are raw SQL: the ORM takes longer to build such queries than MySQL to run them.
 """
 
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 from core.batches import grouped
-from core.cache.memory import cached
-from core.cache.topics import CATALOGUE
-from core.cache.versions import version_of
 from core.db import fetch
 from shop.catalogue.cards import Card, cards_of
 from shop.catalogue.models import Author, Book, Label, Publisher, Role, Series, Tag
@@ -60,10 +57,6 @@ class RelatedBooks(NamedTuple):
 
 
 def detail_of(book: Book) -> BookDetail:
-    return cached(("detail", book.pk), version_of(CATALOGUE), partial(_detail, book))
-
-
-def _detail(book: Book) -> BookDetail:
     rows = fetch(NAMES, book.pk, book.pk, book.series_id, book.publisher_id)
     names = grouped((kind, row) for kind, *row in rows)
     credits = [(pk, name, role) for _position, pk, name, role, _slug in sorted(names["author"])]

@@ -10,6 +10,8 @@ from core.admin import NoEditing
 from social.reviews import queries, services
 from social.shelves.models import Review
 
+LATEST = 2000
+
 
 @admin.register(Review)
 class ReviewAdmin(NoEditing, admin.ModelAdmin[Review]):
@@ -17,6 +19,7 @@ class ReviewAdmin(NoEditing, admin.ModelAdmin[Review]):
     list_select_related = ["book", "entry__member", "entry__book"]
     search_fields = ["entry__member__username", "book__title", "text"]
     fields = ["entry", "text", "has_spoilers", "written_at"]
+    search_help_text = _("These are the latest reviews. A search also finds older ones.")
     ordering = ["-pk"]
     show_full_result_count = False
 
@@ -30,6 +33,14 @@ class ReviewAdmin(NoEditing, admin.ModelAdmin[Review]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Review]:
         return queries.reviews_visible_to(None)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Review], search_term: str
+    ) -> tuple[QuerySet[Review], bool]:
+        if not search_term:  # Counting all the public ones takes a second for each 100,000.
+            last = Review.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+            queryset = queryset.filter(pk__gt=last - LATEST)
+        return super().get_search_results(request, queryset, search_term)
 
     def delete_model(self, request: HttpRequest, obj: Review) -> None:
         services.delete_review(obj.entry.member, obj.book)

@@ -50,12 +50,12 @@ class ReviewChoice(Window):
 @router.get("/books/{sku}/reviews", response=ReviewList, auth=router.token_optional)
 def list_reviews(request: HttpRequest, sku: str, choice: Query[ReviewChoice]) -> dict[str, Any]:
     book, viewer = listed_book(sku), viewer_of(request)
-    rating = queries.rating_of(book, viewer)
+    rating, ids = queries.sorted_reviews(book, viewer, choice.sort)
     return {
         "average": rating.average,
         "ratings": rating.count,
-        "count": queries.reviews_visible_to(viewer).filter(book=book).count(),
-        "items": queries.review_page(book, viewer, choice.sort, choice.rows),
+        "count": len(ids),
+        "items": queries.reviews_in_order(ids[choice.rows], viewer),
     }
 
 

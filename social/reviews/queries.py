@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 
+from django.db import connection
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum, Value
 from django.http import Http404
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
 from core import db
+from core.cache.memory import cached
+from core.cache.topics import CATALOGUE, READERS, of_book
+from core.cache.versions import version_of
 from shop.catalogue.models import Book
 from social.reviews.models import ReviewLike
 from social.shelves.models import Entry, Review
@@ -22,6 +26,26 @@ from social.shelves.queries import (
 )
 
 SORTS = {"newest": _("Newest"), "liked": _("Most liked")}
+
+# Whether a member may see other ratings, reviews or likes of a book than a guest. It errs towards
+# yes. Most do not, and get what is cached.
+HAS_OWN_VIEW = """
+    EXISTS (
+        SELECT 1 FROM (
+            SELECT %(member)s AS id, 0 AS is_open
+            UNION ALL SELECT blocked_id, 0 FROM social_block WHERE blocker_id = %(member)s
+            UNION ALL SELECT blocker_id, 0 FROM social_block WHERE blocked_id = %(member)s
+            UNION ALL SELECT followed_id, NOT is_private FROM social_follow
+            JOIN accounts_member m ON m.id = followed_id WHERE follower_id = %(member)s
+        ) known
+        WHERE EXISTS (
+            SELECT 1 FROM social_entry WHERE member_id = known.id AND book_id = %(book)s
+            AND NOT (is_open AND audience = 'everyone')
+        ) OR NOT is_open AND EXISTS (
+            SELECT 1 FROM social_reviewlike JOIN social_review review ON review.id = review_id
+            WHERE member_id = known.id AND book_id = %(book)s
+        )
+    )"""
 
 
 @dataclass(frozen=True)
@@ -73,12 +97,25 @@ _rated_for_guests = cache(lambda: _rated(None))
 _newest_for_guests = cache(lambda: _newest(None))
 
 
-def review_page(book: Book, viewer: Member | None, sort: str, rows: slice) -> list[Review]:
-    """Sorts ids alone, so that a late page does not load every text before it."""
-    found, order = reviews_visible_to(viewer).filter(book=book), ["-written_at", "-pk"]
-    if sort == "liked":
-        found, order = found.alias(like_count=_like_count(viewer)), ["-like_count", *order]
-    ids = list(found.order_by(*order).values_list("pk", flat=True)[rows])
+def sorted_reviews(book: Book, viewer: Member | None, sort: str) -> tuple[Rating, list[int]]:
+    """The book's rating, and the ids of all its reviews in order."""
+
+    def read(viewer: Member | None) -> tuple[Rating, list[int]]:
+        found, order = reviews_visible_to(viewer).filter(book=book), ["-written_at", "-pk"]
+        if sort == "liked":
+            found, order = found.alias(like_count=_like_count(viewer)), ["-like_count", *order]
+        return rating_of(book, viewer), list(found.order_by(*order).values_list("pk", flat=True))
+
+    if viewer:
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {HAS_OWN_VIEW}", {"member": viewer.pk, "book": book.pk})
+            if cursor.fetchone()[0]:
+                return read(viewer)
+    version = version_of(CATALOGUE, READERS, of_book(book.sku))
+    return cached(("reviews", book.pk, sort), version, lambda: read(None))
+
+
+def reviews_in_order(ids: list[int], viewer: Member | None) -> list[Review]:
     reviews = reviews_with_likes(viewer).in_bulk(ids)
     return [reviews[pk] for pk in ids if pk in reviews]
 

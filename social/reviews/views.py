@@ -20,16 +20,15 @@ def book_reviews(request: HttpRequest, sku: str) -> HttpResponse:
     book, viewer = listed_book(sku), signed_in(request)
     sort = request.GET.get("sort", "")
     sort = sort if sort in queries.SORTS else "newest"
-    pages = Paginator(range(queries.reviews_visible_to(viewer).filter(book=book).count()), PER_PAGE)
-    page = pages.get_page(request.GET.get("page"))
-    rows = slice((page.number - 1) * PER_PAGE, page.number * PER_PAGE)
+    rating, ids = queries.sorted_reviews(book, viewer, sort)
+    page = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "book": book,
-        "rating": queries.rating_of(book, viewer),
+        "rating": rating,
         "sort": sort,
         "sorts": queries.SORTS.items(),
         "page": page,
-        "reviews": queries.review_page(book, viewer, sort, rows),
+        "reviews": queries.reviews_in_order(list(page), viewer),
     }
     return render(request, "social/reviews/reviews.html", context)
 

@@ -40,6 +40,7 @@ from shop.tests.conftest import travel  # noqa: F401
 from shop.tests.editions import change_books
 from social.graph import services as graph
 from social.recommendations.training import refresh_model
+from social.reviews import queries as review_queries
 from social.reviews import services as reviews
 from social.shelves import services as shelves
 from social.shelves.models import Audience, Review
@@ -68,8 +69,9 @@ def fresh(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(memory, "_parts", memory.Memory(0))
             patch.setattr(page_cache, "_pages", memory.Memory(0))
-            always = book_page.OF_MEMBER.replace("SELECT EXISTS", "SELECT 1 OR EXISTS")
+            always = book_page.OF_MEMBER.replace("SELECT", "SELECT 1 OR", 1)
             patch.setattr(book_page, "OF_MEMBER", always)
+            patch.setattr(review_queries, "HAS_OWN_VIEW", f"1 OR {review_queries.HAS_OWN_VIEW}")
             return text_of(client, path)
 
     return render
@@ -149,7 +151,8 @@ def test_after_any_writes_a_cached_page_equals_a_fresh_one(pages, random_write, 
         random_write(chance)
         if "_auth_user_id" not in member.session:
             member.force_login(Member.objects.get(username="ann"))
-        for client, paths in ((guest, pages), (member, ["/books/a/", "/books/b/", "/books/"])):
+        own = ["/books/a/", "/books/b/", "/books/", "/books/a/reviews/?sort=liked"]
+        for client, paths in ((guest, pages), (member, own)):
             for path in paths:
                 assert text_of(client, path) == fresh(client, path), (step, path)
 
@@ -173,7 +176,23 @@ def test_a_member_who_sees_other_reviews_or_likes_than_guests_gets_their_own(
     elif tie == "private":
         change_profile(bob, {"is_private": True})
     client.force_login(ann)
-    assert text_of(client, "/books/a/") == fresh(client, "/books/a/")
+    for path in ("/books/a/", "/books/a/reviews/?sort=liked"):
+        Client().get(path)
+        assert text_of(client, path) == fresh(client, path)
+
+
+def test_members_share_the_body_of_a_page_but_not_its_token(make_book, make_member, fresh):
+    make_book("a")
+    kinds = [{}, {}, {"is_private": True}, {"is_confirmed": False}, {"is_staff": True}]
+    for number, kind in enumerate(kinds):
+        member = make_member(f"m{number}")
+        Member.objects.filter(pk=member.pk).update(**kind)
+    for member in Member.objects.order_by("pk"):
+        client = Client(enforce_csrf_checks=True, HTTP_USER_AGENT=ROBOT)
+        client.force_login(member)
+        assert text_of(client, "/books/a/") == fresh(client, "/books/a/")
+        token = TOKEN.findall(client.get("/books/a/").text)[-1][1]
+        assert client.post("/cart/add/a/", {"csrfmiddlewaretoken": token}).status_code == 302
 
 
 @pytest.mark.parametrize("path", ["/", "/books/a/", "/sitemap.xml", "/sitemap-chapters.xml"])

@@ -115,9 +115,9 @@ def test_deleting_a_member_keeps_their_orders_and_what_others_were_sent(
 @pytest.mark.parametrize(
     ("page", "queries", "round_trips"),
     [
-        ("/", 25, 11),
+        ("/", 22, 11),
         ("/books/?tags=sea", 2, 6),
-        ("/books/a/", 9, 6),
+        ("/books/a/", 6, 6),
         ("/books/a/reviews/", 8, 4),
         ("/people/bob/shelves/", 13, 4),
         ("/feed/", 8, 4),
@@ -141,7 +141,7 @@ def test_a_page_keeps_to_its_budget(site, ann, client, monkeypatch, page, querie
 
 
 @pytest.mark.parametrize(
-    ("page", "queries"), [("/books/?tags=sea", 0), ("/books/a/", 2), ("/cart/", 1)]
+    ("page", "queries"), [("/books/?tags=sea", 0), ("/books/a/", 0), ("/cart/", 1)]
 )
 def test_a_guests_page_keeps_to_its_budget(site, client, django_assert_num_queries, page, queries):
     client.post("/cart/add/a/")

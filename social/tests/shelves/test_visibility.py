@@ -5,7 +5,7 @@ import pytest
 from accounts.models import Member
 from social.graph.services import block_member, follow_member
 from social.reviews.queries import Rating, rating_of
-from social.reviews.services import like_review
+from social.reviews.services import like_review, write_review
 from social.shelves import services
 
 EVERYONE = {"guest", "stranger", "follower", "bob"}
@@ -99,3 +99,14 @@ def test_deleting_a_member_names_none_of_their_books_or_shelves(bob, book, revie
 def test_deleting_a_book_warns_of_what_members_would_lose(book, review, staff_client):
     page = staff_client.get(f"/admin/shop/book/{book.pk}/delete/").text
     assert "Places on members’ shelves: 1" in page and "Members’ reviews: 1" in page
+
+
+def test_the_admin_lists_the_latest_reviews_and_finds_the_others(
+    make_book, ann, staff_client, monkeypatch
+):
+    monkeypatch.setattr("social.reviews.admin.LATEST", 1)
+    for sku, text in (("old", "Written first"), ("new", "Written second")):
+        write_review(ann, make_book(sku), text)
+    listed = staff_client.get("/admin/social/review/").text
+    assert "Written second" in listed and "Written first" not in listed
+    assert "Written first" in staff_client.get("/admin/social/review/?q=first").text

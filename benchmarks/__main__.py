@@ -24,7 +24,7 @@ BENCHMARKS = {
     "every-page": ("pages.compare:every_page", "Every page, admin list and API list, timed"),
     "memory": ("footprint:memory", "The whole site's memory, idle and at its largest jobs"),
     "search": ("search:search", "Tag expressions and search, beside SQL alone"),
-    "search-typos": ("search:typos", "How often a title is found despite a typo"),
+    "search-quality": ("search_quality:quality", "Finding the book meant, beside other engines"),
     "autocomplete": ("search:autocomplete", "Suggestions as you type, beside a SQL query"),
     "counter": ("counter:counter", "A scan and a sale at the counter, beside a bare lookup"),
     "import-books": ("imports:catalogue", "Importing and exporting books, beside bare SQL"),

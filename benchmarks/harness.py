@@ -220,7 +220,7 @@ def has_data(path: Path) -> bool:
 
 # The peers' virtual environment
 
-NEWEST = ["django-oscar", "gunicorn", "duckdb"]
+NEWEST = ["django-oscar", "gunicorn", "duckdb", "tantivy"]
 SHARED = ["django", "mysqlclient", "redis", "hiredis"]  # Both shops have Bookhall's versions.
 PRINT_VERSIONS = """import sys
 from importlib.metadata import version

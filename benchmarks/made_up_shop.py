@@ -11,6 +11,7 @@ from stdnum import ean
 from benchmarks.harness import seeded, write_csv
 
 CIRCLES = 200
+BLURB_WORDS = 80  # Drawn, of which some recur.
 HEADER = [
     *("sku", "title", "authors", "isbn", "year", "language", "tags"),
     *("series", "series_position", "publisher", "price", "stock"),
@@ -47,12 +48,12 @@ class Zipf:
         return list(dict.fromkeys(drawn))
 
 
-def write_catalogue(path: str | Path, books: int) -> Path:
-    """The SKUs are b1, b2 and so on. A book has about 30 of 600 tags."""
-    return write_csv(path, HEADER, _books(books))
+def write_catalogue(path: str | Path, books: int, *, has_blurbs: bool = False) -> Path:
+    """The SKUs are b1, b2 and so on. A book has about 30 of 600 tags, and a blurb 70 words."""
+    return write_csv(path, HEADER + ["description"] * has_blurbs, _books(books, has_blurbs))
 
 
-def _books(books: int) -> Iterator[list[object]]:
+def _books(books: int, has_blurbs: bool) -> Iterator[list[object]]:
     chance = random.Random(seeded(0))
 
     def coined(count: int, words: int) -> list[str]:
@@ -84,6 +85,7 @@ def _books(books: int) -> Iterator[list[object]]:
             publishers.draw()[0],
             f"{chance.randint(4, 39)}.99",
             chance.randint(0, 40),
+            *([" ".join(words.draw(BLURB_WORDS))] if has_blurbs else []),
         ]
 
 

@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial, reduce
 from operator import or_
-from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from django.db import OperationalError, connection
@@ -19,10 +17,8 @@ from accounts.models import Member
 from accounts.tokens import issue_token
 from benchmarks import sites
 from benchmarks.harness import (
-    PUBLIC_DATA,
     at_most,
     benchmark,
-    has_data,
     milliseconds,
     row,
     seconds,
@@ -57,7 +53,7 @@ def search(books: Sequence[int] = (10_000, 100_000), requests: int = 300) -> Non
     """Times that many requests of each kind, at each size of catalogue."""
     for size in sorted(books):  # Each import replaces the smaller one's books.
         sites.reset_slowlog()
-        sites.command("import_books", write_catalogue("books.csv", size))
+        sites.command("import_books", write_catalogue("books.csv", size, has_blurbs=True))
         measure_index(size)
         measure_requests(size, requests)
         print_slowest_redis_command()
@@ -154,22 +150,6 @@ def ask_mariadb(question: Question) -> None:
         list(counts.order_by("-books")[:36])
 
 
-@benchmark(titles=20)
-@sites.throwaway_site()
-def typos(data: Path = PUBLIC_DATA / "books" / "catalogue.csv", titles: int = 1000) -> None:
-    """Searches that catalogue for its own titles. Any book with the same title counts as found."""
-    if not has_data(data):
-        return
-    sites.command("import_books", data)
-    chance = random.Random(seeded(0))
-    by_id = {book.pk: book.cover_title.casefold() for book in Book.objects.order_by("pk")}
-    wanted = chance.sample(list(by_id.values()), min(titles, len(by_id)))
-    table("Title", "Found first", "In the first ten")
-    for name, spoil in (("as written", str), ("with one typo", partial(with_typo, chance))):
-        found = [(t, [by_id[pk] for pk in find_as_you_type(spoil(t), 10)]) for t in wanted]
-        row(name, *(f"{fmean(t in hits[:top] for t, hits in found):.1%}" for top in (1, 10)))
-
-
 @benchmark(books=[200], requests=10, shared_phrases=20)
 @sites.throwaway_site()
 def autocomplete(
@@ -177,7 +157,7 @@ def autocomplete(
 ) -> None:
     """Times prefixes of 1 to 12 characters, as a guest and as a member with a full history."""
     for size in sorted(books):
-        sites.command("import_books", write_catalogue("books.csv", size))
+        sites.command("import_books", write_catalogue("books.csv", size, has_blurbs=True))
         measure_autocomplete(size, requests, shared_phrases)
         print_slowest_redis_command()
 

@@ -165,10 +165,14 @@ class RunningSite:
             time.sleep(0.01)
 
 
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 @contextmanager
 def start_site(home: Path) -> Iterator[RunningSite]:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        site = RunningSite(home, probe.getsockname()[1])
+    site = RunningSite(home, free_port())
     (home / "up.log").write_text("")
     try:
         site.start()

@@ -63,7 +63,7 @@ def csrf_input(context: Context) -> str:
 def querystring(context: Context, **changes: object) -> str:
     query = context["request"].GET.copy()
     for name, value in changes.items():
-        query[name] = value
+        query.setlist(name, [] if value is None else [value])
     return f"?{query.urlencode()}"
 
 

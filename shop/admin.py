@@ -8,4 +8,5 @@ import shop.desk.admin
 import shop.epub.admin
 import shop.imports.admin
 import shop.merges.admin
+import shop.search.admin
 import shop.storefront.admin  # noqa: F401

@@ -15,6 +15,8 @@ from analytics.reports.report import MIN_VISITS, TOP, Figure, Report, Row, Table
 from analytics.reports.selection import Selection
 from shop.catalogue.models import Availability, Book
 from shop.chapters.models import Chapter, Manuscript
+from shop.search.models import Synonym
+from shop.search.words import search_words
 
 FUNNEL = ("visits", "saw_book", "added", "ordered")
 SKU = pl.col("name").str.extract("^/books/([^/]+)/$")
@@ -214,18 +216,36 @@ def searches_report(request: HttpRequest, selection: Selection) -> Report:
         ]
         for search in missed
     ]
+    header = [_("Search"), _("People"), _("Before"), _("Searches"), _("Last")]
+    if "export" not in request.GET and request.user.has_perm("shop.add_synonym"):
+        header.append(_("Synonym"))
+        rows = [[*row, link] for row, link in zip(rows, _synonym_links(texts), strict=True)]
     table = Table(
         "searches",
         _("Searches that found nothing"),
-        [_("Search"), _("People"), _("Before"), _("Searches"), _("Last")],
+        header,
         lambda: rows,
         limit=SHOWN_SEARCHES,
-        note=_("A person counts once per search and day. Follow a search to try it now."),
+        note=_(
+            "These also include searches of which only some words were found. "
+            "A person counts once per search and day. Follow a search to try it now."
+        ),
         empty=_("No search came up empty on these days. Try a longer range."),
     )
     advice = [
-        _("“%s” is the most wanted. Stock it, or add the words to a book you have.") % search.text
+        _("“%s” is the most wanted. Stock it, or add a synonym for a book you have.") % search.text
         for search in missed[:1]
         if search.unique > 1
     ]
     return Report([table], advice=advice)
+
+
+def _synonym_links(texts: list[str]) -> Iterator[cells.Formatted]:
+    known = {tuple(search_words(synonym.text)): synonym for synonym in Synonym.objects.all()}
+    for text in texts:
+        if synonym := known.get(tuple(search_words(text))):
+            url = reverse("admin:shop_synonym_change", args=[synonym.pk])
+            yield cells.Formatted(synonym.meaning, None, url)
+        else:
+            url = f"{reverse('admin:shop_synonym_add')}?{urlencode({'text': text})}"
+            yield cells.Formatted(_("Add"), None, url)

@@ -252,6 +252,8 @@ class Book(models.Model):
     has_price_range = models.BooleanField(default=False)
     availability = models.CharField(max_length=10, choices=Availability, blank=True, default="")
     ebook_price = _price(_("e-book price"))
+    # For each format that is for sale, its lowest `price` and whether that is `in_stock`.
+    offers = models.JSONField(default=dict, editable=False)
     stock = models.PositiveBigIntegerField(_("stock"), default=0)
     isbn = models.CharField(_("ISBN"), max_length=13, blank=True)
     # The next day on which a sale or a release changes them.

@@ -20,7 +20,7 @@ labels_merging = Signal()
 # Sent with `book` and `had_file` when an e-book file is uploaded, replaced or removed.
 ebook_file_changed = Signal()
 
-# Sent with `ids` when the lowest price of these books has changed, other than by saving them.
+# Sent with `ids` when the prices or formats on offer have changed, other than by saving them.
 books_repriced = Signal()
 
 # Sent with locked `editions` that have been pre-ordered, when their stock has risen.

@@ -12,7 +12,9 @@ from shop.catalogue.models import Availability, Book, Edition
 
 # A card shows the first of these that any edition has.
 BEST_FIRST = list(Availability)
-SORT_PRICES = {"from_price", "main_price"}
+AT_HAND = Availability.IN_STOCK, Availability.EBOOK
+# Search sorts and filters by these.
+SEARCHED = {"from_price", "main_price", "offers"}
 
 
 def main_edition(book_sku: str, editions: Sequence[Edition]) -> Edition:
@@ -34,6 +36,7 @@ def summarize(book: Book, editions: Sequence[Edition]) -> list[str]:
         "has_price_range": len(prices) > 1,
         "availability": next((state.value for state in BEST_FIRST if state in states), ""),
         "ebook_price": next((each.current_price for each in editions if each.is_ebook), None),
+        "offers": _offers(priced),
         "stock": sum(edition.stock for edition in editions),
         "isbn": main[0].isbn if main else "",
         "summary_due_on": min(filter(None, map(Edition.next_change, editions)), default=None),
@@ -42,6 +45,15 @@ def summarize(book: Book, editions: Sequence[Edition]) -> list[str]:
     for name in changed:
         setattr(book, name, values[name])
     return changed
+
+
+def _offers(priced: list[Edition]) -> dict[str, dict[str, object]]:
+    """Of each format, the cheapest edition that is in stock, or else the cheapest."""
+    offers = [(e.availability not in AT_HAND, e.current_price, str(e.format)) for e in priced]
+    return {
+        format: {"price": f"{price:.2f}", "in_stock": not is_out}
+        for is_out, price, format in sorted(offers, reverse=True)
+    }
 
 
 def editions_by_book(books: Iterable[Book]) -> dict[int, list[Edition]]:
@@ -61,7 +73,7 @@ def refresh_summaries(book_ids: Collection[int]) -> None:
         editions = editions_by_book(books)
         changed = [(book, summarize(book, editions[book.pk])) for book in books]
         bulk.update_columns(changed)
-        if repriced := [book.pk for book, columns in changed if SORT_PRICES.intersection(columns)]:
+        if repriced := [book.pk for book, columns in changed if SEARCHED.intersection(columns)]:
             signals.books_repriced.send(Book, ids=repriced)
 
 

@@ -1,6 +1,7 @@
 """The API for finding books and tags, autocomplete, and search history."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -11,11 +12,13 @@ from pydantic import WithJsonSchema
 from accounts.auth import ScopedRouter, TokenRequest, viewer_of
 from core.api import NO_CONTENT, Page, Window, matching
 from shop.catalogue.api import BookOut
+from shop.catalogue.models import EditionFormat
 from shop.catalogue.tag_expression import MAX_TERMS, Expression
 from shop.search import history
 from shop.search.autocomplete import Source, suggest
-from shop.search.index import MAIN_PRICE
-from shop.search.queries import Sort, books_for_api, find_books
+from shop.search.figures import MAIN_PRICE
+from shop.search.filters import HIGHEST_PRICE, Filters
+from shop.search.queries import Sort, books_for_api, check_length, find_books
 
 router = ScopedRouter("shop", tags=["catalogue"], is_public=True)
 
@@ -27,7 +30,15 @@ Tags = Annotated[
 class BookList(Schema):
     count: int
     corrected: str | None = Field(description="What was searched for, if `q` found nothing.")
+    dropped: list[str] = Field(description="The words of `q` that were left out to find these.")
     items: list[BookOut]
+
+
+class FiltersIn(Schema):
+    format: EditionFormat | None = Field(None, description="`print` includes every binding.")
+    min_price: Decimal | None = Field(None, ge=0, le=HIGHEST_PRICE)
+    max_price: Decimal | None = Field(None, ge=0, le=HIGHEST_PRICE)
+    in_stock: bool = False
 
 
 class TagOut(Schema):
@@ -50,6 +61,7 @@ class SearchOut(Schema):
 def list_books(
     request: HttpRequest,
     window: Query[Window],
+    filters: Query[FiltersIn],
     tags: Tags = "",
     q: str = "",
     isbn: str = "",
@@ -59,21 +71,33 @@ def list_books(
 
     Without `q`, `relevance` is the order in which the books were added.
     """
-    results = find_books(q, Expression.parse(tags), isbn=isbn)
+    results = find_books(q, Expression.parse(tags), Filters(**dict(filters)), isbn=isbn)
     if not window.offset:
         results.send_signal(request)
     corrected = results.guess if results.corrected and results.count else None
     ids = results.ids(sort, window.rows, price=MAIN_PRICE)
     items = books_for_api(request, ids, results.index.tags)
-    return JsonResponse({"count": results.count, "corrected": corrected, "items": items})
+    found = {"count": results.count, "corrected": corrected, "dropped": results.dropped}
+    return JsonResponse({**found, "items": items})
 
 
 @router.get("/tags", response=Page[TagOut])
 def list_tags(
-    request: HttpRequest, window: Query[Window], tags: Tags = "", q: str = ""
+    request: HttpRequest,
+    window: Query[Window],
+    filters: Query[FiltersIn],
+    tags: Tags = "",
+    q: str = "",
+    name: str = "",
 ) -> JsonResponse:
-    """The tags on the books that `tags` and `q` select, commonest first."""
-    facets = find_books(q, Expression.parse(tags)).facets(window.rows.stop)[window.rows]
+    """The tags on the books that are selected, commonest first.
+
+    With `name`, those whose words start so, also if their count is 0.
+    """
+    check_length(name)
+    results = find_books(q, Expression.parse(tags), Filters(**dict(filters)))
+    named = results.index.tags.named(name, results.books) if name.strip() else None
+    facets = (results.facets(window.rows.stop) if named is None else named)[window.rows]
     items = [{"slug": slug, "name": name, "count": books} for slug, name, books in facets]
     return JsonResponse({"items": items})
 

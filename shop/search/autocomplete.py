@@ -10,12 +10,13 @@ from core import db
 from shop.catalogue.models import Book, Series
 from shop.search import history, phrases
 from shop.search.models import MAX_QUERY_LENGTH
-from shop.search.queries import check_length, find_as_you_type
+from shop.search.queries import Sort, check_length, find_as_you_type, partly_typed
+from shop.search.searchers import digest_of
 from shop.search.words import continues, ends_in_hangul, prefix_key, without_last_letter
 
 MAX_SUGGESTIONS = 10
 MAX_OWN = 5
-MAX_BOOKS = 8
+MAX_BOOKS, SHOWN_BOOKS = 8, 4
 BOOKS_WHILE_COMPOSING = 30
 
 # Raw SQL pays in the suggestions benchmark: the ORM adds a millisecond to each keystroke.
@@ -48,14 +49,15 @@ def suggest(text: str, member: Member | None) -> tuple[list[Suggestion], list[Bo
     check_length(text)
     typed = prefix_key(text)
     own = history.matching(member, typed) if member else []
-    matches = _best_books(text) if typed else []
+    popular = phrases.starting_with(typed) if typed else []
+    matches = _best_books(text, popular)
     # Names that start with the text come first. If no name has it, as after a typo, use titles.
     names = [name for match in matches for name in match.names]
     names.sort(key=lambda name: not prefix_key(name).startswith(typed))
     names = names or [match.book.cover_title for match in matches]
     by_source = {
         Source.HISTORY: own[:MAX_OWN] if typed or not text.strip() else [],
-        Source.POPULAR: phrases.starting_with(typed) if typed else [],
+        Source.POPULAR: popular,
         Source.CATALOGUE: [name for name in names if len(name) <= MAX_QUERY_LENGTH],
     }
     distinct: dict[str, Suggestion] = {}
@@ -65,8 +67,16 @@ def suggest(text: str, member: Member | None) -> tuple[list[Suggestion], list[Bo
     return list(distinct.values())[:MAX_SUGGESTIONS], [match.book for match in matches]
 
 
-def _best_books(text: str) -> list[BookMatch]:
-    found = _load(find_as_you_type(text, MAX_BOOKS), text)
+def _best_books(text: str, popular: list[str]) -> list[BookMatch]:
+    """First those that people opened after this search, or after the one it most likely begins."""
+    if not text.strip():
+        return []
+    results = partly_typed(text, SHOWN_BOOKS)
+    ids = results.ids(Sort.RELEVANCE, slice(MAX_BOOKS))
+    if choices := results.index.choices:
+        opened = (pk for each in (text, *popular[:1]) for pk in choices.get(digest_of(each), ()))
+        ids = list(dict.fromkeys([*filter(results.has, opened), *ids]))[:MAX_BOOKS]
+    found = _load(ids, text)
     if any(match.names for match in found) or not ends_in_hangul(text):
         return found
     # The last Hangul syllable may still be incomplete, so search more widely without it.
@@ -80,7 +90,7 @@ def _load(ids: list[int], text: str) -> list[BookMatch]:
     typed = prefix_key(text)
 
     def fits(name: str | None) -> bool:
-        return continues(typed, prefix_key(name or ""))
+        return bool(typed) and continues(typed, prefix_key(name or ""))
 
     found = {}
     rows = db.fetch(f"{LISTED_BOOKS} AND book.id IN {db.placeholders(ids)}", *ids)

@@ -1,5 +1,6 @@
 """The tag chips of the browse page. Each is a plain link to the selection it would make."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote_plus, urlencode
@@ -24,6 +25,7 @@ class OfferedChip:
     count: int
     include_url: str
     exclude_url: str
+    or_url: str  # Adds it to the last clause. Empty if there is none.
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,29 @@ class ChosenChip:
 
 
 class Chips:
+    """`kept` are the page's other parameters. With `name`, the tags offered are those so named."""
+
     def __init__(
-        self, expression: Expression, results: Results, *, sort: str = "", most: int = OFFERED_TAGS
+        self,
+        expression: Expression,
+        results: Results,
+        *,
+        kept: Mapping[str, str] | None = None,
+        name: str = "",
+        most: int = OFFERED_TAGS,
     ) -> None:
         self.expression = expression
-        params = {"q": results.text, "sort": sort}
-        self.other_params = urlencode({name: value for name, value in params.items() if value})
+        self.other_params = urlencode(kept or {})
         self.names = results.index.tags.names
         self.page = reverse("shop:browse")
         self.clear_url = self.url(Expression())
         chosen = expression.slugs
-        is_full = sum(map(len, expression.clauses)) >= MAX_TERMS
-        facets = [] if is_full else results.facets(most + len(chosen))
+        if sum(map(len, expression.clauses)) >= MAX_TERMS:
+            facets = []
+        elif name:
+            facets = results.index.tags.named(name, results.books)
+        else:
+            facets = results.facets(most + len(chosen))
         offered = [facet for facet in facets if facet.slug not in chosen][:most]
         self.offers = self._offers(offered)
         self.clauses = [
@@ -67,7 +80,11 @@ class Chips:
         start, end = f"{self.page}?tags={chosen}", self.other_params and f"&{self.other_params}"
         return [
             OfferedChip(
-                name, count, f"{start}{_quoted(slug)}{end}", f"{start}-{_quoted(slug)}{end}"
+                name,
+                count,
+                f"{start}{_quoted(slug)}{end}",
+                f"{start}-{_quoted(slug)}{end}",
+                chosen and f"{start[:-1]}|{_quoted(slug)}{end}",
             )
             for slug, name, count in facets
         ]

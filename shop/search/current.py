@@ -9,6 +9,7 @@ from functools import cache
 from math import inf
 from pathlib import Path
 from threading import BoundedSemaphore, Lock, Thread
+from typing import Any
 
 from django.conf import settings
 from django.db import Error, connection
@@ -75,16 +76,18 @@ def _code_version() -> str:
 def _saved_index() -> Index:
     with suppress(Exception), _saved_file().open("rb") as file:  # It is only a head start.
         if pickle.load(file) == _code_version():
-            return Index(*pickle.load(file))
+            index: Index = pickle.load(file)
+            return index
     return Index()
 
 
 def save_index(index: Index) -> None:
     # Without what the parts have cached, which other threads may be adding to.
     tags = TagIndex(replace(index.tags.postings), index.tags.names, index.size)
+    parts: dict[str, Any] = {"figures": replace(index.figures), "texts": replace(index.texts)}
     with suppress(OSError), replacing(_saved_file()) as file:
         pickle.dump(_code_version(), file)
-        pickle.dump((index.version, replace(index.figures), replace(index.words), tags), file)
+        pickle.dump(replace(index, tags=tags, **parts), file)
 
 
 def update_index_in_background() -> None:

@@ -1,7 +1,7 @@
 """The search index: what books are found and sorted by, and how it is read from SQL."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
 from itertools import chain
@@ -10,11 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from django.db import connection
 
-from core.batches import batched
-from shop.catalogue.models import Book, Edition, Tag, Tagging
-from shop.search import weights
+from core.batches import batched, grouped
+from shop.catalogue.blurbs import blurb_text
+from shop.catalogue.models import Book, Tag, Tagging
+from shop.catalogue.names import tag_slug
+from shop.search.figures import Figures
 from shop.search.journal import Changes, Version
+from shop.search.models import Choice, Synonym
+from shop.search.names import MINOR_WORDS, TITLE, lay_out
 from shop.search.postings import (
+    Bits,
     Entries,
     Mask,
     Numbers,
@@ -24,81 +29,18 @@ from shop.search.postings import (
     packed,
     unpacked,
 )
-from shop.search.weights import weigh
-from shop.search.words import terms_of, words_of
+from shop.search.vocabulary import Vocabulary, stems
+from shop.search.words import bigrams, is_unspaced, search_words, terms_of
 
 BOOKS_PER_BATCH = 5000  # Bounds the memory needed to read a whole catalogue.
 
-# The rows of `Figures.table`. OPENING is the first bytes of a title, as one number.
-LISTED, FROM_PRICE, MAIN_PRICE, YEAR, POPULARITY, OPENING = range(6)
-OPENING_BYTES = 7
-MISSING = -(2**20)  # No price or year. A year can be negative, but never this low.
+MAX_BLURB = 5000  # Characters that are searched.
 
 # A tag on one book in this many is quicker to count as a row of bits than as a list of ids.
 COMMON = 128
 # Tag counts are cached for this many sets of books, until any book's tags change.
 MAX_CACHED_FACETS = 2000
 MAX_CACHED_LENGTH = 60  # Longer lists are not cached, which bounds the memory used.
-
-
-@dataclass(frozen=True, eq=False)
-class Figures:
-    """The numbers that books are sorted and looked up by, as `table[row, book id]`.
-
-    An unlisted or deleted book has only zeros.
-    """
-
-    table: Numbers = field(default_factory=lambda: np.zeros((6, array_size(0)), np.int64))
-
-    @property
-    def size(self) -> int:
-        return int(self.table.shape[1])
-
-    def row(self, which: int) -> Numbers:
-        return np.asarray(self.table[which])
-
-    @cached_property
-    def listed(self) -> Mask:
-        return self.row(LISTED).astype(bool)
-
-    @cached_property
-    def popularity_bonus(self) -> Numbers:
-        readers = np.log1p(self.table[POPULARITY] / 1000)
-        # In a shop with few visitors, one view should not make a bestseller.
-        bonus = weights.POPULARITY * readers / max(readers.max(), np.log1p(20))
-        return np.asarray(np.ceil(bonus), np.int32)
-
-    def with_isbn(self, digits: str) -> Mask:
-        """The books with an edition whose ISBN starts with these digits. It asks SQL."""
-        editions = Edition.objects.filter(isbn__range=(digits, digits.ljust(13, "9")))
-        ids = editions.filter(book__lt=self.size).values_list("book", flat=True)
-        return mask_of(np.array(ids, np.int64), self.size) & self.listed
-
-    def opening_with(self, letters: str) -> Mask:
-        """The books whose title starts with these letters. Only the first few are compared."""
-        openings = self.row(OPENING)
-        return (openings >= _opening(letters)) & (openings <= _opening(letters, b"\xff"))
-
-    def updated(self, ids: Collection[int]) -> "Figures":
-        size = max(self.size, array_size(max(ids, default=0)))
-        table = np.pad(self.table, [(0, 0), (0, size - self.size)])
-        columns = "pk", "from_price", "main_price", "year", "popularity", "title"
-        for batch in batched(sorted(ids), 5000):
-            table[:, batch] = 0
-            rows = Book.objects.listed().filter(pk__in=batch).values_list(*columns)
-            for pk, *prices, year, popularity, title in rows:
-                table[:, pk] = (
-                    True,
-                    *(MISSING if price is None else int(price * 100) for price in prices),
-                    MISSING if year is None else year,
-                    round(popularity * 1000),
-                    _opening(" ".join(words_of(title[:30]))),
-                )
-        return Figures(table)
-
-
-def _opening(letters: str, padding: bytes = b" ") -> int:
-    return int.from_bytes(letters.encode()[:OPENING_BYTES].ljust(OPENING_BYTES, padding))
 
 
 class Facet(NamedTuple):
@@ -136,7 +78,7 @@ class TagIndex:
     @cached_property
     def words(self) -> Postings:
         """The words in the tags' names. Its rows are the tags' positions."""
-        terms = (dict.fromkeys(chain(*terms_of(name)), 1) for name in self.names.values())
+        terms = (terms_of(name).places for name in self.names.values())
         return Postings().replacing(np.zeros(0, bool), Entries.of(enumerate(terms)))
 
     def books_at(self, positions: Numbers) -> Mask:
@@ -173,25 +115,82 @@ class TagIndex:
     def facets(self, books: Mask, limit: int) -> list[Facet]:
         """The commonest tags among these books, with exact counts; ties go by slug."""
         if limit > MAX_CACHED_LENGTH:
-            return self._count(books, limit)
+            return self._commonest(books, limit)
         # Counting passes over the whole catalogue, and the same tags are chosen all day.
         key = blake2b(packed(books).data).digest(), limit
         if (found := self._facets.get(key)) is None:
             if len(self._facets) >= MAX_CACHED_FACETS:
                 self._facets.clear()
-            found = self._facets[key] = self._count(books, limit)
+            found = self._facets[key] = self._commonest(books, limit)
         return found.copy()
 
-    def _count(self, books: Mask, limit: int) -> list[Facet]:
+    def named(self, text: str, books: Mask) -> list[Facet]:
+        """The tags with words that start as those of `text`, also if none of the books has them."""
+        has_all = np.ones(len(self.names), bool)
+        for term in chain.from_iterable(map(bigrams, search_words(text))):
+            rows = self.words.rows[self.words.span(term, as_prefix=True)]
+            has_all &= mask_of(rows, len(has_all))
+        found, counts = np.flatnonzero(has_all), self._counts(books)
+        order = np.lexsort([-np.diff(self.postings.starts)[found], -counts[found]])
+        facets, slug = self._facets_at(found[order], counts), tag_slug(text)
+        return sorted(facets, key=lambda facet: facet.slug != slug)
+
+    def _counts(self, books: Mask) -> Numbers:
         counts = np.zeros(len(self.names), np.int64)
         shared = np.bitwise_count(self._bits & packed(books))
         counts[self._is_common] = shared.sum(axis=1, dtype=np.uint32)
         among = books[self._rare_ids]
         counts[~self._is_common] = np.add.reduceat(among, self._rare_starts, dtype=np.uint32)
-        used = np.flatnonzero(counts)
-        best = used[np.argsort(-counts[used], kind="stable")[:limit]]
+        return counts
+
+    def _commonest(self, books: Mask, limit: int) -> list[Facet]:
+        used = np.flatnonzero(counts := self._counts(books))
+        return self._facets_at(used[np.argsort(-counts[used], kind="stable")[:limit]], counts)
+
+    def _facets_at(self, best: Numbers, counts: Numbers) -> list[Facet]:
         slugs = [self.postings.terms[position] for position in best.tolist()]
         return list(map(Facet, slugs, map(self.names.__getitem__, slugs), counts[best].tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """The words in books' names, and the stems in their blurbs."""
+
+    names: Postings = field(default_factory=Postings)
+    blurbs: Postings = field(default_factory=Postings)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    # Two rows by book id: `Layout.words` and `Layout.telling`.
+    layouts: Bits = field(default_factory=lambda: np.zeros((2, array_size(0)), np.uint64))
+
+    @cached_property
+    def title_lengths(self) -> Numbers:
+        return np.asarray(np.bitwise_count(self.layouts[1] & np.uint64(TITLE.bits)))
+
+    def replacing(self, stale: Mask, ids: list[int]) -> "Texts":
+        """A copy without the stale books, and with these as SQL has them now."""
+        columns = "title", "byline", "series__name", "series_position"
+        rows = list(Book.objects.filter(pk__in=ids).values_list("pk", "description", *columns))
+        laid_out = {pk: lay_out(*names) for pk, _blurb, *names in rows}
+        layouts = np.pad(self.layouts, [(0, 0), (0, len(stale) - self.layouts.shape[1])])
+        for pk, layout in laid_out.items():
+            layouts[:, pk] = layout.words, layout.telling
+        names = Entries.of((pk, layout.places) for pk, layout in laid_out.items())
+        places = chain.from_iterable(layout.places.values() for layout in laid_out.values())
+        blurbs = Entries.of((pk, _blurb_terms(blurb)) for pk, blurb, *_names in rows if blurb)
+        return Texts(
+            self.names.replacing(stale, names._replace(places=np.fromiter(places, np.uint64))),
+            self.blurbs.replacing(stale, blurbs),
+            self.vocabulary.extended(self.names.unknown(names.terms)),
+            layouts,
+        )
+
+
+def _blurb_terms(blurb: str) -> set[str]:
+    text = blurb_text(blurb)[:MAX_BLURB]
+    words = set(search_words(text)) - MINOR_WORDS
+    if not text.isascii() and (runs := set(filter(is_unspaced, words))):
+        words = (words - runs).union(*map(bigrams, runs))
+    return set(stems(list(words)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,8 +199,12 @@ class Index:
 
     version: Version | None = None
     figures: Figures = field(default_factory=Figures)
-    words: Postings = field(default_factory=Postings)
+    texts: Texts = field(default_factory=Texts)
     tags: TagIndex = field(default_factory=lambda: TagIndex(Postings(), {}, array_size(0)))
+    # The words that the owner's synonyms stand for.
+    synonyms: Mapping[tuple[str, ...], list[str]] = field(default_factory=dict)
+    # The books that people open after a search, by its digest, the likeliest first.
+    choices: Mapping[str, list[int]] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -216,17 +219,20 @@ class Index:
         """A copy in which the changed books, and only they, are read from SQL again."""
         ids = changed.books | self._tagged(changed.tags)
         figures = self.figures.updated(ids | changed.figures)
-        if not ids and figures.size == self.size:
-            return Index(version, figures, self.words, self.tags)
-        words, tagged, names = self.words, self.tags.postings, dict(self.tags.names)
-        for batch in batched(sorted(ids), BOOKS_PER_BATCH):
-            stale = mask_of(np.array(batch), figures.size)
-            listed = [pk for pk in batch if figures.listed[pk]]
-            words = words.replacing(stale, _read_words(listed))
-            taggings, their_names = _read_tags(listed)
-            tagged = tagged.replacing(stale, taggings)
-            names |= their_names
-        return Index(version, figures, words, TagIndex(tagged, names, figures.size))
+        texts, tags = self.texts, self.tags
+        if ids or figures.size > self.size:
+            tagged, names = tags.postings, dict(tags.names)
+            for batch in batched(sorted(ids) or [0], BOOKS_PER_BATCH):
+                stale = mask_of(np.array(batch), figures.size)
+                listed = [pk for pk in batch if figures.listed[pk]]
+                texts = texts.replacing(stale, listed)
+                taggings, their_names = _read_tags(listed)
+                tagged = tagged.replacing(stale, taggings)
+                names |= their_names
+            tags = TagIndex(tagged, names, figures.size)
+            new_words = self.tags.words.unknown(tags.words.terms)
+            texts = replace(texts, vocabulary=texts.vocabulary.extended(new_words))
+        return Index(version, figures, texts, tags, _read_synonyms(), _read_choices())
 
     def _tagged(self, slugs: Collection[str]) -> set[int]:
         """The books that had these tags, or have them now."""
@@ -236,9 +242,16 @@ class Index:
         return ids
 
 
-def _read_words(ids: list[int]) -> Entries:
-    books = Book.objects.filter(pk__in=ids).values_list("pk", "title", "byline", "series__name")
-    return Entries.of((pk, weigh(title, byline, series)) for pk, title, byline, series in books)
+def _read_synonyms() -> dict[tuple[str, ...], list[str]]:
+    synonyms: dict[tuple[str, ...], list[str]] = {}
+    for text, meaning in Synonym.objects.order_by("pk").values_list("text", "meaning"):
+        synonyms[tuple(search_words(text))] = search_words(meaning)
+    return synonyms
+
+
+def _read_choices() -> dict[str, list[int]]:
+    shared = Choice.objects.filter(shared_until__gt=0).order_by("-weight", "pk")
+    return dict(grouped(shared.values_list("digest", "book_id")))
 
 
 def _read_tags(ids: list[int]) -> tuple[Entries, dict[str, str]]:
@@ -258,4 +271,4 @@ def _read_tags(ids: list[int]) -> tuple[Entries, dict[str, str]]:
     positions = np.searchsorted(tag_ids, tags[exists])
     names = {slug: name for _, slug, name in found}
     slugs = [slug for _, slug, _ in found]
-    return Entries(slugs, positions, books[exists], np.ones(len(positions), np.uint8)), names
+    return Entries(slugs, positions, books[exists]), names

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
@@ -32,9 +32,12 @@ def record_changes(
     *, books: Collection[int] = (), figures: Collection[int] = (), tags: Collection[str] = ()
 ) -> None:
     """Call it last in the transaction: other writers of the catalogue wait from here on."""
-    if not (books or figures or tags):
-        return
-    changed = {"books": list(books), "figures": list(figures), "tags": list(tags)}
+    if books or figures or tags:
+        add_revision(books=list(books), figures=list(figures), tags=list(tags))
+
+
+def add_revision(**changed: list[Any]) -> None:
+    """Even an empty one has each index read the synonyms and choices again."""
     # A number is taken only once the one before it has committed, so revisions commit in order.
     # Of two writers that take the same, the second waits for the first, then takes the next.
     for number in count(latest_version().number + 1):

@@ -1,8 +1,9 @@
-"""The journal of catalogue changes, members' search history, and popular phrases."""
+"""The journal of catalogue changes, synonyms, and what autocomplete learns from searches."""
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from core.db import ExactCharField
 
@@ -51,3 +52,39 @@ class Phrase(models.Model):
 
     def __str__(self) -> str:
         return self.text or self.digest
+
+
+class Choice(models.Model):
+    """How often a book is opened after a search. The search's words are never stored."""
+
+    digest = ExactCharField(max_length=32)  # As a phrase's.
+    book_id = models.BigIntegerField()  # No foreign key: a book that is gone is in no result.
+    searchers = models.JSONField(default=dict)
+    weight = models.FloatField(default=0, db_index=True)
+    # The hour until which enough people count for it to affect everyone, or else 0.
+    shared_until = models.PositiveIntegerField(default=0, db_index=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["digest", "book_id"], name="one_choice_per_book")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.digest}: {self.book_id}"
+
+
+class Synonym(models.Model):
+    text = models.CharField(_("when shoppers type"), max_length=MAX_QUERY_LENGTH)
+    meaning = models.CharField(
+        _("also look for"),
+        max_length=MAX_QUERY_LENGTH,
+        help_text=_("Words of a title, author, series or tag. A book needs all of them."),
+    )
+
+    class Meta:
+        verbose_name = _("search synonym")
+        verbose_name_plural = _("search synonyms")
+
+    def __str__(self) -> str:
+        return f"{self.text} → {self.meaning}"

@@ -4,15 +4,12 @@ A search counts in Redis at once, and in SQL within a minute. For each prefix, R
 set of the heaviest shared phrases that start with it.
 """
 
-import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
-from ipaddress import IPv6Address, ip_address, ip_network
 
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 from redis import RedisError
 
 from accounts.models import Member
@@ -24,15 +21,20 @@ from shop.catalogue.models import Book
 from shop.search.backlog import Backlog, Entry
 from shop.search.models import MAX_PHRASE, Phrase
 from shop.search.queries import find_as_you_type
+from shop.search.searchers import (
+    MEMBER,
+    MIN_PEOPLE,
+    Searchers,
+    digest_of,
+    enough_until,
+    expired_weight,
+    pseudonym,
+    recent,
+    this_hour,
+    weight_of,
+)
 from shop.search.words import is_unspaced, prefix_key, split_words
 
-MEMBER, GUEST = "m", "g"
-SHARE = {MEMBER: 1.0, GUEST: 0.5}
-MAX_OF_EACH_KIND = 100
-HALF_LIFE_HOURS = 14 * 24
-COUNTED_FOR_HOURS = 90 * 24
-
-MIN_PEOPLE = 3
 BOOKS_TRIED = 10
 MAX_SHARED = 2_000
 MAX_UNSHARED = 20_000
@@ -56,19 +58,14 @@ for _, key in ipairs(KEYS) do
 end
 """
 
-# The hour of each pseudonym's latest search. A pseudonym starts with MEMBER or GUEST.
-Searchers = Mapping[str, int]
-
 
 # Counting
 
 
 def count_search(text: str, member: Member | None, address: str) -> None:
-    key = prefix_key(text)
-    if not 1 < len(key) <= MAX_PHRASE:
+    if not (digest := digest_of(text)):
         return
-    digest = salted_hmac("phrase", key, algorithm="sha256").hexdigest()[:32]
-    who, hour = _pseudonym(digest, member, address), _this_hour()
+    who, hour = pseudonym(digest, member, address), this_hour()
     unsaved = UNSAVED.about(digest)
     phrase = Phrase.objects.filter(digest=digest).first() or Phrase(digest=digest)
     _apply(phrase, unsaved)
@@ -106,64 +103,9 @@ def _apply(phrase: Phrase, entries: Iterable[Entry]) -> None:
     for _digest, hour, who, wording in entries:
         phrase.searchers[who] = max(int(hour), phrase.searchers.get(who, 0))
         phrase.text = phrase.text or wording
-    phrase.searchers = _recent(phrase.searchers)
-    phrase.weight = _weight(phrase.searchers)
+    phrase.searchers = recent(phrase.searchers)
+    phrase.weight = weight_of(phrase.searchers)
     phrase.key = prefix_key(phrase.text)
-
-
-def _this_hour() -> int:
-    return int(timezone.now().timestamp() // 3600)
-
-
-def _pseudonym(phrase: str, member: Member | None, address: str) -> str:
-    """Differs from phrase to phrase, so that one person's searches cannot be linked."""
-    # An unconfirmed account costs nothing to open, so it counts as a guest.
-    if member and member.is_confirmed:
-        kind, who = MEMBER, str(member.pk)
-    else:
-        kind, who = GUEST, _network(address)
-    return kind + salted_hmac("searcher", f"{phrase} {who}", algorithm="sha256").hexdigest()[:12]
-
-
-def _network(address: str) -> str:
-    """Roughly a provider's block, since cookies, user agent and address are easy to change."""
-    try:
-        host = ip_address(address)
-    except ValueError:
-        return ""
-    if isinstance(host, IPv6Address):
-        host = host.ipv4_mapped or host
-    return str(ip_network((host.packed, 16 if host.version == 4 else 32), strict=False))
-
-
-def _recent(searchers: Searchers) -> dict[str, int]:
-    """The latest searchers of each kind, so that many guests cannot displace the members."""
-    since = _this_hour() - COUNTED_FOR_HOURS
-    recent = sorted(((hour, who) for who, hour in searchers.items() if hour > since), reverse=True)
-    return {
-        who: hour
-        for kind in SHARE
-        for hour, who in [pair for pair in recent if pair[1][0] == kind][:MAX_OF_EACH_KIND]
-    }
-
-
-def _weight(searchers: Searchers) -> float:
-    """log2 of the sum of the shares, each doubled for every half-life from 1970 to its hour.
-
-    New searches weigh more instead of old ones less, so a stored weight never has to be lowered.
-    """
-    if not searchers:
-        return 0
-    latest = max(searchers.values())
-    shares = (
-        SHARE[who[0]] * 2 ** ((hour - latest) / HALF_LIFE_HOURS) for who, hour in searchers.items()
-    )
-    return latest / HALF_LIFE_HOURS + math.log2(sum(shares))
-
-
-def _expired_weight() -> float:
-    """The weight of a single search that is too old to count."""
-    return (_this_hour() - COUNTED_FOR_HOURS) / HALF_LIFE_HOURS
 
 
 # What may be shared
@@ -175,7 +117,7 @@ def _shared_wording(text: str, searchers: Searchers) -> str:
     Members may combine one listed book's words as they like. Guests are harder to tell apart, so
     they only count towards a whole title, author, series or tag.
     """
-    if sum(SHARE[who[0]] for who in searchers) < MIN_PEOPLE:
+    if not enough_until(searchers):
         return ""
     by_members = sum(who[0] == MEMBER for who in searchers) >= MIN_PEOPLE
     books = Book.objects.listed().filter(pk__in=find_as_you_type(text, BOOKS_TRIED)).order_by("pk")
@@ -215,7 +157,7 @@ def _shared() -> QuerySet[Phrase]:
 def recheck() -> None:
     """Checks that shared phrases may still be shared, starting with the least recently checked."""
     for phrase in _shared().defer(None).order_by("reviewed_at")[:RECHECKED_AT_ONCE]:
-        if _shared_wording(phrase.text, _recent(phrase.searchers)):
+        if _shared_wording(phrase.text, recent(phrase.searchers)):
             # This also gives it back a place in any full set that has since found room.
             _publish([(phrase.text, phrase.weight)])
             Phrase.objects.filter(pk=phrase.pk).update(reviewed_at=timezone.now())
@@ -227,7 +169,7 @@ def prune() -> None:
     for phrase in _shared().order_by("-weight")[MAX_SHARED:]:
         _unshare(phrase)
     unshared: QuerySet[Phrase] = Phrase.objects.filter(key="")
-    unshared.filter(weight__lt=_expired_weight()).delete()
+    unshared.filter(weight__lt=expired_weight()).delete()
     surplus = unshared.order_by("-weight").values_list("pk", flat=True)[MAX_UNSHARED:]
     for batch in batched(surplus, 500):
         unshared.filter(pk__in=batch).delete()
@@ -247,7 +189,7 @@ def _unshare(phrase: Phrase) -> None:
 
 def starting_with(typed: str) -> list[str]:
     """The phrases that start with this key, heaviest first. From SQL while Redis lacks them."""
-    floor = _expired_weight()
+    floor = expired_weight()
     is_filled, weights = False, {}
     with suppress(RedisError), redis().pipeline(transaction=False) as pipe:
         pipe.exists(FILLED.name())

@@ -1,7 +1,7 @@
 """Finds listed books by words and tags, sorts them, and loads a page of them."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -22,23 +22,16 @@ from shop.catalogue.summary import main_edition
 from shop.catalogue.tag_expression import Expression
 from shop.search.bitmaps import books_matching
 from shop.search.current import current_index
-from shop.search.index import (
-    FROM_PRICE,
-    MISSING,
-    POPULARITY,
-    YEAR,
-    Facet,
-    Index,
-    TagIndex,
-)
+from shop.search.figures import FROM_PRICE, MISSING, POPULARITY, YEAR
+from shop.search.filters import Filters
+from shop.search.index import Facet, Index, TagIndex
 from shop.search.models import MAX_QUERY_LENGTH
 from shop.search.postings import Mask, Numbers
-from shop.search.relevance import AS_TYPED, Match, match
+from shop.search.relevance import Match, match
 from shop.search.signals import found_nothing, searched
-from shop.search.words import words_of
 from shop.storefront.queries import shop_details, site_url
 
-ANY_TAGS = Expression()
+ANY_TAGS, NO_FILTERS = Expression(), Filters()
 
 
 class Sort(TextChoices):
@@ -70,6 +63,18 @@ class Results:
     def corrected(self) -> bool:
         return self.match is not None and self.match.corrected
 
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        return self.match.dropped if self.match and self.count else ()
+
+    @property
+    def count_by_words(self) -> int:
+        """Without the tags and filters."""
+        return int(np.count_nonzero(self.match.books)) if self.match else 0
+
+    def has(self, book: int) -> bool:
+        return 0 <= book < len(self.books) and bool(self.books[book])
+
     def facets(self, limit: int) -> list[Facet]:
         return self.index.tags.facets(self.books, limit)
 
@@ -100,7 +105,7 @@ class Results:
         figures = self.index.figures
         match sort:
             case Sort.RELEVANCE if self.match:
-                return -(self.match.scores + figures.popularity_bonus)[ids]
+                return (self.match.scores[ids] * -10_000).astype(np.int64)
             case Sort.POPULARITY:
                 return -figures.row(POPULARITY)[ids]
             case Sort.NEWEST:
@@ -116,7 +121,7 @@ class Results:
     def send_signal(self, request: HttpRequest) -> None:
         if self.text and self.count:
             searched.send_robust(Results, request=request, text=self.text, corrected=self.corrected)
-        elif self.match and not (self.match.books & self.index.figures.listed).any():
+        if self.match and (self.match.is_partial or not self.count_by_words):
             found_nothing.send_robust(Results, request=request, text=self.text)
 
 
@@ -125,11 +130,15 @@ def check_length(text: str) -> None:
         raise Invalid(_("Search for at most %(limit)d characters.") % {"limit": MAX_QUERY_LENGTH})
 
 
-def find_books(text: str = "", tags: Expression = ANY_TAGS, *, isbn: str = "") -> Results:
-    """The listed books that match the words, the tags and the ISBN. Each may be left out."""
+def find_books(
+    text: str = "", tags: Expression = ANY_TAGS, filters: Filters = NO_FILTERS, *, isbn: str = ""
+) -> Results:
+    """The listed books that match all of these. Each may be left out."""
     check_length(text := text.strip())
     index = current_index()
     books = books_matching(index, tags)
+    if filters:
+        books = books & filters.books(index.figures)
     if isbn:
         books = books & index.figures.with_isbn(read_isbn(isbn))
     # Words are matched in the whole shop, so that choosing a tag never changes what they mean.
@@ -139,19 +148,14 @@ def find_books(text: str = "", tags: Expression = ANY_TAGS, *, isbn: str = "") -
 
 def find_as_you_type(text: str, limit: int) -> list[int]:
     """The ids of the best listed books for a partly typed query."""
-    text = text.strip()[:MAX_QUERY_LENGTH]
-    if not text:
-        return []
-    results = find_books(text)
-    if found := results.match:
-        # After "the", or one or two letters, the best guess is a title that starts that way.
-        typed, figures, scores = " ".join(words_of(text)), results.index.figures, found.scores
-        if typed == "the":
-            scores = np.where(figures.opening_with("the "), np.int32(AS_TYPED), scores)
-        elif len(typed) <= 2:
-            scores = scores + figures.opening_with(typed) * np.int32(AS_TYPED)
-        results = replace(results, match=replace(found, scores=scores))
-    return results.ids(Sort.RELEVANCE, slice(limit))
+    return partly_typed(text, limit).ids(Sort.RELEVANCE, slice(limit))
+
+
+def partly_typed(text: str, limit: int) -> Results:
+    """Guesses come after the books that have the very phrase, so they may not be needed."""
+    text, index = text.strip()[:MAX_QUERY_LENGTH], current_index()
+    found = match(index, text, guess_below=limit)
+    return Results(index, found.books, text, found)
 
 
 BOOKS_SQL = f"""

@@ -10,16 +10,16 @@ from accounts.auth import signed_in, viewer_of
 from core.db import after_commit
 from shop.catalogue.edits import Change
 from shop.catalogue.models import Tag
-from shop.catalogue.summary import SORT_PRICES
+from shop.catalogue.summary import SEARCHED
 from shop.search import bitmaps, history, journal, phrases
 from shop.search.words import prefix_key
 
 logger = logging.getLogger(__name__)
 
 # A change to one of these columns indexes the whole book again.
-WORD_COLUMNS = {"title", "byline", "series", "is_listed"}
+WORD_COLUMNS = {"title", "byline", "series", "series_position", "description", "is_listed"}
 # A change to one of these updates only what books are sorted and filtered by.
-SORT_COLUMNS = {*SORT_PRICES, "year"}
+SORT_COLUMNS = {*SEARCHED, "year"}
 
 
 def index_saved_books(changes: Sequence[Change], **_signal: object) -> None:

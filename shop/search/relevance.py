@@ -1,79 +1,121 @@
-"""Scores books against the words of a query, and corrects"""
+"""Decides which books a query finds, and scores them.
+
+1. Each reading of a word gives credit to the books that have it, in one array for each word.
+2. The books with the most credit are ranked by how much of a name they match, and in what order.
+3. All books that have every word as typed are found. So are those like the best, if it is another.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice
-from string import ascii_lowercase
+from math import log
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.errors import Invalid
-from core.text import fold
 from shop.catalogue.isbn import read_isbn
 from shop.catalogue.names import tag_slug
-from shop.search import weights
+from shop.search import names, readings
+from shop.search.figures import MISSING, PRICE_OF
 from shop.search.index import Index
-from shop.search.postings import Mask, Numbers
-from shop.search.words import bigrams, is_unspaced, words_of
+from shop.search.postings import Bits, Mask, Numbers
+from shop.search.readings import Reading
+from shop.search.vocabulary import stems
+from shop.search.words import search_words, unified
 
-# If fewer books than this match, and only by the start of a word, typos are looked for too.
-FEW = 5
-# A query may have this many  One in a short word counts double, as so many words are close.
-MAX_TYPOS = 2
-SHORT_WORD = 3
-SHORTEST_FRAGMENT = 4
-MAX_RESPACINGS = 8
-MAX_PREFIXES = 20
-# More than any query can score, so that what was typed comes before what was guessed.
-AS_TYPED = 2**15
+Scores = NDArray[np.floating[Any]]
+
+MAX_WORDS = 24
+MAX_RANKED = 1000
+
+# A word's credit, by where the book has it.
+IN_NAME, IN_TAG, IN_BLURB = 250, 110, 90
+
+# How telling a word is, from 0 to 1. That of any other goes by how rare it is.
+MINOR, HINT, UNKNOWN = 0.12, 0.06, 0.7
+FORMATS = {
+    **dict.fromkeys(["paperback", "softcover", "softback"], "paperback"),
+    **dict.fromkeys(["hardback", "hardcover"], "hardback"),
+    **dict.fromkeys(["ebook", "epub", "pdf", "kindle"], "ebook"),
+}
+# What shoppers type beside a name. A book need not have these, but is preferred if it does.
+HINTS = {*FORMATS} | {
+    *("by", "written", "author", "book", "books", "novel", "audiobook", "edition", "e", "copy"),
+    *("series", "vol", "volume", "part", "no", "number", "buy", "used", "signed", "illustrated"),
+}
+
+# What a whole name adds to a score of 1. Part of the name adds that part of it.
+WORTH = {
+    names.TITLE: 1.0,
+    **dict.fromkeys(names.AUTHORS, 0.92),
+    names.SERIES: 0.88,
+    names.SUBTITLE: 0.4,
+}
+SLOTS = np.array([slot.bits for slot in WORTH], np.uint64)[:, None]
+AUTHORS = np.uint64(sum(slot.bits for slot in names.AUTHORS))
+NUMBERED, WHOLE_TAG, IN_ORDER = 1.4, 0.7, 0.5
+# What further things add, as parts of the score.
+FAME, SURNAME, FIRST_WORD, HINTED, SUBTITLED = 0.12, 0.03, 0.02, 0.08, -0.03
+AS_TYPED = 10  # More than any other score, so that what was typed comes before what was guessed.
+
+# A book that lacks a telling word needs this share of the credit, or less if its title is whole.
+ENOUGH, ENOUGH_FOR_TITLE = 0.47, 0.36
+# Books with other words than the best are shown too, if they have this share of its score.
+RIVAL, MAX_RIVALS = 0.7, 6
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
     books: Mask
-    scores: Numbers
+    scores: Scores
     # The words that were searched for instead of those typed or, unless `corrected`, as well.
     guess: str = ""
     corrected: bool = False
+    dropped: tuple[str, ...] = ()  # The typed words that the best book lacks.
+
+    @property
+    def is_partial(self) -> bool:
+        return not names.MINOR_WORDS.issuperset(self.dropped)
 
 
-def match(index: Index, text: str) -> Match:
-    """The books that have every word of the query, or else of what it most likely meant."""
-    by_isbn = _by_isbn(index, text)
-    words = words_of(text)
+class Hit(NamedTuple):
+    """The books that a reading finds in one kind of text."""
+
+    reading: Reading
+    credit: int
+    books: Numbers | Mask
+    places: Bits | None = None
+
+
+class Ranking(NamedTuple):
+    scores: Scores  # By book id. The other arrays follow `ids`.
+    ids: Numbers
+    share: Scores
+    has_title: Mask
+    is_phrase: Mask
+
+
+def match(index: Index, text: str, *, guess_below: int | None = None) -> Match:
+    """With `guess_below`, nothing is guessed if so many books have the very phrase."""
+    by_isbn, words = _by_isbn(index, text), search_words(text)[:MAX_WORDS]
     if by_isbn.any() or not words:
-        return Match(by_isbn, by_isbn.view(np.uint8))
-
-    by_word = [_word_scores(index, word) for word in words]
-    whole = by_word[-1]
-    by_word[-1] = np.maximum(whole, _prefix_scores(index, words[-1]))
-    typed = _all_of(by_word)
-    if (slug := tag_slug(text)) in index.tags.names:
-        least = weights.WHOLE_TAG.base * len(words) + weights.WHOLE_TAG.whole
-        np.maximum(typed.scores, index.tags.books_with([slug]) * np.int32(least), out=typed.scores)
-    found = np.count_nonzero(typed.books)
-    if found >= FEW or whole[typed.books].any():
-        return typed
-
-    guesses = [*_with_words_corrected(index, words, by_word), *_with_spaces_corrected(index, words)]
-    if not guesses and not found:
-        guesses = [*_with_prefix_corrected(index, words, by_word)]
-    if not guesses:
-        return typed
-    best = max(guesses, key=_fit)
-    if not found:
-        return best
-    if not (best.books & ~typed.books).any():
-        return typed
-    scores = np.where(typed.books, typed.scores + AS_TYPED, best.scores)
-    return Match(typed.books | best.books, scores, best.guess)
+        return Match(by_isbn, by_isbn.astype(np.float32))
+    query = Query(index, words, tag_slug(text))
+    if (exact := query.exact).any():
+        ranking = query.rank()
+        is_plain = guess_below and np.count_nonzero(ranking.is_phrase) >= guess_below
+        if is_plain or (ranking.is_phrase & ranking.has_title).any():
+            return Match(exact, ranking.scores)
+    query.add(readings.as_meant(index, words, query.known))
+    return query.best_match()
 
 
 def _by_isbn(index: Index, text: str) -> Mask:
-    digits = re.sub(r"[\s‐-―-]", "", text := fold(text))
+    digits = re.sub(r"[\s‐-―-]", "", text := unified(text))
     if re.search("[0-9]{9}", digits):
         with suppress(Invalid):
             return index.figures.with_isbn(read_isbn(text, restore_zeros=False))
@@ -82,178 +124,205 @@ def _by_isbn(index: Index, text: str) -> Mask:
     return np.zeros(index.size, bool)
 
 
-def _all_of(by_word: list[Numbers], guess: str = "") -> Match:
-    lowest, total = by_word[0], by_word[0].astype(np.int32)
-    for scores in by_word[1:]:
-        lowest = np.minimum(lowest, scores)
-        total += scores
-    return Match(lowest > 0, total, guess, corrected=bool(guess))
+class Query:
+    def __init__(self, index: Index, words: list[str], slug: str) -> None:
+        self.index, self.words = index, words
+        self.hits: list[Hit] = []
+        self.credit = np.zeros((len(words), index.size), np.uint8)
+        self.add(readings.as_typed(index, words))
+        self.tagged = index.tags.books_with([slug]) if slug in index.tags.names else None
+        if self.tagged is not None:
+            self.credit[:, self.tagged] = np.maximum(self.credit[:, self.tagged], IN_TAG)
+        self.typed = self.credit.copy()
+        self.exact: Mask = self.typed.min(axis=0) > 0
+        self.known = [bool(row.max() > IN_TAG) for row in self.typed]
+        self.weights = np.array([*map(self._weight, words, self.typed)], np.float32)
+        self.is_needed = self.weights > MINOR
+        if not self.is_needed.any():
+            self.is_needed[:] = True
+        self.weights /= self.weights.sum()
+
+    def _weight(self, word: str, credit: Numbers) -> float:
+        if word in HINTS or word in names.MINOR_WORDS:
+            return HINT if word in HINTS else MINOR
+        if not (books := np.count_nonzero(credit)):
+            return UNKNOWN
+        every = self.index.size + 1000  # Counts tell little in a small shop.
+        return max(log(every / books) / log(every), 2 * MINOR)
+
+    # Step 1
+
+    def add(self, found: Iterable[Reading]) -> None:
+        for hit in (hit for reading in found for hit in self._hits(reading)):
+            self.hits.append(hit)
+            for credit in self.credit[hit.reading.start : hit.reading.stop]:
+                _raise_to(credit, hit)
+
+    def _hits(self, reading: Reading) -> list[Hit]:
+        by_term = [self._term_hits(reading, term) for term in dict.fromkeys(reading.terms)]
+        if len(by_term) == 1:
+            return by_term[0]
+        if not all(by_term):
+            return []
+        each = (reduce(_raise_to, hits, np.zeros(self.index.size, np.uint8)) for hits in by_term)
+        least = reduce(np.minimum, each)
+        found = []
+        for hit in (hit for hits in by_term for hit in hits):
+            if hit.places is not None:
+                has_all = least[hit.books] == hit.credit
+                found.append(hit._replace(books=hit.books[has_all], places=hit.places[has_all]))
+        if reading.sure == 1:
+            found += (Hit(reading, credit, least >= credit) for credit in (IN_TAG, IN_BLURB))
+        return found
+
+    def _term_hits(self, reading: Reading, term: str) -> list[Hit]:
+        texts, tags, sure, found = self.index.texts, self.index.tags, reading.sure, []
+        span = texts.names.span(term, as_prefix=reading.is_prefix)
+        if span.start < span.stop:
+            books, places = texts.names.rows[span], texts.names.places[span]
+            found.append(Hit(reading, int(IN_NAME * sure), books, places))
+        if len(rows := tags.words.rows[tags.words.span(term, as_prefix=reading.is_prefix)]):
+            found.append(Hit(reading, int(IN_TAG * sure), tags.books_at(rows)))
+        if sure == 1 and len(books := texts.blurbs.rows[texts.blurbs.span(*stems([term]))]):
+            found.append(Hit(reading, IN_BLURB, books))
+        return found
+
+    # Step 2
+
+    def rank(self) -> Ranking:
+        index, shares = self.index, np.zeros(self.index.size, np.float32)
+        for weight, credit in zip(self.weights / IN_NAME, self.credit, strict=True):
+            shares += weight * credit
+        ids = np.flatnonzero(shares >= max(shares.max() / 2, 1e-3))
+        if len(ids) > MAX_RANKED:  # A short title is likelier to be matched whole.
+            promise = shares[ids] + FAME * index.figures.fame[ids]
+            promise -= np.float32(0.01) * index.texts.title_lengths[ids]
+            ids = np.sort(ids[np.argpartition(-promise, MAX_RANKED)[:MAX_RANKED]])
+        places = self._places(ids)
+        matched = np.bitwise_or.reduce(places)
+        used, telling = index.texts.layouts[:, ids]
+        parts = _parts_of_names(matched, used, telling)
+        title, *authors, series, _subtitle = parts
+        worth = (parts * np.array([*WORTH.values()], np.float32)[:, None]).max(axis=0)
+        # A title with its author, or a series with a number, says more than either.
+        worth += np.minimum(np.maximum(title, series), np.max(authors, axis=0)) / 2
+        has_number = matched & np.uint64(names.NUMBER.bits) != 0
+        worth = np.maximum(worth, NUMBERED * np.sqrt(series) * has_number)
+        order = self._order(places)
+        is_phrase = (order == 1) & (self.typed[:, ids].min(axis=0) > IN_TAG)
+        scores = shares * shares
+        scores[ids] *= (1 + worth + IN_ORDER * order) * (1 + self._extras(ids, places, used))
+        scores[ids] += AS_TYPED * is_phrase
+        if self.tagged is not None:
+            np.maximum(scores, self.tagged * np.float32(AS_TYPED + 1 + WHOLE_TAG), out=scores)
+        scores += scores % AS_TYPED * FAME * index.figures.fame
+        has_title = telling & ~matched & np.uint64(names.TITLE.bits) == 0
+        return Ranking(scores, ids, shares[ids], has_title, is_phrase)
+
+    def _places(self, ids: Numbers) -> Bits:
+        """For each word, the bits of its best reading in each of these books."""
+        column = np.full(self.index.size, -1, np.int16)
+        column[ids] = np.arange(len(ids))
+        places, credit = np.zeros((len(self.words), len(ids)), np.uint64), self.credit[:, ids]
+        for reading, own_credit, books, bits in self.hits:
+            if bits is not None and len(kept := np.flatnonzero((at := column[books]) >= 0)):
+                at, bits = at[kept], bits[kept]
+                for word in range(reading.start, reading.stop):
+                    np.bitwise_or.at(places[word], at, bits * (credit[word, at] == own_credit))
+        return places
+
+    def _order(self, places: Bits) -> Scores:
+        """1 if each word directly follows the one before in a name. A close one counts half."""
+        if len(places) == 1:
+            return (places[0] != 0).astype(np.float32)
+        one, before = np.uint64(1), places[0]
+        order = np.zeros(places.shape[1], np.float32)
+        for at, here in enumerate(places[1:], 1):
+            # Two words that were read as one have the same bit.
+            next_to = before << one | (before if self.words[at] != self.words[at - 1] else 0)
+            close = next_to << one | before << np.uint64(3)
+            order += np.where(next_to & here, 1, (close & here != 0) / 2)
+            before = np.where(here, here, before)
+        return order / (len(places) - 1)
+
+    def _extras(self, ids: Numbers, places: Bits, used: Bits) -> Scores:
+        matched = np.bitwise_or.reduce(places)
+        extras: Scores = (
+            SURNAME * (matched & np.uint64(names.SURNAMES) != 0)
+            + FIRST_WORD * (places[0] & np.uint64(1))
+            + SUBTITLED * (used & ~matched & np.uint64(1 << names.SUBTITLE.start) != 0)
+        )
+        for at, word in enumerate(self.words):
+            if word in FORMATS:
+                extras += HINTED * (self.index.figures.row(PRICE_OF[FORMATS[word]])[ids] != MISSING)
+            elif word == "by":
+                extras += HINTED * (np.bitwise_or.reduce(places[at + 1 :]) & AUTHORS != 0)
+        return extras
+
+    # Step 3
+
+    def best_match(self) -> Match:
+        scores, ids, share, has_title, is_phrase = self.rank()
+        has_all = self.credit[:, ids][self.is_needed].min(axis=0, initial=255) > 0
+        is_fit = has_all | (share >= np.where(has_title, ENOUGH_FOR_TITLE, ENOUGH))
+        is_exact = self.exact[ids]
+        if has_exact := bool(self.exact.any()):
+            # A slip may make another book's word, so a whole title is shown even then.
+            is_fit &= (has_all & has_title) | (scores[ids] > scores[self.exact].max())
+        others = ids[is_fit & ~is_exact]
+        if not len(others):
+            return Match(self.exact, scores)
+        best, *rivals = others[np.argsort(-scores[others], kind="stable")[: MAX_RIVALS + 1]]
+        books = self.exact.copy() if is_phrase.any() else self.exact | self._like(best)
+        books[[best, *(pk for pk in rivals if scores[pk] >= RIVAL * scores[best])]] = True
+        guess, dropped = self._read_as(best)
+        if has_exact and dropped:
+            guess, dropped = "", ()
+        return Match(books, scores, guess, bool(guess) and not has_exact, dropped)
+
+    def _like(self, best: int) -> Mask:
+        """The books that have the words that this one has: as typed, or guessed as surely."""
+        books = self.index.figures.listed.copy()
+        for word, typed, credit in zip(self.words, self.typed, self.credit, strict=True):
+            if credit[best] and not (word in HINTS and len(self.words) > 1):
+                books &= (typed > 0) | (credit >= credit[best])
+        return books
+
+    def _read_as(self, best: int) -> tuple[str, tuple[str, ...]]:
+        """The words by which this book was found, unless they were typed, and those left out."""
+        guess, dropped, is_changed, at = [], [], False, 0
+        while at < len(self.words):
+            word, credit, stop = self.words[at], self.credit[at, best], at + 1
+            if credit > self.typed[at, best]:
+                reading = next(hit for hit in self.hits if _gave(hit, at, credit, best)).reading
+                guess += reading.words
+                is_changed, stop = True, reading.stop
+            elif credit:
+                guess.append(word)
+            elif word not in HINTS:
+                dropped.append(word)
+            at = stop
+        return " ".join(guess) if is_changed or dropped else "", tuple(dropped)
 
 
-def _fit(guess: Match) -> int:
-    """How completely the guess names its best book, whatever its number of words."""
-    return int(guess.scores[guess.books].max()) - weights.TITLE.base * len(guess.guess.split())
+def _raise_to(credit: Numbers, hit: Hit) -> Numbers:
+    if hit.books.dtype == bool:
+        np.maximum(credit, hit.books * np.uint8(hit.credit), out=credit)
+    else:
+        credit[hit.books] = np.maximum(credit[hit.books], hit.credit)
+    return credit
 
 
-# Scores for one word, as an array over all books. 0 means that the book lacks the word.
+def _gave(hit: Hit, word: int, credit: int, book: int) -> bool:
+    if hit.credit != credit or not hit.reading.start <= word < hit.reading.stop:
+        return False
+    return bool(hit.books[book] if hit.books.dtype == bool else book in hit.books)
 
 
-def _word_scores(index: Index, word: str) -> Numbers:
-    if is_unspaced(word):
-        return reduce(np.minimum, (_term_scores(index, [pair]) for pair in bigrams(word)))
-    return _term_scores(index, [word])
+def _parts_of_names(matched: Bits, used: Bits, telling: Bits) -> Scores:
+    """A row for each of `SLOTS`, from 0 to 1. A minor word counts an eighth."""
 
+    def size(bits: Bits) -> Numbers:
+        return np.asarray(np.bitwise_count(bits & used) + 7 * np.bitwise_count(bits & telling))
 
-def _prefix_scores(index: Index, prefix: str) -> Numbers:
-    """The start of a word counts half."""
-    if is_unspaced(prefix):
-        return np.zeros(index.size, np.uint8)
-    return _term_scores(index, [prefix], as_prefix=True) >> 1
-
-
-def _term_scores(index: Index, terms: Sequence[str], *, as_prefix: bool = False) -> Numbers:
-    """Each book's best weight for any of these terms."""
-    tag_words = index.tags.words
-    tags = [tag_words.rows[tag_words.span(term, as_prefix=as_prefix)] for term in terms]
-    scores = np.zeros(index.size, np.uint8)
-    if any(map(len, tags)):
-        scores = index.tags.books_at(np.concatenate(tags)).view(np.uint8) * np.uint8(weights.TAG)
-    for term in terms:
-        span = index.words.span(term, as_prefix=as_prefix)
-        np.maximum.at(scores, index.words.rows[span], index.words.weights[span])
-    return scores
-
-
-# Typos
-
-
-def _with_words_corrected(
-    index: Index, words: list[str], by_word: list[Numbers]
-) -> Iterator[Match]:
-    """The books that need the fewest words changed, each by one letter."""
-    cost = np.zeros(index.size, np.uint8)
-    for word, scores in zip(words, by_word, strict=True):
-        cost += (scores == 0).view(np.uint8) * np.uint8(2 if len(word) <= SHORT_WORD else 1)
-    possible = (cost > 0) & (cost <= MAX_TYPOS)
-    near: dict[int, list[str]] = {}
-    corrected = list(by_word)
-    # The rarest word first, since it is likeliest to be wrong and leaves the fewest books.
-    for position in np.argsort([np.count_nonzero(scores) for scores in by_word]).tolist():
-        lacking = by_word[position] == 0
-        if (possible & lacking).any():
-            near[position] = _near_terms(index, words[position], alone=len(words) == 1)
-            corrected[position] = by_word[position] + _term_scores(index, near[position]) * lacking
-            possible &= corrected[position] > 0
-    ids = np.flatnonzero(possible)
-    if not len(ids):
-        return
-    changed = sum((by_word[position][ids] == 0 for position in near), np.zeros(len(ids), int))
-    possible[ids[changed > changed.min()]] = False
-    scores = _all_of(corrected).scores
-    best = int(np.argmax((scores + index.figures.popularity_bonus) * possible))
-    guess = [
-        word if by_word[position][best] else _likeliest_term(index, near[position], best, possible)
-        for position, word in enumerate(words)
-    ]
-    yield Match(possible, scores, " ".join(guess), corrected=True)
-
-
-def _near_terms(index: Index, word: str, *, alone: bool) -> list[str]:
-    """The terms one typo away. Numbers, and a query of one or two letters, are taken as typed."""
-    if word.isdecimal() or is_unspaced(word) or (alone and len(word) < SHORT_WORD):
-        return []
-    terms = {*index.words.near(word), *index.tags.words.near(word)}
-    return sorted(term for term in terms if not is_unspaced(term))
-
-
-def _likeliest_term(index: Index, terms: list[str], best: int, found: Mask) -> str:
-    """Of the terms that the best book holds, the one that most of the books found hold."""
-    rows = {term: index.words.rows[index.words.span(term)] for term in terms}
-    if held := [term for term in terms if best in rows[term]]:
-        return max(held, key=lambda term: int(np.count_nonzero(found[rows[term]])))
-    return next(term for term in terms if _term_scores(index, [term])[best])  # In one of its tags.
-
-
-def _with_prefix_corrected(
-    index: Index, words: list[str], by_word: list[Numbers]
-) -> Iterator[Match]:
-    """The last word may be both unfinished and mistyped."""
-    if len(words) > 1 and not _all_of(by_word[:-1]).books.any():
-        return
-    for start in _near_prefixes(index, words[-1])[:MAX_PREFIXES]:
-        guess = " ".join([*words[:-1], start])
-        found = _all_of([*by_word[:-1], _prefix_scores(index, start)], guess)
-        if found.books.any():
-            yield found
-
-
-def _near_prefixes(index: Index, unfinished: str) -> list[str]:
-    """The starts of books' words that are one typo away."""
-    if len(unfinished) <= SHORT_WORD or not unfinished.isalpha() or is_unspaced(unfinished):
-        return []
-    starts = set()
-    for cut in range(len(unfinished) - 1):
-        before, letter, after = unfinished[:cut], unfinished[cut], unfinished[cut + 1 :]
-        if not index.words.has_prefix(before):
-            break
-        starts |= {before + after, before + after[0] + letter + after[1:]}
-        for other in ascii_lowercase:
-            starts |= {before + other + after, before + other + letter + after}
-    long_enough = (start for start in starts if len(start) > SHORT_WORD)
-    return sorted(filter(index.words.has_prefix, long_enough))
-
-
-def _with_spaces_corrected(index: Index, words: list[str]) -> Iterator[Match]:
-    unknown = {word for word in words if not _is_known(index, word)}
-    known = set(words) - unknown
-    likely = (
-        other
-        for other in _respacings(words)
-        if unknown.isdisjoint(other)
-        and all(word in known or _is_known(index, word) for word in other)
-    )
-    for other in islice(likely, MAX_RESPACINGS):
-        found = _all_of([_word_scores(index, word) for word in other], " ".join(other))
-        if found.books.any():
-            yield found
-
-
-def _is_known(index: Index, word: str) -> bool:
-    """Whether some book may have this word. This is cheap: it makes no pass over the books."""
-    return all(
-        index.words.position(term) is not None or index.tags.words.position(term) is not None
-        for term in (bigrams(word) if is_unspaced(word) else [word])
-    )
-
-
-def _respacings(words: list[str]) -> Iterator[list[str]]:
-    """The words with one space put right, or one typo in a run of an unspaced script."""
-    for position, word in enumerate(words):
-        before, after = words[:position], words[position + 1 :]
-        for parts in _fragment_corrections(word) if is_unspaced(word) else _splits(word):
-            yield [*before, *filter(None, parts), *after]
-        if after and not is_unspaced(word) and not is_unspaced(after[0]):
-            following, *rest = after
-            yield [*before, word + following, *rest]
-            if len(word) > 1:
-                yield [*before, word[:-1], word[-1] + following, *rest]
-            if len(following) > 1:
-                yield [*before, word + following[0], following[1:], *rest]
-
-
-def _splits(word: str) -> Iterator[list[str]]:
-    if len(word) > SHORT_WORD and not word.isdecimal():
-        for cut in range(1, len(word)):
-            yield [word[:cut], word[cut:]]
-        for cut in range(1, len(word) - 1):
-            yield [word[:cut], word[cut + 1 :]]
-
-
-def _fragment_corrections(run: str) -> Iterator[list[str]]:
-    if len(run) >= SHORTEST_FRAGMENT:
-        for cut in range(1, len(run)):
-            yield [run[: cut - 1] + run[cut] + run[cut - 1] + run[cut + 1 :]]
-        for cut in range(1, len(run)):
-            yield [run[:cut], run[cut:]]
-        for cut in range(len(run)):
-            yield [run[:cut], run[cut + 1 :]]
+    return np.asarray(size(SLOTS & matched) / np.maximum(size(SLOTS), 1), np.float32)

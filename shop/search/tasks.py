@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from shop.search import history, journal, phrases
+from shop.search import choices, history, journal, phrases
 
 
 @shared_task(ignore_result=True)
@@ -17,3 +17,5 @@ def update_suggestions() -> None:
     phrases.refill_prefix_sets()
     phrases.prune()
     phrases.recheck()
+    choices.flush()
+    choices.prune()

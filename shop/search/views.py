@@ -1,5 +1,6 @@
 """The browse page, the search box's suggestions, and a member's search history."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -12,7 +13,9 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
+from redis import RedisError
 
 from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
@@ -23,17 +26,20 @@ from core.errors import Invalid
 from core.templatetags.jinja import render_jinja
 from core.text import digest
 from shop.catalogue.cards import cards_of
+from shop.catalogue.models import Book, EditionFormat
 from shop.catalogue.tag_expression import Expression
-from shop.search import history
-from shop.search.autocomplete import Source, suggest
+from shop.search import choices, history
+from shop.search.autocomplete import SHOWN_BOOKS, Source, suggest
 from shop.search.chips import Chips
+from shop.search.filters import Filters
+from shop.search.forms import FilterForm
 from shop.search.models import MAX_QUERY_LENGTH
-from shop.search.queries import Sort, find_books
+from shop.search.queries import NO_FILTERS, Sort, check_length, find_books
 
 LISTING = "shop/search/_listing.jinja"
 BOOKS_PER_PAGE = 24
 SUGGESTED_TEXTS = 5
-SUGGESTED_BOOKS = 4
+FORMATS = EditionFormat.choices
 
 
 class Listing(NamedTuple):
@@ -62,26 +68,45 @@ def browse(request: HttpRequest) -> HttpResponse:
 
 
 def _listing(request: HttpRequest, query: str, expression: Expression) -> Listing:
-    results = find_books(query, expression)
+    filters = _filters(request)
+    results = find_books(query, expression, filters)
+    check_length(tag_name := request.GET.get("tag", "").strip())
     sorts = [sort for sort in Sort if query or sort != Sort.RELEVANCE]
     sort = next((sort for sort in sorts if sort == request.GET.get("sort")), sorts[0])
     page = Paginator(range(results.count), BOOKS_PER_PAGE).get_page(request.GET.get("page"))
-    if page.number == 1:
+    if page.number == 1 and not tag_name:
         results.send_signal(request)
     first = (page.number - 1) * BOOKS_PER_PAGE
+    kept = {name: request.GET.get(name, "") for name in FilterForm.base_fields if filters}
+    kept = {"q": query, "sort": "" if sort == sorts[0] else sort, **kept}
+    kept = {name: value for name, value in kept.items() if value}
     context = {
         "request": request,
         "books": cards_of(results.ids(sort, slice(first, first + BOOKS_PER_PAGE))),
         "page": page,
-        "chips": Chips(expression, results, sort="" if sort == sorts[0] else sort),
+        "chips": Chips(expression, results, kept=kept, name=tag_name),
+        "tag_name": tag_name,
+        "filters": filters,
+        "formats": FORMATS,
+        "kept": {"tags": str(expression), **kept} if expression else kept,
         "expression": expression,
         "query": query,
         "results": results,
         "sort": sort,
         "sort_links": _sort_links(request, sorts),
     }
-    is_shop_empty = not (results.count or query or expression)
+    is_shop_empty = not (results.count or query or expression or filters)
     return Listing(render_jinja(LISTING, context), page.number, is_shop_empty)
+
+
+def _filters(request: HttpRequest) -> Filters:
+    if FilterForm.base_fields.keys().isdisjoint(request.GET):
+        return NO_FILTERS
+    if not (form := FilterForm(request.GET)).is_valid():
+        raise Invalid(
+            " ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors)
+        )
+    return Filters(**form.cleaned_data)
 
 
 def _sort_links(request: HttpRequest, sorts: list[Sort]) -> list[tuple[Sort, str]]:
@@ -99,13 +124,26 @@ def _sort_links(request: HttpRequest, sorts: list[Sort]) -> list[tuple[Sort, str
 def suggestions(request: HttpRequest) -> HttpResponse:
     """The options in the search box's list. A title shown with its cover is not also a text."""
     texts, books = suggest(request.GET.get("q", "")[:MAX_QUERY_LENGTH], signed_in(request))
-    books = books[:SUGGESTED_BOOKS]
+    books = books[:SHOWN_BOOKS]
     titles = {title for book in books for title in (book.title, book.cover_title)}
     texts = [s for s in texts if s.source != Source.CATALOGUE or s.text not in titles]
     del texts[SUGGESTED_TEXTS:]
     context = {"suggestions": texts, "books": books, "count": len(texts) + len(books)}
     html = render_to_string("shop/search/_suggestions.html", context)
     return HttpResponse(html, headers={"X-Robots-Tag": "noindex"})
+
+
+@require_POST
+@csrf_exempt  # The pages that send it are shared by all guests, so they hold no token.
+@public_page
+def book_opened(request: HttpRequest) -> HttpResponse:
+    """The script tells of a click on a result or a suggestion."""
+    if request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin":
+        text = request.POST.get("q", "")[:MAX_QUERY_LENGTH]
+        for pk in Book.objects.filter(sku=request.POST.get("sku", "")).values_list("pk", flat=True):
+            with suppress(RedisError):
+                choices.count_choice(text, pk, signed_in(request), request.META["REMOTE_ADDR"])
+    return HttpResponse(status=204)
 
 
 @never_cache

@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from core.text import fold, tidy
+from shop.search.numbers import numbers_in
 
 # Scripts that need no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han, Hangul.
 UNSPACED = (
@@ -15,7 +19,8 @@ UNSPACED = (
 RUN = re.compile(f"[{UNSPACED}]+")
 # Applied after `_Letters`. The signs that end C++ and C# are part of the word.
 WORD = re.compile(rf"[{UNSPACED}]+|[^\s{UNSPACED}+#.-]+(?:(?<=[a-z])[+#]+(?!\w))?")
-INITIALS = re.compile(r"\b[^\W\d](?:[. ]+[^\W\d]\b)+")
+AMPERSAND = re.compile(r"&(?=.*\w)")
+ARABIC_ARTICLE = "ال"
 KATAKANA_TO_HIRAGANA = 0x60
 
 
@@ -47,31 +52,89 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(_plain(text).replace("'", ""))
 
 
+class _SameLetters(dict[int, str]):
+    """For `str.translate`: one form of each letter or digit that keyboards write in several."""
+
+    def __missing__(self, code: int) -> str:
+        letter = chr(code)
+        if letter.isdecimal():
+            letter = str(unicodedata.decimal(letter))
+        elif unicodedata.name(letter, "").startswith("CJK UNIFIED"):
+            letter = _to_simplified()(letter)
+        if code <= 0xFFFF:
+            self[code] = letter
+        return letter
+
+
+@cache
+def _to_simplified() -> Callable[[str], str]:
+    from opencc import OpenCC  # Only a shop with Chinese text pays for loading it.
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
+
+
+SAME_LETTERS = _SameLetters(zip(map(ord, "يىېكڪةەہھٱ"), "یییککهههها", strict=True))
+
+
+def unified(text: str) -> str:
+    text = fold(text)
+    return text if text.isascii() else text.translate(SAME_LETTERS)
+
+
+def search_words(text: str) -> list[str]:
+    """As the index has them. Text without a letter or digit, such as "?!", is one word."""
+    text = unified(text)
+    return words_of(AMPERSAND.sub(" and ", text)) or ["".join(text.split())] * bool(text)
+
+
 def is_unspaced(word: str) -> bool:
     return not word.isascii() and RUN.match(word) is not None
 
 
-def bigrams(run: str) -> list[str]:
-    """The terms that a book must all have to hold this fragment of an unspaced script."""
-    return [first + second for first, second in pairwise(run)] or [run]
+def bigrams(word: str) -> list[str]:
+    """The terms that a book must all have to hold this word, which may be of an unspaced script."""
+    pairs = [first + second for first, second in pairwise(word)] if is_unspaced(word) else []
+    return pairs or [word]
+
+
+class Terms(NamedTuple):
+    words: tuple[str, ...]  # In an unspaced script, each character counts as a word.
+    places: dict[str, int]  # For each term, a bit for each of the words that it stands for.
 
 
 @lru_cache(maxsize=4096)  # Authors and series recur.
-def terms_of(text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """A name's own terms, and extra terms for other ways of typing it."""
-    plain = _plain(text.replace("&", " and "))
-    words = WORD.findall(plain.replace("'", ""))
-    extra = []
-    if "'" in plain or "-" in plain or "." in plain:
-        for compound in plain.split():
-            if len(parts := WORD.findall(compound.replace("'", " "))) > 1:
-                extra += [*parts, "".join(parts)]  # L'Étranger, Spider-Man
-    extra += (re.sub("[. ]", "", initials) for initials in INITIALS.findall(plain))
-    if not plain.isascii() and (run := "".join(RUN.findall(plain))):
-        # Bigrams span spaces, because Korean titles are written both with and without them.
-        words = [*(word for word in words if not is_unspaced(word)), *bigrams(run)]
-        extra += run
-    return tuple(dict.fromkeys(words)), tuple(extra)
+def terms_of(name: str) -> Terms:
+    """A name's words, and further terms for other ways of typing them."""
+    words: list[str] = []
+    places: dict[str, int] = defaultdict(int)
+
+    def add(term: str, start: int, stop: int) -> None:
+        places[term] |= (1 << stop) - (1 << start)
+
+    for compound in _plain(AMPERSAND.sub(" and ", unified(name))).split():
+        start = len(words)
+        for word in WORD.findall(compound.replace("'", "")):
+            words += word if is_unspaced(word) else [word]
+        if not compound.isalnum() and len(parts := WORD.findall(compound.replace("'", " "))) > 1:
+            for term in {*parts, "".join(parts)}.difference(words):  # L'Étranger, Spider-Man
+                add(term, start, len(words))
+    words = words or search_words(name)
+    initials = ""
+    for at, word in enumerate(words):
+        add(word, at, at + 1)
+        if is_unspaced(word):
+            # Bigrams span spaces, because Korean titles are written both with and without them.
+            if at and is_unspaced(words[at - 1]):
+                add(words[at - 1] + word, at - 1, at + 1)
+        elif word.startswith(ARABIC_ARTICLE) and len(word) > 3:
+            add(word.removeprefix(ARABIC_ARTICLE), at, at + 1)
+        initials = initials + word if len(word) == 1 and "a" <= word <= "z" else ""
+        if len(initials) > 1:
+            add(initials, at + 1 - len(initials), at + 1)
+    for number in numbers_in(words):
+        add(*number)
+    return Terms(tuple(words), dict(places))
 
 
 # Prefix keys
@@ -109,7 +172,7 @@ def prefix_key(text: str) -> str:
     """
     if text.isascii() and text.isprintable():  # A faster way to the same result.
         return " ".join(ASCII_WORD.findall(fold(text).replace("'", "")))
-    letters = unicodedata.normalize("NFD", " ".join(split_words(fold(text))).replace("'", ""))
+    letters = unicodedata.normalize("NFD", " ".join(split_words(unified(text))).replace("'", ""))
     return SPACE_BETWEEN_UNSPACED.sub("", letters.translate(KEYSTROKES))
 
 

@@ -86,11 +86,12 @@ def feed_of(viewer: Member, before: Cursor | None = None, size: int = STORIES_PE
     # Each of these members has a story on or after the last one's day, so nobody else is needed.
     recent = Q(changed_at__gte=heads[-1].midnight) if len(heads) > size else Q()
     theirs = reduce(or_, (Q(member=head.member, changed_at__lte=head.at) for head in heads))
-    days = entries_shown_to(viewer).filter(theirs, recent).values("member", day=UTC_DAY)
+    shown = entries_shown_to(viewer)  # Building it takes longer than running it.
+    days = shown.filter(theirs, recent).values("member", day=UTC_DAY)
     found = days.annotate(at=Max("changed_at"), count=Count("pk")).order_by("-at", "-member")
     stories = [Story(Cursor(day["at"], day["member"]), day["count"]) for day in found[: size + 1]]
     next_page = stories[size - 1].cursor if len(stories) > size else None
-    return FeedPage(_with_items(viewer, stories[:size]), next_page)
+    return FeedPage(_with_items(viewer, shown, stories[:size]), next_page)
 
 
 def _newest_of_each(viewer: Member, before: Cursor | None) -> list[Cursor]:
@@ -114,7 +115,7 @@ def _heads(follows: QuerySet[Follow], entries: QuerySet[Entry]) -> list[Cursor]:
     return [Cursor(at, member) for member, at in follows.values_list("followed", latest) if at]
 
 
-def _with_items(viewer: Member, stories: list[Story]) -> list[Story]:
+def _with_items(viewer: Member, shown: QuerySet[Entry], stories: list[Story]) -> list[Story]:
     """Loads each story's books: the reviewed ones first, then the latest changes."""
     if not stories:
         return []
@@ -125,10 +126,10 @@ def _with_items(viewer: Member, stories: list[Story]) -> list[Story]:
     )
     order = [F("review__written_at").desc(nulls_last=True), F("changed_at").desc(), F("pk").desc()]
     rank = Window(RowNumber(), partition_by=[F("member"), UTC_DAY], order_by=order)
-    ranked = entries_shown_to(viewer).filter(within).annotate(rank=rank)
+    ranked = shown.filter(within).annotate(rank=rank)
     ranks = dict(ranked.filter(rank__lte=BOOKS_PER_STORY).values_list("pk", "rank"))
     reviews = {r.entry_id: r for r in reviews_with_likes(viewer).filter(entry__in=ranks)}
-    entries = entries_shown_to(viewer).filter(pk__in=ranks).select_related("member", "book")
+    entries = shown.filter(pk__in=ranks).select_related("member", "book")
     for entry in sorted(entries.defer("book__description"), key=lambda entry: ranks[entry.pk]):
         if story := by_day.get((entry.member_id, entry.changed_at.date())):
             story.items.append(Item(entry, reviews.get(entry.pk)))

@@ -95,6 +95,15 @@ document.querySelectorAll("form[data-suggestions]").forEach((form) => {
   // Back must not bring up a list that was made for whoever was signed in before.
   addEventListener("pagehide", close);
 
+  // The shop learns which book was opened after a search, from the list or from the results.
+  document.addEventListener("click", ({ target }) => {
+    const link = target.closest("#suggestions a, [data-query] a.card");
+    if (!link) return;
+    const q = list.contains(link) ? typed : link.closest("[data-query]").dataset.query;
+    const sku = decodeURIComponent(link.pathname.split("/").at(-2));
+    navigator.sendBeacon(form.dataset.opened, new URLSearchParams({ q, sku }));
+  });
+
   // The focus stays in the box, or the list would close before the click.
   list.addEventListener("mousedown", (event) => event.preventDefault());
   list.addEventListener("click", (event) => {

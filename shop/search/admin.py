@@ -16,7 +16,7 @@ from shop.search.models import Synonym
 @admin.register(Synonym)
 class SynonymAdmin(SavesChanges):
     form = SynonymForm
-    fields = list_display = search_fields = ["text", "meaning"]
+    fields = list_display = search_fields = ("text", "meaning")
     ordering = ["text"]
 
     def save_model(self, request: HttpRequest, obj: Synonym, form: Any, change: bool) -> None:

@@ -9,14 +9,17 @@ from accounts.models import Member
 from core import db
 from shop.catalogue.models import Book, Series
 from shop.search import history, phrases
+from shop.search.current import current_index
 from shop.search.models import MAX_QUERY_LENGTH
-from shop.search.queries import Sort, check_length, find_as_you_type, partly_typed
+from shop.search.queries import check_length, find_as_you_type
+from shop.search.relevance import match
 from shop.search.searchers import digest_of
 from shop.search.words import continues, ends_in_hangul, prefix_key, without_last_letter
 
 MAX_SUGGESTIONS = 10
 MAX_OWN = 5
 MAX_BOOKS, SHOWN_BOOKS = 8, 4
+ENOUGH_AS_TYPED = 3  # With so many books that have the very phrase, no slip is looked for.
 BOOKS_WHILE_COMPOSING = 30
 
 # Raw SQL pays in the suggestions benchmark: the ORM adds a millisecond to each keystroke.
@@ -52,9 +55,9 @@ def suggest(text: str, member: Member | None) -> tuple[list[Suggestion], list[Bo
     popular = phrases.starting_with(typed) if typed else []
     matches = _best_books(text, popular)
     # Names that start with the text come first. If no name has it, as after a typo, use titles.
-    names = [name for match in matches for name in match.names]
+    names = [name for each in matches for name in each.names]
     names.sort(key=lambda name: not prefix_key(name).startswith(typed))
-    names = names or [match.book.cover_title for match in matches]
+    names = names or [each.book.cover_title for each in matches]
     by_source = {
         Source.HISTORY: own[:MAX_OWN] if typed or not text.strip() else [],
         Source.POPULAR: popular,
@@ -64,24 +67,25 @@ def suggest(text: str, member: Member | None) -> tuple[list[Suggestion], list[Bo
     for source, texts in by_source.items():
         for offered in texts:
             distinct.setdefault(prefix_key(offered), Suggestion(offered, source))
-    return list(distinct.values())[:MAX_SUGGESTIONS], [match.book for match in matches]
+    return list(distinct.values())[:MAX_SUGGESTIONS], [each.book for each in matches]
 
 
 def _best_books(text: str, popular: list[str]) -> list[BookMatch]:
     """First those that people opened after this search, or after the one it most likely begins."""
     if not text.strip():
         return []
-    results = partly_typed(text, SHOWN_BOOKS)
-    ids = results.ids(Sort.RELEVANCE, slice(MAX_BOOKS))
-    if choices := results.index.choices:
+    index = current_index()
+    matched = match(index, text.strip(), guess_below=ENOUGH_AS_TYPED)
+    ids = matched.best(MAX_BOOKS)
+    if choices := index.choices:
         opened = (pk for each in (text, *popular[:1]) for pk in choices.get(digest_of(each), ()))
-        ids = list(dict.fromkeys([*filter(results.has, opened), *ids]))[:MAX_BOOKS]
+        ids = list(dict.fromkeys([*filter(matched.has, opened), *ids]))[:MAX_BOOKS]
     found = _load(ids, text)
-    if any(match.names for match in found) or not ends_in_hangul(text):
+    if any(each.names for each in found) or not ends_in_hangul(text):
         return found
     # The last Hangul syllable may still be incomplete, so search more widely without it.
     wider = _load(find_as_you_type(without_last_letter(text), BOOKS_WHILE_COMPOSING), text)
-    return [match for match in wider if match.names][:MAX_BOOKS] or found
+    return [each for each in wider if each.names][:MAX_BOOKS] or found
 
 
 def _load(ids: list[int], text: str) -> list[BookMatch]:

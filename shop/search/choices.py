@@ -5,8 +5,9 @@ from core.batches import batched, grouped
 from core.db import atomic_write
 from shop.search import journal, searchers
 from shop.search.backlog import Backlog, Entry
+from shop.search.current import current_index
 from shop.search.models import Choice
-from shop.search.queries import find_books
+from shop.search.relevance import match
 
 # A sorted set of the choices that are not yet counted in SQL. An entry is the search's digest, the
 # book's id, the hour, and a pseudonym.
@@ -16,7 +17,7 @@ MAX_SHARED, MAX_UNSHARED = 2_000, 20_000
 
 def count_choice(text: str, book: int, member: Member | None, address: str) -> None:
     """Only a book that the search finds counts, so nobody can tie a book to other words."""
-    if (digest := searchers.digest_of(text)) and find_books(text).has(book):
+    if (digest := searchers.digest_of(text)) and match(current_index(), text).has(book):
         who = searchers.pseudonym(f"{digest} {book}", member, address)
         UNSAVED.add(digest, book, searchers.this_hour(), who)
 

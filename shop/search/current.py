@@ -9,7 +9,6 @@ from functools import cache
 from math import inf
 from pathlib import Path
 from threading import BoundedSemaphore, Lock, Thread
-from typing import Any
 
 from django.conf import settings
 from django.db import Error, connection
@@ -84,10 +83,9 @@ def _saved_index() -> Index:
 def save_index(index: Index) -> None:
     # Without what the parts have cached, which other threads may be adding to.
     tags = TagIndex(replace(index.tags.postings), index.tags.names, index.size)
-    parts: dict[str, Any] = {"figures": replace(index.figures), "texts": replace(index.texts)}
     with suppress(OSError), replacing(_saved_file()) as file:
         pickle.dump(_code_version(), file)
-        pickle.dump(replace(index, tags=tags, **parts), file)
+        pickle.dump(replace(index, tags=tags, figures=replace(index.figures)), file)
 
 
 def update_index_in_background() -> None:

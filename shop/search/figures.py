@@ -55,7 +55,7 @@ class Figures:
         return mask_of(np.array(ids, np.int64), self.size) & self.listed
 
     def in_stock(self, format: str) -> Mask:
-        return self.row(IN_STOCK) & 1 << PRICE_OF[format] != 0
+        return (self.row(IN_STOCK) & 1 << PRICE_OF[format]).astype(bool)
 
     def updated(self, ids: Collection[int]) -> "Figures":
         size = max(self.size, array_size(max(ids, default=0)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import blake2b
 from itertools import chain
 from typing import NamedTuple
@@ -30,7 +30,7 @@ from shop.search.postings import (
     unpacked,
 )
 from shop.search.vocabulary import Vocabulary, stems
-from shop.search.words import bigrams, is_unspaced, search_words, terms_of
+from shop.search.words import bigrams, search_words, terms_of, unified, words_of
 
 BOOKS_PER_BATCH = 5000  # Bounds the memory needed to read a whole catalogue.
 
@@ -162,10 +162,6 @@ class Texts:
     # Two rows by book id: `Layout.words` and `Layout.telling`.
     layouts: Bits = field(default_factory=lambda: np.zeros((2, array_size(0)), np.uint64))
 
-    @cached_property
-    def title_lengths(self) -> Numbers:
-        return np.asarray(np.bitwise_count(self.layouts[1] & np.uint64(TITLE.bits)))
-
     def replacing(self, stale: Mask, ids: list[int]) -> "Texts":
         """A copy without the stale books, and with these as SQL has them now."""
         columns = "title", "byline", "series__name", "series_position"
@@ -176,7 +172,7 @@ class Texts:
             layouts[:, pk] = layout.words, layout.telling
         names = Entries.of((pk, layout.places) for pk, layout in laid_out.items())
         places = chain.from_iterable(layout.places.values() for layout in laid_out.values())
-        blurbs = Entries.of((pk, _blurb_terms(blurb)) for pk, blurb, *_names in rows if blurb)
+        blurbs = _read_blurbs((pk, blurb) for pk, blurb, *_names in rows if blurb)
         return Texts(
             self.names.replacing(stale, names._replace(places=np.fromiter(places, np.uint64))),
             self.blurbs.replacing(stale, blurbs),
@@ -185,12 +181,14 @@ class Texts:
         )
 
 
-def _blurb_terms(blurb: str) -> set[str]:
-    text = blurb_text(blurb)[:MAX_BLURB]
-    words = set(search_words(text)) - MINOR_WORDS
-    if not text.isascii() and (runs := set(filter(is_unspaced, words))):
-        words = (words - runs).union(*map(bigrams, runs))
-    return set(stems(list(words)))
+def _read_blurbs(blurbs: Iterable[tuple[int, str]]) -> Entries:
+    @cache  # Most words recur.
+    def terms(written: str) -> list[str]:
+        words = (word for word in words_of(unified(written)) if word not in MINOR_WORDS)
+        return stems([*chain.from_iterable(map(bigrams, words))])
+
+    split = ((pk, blurb_text(blurb)[:MAX_BLURB].split()) for pk, blurb in blurbs)
+    return Entries.of((pk, {*chain.from_iterable(map(terms, words))}) for pk, words in split)
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +207,12 @@ class Index:
     @property
     def size(self) -> int:
         return self.figures.size
+
+    @cached_property
+    def promise(self) -> Numbers:
+        """Decides among books with equal credit. A short title is likelier to be matched whole."""
+        lengths = np.bitwise_count(self.texts.layouts[1] & np.uint64(TITLE.bits))
+        return np.asarray(3500 * self.figures.fame + 300.0 * (TITLE.length - lengths), np.uint16)
 
     @classmethod
     def built(cls, version: Version) -> "Index":

@@ -18,7 +18,7 @@ class Slot(NamedTuple):
 
     @property
     def bits(self) -> int:
-        return (2**self.length - 1) << self.start
+        return ((1 << self.length) - 1) << self.start
 
 
 # A free bit follows each, so that no phrase runs from one name into the next.

@@ -72,9 +72,6 @@ class Results:
         """Without the tags and filters."""
         return int(np.count_nonzero(self.match.books)) if self.match else 0
 
-    def has(self, book: int) -> bool:
-        return 0 <= book < len(self.books) and bool(self.books[book])
-
     def facets(self, limit: int) -> list[Facet]:
         return self.index.tags.facets(self.books, limit)
 
@@ -105,7 +102,7 @@ class Results:
         figures = self.index.figures
         match sort:
             case Sort.RELEVANCE if self.match:
-                return (self.match.scores[ids] * -10_000).astype(np.int64)
+                return (self.match.scores(ids) * -10_000).astype(np.int64)
             case Sort.POPULARITY:
                 return -figures.row(POPULARITY)[ids]
             case Sort.NEWEST:
@@ -121,7 +118,7 @@ class Results:
     def send_signal(self, request: HttpRequest) -> None:
         if self.text and self.count:
             searched.send_robust(Results, request=request, text=self.text, corrected=self.corrected)
-        if self.match and (self.match.is_partial or not self.count_by_words):
+        if self.match and (self.match.is_doubtful or not self.count_by_words):
             found_nothing.send_robust(Results, request=request, text=self.text)
 
 
@@ -148,14 +145,7 @@ def find_books(
 
 def find_as_you_type(text: str, limit: int) -> list[int]:
     """The ids of the best listed books for a partly typed query."""
-    return partly_typed(text, limit).ids(Sort.RELEVANCE, slice(limit))
-
-
-def partly_typed(text: str, limit: int) -> Results:
-    """Guesses come after the books that have the very phrase, so they may not be needed."""
-    text, index = text.strip()[:MAX_QUERY_LENGTH], current_index()
-    found = match(index, text, guess_below=limit)
-    return Results(index, found.books, text, found)
+    return match(current_index(), text.strip()[:MAX_QUERY_LENGTH], guess_below=limit).best(limit)
 
 
 BOOKS_SQL = f"""

@@ -18,6 +18,16 @@ IF_KNOWN = 0.9
 SHORTEST_PREFIX = SHORTEST_FRAGMENT = 4
 MAX_PREFIXES, MAX_SPLITS, MAX_PARTS, MAX_SYNONYM = 12, 6, 5, 8
 
+FORMATS = {
+    **dict.fromkeys(["paperback", "softcover", "softback"], "paperback"),
+    **dict.fromkeys(["hardback", "hardcover"], "hardback"),
+    **dict.fromkeys(["ebook", "epub", "pdf", "kindle"], "ebook"),
+}
+# What shoppers type beside a name. A book need not have these, but is preferred if it does.
+HINTS = {*FORMATS} | {
+    *("by", "written", "author", "book", "books", "novel", "audiobook", "edition", "e", "copy"),
+    *("series", "vol", "volume", "part", "no", "number", "buy", "used", "signed", "illustrated"),
+}
 SHORT_FORMS = {"doctor": "dr", "mister": "mr", "saint": "st", "volume": "vol", "versus": "vs"}
 SAME_WORDS = SHORT_FORMS | {short: long for long, short in SHORT_FORMS.items()} | {"n": "and"}
 
@@ -51,7 +61,13 @@ def as_typed(index: Index, words: list[str]) -> Iterator[Reading]:
     # "Discworld 1" does not mean the 17th.
     last = words[-1]
     if not (is_unspaced(last) or (last.isdecimal() and len(last) < 3 and len(words) > 1)):
-        yield Reading(len(words) - 1, len(words), [last], UNFINISHED, is_prefix=True)
+        sure = SLIPPED if words == ["the"] else SAME_NUMBER if is_just_begun(words) else UNFINISHED
+        yield Reading(len(words) - 1, len(words), [last], sure, is_prefix=True)
+
+
+def is_just_begun(words: list[str]) -> bool:
+    """After "the", or one or two letters, the best guess is a title that starts that way."""
+    return len(words) == 1 and (len(words[0]) <= 2 or words[0] == "the")
 
 
 def as_meant(index: Index, words: list[str], known: Sequence[bool]) -> Iterator[Reading]:
@@ -60,6 +76,8 @@ def as_meant(index: Index, words: list[str], known: Sequence[bool]) -> Iterator[
         for stop in range(at + 2, min(at + 3, len(words)) + 1):
             if _is_term(index, joined := "".join(words[at:stop])):
                 yield Reading(at, stop, [joined], RESPACED)
+        if word in HINTS:
+            continue
         if is_unspaced(word):
             if not known[at]:
                 parts = filter(lambda p: all(_is_term(index, w) for w in p), _without_slip(word))
@@ -70,11 +88,13 @@ def as_meant(index: Index, words: list[str], known: Sequence[bool]) -> Iterator[
                 yield Reading(at, at + 1, split, RESPACED)
         if can_slip(word) and word not in MINOR_WORDS and len(word) > 1 + (len(words) == 1):
             slips = max(slips_allowed(word) - known[at], 1)
-            for other, sure in index.texts.vocabulary.near(word, slips).items():
+            for other, sure in index.texts.vocabulary.near(
+                word, slips, is_alone=len(words) == 1
+            ).items():
                 yield Reading(at, at + 1, [other], sure * (IF_KNOWN if known[at] else 1))
         if not known[at]:
             yield from _misplaced_spaces(index, words, at)
-    if not known[-1]:  # It may be both unfinished and mistyped.
+    if not (known[-1] or words[-1] in HINTS):  # It may be both unfinished and mistyped.
         for start in _near_prefixes(index, words[-1])[:MAX_PREFIXES]:
             sure = (NO_SLIP - 1 / len(start)) * UNFINISHED
             yield Reading(len(words) - 1, len(words), [start], sure, is_prefix=True)

@@ -19,8 +19,9 @@ from shop.search.words import is_unspaced
 # and its stem.
 LETTERS, FIRST, LENGTH, SOUND, STEM = range(5)
 MOST_OFFERED = 24
+VOWELS = bytes.maketrans(b"EIOU", b"AAAA")  # Metaphone keeps one that begins a word.
 # How sure a guess is, where a word as typed has 1.
-SAME_STEM, NO_SLIP, BY_SOUND, LEAST_SURE = 0.85, 0.88, 0.1, 0.4
+SAME_STEM, NO_SLIP, BY_SOUND, SOUND_ALONE, LEAST_SURE = 0.85, 0.88, 0.1, 0.45, 0.4
 
 
 class _Stemmer(local):  # A stemmer may not be shared by threads.
@@ -57,7 +58,7 @@ class Vocabulary:
             return self
         return Vocabulary(self.words + new, np.hstack([self.traits, _traits(new)]))
 
-    def near(self, word: str, slips: int) -> dict[str, float]:
+    def near(self, word: str, slips: int, *, is_alone: bool) -> dict[str, float]:
         """Other words with its stem or its sound, or within so many slips, each with how sure."""
         own, traits = _traits([word])[:, 0], self.traits
         same_stem = set(self._at(np.flatnonzero(traits[STEM] == own[STEM])))
@@ -78,7 +79,9 @@ class Vocabulary:
         found = {}
         for other in {other for other, *_ in close}.union(same_stem, same_sound) - {word}:
             sure = NO_SLIP - 1.1 * OSA.normalized_distance(word, other)
-            sure += BY_SOUND * (other in same_sound)
+            if other in same_sound:  # The words around it tell that "air" is "Eyre".
+                may_be = not is_alone and len(other) > 2 and abs(len(other) - len(word)) <= 1
+                sure = max(sure + BY_SOUND, SOUND_ALONE * may_be)
             found[other] = max(sure, SAME_STEM * (other in same_stem))
         best = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_OFFERED]
         return {other: sure for other, sure in best if sure >= LEAST_SURE}
@@ -92,6 +95,8 @@ def _traits(words: list[str]) -> NDArray[Any]:
     codes = np.frombuffer("".join(words).encode("utf-32-le"), np.uint32)
     starts = np.cumsum(lengths) - lengths
     letters = np.bitwise_or.reduceat(np.uint32(1) << codes % 32, starts)
-    sounds = [crc32(metaphone(word).encode()) if word.isascii() else 0 for word in words]
+    sounds = [
+        crc32(metaphone(word).encode().translate(VOWELS)) if word.isascii() else 0 for word in words
+    ]
     roots = [crc32(stem.encode()) for stem in stems(words)]
     return np.array([letters, codes[starts], lengths, sounds, roots], np.uint32)

@@ -117,7 +117,7 @@ def terms_of(name: str) -> Terms:
         for word in WORD.findall(compound.replace("'", "")):
             words += word if is_unspaced(word) else [word]
         if not compound.isalnum() and len(parts := WORD.findall(compound.replace("'", " "))) > 1:
-            for term in {*parts, "".join(parts)}.difference(words):  # L'Étranger, Spider-Man
+            for term in {*parts, "".join(parts)}.difference(words, "dlst"):  # L'Étranger
                 add(term, start, len(words))
     words = words or search_words(name)
     initials = ""

@@ -97,10 +97,11 @@ def test_a_visit_shows_inferred_steps_and_why_it_was_cut(own, today, staff_clien
         assert staff_client.get(f"/analytics/visits/{missing}/").status_code == 404
 
 
-def test_missed_searches_are_compared_with_the_period_before(own, today, export):
+def test_missed_searches_are_compared_with_the_period_before(own, today, export, staff_client):
     MissedSearch.objects.create(day=today, text="dune", raw=5, unique=3)
     MissedSearch.objects.create(day=today - timedelta(30), text="dune", raw=1, unique=1)
     assert export("searches/", "searches") == [["dune", "3", "1", "5", str(today)]]
+    assert "/admin/shop/synonym/add/?text=dune" in staff_client.get("/analytics/searches/").text
 
 
 def test_a_visit_is_listed_with_the_furthest_it_got(own, today, export):

@@ -62,3 +62,34 @@ def test_the_search_box_suggests_by_keyboard_and_touch(open_browser):
     box.press("Escape")
     click(page, "button", "Clear history")
     expect(page.get_by_text("No searches to show")).to_be_visible()
+
+
+def test_on_a_phone_two_rare_tags_combine_with_a_misspelt_search(open_browser):
+    page = open_browser(has_touch=True, viewport={"width": 360, "height": 740})
+    page.goto("/books/")
+    count = page.locator("#book-count")
+    for name, link, chosen in (("myt", "myth", 1), ("hor", "Or horror", 2)):
+        page.get_by_text("More tags").tap()
+        page.get_by_label("Name of a tag").fill(name)
+        page.get_by_role("button", name="Find tag").tap()
+        expect(page).to_have_url(re.compile(f"tag={name}"))
+        page.locator(".refine").get_by_role("link", name=link).first.tap()
+        expect(page.locator(".chip.on")).to_have_count(chosen)
+    box = page.get_by_role("combobox", name="Search the books")
+    box.fill("frankinstine by shelly")
+    box.press("Enter")
+    expect(page.locator(".correction")).to_contain_text("frankenstein shelley")
+    expect(page.locator(".chip.on")).to_have_count(2)
+    expect(count).to_have_text("1 book")
+
+    page.get_by_text("Format, price and stock").tap()
+    page.get_by_label("Highest price").fill("1")
+    page.get_by_role("button", name="Apply").tap()
+    expect(count).to_have_text("0 books")
+    page.go_back()
+    expect(count).to_have_text("1 book")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    with page.expect_response("**/suggestions/opened/") as told:
+        page.get_by_role("link", name="Frankenstein").tap()
+    assert told.value.status == 204
+    expect(page.get_by_role("heading", level=1)).to_have_text("Frankenstein")

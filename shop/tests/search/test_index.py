@@ -19,8 +19,8 @@ def test_an_edit_rereads_only_its_book_and_stock_none(make_book, skus, monkeypat
     make_book("a", title="Emma")
     make_book("b", title="Persuasion")
     current.current_index()
-    read, weigh = [], index.weigh
-    monkeypatch.setattr(index, "weigh", lambda *names: read.append(names[0]) or weigh(*names))
+    read, lay_out = [], index.lay_out
+    monkeypatch.setattr(index, "lay_out", lambda *names: read.append(names[0]) or lay_out(*names))
     make_book("a", title="Sanditon")
     assert (skus("sanditon"), skus("emma"), read) == (["a"], [], ["Sanditon"])
     before = current.current_index()
@@ -120,8 +120,8 @@ def test_a_new_process_starts_from_the_saved_index(make_book, skus, monkeypatch)
     current.save_index(current.current_index())
     make_book("b", title="Persuasion", tags="love")
     monkeypatch.setattr(current, "_index", index.Index())
-    read, weigh = [], index.weigh
-    monkeypatch.setattr(index, "weigh", lambda *names: read.append(names[0]) or weigh(*names))
+    read, lay_out = [], index.lay_out
+    monkeypatch.setattr(index, "lay_out", lambda *names: read.append(names[0]) or lay_out(*names))
     assert (skus("emma"), sorted(skus(tags="love")), read) == (["a"], ["a", "b"], ["Persuasion"])
 
 

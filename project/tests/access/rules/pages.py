@@ -119,6 +119,7 @@ CATALOGUE = [
     ANYONE("GET /books/a/"),
     NOBODY("GET /books/unlisted/"),
     ANYONE("GET /suggestions/?q=zebra"),
+    ANYONE("POST /suggestions/opened/"),
     ANYONE("GET /ranking/"),
     ANYONE("GET /tags/"),
     ANYONE("GET /tags/sea/"),

@@ -18,8 +18,7 @@ from shop.search.words import continues, ends_in_hangul, prefix_key, without_las
 
 MAX_SUGGESTIONS = 10
 MAX_OWN = 5
-MAX_BOOKS, SHOWN_BOOKS = 8, 4
-ENOUGH_AS_TYPED = 3  # With so many books that have the very phrase, no slip is looked for.
+MAX_BOOKS = 8
 BOOKS_WHILE_COMPOSING = 30
 
 # Raw SQL pays in the suggestions benchmark: the ORM adds a millisecond to each keystroke.
@@ -75,7 +74,7 @@ def _best_books(text: str, popular: list[str]) -> list[BookMatch]:
     if not text.strip():
         return []
     index = current_index()
-    matched = match(index, text.strip(), guess_below=ENOUGH_AS_TYPED)
+    matched = match(index, text.strip(), is_typing=True)
     ids = matched.best(MAX_BOOKS)
     if choices := index.choices:
         opened = (pk for each in (text, *popular[:1]) for pk in choices.get(digest_of(each), ()))

@@ -145,7 +145,7 @@ def find_books(
 
 def find_as_you_type(text: str, limit: int) -> list[int]:
     """The ids of the best listed books for a partly typed query."""
-    return match(current_index(), text.strip()[:MAX_QUERY_LENGTH], guess_below=limit).best(limit)
+    return match(current_index(), text.strip()[:MAX_QUERY_LENGTH], is_typing=True).best(limit)
 
 
 BOOKS_SQL = f"""

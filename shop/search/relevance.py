@@ -29,6 +29,7 @@ from shop.search.words import search_words, unified
 Scores = NDArray[np.floating[Any]]
 
 MAX_WORDS = 24
+FEW = 3
 MAX_RANKED, SAMPLED = 400, 8
 NO_IDS = np.zeros(0, np.intp)
 
@@ -107,15 +108,15 @@ class Hit(NamedTuple):
     places: Bits | None = None
 
 
-def match(index: Index, text: str, *, guess_below: int | None = None) -> Match:
-    """With `guess_below`, nothing is guessed if so many books have the very phrase."""
+def match(index: Index, text: str, *, is_typing: bool = False) -> Match:
+    """While a shopper `is_typing`, nothing is guessed if what they typed is plainly a name."""
     by_isbn, words = _by_isbn(index, text), search_words(text)[:MAX_WORDS]
     if by_isbn.any() or not words:
         return Match(by_isbn)
     query = Query(index, words, tag_slug(text))
     if (exact := query.exact).any():
         ranking = query.rank()
-        is_plain = guess_below and np.count_nonzero(ranking.is_phrase) >= guess_below
+        is_plain = is_typing and ranking.is_phrase.sum() >= (1 if len(words) > 1 else FEW)
         if is_plain or (ranking.is_phrase & ranking.has_title).any():
             return Match(exact, query)
     query.add_guesses()

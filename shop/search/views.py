@@ -29,7 +29,7 @@ from shop.catalogue.cards import cards_of
 from shop.catalogue.models import Book, EditionFormat
 from shop.catalogue.tag_expression import Expression
 from shop.search import choices, history
-from shop.search.autocomplete import SHOWN_BOOKS, Source, suggest
+from shop.search.autocomplete import Source, suggest
 from shop.search.chips import Chips
 from shop.search.filters import Filters
 from shop.search.forms import FilterForm
@@ -39,6 +39,7 @@ from shop.search.queries import NO_FILTERS, Sort, check_length, find_books
 LISTING = "shop/search/_listing.jinja"
 BOOKS_PER_PAGE = 24
 SUGGESTED_TEXTS = 5
+SUGGESTED_BOOKS = 4
 FORMATS = EditionFormat.choices
 
 
@@ -124,7 +125,7 @@ def _sort_links(request: HttpRequest, sorts: list[Sort]) -> list[tuple[Sort, str
 def suggestions(request: HttpRequest) -> HttpResponse:
     """The options in the search box's list. A title shown with its cover is not also a text."""
     texts, books = suggest(request.GET.get("q", "")[:MAX_QUERY_LENGTH], signed_in(request))
-    books = books[:SHOWN_BOOKS]
+    books = books[:SUGGESTED_BOOKS]
     titles = {title for book in books for title in (book.title, book.cover_title)}
     texts = [s for s in texts if s.source != Source.CATALOGUE or s.text not in titles]
     del texts[SUGGESTED_TEXTS:]

@@ -191,7 +191,8 @@ def ask_meilisearch(catalogue: Path, texts: list[str]) -> Answers:
             raise TimeoutError("Meilisearch did not get ready.")
 
         def ask(text: str) -> list[str]:
-            found = client.post("/indexes/books/search", json={"q": text, "limit": FIRST})
+            # A POST would take two packets, and wait 40 ms for the first to be acknowledged.
+            found = client.get("/indexes/books/search", params={"q": text, "limit": FIRST})
             return [hit["sku"] for hit in found.raise_for_status().json()["hits"]]
 
         try:

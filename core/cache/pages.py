@@ -12,6 +12,7 @@ from django.utils.safestring import SafeString
 
 from core.cache.memory import cached
 from core.cache.versions import version_of, versions_so_far
+from core.text import digest
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -79,8 +80,11 @@ def fragment_version(request: HttpRequest) -> str | None:
 
 
 def cached_fragment(request: HttpRequest, key: Hashable, render: Callable[[], str]) -> str:
-    """A part of a page that is the same for all who give this key at this path."""
-    address = request.scheme, request.get_host(), request.path
+    """A part of a page that is the same for all who give this key at this address.
+
+    The query string counts too, because a form's `next` repeats it, and it may be personal.
+    """
+    address = request.scheme, request.get_host(), digest(request.get_full_path())
     return cached((address, key), fragment_version(request), render)
 
 

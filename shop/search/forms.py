@@ -10,6 +10,7 @@ from shop.search.filters import HIGHEST_PRICE
 from shop.search.models import Synonym
 from shop.search.queries import find_books
 from shop.search.readings import MAX_SYNONYM
+from shop.search.relevance import is_written_so
 from shop.search.words import search_words
 
 
@@ -25,6 +26,10 @@ class FilterForm(forms.Form):
     )
     in_stock = forms.BooleanField(label=_("In stock"), required=False)
 
+    def clean_in_stock(self) -> bool:
+        """As the API reads it. To a checkbox, "0" is a tick."""
+        return self.data.get("in_stock", "").lower() in ("on", "true", "yes", "1")
+
 
 class SynonymForm(forms.ModelForm[Synonym]):
     def clean_text(self) -> Any:
@@ -39,7 +44,9 @@ class SynonymForm(forms.ModelForm[Synonym]):
     def clean_meaning(self) -> Any:
         results = find_books(meaning := self.cleaned_data["meaning"])
         if results.corrected and results.count:
-            raise forms.ValidationError(_("No book has it so. Did you mean “%s”?") % results.guess)
-        if not results.count:
-            raise forms.ValidationError(_("No listed book has these words."))
+            raise forms.ValidationError(_("No book has these words. Try “%s”.") % results.guess)
+        if not is_written_so(results.index, meaning):
+            raise forms.ValidationError(
+                _("No listed book has these words. Write a title, author or tag as the shop does.")
+            )
         return meaning

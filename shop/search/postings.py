@@ -72,6 +72,12 @@ class Postings:
         position = bisect_left(self.terms, term)
         return position if self.terms[position : position + 1] == [term] else None
 
+    def starting(self, prefix: str, row: int) -> list[str]:
+        """The terms of this row that begin so."""
+        span = self.span(prefix, as_prefix=True)
+        at = span.start + np.flatnonzero(self.rows[span] == row)
+        return [self.terms[n - 1] for n in np.searchsorted(self.starts, at, "right").tolist()]
+
     def unknown(self, terms: Iterable[str]) -> list[str]:
         return [term for term in terms if self.position(term) is None]
 

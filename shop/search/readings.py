@@ -16,17 +16,19 @@ SAME_NUMBER, UNFINISHED, RESPACED, SLIPPED = 0.95, 0.8, 0.85, 0.55
 # A word that is in the catalogue is less likely to be a slip.
 IF_KNOWN = 0.9
 SHORTEST_PREFIX = SHORTEST_FRAGMENT = 4
+SHORTEST_ALONE = 7
 MAX_PREFIXES, MAX_SPLITS, MAX_PARTS, MAX_SYNONYM = 12, 6, 5, 8
 
-FORMATS = {
+FORMAT_WORDS = {
     **dict.fromkeys(["paperback", "softcover", "softback"], "paperback"),
     **dict.fromkeys(["hardback", "hardcover"], "hardback"),
     **dict.fromkeys(["ebook", "epub", "pdf", "kindle"], "ebook"),
 }
 # What shoppers type beside a name. A book need not have these, but is preferred if it does.
-HINTS = {*FORMATS} | {
+HINTS = {*FORMAT_WORDS} | {
     *("by", "written", "author", "book", "books", "novel", "audiobook", "edition", "e", "copy"),
     *("series", "vol", "volume", "part", "no", "number", "buy", "used", "signed", "illustrated"),
+    *("about", "novels", "new", "newest", "latest"),
 }
 SHORT_FORMS = {"doctor": "dr", "mister": "mr", "saint": "st", "volume": "vol", "versus": "vs"}
 SAME_WORDS = SHORT_FORMS | {short: long for long, short in SHORT_FORMS.items()} | {"n": "and"}
@@ -70,7 +72,9 @@ def is_just_begun(words: list[str]) -> bool:
     return len(words) == 1 and (len(words[0]) <= 2 or words[0] == "the")
 
 
-def as_meant(index: Index, words: list[str], known: Sequence[bool]) -> Iterator[Reading]:
+def as_meant(
+    index: Index, words: list[str], known: Sequence[bool], *, is_typing: bool
+) -> Iterator[Reading]:
     """`known` says which words some book has as they were typed."""
     for at, word in enumerate(words):
         for stop in range(at + 2, min(at + 3, len(words)) + 1):
@@ -94,7 +98,9 @@ def as_meant(index: Index, words: list[str], known: Sequence[bool]) -> Iterator[
                 yield Reading(at, at + 1, [other], sure * (IF_KNOWN if known[at] else 1))
         if not known[at]:
             yield from _misplaced_spaces(index, words, at)
-    if not (known[-1] or words[-1] in HINTS):  # It may be both unfinished and mistyped.
+    # It may be both unfinished and mistyped. Any few letters are near the start of something.
+    says_enough = is_typing or len(words) > 1 or len(words[0]) >= SHORTEST_ALONE
+    if says_enough and not (known[-1] or words[-1] in HINTS):
         for start in _near_prefixes(index, words[-1])[:MAX_PREFIXES]:
             sure = (NO_SLIP - 1 / len(start)) * UNFINISHED
             yield Reading(len(words) - 1, len(words), [start], sure, is_prefix=True)

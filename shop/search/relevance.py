@@ -6,7 +6,7 @@
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import log
@@ -22,7 +22,7 @@ from shop.search import names, readings
 from shop.search.figures import MISSING, PRICE_OF
 from shop.search.index import Index
 from shop.search.postings import Bits, Mask, Numbers
-from shop.search.readings import FORMATS, HINTS, Reading
+from shop.search.readings import FORMAT_WORDS, HINTS, Reading
 from shop.search.vocabulary import stems
 from shop.search.words import search_words, unified
 
@@ -119,8 +119,15 @@ def match(index: Index, text: str, *, is_typing: bool = False) -> Match:
         is_plain = is_typing and ranking.is_phrase.sum() >= (1 if len(words) > 1 else FEW)
         if is_plain or (ranking.is_phrase & ranking.has_title).any():
             return Match(exact, query)
-    query.add_guesses()
+    query.add_guesses(is_typing=is_typing)
     return query.best_match()
+
+
+def is_written_so(index: Index, text: str) -> bool:
+    """Whether one book has every word as it stands, which the meaning of a synonym needs."""
+    words = search_words(text)
+    hits = Query(index, words, "").hits_of(Reading(0, 1, words, 1)) if words else []
+    return any(hit.books.any() for hit in hits)
 
 
 def _by_isbn(index: Index, text: str) -> Mask:
@@ -134,6 +141,10 @@ def _by_isbn(index: Index, text: str) -> Mask:
 
 
 class Query:
+    # `rank` sets these.
+    totals: Numbers
+    ranking: Ranking
+
     def __init__(self, index: Index, words: list[str], slug: str) -> None:
         self.index, self.words = index, words
         self.hits: list[Hit] = []
@@ -143,7 +154,11 @@ class Query:
         if self.tagged is not None:
             np.maximum(self.credit, self.tagged * np.uint8(IN_TAG), out=self.credit)
         self.typed = self.credit  # Until guesses are added.
-        self.exact: Mask = self.typed.min(axis=0) > 0
+        has_word = self.typed > 0
+        if any(is_minor := [word in names.MINOR_WORDS for word in words]):
+            # Any blurb is taken to have these, so the index leaves them out.
+            has_word[is_minor] |= (self.typed == IN_BLURB).any(axis=0)
+        self.exact: Mask = has_word.all(axis=0)
         weights = np.array([*map(self._weight, words, self.typed)])
         self.is_needed = weights > MINOR
         if not self.is_needed.any():
@@ -163,17 +178,17 @@ class Query:
     # Step 1
 
     def _add(self, found: Iterable[Reading]) -> None:
-        for hit in (hit for reading in found for hit in self._hits(reading)):
+        for hit in (hit for reading in found for hit in self.hits_of(reading)):
             self.hits.append(hit)
             for credit in self.credit[hit.reading.start : hit.reading.stop]:
                 _raise_to(credit, hit)
 
-    def add_guesses(self) -> None:
+    def add_guesses(self, *, is_typing: bool) -> None:
         self.credit = self.typed.copy()
         known = [bool(credit.max() > IN_TAG) for credit in self.typed]
-        self._add(readings.as_meant(self.index, self.words, known))
+        self._add(readings.as_meant(self.index, self.words, known, is_typing=is_typing))
 
-    def _hits(self, reading: Reading) -> list[Hit]:
+    def hits_of(self, reading: Reading) -> list[Hit]:
         by_term = [self._term_hits(reading, term) for term in dict.fromkeys(reading.terms)]
         if len(by_term) == 1:
             return by_term[0]
@@ -217,6 +232,7 @@ class Query:
         title, *authors, series, _subtitle = parts
         # Someone who types a title usually means the book without a subtitle.
         title[used & ~matched & np.uint64(1 << names.SUBTITLE.start) != 0] *= SUBTITLED
+        title[(places & AUTHORS != 0).all(axis=0)] = 0  # "Stephen King's N." is one of his many.
         worth = (parts * np.array([*WORTH.values()], np.float32)[:, None]).max(axis=0)
         # A title with its author, or a series with a number, says more than either.
         has_both = ((places != 0) & (places & AUTHORS == 0)).any(axis=0)
@@ -294,10 +310,12 @@ class Query:
         matched = np.bitwise_or.reduce(places)
         first_word = 1.0 if readings.is_just_begun(self.words) else FIRST_WORD
         extras: Scores = SURNAME * (matched & np.uint64(names.SURNAMES) != 0)
-        extras += first_word * (places[0] & np.uint64(1))
+        extras += first_word * (places[0] & (AUTHORS | np.uint64(1)) == 1)
         for at, word in enumerate(self.words):
-            if word in FORMATS:
-                extras += HINTED * (self.index.figures.row(PRICE_OF[FORMATS[word]])[ids] != MISSING)
+            if word in FORMAT_WORDS:
+                extras += HINTED * (
+                    self.index.figures.row(PRICE_OF[FORMAT_WORDS[word]])[ids] != MISSING
+                )
             elif word == "by":
                 extras += HINTED * (np.bitwise_or.reduce(places[at + 1 :]) & AUTHORS != 0)
         return extras
@@ -306,12 +324,10 @@ class Query:
 
     def best_match(self) -> Match:
         ranking = self.rank()
-        ids, scores, share, has_title = (
-            ranking.ids,
-            ranking.scores,
-            ranking.share,
-            ranking.has_title,
-        )
+        ids, scores, share = ranking.ids, ranking.scores, ranking.share
+        has_title = ranking.has_title
+        if not ranking.is_phrase.any():  # Then hints and minor words are not part of a name.
+            self.exact = self.typed[self.is_needed].min(axis=0) > 0
         has_all = self.credit[:, ids][self.is_needed].min(axis=0, initial=255) > 0
         is_fit = has_all | (share >= ENOUGH - LESS_FOR_NAME * np.minimum(ranking.worth, 1))
         if has_exact := bool(self.exact.any()):
@@ -346,14 +362,17 @@ class Query:
             word, credit, stop = self.words[at], self.credit[at, best], at + 1
             if credit > self.typed[at, best]:
                 reading = next(hit for hit in self.hits if _gave(hit, at, credit, best)).reading
-                guess += reading.words
+                guess += self._completed(reading, best) if reading.is_prefix else reading.words
                 is_changed, stop = True, reading.stop
             elif credit:
                 guess.append(word)
-            elif word not in HINTS:
+            elif self.is_needed[at]:
                 dropped.append(word)
             at = stop
         return " ".join(guess) if is_changed or dropped else "", tuple(dropped)
+
+    def _completed(self, reading: Reading, book: int) -> Sequence[str]:
+        return self.index.texts.names.starting(reading.words[0], book)[:1] or reading.words
 
 
 def _raise_to(credit: Numbers, hit: Hit) -> None:

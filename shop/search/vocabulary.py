@@ -21,7 +21,8 @@ LETTERS, FIRST, LENGTH, SOUND, STEM = range(5)
 MOST_OFFERED = 24
 VOWELS = bytes.maketrans(b"EIOU", b"AAAA")  # Metaphone keeps one that begins a word.
 # How sure a guess is, where a word as typed has 1.
-SAME_STEM, NO_SLIP, BY_SOUND, SOUND_ALONE, LEAST_SURE = 0.85, 0.88, 0.1, 0.45, 0.4
+SAME_STEM, NO_SLIP, BY_SOUND, SOUND_ALONE = 0.85, 0.88, 0.1, 0.45
+LEAST_SURE, LEAST_SURE_ALONE = 0.4, 0.5
 
 
 class _Stemmer(local):  # A stemmer may not be shared by threads.
@@ -79,12 +80,15 @@ class Vocabulary:
         found = {}
         for other in {other for other, *_ in close}.union(same_stem, same_sound) - {word}:
             sure = NO_SLIP - 1.1 * OSA.normalized_distance(word, other)
+            if is_alone and other[0] != word[0] and OSA.distance(word, other) > 1:
+                sure *= other in same_sound
             if other in same_sound:  # The words around it tell that "air" is "Eyre".
                 may_be = not is_alone and len(other) > 2 and abs(len(other) - len(word)) <= 1
                 sure = max(sure + BY_SOUND, SOUND_ALONE * may_be)
             found[other] = max(sure, SAME_STEM * (other in same_stem))
         best = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_OFFERED]
-        return {other: sure for other, sure in best if sure >= LEAST_SURE}
+        least = LEAST_SURE_ALONE if is_alone else LEAST_SURE
+        return {other: sure for other, sure in best if sure >= least}
 
     def _at(self, positions: NDArray[Any]) -> list[str]:
         return list(map(self.words.__getitem__, positions.tolist()))

@@ -195,6 +195,16 @@ def test_members_share_the_body_of_a_page_but_not_its_token(make_book, make_memb
         assert client.post("/cart/add/a/", {"csrfmiddlewaretoken": token}).status_code == 302
 
 
+def test_a_member_is_not_given_the_address_that_another_came_by(make_book, make_member):
+    reviews.write_review(make_member("cy"), make_book("a"), text="Fine.")
+    pages = []
+    for name, path in [("ann", "/books/a/?mail=ann-at-home"), ("bob", "/books/a/")]:
+        client = Client(HTTP_USER_AGENT=ROBOT)
+        client.force_login(make_member(name))
+        pages.append(client.get(path).text)
+    assert ["ann-at-home#review" in page for page in pages] == [True, False]
+
+
 @pytest.mark.parametrize("path", ["/", "/books/a/", "/sitemap.xml", "/sitemap-chapters.xml"])
 def test_a_scheduled_chapter_shows_without_a_write(make_book, travel, fresh, path):  # noqa: F811
     travel(hours=36 - timezone.localtime().hour)  # Midnight would expire every page.
@@ -239,7 +249,9 @@ def test_a_cached_page_reads_only_tracked_tables_and_then_none(pages, ann, bob, 
         read.update(*(re.findall(r"(?:FROM|JOIN) \W?(\w+)", q) for q in queries_for(client, path)))
         assert not queries_for(client, path) or not queries_for(client, path), path
     # A club is saved whenever its conversation is renamed. Rankings may lag by a minute.
+    # The search index reads synonyms and choices, which no cached page shows.
     assert read - writes.TABLES.keys() <= {
+        *("shop_synonym", "shop_choice"),
         "messenger_conversation",
         *("analytics_dailyviews", "analytics_day"),
     }

@@ -68,7 +68,9 @@ def test_a_slip_that_is_another_books_word_hides_neither(shelf, skus):
     assert skus("emma") == ["emma"]
 
 
-@pytest.mark.parametrize("text", ["zxqv", "the zxqv of wkpl", "zxqv by wkpl paperback", "#%", "77"])
+@pytest.mark.parametrize(
+    "text", ["zxqv", "the zxqv of wkpl", "zxqv by wkpl paperback", "#%", "77", "fsng"]
+)
 def test_nonsense_finds_nothing(shelf, skus, text):
     assert skus(text) == []
 
@@ -94,6 +96,24 @@ def test_a_search_that_is_only_partly_met_is_still_told_of_as_missed(shelf, clie
         assert shown(client.get("/books/", {"q": text}))
     found_nothing.disconnect(listen)
     assert heard == ["sanditon jane austen"]
+
+
+@pytest.mark.parametrize(
+    ("text", "books"),
+    [
+        ("recipes for beginners", {"bread"}),
+        ("sourdough paperback", {"bread"}),
+        ("catcher and the rye", {"rye"}),
+        ("novels by jane austen", {"all", "emma"}),
+        ("books about dragons", {"bread"}),
+    ],
+)
+def test_hints_and_minor_words_are_no_miss(shelf, make_book, skus, text, books):
+    make_book("bread", description="Sourdough recipes for beginners.", tags="dragons")
+    make_book("all", title="Complete Novels by Me", authors="Jane Austen")
+    make_book("boy", title="Books About a Boy")
+    found = find_books(text)
+    assert (set(skus(text)), found.guess, found.match.is_doubtful) == (books, "", False)
 
 
 def test_a_format_prefers_the_book_that_has_it(make_book, skus):
@@ -125,7 +145,9 @@ def test_the_owner_adds_a_synonym_and_removes_it(shelf, staff_client, skus, sugg
         return staff_client.post("/admin/shop/synonym/add/", {"text": text, "meaning": meaning})
 
     assert skus("tgg") == []
-    assert "Did you mean “great gatsby”" in add("TGG", "great gatsbi").text
+    assert "Try “great gatsby”" in add("TGG", "great gatsbi").text
+    for useless in ("great gatsby paperback", "discworld four", "great gats"):
+        assert "as the shop does" in add("TGG", useless).text
     assert add("TGG", "great gatsby").status_code == 302
     assert skus("tgg") == skus("tgg by fitzgerald") == ["gatsby"]
     assert suggested("tgg") == ["The Great Gatsby"]
@@ -142,4 +164,4 @@ def test_the_given_searches_in_a_real_catalogue(db, shared_data, skus):
     meant = dict(list(csv.reader((cases / "queries.csv").read_text().splitlines()))[1:])
     meant |= {"علي كريمي": "fa", "كتاب كوچك": "fa", "1357": "fa", "红楼": "zh", "?!": "sym"}
     assert [text for text in meant if not set(meant[text].split()) & set(skus(text)[:3])] == []
-    assert not find_books("qwerty uiop").count
+    assert not any(find_books(text).count for text in ("qwerty uiop", "qwerty", "uiop", "asdf"))

@@ -158,7 +158,7 @@ class Query:
         if any(is_minor := [word in names.MINOR_WORDS for word in words]):
             # Any blurb is taken to have these, so the index leaves them out.
             has_word[is_minor] |= (self.typed == IN_BLURB).any(axis=0)
-        self.exact: Mask = has_word.all(axis=0)
+        self.exact: Mask = has_word.min(axis=0)
         weights = np.array([*map(self._weight, words, self.typed)])
         self.is_needed = weights > MINOR
         if not self.is_needed.any():

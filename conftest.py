@@ -6,6 +6,7 @@ import secrets
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from functools import partialmethod
 from pathlib import Path
 from threading import Barrier
 
@@ -57,6 +58,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 BERLIN = Address("Unter den Linden 8", "Berlin", "", "10117", "DE")
 MADE_BY_MIGRATING = {"auth_permission", "django_content_type"}
 
@@ -88,6 +90,12 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     # The imported modules last for the whole run, so the garbage collector need not visit them.
     gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def clients_are_browsers(monkeypatch):
+    """A request that names no browser is not counted."""
+    monkeypatch.setattr(Client, "__init__", partialmethod(Client.__init__, HTTP_USER_AGENT=BROWSER))
 
 
 def empty_stores():

@@ -11,7 +11,9 @@ from django.utils.module_loading import import_string
 VIEW_REPORTS = "analytics.view_dailyviews"
 
 
-def staff_page(view: str, permission: str = VIEW_REPORTS) -> Callable[..., HttpResponseBase]:
+def staff_page(
+    view: str, permission: str | tuple[str, ...] = VIEW_REPORTS
+) -> Callable[..., HttpResponseBase]:
     """Takes a view's dotted path, and imports it on first use. These views load Polars, which no
     other page needs, and a process that has used Polars cannot fork.
     """

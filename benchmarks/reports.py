@@ -110,7 +110,8 @@ def peers(first: date, last: date) -> dict[str, pl.LazyFrame | None]:
         "searches/?": None,
         "visits/?": visits.top_k(50, by="start"),
         "visits/?through=/books/b0/&": steps.filter(page="/books/b0/"),
-        f"visits/{last}/7/?": None,
+        "sources/?": visits.group_by("source").len(),
+        "sales/?": None,
     }
 
 

@@ -1,8 +1,9 @@
-"""The demo's record of what it added."""
+"""The demo's record of what it added, and the models of the site's other features."""
 
 from django.db import models
 
 from accounts.models import Member
+from project.demand.models import Reorder  # noqa: F401
 from shop.catalogue.models import Book
 
 

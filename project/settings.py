@@ -365,6 +365,7 @@ CELERY_BEAT_SCHEDULE = {
         "task": "social.imports.tasks.rematch_waiting_rows",
         "schedule": crontab(10, 3),
     },
+    "weekly-mail": {"task": "project.tasks.send_weekly_mail", "schedule": crontab(0, 7, "mon")},
     "beat-heartbeat": {"task": "project.doctor.beat_heartbeat", **_EVERY_MINUTE},
     "repair-if-needed": {
         "task": "project.tasks.repair_if_needed",

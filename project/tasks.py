@@ -1,4 +1,4 @@
-"""The tasks that repair Redis from SQL."""
+"""The site's own tasks: repairing Redis from SQL, and the weekly mail."""
 
 import logging
 import os
@@ -44,6 +44,13 @@ def repair_if_needed() -> None:
     expire_after_crash()
     if redis_repair.needs_repair():
         repair_keys()
+
+
+@shared_task(ignore_result=True)
+def send_weekly_mail() -> None:
+    from project import weekly  # It loads Polars; see `staff_page`.
+
+    weekly.send_weekly_mail()
 
 
 @worker_ready.connect

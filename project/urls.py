@@ -54,6 +54,7 @@ urlpatterns = [
     path("", include("social.urls")),
     path("", include("messenger.urls")),
     path("", include("analytics.urls")),
+    path("analytics/stock/", include("project.demand.urls")),
     path("", include("accounts.urls")),
     path("", include("project.privacy.urls")),
     path("api/v1/", api.urls),

@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from accounts.auth import signed_in
 from accounts.models import Member
 from analytics.counters.models import MAX_PATH, MAX_SEARCH
-from analytics.counters.services import CountResult, count_request
-from analytics.counters.viewers import is_human_view, viewer_and_network
+from analytics.counters.page_views import is_disguised_crawler, is_page_view, is_reader, opens_page
+from analytics.counters.services import CountResult, count_request, mark_as_machine
+from analytics.counters.viewers import guest_viewer, viewer_and_network
 from shop.catalogue.models import Book
 from shop.catalogue.names import tag_slug
 
-STAFF_PAGES = ("/admin/", "/analytics/")
 # These answer at one address only, and redirect from any other.
 CANONICAL = {"shop:author", "shop:series", "shop:publisher"}
 PLACEHOLDER = re.compile(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>")
@@ -32,19 +32,21 @@ class CountingMiddleware:
 
 
 def count_page(request: HttpRequest, response: HttpResponse) -> None:
-    if response.status_code != 200 or COUNTED in request.META:
+    if COUNTED in request.META:
         return
-    is_page, search = _is_page(request, response), request.META.get(MISSED, "")
-    if (is_page or search) and is_human_view(request):
+    if is_disguised_crawler(request):
+        return mark_as_machine(_viewer(request)[0])
+    is_page, search = is_page_view(request, response), request.META.get(MISSED, "")
+    if is_page or (search and is_reader(request)):
         page = page_name(request) if is_page else ""
         count_request(*_viewer(request), page=page, missed_search=search)
 
 
 def count_book_page(request: HttpRequest, book: Book) -> CountResult | None:
-    """Counts the book and its page, once for a request. None for a robot or a prefetch."""
+    """Counts the book and its page, once for a request. None if it is no page view."""
     if COUNTED not in request.META:
-        page, is_human = page_name(request, book), is_human_view(request)
-        result = count_request(*_viewer(request), book=book, page=page) if is_human else None
+        page, is_view = page_name(request, book), opens_page(request)
+        result = count_request(*_viewer(request), book=book, page=page) if is_view else None
         request.META[COUNTED] = result
     counted: CountResult | None = request.META[COUNTED]
     return counted
@@ -74,12 +76,7 @@ def page_name(request: HttpRequest, book: Book | None = None) -> str:
     return name[:MAX_PATH].rstrip()
 
 
-def _is_page(request: HttpRequest, response: HttpResponse) -> bool:
-    is_fragment = "HTTP_HX_REQUEST" in request.META and "HTTP_HX_BOOSTED" not in request.META
-    is_html = response.get("Content-Type", "").startswith("text/html")
-    return is_html and not is_fragment and not request.path.startswith(STAFF_PAGES)
-
-
-def _viewer(request: HttpRequest) -> tuple[str, str]:
+def _viewer(request: HttpRequest) -> tuple[str, str, str]:
     caller = getattr(request, "auth", None)  # The API sets it from a token.
-    return viewer_and_network(request, caller if isinstance(caller, Member) else signed_in(request))
+    member = caller if isinstance(caller, Member) else signed_in(request)
+    return *viewer_and_network(request, member), guest_viewer(request) if member else ""

@@ -6,6 +6,8 @@ from django.http import HttpRequest
 
 from accounts.models import Member
 from analytics.counters import middleware, taste
+from analytics.counters.services import note_sign_in
+from analytics.counters.viewers import guest_viewer, member_viewer
 from core.db import after_commit
 from shop.catalogue.models import Book, Tag
 
@@ -17,6 +19,10 @@ def count_reader(request: HttpRequest, book: Book, **_signal: object) -> None:
 
 def count_missed_search(request: HttpRequest, text: str, **_signal: object) -> None:
     middleware.note_missed_search(request, text)
+
+
+def keep_guests_views(request: HttpRequest, user: Member, **_signal: object) -> None:
+    note_sign_in(member_viewer(user), guest_viewer(request))
 
 
 def forget_taste(instance: Member, **_signal: object) -> None:

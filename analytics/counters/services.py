@@ -27,6 +27,11 @@ VIEWED = Expiring("analytics:viewed:{day}", ttl=timedelta(days=2))
 SEEN = Expiring("analytics:seen:{day}", ttl=timedelta(days=2))
 # A sorted set of unique views by book.
 RANKING = Buffered("analytics:ranking:{day}")
+# A sorted set of the viewers who have just opened a page, by when.
+PRESENT = Expiring("analytics:present", ttl=timedelta(minutes=5))
+# Set for a viewer who has asked for robots.txt, and is not counted meanwhile.
+MACHINE = Expiring("analytics:machine:{viewer}", ttl=timedelta(minutes=30))
+MIN_VIEWS_FOR_PLACE = 3  # With fewer, a book's page claims no place in the ranking.
 MAX_SEEN = 2_000_000  # A guest's view adds two items: one for the guest, one for the network.
 # In a day, from the guests and unconfirmed members of one network.
 MAX_VIEWERS_PER_NETWORK = 5
@@ -43,6 +48,7 @@ class CountResult(NamedTuple):
 def count_request(
     viewer: str,
     network: str = "",
+    as_guest: str = "",
     *,
     book: Book | None = None,
     page: str = "",
@@ -51,12 +57,18 @@ def count_request(
     """Adds to every count in one round trip. If Redis is down, nothing is counted.
 
     `network` is given for guests and unconfirmed members, who could pose as many viewers.
+    `as_guest` is who a member would be at this device without signing in.
     """
     member = member_id_of(viewer) or ""
     book_id = book.pk if book else ""
-    subjects: list[str | float] = [viewer, network, book_id, page, missed_search, member]
+    subjects: list[str | float] = [viewer, network, as_guest, book_id, page, missed_search, member]
     limits = [VIEWED.seconds, tallies.MAX_WAITING, MAX_SEEN, taste.MAX_UNSAVED]
-    limits += [MAX_VIEWERS_PER_NETWORK, MAX_SEARCHES_PER_NETWORK]
+    limits += [
+        MAX_VIEWERS_PER_NETWORK,
+        MAX_SEARCHES_PER_NETWORK,
+        PRESENT.seconds,
+        MIN_VIEWS_FOR_PLACE,
+    ]
     with suppress(RedisError):
         # The clock is read each time: a view that finds its day archived belongs to the next.
         for _attempt in range(3):
@@ -64,6 +76,7 @@ def count_request(
             day = str(now.date())
             keys = [key.name(day) for key in (VIEWED, RANKING, SEEN)]
             keys += [tallies.WAITING.name(), taste.UNSAVED.name(member), taste.PENDING.name()]
+            keys += [PRESENT.name(), MACHINE.name(viewer)]
             moment = (day, tallies.hour_of(now), now.timestamp())
             if reply := script(_COUNT)(keys=keys, args=[*subjects, *moment, *limits]):
                 return CountResult(bool(reply[0]), reply[1] or None)
@@ -74,6 +87,26 @@ def count_request(
 def count_view(book: Book, viewer: str, network: str = "") -> bool:
     """False if this viewer has been counted today, or if Redis is down."""
     return count_request(viewer, network, book=book).is_new
+
+
+def mark_as_machine(viewer: str) -> None:
+    with suppress(RedisError):
+        redis().set(MACHINE.name(viewer), 1, ex=MACHINE.seconds)
+
+
+def note_sign_in(viewer: str, as_guest: str) -> None:
+    """What the guest has viewed today then counts as the member's."""
+    with suppress(RedisError), redis().pipeline() as pipe:
+        pipe.sadd(key := VIEWED.name(timezone.localdate()), f"{viewer}<{as_guest}")
+        pipe.expire(key, VIEWED.seconds, nx=True)
+        pipe.execute()
+
+
+def readers_present() -> int | None:
+    """None if Redis is down."""
+    with suppress(RedisError):
+        return redis().zcount(PRESENT.name(), timezone.now().timestamp() - PRESENT.seconds, "+inf")
+    return None
 
 
 def start_ranking(day: date) -> None:

@@ -112,11 +112,17 @@ def _read(slices: Sequence[Slice], table: str, schema: pl.Schema, *columns: str)
         if len(numbers) == day.visits:
             whole[file] = day.day
         else:
-            rows = pl.scan_parquet(file, glob=False, schema=schema)
+            rows = pl.scan_parquet(file, glob=False, schema=schema, missing_columns="insert")
             rows = rows.filter(pl.col("visit").is_between(numbers.start, numbers.stop, "left"))
             scans.append(rows.with_columns(day=pl.lit(day.day)))
     if whole:
-        rows = pl.scan_parquet(list(whole), glob=False, schema=schema, include_file_paths="day")
+        rows = pl.scan_parquet(
+            list(whole),
+            glob=False,
+            schema=schema,
+            missing_columns="insert",
+            include_file_paths="day",
+        )
         scans.append(rows.with_columns(pl.col("day").replace_strict(whole, return_dtype=pl.Date)))
     key = pl.col("day").cast(pl.Int64) * 2**32 + pl.col("visit")
     found = pl.concat(scan.select("visit", "day", *columns, key=key) for scan in scans)

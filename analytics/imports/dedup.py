@@ -3,7 +3,10 @@
 A line is known by its second and a hash of its text. For each UTC day, the site keeps a table of
 how often each line has been counted. A line counts as often as the one file that holds it most
 often. The exception is a rotation: what one file holds in its last second and another in its first
-are separate hits, unless something shows that the two files overlap.
+are separate hits, unless something shows that the two files overlap. Another is a second server: a
+known line between two new ones is a coincidence.
+
+Each stored line ends with its hash and its import, so that it can be taken out again.
 """
 
 import gzip
@@ -47,6 +50,7 @@ COUNTS_SCHEMA = pl.Schema(
     }
 )
 _LINE = ["second", "key"]
+_STORED = r"^[^\[]*\[(?P<day>[^:]+):.* key=(?P<key>[0-9]+) import=(?P<job>[0-9]+)\n$"
 
 _second, _held = pl.col("second"), pl.col("held")
 _counted, _opening, _closing = pl.col("counted"), pl.col("opening"), pl.col("closing")
@@ -80,13 +84,17 @@ def count_file(
 ) -> tuple[pl.DataFrame, pl.Series]:
     """Adds one file's `second` and `key` to the counts. Also returns each new line's `row`."""
     held = lines.group_by(_LINE).agg(held=pl.len().cast(pl.UInt32))
+    twins = _coincidences(counts, lines, time_range)
     # A day may come in thousands of files, each of a few minutes.
     near = _second.is_between(*held.select(first=_second.min(), last=_second.max()).row(0))
     counts, far = counts.filter(near), counts.filter(~near)
     known = held.join(counts, on=_LINE, how="left").with_columns(
         pl.col("counted", "opening", "closing").fill_null(0), pl.col("is_inner").fill_null(False)
     )
-    known = _recounted(known, time_range)
+    known = _recounted(known, time_range).join(twins, on=_LINE, how="left")
+    known = known.with_columns(
+        counted=pl.when("is_twin").then(pl.col("before") + _held).otherwise(_counted)
+    )
     growth = known.select(*_LINE, "held", gain=_counted - pl.col("before")).filter(
         pl.col("gain") > 0
     )
@@ -97,6 +105,17 @@ def count_file(
     new = pl.concat([lines.filter(pl.col("gain") >= _held), in_part])["row"]
     others = counts.join(held, on=_LINE, how="anti")
     return pl.concat([far, others, known.select(COUNTS_SCHEMA.names()).cast(COUNTS_SCHEMA)]), new
+
+
+def _coincidences(counts: pl.DataFrame, lines: pl.DataFrame, time_range: TimeRange) -> pl.DataFrame:
+    """The known lines whose neighbours in this file are new. An overlap is a run of known lines."""
+    marked = lines.select(_LINE).join(
+        counts.select(*_LINE, is_known=True), on=_LINE, how="left", maintain_order="left"
+    )
+    is_known = pl.col("is_known").fill_null(False)
+    is_alone = is_known & ~is_known.shift(1, fill_value=True) & ~is_known.shift(-1, fill_value=True)
+    is_inner = _second.is_between(*time_range, closed="none")
+    return marked.filter(is_alone & is_inner).select(*_LINE, is_twin=True).unique()
 
 
 def _recounted(known: pl.DataFrame, time_range: TimeRange) -> pl.DataFrame:
@@ -123,8 +142,9 @@ class DayBuckets:
     Days are numbered from 1970. They are UTC days, as the shop's time zone may change.
     """
 
-    def __init__(self, folder: Path, options: Options) -> None:
+    def __init__(self, folder: Path, options: Options, job: int) -> None:
         folder.mkdir()
+        self._job = job
         self._folder, self._formatter = folder, LineFormatter(options)
         self.days: set[int] = set()
 
@@ -134,7 +154,10 @@ class DayBuckets:
         rows = self._formatter.format(views).with_columns(
             second=views["time"] // SECOND, key=line_keys(views["raw"]), file=pl.lit(file)
         )
-        rows = rows.with_columns(utc_day=pl.col("second") // DAY_SECONDS)
+        rows = rows.with_columns(
+            utc_day=pl.col("second") // DAY_SECONDS,
+            text=pl.format("{} key={} import={}", "text", "key", pl.lit(self._job)),
+        )
         self.days.update(rows["utc_day"].unique())
         if len(self.days) > MAX_DAYS:
             raise SessionizerError(
@@ -148,6 +171,17 @@ class DayBuckets:
                 out.write(entries.tobytes())
             with (self._folder / f"{utc_day}.lines").open("ab") as out:
                 out.write((part["text"] + "\n").str.join().cast(pl.Binary).item())
+
+    def note_read(self, records: pl.DataFrame) -> None:
+        """Keeps the hashes of all these lines, page views or not."""
+        utc_days = records.select("raw", utc_day=pl.col("time") // SECOND // DAY_SECONDS)
+        for (utc_day,), part in utc_days.drop_nulls().partition_by("utc_day", as_dict=True).items():
+            with (self._folder / f"{utc_day}.read").open("ab") as out:
+                out.write(line_keys(part["raw"]).tobytes())
+
+    def were_read(self, utc_day: int, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        file = self._folder / f"{utc_day}.read"
+        return np.isin(keys, np.fromfile(file, "<u8") if file.exists() else keys[:0])
 
     def scratch(self, name: str) -> Path:
         return self._folder / name
@@ -178,6 +212,10 @@ def day_file(day: date) -> str:
     return f"{day}.imported.log.gz"
 
 
+def _counts_file(utc_day: int) -> str:
+    return f"{COUNTS_FOLDER}/{date(1970, 1, 1) + timedelta(utc_day)}.parquet"
+
+
 class Staging:
     """Writes the site's changed files aside, so that all or none of them arrive.
 
@@ -191,7 +229,46 @@ class Staging:
         self._written = set(map(date.fromisoformat, listed))
         self._takes_lines: dict[date, bool] = {}
         self.days: set[date] = set()  # Those that the logs cover, with new lines or not.
-        self.new = self.seen = self.expired = 0
+        self.new = self.seen = self.expired = self.removed = 0
+
+    def remove(self, imports: Collection[int], among: DayBuckets | None = None) -> None:
+        """Takes out the lines of these imports: all, or those that were read again."""
+        for day in sorted(self._written.difference(self._only_totals)):
+            if (stored := self._logs / day_file(day)).exists():
+                kept = self._staged / f"{day}.kept"
+                with gzip.open(stored) as old, gzip.open(kept, "wb", compresslevel=1) as new:
+                    before = self.removed
+                    while lines := old.readlines(16 * MEBIBYTE):
+                        new.write(b"".join(self._without(lines, imports, among)))
+                if self.removed > before:
+                    kept.rename(self._staged / day_file(day))
+                    self._takes_lines[day] = True
+                kept.unlink(missing_ok=True)
+
+    def _without(
+        self, lines: list[bytes], imports: Collection[int], among: DayBuckets | None
+    ) -> Iterator[bytes]:
+        marks = pl.Series(lines).cast(pl.String).str.extract_groups(_STORED).struct.unnest()
+        found = marks.with_row_index("row").filter(pl.col("job").cast(pl.Int64).is_in(imports))
+        found = found.with_columns(
+            pl.col("key").cast(pl.UInt64), pl.col("day").str.to_date("%d/%b/%Y").cast(pl.Int32)
+        )
+        is_kept = np.ones(len(lines), np.bool_)
+        for (utc_day,), gone in found.partition_by("day", as_dict=True).items():
+            gone = gone.filter(among.were_read(utc_day, gone["key"].to_numpy())) if among else gone
+            is_kept[gone["row"].to_numpy()] = False
+            self.removed += gone.height
+            counts = self._counts(utc_day).collect().join(gone["key"].value_counts(), "key", "left")
+            left = _counted - pl.min_horizontal(_counted, pl.col("count").fill_null(0))
+            counts = counts.with_columns(counted=left).filter(_counted > 0).drop("count")
+            counts.sort("second").write_parquet(self._staged / _counts_file(utc_day))
+        return compress(lines, is_kept.tolist())
+
+    def _counts(self, utc_day: int) -> pl.LazyFrame:
+        for folder in (self._staged, self._logs):
+            if (file := folder / _counts_file(utc_day)).exists():
+                return pl.scan_parquet(file, glob=False)
+        return pl.LazyFrame(schema=COUNTS_SCHEMA)
 
     def add_day(self, buckets: DayBuckets, utc_day: int, time_ranges: Sequence[TimeRange]) -> None:
         is_new, start = self._find_new(buckets, utc_day, time_ranges), 0
@@ -211,10 +288,7 @@ class Staging:
         self, buckets: DayBuckets, utc_day: int, time_ranges: Sequence[TimeRange]
     ) -> NDArray[np.bool_]:
         """Stages the day's counts, and gives which of its lines are to be written."""
-        name = f"{COUNTS_FOLDER}/{date(1970, 1, 1) + timedelta(utc_day)}.parquet"
-        stored = pl.LazyFrame(schema=COUNTS_SCHEMA)
-        if (self._logs / name).exists():
-            stored = pl.scan_parquet(self._logs / name, glob=False)
+        stored = self._counts(utc_day)
         is_new = np.zeros(buckets.count(utc_day), np.bool_)
         parts = math.ceil(max(len(is_new), stored.select(pl.len()).collect().item()) / PART_LINES)
         pieces = [buckets.scratch(f"counts-{part}") for part in range(parts)]
@@ -227,7 +301,7 @@ class Staging:
                 is_new[rows.to_numpy()] = True
             known.sort("second").write_parquet(piece)
             self._count(entries, is_new)
-        pl.scan_parquet(pieces, glob=False).sink_parquet(self._staged / name)
+        pl.scan_parquet(pieces, glob=False).sink_parquet(self._staged / _counts_file(utc_day))
         return is_new
 
     def _count(self, entries: pl.DataFrame, is_new: NDArray[np.bool_]) -> None:

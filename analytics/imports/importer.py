@@ -19,6 +19,7 @@ from analytics.sessionizer.formats import registry
 from analytics.sessionizer.formats.base import Rejection
 from analytics.sessionizer.formats.registry import Log
 from analytics.sessionizer.hits import SECOND
+from analytics.sessionizer.inputs import Notify, page_parameters
 from analytics.sessionizer.options import MEBIBYTE, UNKNOWN_SITE, Options
 from analytics.sessionizer.topology import index_topology
 from analytics.sessionizer.workspace import Workspace
@@ -55,14 +56,17 @@ class Importer:
             )
         )
         job.host = self._options.site
-        self._options = replace(self._options, keep_query=_kept_query(job))
+        self._options = replace(self._options, keep_query=_kept_query(job, notices.append))
+        job.keep_query = list(self._options.keep_query)
+        earlier = LogImport.objects.filter(host=job.host, status=JobStatus.DONE, undoes=None)
+        self._outdated = [other.pk for other in earlier if other.settings != job.settings]
         job.report(host=job.host, notices=notices, keep_query=self._options.keep_query)
         # Each attempt has its own folder, since a worker that lost its lease may still be writing.
         for lease in range(job.lease + 1):
             shutil.rmtree(job.folder / f"attempt-{lease}", ignore_errors=True)
         self._scratch = job.folder / f"attempt-{job.lease}"
         self._scratch.mkdir()
-        self._buckets = DayBuckets(self._scratch / "days", self._options)
+        self._buckets = DayBuckets(self._scratch / "days", self._options, job.pk)
 
     def read(self) -> None:
         """Checks the topology, and sorts the logs' page views into days. It needs no lock."""
@@ -78,8 +82,10 @@ class Importer:
                 times = records["time"].filter(records["rejection"].is_null())
                 if len(times):
                     seconds = [seconds[0] if seconds else times[0] // SECOND, times[-1] // SECOND]
-                views = filter_page_views(records, self._options, self._counts, log.source.path)
+                views = filter_page_views(records, self._options, self._counts, log)
                 self._buckets.add(views, number)
+                if self._outdated:
+                    self._buckets.note_read(records)
                 self._check_size(unpacked_before + unpacked)
                 read = done + min(unpacked / expansion, log.source.size)
                 self._report(_READING_PERCENT * read / total)
@@ -91,11 +97,9 @@ class Importer:
         """Fills the job's staged folder and returns its results. Call it under `imports_locked`."""
         job, counts, days = self._job, self._counts, sorted(self._buckets.days)
         self._report(_READING_PERCENT)  # Only the holder of the lease may touch that folder.
-        shutil.rmtree(job.staged_folder, ignore_errors=True)
-        expired = Day.objects.filter(site__host=job.host, has_visits=False)
-        staging = Staging(
-            job.staged_folder, log_folder(job.host), set(expired.values_list("day", flat=True))
-        )
+        staging = _start_staging(job)
+        if self._outdated:
+            staging.remove(self._outdated, among=self._buckets)
         for done, utc_day in enumerate(days, 1):
             staging.add_day(self._buckets, utc_day, self._time_ranges)
             self._report(_READING_PERCENT + (99 - _READING_PERCENT) * done / len(days))
@@ -107,6 +111,7 @@ class Importer:
             "progress": 100,
             "new": staging.new,
             "seen": staging.seen,
+            "removed": staging.removed,
             "filtered": counts.filtered + Counter({EXPIRED: staging.expired}),
             "rejected": counts.rejected,
             "first_rejected": [(job.files[path], *rest) for path, *rest in counts.first_rejected],
@@ -126,10 +131,24 @@ class Importer:
             )
 
 
-def _kept_query(job: LogImport) -> tuple[str, ...]:
-    """If none is named, as last time: a line that was stored without them is not read again."""
-    earlier = LogImport.objects.filter(host=job.host, status=JobStatus.DONE).order_by("pk").last()
-    return tuple(job.keep_query or (earlier.keep_query if earlier else ()))
+def stage_undoing(job: LogImport, undone: int) -> dict[str, object]:
+    """As `Importer.stage`, for a job that takes another's lines out."""
+    (staging := _start_staging(job)).remove([undone])
+    _fsync_files(job.staged_folder)
+    return {"progress": 100, "removed": staging.removed}
+
+
+def _start_staging(job: LogImport) -> Staging:
+    shutil.rmtree(job.staged_folder, ignore_errors=True)
+    expired = Day.objects.filter(site__host=job.host, has_visits=False)
+    return Staging(job.staged_folder, log_folder(job.host), {day.day for day in expired})
+
+
+def _kept_query(job: LogImport, notify: Notify) -> tuple[str, ...]:
+    """If none is named, as last time, or else as `sessionize` would choose."""
+    done = LogImport.objects.filter(host=job.host, status=JobStatus.DONE, undoes=None)
+    named = job.keep_query or done.order_by("pk").values_list("keep_query", flat=True).last()
+    return tuple(named or page_parameters([*job.files], notify))
 
 
 def _find_site(options: Options) -> tuple[Options, list[str]]:

@@ -16,10 +16,11 @@ from django.utils.crypto import salted_hmac
 
 from analytics.imports.models import FUTURE
 from analytics.logs.files import MONTHS, own_host
-from analytics.logs.privacy import mask_address, scrub_url, split_url
+from analytics.logs.privacy import country_field, mask_address, scrub_url, split_url
 from analytics.sessionizer import cleaning
 from analytics.sessionizer.columns import Memo
 from analytics.sessionizer.formats.base import Rejection
+from analytics.sessionizer.formats.registry import Log
 from analytics.sessionizer.hits import SECOND
 from analytics.sessionizer.mapper import without_ports
 from analytics.sessionizer.options import Options
@@ -44,7 +45,7 @@ class LineCounts:
 
 
 def filter_page_views(
-    records: pl.DataFrame, options: Options, counts: LineCounts, file: str
+    records: pl.DataFrame, options: Options, counts: LineCounts, log: Log
 ) -> pl.DataFrame:
     """People's page views, cleaned as the sessionizer cleans them, with all their columns."""
     counts.lines += records.height
@@ -57,13 +58,16 @@ def filter_page_views(
     counts.filtered += Counter({Rejection.DIRECTIVE.value: unread.height - rejected.height})
     counts.rejected.update(rejected["rejection"])
     room = REJECTED_LISTED - len(counts.first_rejected)
-    counts.first_rejected += [(file, line, why) for line, why in rejected.head(room).rows()]
+    counts.first_rejected += [
+        (log.source.path, line, why) for line, why in rejected.head(room).rows()
+    ]
 
     classified = cleaning.classify_requests(records.filter(_rejection.is_null()), options)
     is_wanted, filtered = cleaning.rows_to_keep(classified, options)
-    views = classified.filter(is_wanted).with_columns(robots_txt=pl.col("path") == "/robots.txt")
-    people = cleaning.without_robots(views)
-    counts.filtered += filtered + Counter(robot=views.height - people.height)
+    people, robots = cleaning.without_robots(
+        classified.filter(is_wanted), needs_agent=log.logs_agents
+    )
+    counts.filtered += filtered + robots
     return people
 
 
@@ -77,6 +81,7 @@ class LineFormatter:
         self._name = re.compile(host_pattern(host))
         key = salted_hmac(_VISITOR_SALT, "" if own else host, algorithm="sha256")
         self._clients = _memoized(partial(mask_address, mask_bytes=settings.MASK_BYTES))
+        self._countries = _memoized(country_field)
         self._visitors = _memoized(partial(_visitor_id, key.digest()))
         self._targets = _memoized(self._target)
         self._referrers = _memoized(self._referrer)
@@ -90,6 +95,7 @@ class LineFormatter:
         )
         # The whole address goes into the id, so that masking merges nobody.
         who = pl.coalesce("user " + pl.col("user"), pl.format("client {} {}", "client", "agent"))
+        who = pl.concat_str(who, "service", separator=" ", ignore_nulls=True)
         minutes = views["time"] // (60 * SECOND)
         fields = views.select(
             "status",
@@ -108,7 +114,8 @@ class LineFormatter:
         )
         combined = common + pl.format(' "{}" "{}"', "referrer", "agent")
         has_referrer = views["referrer"].is_not_null()
-        return fields.select("day", text=pl.when(has_referrer).then(combined).otherwise(common))
+        text = pl.when(has_referrer).then(combined).otherwise(common)
+        return fields.select("day", text=text + self._countries(views["client"]))
 
     def _target(self, target: str) -> str:
         return _as_field(scrub_url(target, own=self._own, keep_query=self._keep_query))

@@ -64,6 +64,8 @@ class LogImport(Job):
     trusted_proxies = models.JSONField(_("trusted proxies"), default=list)
     keep_query = models.JSONField(_("query parameters to keep"), default=list)
     exclude = models.JSONField(_("paths to leave out"), default=list)
+    # A job with this reads no files, and takes out the lines that the other added.
+    undoes = models.ForeignKey("self", models.CASCADE, null=True, related_name="undoings")
     began_at = models.DateTimeField(_("begun"), default=timezone.now)
 
     # Its staged files are complete. It can no longer be cancelled or fail, and whoever next locks
@@ -74,6 +76,8 @@ class LogImport(Job):
     lines = models.PositiveIntegerField(_("lines"), default=0)
     new = models.PositiveIntegerField(_("new"), default=0)
     seen = models.PositiveIntegerField(_("already seen"), default=0)
+    # Those of earlier imports, which this one undid or read again with other settings.
+    removed = models.PositiveIntegerField(_("taken out"), default=0)
     filtered = models.JSONField(default=dict)  # Counts by reason.
     rejected = models.JSONField(default=dict)
     first_rejected = models.JSONField(default=list)  # File, line and reason. The text is personal.
@@ -86,7 +90,17 @@ class LogImport(Job):
         default_permissions = ("add",)
 
     def __str__(self) -> str:
-        return ", ".join(self.files.values())
+        return _("Undoing %s") % self.undoes if self.undoes else ", ".join(self.files.values())
+
+    @property
+    def settings(self) -> list[object]:
+        lists = self.trusted_proxies, self.keep_query, self.exclude
+        return [self.log_format, *map(sorted, lists)]
+
+    @property
+    def can_be_undone(self) -> bool:
+        others = self.undoings.filter(status__in=[JobStatus.WORKING, JobStatus.DONE])
+        return self.is_done and self.new > 0 and not others.exists()
 
     def get_absolute_url(self) -> str:
         return reverse("analytics:import", args=[self.pk])
@@ -112,7 +126,7 @@ class LogImport(Job):
     def status_text(self) -> StrOrPromise:
         if self.is_working:
             return _("Being saved") if self.is_saving else _("Being read")
-        return _("Imported") if self.is_done else self.get_status_display()
+        return _("Imported") if self.is_done and not self.undoes_id else self.get_status_display()
 
     @property
     def progress_text(self) -> StrOrPromise:

@@ -4,6 +4,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.sources import display_name
 from analytics.visits.models import Site
 from analytics.visits.services import discard_build, site_locked, start_build
+from core.db import atomic_write
 from core.errors import Conflict, Forbidden, Refusal
 from core.files import locked
 from core.jobs import JobStatus
@@ -57,6 +59,18 @@ def _new_folder() -> Path:
     folder = imports_folder() / secrets.token_hex(16)
     folder.mkdir(parents=True)
     return folder
+
+
+@atomic_write
+def start_undoing(job: LogImport) -> LogImport:
+    """A line that a later import held too goes as well, since it was stored only once."""
+    if not LogImport.objects.select_for_update().get(pk=job.pk).can_be_undone:
+        raise Conflict(_("This import has no lines to take out."))
+    undoing = LogImport.objects.create(
+        files={}, folder_name=_new_folder().name, total=100, host=job.host, undoes=job
+    )
+    undoing.start()
+    return undoing
 
 
 def cancel_import(job: LogImport) -> None:
@@ -117,13 +131,16 @@ def run_import(
 def _read_and_save(job: LogImport, on_percent: Callable[[int], object]) -> None:
     # Polars is loaded only here, in the worker's child: a process that has used it cannot fork.
     limit_polars_to_one_thread()
-    from analytics.imports.importer import Importer
+    from analytics.imports.importer import Importer, stage_undoing
 
-    importer = Importer(job, on_percent)
-    importer.read()
+    if job.undoes_id:
+        stage: Callable[[], dict[str, object]] = partial(stage_undoing, job, job.undoes_id)
+    else:
+        (importer := Importer(job, on_percent)).read()
+        stage = importer.stage
     with imports_locked(job.host):
         finish_saving(job.host)  # The lines of an interrupted import must count as seen.
-        job.report(is_saving=True, **importer.stage())
+        job.report(is_saving=True, **stage())
         finish_saving(job.host)
 
 

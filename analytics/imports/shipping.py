@@ -21,10 +21,10 @@ import polars as pl
 from django.conf import settings
 from redis import AuthenticationError, RedisError
 
+from analytics.counters.page_views import BACKGROUND_PATHS
 from analytics.imports.lines import LineCounts, LineFormatter, filter_page_views
 from analytics.logs import queue
 from analytics.logs.files import OWN_HOST, own_host
-from analytics.logs.middleware import BACKGROUND_PATHS
 from analytics.sessionizer import sampler, sources
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats import registry, w3c
@@ -233,7 +233,7 @@ class Shipper:
                 if (log := registry.detect_format(log_file.source, self._options)) is None:
                     return  # It was emptied meanwhile.
                 self._learn_own_name(log_file)
-            self._ship_batch(batch, log.log_format, log_file, position)
+            self._ship_batch(batch, log, log_file, position)
 
     def _learn_own_name(self, log_file: OpenLog) -> None:
         """Without BOOKHALL_URL, only the log can tell which referrers are this site's pages."""
@@ -245,14 +245,18 @@ class Shipper:
                     self._formatter = LineFormatter(self._options, own=True)
 
     def _ship_batch(
-        self, batch: list[tuple[bytes, int]], kind: str, log_file: OpenLog, position: Position
+        self,
+        batch: list[tuple[bytes, int]],
+        log: registry.Log,
+        log_file: OpenLog,
+        position: Position,
     ) -> None:
         before, texts = position.lines, [text for text, _ in batch]
         lines = pl.concat(registry.line_batches(b"".join(texts), before + 1))
         records = registry.read_records(
-            lines, registry.make_parser(kind, self._options, position.directive)
+            lines, registry.make_parser(log.log_format, self._options, position.directive)
         )
-        views = filter_page_views(records, self._options, self.counts, log_file.source.path)
+        views = filter_page_views(records, self._options, self.counts, log)
 
         def advance_to(line: int) -> None:
             passed = slice(position.lines - before, line - before)

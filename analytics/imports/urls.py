@@ -12,6 +12,7 @@ urlpatterns = [
     path(
         "imports/<int:pk>/cancel/", staff_page(f"{_VIEWS}.cancel", MAY_IMPORT), name="cancel_import"
     ),
+    path("imports/<int:pk>/undo/", staff_page(f"{_VIEWS}.undo", MAY_IMPORT), name="undo_import"),
     path(
         "imports/sites/<int:pk>/remove/",
         staff_page(f"{_VIEWS}.remove_site", MAY_REMOVE),

@@ -15,6 +15,7 @@ from analytics.logs.files import OWN_HOST
 from analytics.visits.models import Site
 from analytics.visits.services import BuildProgress, build_progress, cancel_build
 from core.errors import Conflict
+from core.http import showing_refusals
 
 IMPORTS_PER_PAGE = 20
 
@@ -96,6 +97,14 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
             services.cancel_import(job)
     except Conflict as refusal:
         messages.error(request, str(refusal))
+    return redirect(job)
+
+
+@require_POST
+def undo(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(LogImport, pk=pk)
+    with showing_refusals(request):
+        job = services.start_undoing(job)
     return redirect(job)
 
 

@@ -2,7 +2,7 @@
 
 A site's folder holds `DAY.log`, which the collector appends to, and files named `DAY.ORIGIN.log`
 or `DAY.ORIGIN.log.gz`, which are written whole. DAY is a date in the shop's time zone. The lines
-are in combined format.
+are in combined format, and may end with fields such as `country=DE`.
 """
 
 import re
@@ -24,7 +24,8 @@ TOPOLOGY_FOLDER, BACKGROUND_FOLDER = "topology", "background"
 SIMULATED = "simulated"  # The ORIGIN of the demo's files.
 
 # A status code does not tell a sale from a refusal, so this site's log marks what succeeded. The
-# mark replaces the request's query: `POST /cart/add/SKU/?outcome=added`.
+# mark replaces the request's query: `POST /cart/add/SKU/?outcome=added`. An order's also has
+# its number: `?outcome=ordered&order=12`.
 OUTCOME_PARAMETER = "outcome"
 ADDED, ORDERED = "added", "ordered"
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from http import HTTPStatus
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 
-from analytics.counters.viewers import is_prefetch
+from analytics.counters.page_views import is_disguised_crawler, is_page_view
 from analytics.logs import privacy, visitors
 from analytics.logs.sender import MAX_AGENT, MAX_REFERRER, Hit, sender
 
@@ -16,9 +16,6 @@ logger = logging.getLogger(__name__)
 
 # A key of `request.META`. No header can forge it, since headers' keys begin with HTTP_.
 OUTCOME = "bookhall.outcome"
-
-# Requests under these paths are never page views.
-BACKGROUND_PATHS = ("/static/", "/media/", "/api/", "/admin/", "/analytics/", "/healthz", "/events")
 
 
 class AccessLogMiddleware:
@@ -52,7 +49,9 @@ def _hit(request: HttpRequest, response: HttpResponseBase) -> Hit:
         size=response.get("Content-Length", "0"),
         referrer=meta.get("HTTP_REFERER", "")[:MAX_REFERRER],
         agent=meta.get("HTTP_USER_AGENT", "")[:MAX_AGENT],
-        is_background=not (outcome or is_page_view(request, response)),
+        is_background=not (
+            outcome or is_page_view(request, response) or is_disguised_crawler(request)
+        ),
     )
 
 
@@ -64,40 +63,3 @@ def _path(request: HttpRequest, status: int) -> str:
     ):
         return privacy.quoted(request.path)
     return privacy.unknown_path(request.path)
-
-
-def is_page_view(request: HttpRequest, response: HttpResponseBase) -> bool:
-    """Whether a reader opened a page, rather than the browser fetching something by itself."""
-    meta = request.META
-    if request.method != "GET" or request.path.startswith(BACKGROUND_PATHS):
-        return False
-    if is_prefetch(request) or _is_step_back(request):
-        return False
-    if "HTTP_HX_REQUEST" in meta:
-        return str(response.get("HX-Push-Url", meta.get("HTTP_HX_BOOSTED", "false"))) != "false"
-    if meta.get("HTTP_SEC_FETCH_DEST", "document") != "document":
-        return False
-    if response.status_code == HTTPStatus.NOT_MODIFIED:
-        return "text/html" in meta.get("HTTP_ACCEPT", "")
-    if response.status_code != HTTPStatus.OK:
-        return True
-    if "Content-Encoding" in response:  # From the page cache, which keeps no fragments.
-        return response["Content-Type"].startswith("text/html")
-    return (
-        isinstance(response, HttpResponse) and b"<!doctype html" in response.content[:200].lower()
-    )
-
-
-def _is_step_back(request: HttpRequest) -> bool:
-    """Back usually leaves no line and is inferred later, so a line that it does leave is ignored.
-
-    htmx answers Back with a reload by script, which names the page as its own referrer.
-    """
-    meta = request.META
-    if "HTTP_HX_HISTORY_RESTORE_REQUEST" in meta:
-        return True
-    if meta.get("HTTP_CACHE_CONTROL") != "max-age=0":
-        return False
-    return bool(
-        meta.get("HTTP_REFERER", "").endswith(f"{meta.get('HTTP_HOST')}{request.get_full_path()}")
-    )

@@ -6,6 +6,7 @@ from functools import lru_cache
 from ipaddress import ip_address, ip_network
 from urllib.parse import quote, unquote
 
+import iptocc
 from django.urls import Resolver404, ResolverMatch, resolve
 
 HIDDEN = "-"
@@ -114,6 +115,11 @@ def unknown_path(path: str) -> str:
     """It may be a mistyped secret link, so only plain words and small numbers are kept."""
     parts = path[:MAX_PATH].split("/")
     return "/".join(part if _PLAIN_WORDS.fullmatch(part) else HIDDEN for part in parts)
+
+
+def country_field(address: str) -> str:
+    """For the end of a line, since a masked address no longer tells its country."""
+    return f" country={code}" if (code := iptocc.country_code(address)) else ""
 
 
 @lru_cache(maxsize=10_000)

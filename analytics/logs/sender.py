@@ -148,6 +148,7 @@ def format_entry(hit: Hit, visitor: str) -> bytes:
         f"[{_timestamp(int(hit.time), settings.TIME_ZONE)}] "
         f'"{_escape_url(hit.method)} {(hit.path + query)[:MAX_FIELD]} {hit.protocol}" '
         f'{hit.status} {hit.size} "{_referrer(hit.referrer)}" "{_escape_text(hit.agent) or "-"}"'
+        f"{privacy.country_field(hit.address)}"
     ).encode()
 
 

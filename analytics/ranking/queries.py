@@ -1,5 +1,6 @@
 """Rankings: a quick one of a single day for the home page, and one by period and tag."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -15,7 +16,10 @@ from numpy.typing import NDArray
 from redis import RedisError
 
 from analytics.counters.models import DailyViews
-from analytics.counters.services import RANKING
+from analytics.counters.services import MIN_VIEWS_FOR_PLACE, RANKING
+from core.cache.memory import cached
+from core.cache.topics import CATALOGUE
+from core.cache.versions import version_of
 from core.redis.client import redis
 from core.redis.derived import BUILT
 from core.redis.keys import Expiring
@@ -83,12 +87,28 @@ class Ranking:
         return any(place.place_before for place in self.places)
 
 
-def place_today(book: Book) -> int | None:
+def place_today(book: Book, unlisted: Sequence[int] = ()) -> int | None:
+    """`unlisted` is from `unlisted_leaders`."""
     key = RANKING.name(timezone.localdate())
     with suppress(RedisError):
-        if views := redis().zscore(key, str(book.pk)):
-            return redis().zcount(key, f"({views}", "+inf") + 1
+        scores: Any = redis().zmscore(key, [str(pk) for pk in (book.pk, *unlisted)])
+        views, *others = (score or 0 for score in scores)
+        if views >= MIN_VIEWS_FOR_PLACE:
+            ahead = redis().zcount(key, f"({views}", "+inf")
+            return ahead - sum(other > views for other in others) + 1
     return None
+
+
+def unlisted_leaders() -> list[int]:
+    """The books that were among today's most viewed, but are no longer in the ranking."""
+
+    def read() -> list[int]:
+        ids = {int(book) for book, _views in leaders(SPARE_PLACES) if book}
+        return sorted(
+            ids - set(Book.objects.listed().filter(pk__in=ids).values_list("pk", flat=True))
+        )
+
+    return cached("unlisted leaders", version_of(CATALOGUE), read)
 
 
 def leaders(limit: int) -> list[tuple[bytes, float]]:
@@ -186,11 +206,11 @@ def _views_between(first: date, last: date, among: Mask) -> Totals:
 
 
 def _saved_totals(first: date, last: date, size: int) -> Totals:
-    cached = None
+    packed = None
     with suppress(RedisError):
-        cached = redis().get(TOTALS.name(f"{first}:{last}"))
-    if cached:
-        pairs = np.frombuffer(force_bytes(cached), "<u4").reshape(-1, 2).astype(np.int64)
+        packed = redis().get(TOTALS.name(f"{first}:{last}"))
+    if packed:
+        pairs = np.frombuffer(force_bytes(packed), "<u4").reshape(-1, 2).astype(np.int64)
     else:
         pairs = cache_totals(first, last)
     return np.bincount(pairs[:, 0], pairs[:, 1], size)[:size].astype(np.int64)

@@ -21,7 +21,10 @@ Name = Literal[
     "patterns",
     "hours",
     "entries",
+    "sources",
     "referrers",
+    "sales",
+    "goals",
     "flows",
     "funnel",
     "chapters",
@@ -36,6 +39,16 @@ class ReportChoice(Window):
     first: date | None = Field(None, alias="from")
     last: date | None = Field(None, alias="to")
     by: Literal["hour", "day", "week", "month", "year"] | None = None
+    # Filters. Each keeps the visits with this value, which may be empty.
+    channel: str | None = None
+    source: str | None = None
+    campaign: str | None = None
+    referrer: str | None = None
+    device: str | None = None
+    country: str | None = None
+    entry: str | None = None
+    exit: str | None = None
+    opened: str | None = None
     export: str = Field("", description="The `name` of one table, to page through all its rows.")
 
 
@@ -63,11 +76,13 @@ def get_traffic_report(
     """
     require_staff(request.auth, VIEW_REPORTS)
     # These load Polars, so they are imported on first use; see `staff_page`.
-    from analytics.reports import cells, selection, views
+    from analytics.reports import cells, money, selection, views
 
     page, days = views.PAGES[name], selection.Selection.from_request(request)
     if days.problem:
         raise Invalid(days.problem)
+    if name == "sales":
+        require_staff(request.auth, money.VIEW_SALES)
     if page.is_shop_only and not days.site.is_own:
         raise Http404(_("Only this shop has that report."))
     tables = page.build(request, days).exportable()

@@ -73,7 +73,7 @@ def _book_page_rows(selection: Selection, offers: pl.DataFrame) -> Iterator[Row]
     for title, (_sku, page, visits, added, was) in cells.with_titles(
         offers.select(SKU.alias("sku"), pl.all())
     ):
-        book = cells.page_link(selection, page, title)
+        book = cells.filter_link(selection, "opened", page, title)
         yield [book, visits, was, added, cells.share(added, visits)]
 
 
@@ -237,7 +237,10 @@ def searches_report(request: HttpRequest, selection: Selection) -> Report:
         for search in missed[:1]
         if search.unique > 1
     ]
-    return Report([table], advice=advice)
+    remarks = [_("Searches are not tied to visits, so no filter applies.")] * bool(
+        selection.filters
+    )
+    return Report([table], advice=advice, context={"remarks": remarks})
 
 
 def _synonym_links(texts: list[str]) -> Iterator[cells.Formatted]:

@@ -15,14 +15,18 @@ from django.utils.html import escape, format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from analytics.reports.selection import Selection
+from analytics.reports.selection import FILTERS, Selection
 from analytics.sessionizer.report import humanize
 from analytics.visits.summaries import LEFT
 from core.tables.writer import Cell
+from core.text import digest
 from shop.catalogue.models import Book
 from shop.catalogue.queries import books_by_sku
+from shop.storefront.countries import country_name
+from shop.storefront.money import format_money, round_money
 
 TITLES_AT_ONCE = 200
+PAGE_FILTERS = ("entry", "exit", "opened")
 _KINDS = {
     "home": gettext_lazy("Home"),
     "browse": gettext_lazy("Browsing"),
@@ -92,6 +96,11 @@ def duration(seconds: float) -> Formatted:
     return Formatted(humanize.duration(round(seconds)), round(seconds))
 
 
+def money(hundredths: int, currency: str) -> Formatted:
+    amount = round_money(Decimal(hundredths).scaleb(-2), currency)
+    return Formatted(format_money(amount, currency), amount)
+
+
 def page(name: str, url: str = "") -> Formatted:
     return Formatted(humanize.page(name), name, url)
 
@@ -141,18 +150,44 @@ def page_link(selection: Selection, name: str | None, title: str = "") -> Value:
     return replace(shown, text=title) if title else shown
 
 
+def filter_link(selection: Selection, by: str, name: str | None, title: str = "") -> Value:
+    """A row's name, linked to the same report on its visits alone."""
+    if name is None:
+        return _("(rarer pages)") if by in PAGE_FILTERS else _("(rarer ones)")
+    text = title or filter_text(by, name)
+    return Formatted(text, name or text, f"?{selection.with_filter(by, name).query}")
+
+
+def filter_text(by: str, name: str) -> str:
+    if not name:
+        nothing = {"referrer": _("(direct)"), "source": _("(direct)"), "campaign": _("(none)")}
+        return nothing.get(by, _("(unknown)"))
+    return country_name(name) if by == "country" else humanize.page(name)
+
+
+def chosen_filters(selection: Selection) -> Iterator[tuple[str, str, str, str]]:
+    """Each filter's parameter, value and words, and the query without it."""
+    for by, name in selection.filters:
+        without = replace(selection, filters=tuple(f for f in selection.filters if f[0] != by))
+        yield by, name, f"{FILTERS[by]}: {filter_text(by, name)}", without.query
+
+
+def visit_url(selection: Selection, day: date, visit: dict[str, Any]) -> str:
+    """It names a visitor and a moment, since a rebuild renumbers visits."""
+    key = [day, visitor_key(visit["visitor"]), int(visit["start"].timestamp())]
+    return f"{reverse('analytics:visit', args=key)}?{selection.query}"
+
+
+def visitor_key(visitor: str) -> str:
+    return digest(visitor)[:12]
+
+
 def with_titles(rows: pl.DataFrame) -> Iterator[tuple[str, tuple[Any, ...]]]:
     """Yields each row with the title of the book in its `sku`, or "" if that book is gone."""
     for some in rows.iter_slices(TITLES_AT_ONCE):
         books = books_by_sku(Book.objects.only("sku", "title"), some["sku"].drop_nulls().to_list())
         titles = {sku: book.title for sku, book in books.items()}
         yield from zip((titles.get(sku, "") for sku in some["sku"]), some.rows(), strict=True)
-
-
-def referrer(host: str | None) -> Value:
-    if host is None:
-        return _("(rarer sites)")
-    return page(host) if host else _("(direct)")
 
 
 def report_url(report: str, selection: Selection, **more: str) -> str:

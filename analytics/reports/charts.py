@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from analytics.reports.report import Chart
 
 MAIN, SECOND, BEFORE = "main", "second", "before"
-Series = tuple[str, str, Sequence[int]]  # Its name, its colour and its figures.
+Series = tuple[str, str, Sequence[float]]  # Its name, its colour and its figures.
 
 
 def label(text: str) -> str:

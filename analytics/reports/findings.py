@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
+from urllib.parse import quote
 
 from django.conf import settings
 from django.http import HttpRequest
-from django.urls import reverse
-from django.utils.formats import date_format
 from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -25,6 +24,8 @@ from analytics.reports.selection import Selection
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.report import humanize
 from analytics.visits.models import Site
+from analytics.visits.tables import VISITS, scan
+from core.http import absolute_url
 from shop.catalogue.models import Book
 from shop.catalogue.queries import books_by_sku
 
@@ -94,9 +95,10 @@ class _Titles:
 
 def _example(selection: Selection, sample: Sample, visit: int) -> cells.Formatted:
     day, number = sample.day_and_number(visit)
-    url = f"{reverse('analytics:visit', args=[day, number])}?{selection.query}"
-    text = _("%(day)s, no. %(number)d") % {"day": date_format(day, "j M"), "number": number}
-    return cells.Formatted(text, url, url)
+    visits = scan([d for d in selection.days if d.day == day], "visits", VISITS)
+    found = visits.slice(number - 1, 1).select("visitor", "start").collect().row(0, named=True)
+    url = cells.visit_url(selection, day, found)
+    return cells.Formatted(cells.as_text(found["start"]), url, url)
 
 
 def _fraction(share: float) -> cells.Formatted:
@@ -217,8 +219,9 @@ class _Findings:
             "way, most often by %(way)s. Chance would explain about %(expected)s."
         )
         change = _("Add a link to “%(target)s” on “%(source)s”.")
-        if self.titles.is_book(found.source) and self.titles.is_book(found.target):
-            change += " " + _("Books in one series link to each other, and a tag joins any two.")
+        if self.titles.is_book(found.source):
+            link = f"[{words['target']}]({absolute_url(quote(found.target))})"
+            change += " " + _("Put this in its description: %s") % link.replace("%", "%%")
         return Finding(
             _("People look for “%(target)s” after “%(source)s”") % words,
             evidence % words,

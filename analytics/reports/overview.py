@@ -1,7 +1,8 @@
-"""The overview: visits from the logs, views from the counters, and the state of the build."""
+"""The overview: visits, money, the counters' readers, and the state of the build."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, time
 
 import polars as pl
@@ -14,8 +15,10 @@ from redis import RedisError
 from analytics.counters import tallies
 from analytics.counters.models import Kind
 from analytics.counters.queries import top_books, top_pages, views_over_time
+from analytics.counters.services import readers_present
 from analytics.logs import queue
-from analytics.reports import cells, charts, queries, timeline
+from analytics.reports import cells, charts, origins, queries, timeline
+from analytics.reports.money import Money, may_see_money
 from analytics.reports.report import Figure, Report, Row, Table
 from analytics.reports.selection import Selection
 from analytics.visits.services import build_progress
@@ -28,19 +31,31 @@ def overview_report(request: HttpRequest, selection: Selection) -> Report:
     site = selection.site
     interval = timeline.chosen_interval(request, selection, hourly_days=2)
     now, before = queries.hourly_totals(selection), queries.hourly_totals(selection.before)
-    tables = [timeline.visits_over_time(selection, interval, now, before)] if selection.days else []
+    money = Money.of(selection) if may_see_money(request, selection) else None
     context = timeline.interval_choices(selection, interval) | {
         "built_at": site.days.aggregate(latest=Max("built_at"))["latest"],
         "progress": build_progress(site),
     }
+    tables: list[Table] = []
+    figures: list[Figure] = []
+    if selection.days:
+        sources = origins.origin_table(selection, "source", _("Sources"), money)
+        tables += (
+            timeline.visits_over_time(selection, interval, now, before),
+            replace(sources, limit=TOP, note=origins.lacking_columns(selection)),
+        )
+        figures += _figures(selection, queries.grand_totals(now), queries.grand_totals(before))
+    if money and (selection.days or money.entries.height):
+        figures += money.figures()
     if site.is_own:
-        tables += _view_tables(selection, interval, is_export="export" in request.GET)
+        context["present"] = readers_present()
         with suppress(RedisError):
             context["dropped"] = queue.dropped()
+    if site.is_own and not selection.filters:  # The counters know no visits.
+        tables += _reader_tables(selection, interval, is_export="export" in request.GET)
     elif selection.days:
         tables.append(_pages_in_logs(selection))
-    figures = _figures(selection, queries.grand_totals(now), queries.grand_totals(before))
-    return Report(tables, figures if selection.days else (), context=context)
+    return Report(tables, figures, context=context)
 
 
 def _figures(selection: Selection, now: dict[str, int], before: dict[str, int]) -> list[Figure]:
@@ -52,7 +67,7 @@ def _figures(selection: Selection, now: dict[str, int], before: dict[str, int]) 
     figures = [
         Figure.count(_("Visits"), now["visits"], before["visits"]),
         Figure.count(visitors, people, earlier),
-        Figure.count(_("Hits"), now["hits"], before["hits"]),
+        Figure.count(_("Page views"), now["hits"], before["hits"]),
         Figure.share(
             _("Bounced"), (now["bounces"], now["visits"]), (before["bounces"], before["visits"])
         ),
@@ -72,9 +87,9 @@ def _pages_in_logs(selection: Selection) -> Table:
     return Table(
         "pages",
         _("Most opened pages"),
-        [_("Page"), _("Opened"), _("Before"), _("Change")],
+        [_("Page"), _("Page views"), _("Before"), _("Change")],
         lambda: (
-            [cells.page_link(selection, name), count, was, cells.change(count, was)]
+            [cells.filter_link(selection, "opened", name), count, was, cells.change(count, was)]
             for name, count, was in queries.ranked_with_before(
                 selection, "pages", "views"
             ).iter_rows()
@@ -83,7 +98,7 @@ def _pages_in_logs(selection: Selection) -> Table:
     )
 
 
-def _view_tables(selection: Selection, interval: str, *, is_export: bool) -> list[Table]:
+def _reader_tables(selection: Selection, interval: str, *, is_export: bool) -> list[Table]:
     if selection.last >= timezone.localdate():
         with suppress(RedisError):
             tallies.flush()  # An owner who has just opened a book expects to find it here.
@@ -96,7 +111,6 @@ def _view_tables(selection: Selection, interval: str, *, is_export: bool) -> lis
             yield [
                 title,
                 None if book.availability in ("", "ebook") else book.stock,
-                top.raw,
                 top.unique,
             ]
 
@@ -104,15 +118,17 @@ def _view_tables(selection: Selection, interval: str, *, is_export: bool) -> lis
         for top in top_pages(selection.first, selection.last, listed):
             # A route such as /orders/<number>/ matches no visit, so it gets no link.
             is_route = "<" in top.subject
-            page = cells.page(top.subject) if is_route else cells.page_link(selection, top.subject)
-            yield [page, top.raw, top.unique]
+            page = (
+                cells.page(top.subject)
+                if is_route
+                else cells.filter_link(selection, "opened", top.subject)
+            )
+            yield [page, top.unique]
 
-    counts = [_("Raw"), _("Views")]
     return [
-        _views_over_time(selection, interval, Kind.BOOK, _("Book views")),
-        _views_over_time(selection, interval, Kind.PAGE, _("Page views")),
+        _book_readers(selection, interval),
         *(
-            Table(name, title, [*header, *counts], rows, TOP, is_half=True)
+            Table(name, title, [*header, _("Readers")], rows, TOP, is_half=True)
             for name, title, header, rows in (
                 ("books", _("Most viewed books"), [_("Book"), _("Stock")], books),
                 ("pages", _("Most viewed pages"), [_("Page")], pages),
@@ -121,46 +137,38 @@ def _view_tables(selection: Selection, interval: str, *, is_export: bool) -> lis
     ]
 
 
-def _views_over_time(selection: Selection, interval: str, kind: Kind, title: str) -> Table:
-    line = timeline.sum_by_interval(
-        selection, interval, _counted_views(selection, interval, kind), ["raw", "unique"]
+def _book_readers(selection: Selection, interval: str) -> Table:
+    earlier = timeline.shift_forward(selection, _counted(selection.before, interval))
+    line, before = (
+        timeline.sum_by_interval(selection, interval, rows, ["readers"])
+        for rows in (_counted(selection, interval), earlier)
     )
-    earlier = timeline.shift_forward(selection, _counted_views(selection.before, interval, kind))
-    line = line.with_columns(
-        before=timeline.sum_by_interval(selection, interval, earlier, ["unique"])["unique"]
-    )
-    raw, unique, before = line.drop("time").sum().row(0)
+    line = line.with_columns(before=before["readers"])
     series = [
-        (_("Raw"), charts.SECOND, line["raw"].to_list()),
-        (_("Views"), charts.MAIN, line["unique"].to_list()),
+        (_("Readers"), charts.MAIN, line["readers"].to_list()),
         (_("Period before"), charts.BEFORE, line["before"].to_list()),
     ]
-    rows = line if raw or before else line.clear()
+    rows = line if any(line.drop("time").sum().row(0)) else line.clear()
     return Table(
-        f"{kind}-views",
-        title,
-        [str(timeline.INTERVALS[interval]), _("Raw"), _("Views"), _("Views before")],
+        "book-views",
+        _("Readers of books"),
+        [str(timeline.INTERVALS[interval]), _("Readers"), _("Before")],
         lambda: (
             [timeline.interval_label(start, interval), *rest] for start, *rest in rows.iter_rows()
         ),
         chart=timeline.chart(line["time"].to_list(), interval, series) if rows.height else None,
-        note=_("%(views)s counting a person once a day, %(raw)s counting every opening (raw).")
-        % {"views": cells.as_text(unique), "raw": cells.as_text(raw)}
-        if rows.height
-        else "",
-        is_half=True,
+        note=_("A reader counts once a day for each book or page, as in the ranking."),
         is_folded=True,
     )
 
 
-def _counted_views(selection: Selection, interval: str, kind: Kind) -> pl.DataFrame:
+def _counted(selection: Selection, interval: str) -> pl.DataFrame:
     by = "hour" if interval == "hour" else "day"
-    points = views_over_time(selection.first, selection.last, by, kind)
+    points = views_over_time(selection.first, selection.last, by, Kind.BOOK)
     times = [
         point.start.replace(tzinfo=None)
         if isinstance(point.start, datetime)
         else datetime.combine(point.start, time())
         for point in points
     ]
-    raw, unique = [point.raw for point in points], [point.unique for point in points]
-    return pl.DataFrame({"time": times, "raw": raw, "unique": unique})
+    return pl.DataFrame({"time": times, "readers": [point.unique for point in points]})

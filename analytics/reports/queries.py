@@ -1,6 +1,7 @@
 """Adds up the stored summaries of the selected days."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import polars as pl
 
@@ -8,6 +9,7 @@ from analytics.reports.selection import Selection
 from analytics.visits import summaries
 from analytics.visits.models import Day
 from analytics.visits.summaries import STAGES
+from analytics.visits.tables import VISITS
 
 MEASURES = ("visits", "hits", "backs", "bounces", "seconds", *STAGES)
 # Up to this many visits, their visitors are counted one by one.
@@ -22,7 +24,10 @@ def files_of(days: Iterable[Day], table: str) -> dict[str, Day]:
 def scan(days: Iterable[Day], table: str) -> pl.LazyFrame | None:
     """One scan of many files, which is several times as fast as a scan of each."""
     files = list(files_of(days, table))
-    return pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else None
+    # Older days have fewer columns of the visits.
+    schema = VISITS if table == "visits" else None
+    options: dict[str, Any] = {"glob": False, "hive_partitioning": False, "schema": schema}
+    return pl.scan_parquet(files, missing_columns="insert", **options) if files else None
 
 
 def hourly_totals(selection: Selection) -> pl.DataFrame:
@@ -43,11 +48,12 @@ def ranked_with_before(selection: Selection, table: str, by: str, *others: str) 
 
     A null name stands for those that were too rare on their day to be stored.
     """
-    sums = _sums(selection, table, by, *others)
-    ranked = sums.sort(pl.col("name").is_null(), -pl.col(by), "name").collect()
-    before = _sums(selection.before, table, by).rename({by: "before"}).collect()
-    both = ranked.join(before, on="name", how="left", nulls_equal=True, maintain_order="left")
-    return both.with_columns(pl.col("before").fill_null(0))
+    before = _sums(selection.before, table, by).rename({by: "before"})
+    both = _sums(selection, table, by, *others).join(
+        before, on="name", how="full", nulls_equal=True, coalesce=True
+    )
+    both = both.with_columns(pl.exclude("name").fill_null(0))
+    return both.sort(pl.col("name").is_null(), -pl.col(by), -pl.col("before"), "name").collect()
 
 
 def _sums(selection: Selection, table: str, *columns: str) -> pl.LazyFrame:

@@ -1,6 +1,7 @@
-"""The site and the days that a report is about, from `?site=&from=&to=`."""
+"""The site, days and visits that a report is about, from `?site=&from=&to=` and any filters."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Self
@@ -13,13 +14,26 @@ from django.utils import timezone
 from django.utils.dateparse import parse_date
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from analytics.logs.files import SIMULATED
+from analytics.visits.filters import filtered_day
 from analytics.visits.models import Day, Site
 
 DEFAULT_DAYS = 30
 MAX_DAYS = 3660
 EARLIEST, LATEST = date(1970, 1, 1), date(2999, 12, 31)
+FILTERS = {
+    "channel": gettext_lazy("Channel"),
+    "source": gettext_lazy("Source"),
+    "campaign": gettext_lazy("Campaign"),
+    "referrer": gettext_lazy("Site"),
+    "device": gettext_lazy("Device"),
+    "country": gettext_lazy("Country"),
+    "entry": gettext_lazy("Entry page"),
+    "exit": gettext_lazy("Exit page"),
+    "opened": gettext_lazy("Page"),
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,7 @@ class Selection:
     site: Site
     first: date
     last: date
+    filters: tuple[tuple[str, str], ...] = ()  # In the order of FILTERS.
     # Why the dates asked for were refused; `first` and `last` are then the usual ones.
     problem: str = field(default="", compare=False)
 
@@ -34,6 +49,7 @@ class Selection:
     def from_request(cls, request: HttpRequest) -> Self:
         host = request.GET.get("site", "")
         site = get_object_or_404(Site, host=host) if host else Site.own()
+        filters = tuple((name, request.GET[name]) for name in FILTERS if name in request.GET)
         try:
             first, last = (_parse_day(request.GET.get(name, "").strip()) for name in ("from", "to"))
             last = last or max(newest_day(site), first or EARLIEST)
@@ -41,17 +57,32 @@ class Selection:
             _check(first, last)
         except ValueError as problem:
             last = newest_day(site)
-            return cls(site, _usual_first(last), last, str(problem))
-        return cls(site, first, last)
+            return cls(site, _usual_first(last), last, filters, str(problem))
+        return cls(site, first, last, filters)
+
+    @cached_property
+    def whole_days(self) -> list[Day]:
+        return list(self.site.days.filter(day__range=(self.first, self.last)).order_by("day"))
 
     @cached_property
     def days(self) -> list[Day]:
-        return list(self.site.days.filter(day__range=(self.first, self.last)).order_by("day"))
+        return self.narrowed(self.whole_days)
+
+    def narrowed(self, days: Iterable[Day]) -> list[Day]:
+        """Those of these days that have visits which pass the filters, with those visits alone."""
+        if not self.filters:
+            return list(days)
+        return [left for day in days if (left := filtered_day(day, self.filters))]
+
+    def with_filter(self, name: str, value: str) -> "Selection":
+        chosen = dict(self.filters) | {name: value}
+        return replace(self, filters=tuple((n, chosen[n]) for n in FILTERS if n in chosen))
 
     @cached_property
     def before(self) -> "Selection":
         """As many days again, ending where these begin."""
-        return Selection(self.site, self.first - timedelta(self.length), self.first - timedelta(1))
+        first = self.first - timedelta(self.length)
+        return replace(self, first=first, last=self.first - timedelta(1))
 
     @property
     def length(self) -> int:
@@ -59,8 +90,8 @@ class Selection:
 
     @property
     def is_simulated(self) -> bool:
-        if self.days:
-            return any(day.is_simulated for day in self.days)
+        if self.whole_days:
+            return any(day.is_simulated for day in self.whole_days)
         # The demo's views and searches are there before its visits are built.
         logs = self.site.logs.glob(f"*.{SIMULATED}.log*")
         return any(str(self.first) <= log.name[:10] <= str(self.last) for log in logs)
@@ -79,15 +110,17 @@ class Selection:
     @property
     def caveat(self) -> str:
         """Why the comparison with the period before is not like for like."""
+        if self.filters and not all(d.has_visits for d in self.whole_days + self.before.whole_days):
+            return _("A filter leaves out the days whose single visits have expired.")
         if self.oldest and self.before.first < self.oldest <= self.before.last:
             return _("Visits are known only from %s.") % date_format(self.oldest, "j M Y")
         return _("Today is not over.") if self.first <= timezone.localdate() <= self.last else ""
 
     @cached_property
     def query(self) -> str:
-        """For a link to another report on the same days."""
+        """For a link to another report on the same visits."""
         site = {} if self.site.is_own else {"site": self.site.host}
-        return urlencode({**site, "from": self.first, "to": self.last})
+        return urlencode({**site, "from": self.first, "to": self.last, **dict(self.filters)})
 
     def sites(self) -> list[Site]:
         return list(Site.objects.order_by("host"))
@@ -106,7 +139,7 @@ class Selection:
         if (whole := min((last - oldest).days + 1, MAX_DAYS)) not in lengths.values():
             lengths[_("All")] = max(whole, 1)
         return [
-            (name, Selection(self.site, last - timedelta(length - 1), last))
+            (name, replace(self, first=last - timedelta(length - 1), last=last))
             for name, length in lengths.items()
         ]
 

@@ -97,7 +97,12 @@ def visits_over_time(
     return Table(
         "traffic",
         gettext("Visits over time"),
-        [str(INTERVALS[interval]), gettext("Visits"), gettext("Hits"), gettext("Visits before")],
+        [
+            str(INTERVALS[interval]),
+            gettext("Visits"),
+            gettext("Page views"),
+            gettext("Visits before"),
+        ],
         lambda: ([interval_label(start, interval), *rest] for start, *rest in line.iter_rows()),
         chart=chart(line["time"].to_list(), interval, series),
         is_folded=True,

@@ -1,4 +1,4 @@
-"""The reports that any site has: hours, entries and exits, referrers and flows."""
+"""The reports that any site has: hours, entries and exits, and flows."""
 
 import polars as pl
 from django.http import HttpRequest
@@ -13,8 +13,6 @@ from analytics.visits.summaries import FLOW_STEPS, LEFT, ROUTE_SEPARATOR
 from analytics.visits.tables import OTHER
 
 HOURS = [f"{hour:02}:00" for hour in range(24)]
-
-CHARTED_REFERRERS = 8
 
 CHARTED_KINDS = 8
 MOVE = ["step", "kind", "next"]
@@ -52,7 +50,7 @@ def hours_report(request: HttpRequest, selection: Selection) -> Report:
         [timeline.visits_over_time(selection, interval, now, before), by_hour, by_weekday],
         [
             Figure.count(label, queries.grand_totals(now)[name], queries.grand_totals(before)[name])
-            for name, label in (("visits", _("Visits")), ("hits", _("Hits")))
+            for name, label in (("visits", _("Visits")), ("hits", _("Page views")))
         ],
         _busiest_hour(visits) if selection.site.is_own else [],
         timeline.interval_choices(selection, interval),
@@ -78,7 +76,7 @@ def _busiest_hour(visits: list[int]) -> list[str]:
 def entries_report(request: HttpRequest, selection: Selection) -> Report:
     entries = queries.ranked_with_before(selection, "entries", "visits", "bounces")
     exits = queries.ranked_with_before(selection, "exits", "visits", "views").filter(
-        pl.col("visits") > 0
+        pl.col("visits") + pl.col("before") > 0
     )
     tables = [
         Table(
@@ -87,7 +85,7 @@ def entries_report(request: HttpRequest, selection: Selection) -> Report:
             [_("Page"), _("Visits"), _("Before"), _("Change"), _("Bounced")],
             lambda: (
                 [
-                    cells.page_link(selection, name),
+                    cells.filter_link(selection, "entry", name),
                     n,
                     was,
                     cells.change(n, was),
@@ -104,7 +102,7 @@ def entries_report(request: HttpRequest, selection: Selection) -> Report:
             [_("Page"), _("Visits"), _("Before"), _("Change"), _("Exit rate")],
             lambda: (
                 [
-                    cells.page_link(selection, name),
+                    cells.filter_link(selection, "exit", name),
                     n,
                     was,
                     cells.change(n, was),
@@ -117,51 +115,6 @@ def entries_report(request: HttpRequest, selection: Selection) -> Report:
         ),
     ]
     return Report(tables, advice=_worst_entry(entries))
-
-
-def referrers_report(request: HttpRequest, selection: Selection) -> Report:
-    hosts = queries.ranked_with_before(selection, "referrers", "visits", "bounces", "bought")
-    header = [_("Site"), _("Visits"), _("Before"), _("Change"), _("Bounced"), _("Ordered")]
-    columns = len(header) if selection.site.is_own else len(header) - 1
-    top = hosts[:CHARTED_REFERRERS]
-    chart = charts.bars(
-        [cells.as_text(cells.referrer(name))[-28:] for name in top["name"]],
-        charts.visits_and_before(top["visits"].to_list(), top["before"].to_list()),
-        horizontal=True,
-    )
-    table = Table(
-        "referrers",
-        _("Where visits came from"),
-        header[:columns],
-        lambda: (
-            [
-                *(cells.referrer(name), n, was, cells.change(n, was)),
-                *(cells.share(left, n), cells.share(bought, n)),
-            ][:columns]
-            for name, n, left, bought, was in hosts.iter_rows()
-        ),
-        limit=2 * TOP,
-        chart=chart,
-        note=_("Direct visits named no site: a bookmark, a typed address, or many apps."),
-    )
-    return Report([table], advice=_best_referrer(hosts))
-
-
-def _best_referrer(hosts: pl.DataFrame) -> list[str]:
-    """The site that brings most orders beyond what the usual rate would, if chance would not."""
-    expected = pl.col("visits") * pl.sum("bought") / pl.sum("visits")
-    rated = hosts.with_columns(excess=pl.col("bought") - expected, noise=2 * expected.sqrt())
-    is_clear = pl.col("excess") > pl.max_horizontal("noise", 3)
-    best = rated.filter(pl.col("name") != "", pl.col("visits") >= MIN_VISITS, is_clear)
-    usual = cells.share(*hosts.select("bought", "visits").sum().row(0)).text
-    return [
-        _(
-            "%(share)s of visits from %(site)s order, against %(usual)s of all. "
-            "Promote the shop there."
-        )
-        % {"site": cells.page(name).text, "share": cells.share(bought, visits).text, "usual": usual}
-        for name, visits, _left, bought, *_rest in best.top_k(1, by="excess").rows()
-    ]
 
 
 def _worst_entry(entries: pl.DataFrame) -> list[str]:

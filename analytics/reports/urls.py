@@ -5,9 +5,21 @@ from django.urls import path, re_path
 from analytics.staff_pages import staff_page
 
 show = staff_page("analytics.reports.views.show")
-REPORTS = ("hours", "entries", "referrers", "flows", "funnel", "chapters", "searches", "visits")
+REPORTS = (
+    "hours",
+    "entries",
+    "referrers",
+    "flows",
+    "funnel",
+    "chapters",
+    "searches",
+    "visits",
+    "sources",
+    "sales",
+    "goals",
+)
 MINED = ("findings", "patterns")
-VISIT = r"^visits/(?P<day>[0-9]{4}-[0-9]{2}-[0-9]{2})/(?P<number>[0-9]{1,9})/$"
+VISIT = r"^visits/(?P<day>[0-9]{4}-[0-9]{2}-[0-9]{2})/(?P<visitor>\w+)-(?P<second>[0-9]{1,12})/$"
 
 urlpatterns = [
     path("", show, {"name": "overview"}, name="overview"),

@@ -12,7 +12,17 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 from django_stubs_ext import StrOrPromise
 
-from analytics.reports import bookshop, cells, findings, overview, traffic, visits
+from analytics.reports import (
+    bookshop,
+    cells,
+    findings,
+    goals,
+    origins,
+    overview,
+    sales,
+    traffic,
+    visits,
+)
 from analytics.reports.report import Report
 from analytics.reports.selection import Selection
 from analytics.visits.services import start_build
@@ -35,7 +45,10 @@ PAGES = {
     "patterns": Page(_("Patterns"), findings.patterns_report, "patterns"),
     "hours": Page(_("Traffic by hour"), traffic.hours_report),
     "entries": Page(_("Entries and exits"), traffic.entries_report),
-    "referrers": Page(_("Referrers"), traffic.referrers_report),
+    "sources": Page(_("Sources"), origins.sources_report),
+    "referrers": Page(_("Referrers"), origins.referrers_report),
+    "sales": Page(_("Sales"), sales.sales_report, is_shop_only=True, needs_days=False),
+    "goals": Page(_("Goals"), goals.goals_report, "goals"),
     "flows": Page(_("Path flows"), traffic.flows_report),
     "funnel": Page(_("Funnel"), bookshop.funnel_report, is_shop_only=True),
     "chapters": Page(_("Where readers leave"), bookshop.chapters_report, is_shop_only=True),
@@ -52,6 +65,7 @@ def show(request: HttpRequest, name: str, **arguments: str) -> HttpResponseBase:
     context: dict[str, object] = {
         "title": page.title,
         "selection": selection,
+        "filters": list(cells.chosen_filters(selection)),
         "lacks_days": page.needs_days,
     }
     if selection.problem:

@@ -1,7 +1,7 @@
 """The list of visits, newest first, and one visit step by step."""
 
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import islice
 from typing import Any
 
@@ -9,14 +9,13 @@ import polars as pl
 from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analytics.logs import files
 from analytics.reports import cells, queries
 from analytics.reports.report import Figure, Report, Row, Table
-from analytics.reports.selection import Selection
+from analytics.reports.selection import FILTERS, Selection
 from analytics.visits import tables
 from analytics.visits.models import Day
 
@@ -50,7 +49,15 @@ def visits_report(request: HttpRequest, selection: Selection) -> Report:
         "visits",
         _("Visits through this page: %s") % cells.as_text(count) if through else _("Newest first"),
         [
-            *(_("Began"), _("From"), _("Entry"), _("Exit"), _("Hits"), _("Backs"), _("Length")),
+            *(
+                _("Began"),
+                _("From"),
+                _("Entry"),
+                _("Exit"),
+                _("Page views"),
+                _("Backs"),
+                _("Length"),
+            ),
             *([_("Outcome")] if selection.site.is_own else []),
         ],
         lambda: islice(_visit_rows(selection, found, wanted[0] if wanted else 0), len(wanted)),
@@ -97,10 +104,10 @@ def _outcomes(day: Day) -> dict[int, cells.Formatted]:
 
 
 def _visit_row(selection: Selection, day: Day, visit: dict[str, Any]) -> Row:
-    url = reverse("analytics:visit", args=[day.day, visit["visit"]])
+    url = cells.visit_url(selection, day.day, visit)
     return [
-        cells.Formatted(cells.as_text(visit["start"]), visit["start"], f"{url}?{selection.query}"),
-        cells.referrer(visit["referrer"]),
+        cells.Formatted(cells.as_text(visit["start"]), visit["start"], url),
+        cells.filter_text("referrer", visit["referrer"]),
         cells.page(visit["entry"]),
         cells.page(visit["exit"]),
         visit["hits"],
@@ -109,28 +116,31 @@ def _visit_row(selection: Selection, day: Day, visit: dict[str, Any]) -> Row:
     ]
 
 
-def visit_report(request: HttpRequest, selection: Selection, day: str, number: str) -> Report:
+def visit_report(
+    request: HttpRequest, selection: Selection, day: str, visitor: str, second: str
+) -> Report:
+    """The visit under way at that second. Earlier lines may have moved it to the day before."""
     try:
-        days = list(selection.site.days.filter(day=date.fromisoformat(day)))
-    except ValueError as error:
+        dates = [date.fromisoformat(day) - timedelta(back) for back in (0, 1)]
+    except (ValueError, OverflowError) as error:
         raise Http404 from error
-    visits, steps, actions = (
-        tables.scan([d for d in days if d.has_visits], name, schema)
-        .filter(visit=int(number))
-        .collect()
-        for name, schema in (
-            ("visits", tables.VISITS),
-            ("steps", tables.STEPS),
-            ("actions", tables.ACTIONS),
-        )
+    days = {stored.day: stored for stored in selection.site.days.filter(day__in=dates)}
+    unexpired = [stored for stored in days.values() if stored.has_visits]
+    start, end = pl.col("start").dt.epoch("s"), pl.col("end").dt.epoch("s")
+    then = tables.scan(unexpired, "visits", tables.VISITS).filter(
+        pl.lit(int(second)).is_between(start, end)
     )
-    if visits.is_empty():
-        if days and not days[0].has_visits:
+    found = (v for v in then.collect().to_dicts() if cells.visitor_key(v["visitor"]) == visitor)
+    if (visit := max(found, key=lambda visit: visit["start"], default=None)) is None:
+        if dates[0] in days and not days[dates[0]].has_visits:
             return Report([], context={"has_expired": True})
         raise Http404
-    visit = visits.row(0, named=True)
+    steps, actions = (
+        tables.scan([days[visit["day"]]], name, schema).filter(visit=visit["visit"]).collect()
+        for name, schema in (("steps", tables.STEPS), ("actions", tables.ACTIONS))
+    )
     table = Table(
-        f"visit-{day}-{number}",
+        "visit",
         _("Step by step"),
         [_("Time"), _("Page"), _("How")],
         lambda: _step_rows(selection, steps, actions),
@@ -143,24 +153,32 @@ def visit_report(request: HttpRequest, selection: Selection, day: str, number: s
     facts = {
         _("Began"): visit["start"],
         _("Length"): cells.duration((visit["end"] - visit["start"]).total_seconds()),
-        _("Hits"): visit["hits"],
+        _("Page views"): visit["hits"],
         _("Back steps"): visit["backs"],
-        _("From"): cells.referrer(visit["referrer"]),
+        _("From"): cells.filter_text("referrer", visit["referrer"]),
+        **{str(FILTERS[by]): cells.filter_text(by, visit[by]) for by in tables.ORIGIN if visit[by]},
         _("Visitor"): visit["visitor"],
     }
     context = {
         "facts": [(name, cells.as_text(value)) for name, value in facts.items()],
         "began": cells.reason_text(visit["began"]),
         "ended": cells.reason_text(visit["ended"]),
-        "is_simulated": days[0].is_simulated,
+        "is_simulated": days[visit["day"]].is_simulated,
     }
     return Report([table], context=context)
 
 
 def _step_rows(selection: Selection, steps: pl.DataFrame, actions: pl.DataFrame) -> Iterator[Row]:
-    done = {files.ADDED: _("Added a book to the cart"), files.ORDERED: _("Placed an order")}
-    # An action follows the last page opened by then, and comes before any step back from it.
-    opened = steps.drop_nulls("time").select("time", "step").sort("time", maintain_order=True)
+    done = {
+        files.ADDED: _("Added a book to the cart"),
+        files.ORDERED: _("Placed an order"),
+        tables.PAYWALL: _("Was offered the paid chapter"),
+    }
+    # An action follows the last page opened by then, and comes before any step back from it. An
+    # order's own page comes after it, though in the same second.
+    is_order = pl.col("page").str.contains(tables.OWN_KINDS["order"])
+    times = pl.col("time") + pl.duration(microseconds=is_order.cast(pl.Int64))
+    opened = steps.drop_nulls("time").select(times, "step").sort("time", maintain_order=True)
     placed = actions.sort("time", maintain_order=True).join_asof(opened, on="time")
     events = pl.concat([steps, placed], how="diagonal").sort("step", maintain_order=True)
     for event in events.iter_rows(named=True):

@@ -1,12 +1,11 @@
 """Filters out the requests that are not page views by people."""
 
 from collections import Counter
-from functools import lru_cache
 
 import polars as pl
-from crawlerdetect import CrawlerDetect
 
 from analytics.sessionizer import uris
+from analytics.sessionizer.agents import is_machine
 from analytics.sessionizer.columns import percent_decode, raw_paths, request_targets
 from analytics.sessionizer.options import Options
 
@@ -22,10 +21,26 @@ _ASSETS = {"minimal": _CLASSIC_ASSETS, "standard": f"{_CLASSIC_ASSETS}|{_MODERN_
 # Image servers often use no extension: /image/60844/200x200.
 _IN_IMAGE_FOLDER = r"^/(?:images?|img)/(?:.*/)?[^/.]+$"
 
-VIEW_COLUMNS = ["line", "time", "target", "path", "client", "user", "referrer", "agent", "not_utf8"]
-_REASON = pl.Enum(["method", "status", "other_host", "excluded", "asset", "image_folder"])
+# What browsers, apps and feed readers fetch by themselves.
+_SIDE_FILE = (
+    r"\.(?i-u:json|xml|rss|atom|xsl)$|/(?:feed|rss)/?$|/admin-ajax\.php$"
+    r"|^/(?:\.well-known|_next|_nuxt|_vercel|cdn-cgi|wp-json)/|^/(?:ads|app-ads|humans|llms)\.txt$"
+)
+# Next.js and Remix ask for a link's data before anyone clicks it.
+_PREFETCH = r"[?&](?:_rsc|_data)="
+ROBOTS_TXT = "/robots.txt"
 
-_is_robot = lru_cache(maxsize=50_000)(CrawlerDetect().is_crawler)
+VIEW_COLUMNS = [
+    *("line", "time", "target", "path", "client", "user", "service"),
+    *("referrer", "agent", "not_utf8"),
+]
+# A request for robots.txt is kept, whatever its status, until `robots` has seen its visit.
+_REASON = pl.Enum(
+    [
+        *("method", "status", "range", "other_host", "excluded", "asset", "image_folder"),
+        *("side_file", "prefetch", "robots_txt"),
+    ]
+)
 
 
 def page_views(records: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, Counter[str]]:
@@ -42,9 +57,9 @@ def classify_requests(requests: pl.DataFrame, options: Options) -> pl.DataFrame:
         pl.when(applies).then(pl.lit(reason, _REASON))
         for reason, applies in _filters(options).items()
     )
-    paths = percent_decode(raw_paths(targets))
+    paths, is_standard = percent_decode(raw_paths(targets)), options.clean == "standard"
     return requests.with_columns(target=targets, path=paths).with_columns(
-        reason=pl.coalesce(reasons)
+        reason=pl.coalesce(*reasons, pl.col("unseen").cast(_REASON) if is_standard else None)
     )
 
 
@@ -54,16 +69,21 @@ def rows_to_keep(classified: pl.DataFrame, options: Options) -> tuple[pl.Series,
     served = status.is_between(200, 299)
     if options.clean == "standard":
         served |= status == 304
+        reason = reason.fill_null(pl.when(status == 206).then(pl.lit("range", _REASON)))
     by_status = pl.when(~served & reason.ne_missing("method")).then(pl.lit("status", _REASON))
-    reasons = classified.select(reason=by_status.otherwise(reason)).to_series()
+    first = pl.when(reason.ne_missing("robots_txt")).then(by_status.otherwise(reason))
+    reasons = classified.select(reason=first).to_series()
     return reasons.is_null(), Counter(dict(reasons.drop_nulls().value_counts().rows()))
 
 
-def without_robots(views: pl.DataFrame) -> pl.DataFrame:
-    robots = views["robots_txt"]
-    if agents := [agent for agent in views["agent"].unique() if agent and _is_robot(agent)]:
-        robots |= views["agent"].is_in(agents).fill_null(False)
-    return views.filter(~robots) if robots.any() else views
+def without_robots(views: pl.DataFrame, *, needs_agent: bool) -> tuple[pl.DataFrame, Counter[str]]:
+    """By their agents. `needs_agent` is for a log that records them."""
+    agents = views["agent"].drop_nulls().unique()
+    is_robot = views["agent"].is_in([*filter(is_machine, agents)]).fill_null(False)
+    # A line of the common format has no field for a referrer either.
+    is_nameless = views["agent"].is_null() & views["referrer"].is_not_null() & needs_agent
+    filtered = +Counter(robot=int(is_robot.sum()), no_agent=int(is_nameless.sum()))
+    return views.filter(~(is_robot | is_nameless)) if filtered else views, filtered
 
 
 def _filters(options: Options) -> dict[str, pl.Expr]:
@@ -75,11 +95,14 @@ def _filters(options: Options) -> dict[str, pl.Expr]:
     filters = {
         "method": pl.col("method") != "GET",
         "other_host": other_host | path.is_null(),
+        "robots_txt": (path == ROBOTS_TXT) & (options.clean == "standard"),
         "excluded": _starts_with_any(path, options.exclude),
         "asset": not_included & path.str.contains(rf"\.(?i-u:{_ASSETS[options.clean]})$"),
     }
     if options.clean == "standard":
         filters["image_folder"] = not_included & path.str.contains(_IN_IMAGE_FOLDER)
+        filters["side_file"] = not_included & path.str.contains(_SIDE_FILE)
+        filters["prefetch"] = pl.col("target").str.contains(_PREFETCH)
     return filters
 
 

@@ -13,6 +13,7 @@ from analytics.sessionizer.options import MEBIBYTE
 _decode = lru_cache(maxsize=50_000)(uris.decode)
 
 _BYTES_BESIDES_TEXT = 100
+_SESSION_ID = r"(?i);(?:j|php)?sess(?:ion)?id=[^/;]*"
 
 MAX_MEMO_BYTES = 32 * MEBIBYTE
 
@@ -48,8 +49,10 @@ def request_targets(targets: pl.Series, site: str) -> pl.Series:
 
 
 def raw_paths(targets: pl.Series) -> pl.Series:
-    """Targets without query or fragment, still percent-encoded."""
-    return _before(_before(targets, "#"), "?")
+    """Targets without query, fragment or session id, still percent-encoded."""
+    paths = _before(_before(targets, "#"), "?")
+    has_session = paths.str.contains(";", literal=True).any()
+    return paths.str.replace_all(_SESSION_ID, "") if has_session else paths
 
 
 def percent_decode(paths: pl.Series) -> pl.Series:

@@ -1,4 +1,4 @@
-"""One bucket's hits as sorted arrays of integers: about 20 bytes a hit, however long its URL."""
+"""One bucket's hits as sorted arrays of integers: 24 bytes a hit, however long its URL."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +20,9 @@ _TYPES: dict[str, Any] = {
     "time": np.int64,
     "page": np.int32,
     "referrer": np.int32,
+    "origin": np.int32,
 }
+NAMED = ("page", "referrer", "origin")  # These are positions in `page_names`.
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Hits:
     time: NDArray[np.int64]
     page: NDArray[np.int32]
     referrer: NDArray[np.int32]
+    origin: NDArray[np.int32]  # See `origins`.
     visitor_names: pl.Series
     page_names: pl.Series
 
@@ -44,6 +47,7 @@ class Hits:
             time=self.time[which],
             page=self.page[which],
             referrer=self.referrer[which],
+            origin=self.origin[which],
         )
 
 
@@ -60,7 +64,7 @@ def load_hits(files: list[Path]) -> Hits:
         renumbered = np.append(pages.add(lists["page_names"]).to_numpy(), NEGATIVES)
         buffers["visitor"] += np.repeat(visitor.to_numpy(), lists["count"].to_numpy()).data
         buffers["time"] += lists["time"].to_numpy().data
-        for name in ("page", "referrer"):
+        for name in NAMED:
             buffers[name] += renumbered[lists[name].to_numpy()].data
     ranked = (
         pl.concat(hashes)

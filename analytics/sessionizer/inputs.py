@@ -7,14 +7,14 @@ import glob
 import os
 import re
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote
 
 from analytics.sessionizer import sources, uris, validators
 from analytics.sessionizer.errors import NotALog, SessionizerError
@@ -30,6 +30,12 @@ SPOOLED_BEFORE_CHECK = 4 * MEBIBYTE
 _DESCRIPTORS = ("/dev/stdin", "/dev/fd/", "/proc/self/")
 _QUICK_CHECK_BYTES = 64 * 1024
 _PLAIN_LINE = re.compile(r"^(\S+?)(?::[0-9]+)? - ", re.MULTILINE)
+# nginx's own format ends with a field for X-Forwarded-For, and Traefik's with a router.
+_NAMES_PROXY = re.compile(r"""" "[0-9a-f]*[.:][0-9a-f.:, ]+"|" [0-9]+ "[^" ]+@""")
+_LOGS_CHECKED = 16
+_SCRIPT_QUERY = re.compile(r"""[ "](?:/|/[^ "?]{1,200}\.(?:php|aspx?|jsp|cfm))\?([^ "]+)""")
+# Of WordPress, MediaWiki, Joomla, OpenCart, phpBB and the like.
+PAGE_PARAMETERS = ("p", "page_id", "cat", "title", "id", "route", "product_id", "t", "f")
 
 # How the arguments map to the fields of Options.
 _SAME_NAME = ("site", "out", "topology", "home", "method", "clean", "log_format", "workers")
@@ -65,13 +71,48 @@ def resolve_options(
     }
     options = Options(**fields | overrides)
     with resolve_logs(options, notify) as logs:
-        options = replace(options, logs=logs)
+        options = replace(options, logs=_without_copies(logs, notify))
+        if options.clean == "standard" and not options.keep_query:
+            options = replace(options, keep_query=page_parameters(options.logs, notify))
         if check_site and options.site == UNKNOWN_SITE:
             options = replace(options, site=_detect_site(options, notify))
         elif check_site:
             with suppress(SessionizerError):  # The run itself reports a log that cannot be read.
                 _check_given_site(options, notify)
         yield options
+
+
+def _without_copies(logs: tuple[str, ...], notify: Notify) -> tuple[str, ...]:
+    """Leaves out a file that another holds whole, as after copying or packing a log."""
+    kept: dict[bytes, list[str]] = defaultdict(list)
+    copies = set()
+    for log in logs if len(logs) > 1 else ():
+        alike = kept[sources.read_start(sources.inspect(log), 1)]
+        for other in alike.copy():
+            if copy := sources.shorter_if_alike(other, log):
+                copies.add(copy)
+                names = map(sources.display_name, (copy, log if copy == other else other))
+                if not Path(other).samefile(log):
+                    notify("Skipped: {} is a copy of {}, or of its start.".format(*names))
+                if copy == log:
+                    break
+                alike.remove(other)
+        else:
+            alike.append(log)
+    return tuple(log for log in logs if log not in copies)
+
+
+def page_parameters(logs: Sequence[str], notify: Notify) -> tuple[str, ...]:
+    """Those by which the logs' first lines tell a script's pages apart, as in `/?p=12`."""
+    values = defaultdict(set)
+    for log in logs[:: len(logs) // _LOGS_CHECKED + 1]:
+        start = sources.read_start(sources.inspect(log), 4 * _QUICK_CHECK_BYTES)
+        for query in _SCRIPT_QUERY.findall(start.decode(errors="replace")):
+            for name, value in parse_qsl(query.replace(r"\u0026", "&")):
+                values[name].add(value)
+    if names := tuple(name for name in PAGE_PARAMETERS if len(values[name]) > 1):
+        notify(f"Pages are told apart by ?{'=, ?'.join(names)}=. Give --keep-query for others.")
+    return names
 
 
 def _core_count() -> int:
@@ -180,10 +221,10 @@ def _absolute(path: str) -> str:
 
 
 def _format_of(path: str, options: Options) -> str | None:
-    from analytics.sessionizer.formats.registry import detect_format  # Loads Polars.
+    from analytics.sessionizer.formats.registry import IN_DOCKER, detect_format  # Loads Polars.
 
     log = detect_format(sources.inspect(path), options)
-    return log.log_format if log else None
+    return log.log_format.removesuffix(IN_DOCKER) if log else None
 
 
 def _check_given_format(logs: list[str], options: Options, notify: Notify) -> None:
@@ -239,5 +280,7 @@ def _looks_ordinary(log: str, site: str) -> bool:
     text = start.decode(errors="replace")
     clients, lines = Counter(_PLAIN_LINE.findall(text)), text.count("\n")
     if 2 * clients.total() <= lines or 5 * max(clients.values()) > 4 * lines:
+        return False
+    if 2 * len(_NAMES_PROXY.findall(text)) > lines:
         return False
     return '"http' not in text or bool(re.search(f'//{uris.host_pattern(site)}[/"]', text))

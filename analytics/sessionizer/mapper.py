@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+import iptocc
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from analytics.sessionizer import cleaning, sources, uris
+from analytics.sessionizer import agents, cleaning, origins, sources, uris
 from analytics.sessionizer.allocator import reuse_freed_blocks
 from analytics.sessionizer.columns import (
     Interner,
@@ -33,6 +34,7 @@ from analytics.sessionizer.formats.base import (
 from analytics.sessionizer.formats.ncsa import ORDINARY_REQUEST, ORDINARY_WHO, STAMP
 from analytics.sessionizer.formats.registry import NCSA, line_batches, make_parser, read_records
 from analytics.sessionizer.hits import (
+    NAMED,
     NEGATIVES,
     NO_REFERRER,
     REFERRER_NOT_LOGGED,
@@ -102,7 +104,7 @@ def _pieces(
         fast_parser = FastParser(encoder) if is_plain_ncsa else None
         for block in blocks:
             for views in _page_views(block, log_format, fast_parser, encoder, tally):
-                pending.append(_hits(views, encoder, tally))
+                pending.append(_hits(views, split, encoder, tally))
                 if split.source.compressed:  # The planner has already checked a plain file.
                     counts = tally.totals["lines"], tally.rejected.total()
                     sources.check_readable(split.source, *counts)
@@ -144,10 +146,11 @@ def _page_views(
             yield read(lines)
 
 
-def _hits(views: pl.DataFrame, encoder: HitEncoder, tally: Tally) -> pl.DataFrame:
+def _hits(views: pl.DataFrame, split: Split, encoder: HitEncoder, tally: Tally) -> pl.DataFrame:
     if encoder.options.clean == "standard":
-        everyone, views = views.height, cleaning.without_robots(views)
-        tally.filtered += Counter(robot=everyone - views.height)
+        needs_agent = split.logs_agents and not encoder.options.allows_no_agent
+        views, filtered = cleaning.without_robots(views, needs_agent=needs_agent)
+        tally.filtered += filtered
     tally.totals.update(kept=views.height, not_utf8=int(views["not_utf8"].sum()))
     return encoder.hits(views)
 
@@ -172,9 +175,9 @@ def partition_hits(
     """Group the hits by visitor, and yield one row of lists for each bucket.
 
     Each `visitor` has a `hash`, and the next `count` of the hits, in the order of the lines. A hit
-    has a `time`, and its `page` and `referrer` are positions in `page_names`.
+    has a `time`, and its NAMED columns are positions in `page_names`.
     """
-    visitor, time, page, referrer = (column.to_numpy() for column in hits)
+    visitor, time, *named = (hits[name].to_numpy() for name in ("visitor", "time", *NAMED))
     counts = np.bincount(visitor)
     seen = np.flatnonzero(counts)
     # Polars' own hash may differ between two workers' versions or processors.
@@ -192,9 +195,10 @@ def partition_hits(
         if first == stop:
             continue
         rows = order[starts[first] : starts[stop]]
-        pages, referrers = page[rows], referrer[rows]
+        numbers = {name: column[rows] for name, column in zip(NAMED, named, strict=True)}
         is_used = np.zeros(len(renumbered), np.bool_)
-        is_used[pages] = is_used[referrers] = True
+        for column in numbers.values():
+            is_used[column] = True
         used = np.flatnonzero(is_used[: len(page_names)])
         renumbered[used] = np.arange(len(used))
         lists = {
@@ -202,8 +206,7 @@ def partition_hits(
             "hash": hashes[first:stop],
             "count": counts[seen[first:stop]],
             "time": time[rows],
-            "page": renumbered[pages],
-            "referrer": renumbered[referrers],
+            **{name: renumbered[column] for name, column in numbers.items()},
             "page_names": page_names.gather(used),
         }
         yield bucket, pl.DataFrame({name: [pl.Series(values)] for name, values in lists.items()})
@@ -216,12 +219,13 @@ class HitEncoder:
         self.options = options
         self.pages, self.visitors = Interner(), Interner()
         self._referrers = Memo(partial(_read_referrers, interner=self.pages, options=options))
+        self._devices = Memo(lambda names: _each(agents.device_of, names).to_frame("device"))
 
     def views(self, records: pl.DataFrame) -> pl.DataFrame:
         """The input for `hits`, made from the records that `cleaning.page_views` kept."""
         requests = self.requests(records).with_columns(pl.col("not_utf8") | records["not_utf8"])
         return records.select(
-            "line", "time", *requests, *self.clients(records), "referrer", "agent"
+            "line", "time", *requests, *self.clients(records), "referrer", "agent", "service"
         )
 
     def requests(self, classified: pl.DataFrame) -> pl.DataFrame:
@@ -232,31 +236,37 @@ class HitEncoder:
             written = raw_paths(target.filter(not_utf8))
             decodable = map_distinct(written, uris.is_decodable, pl.Boolean)
             not_utf8.scatter(not_utf8.arg_true(), ~decodable)
+        tagged = pl.select(pl.when(target.str.contains("utm_", literal=True)).then(target))[:, 0]
+        campaign = map_distinct(tagged, origins.campaign_of, pl.String)
         return pl.DataFrame(
             {
                 "page": self.pages.add(page),
-                "robots_txt": path == "/robots.txt",
+                "campaign": campaign.fill_null(origins.NO_CAMPAIGN),
                 "not_utf8": not_utf8,
             }
         )
 
     def clients(self, fields: pl.DataFrame) -> pl.DataFrame:
-        users = self.visitors.add(fields["user"])
-        return pl.DataFrame({"address": without_ports(fields["client"]), "user": users})
+        users, addresses = self.visitors.add(fields["user"]), without_ports(fields["client"])
+        return pl.DataFrame({"address": addresses, "user": users, "country": countries(addresses)})
 
     def hits(self, views: pl.DataFrame) -> pl.DataFrame:
-        """`visitor`, `time`, `page` and `referrer`, as in `Hits` but in the order of the lines."""
+        """The arrays of `Hits`, but in the order of the lines."""
         unnamed = views["user"].is_null().arg_true()
-        anonymous = views.select("address", "agent")[unnamed].select(
-            pl.concat_str("address", "agent", separator=" ", ignore_nulls=True)
+        anonymous = views.select("address", "agent", "service")[unnamed].select(
+            pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)
         )
         referrers, row = self._referrers.look_up(views["referrer"].fill_null(""))
         referrer = pl.when(views["referrer"].is_not_null()).then(referrers["page"].gather(row))
+        devices, agent_row = self._devices.look_up(views["agent"].fill_null(""))
+        parts = "campaign", referrers["host"].gather(row), devices["device"].gather(agent_row)
+        origin = views.select(pl.concat_str(*parts, "country", separator=origins.SEPARATOR))
         return views.select(
             visitor=views["user"].scatter(unnamed, self.visitors.add(anonymous.to_series())),
             time="time",
             page="page",
             referrer=referrer.otherwise(REFERRER_NOT_LOGGED),
+            origin=self.pages.add(origin.to_series()),
         )
 
 
@@ -267,9 +277,21 @@ def without_ports(clients: pl.Series) -> pl.Series:
     return clients.str.replace(_ADDRESS_WITH_PORT, "${1}${2}")
 
 
+def countries(addresses: pl.Series) -> pl.Series:
+    """Each address's ISO code, by its registry's records. It is empty where there is none."""
+    return map_distinct(addresses, iptocc.country_code, pl.String).fill_null("")
+
+
+def _each(function: Callable[[str], str], texts: pl.Series) -> pl.Series:
+    return pl.Series([*map(function, texts)], dtype=pl.String)
+
+
 def _read_referrers(addresses: pl.Series, interner: Interner, options: Options) -> pl.DataFrame:
+    """The `page` of those on the site, and the `host` of the others."""
     referring = pages_of(site_targets(addresses, options.site), options.keep_query)
-    return interner.add(referring).fill_null(NO_REFERRER).to_frame("page")
+    outside = pl.select(pl.when(referring.is_null()).then(addresses))[:, 0]
+    hosts = map_distinct(outside, origins.host_of, pl.String).fill_null("")
+    return pl.DataFrame({"page": interner.add(referring).fill_null(NO_REFERRER), "host": hosts})
 
 
 class ParsedBlock(NamedTuple):
@@ -331,6 +353,7 @@ class FastParser:
                 *tails.rechunk().select(
                     pl.when(pl.Series(has_referrer[kept])).then("referrer"),
                     null_if_blank(pl.col("agent"), may_be_quoted=False),
+                    service=pl.lit(None, pl.String),
                 ),
             ]
         )
@@ -467,7 +490,7 @@ def _read_requests(requests: pl.Series, encoder: HitEncoder) -> pl.DataFrame:
     is_valid = requests.str.contains(ORDINARY_REQUEST)
     method, target, _version = requests.str.splitn(" ", 3).struct.unnest()
     fields = pl.DataFrame({"method": method, "target": target})
-    fields = fields.with_columns(host=pl.lit(None, pl.String))
+    fields = fields.with_columns(host=pl.lit(None, pl.String), unseen=pl.lit(None, pl.String))
     classified = cleaning.classify_requests(fields, encoder.options)
     return encoder.requests(classified).with_columns(classified["reason"], is_valid=is_valid)
 

@@ -33,6 +33,7 @@ class Options:
     trusted_proxies: tuple[str, ...] = ()  # Networks.
     output_format: str = OUTPUT_FORMATS[0]
     with_arrivals: bool = False  # Adds two list columns to `visits`, which only Parquet holds.
+    allows_no_agent: bool = False  # For lines that an import has already cleaned.
     # These two change how the work is shared out, never the result.
     workers: int = 1
     split_bytes: int | None = None  # None lets the size of the logs decide.

@@ -24,7 +24,7 @@ from analytics.sessionizer.workspace import (
 
 _REJECTED = pl.Schema({"file": pl.String, "line": pl.Int64, "reason": pl.String, "text": pl.String})
 # Pages begin with a slash, but a client controls the first character of these columns.
-_UNTRUSTED_COLUMNS = ("visitor", "text")
+_UNTRUSTED_COLUMNS = ("visitor", "text", "source", "campaign", "referrer")
 _ROW_GROUP_ROWS = 20_000
 
 
@@ -42,6 +42,7 @@ def publish(options: Options, workspace: Workspace) -> None:
 
     plan = Plan.load(workspace)
     total, rejected = _add_up(plan, workspace)
+    total.totals["kept"] -= total.totals["machines"]
     if total.totals["hits"] != total.totals["kept"]:
         raise SessionizerError(
             f"Hits went missing from {workspace.root}. Do all the workers share that folder?"

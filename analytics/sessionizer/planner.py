@@ -40,12 +40,12 @@ def detect_logs(options: Options) -> list[Log]:
 
 def split_log(log: Log, split_bytes: int) -> Iterator[Split]:
     if log.source.compressed:
-        yield Split(log.source, log.log_format, 0, None)
+        yield Split(log.source, log.log_format, 0, None, "", log.logs_agents)
         return
     directive = ""
     for start in range(0, log.source.size, split_bytes):
         stop = min(start + split_bytes, log.source.size)
-        yield Split(log.source, log.log_format, start, stop, directive)
+        yield Split(log.source, log.log_format, start, stop, directive, log.logs_agents)
         if log.log_format == registry.W3C and stop < log.source.size:
             for block in sources.read_blocks(log.source, start, stop, block_bytes=_SCAN_BYTES):
                 directive = [directive, *w3c.directives_in(block)][-1]

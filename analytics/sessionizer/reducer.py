@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analytics.sessionizer.allocator import release_freed_blocks, reuse_freed_blocks
-from analytics.sessionizer.hits import Hits, load_hits
+from analytics.sessionizer.hits import Hits
 from analytics.sessionizer.methods.adaptive import Adaptive
 from analytics.sessionizer.methods.base import (
     MAX_PATH_PAGES,
@@ -22,6 +21,8 @@ from analytics.sessionizer.methods.base import (
 )
 from analytics.sessionizer.methods.rules import ReadingTime, Referrer, Timeout
 from analytics.sessionizer.options import MEBIBYTE, Options
+from analytics.sessionizer.origins import Origin, read_origin
+from analytics.sessionizer.robots import load_readers_hits
 from analytics.sessionizer.topology import SiteMap
 from analytics.sessionizer.workspace import Tally, Workspace, atomic_path
 
@@ -61,6 +62,7 @@ SCHEMAS = {
             "exit": pl.String(),
             "reason": pl.String(),
             "trail": pl.String(),
+            **dict.fromkeys(Origin._fields, pl.String()),
         }
     ),
 }
@@ -76,12 +78,15 @@ def reduce_bucket(options: Options, workspace: Workspace, bucket: int) -> None:
         release_freed_blocks()
     else:
         reuse_freed_blocks()
-    totals = _reduce(files, options, workspace, bucket) if files else Counter[str]()
-    Tally(totals).save(workspace.reduce_tally(bucket))
+    tally = Tally()
+    if files:
+        hits, tally.filtered = load_readers_hits(files, options)
+        tally.totals = _reduce(hits, options, workspace, bucket) if hits else Counter()
+        tally.totals["machines"] = tally.filtered.total()
+    tally.save(workspace.reduce_tally(bucket))
 
 
-def _reduce(files: list[Path], options: Options, workspace: Workspace, bucket: int) -> Counter[str]:
-    hits = load_hits(files)
+def _reduce(hits: Hits, options: Options, workspace: Workspace, bucket: int) -> Counter[str]:
     site = SiteMap(hits.page_names, options, workspace)
     method = _METHODS[options.method](options, site)
     visits = Visits(hits, method)
@@ -144,8 +149,9 @@ class Forest:
             _cut_long_paths(self._parent, self._depth)
 
     def paths(self) -> Iterator[Rows]:
-        goes_on = self._parent[1:] == np.arange(len(self._parent) - 1, dtype=np.int32)
-        all_leaves = _positions(~np.append(goes_on, False))
+        is_leaf = np.ones(len(self._parent) + 1, np.bool_)  # The last item is for NEW_PATH.
+        is_leaf[self._parent] = False
+        all_leaves = _positions(is_leaf[:-1])
         for batch in _batches(self._depth[all_leaves] + 1):
             leaves = all_leaves[batch]
             lengths = self._depth[leaves] + 1
@@ -176,16 +182,32 @@ class Forest:
         nodes = np.repeat(starts, counts) + _positions_within(counts)
         backs = self._depth[nodes - 1] + 1 - self._depth[nodes]
         backs[self._parent[nodes] == NEW_PATH] = 0
+        first_back = self._parent[nodes - 1]
+        # A return to an abandoned branch, in another tab or by Forward, is a single step.
+        elsewhere = self._off_the_path(nodes, backs)
+        backs[elsewhere], first_back[elsewhere] = 1, self._parent[nodes[elsewhere]]
         slots = np.cumsum(backs + 1, dtype=np.int32) - 1
         steps = np.empty(slots[-1] + 1, np.int32)
         steps[slots] = nodes
-        self._climb(steps, self._parent[nodes - 1], backs, slots - backs, direction=1)
+        self._climb(steps, first_back, backs, slots - backs, direction=1)
         steps = ~self._page[steps]
         steps[slots] = ~steps[slots]
         lengths = np.diff(slots[np.cumsum(counts) - 1], prepend=np.int32(-1))
         if lengths.max() > MAX_TRAIL_STEPS + 1:
             steps = steps[_positions_within(lengths) <= MAX_TRAIL_STEPS]
         return np.minimum(lengths, MAX_TRAIL_STEPS + 1), steps
+
+    def _off_the_path(self, nodes: Ints, backs: Ints) -> Ints:
+        """Which nodes' parents are not reached by going back so far from the node before."""
+        parents = self._parent[nodes]
+        which = _positions((parents != NEW_PATH) & (parents != nodes - 1))
+        reached, left = nodes[which] - 1, backs[which]
+        climbing = _positions(left > 0)
+        while len(climbing):
+            reached[climbing] = self._parent[reached[climbing]]
+            left[climbing] -= 1
+            climbing = climbing[left[climbing] > 0]
+        return which[_positions(reached != parents[which])]
 
     def _climb(self, out: Ints, nodes: Ints, counts: Ints, slots: Ints, direction: int) -> None:
         """From each slot on, write a node and then its ancestors, `counts` of them in all."""
@@ -273,8 +295,16 @@ class Visits:
                 exit=self._labels.gather(exits),
                 reason=self._reason_names.gather(self._reasons[rows.first]),
                 trail=self._joined(rows),
+                **self._origins(rows),
                 **(self._arrivals(forest, rows) if with_arrivals else {}),
             )
+
+    def _origins(self, rows: Rows) -> dict[str, pl.Series]:
+        """Those of the visits' first hits. What is not known is null."""
+        distinct, row = np.unique(self._hits.origin[rows.first], return_inverse=True)
+        read = [*map(read_origin, self._hits.page_names.gather(distinct))]
+        table = pl.DataFrame(read, schema=dict.fromkeys(Origin._fields, pl.String), orient="row")
+        return table.select(pl.all().replace("", None))[row].to_dict()
 
     def _arrivals(self, forest: Forest, rows: Rows) -> dict[str, pl.Series]:
         row, hit, is_root = forest.arrivals(rows)

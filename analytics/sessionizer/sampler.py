@@ -1,15 +1,16 @@
 """Uses a sample of the logs to detect the site, warn of wrong options and show a dry run."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from ipaddress import ip_network
 from typing import Any
 
 import polars as pl
 
-from analytics.sessionizer import planner, sources, uris
+from analytics.sessionizer import origins, planner, sources, uris
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.formats import registry
 from analytics.sessionizer.formats.base import RECORD, Rejection
@@ -24,11 +25,6 @@ _PLACES_IN_A_LOG = 8
 _CANDIDATES_LISTED = 5
 _URL = r"^(?i:https?)://(?:[^/?#@]*@)?(?P<host>[^/?#]+)(?P<path>[^?#]*)"
 _MIN_HOME_REFERRALS = 2
-# These send visitors to every site, from pages such as `/` and `/search` that any site may have.
-_SEARCH_AND_SOCIAL = re.compile(
-    r"(?:.+\.)?(?:google|bing|yahoo|duckduckgo|baidu|yandex|naver|daum|ecosia|facebook|instagram"
-    r"|reddit|linkedin|youtube|twitter|chatgpt)\.(?:com?\.)?[a-z]{2,3}|t\.co|x\.com"
-)
 
 _MIN_LINES_TO_WARN = 10
 
@@ -81,7 +77,8 @@ def referred_site(records: pl.DataFrame) -> str | None:
     for host, count in _count_hosts(inner["host"]).items():
         # Another site's `/` is sometimes the referrer of a client who has been to our `/` too.
         is_frequent = count >= _MIN_HOME_REFERRALS and 2 * count > everything[host]
-        if (host in beyond_home or is_frequent) and not _SEARCH_AND_SOCIAL.fullmatch(host):
+        # A search engine, say, sends visitors from pages such as `/search` that any site may have.
+        if (host in beyond_home or is_frequent) and not origins.known_source(host):
             counts[host] = count
     why = "their pages are referred to under several hosts"
     return _clear_winner(_site_names(counts) or counts, why) if counts else None
@@ -128,9 +125,13 @@ def _referrals(records: pl.DataFrame) -> pl.DataFrame:
         "client",
         pl.col("referrer").str.extract_groups(_URL).struct.unnest(),
         page=pl.col("target").str.extract("^[^?#]*", 0),
+        # A page such as `/?p=12` is this site's own.
+        is_queried=pl.col("referrer")
+        .str.extract(r"//[^/]+(/\?.+)")
+        .is_in(pl.col("target").implode()),
     )
     been_home = (page == "/").cum_max().over("client") & (page != "/")
-    is_home = path.is_in(["", "/"])
+    is_home = path.is_in(["", "/"]) & ~pl.col("is_queried").fill_null(False)
     logged = pl.when(is_home).then(been_home).otherwise(path.is_in(page.implode()))
     return hits.select("host", is_home=is_home, from_logged_page=logged).drop_nulls("host")
 
@@ -186,6 +187,9 @@ def site_warnings(records: pl.DataFrame, site: str) -> Iterator[str]:
 
 def format_warnings(records: pl.DataFrame, options: Options) -> Iterator[str]:
     """Warnings that --log-format or --trusted-proxy is needed."""
+    if len(services := records["service"].drop_nulls().unique().sort()) > 1:
+        names = _printable(", ".join(services))
+        yield f"The lines are for several services, whose visitors are kept apart: {names}."
     if records.height < _MIN_LINES_TO_WARN:
         return
     if records["host"].n_unique() > max(_MIN_LINES_TO_WARN, records["client"].n_unique()):
@@ -195,26 +199,27 @@ def format_warnings(records: pl.DataFrame, options: Options) -> Iterator[str]:
         )
     if 2 * records["referrer"].str.starts_with("Mozilla/").sum() > records.height:
         yield "The lines sampled have an agent in the referrer's place. Give --log-format."
-    if not options.trusted_proxies and (proxy := _likely_proxy(records, options)):
+    if not options.trusted_proxies and (proxies := _likely_proxies(records, options)):
         yield (
-            f"Nearly all lines sampled come from {proxy} and carry forwarded addresses. "
-            f"If it is your proxy, give --trusted-proxy {proxy} to tell visitors apart."
+            f"Most lines sampled come from {', '.join(proxies)} and carry forwarded addresses. "
+            f"If that is your proxy or CDN, give --trusted-proxy {','.join(proxies)} "
+            "to tell visitors apart."
         )
 
 
-def _likely_proxy(records: pl.DataFrame, options: Options) -> str | None:
-    clients = records["client"].drop_nulls().str.replace(r"^([^:]+|\[.+\]):[0-9]+$", "${1}")
-    if clients.is_empty():
-        return None
-    client, count = clients.value_counts(sort=True).row(0)
-    address = parse_address(client)
-    if count < CLEAR_MAJORITY * records.height or address is None or address.is_global:
-        return None
-    trusting = sample_requests(replace(options, trusted_proxies=(str(address),)))
+def _likely_proxies(records: pl.DataFrame, options: Options) -> list[str]:
+    """The commonest networks that forward. One with a single address is given as that."""
+    trusting = sample_requests(replace(options, trusted_proxies=("0.0.0.0/0", "::/0")))
     if trusting.height != records.height:  # The log is being written to.
-        return None
-    forwarded = (trusting["client"] != records["client"]).sum()
-    return str(address) if 2 * forwarded > records.height else None
+        return []
+    peers = records["client"].filter(trusting["client"] != records["client"])
+    networks: dict[str, list[str]] = defaultdict(list)
+    for address in filter(None, map(parse_address, peers)):
+        bits = 16 if address.version == 4 else 32
+        networks[str(ip_network((address, bits), strict=False))].append(str(address))
+    commonest = sorted(networks.items(), key=lambda pair: -len(pair[1]))[:_CANDIDATES_LISTED]
+    names = [network if len(set(each)) > 1 else each[0] for network, each in commonest]
+    return names if 2 * len(peers) > records.height else []
 
 
 def describe_dry_run(options: Options) -> Iterator[str]:

@@ -173,6 +173,15 @@ def read_start(source: Source, size: int) -> bytes:
     return next(read_blocks(source, block_bytes=size), b"")
 
 
+def shorter_if_alike(path: str, other: str) -> str | None:
+    """The file whose whole text the other starts with, if any. `other` if they are equal."""
+    with _readable_errors(path), _open(path) as first, _open(other) as second:
+        source = inspect(path)
+        while (one := first.read(MEBIBYTE)) == (two := second.read(MEBIBYTE)) and one:
+            _check_expansion(first, source)
+    return other if one.startswith(two) else path if two.startswith(one) else None
+
+
 def check_whole_archive(source: Source) -> None:
     with _open(source.path) as stream:
         while stream.read(MEBIBYTE):

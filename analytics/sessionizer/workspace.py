@@ -18,7 +18,7 @@ from analytics.sessionizer.options import OUTPUT_FORMATS, Options
 from analytics.sessionizer.sources import Source
 
 # Increase this when the work folder's files change format: a Celery run can span an upgrade.
-LAYOUT = 2
+LAYOUT = 3
 
 MAX_REJECTED_LISTED = 1000
 
@@ -82,6 +82,7 @@ class Split:
     start: int
     stop: int | None  # None for an archive, which can only be read from its start.
     directive: str = ""  # In a W3C log, the #Fields line in force at `start`.
+    logs_agents: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
-"""The read-only list of the sessionizer's runs on Celery."""
+"""Goals, and the read-only list of the sessionizer's runs on Celery."""
 
 from django.contrib import admin
 
-from analytics.visits.models import Part, Run
-from core.admin import NoEditing
+from analytics.visits.models import Goal, Part, Run
+from core.admin import NoEditing, SavesChanges
 
 
 class PartInline(NoEditing, admin.TabularInline[Part, Run]):
@@ -21,3 +21,10 @@ class RunAdmin(NoEditing, admin.ModelAdmin[Run]):
         *("sent_at", "heartbeat_at", "resends", "options"),
     )
     inlines = (PartInline,)
+
+
+@admin.register(Goal)
+class GoalAdmin(SavesChanges):
+    list_display = ("name", "site", "pages")
+    list_select_related = ("site",)
+    ordering = ("site", "name")

@@ -55,7 +55,7 @@ def _publish_run(build: Build, run: Run) -> BuildPlan | None:
     if run.status == Run.Status.FAILED:
         raise SessionizerError(run.error)
     plan = BuildPlan.from_json(build.plan)
-    has_files = run.folder.root.is_dir() and build.folder.is_dir()
+    has_files = run.folder.root.is_dir() and (build.folder / snapshot.EVENTS_FILE).exists()
     is_usable = has_files and plan.zone == timezone.get_default_timezone_name()
     if is_usable:
         run.folder.collect()

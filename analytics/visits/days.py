@@ -14,7 +14,7 @@ from analytics.visits.models import Day, Site, Source
 from analytics.visits.plan import DAY, BuildPlan, start_of
 from analytics.visits.snapshot import EVENTS_FILE, RESULT_FOLDER
 from analytics.visits.summaries import summarise
-from analytics.visits.tables import ACTIONS, INSTANT, STEPS, VISITS, DayTables
+from analytics.visits.tables import ACTIONS, INSTANT, ORIGIN, STEPS, VISITS, DayTables
 from core.db import atomic_write
 
 # A form may be sent long after the last page was opened, but not this long.
@@ -54,9 +54,13 @@ def write_day(site: Site, day: date, tables: DayTables, *, is_simulated: bool = 
         is_simulated=is_simulated,
     )
     written.folder.mkdir(parents=True)
-    for name, table in {**vars(tables), **summarise(site, day, tables)}.items():
-        table.write_parquet(written.file(name))
+    write_tables(site, day, tables, written.folder)
     return written
+
+
+def write_tables(site: Site, day: date, tables: DayTables, folder: Path) -> None:
+    for name, table in {**vars(tables), **summarise(site, day, tables)}.items():
+        table.write_parquet(folder / f"{name}.parquet")
 
 
 @atomic_write
@@ -85,21 +89,18 @@ def _split_into_days(
 
 def _visits_table(found: pl.DataFrame, events: pl.DataFrame, zone: str) -> pl.DataFrame:
     """`began` and `ended` look no further than the day, so they do not depend on the plan."""
-    referrers = (
-        events.drop_nulls("referrer")
-        .unique(["visitor", "second"], keep="first", maintain_order=True)
-        .select("visitor", "second", "referrer")
-    )
+    countries = events.drop_nulls("country").select("visitor", "second", "country").sort("second")
     is_first = pl.col("visit") == pl.col("visit").min().over("visitor", "day")
     return (
         found.with_columns(
             day=pl.col("start").dt.convert_time_zone(zone).dt.date(),
             second=pl.col("start").dt.epoch("s"),
         )
-        .join(referrers, ["visitor", "second"], "left")
+        .drop("country")  # That of a masked address.
         .sort("start", "visitor", "visit")
+        .join_asof(countries, on="second", by="visitor", check_sortedness=False)
         .with_columns(
-            pl.col("referrer").fill_null(""),
+            pl.col("referrer", *ORIGIN).fill_null(""),
             backs=pl.col("trail").str.count_matches(f"|{BACK_MARK}", literal=True),
             began=pl.when(is_first).then(pl.lit("first_hit")).otherwise("reason"),
             ended=pl.col("reason").shift(-1).over("visitor", "day").fill_null("last_hit"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -19,6 +20,7 @@ from analytics.visits.run_folder import RunFolder, runs_folder
 from core.db import ExactCharField
 from core.jobs import Job, JobStatus
 
+FILTERED_FOLDER = "filtered"  # In a day's folder. See `filters`.
 STAGE_CHOICES = [(stage.value, stage.value) for stage in Stage]
 
 
@@ -88,6 +90,36 @@ class Day(models.Model):
 
     def file(self, table: str) -> Path:
         return self.folder / f"{table}.parquet"
+
+
+class Goal(models.Model):
+    """Pages that a visit should reach in order. One page is a goal, and several are a funnel."""
+
+    MAX_PAGES = 10
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="goals", verbose_name=_("site"))
+    name = models.CharField(_("name"), max_length=100)
+    pages = models.TextField(
+        _("pages"),
+        max_length=2000,
+        help_text=_("One path on each line, such as /thanks/. A * stands for any text: /blog/*."),
+    )
+
+    class Meta:
+        verbose_name = _("goal")
+        verbose_name_plural = _("goals and funnels")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def patterns(self) -> list[str]:
+        return [line.strip() for line in self.pages.splitlines() if line.strip()]
+
+    def clean(self) -> None:
+        if len(self.patterns) > self.MAX_PAGES or any(line[0] != "/" for line in self.patterns):
+            problem = _("Give at most %d paths, each beginning with /.") % self.MAX_PAGES
+            raise ValidationError({"pages": problem})
 
 
 class Source(models.Model):

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -21,13 +21,14 @@ from analytics.logs.files import (
 from analytics.sessionizer.cli import ACTIVITY
 from analytics.sessionizer.pipeline import Stage
 from analytics.visits import ledger
-from analytics.visits.models import Build, Site
+from analytics.visits.models import FILTERED_FOLDER, Build, Site
 from analytics.visits.plan import DAY, day_states, next_build_plan
 from core.files import locked
 from core.jobs import JobStatus
 
 RETRY_AFTER = timedelta(minutes=30)
 KEEP_REPLACED_DAYS = timedelta(minutes=30)  # A report may still be reading one.
+KEEP_FILTERED_DAYS = timedelta(hours=12)
 
 
 def all_sites() -> list[Site]:
@@ -125,6 +126,10 @@ def expire_site_data(site: Site) -> None:
         for file in old_files:
             (background / file.name).unlink(missing_ok=True)
     _delete_replaced_days(site)
+    for folder in site.days_folder.glob(f"*/{FILTERED_FOLDER}/*"):
+        with suppress(FileNotFoundError):
+            if folder.stat().st_mtime < time.time() - KEEP_FILTERED_DAYS.total_seconds():
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _are_old(files: Iterable[LogFile]) -> bool:

@@ -1,45 +1,52 @@
 """Prepares the sessionizer's input: a copy of a plan's lines, since the log files keep growing.
 
-The sessionizer reports neither sales nor outside referrers, so those are saved beside the copy as
-*events*, and `days` joins them to the visits. Importing this loads Polars.
+The sessionizer can tell neither sales nor a masked address's country, so those are saved
+beside the copy as *events*, and `days` joins them to the visits. Importing this loads Polars.
 """
 
 import gzip
 import re
 import shutil
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from analytics.logs.files import ADDED, ORDERED, OUTCOME_PARAMETER, LogFile, own_host
+from analytics.counters.page_views import CHAPTER
+from analytics.logs.files import ADDED, ORDERED, OUTCOME_PARAMETER, LogFile, group_by_day, own_host
 from analytics.logs.privacy import CAMPAIGN
+from analytics.sessionizer.columns import percent_decode
 from analytics.sessionizer.errors import SessionizerError
 from analytics.sessionizer.methods.base import MAX_PATH_PAGES
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.uris import host_pattern
 from analytics.visits.models import Site
 from analytics.visits.plan import DAY, BuildPlan, start_of
+from analytics.visits.tables import PAYWALL
 from analytics.visits.topology import topology_for_build
 
 BLOCK_BYTES = 16 * 1024 * 1024
 RESULT_FOLDER = "result"
-EVENTS_FILE = "marks.parquet"
+EVENTS_FILE = "events.parquet"
 EVENTS = pl.Schema(
-    {"visitor": pl.String(), "second": pl.Int64(), "action": pl.String(), "referrer": pl.String()}
+    {"visitor": pl.String(), "second": pl.Int64()}
+    | dict.fromkeys(("action", "item", "country"), pl.String())
 )
 # After a longer pause, a repeated request may begin a visit, so `_BackFilter` keeps it.
 PAUSE_SECONDS = 30 * 60
 
 _QUOTED = r'(?:[^"\\]|\\.)*'
 _LINE = (
-    rf'^\S+ \S+ (?P<visitor>\S+) \[(?P<time>[^\]]+)\] "(?P<request>{_QUOTED})" [0-9]{{3}} \S+'
-    rf'(?: "(?P<referrer>{_QUOTED})" "{_QUOTED}")?$'
+    rf'^(?P<line>\S+ \S+ (?P<visitor>\S+) \[(?P<time>[^\]]+)\] "(?P<request>{_QUOTED})" '
+    rf'(?P<status>[0-9]{{3}}) \S+(?: "(?P<referrer>{_QUOTED})" "{_QUOTED}")?)'
+    r"(?: country=(?P<country>[A-Z]{2}))?(?: \w+=\w+)*$"
 )
-_OUTCOME = rf"^POST [^ ?]*\?{OUTCOME_PARAMETER}=({ADDED}|{ORDERED}) "
+_OUTCOME = rf"^POST [^ ?]*\?{OUTCOME_PARAMETER}=({ADDED}|{ORDERED})[ &]"
 _QUERY = re.compile(r'\] "GET [^ ?]*\?([^ ]*)')
+_PATH = pl.col("request").str.extract(r"^[A-Z]+ ([^ ?]+)")
 
 
 def prepare_input(site: Site, plan: BuildPlan, folder: Path) -> Options | None:
@@ -57,6 +64,7 @@ def prepare_input(site: Site, plan: BuildPlan, folder: Path) -> Options | None:
         topology=str(topology) if topology else None,
         keep_query=() if site.is_own else _query_parameters(logs),
         with_arrivals=True,
+        allows_no_agent=not site.is_own,
     )
 
 
@@ -80,11 +88,10 @@ def _copy_lines(site: Site, plan: BuildPlan, folder: Path) -> tuple[list[Path], 
     copies: dict[bool, Path] = {}
     events, requests = [pl.DataFrame(schema=EVENTS)], set[str]()
     back_filter = _BackFilter(host_pattern(_host_of(site)))
-    for file in plan.files:
-        for block in _blocks(site.logs / file.name, file):
-            lines = _parse_lines(site, plan, block)
+    for files in group_by_day(plan.files).values():
+        for lines in _lines_of_day(site, plan, files):
             if site.is_own:  # Another site's visits stay as `sessionize` gives them.
-                lines = back_filter.without_backs(lines)
+                lines = _with_paywalls(back_filter.without_backs(lines))
             events.append(_events(site, lines))
             requests.update(lines["request"].str.extract(r"^GET ([^ ?]+)").drop_nulls().unique())
             for (is_common,), part in lines.group_by(pl.col("referrer").is_null()):
@@ -93,6 +100,32 @@ def _copy_lines(site: Site, plan: BuildPlan, folder: Path) -> tuple[list[Path], 
                     copy.write(part["line"].str.join("\n").item() + "\n")
     pl.concat(events).write_parquet(folder / EVENTS_FILE)
     return list(copies.values()), requests
+
+
+def _lines_of_day(site: Site, plan: BuildPlan, files: list[LogFile]) -> Iterator[pl.DataFrame]:
+    """A line that was both imported and shipped comes once."""
+    earlier = Counter[int]()
+    for file in files:
+        own = Counter[int]()
+        for block in _blocks(site.logs / file.name, file):
+            lines = _parse_lines(site, plan, block)
+            if len(files) > 1 and not site.is_own:
+                is_new = []
+                for key in lines["line"].hash():
+                    own[key] += 1
+                    is_new.append(own[key] > earlier[key])
+                lines = lines.filter(pl.Series(is_new, dtype=pl.Boolean))
+            yield lines
+        earlier |= own
+
+
+def _with_paywalls(lines: pl.DataFrame) -> pl.DataFrame:
+    """A paid chapter's offer is a page, so the sessionizer must not take its 403 for an error."""
+    is_paywall = (pl.col("status") == "403") & _PATH.str.contains(CHAPTER)
+    served = pl.col("line").str.replace('" 403 ', '" 200 ', literal=True)
+    return lines.with_columns(
+        line=pl.when(is_paywall).then(served).otherwise("line"), is_paywall=is_paywall
+    )
 
 
 def _blocks(path: Path, file: LogFile) -> Iterator[bytes]:
@@ -108,7 +141,7 @@ def _blocks(path: Path, file: LogFile) -> Iterator[bytes]:
 
 
 def _parse_lines(site: Site, plan: BuildPlan, block: bytes) -> pl.DataFrame:
-    line = pl.col("line")
+    line = pl.col("text")
     if site.is_own and own_host() != "localhost":  # Logged before BOOKHALL_URL was set.
         line = line.str.replace(r' "https?://localhost/', f' "http://{own_host()}/')
     time = pl.col("time").str.to_datetime("%d/%b/%Y:%H:%M:%S %z", strict=False, time_zone="UTC")
@@ -116,9 +149,8 @@ def _parse_lines(site: Site, plan: BuildPlan, block: bytes) -> pl.DataFrame:
         plan.earlier_overhang, default=None, return_dtype=pl.Int64
     )
     return (
-        pl.DataFrame({"line": block.decode(errors="replace").split("\n")})
-        .select(line)
-        .with_columns(fields=pl.col("line").str.extract_groups(_LINE))
+        pl.DataFrame({"text": block.decode(errors="replace").split("\n")})
+        .select(fields=line.str.extract_groups(_LINE))
         .unnest("fields")
         .with_columns(second=time.dt.epoch("s"))
         .filter(
@@ -129,14 +161,29 @@ def _parse_lines(site: Site, plan: BuildPlan, block: bytes) -> pl.DataFrame:
 
 
 def _events(site: Site, lines: pl.DataFrame) -> pl.DataFrame:
-    host = pl.col("referrer").str.extract(r"^[A-Za-z][\w+.-]*://(?:[^/@]*@)?([^/?#]+)")
-    outside = pl.when(~host.str.contains(f"^{host_pattern(_host_of(site))}$")).then(host)
-    return lines.select(
-        "visitor",
-        "second",
-        action=pl.when(site.is_own).then(pl.col("request").str.extract(_OUTCOME)),
-        referrer=outside.str.to_lowercase().str.replace_all(r"^www\.|:[0-9]*$", ""),
-    ).filter(pl.col("action").is_not_null() | pl.col("referrer").is_not_null())
+    """Each visitor's countries and, on this site, what they did. See `tables.ACTIONS`."""
+    located = lines.drop_nulls("country").unique(["visitor", "country"], keep="first")
+    found = [pl.DataFrame(schema=EVENTS), located.select("visitor", "second", "country")]
+    if site.is_own:
+        request, action = pl.col("request"), pl.col("action")
+        # The page that held the form is the book's, whichever edition was chosen on it.
+        book = pl.coalesce(
+            pl.col("referrer").str.extract(r"^https?://[^/]+(/books/[^/?]+/)"),
+            "/books/" + _PATH.str.extract(r"^/cart/\w+/([^/]+/)"),
+        )
+        done = lines.with_columns(
+            action=pl.when("is_paywall")
+            .then(pl.lit(PAYWALL))
+            .otherwise(request.str.extract(_OUTCOME))
+        ).drop_nulls("action")
+        item = (
+            pl.when(action == ORDERED)
+            .then(request.str.extract("&order=([0-9]+)"))
+            .otherwise(pl.when(action == ADDED).then(book).otherwise(_PATH))
+        )
+        done = done.select("visitor", "second", "action", item=item)
+        found.append(done.with_columns(percent_decode(done["item"])))
+    return pl.concat(found, how="diagonal")
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from django.conf import settings
 
 from analytics.logs.files import ADDED, ORDERED
 from analytics.visits.models import Site
-from analytics.visits.tables import OTHER, OWN_KINDS, DayTables, kind_of
+from analytics.visits.tables import ORDERS, ORIGIN, OTHER, OWN_KINDS, PAYWALL, DayTables, kind_of
 
 # A day keeps this many pages, entries and so on. The rest are added up in one row with no name.
 MAX_NAMES = 1000
@@ -33,7 +33,8 @@ RANK_BITS = 50
 
 def summarise(site: Site, day: date, tables: DayTables) -> dict[str, pl.DataFrame]:
     opened = tables.steps.filter(~pl.col("is_back"))
-    went_on = opened.filter(pl.col("step") > 1)["visit"].append(tables.actions["visit"])
+    achieved = tables.actions.filter(pl.col("action") != PAYWALL)
+    went_on = opened.filter(pl.col("step") > 1)["visit"].append(achieved["visit"])
     visits = _with_funnel(tables).with_columns(
         bounces=~pl.col("visit").is_in(went_on.implode()),
         seconds=(pl.col("end") - pl.col("start")).dt.total_seconds(),
@@ -53,11 +54,14 @@ def summarise(site: Site, day: date, tables: DayTables) -> dict[str, pl.DataFram
         "entries": _counted(visits, "entry", "bounces"),
         "exits": _commonest(exits.select("name", "visits", "views"), "visits", "views"),
         "referrers": _counted(visits, "referrer", "bounces", "bought"),
+        **{name: _counted(visits, name, "bounces", "bought") for name in ORIGIN},
         "flows": _flows(kinds),
         "routes": _counted(_routes(kinds), "route"),
     }
     if site.is_own:
         read = _chapters_read(tables)
+        ordered = achieved.filter(action=ORDERED).drop_nulls("item").join(visits, on="visit")
+        totals["orders"] = ordered.rename({"item": "order"}).select(ORDERS.names()).cast(ORDERS)
         totals["offers"] = _counted(_book_pages(tables), "page", "added")
         totals["books_read"] = _counted(read.filter("stops"), "sku")
         totals["chapters"] = _chapter_totals(read)
@@ -119,17 +123,17 @@ def _with_funnel(tables: DayTables) -> pl.DataFrame:
 
 
 def _book_pages(tables: DayTables) -> pl.DataFrame:
-    """Each book page of each visit. An addition to the cart goes to the one last opened."""
-    views = _book_views(tables).sort("time", maintain_order=True)
-    added = tables.actions.filter(action=ADDED).sort("time")
-    added = added.join_asof(views, on="time", by="visit", check_sortedness=False)
-    added = added.select("visit", "page", added=True).unique()
-    return views.select("visit", "page").unique().join(added, on=["visit", "page"], how="left")
+    """Each book page of each visit, and whether that book was added to the cart."""
+    added = tables.actions.filter(action=ADDED).select("visit", page="item", added=True).unique()
+    views = _book_views(tables).select("visit", "page").unique()
+    return views.join(added, on=["visit", "page"], how="left")
 
 
 def _chapters_read(tables: DayTables) -> pl.DataFrame:
     """Each chapter of each visit, and whether it was the last of its book in that visit."""
     opened = tables.steps.filter(~pl.col("is_back"), pl.col("page").str.contains(CHAPTER))
+    paywalls = tables.actions.filter(action=PAYWALL).select("visit", "time", page="item")
+    opened = opened.join(paywalls, on=["visit", "time", "page"], how="anti")
     parts = opened.select("visit", "step", pl.col("page").str.extract_groups(CHAPTER))
     last_steps = (
         parts.unnest("page")
@@ -149,8 +153,11 @@ def _chapter_totals(read: pl.DataFrame) -> pl.DataFrame:
 
 
 def _book_views(tables: DayTables) -> pl.DataFrame:
+    """A paid chapter's offer stands for its book's page."""
     is_book = pl.col("page").str.contains(OWN_KINDS["book"])
-    return tables.steps.filter(~pl.col("is_back"), is_book).select("visit", "page", "time")
+    pages = tables.steps.filter(~pl.col("is_back"), is_book).select("visit", "page", "time")
+    book = pl.col("item").str.extract("^/books/[^/]+/", 0).alias("page")
+    return pl.concat([pages, tables.actions.filter(action=PAYWALL).select("visit", book, "time")])
 
 
 def sketch_of(visitors: Iterable[str]) -> bytes:

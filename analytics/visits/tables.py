@@ -8,6 +8,8 @@ import polars as pl
 from analytics.visits.models import Day, Site
 
 INSTANT = pl.Datetime("us", "UTC")
+ORIGIN = ("channel", "source", "campaign", "device", "country")
+PAYWALL = "paywall"
 
 VISITS = pl.Schema(
     {
@@ -22,6 +24,8 @@ VISITS = pl.Schema(
         "referrer": pl.String(),  # The other site's host, or "".
         "began": pl.String(),  # The method's reason, such as "first_hit" or "long_pause".
         "ended": pl.String(),  # Why the visitor's next visit began, or "last_hit" if none did.
+        # See `sessionizer.origins`. Days that were built by the first release lack these.
+        **dict.fromkeys(ORIGIN, pl.String()),
     }
 )
 # In order of visit and step. A reload is no step.
@@ -35,8 +39,13 @@ STEPS = pl.Schema(
         "is_jump": pl.Boolean(),  # No earlier page led here. True for a visit's first step.
     }
 )
-# What visitors to this site achieved; see `logs.files.OUTCOME_PARAMETER`.
-ACTIONS = pl.Schema({"visit": pl.UInt32(), "time": INSTANT, "action": pl.String()})
+# What visitors to this site achieved (see `logs.files.OUTCOME_PARAMETER`), and the paywalls that
+# they met. The item is the page of the book that was added, the order's number, or the chapter.
+ACTIONS = pl.Schema(
+    {"visit": pl.UInt32(), "time": INSTANT, "action": pl.String(), "item": pl.String()}
+)
+# Among a day's totals: where the visit that placed each order came from.
+ORDERS = pl.Schema({"order": pl.Int64(), **dict.fromkeys((*ORIGIN, "referrer"), pl.String())})
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,9 @@ def scan(days: Iterable[Day], table: str, schema: pl.Schema) -> pl.LazyFrame:
     """One table of several days, with a `day` column. A day that lacks the table adds no rows."""
     found = [(day, day.file(table)) for day in days]
     scans = [
-        pl.scan_parquet(file, glob=False).with_columns(day=pl.lit(day.day))
+        pl.scan_parquet(file, glob=False, schema=schema, missing_columns="insert").with_columns(
+            day=pl.lit(day.day)
+        )
         for day, file in found
         if file.exists()
     ]

@@ -107,6 +107,8 @@ def _is_temporary(*parts: str) -> bool:
     match parts:
         case ["analytics", "imports", _, "work", kind, *_]:
             return kind != "staged"
+        case ["analytics", "days", _, _, "filtered", *_]:
+            return True
         case ["analytics", first, *_]:
             return first in ANALYTICS_LOCKS or parts[-1].endswith(".lock")
     return False

@@ -12,7 +12,7 @@ from analytics.logs import files
 # Nearly everyone who opens this page goes straight back.
 BACK_OUT_PAGE = "/books/demo-war-and-peace/"
 # Readers of the first look for the second, to which it has no link.
-DETOUR = ("/books/demo-frankenstein/", "/books/demo-dracula/")
+DETOUR = ("/books/demo-frankenstein/", "/books/demo-metamorphoses/")
 # Of those who open a serial's first, second and third chapter, the share who read on.
 READ_ON = (0.8, 0.35, 0.0)
 

@@ -14,7 +14,7 @@ from accounts.auth import signed_in
 from accounts.models import Member
 from accounts.sessions import public_page
 from analytics.counters.middleware import count_book_page
-from analytics.ranking.queries import place_today
+from analytics.ranking.queries import place_today, unlisted_leaders
 from core.cache.memory import cached_each
 from core.cache.pages import cached_for_guests, fresh_part, is_kept_whole, watch
 from core.cache.topics import CATALOGUE, READERS, of_book
@@ -81,8 +81,9 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
     if (outline := outline_of(book)) and outline.next_at:
         watch(request, partial(_is_ahead, outline.next_at))
     watch(request, lambda _request: model_version())
+    place = partial(_count_and_place, Book(pk=book.pk, sku=book.sku), unlisted_leaders())
     context = {
-        "place": fresh_part(request, partial(_count_and_place, Book(pk=book.pk, sku=book.sku))),
+        "place": fresh_part(request, place),
         "outline": outline,
         "edition": edition,
         "offers": Offers.of(editions, edition, owns_ebook=bool(own.get("copy"))),
@@ -124,9 +125,9 @@ def _is_ahead(moment: datetime, _request: HttpRequest) -> bool:
     return timezone.now() < moment
 
 
-def _count_and_place(book: Book, request: HttpRequest) -> str:
+def _count_and_place(book: Book, unlisted: list[int], request: HttpRequest) -> str:
     counted = count_book_page(request, book)
-    place = counted.place if counted else place_today(book)
+    place = counted.place if counted and not unlisted else place_today(book, unlisted)
     is_shown = place and place <= SHOWN_PLACES
     return render_jinja("project/_book_place.jinja", {"place": place}) if is_shown else ""
 

@@ -50,9 +50,16 @@ def browser_errors():
 
 
 @pytest.fixture
-def open_browser(site, browser_errors):
+def has_bfcache():
+    """Playwright turns the back-forward cache off. A test may parametrize this."""
+    return False
+
+
+@pytest.fixture
+def open_browser(site, browser_errors, has_bfcache):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM.require())
+        options = {"ignore_default_args": ["--disable-back-forward-cache"]} if has_bfcache else {}
+        browser = playwright.chromium.launch(executable_path=CHROMIUM.require(), **options)
 
         def new_page(**options):
             context = browser.new_context(base_url=site.url, **options)

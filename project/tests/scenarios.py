@@ -29,6 +29,7 @@ from shop.checkout.bill import Choices
 from shop.checkout.services import place_order
 from shop.desk.roles import appoint_assistant
 from shop.orders.models import Delivery, Order, Payment
+from shop.orders.refunds import issue_refund
 from shop.orders.services import record_payment
 from shop.orders.tasks import expire_orders
 from shop.tests.editions import change_books, printed
@@ -107,6 +108,10 @@ def publish_the_ferry():
 
 def take_payment_of(username):
     record_payment(Order.objects.get(member__username=username))
+
+
+def refund_part_of(username, amount):
+    issue_refund(Order.objects.get(member__username=username), key="part", amount=Decimal(amount))
 
 
 def queue_long_work_then_an_expiry():

@@ -70,7 +70,7 @@ def place_order(
     member: Member | None,
     quote: str | None = None,
     client_address: str = "",
-    on_created: Callable[[], object] | None = None,
+    on_created: Callable[[Order], object] | None = None,
 ) -> Order:
     """Orders the cart, taking all its stock or none. The same key again gives the same order.
 
@@ -110,7 +110,7 @@ def place_order(
     if placed_from and order.pay_url:
         after_commit(holds.expire_excess_checkouts, order)
     if on_created:
-        after_commit(on_created)
+        after_commit(on_created, order)
     return order
 
 

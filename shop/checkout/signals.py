@@ -2,5 +2,5 @@
 
 from django.dispatch import Signal
 
-# Sent with `request` when a page has placed an order, and not again for a double submit.
+# Sent with `request` and `order` when a page has placed it, and not again for a double submit.
 order_placed = Signal()

@@ -139,7 +139,7 @@ def _place(request: HttpRequest, cart: Cart, bill: Bill) -> HttpResponse:
             member=signed_in(request),
             quote=request.POST.get("quote", ""),
             client_address=request.META.get("REMOTE_ADDR", ""),
-            on_created=lambda: order_placed.send(Order, request=request),
+            on_created=lambda order: order_placed.send(Order, request=request, order=order),
         )
     except Refusal as refusal:
         changes = bill.changes_since(request.POST.get("shown", ""))

@@ -57,6 +57,18 @@ class DateRange:
         real = Chargeback.objects.filter(dispute__order__is_test=False)
         return real.filter(created_at__gte=start, created_at__lt=end)
 
+    def amounts(self, *fields: str) -> Iterator[tuple[Any, ...]]:
+        """Of each entry: whether it is a sale, its time, its amount, and these of its order."""
+        for sale in self.sales().order_by().values_list("paid_at", "total", *fields):
+            yield True, *sale
+        for given_back, order in (
+            (self.refunds(), "order"),
+            (self.chargebacks(), "dispute__order"),
+        ):
+            columns = "created_at", "amount", *(f"{order}__{name}" for name in fields)
+            for at, amount, *rest in given_back.order_by().values_list(*columns):
+                yield False, at, -amount, *rest
+
     def count_entries(self) -> int:
         return self.sales().count() + self.refunds().count() + self.chargebacks().count()
 

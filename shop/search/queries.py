@@ -72,6 +72,11 @@ class Results:
         """Without the tags and filters."""
         return int(np.count_nonzero(self.match.books)) if self.match else 0
 
+    @property
+    def is_missed(self) -> bool:
+        """The shop may lack what the words ask for."""
+        return self.match is not None and (self.match.is_doubtful or not self.count_by_words)
+
     def facets(self, limit: int) -> list[Facet]:
         return self.index.tags.facets(self.books, limit)
 
@@ -118,7 +123,7 @@ class Results:
     def send_signal(self, request: HttpRequest) -> None:
         if self.text and self.count:
             searched.send_robust(Results, request=request, text=self.text, corrected=self.corrected)
-        if self.match and (self.match.is_doubtful or not self.count_by_words):
+        if self.is_missed:
             found_nothing.send_robust(Results, request=request, text=self.text)
 
 

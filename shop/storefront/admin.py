@@ -30,6 +30,7 @@ class DetailsAdmin(SavesChanges):
             (_("Pickup"), {"fields": ["offers_pickup", "pickup_note"]}),
             (_("Bank transfer"), {"fields": ["bank_details"]}),
             (_("Stock"), {"fields": ["hold_days", "guest_hold_days", "low_stock"]}),
+            (_("Reports"), {"fields": ["sends_weekly_mail"]}),
         ]
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -67,6 +67,12 @@ class Storefront(models.Model):
     low_stock = models.PositiveSmallIntegerField(
         _("low stock"), default=2, help_text=_("Books with this many copies or fewer are listed.")
     )
+    sends_weekly_mail = models.BooleanField(
+        _("weekly mail"),
+        default=True,
+        db_default=True,
+        help_text=_("On Mondays, owners get last week’s figures and what is most worth doing."),
+    )
 
     class Meta:
         verbose_name = verbose_name_plural = _("shop details")

@@ -20,9 +20,9 @@ class WantedRow(NamedTuple):
     undecided: int  # Members who have yet to say whether a similar book in the shop is it.
 
 
-def rank_wanted_titles() -> QuerySet[LibraryRow, Any]:
+def rank_wanted_titles(*conditions: Q) -> QuerySet[LibraryRow, Any]:
     return (
-        LibraryRow.objects.filter(BY_CONFIRMED_MEMBER, state__in=WAITING)
+        LibraryRow.objects.filter(BY_CONFIRMED_MEMBER, *conditions, state__in=WAITING)
         .values("work")
         .annotate(
             members=Count("member", distinct=True),

@@ -8,6 +8,8 @@ from typing import Protocol
 
 import polars as pl
 
+from analytics.sessionizer.agents import PREFETCH
+
 ADDRESS = r"[A-Za-z0-9_.:%\[\]-]+"  # A client's address or host name, with any port.
 
 # Null stands for a field that is blank or that the format lacks, except where noted.
@@ -25,6 +27,8 @@ RECORD = pl.Schema(
         "referrer": pl.String,  # Null only if the format has no such field.
         "agent": pl.String,
         "not_utf8": pl.Boolean,
+        "service": pl.String,  # A proxy's name for the site, in a log that names no host.
+        "unseen": pl.String,  # "prefetch" or "side_file", if logged headers say so.
     }
 )
 
@@ -40,7 +44,7 @@ _FIELD_NAMES = {
     "user": "remote_user ClientUsername cs-username user_id username user auth_user",
     "time": "time_iso8601 time_local StartUTC StartLocal timestamp time ts datetime start_time "
     "local_time time-utc msec",
-    "date": "date date-utc",
+    "date": "date date-utc date-local",
     "request": "request request_line req",
     "method": "request_method method cs-method http_method verb",
     "target": "request_uri RequestPath cs-uri-stem cs-uri request_url uri url path uri_path",
@@ -50,9 +54,14 @@ _FIELD_NAMES = {
     "referrer": "http_referer http_referrer referer referrer request_Referer cs(Referer) "
     "cs(Referrer)",
     "agent": "http_user_agent user_agent request_User-Agent cs(User-Agent) agent ua",
+    "service": "RouterName",
+    "purpose": "http_sec_purpose http_purpose http_x_moz request_Sec-Purpose cs(Sec-Purpose)",
+    "destination": "http_sec_fetch_dest request_Sec-Fetch-Dest cs(Sec-Fetch-Dest)",
 }
 ROLES = tuple(_FIELD_NAMES)
 
+# Scripts that load a page in place, such as htmx, send "empty".
+_PAGE_DESTINATIONS = ["document", "empty", "iframe", "frame"]
 _METHOD = "[A-Z_-]+"
 # How `line_batches` and the parsers leave a byte that is not UTF-8.
 _STRAY_BYTE = r"\\x([89a-f][0-9a-f])"
@@ -115,6 +124,11 @@ def build_records(fields: pl.DataFrame, time_format: str | None = None) -> pl.Da
         status=pl.when(status.str.contains("^[0-9]{1,3}$")).then(status),
         # nginx's catch-all server is named `_`, which says nothing of the host.
         host=pl.when(_host != "_").then(_host),
+        service=pl.when(_host.is_null()).then("service"),
+        unseen=pl.when(pl.col("purpose").str.contains(PREFETCH))
+        .then(pl.lit("prefetch"))
+        .when(~pl.col("destination").is_in(_PAGE_DESTINATIONS))
+        .then(pl.lit("side_file")),
         not_utf8=pl.any_horizontal(texts.str.contains(_STRAY_BYTE)).fill_null(False),
     )
     if fields["not_utf8"].any():

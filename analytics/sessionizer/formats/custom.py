@@ -59,12 +59,13 @@ _NEEDED_IN_A_TIME = ("%[YyFD]", "%[mbBhFD]", "%[deFD]", "%[HTR]|%I.*%p")
 _HOP = r'[^\s,"]*'
 _CHAIN = rf"{_HOP}(?:, ?{_HOP})*?"
 _SHAPES = {
-    "time_local": r"[0-9]{2}/[A-Za-z]{3}/[0-9:]{13} [+-][0-9]{4}",
-    "time_iso8601": r"[0-9-]{10}T[0-9:]{8}(?:Z|[+-][0-9:]{5})",
+    "time_local": r"[0-9]{2}/[A-Za-z]{3}/[0-9:]{13}(?:\.[0-9]+)?(?: [+-][0-9]{4})?",
+    "time_iso8601": r"[0-9-]{10}T[0-9:]{8}(?:\.[0-9]+)?(?:Z|[+-][0-9:]{5})",
     "msec": r"[0-9]+(?:\.[0-9]+)?",
     "status": "[0-9]{3}",
     "request_method": "[A-Z_-]*",
     "scheme": "[a-z]*",
+    "syslog": r"(?:.*?: )?",  # The prefix that it may have added.
     "is_args": r"\??",
     "query": r"(?:\?\S*?)?",
     "args": r"\S*?",

@@ -19,6 +19,7 @@ from analytics.sessionizer.formats.base import (
     role_positions,
     trim_line,
 )
+from analytics.sessionizer.formats.w3c import cloudfront_decoded
 
 _FIELDS = pl.Schema(dict.fromkeys(("rejection", *ROLES), pl.String))
 _SHAPES_TRIED = 4
@@ -30,7 +31,11 @@ _NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
 # Objects whose keys are read as if they were the line's own.
 _GROUPS = frozenset({"request", "req", "response", "res", "http", "httpRequest"})
 # Only these: a client can send a header of any name, `Status` and `User` included.
-_HEADERS = frozenset({"referer", "user-agent", "x-forwarded-for"})
+_HEADERS = frozenset(
+    {"referer", "user-agent", "x-forwarded-for", "sec-purpose", "purpose", "sec-fetch-dest"}
+)
+# Caddy's console format has the time, level, logger and message in front of the object.
+_CONSOLE = re.compile(r"([0-9][^\t{]*)\t(?:[^\t{]*\t){1,3}(\{)")
 _ESCAPE = re.compile(r"\\(?:x([0-9A-Fa-f]{2})|.)")
 
 # Numbers stay as they were written.
@@ -41,6 +46,7 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
 class JsonLinesFormat:
     # Whether a line with no key for it had no referrer. Traefik leaves out what was not sent.
     logs_referrers: bool
+    is_cloudfront: bool = False
 
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
         lines = lines.with_columns(trim_line(pl.col("text")))
@@ -55,7 +61,7 @@ class JsonLinesFormat:
         fields = pl.concat([rest.with_columns(lines["line"]), *read], how="diagonal")
         if self.logs_referrers:
             fields = fields.with_columns(pl.col("referrer").fill_null(""))
-        return build_records(fields)
+        return build_records(cloudfront_decoded(fields) if self.is_cloudfront else fields)
 
 
 def _shape_of(text: str) -> str | None:
@@ -81,6 +87,8 @@ def _shape_of(text: str) -> str | None:
 
 def parse_line(text: str) -> dict[str, str]:
     """The line's values by role, or its `rejection`."""
+    if console := _CONSOLE.match(text):
+        text = f'{{"ts": {json.dumps(console[1])}, {text[console.end() :]}'
     if not text.startswith("{"):
         return {"rejection": (Rejection.UNRECOGNISED if text else Rejection.BLANK).value}
     # Admins write these formats by hand, and often leave a trailing comma.

@@ -170,6 +170,8 @@ def _to_records(fields: pl.DataFrame) -> pl.DataFrame:
         pl.col("status").cast(pl.Int16),
         null_if_blank(pl.col("user").str.strip_chars(" ")),
         null_if_blank(pl.col("agent")),
+        service=pl.lit(None, pl.String),
+        unseen=pl.lit(None, pl.String),
     )
 
 

@@ -1,14 +1,14 @@
 """The list of formats: detects a file's format, and turns its bytes into records.
 
-To add a format, write a `LogFormat`, and list it in `make_parser` and `_SIGNATURES`. Most formats
-only cut lines into named columns, and leave the rest to `base.build_records`. A writer for it in
-the tests' `samples.py` brings it under the shared format, proxy and fuzzing tests.
+To add a format, describe it in `_DESCRIBED`, or else write a `LogFormat` and list it in
+`make_parser` and `_SIGNATURES`. A writer for it in the tests' `samples.py` brings it under the
+shared format, proxy and fuzzing tests.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import polars as pl
 
@@ -27,7 +27,34 @@ NCSA = "common or combined"
 JSON = "JSON lines"
 JSON_WITHOUT_REFERRERS = "JSON lines without referrers"
 W3C = "W3C"
+CLOUDFRONT_JSON = "CloudFront's JSON lines"
 CUSTOM = "as given"
+TRAEFIK = "Traefik"
+IN_DOCKER = ", in Docker's JSON"  # After another format's name.
+
+# Formats in the terms of nginx's `log_format`, each with what a sample of it must hold.
+_DESCRIBED = {
+    TRAEFIK: (
+        rb'" [0-9]+ "[^" ]+@[a-z]+" "',
+        '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
+        '"$http_referer" "$http_user_agent" $count "$router_name" "$server" $duration',
+    ),
+    "AWS load balancer": (
+        rb"(?m)^[a-z0-9]+ [0-9-]{10}T[0-9:.]+Z app/",
+        "$type $time_iso8601 $balancer $remote_addr $backend $took_a $took_b $took_c $status "
+        '$backend_status $received $sent "$request" "$http_user_agent" $rest',
+    ),
+    "S3": (
+        rb"\] \S+ \S+ \S+ (?:REST|WEBSITE)\.",
+        '$owner $bucket [$time_local] $remote_addr $requester $id $operation $key "$request" '
+        '$status $error $sent $size $took_a $took_b "$http_referer" "$http_user_agent" $rest',
+    ),
+    "HAProxy": (
+        rb"\] \S+ \S+/\S+ [0-9+-]+(?:/[0-9+-]+){4} ",
+        "$syslog$remote_addr:$remote_port [$time_local] $frontend $backend $timers $status "
+        '$rest "$request"',
+    ),
+}
 
 # Lines are parsed in batches, or a block of very short ones would take many times its size.
 _BATCH_LINES = 100_000
@@ -38,10 +65,13 @@ QUICK_SAMPLE_BYTES = 8 * 1024
 
 # What a sample must hold for a format to be worth trying.
 _SIGNATURES = {
+    **{name: re.compile(signature) for name, (signature, _format) in _DESCRIBED.items()},
     NCSA: re.compile(rf"\[{STAMP}\]".encode()),
+    CLOUDFRONT_JSON: re.compile(rb'"x-edge-[a-z-]+" ?:'),
     JSON_WITHOUT_REFERRERS: re.compile(rb'\{\s*"'),
     W3C: re.compile(w3c.FIELDS_MARK.encode()),
 }
+_DOCKER_LINE = re.compile(rb'\{"log":')
 _JSON_ARRAY = re.compile(rb"\s*\[\s*\{")
 _TAR_MARK = slice(257, 262)
 
@@ -54,7 +84,13 @@ def make_parser(name: str, options: Options, directive: str = "") -> LogFormat:
     `directive` is the W3C #Fields line in force before the first line.
     """
     log_format: LogFormat
-    if name == W3C:
+    if name.endswith(IN_DOCKER):
+        return InDocker(make_parser(name.removesuffix(IN_DOCKER), options))
+    if name in _DESCRIBED:
+        log_format = CustomFormat(_DESCRIBED[name][1])
+    elif name == CLOUDFRONT_JSON:
+        log_format = JsonLinesFormat(logs_referrers=True, is_cloudfront=True)
+    elif name == W3C:
         log_format = W3cFormat(directive)
     elif name == CUSTOM:
         log_format = CustomFormat(options.log_format or "")
@@ -101,6 +137,12 @@ class Log(NamedTuple):
     source: Source
     log_format: str
     first_time: int
+    logs_agents: bool = False  # Traefik, for one, has a field for them that it leaves blank.
+
+    @classmethod
+    def of(cls, source: Source, log_format: str, records: pl.DataFrame) -> Self:
+        has_agents = records["agent"].is_not_null().any()
+        return cls(source, log_format, next(iter(_times(records)), 0), has_agents)
 
 
 def detect_format(source: Source, options: Options) -> Log | None:
@@ -110,10 +152,11 @@ def detect_format(source: Source, options: Options) -> Log | None:
         return None
     if start[_TAR_MARK] == b"ustar" and b"\0" in start[:100]:
         raise NotALog(f"{source.name} is a tar archive; unpack it first.")
-    if options.log_format is None and _SIGNATURES[NCSA].search(start):
+    is_ncsa = _SIGNATURES[NCSA].search(start) and not _SIGNATURES[TRAEFIK].search(start)
+    if options.log_format is None and is_ncsa:
         records = _records(start, NCSA, options)
         if 2 * len(_times(records)) > records.height:
-            return Log(source, NCSA, _times(records)[0])
+            return Log.of(source, NCSA, records)
     sample = sources.read_start(source, SAMPLE_BYTES)
     if sample.removeprefix(b"\xef\xbb\xbf").strip() == b"":
         return Log(source, NCSA, 0)
@@ -124,20 +167,23 @@ def detect_format(source: Source, options: Options) -> Log | None:
     if best is None or not _is_log(candidates[best]):
         raise NotALog(f"{source.name} {_why_not_a_log(sample, candidates, options)}")
     records = candidates[best]
-    if best == JSON_WITHOUT_REFERRERS and records["referrer"].is_not_null().any():
-        best = JSON
-    return Log(source, best, next(iter(_times(records)), 0))
+    if records["referrer"].is_not_null().any():
+        best = best.replace(JSON_WITHOUT_REFERRERS, JSON)
+    return Log.of(source, best, records)
 
 
 def _candidates(sample: bytes, options: Options) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Of those that read as many lines, the first is chosen."""
+    wrapper = IN_DOCKER if _DOCKER_LINE.match(sample) else ""
     if options.log_format is not None:
-        records = _records(sample, CUSTOM, options)
-        yield CUSTOM, records
+        records = _records(sample, CUSTOM + wrapper, options)
+        yield CUSTOM + wrapper, records
         if len(_times(records)):
             return
+    inside = sample.replace(b'"', b'"') if wrapper else sample
     for name, signature in _SIGNATURES.items():
-        if signature.search(sample):
-            yield name, _records(sample, name, options)
+        if signature.search(inside):
+            yield name + wrapper, _records(sample, name + wrapper, options)
 
 
 def _records(sample: bytes, name: str, options: Options) -> pl.DataFrame:
@@ -171,9 +217,20 @@ def _why_not_a_log(sample: bytes, candidates: dict[str, pl.DataFrame], options: 
     if options.log_format is not None:
         return f"is not a log in the given format, or in a known one. {beginning}"
     return (
-        "is not a log in a known format (common, combined, JSON lines, W3C); "
+        "is not a log in a known format (combined, JSON lines, W3C and others); "
         f"for another, give --log-format. {beginning}"
     )
+
+
+class InDocker:
+    """Wraps a format, for a file in which Docker has put each line inside an object."""
+
+    def __init__(self, log_format: LogFormat) -> None:
+        self._log_format = log_format
+
+    def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
+        inner = pl.col("text").str.json_path_match("$.log").str.strip_chars_end("\n")
+        return self._log_format.parse(lines.with_columns(inner.fill_null("?")))
 
 
 class BehindProxies:

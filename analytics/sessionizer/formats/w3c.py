@@ -19,6 +19,7 @@ FIELDS_MARK = "#Fields:"
 
 _FIELDS_LINE = re.compile(rb"\n(?:\xef\xbb\xbf|[\0 \t])*+#Fields:[^\n]*")
 _VALUE = r'"(?:[^"]|"")*"(?: +|$)|[^ ]+ *'
+_HOST_FIRST = r"^[\w.-]+(?::[0-9]+)?/"
 _ENCODED_TWICE = "%25([0-9A-Fa-f]{2})"
 
 _text, _values = pl.col("text"), pl.col("values")
@@ -79,9 +80,11 @@ def _read(lines: pl.DataFrame, directive: str) -> pl.DataFrame:
     fields = _with_values(lines).select("line", rejection=rejection, **columns)
     if lines["text"].str.contains('"', literal=True).any():
         fields = fields.with_columns(_unquoted(pl.col(role)).alias(role) for role in columns)
+    if "cs-uri" in map(str.lower, names):  # Some write the host in front of the path.
+        fields = fields.with_columns(pl.col("target").str.replace(_HOST_FIRST, "http://${0}"))
     from_cloudfront = any(name.startswith("x-edge-") for name in names)
     return build_records(
-        _cloudfront_decoded(fields) if from_cloudfront else _iis_decoded(fields, names)
+        cloudfront_decoded(fields) if from_cloudfront else _iis_decoded(fields, names)
     )
 
 
@@ -113,7 +116,7 @@ def _iis_decoded(fields: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
     return fields.with_columns(spaced.str.replace_all("+", " ", literal=True))
 
 
-def _cloudfront_decoded(fields: pl.DataFrame) -> pl.DataFrame:
+def cloudfront_decoded(fields: pl.DataFrame) -> pl.DataFrame:
     """CloudFront percent-encodes its values, even those that were encoded already."""
     encoded = pl.selectors.by_name("target", "query", "referrer", "agent", require_all=False)
     fields = fields.with_columns(encoded.str.replace_all(_ENCODED_TWICE, "%${1}"))

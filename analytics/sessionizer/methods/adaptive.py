@@ -12,6 +12,7 @@ from analytics.sessionizer.hits import SECOND, Hits
 from analytics.sessionizer.methods.base import NEW_PATH, RELOAD
 from analytics.sessionizer.methods.habits import (
     FURTHER_BACK,
+    NEVER,
     Floats,
     HabitCounts,
     Habits,
@@ -65,6 +66,7 @@ class Adaptive:
         self._habits = Habits(HabitCounts.load(site.workspace), site)
 
     def cuts(self, hits: Hits) -> dict[str, NDArray[np.bool_]]:
+        hits = self._habits.believable(hits)
         new_visitor = np.insert(hits.visitor[1:] != hits.visitor[:-1], 0, True)
         found = [
             # With the hit before, for the gap that lies between two batches.
@@ -74,7 +76,7 @@ class Adaptive:
         return {reason: np.concatenate([cuts[reason] for cuts in found]) for reason in found[0]}
 
     def parents(self, hits: Hits, begins: NDArray[np.bool_]) -> NDArray[np.int32]:
-        parents = np.empty(len(hits), np.int32)
+        hits, parents = self._habits.believable(hits), np.empty(len(hits), np.int32)
         for start, stop in _batches(begins):
             batch = hits.select(slice(start, stop))
             found = self._parents(batch, np.insert(begins[start + 1 : stop], 0, True))
@@ -216,6 +218,13 @@ def likeliest_parents(steps: Hits, begins: NDArray[np.bool_], habits: Habits) ->
         while choices:
             hit, distance, choices = choices
             found[hit] = hit - distance if distance else NEW_PATH
+    # A referrer that is not on the path may be on a branch that was left open in another tab.
+    lost = np.flatnonzero((parents == NEW_PATH) & ~begins & (steps.referrer >= 0))
+    if len(lost):
+        referring = PageIndex(steps.page).latest(steps.referrer[lost], lost)
+        visit = np.cumsum(begins)
+        is_in_visit = (referring != NEVER) & (visit[referring] == visit[lost])
+        parents[lost[is_in_visit]] = referring[is_in_visit]
     return parents
 
 

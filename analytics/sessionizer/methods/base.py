@@ -36,8 +36,8 @@ class Method(Protocol):
     def parents(self, hits: Hits, begins: NDArray[np.bool_]) -> NDArray[np.int32]:
         """For each hit, the position of the hit that it was reached from, NEW_PATH or RELOAD.
 
-        `begins` marks each visit's first hit, which is a NEW_PATH. A parent is on the path that
-        is current at that hit, and so is never a RELOAD.
+        `begins` marks each visit's first hit, which is a NEW_PATH. A parent is an earlier hit of
+        the visit, and never a RELOAD.
         """
 
 

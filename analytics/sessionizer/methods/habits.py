@@ -1,6 +1,6 @@
 """The adaptive method's model of a site's readers, and how it scores the possible clicks."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,6 +44,7 @@ class Rates:
     comeback: float = 0.004  # New visits for each hit and unit of log(gap), at a gap of a minute.
     repeats_are_clicks: bool = False
     referrers_withheld: bool = False  # As by `Referrer-Policy: no-referrer`.
+    referrers_are_origins: bool = False  # As by `Referrer-Policy: origin`.
     overstay: float = 0  # The mean logarithm of a stay over the one that the word count suggests.
     landings: float = 0  # These two are totals.
     clicks: float = 0
@@ -109,6 +110,9 @@ class Habits:
         self._link_keys = np.append(links["key"].to_numpy(), np.iinfo(np.int64).max)
         self._link_clicks = np.append(links["clicks"].to_numpy(), 0)
 
+    def believable(self, hits: Hits) -> Hits:
+        return without_origin_referrers(hits) if self.rates.referrers_are_origins else hits
+
     def click_chance(
         self, sources: NDArray[np.int32], targets: NDArray[np.int32], may_guess: NDArray[np.bool_]
     ) -> Floats:
@@ -134,6 +138,16 @@ class Habits:
             self._clicks_out[sources] + LINK_WEIGHT
         )
         return chances
+
+
+def has_origin_referrer(hits: Hits) -> NDArray[np.bool_]:
+    return np.isin(hits.referrer, hits.page_names.eq("/").arg_true().to_numpy())
+
+
+def without_origin_referrers(hits: Hits) -> Hits:
+    """The site's bare address tells that a link was clicked, but not on which page."""
+    is_origin = has_origin_referrer(hits)
+    return replace(hits, referrer=np.where(is_origin, np.int32(REFERRER_NOT_LOGGED), hits.referrer))
 
 
 def log_stay_by_words(site: SiteMap) -> Floats:

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analytics.sessionizer.columns import Interner
-from analytics.sessionizer.hits import NO_REFERRER, REFERRER_NOT_LOGGED, Hits, load_hits
+from analytics.sessionizer.hits import NO_REFERRER, REFERRER_NOT_LOGGED, Hits
 from analytics.sessionizer.methods.adaptive import (
     LONG_PAUSE,
     Pauses,
@@ -23,9 +23,12 @@ from analytics.sessionizer.methods.habits import (
     OriginFinder,
     Rates,
     exactly_summable,
+    has_origin_referrer,
     log_stay_by_words,
+    without_origin_referrers,
 )
 from analytics.sessionizer.options import Options
+from analytics.sessionizer.robots import load_readers_hits
 from analytics.sessionizer.topology import SiteMap
 from analytics.sessionizer.workspace import Plan, Workspace
 
@@ -36,6 +39,7 @@ COMEBACK_WEIGHT = 10
 # Referrers are withheld if this many hits lack one for each that has one, and a few more besides.
 LACKING_PER_REFERRER = 9
 MIN_LACKING = 20
+ORIGINS_PER_REFERRER, MIN_UNEXPLAINED = 50, 2
 QUICK_SECONDS = 30  # A hit this soon after another is taken to be in the same visit.
 
 SAMPLE_HITS = 150_000
@@ -45,14 +49,17 @@ HITS_PER_VISITOR = 1000  # So that no robot's habits become the site's.
 def learn_habits(options: Options, workspace: Workspace) -> None:
     """Expectation-maximisation: share each hit among its origins, count, and share again."""
     counts = HabitCounts.empty()
-    if hits := sample_hits(workspace):
+    if hits := sample_hits(options, workspace):
+        if are_origins := _referrers_are_origins(hits):
+            hits = without_origin_referrers(hits)
         site = SiteMap(hits.page_names, options, workspace)
         sample = _Sample(hits, site)
         counts = replace(counts, rates=Rates(referrers_withheld=sample.withholds_referrers()))
         for _ in range(ROUNDS):
             counts = sample.recount(counts)
         comeback = Rates.comeback * _comeback_factor(weigh_pauses(hits, Habits(counts, site)))
-        counts = replace(counts, rates=replace(counts.rates, comeback=comeback))
+        rates = replace(counts.rates, comeback=comeback, referrers_are_origins=are_origins)
+        counts = replace(counts, rates=rates)
     counts.save(workspace)
 
 
@@ -131,6 +138,15 @@ class _Sample:
         )
 
 
+def _referrers_are_origins(hits: Hits) -> bool:
+    """Hardly any names a page, and many name `/`, or some do for visitors who never opened it."""
+    is_origin = has_origin_referrer(hits)
+    was_home = np.isin(hits.visitor, hits.visitor[hits.page_names.eq("/").to_numpy()[hits.page]])
+    origins, others = is_origin.sum(), (hits.referrer[~is_origin] >= 0).sum()
+    is_plain = origins >= MIN_LACKING or (is_origin & ~was_home).sum() >= MIN_UNEXPLAINED
+    return bool(is_plain and origins >= ORIGINS_PER_REFERRER * others)
+
+
 def _comeback_factor(pauses: Pauses) -> float:
     """Scale the odds until the gaps predict as many new visits as the hits after them show."""
     factor = 1.0
@@ -148,17 +164,17 @@ def _rate(count: float, out_of: float, default: float) -> float:
     return float((count + RATE_WEIGHT * default) / (out_of + RATE_WEIGHT))
 
 
-def sample_hits(workspace: Workspace) -> Hits | None:
+def sample_hits(options: Options, workspace: Workspace) -> Hits | None:
     """The first visitors by hash, so that the sample is the same for any number of buckets."""
     pages = Interner()
     pieces, names, wanted = [], pl.Series(dtype=pl.String), SAMPLE_HITS
     for bucket in range(Plan.load(workspace).buckets):
         if wanted and (files := workspace.all_hits(bucket)):
-            piece, visitors = _first_hits(load_hits(files), wanted, pages)
+            piece, visitors = _first_hits(load_readers_hits(files, options)[0], wanted, pages)
             pieces.append(piece.with_columns(pl.col("visitor") + len(names)))
             names.append(visitors)
             wanted -= piece.height
-    if not pieces:
+    if wanted == SAMPLE_HITS:
         return None
     columns = {column.name: column.to_numpy() for column in pl.concat(pieces)}
     return Hits(**columns, visitor_names=names, page_names=pages.names())
@@ -177,5 +193,6 @@ def _first_hits(hits: Hits, wanted: int, pages: Interner) -> tuple[pl.DataFrame,
         "time": hits.time[taken],
         "page": numbers[hits.page[taken]],
         "referrer": np.where(referrer < 0, referrer, numbers[np.maximum(referrer, 0)]),
+        "origin": numbers[hits.origin[taken]],
     }
     return pl.DataFrame(columns), hits.visitor_names

@@ -74,7 +74,7 @@ def test_no_visitor_can_make_up_a_page(make_book, make_order, ann, staff_client,
 
 def test_counting_takes_one_round_trip_and_no_sql(make_book, monkeypatch):
     book = make_book("a", tags="sea")
-    services.count_request("m1", book=book)
+    assert [services.count_request(m, book=book).place for m in ("m0", "m1")] == [None, None]
     sent, send = [], AbstractConnection.send_packed_command
     monkeypatch.setattr(
         AbstractConnection, "send_packed_command", lambda *a, **k: (sent.append(1), send(*a, **k))
@@ -107,3 +107,26 @@ def test_junk_searches_crowd_out_neither_demand_nor_pages(db, monkeypatch):
     for viewer in ("g1", "g2"):
         services.count_request(viewer, missed_search="wanted")
     assert (len(missed()), missed()[0]) == (3, ("wanted", 2, 2))
+
+
+def test_signing_in_from_a_book_is_no_second_view(make_book, make_member, client):
+    book, member = make_book("a"), make_member("ann")
+    member.set_password("a long password")
+    member.save()
+    client.get("/books/a/")
+    client.post("/accounts/login/", {"login": "ann", "password": "a long password"})
+    assert "Sign out" in client.get("/books/a/").text
+    tallies.flush()
+    assert queries.top_books(DAY, DAY) == [queries.Counted(book, 2, 1)]
+    assert services.readers_present() == 1
+
+
+def test_the_return_from_a_form_and_a_crawler_in_disguise_are_no_views(make_book, client):
+    make_book("a")
+    client.get("/books/a/")
+    client.get("/books/a/", HTTP_REFERER="http://testserver/books/a/", HTTP_HOST="testserver")
+    client.get("/suggestions/?q=a")
+    crawler = Client(REMOTE_ADDR="192.0.2.9")
+    for path in ("/robots.txt", "/books/a/"):
+        crawler.get(path)
+    assert pages() == {"/books/a/": (1, 1)}

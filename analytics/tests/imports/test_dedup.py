@@ -59,7 +59,10 @@ def test_other_settings_do_not_make_old_lines_new(settings):
     lines = [line(client="10.0.0.2", at=11 * 3600) + ' "198.51.100.7"']
     import_logs(lines)
     settings.TIME_ZONE, settings.MASK_BYTES, settings.SECRET_KEY = "Asia/Seoul", 1, "another"
-    assert import_logs(lines, trusted_proxies=["10.0.0.0/8"]).new == 0
+    assert import_logs(lines).new == 0
+    again = import_logs(lines, trusted_proxies=["10.0.0.0/8"])
+    assert (again.new, again.removed) == (1, 1)
+    assert [kept.split()[0] for kept in stored()] == ["198.51.100.0"]
 
 
 @pytest.mark.parametrize("seed", range(5))

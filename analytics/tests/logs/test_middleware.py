@@ -33,7 +33,7 @@ def test_a_page_is_logged_with_a_masked_address_and_no_cookie(logged, settings):
     [
         ("/books/", {"HX-Request": "true", "HX-Boosted": "true"}, True),
         ("/books/", {"Cache-Control": "max-age=0", "Referer": "http://testserver/"}, True),
-        ("/nowhere/", {}, True),
+        ("/nowhere/", {}, False),
         ("/books/", {"Cache-Control": "max-age=0", "Referer": "http://testserver/books/"}, False),
         ("/books/", {"HX-Request": "true", "HX-History-Restore-Request": "true"}, False),
         ("/books/", {"HX-Request": "true"}, False),
@@ -41,7 +41,9 @@ def test_a_page_is_logged_with_a_masked_address_and_no_cookie(logged, settings):
         ("/books/", {"X-Purpose": "preview"}, False),
         ("/favicon.ico", {"Sec-Fetch-Dest": "image"}, False),
         ("/suggestions/?q=a", {}, False),
-        ("/robots.txt", {}, False),
+        ("/robots.txt", {"User-Agent": "Googlebot"}, False),
+        ("/robots.txt", {}, True),  # So that its visit is known for a crawler's.
+        ("/books/", {"User-Agent": "Googlebot"}, False),
         ("/api/v1/books", {}, False),
         ("/analytics/", {}, False),
     ],
@@ -63,7 +65,8 @@ def test_only_real_successes_are_outcomes(logged, client, make_book):
     change_books(stock=1)
     agree(client, shown)
     agree(client, shown)
-    assert outcomes(logged())[1:] == ["/checkout/review/?outcome=ordered"]
+    ordered = f"/checkout/review/?outcome=ordered&order={Order.objects.get().number}"
+    assert outcomes(logged())[1:] == [ordered]
     assert outcomes(logged("background")) == []
 
 
@@ -79,7 +82,8 @@ def test_a_simultaneous_double_submit_is_one_outcome(logged, client, make_book, 
 
     monkeypatch.setattr(checkout, "place_order", let_the_twin_go_first)
     agree(client, shown)
-    assert outcomes(logged())[1:] == ["/checkout/review/?outcome=ordered"]
+    ordered = f"/checkout/review/?outcome=ordered&order={Order.objects.get().number}"
+    assert outcomes(logged())[1:] == [ordered]
     assert Order.objects.get().secret not in str([logged(), logged("background")])
 
 
@@ -96,7 +100,7 @@ def send_odd_requests(client):
 
 
 def test_odd_bytes_stay_on_their_line(logged, client):
-    assert send_odd_requests(client) == len(lines := logged())
+    assert send_odd_requests(client) == len(lines := logged("background"))
     assert [line.agent for line in lines[:2]] == ['a"b\\', "a\r\nb"]
     assert lines[0].target == "/books/?utm_source=a%22b%5C"
 

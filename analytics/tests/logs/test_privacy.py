@@ -58,7 +58,7 @@ def test_no_secret_is_logged_from_a_request_or_a_referrer(logged, client):
             client.get(url, headers={"Referer": f"http://{host}{url}#{SECRET}"})
     lines = logged() + logged("background")
     assert len(lines) == 2 * len(urls) and SECRET not in str(lines)
-    assert (lines[0].target, lines[0].referrer) == ("/claim/-/", "http://localhost/claim/-/")
+    assert ("/claim/-/", "http://localhost/claim/-/") in [(n.target, n.referrer) for n in lines]
 
 
 @pytest.mark.parametrize(

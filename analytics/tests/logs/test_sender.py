@@ -30,7 +30,7 @@ def test_lines_wait_out_an_outage_and_the_surplus_is_counted(
     assert queue.dropped() == 2
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_LINES", 2), ("MAX_BYTES", 250)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_LINES", 2), ("MAX_BYTES", 400)])
 def test_a_full_list_drops_and_counts_until_it_has_room(logged, client, monkeypatch, limit, value):
     monkeypatch.setattr(queue, limit, value)
     for _ in range(5):

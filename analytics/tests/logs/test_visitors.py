@@ -81,6 +81,6 @@ def test_logging_loads_no_session(logged, client, ann, monkeypatch, django_asser
     loads = []
     monkeypatch.setattr(SessionStore, "load", lambda store: loads.append(store) or {})
     with django_assert_num_queries(0):
-        client.get("/robots.txt")
+        client.get("/robots.txt", headers={"User-Agent": "Googlebot"})
         assert len(logged("background")) == 1
     assert loads == []

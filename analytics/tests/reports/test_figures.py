@@ -22,10 +22,12 @@ def test_the_overview_compares_with_as_many_days_before(own, today, export):
     assert totals(export, **{"from": today - DAY, "to": today}) == {
         "Visits": ["4", "1", "3.0000"],
         "Visitors": ["2", "1", "1.0000"],
-        "Hits": ["6", "1", "5.0000"],
+        "Page views": ["6", "1", "5.0000"],
         "Bounced": ["0.5000", "1.0000", "-0.5000"],
         "Mean length": ["10", "0", ""],
         "Visits with an order": ["0", "0", ""],
+        "Revenue": ["0.00", "0.00", ""],
+        "Paid orders": ["0", "0", ""],
     }
 
 
@@ -39,7 +41,7 @@ def test_expired_days_keep_their_totals_and_count_a_visitor_once(own, today, exp
     found = totals(export)
     assert (found["Visits"][0], found["Visitors (estimated)"][0]) == ("6", "3")
     assert len(export("visits/", "visits")) == 3
-    assert "has expired" in staff_client.get(f"/analytics/visits/{old.day}/1/").text
+    assert "has expired" in staff_client.get(f"/analytics/visits/{old.day}/abc-1/").text
 
 
 @pytest.mark.parametrize("count", [1000, 45_000, 150_000])
@@ -66,7 +68,14 @@ def test_entries_exits_and_referrers(own, today, export):
     add_day(own, today - 30 * DAY, ["/"])
     assert export("entries/", "entries")[0] == ["/", "2", "1", "1.0000", "0.5000"]
     assert export("entries/", "exits")[1] == ["/books/a/", "1", "0", "", "0.5000"]
-    assert export("referrers/", "referrers")[1] == ["a.example", "1", "0", "", "0.0000", "1.0000"]
+    assert export("referrers/", "referrers")[1][:6] == [
+        "a.example",
+        "1",
+        "0",
+        "",
+        "0.0000",
+        "1.0000",
+    ]
 
 
 def test_an_exit_rate_counts_the_days_on_which_nobody_left(own, today, export):

@@ -18,16 +18,16 @@ def open_pages(address, *pages):
         Client(REMOTE_ADDR=address, HTTP_USER_AGENT=AGENT).get(page)
 
 
-def test_views_show_at_once_raw_beside_deduplicated(own, today, make_book, export):
+def test_readers_show_at_once(own, today, make_book, export):
     make_book("a", stock=3)
     make_book("b", price=None)
     open_pages("192.0.2.1", "/books/a/", "/books/a/", "/books/b/", "/")
     open_pages("192.0.2.2", "/books/a/")
-    assert export("", "books") == [["Book a", "3", "3", "2"], ["Book b", "", "1", "1"]]
-    assert export("", "pages")[0] == ["/books/a/", "3", "2"]
-    assert export("", "book-views")[-1] == [str(today), "4", "3", "0"]
-    assert export("", "page-views", by="year")[-1] == [f"{today.year}-01-01", "5", "4", "0"]
-    assert sum(int(row[1]) for row in export("", "page-views", by="hour")) == 5
+    assert export("", "books") == [["Book a", "3", "2"], ["Book b", "", "1"]]
+    assert export("", "pages")[0] == ["/books/a/", "2"]
+    assert export("", "book-views")[-1] == [str(today), "3", "0"]
+    assert export("", "book-views", by="year")[-1] == [f"{today.year}-01-01", "3", "0"]
+    assert sum(int(row[1]) for row in export("", "book-views", by="hour")) == 3
 
 
 def test_a_range_without_views_draws_no_chart(own, staff_client):
@@ -70,8 +70,8 @@ def test_views_from_before_the_hourly_counters_are_kept(own, make_book, export, 
     for _twice in range(2):
         import_module("analytics.migrations.0005_earlier_views").tally_daily_views(apps, None)
     january = {"from": "2024-01-01", "to": "2024-01-31"}
-    assert [row[2] for row in export("", "book-views", **january)[:4]] == ["0", "6", "7", "0"]
-    assert [(row[0], row[3]) for row in export("", "books", **january)] == [
+    assert [row[1] for row in export("", "book-views", **january)[:4]] == ["0", "6", "7", "0"]
+    assert [(row[0], row[2]) for row in export("", "books", **january)] == [
         ("Book b", "8"),
         ("Book a", "5"),
     ]

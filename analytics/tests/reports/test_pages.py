@@ -7,7 +7,7 @@ import pytest
 from analytics.counters.models import MissedSearch
 from analytics.reports import visits
 from analytics.reports.urls import REPORTS
-from analytics.tests.visits.helpers import add_day
+from analytics.tests.visits.helpers import add_day, visit_path
 from analytics.visits.models import Site
 
 PAGES = ["/analytics/", *(f"/analytics/{name}/" for name in REPORTS)]
@@ -29,7 +29,7 @@ def test_simulated_days_are_labelled_on_every_page_and_export(own, today, staff_
     add_day(own, today, ["/ /books/a/ /books/a/read/1/"])
     assert "Simulated" not in staff_client.get("/analytics/").text
     add_day(own, today, ["/ /books/a/ /books/a/read/1/"], is_simulated=True)
-    for page in [*PAGES, f"/analytics/visits/{today}/1/"]:
+    for page in [*PAGES, f"/analytics/{visit_path(own, today, 1)}"]:
         response = staff_client.get(page)
         assert "Simulated traffic" in response.text
         for table in response.context["report"].exportable():
@@ -63,8 +63,10 @@ def test_another_site_has_no_shop_reports(own, today, staff_client):
 
 
 def test_names_stay_text_in_tables_charts_and_spreadsheets(own, today, staff_client, export):
-    add_day(Site.objects.create(host="a.example"), today, [("/<i>x/y", {"referrer": "=1+1"})])
-    for report in ("", "entries/", "flows/", "visits/", f"visits/{today}/1/"):
+    site, origin = Site.objects.create(host="a.example"), {"referrer": "=1+1", "source": "<i>"}
+    add_day(site, today, [("/<i>x/y", origin)])
+    assert "<i>" not in staff_client.get("/analytics/?site=a.example&source=<i>").text
+    for report in ("", "entries/", "flows/", "visits/", "sources/", visit_path(site, today, 1)):
         assert "<i>" not in staff_client.get(f"/analytics/{report}?site=a.example").text
     page = staff_client.get("/analytics/flows/?site=a.example").text
     chart = json.loads(re.search('id="chart-flows"[^>]*>(.*?)</script>', page)[1])
@@ -85,14 +87,14 @@ def test_visits_are_paged_across_days_and_filtered(own, today, staff_client, exp
 
 def test_a_visit_shows_inferred_steps_and_why_it_was_cut(own, today, staff_client, export):
     add_day(own, today, [("/ /books/a/ +added </ /books/b/", {"ended": "long_pause"})])
-    assert [row[1:] for row in export(f"visits/{today}/1/", f"visit-{today}-1")] == [
+    assert [row[1:] for row in export(visit_path(own, today, 1), "visit")] == [
         ["/", "Entry"],
         ["/books/a/", "Link"],
         ["", "Added a book to the cart"],
         ["/", "Back (inferred)"],
         ["/books/b/", "Link"],
     ]
-    assert "paused for too long" in staff_client.get(f"/analytics/visits/{today}/1/").text
+    assert "paused for too long" in staff_client.get(f"/analytics/{visit_path(own, today, 1)}").text
     for missing in (f"{today}/2", "2025-13-01/1"):
         assert staff_client.get(f"/analytics/visits/{missing}/").status_code == 404
 

@@ -100,13 +100,9 @@ def test_adaptive_paths_take_only_steps_that_were_possible(tmp_path, run_files, 
     steps = {step for path in output.paths for step in pairwise(path.split("|"))}
     assert {step for step in steps if set(step) <= mapped} <= possible
     for trail in output.column("visits", "trail"):
-        behind = []
-        for step in trail.split("|"):
-            if step.startswith("<"):
-                behind.pop()
-                assert behind[-1] == step[1:]
-            else:
-                behind.append(step)
+        # A step back may also lead to a branch that was left.
+        steps = trail.split("|")
+        assert all(step[1:] in steps[:at] for at, step in enumerate(steps) if step[0] == "<")
 
 
 def test_a_split_may_end_at_any_byte(run):

@@ -17,7 +17,7 @@ MIXED = [
     line("/font.woff2"),
     line("/image/7/200x200"),
     line("/crawled", agent=ROBOT),
-    line("/robots.txt"),
+    line("/robots.txt", client="192.0.2.9"),
 ]
 
 
@@ -32,8 +32,9 @@ def test_minimal_cleaning(run):
 
 def test_standard_cleaning(run):
     output = run(*MIXED)
-    assert set(output.paths) == {"/page", "/cached", "/partial", "/search"}
-    reasons = {"asset": 4, "image_folder": 1, "method": 1, "robot": 2, "status": 2}
+    assert set(output.paths) == {"/page", "/cached", "/search"}
+    reasons = {"asset": 4, "image_folder": 1, "method": 1, "robot": 1, "status": 2}
+    reasons |= {"range": 1, "robots_txt": 1}
     assert output.summary["filtered_reasons"] == reasons
 
 

@@ -117,9 +117,9 @@ def test_json_keys_are_known_by_their_usual_names(entry, field, value):
 
 
 def test_json_that_nginx_escaped_its_own_way_is_read(run):
-    text = nginx_json(Request("/caf@", agent="My #own#"))
+    text = nginx_json(Request("/caf@", agent="Opera #own#"))
     output = run(text.replace("@", r"\xC3\xA9").replace("#", r"\x22"))
-    assert (output.paths, output.visitors) == (["/café"], ['192.0.2.1 My "own"'])
+    assert (output.paths, output.visitors) == (["/café"], ['192.0.2.1 Opera "own"'])
 
 
 def test_other_json_lines_are_rejected_with_a_reason(run):
@@ -152,7 +152,7 @@ def test_w3c_fields_may_change_anywhere(tmp_path, run_files, monkeypatch, split_
             lines.append(f"2024-03-01 12:00:0{at} {values} http://{SITE}/{at - 1}?#Fields: 200\r")
     log = write_log(tmp_path / "u_ex.log", lines)
     log.write_bytes(compress(log.read_bytes()))
-    output = run_files(log, split_bytes=split_bytes)
+    output = run_files(log, split_bytes=split_bytes, clean="minimal")
     assert output.paths == ["/0|/1|/2|/3|/4|/5"]
     assert output.summary["filtered_reasons"] == {"directive": 5}
 

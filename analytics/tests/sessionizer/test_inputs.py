@@ -39,7 +39,7 @@ def folder(tmp_path):
     (logs / "out").mkdir()
     for name in ("access.log", ".access.log.swp", "out/stale.log"):
         (logs / name).write_bytes(TEXT)
-    (logs / "old/access.log.2.gz").write_bytes(gzip.compress(TEXT))
+    (logs / "old/access.log.2.gz").write_bytes(gzip.compress(TEXT.replace(b"2024", b"2023")))
     (logs / "old/loop").symlink_to(logs)
     (logs / "dangling").symlink_to("gone")
     os.mkfifo(logs / "pipe")

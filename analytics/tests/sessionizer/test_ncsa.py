@@ -30,8 +30,8 @@ def test_a_visitor_is_the_user_or_else_address_and_agent(run):
 
 @pytest.mark.parametrize("quote", [r"\"", r"\x22"])
 def test_an_escaped_quote_is_part_of_the_agent(run, quote):
-    output = run(line(agent=rf"My {quote}own{quote} C:\\"))
-    assert output.visitors == ['192.0.2.1 My "own" C:\\']
+    output = run(line(agent=rf"Opera {quote}own{quote} C:\\"))
+    assert output.visitors == ['192.0.2.1 Opera "own" C:\\']
 
 
 @pytest.mark.parametrize(

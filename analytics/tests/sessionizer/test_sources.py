@@ -98,7 +98,23 @@ def test_parquet_holds_exact_typed_values(run):
         "report.html",
     }
     assert pl.read_parquet(output.folder / "visits.parquet").rows() == [
-        ("=1+1", 1, NOON, NOON, 1, "/a", "/a", "first_hit", "/a")
+        (
+            "=1+1",
+            1,
+            NOON,
+            NOON,
+            1,
+            "/a",
+            "/a",
+            "first_hit",
+            "/a",
+            "Direct",
+            None,
+            None,
+            None,
+            "Desktop",
+            None,
+        )
     ]
 
 

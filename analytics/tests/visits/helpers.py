@@ -5,6 +5,8 @@ from datetime import UTC, datetime, time, timedelta
 import polars as pl
 from django.utils import timezone
 
+from analytics.reports import cells
+from analytics.reports.selection import Selection
 from analytics.visits import chord, days, ledger, tables
 from analytics.visits.models import Build, Site
 from analytics.visits.services import start_build_if_due
@@ -61,6 +63,8 @@ def trails(site):
 def tables_of(day, trails, hour=12):
     """A trail is such as "/ /books/a/ </ /books/b/ +added": `<` steps back, `+` is an action.
 
+    `+ordered:12` names the order. A book that is added is the one last opened.
+
     In place of a trail, (trail, {column: value}) also sets columns of the visit.
     """
     visits, steps, actions = [], [], []
@@ -71,7 +75,9 @@ def tables_of(day, trails, hour=12):
         own = []
         for word in trail.split():
             if word[0] == "+":
-                actions.append((visit, now, word[1:]))
+                action, _, item = word[1:].partition(":")
+                last = own[-1][2] if action == "added" else None
+                actions.append((visit, now, action, item or last))
             elif word[0] == "<":
                 own.append((visit, len(own) + 1, word[1:], None, True, False))
             else:
@@ -79,7 +85,8 @@ def tables_of(day, trails, hour=12):
                 own.append((visit, len(own) + 1, word, now, False, not own))
         backs = sum(step[4] for step in own)
         row = (visit, f"v{visit}", start, now, len(own) - backs, backs, own[0][2], own[-1][2])
-        visits.append(dict(zip(VISITS, (*row, "", "first_hit", "last_hit"), strict=True)) | columns)
+        row = (*row, "", "first_hit", "last_hit", "Direct", "", "", "Desktop", "")
+        visits.append(dict(zip(VISITS, row, strict=True)) | columns)
         steps += own
     return DayTables(
         pl.DataFrame(visits, VISITS),
@@ -90,3 +97,10 @@ def tables_of(day, trails, hour=12):
 
 def add_day(site, day, trails, **options):
     days.publish_days(site, [days.write_day(site, day, tables_of(day, trails), **options)])
+
+
+def visit_path(site, day, number):
+    """Under /analytics/."""
+    visits = tables.scan(site.days.filter(day=day), "visits", VISITS).collect()
+    url = cells.visit_url(Selection(site, day, day), day, visits.row(number - 1, named=True))
+    return url.removeprefix("/analytics/").partition("?")[0]

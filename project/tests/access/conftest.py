@@ -26,8 +26,8 @@ from accounts.services import set_email
 from accounts.tests.helpers import reauthenticate
 from analytics.counters.models import DailyViews
 from analytics.imports.services import start_log_import
-from analytics.tests.visits.helpers import add_day
-from analytics.visits.models import Run, Site
+from analytics.tests.visits.helpers import add_day, visit_path
+from analytics.visits.models import Goal, Run, Site
 from core import images
 from messenger.clubs.services import (
     appoint_moderator,
@@ -44,6 +44,7 @@ from messenger.moderation.services import submit_report
 from messenger.notices.services import send_notice
 from messenger.subscriptions import mail as subscriptions_mail
 from messenger.subscriptions import services as subscriptions
+from project.demand.models import Reorder
 from project.models import Demo
 from project.tasks import repair_site
 from project.tests.browsing import PASSWORD
@@ -67,6 +68,7 @@ from shop.payments.models import StripeSession
 from shop.reader.queries import access_to
 from shop.reader.services import PlaceUpdate, save_place
 from shop.search import history
+from shop.search.models import Synonym
 from shop.storefront.models import PolicyPage
 from shop.tests.editions import printed
 from social.graph.models import Follow, FollowRequest
@@ -221,13 +223,17 @@ def back_office(people, book, shipping_shop, settings, tmp_path):
     day = timezone.localdate() - timedelta(days=1)
     add_day(Site.own(), day, ["/zebratraffic/ /books/a/"])
     Demo.objects.create()
+    Reorder.objects.create(number=1, edition=printed(book), copies=2)
     catalogue = SimpleUploadedFile("zebraupload.csv", b"title\nNew\n")
     days = DateRange(day, timezone.localdate())
     finished_export = start_export(people.boss, days, "order", "csv")
     SalesExport.run(finished_export.pk)
     return {
-        "day": day,
+        "visit": visit_path(Site.own(), day, 1),
         **pks(
+            goal=Goal.objects.create(site=Site.own(), name="zebragoal", pages="/thanks/"),
+            synonym=Synonym.objects.create(text="zebrasynonym", meaning="book"),
+            own_site=Site.own(),
             book_import=start_book_import(catalogue, people.boss),
             sales_export=start_export(people.boss, days, "line", "csv"),
             finished_export=finished_export,

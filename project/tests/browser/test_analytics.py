@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from project.tests import scenarios
 from project.tests.browsing import PASSWORD, click, sign_up
 from project.tests.sites import Site, eventually
 
@@ -116,4 +117,67 @@ def test_the_dashboard_shows_exactly_the_visits_backs_and_funnel(site, open_brow
     ]
     ranking = site.get("/api/v1/ranking").json()["items"]
     assert {item["sku"]: item["views"] for item in ranking} == {"tide": 2, "moor": 2}
+    assert "Traceback" not in site.said
+
+
+@pytest.mark.parametrize("has_bfcache", [True])
+def test_from_a_campaign_through_the_paywall_to_a_partial_refund(site, open_browser):
+    site.call(scenarios.publish_the_ferry)
+    reader = open_browser(user_agent=FIREFOX.format(140))
+    reader.goto("/books/?utm_source=letter&utm_medium=email&utm_campaign=winter")
+    reader.evaluate("addEventListener('pageshow', event => window.wasKept = event.persisted)")
+    follow(reader, "Tide", "/books/tide/")
+    reader.evaluate("history.back()")  # Playwright would wait for a load.
+    reader.wait_for_url("/books/?*", wait_until="commit")
+    assert reader.evaluate("window.wasKept")
+    reader.evaluate("document.querySelector('a[href=\"/books/ferry/\"]').click()")
+    click(reader, "link", "Start reading The Ferry")
+    expect(reader.get_by_text("Dawn 2.")).to_be_visible()
+    reader.goto("/books/ferry/read/2/", referer=reader.url)
+    reader.goto("/accounts/signup/?next=/books/ferry/read/2/", referer=reader.url)
+    for label, text in {"Username": "ann", "Email": "a@example.org", "Password": PASSWORD}.items():
+        reader.get_by_label(label).fill(text)
+    reader.keyboard.press("Enter")
+    click(reader, "button", "Buy the e-book for $4.00")
+    follow(reader, "Go to the cart", "/cart/")
+    click(reader, "button", "Check out")
+    reader.locator("main").get_by_label("Name").first.fill("Ann")
+    click(reader, "button", "Review the order")
+    click(reader, "button", "Place order")
+    reader.wait_for_url("/orders/*/**")
+    site.call(scenarios.take_payment_of, "ann")
+    site.call(scenarios.refund_part_of, "ann", "1.50")
+    owner = open_browser(user_agent=ROBOT)
+    sign_up(owner, "boss", site.owner_link)
+
+    eventually(lambda: [row[-1] for row in updated_visits(owner)] == ["Order"])
+    owner.get_by_role("region", name="Newest first").get_by_role("link").first.click()
+    steps = [row[1:] for row in rows(owner, "Step by step")]
+    assert steps[:3] == [
+        ["/books/", "Entry"],
+        ["/books/tide/", "Link"],
+        ["/books/", "Back (inferred)"],
+    ]
+    assert ["", "Was offered the paid chapter"] in steps
+    assert [step[0] for step in steps[-3:]] == ["/checkout/review/", "", urlsplit(reader.url).path]
+
+    owner.goto("/analytics/sources/")
+    for title, name in {"Channels": "Email", "Sources": "letter", "Campaigns": "winter"}.items():
+        assert rows(owner, title) == [[name, "1", "0", "new", "0%", "100%", "1", "$2.50"]]
+    click(owner, "link", "winter")
+    owner.get_by_role("link", name="Sales", exact=True).click()
+    expect(owner.get_by_role("link", name="Campaign: winter")).to_be_visible()
+    sold = [[row[0], row[-1]] for row in rows(owner, "By title")]
+    assert sold == [["The Ferry", "$4.00"], ["(given back)", "-$1.50"]]
+    click(owner, "link", "Funnel")
+    assert [row[1] for row in rows(owner, "From book to cart to order")] == list("1111")
+    assert {row[0]: row[3] for row in rows(owner, "Book by book")} == {
+        "The Ferry": "1",
+        "Tide": "0",
+    }
+    click(owner, "link", "Chapters")
+    assert [row[2] for row in rows(owner, "The Ferry")] == list("100")
+    click(owner, "link", "Overview")
+    expect(owner.locator(".figures")).to_contain_text("$2.50")
+    expect(owner.get_by_text("1 reader in the last five minutes")).to_be_visible()
     assert "Traceback" not in site.said

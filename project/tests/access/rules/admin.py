@@ -7,6 +7,8 @@ from shop.tests.epub.helpers import PROSE, epub
 
 TRACKING = {"carrier": "Post", "tracking_number": "2"}
 SALES = {"first": "2000-01-01", "last": "2999-01-01", "by": "order", "format": "csv"}
+GOAL = {"site": "{own_site}", "name": "New", "pages": "/new/"}
+SYNONYM = {"text": "tome", "meaning": "writer"}
 CHAPTER = {"title": "New", "save": ""}
 ORDERS, MANUSCRIPT = "/admin/shop/order", "/admin/shop/manuscript/{book}"
 EPUB = {"file": File("new.epub", epub({"one": PROSE})), "decision": "publish"}
@@ -171,7 +173,14 @@ ANALYTICS = [
     *model("analytics/run", "run", delete=True),
     STAFF("GET /analytics/"),
     *(STAFF(f"GET /analytics/{name}/") for name in (*REPORTS, "findings", "patterns")),
-    STAFF("GET /analytics/visits/{day}/1/"),
+    STAFF("GET /analytics/{visit}"),
+    *model("analytics/goal", "goal", add=GOAL, change=GOAL, delete=True),
+    *model("shop/synonym", "synonym", add=SYNONYM, change=SYNONYM, delete=True),
+    STAFF("GET /analytics/stock/"),
+    STAFF("GET /analytics/stock/1.csv"),
+    STAFF("POST /analytics/stock/2/save/"),
+    STAFF("POST /analytics/stock/1/delete/"),
+    STAFF("POST /analytics/imports/{log_import}/undo/"),
     STAFF("POST /analytics/update/", answers=302),
     STAFF("GET POST /analytics/imports/", {"logs": File("access.log", b"")}),
     STAFF("GET /analytics/imports/{log_import}/"),

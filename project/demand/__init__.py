@@ -1,0 +1,1 @@
+"""What to order from publishers, judged by what readers ask for, shelve, view and buy."""

@@ -130,3 +130,15 @@ def test_the_return_from_a_form_and_a_crawler_in_disguise_are_no_views(make_book
     for path in ("/robots.txt", "/books/a/"):
         crawler.get(path)
     assert pages() == {"/books/a/": (1, 1)}
+
+
+def test_a_book_claims_the_place_that_the_ranking_gives_it(make_book, client):
+    top, book = make_book("top"), make_book("a")
+    assert " today</a>" not in client.get("/books/a/").text
+    for number in range(5):
+        services.count_view(top, f"m{number}")
+    for number in range(2):
+        services.count_view(book, f"m{number}")
+    assert "No. 2 today" in client.get("/books/a/").text
+    make_book("top", is_listed=False)
+    assert "No. 1 today" in client.get("/books/a/").text

@@ -9,7 +9,7 @@ from django.core.management import call_command
 
 from analytics.imports import shipping
 from analytics.logs import queue
-from analytics.tests.imports.helpers import pages, text
+from analytics.tests.imports.helpers import import_and_build, pages, text
 from analytics.tests.sessionizer.helpers import SITE, line
 from analytics.tests.sessionizer.samples import SERVERS, Request
 from analytics.tests.visits.helpers import trails
@@ -186,3 +186,11 @@ def test_a_kill_just_as_redis_takes_a_batch_repeats_nothing(log, monkeypatch, se
     append(log, LINES[6:])
     ship(log)
     assert pages(collect()) == [f"/{at}" for at in range(9)]
+
+
+def test_a_line_that_is_shipped_and_imported_counts_once(log, collect_logs):
+    append(log, [LINES[0], LINES[1], LINES[1], LINES[2]])
+    ship(log)
+    collect_logs()
+    site = import_and_build([LINES[1], LINES[1], LINES[2], LINES[3]])
+    assert (trails(site), site.days.get().hits) == ([(1, "/0 /1 /2 /3")], 5)

@@ -19,6 +19,7 @@ WITHOUT_CSRF = {
     "stripe/webhook/",
     "messages/unsubscribe/<str:token>/",
     "account/subscriptions/stop/<str:token>/",
+    "suggestions/opened/",  # It goes by Sec-Fetch-Site, and only counts a click.
 }
 
 

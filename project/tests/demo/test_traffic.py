@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from analytics import tasks
 from analytics.counters.models import DailyViews, Tally
-from analytics.ranking.queries import place_today
+from analytics.ranking.queries import leaders
 from analytics.tests.visits.helpers import build_site, finish_runs, trails
 from analytics.visits.models import Site
 from analytics.visits.plan import next_build_plan
@@ -52,4 +52,4 @@ def test_removal_leaves_exactly_the_real_traffic(own, client, api, collect_logs)
     assert [saved.views for saved in DailyViews.objects.all()] == [1]
     assert [item["views"] for item in api()("GET", "/ranking?period=month").json()["items"]] == [1]
     book = Book.objects.get()
-    assert (book.popularity, place_today(book)) == (1, 1)
+    assert (book.popularity, leaders(1)) == (1, [(b"%d" % book.pk, 1)])

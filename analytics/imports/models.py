@@ -98,9 +98,13 @@ class LogImport(Job):
         return [self.log_format, *map(sorted, lists)]
 
     @property
+    def is_undone(self) -> bool:
+        return self.undoings.filter(status__in=[JobStatus.WORKING, JobStatus.DONE]).exists()
+
+    @property
     def can_be_undone(self) -> bool:
-        others = self.undoings.filter(status__in=[JobStatus.WORKING, JobStatus.DONE])
-        return self.is_done and self.new > 0 and not others.exists()
+        """Not if it replaced lines of earlier imports, which would be lost with its own."""
+        return self.is_done and self.new > 0 and not self.removed and not self.is_undone
 
     def get_absolute_url(self) -> str:
         return reverse("analytics:import", args=[self.pk])
@@ -126,6 +130,8 @@ class LogImport(Job):
     def status_text(self) -> StrOrPromise:
         if self.is_working:
             return _("Being saved") if self.is_saving else _("Being read")
+        if self.is_done and self.is_undone:
+            return _("Undone")
         return _("Imported") if self.is_done and not self.undoes_id else self.get_status_display()
 
     @property

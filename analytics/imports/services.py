@@ -65,7 +65,7 @@ def _new_folder() -> Path:
 def start_undoing(job: LogImport) -> LogImport:
     """A line that a later import held too goes as well, since it was stored only once."""
     if not LogImport.objects.select_for_update().get(pk=job.pk).can_be_undone:
-        raise Conflict(_("This import has no lines to take out."))
+        raise Conflict(_("This import is undone already, added nothing, or replaced lines."))
     undoing = LogImport.objects.create(
         files={}, folder_name=_new_folder().name, total=100, host=job.host, undoes=job
     )

@@ -46,7 +46,7 @@ def _reached(selection: Selection, patterns: list[str]) -> list[int]:
     steps = pl.scan_parquet(files, glob=False, hive_partitioning=False, include_file_paths="day")
     counts, reached = [sum(day.visits for day in days)], None
     for pattern in patterns:
-        whole = f"^{'.*'.join(map(pl.escape_regex, pattern.split('*')))}$"
+        whole = f"^{'.*'.join(map(pl.escape_regex, pattern.removesuffix('/').split('*')))}/?$"
         found = steps.filter(pl.col("page").str.contains(whole))
         if reached is not None:
             found = found.join(reached.lazy(), ["day", "visit"]).filter(

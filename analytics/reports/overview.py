@@ -46,7 +46,7 @@ def overview_report(request: HttpRequest, selection: Selection) -> Report:
         )
         figures += _figures(selection, queries.grand_totals(now), queries.grand_totals(before))
     if money and (selection.days or money.entries.height):
-        figures += money.figures()
+        figures += money.figures()[:1]
     if site.is_own:
         context["present"] = readers_present()
         with suppress(RedisError):
@@ -107,7 +107,8 @@ def _reader_tables(selection: Selection, interval: str, *, is_export: bool) -> l
     def books() -> Iterator[Row]:
         for top in top_books(selection.first, selection.last, listed):
             book = top.subject
-            title = cells.Formatted(book.title, book.title, book.get_absolute_url())
+            narrowed = selection.with_filter("opened", f"/books/{book.sku}/")
+            title = cells.Formatted(book.title, book.title, f"?{narrowed.query}")
             yield [
                 title,
                 None if book.availability in ("", "ebook") else book.stock,

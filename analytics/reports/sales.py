@@ -103,7 +103,7 @@ def _by_line(
         header,
         rows,
         TOP,
-        empty=_("Nothing was sold on these days. Try a longer range."),
+        empty=_("Nothing was sold on these days. Try a longer range, or fewer filters."),
     )
 
 

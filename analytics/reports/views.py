@@ -92,7 +92,8 @@ def _export(
 ) -> HttpResponseBase:
     if (table := report.exportable().get(name)) is None:
         raise Http404
-    words = ["simulated" * is_simulated, selection.site.host, name, selection.first, selection.last]
+    words = ["simulated" * is_simulated, selection.site.host, name]
+    words += ["filtered" * bool(selection.filters), str(selection.first), str(selection.last)]
     rows = ([cells.exported(value) for value in row] for row in table.rows())
     return table_response("_".join(str(word) for word in words if word), "csv", table.header, rows)
 

@@ -4,6 +4,7 @@ import shutil
 import uuid
 from pathlib import Path
 from typing import Self
+from urllib.parse import unquote
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -114,7 +115,7 @@ class Goal(models.Model):
 
     @property
     def patterns(self) -> list[str]:
-        return [line.strip() for line in self.pages.splitlines() if line.strip()]
+        return [unquote(line.strip()) for line in self.pages.splitlines() if line.strip()]
 
     def clean(self) -> None:
         if len(self.patterns) > self.MAX_PAGES or any(line[0] != "/" for line in self.patterns):

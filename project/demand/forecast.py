@@ -17,7 +17,7 @@ from django.utils.translation import ngettext
 from analytics.counters.models import DailyViews
 from analytics.counters.queries import missed_searches
 from core.batches import batched
-from messenger.clubs.models import Club
+from messenger.conversations.models import Participant
 from project.demand.queries import SOLD, copies_on_the_way
 from shop.alerts.models import StockAlert
 from shop.catalogue.models import Availability, Condition, Edition, EditionFormat, StockMovement
@@ -30,10 +30,11 @@ WEEK = timedelta(weeks=1)
 PAST, WEEKS_AHEAD = 8 * WEEK, 4
 # The share of each kind of person who is taken to buy. A viewer counts only while it is sold out.
 ALERT, CLUB_MEMBER, SHELVER, VIEWER = 0.6, 0.3, 0.1, 0.02
-# A search or title that fewer people share might tell of one of them.
+# Fewer searches or members are no reason to stock a title, and might point to one person.
 MIN_PEOPLE = 3
 MAX_MISSING = 20
-IS_PUBLIC = Q(audience=Audience.EVERYONE, member__is_private=False, member__is_active=True)
+IS_KNOWN = Q(member__is_private=False, member__is_active=True, member__is_confirmed=True)
+IS_PUBLIC = IS_KNOWN & Q(audience=Audience.EVERYONE)
 
 
 @dataclass
@@ -67,7 +68,10 @@ class Demand:
                 ngettext("%d reader waits for it", "%d readers wait for it", self.alerts),
             ),
             (self.shelvers, ngettext("%d wants to read it", "%d want to read it", self.shelvers)),
-            (self.club_members, _("it is the pick of %d in clubs")),
+            (
+                self.club_members,
+                ngettext("%d reads it in a club", "%d read it in clubs", self.club_members),
+            ),
             (self.viewers, ngettext("%d looked at it", "%d looked at it", self.viewers)),
         ]
         parts = [words % count for count, words in counted if count]
@@ -82,7 +86,10 @@ def what_to_order() -> list[Demand]:
     since = timezone.now() - PAST
     lines = OrderLine.objects.filter(SOLD)
     kept = Sum(F("quantity") - F("refunded_quantity"))
-    sold = _totals(lines.filter(order__placed_at__gte=since), "edition", kept)
+    # Pre-orders gather for months, and say little about a week's sales.
+    is_out = Q(edition__release_date=None) | Q(order__placed_at__gte=F("edition__release_date"))
+    paid = lines.filter(is_out, order__placed_at__gte=since, order__paid_at__isnull=False)
+    sold = _totals(paid, "edition", kept)
     awaited = _totals(lines.filter(awaited__gt=0), "edition", Sum("awaited"))
     alerts = _totals(StockAlert.objects.filter(member__is_active=True), "edition", Count("pk"))
     shelvers, club_members, viewers = _interest_in_books(since)
@@ -91,7 +98,7 @@ def what_to_order() -> list[Demand]:
     weeks = _weeks_in_stock([editions[pk] for pk in sold if pk in editions], since)
     coming, by_book = copies_on_the_way(), defaultdict(list)
     for pk, edition in editions.items():
-        weekly = sold[pk] / weeks[pk] if sold[pk] and not edition.is_forthcoming else 0
+        weekly = sold[pk] / weeks[pk] if sold[pk] else 0
         by_book[edition.book_id].append(
             Demand(edition, weekly, awaited[pk], alerts[pk], coming[pk])
         )
@@ -111,12 +118,13 @@ def _totals(rows: QuerySet[Any], by: str, total: Any) -> Counter[int]:
 
 def _interest_in_books(since: datetime) -> tuple[Counter[int], Counter[int], Counter[int]]:
     wanted = Entry.objects.filter(IS_PUBLIC, status=Status.WANTED, changed_at__gte=since)
+    in_clubs = Participant.objects.filter(IS_KNOWN, conversation__club__is_private=False)
     views = DailyViews.objects.filter(
         day__gte=timezone.localdate() - WEEKS_AHEAD * WEEK, book__availability=Availability.SOLD_OUT
     )
     return (
-        _totals(wanted.filter(member__is_confirmed=True), "book", Count("pk")),
-        _totals(Club.objects.filter(is_private=False), "book", Sum("size")),
+        _totals(wanted, "book", Count("pk")),
+        _totals(in_clubs, "conversation__club__book", Count("member", distinct=True)),
         _totals(views, "book", Sum("views")),
     )
 
@@ -130,7 +138,7 @@ def _editions(field: str, values: Iterable[int]) -> dict[int, Edition]:
 
 
 def _weeks_in_stock(editions: list[Edition], since: datetime) -> dict[int, float]:
-    """At least one, so that a single sale on the first day is not taken for seven a week."""
+    """At least WEEKS_AHEAD, so that a few early sales are not taken for a steady rate."""
     now = timezone.now()
     stock = {edition.pk: edition.stock for edition in editions}
     until, in_stock = dict.fromkeys(stock, now), dict.fromkeys(stock, timedelta())
@@ -140,7 +148,7 @@ def _weeks_in_stock(editions: list[Edition], since: datetime) -> dict[int, float
             in_stock[pk] += (until[pk] - at) * (stock[pk] > 0)
             stock[pk], until[pk] = stock[pk] - change, at
     return {
-        pk: max((time + (until[pk] - since) * (stock[pk] > 0)) / WEEK, 1)
+        pk: max((time + (until[pk] - since) * (stock[pk] > 0)) / WEEK, WEEKS_AHEAD)
         for pk, time in in_stock.items()
     }
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from django.db.models import Max, Q
+from django.db.models import Max, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from core.batches import batched
 from project.demand.models import Reorder
 from shop.catalogue.models import Reason, StockMovement
-from shop.orders.models import OrderLine, Status
+from shop.orders.models import OrderEvent, OrderLine, Status
 from shop.storefront.queries import shop_details
 
 # After this long, copies that have not come are no longer counted on.
@@ -49,12 +50,15 @@ def outcomes() -> list[Outcome]:
     paid = OrderLine.objects.filter(
         SOLD,
         order__paid_at__isnull=False,
-        order__placed_at__gte=timezone.now() - SHOWN_FOR,
         order__currency=shop_details().currency,
     )
+    # A pre-order takes its copy when that comes.
+    came = OrderEvent.objects.filter(order=OuterRef("order"), kind=OrderEvent.Kind.ARRIVED)
+    taken_at = Coalesce(Subquery(came.order_by("-at").values("at")[:1]), "order__placed_at")
+    paid = paid.annotate(at=taken_at).filter(awaited=0, at__gte=timezone.now() - SHOWN_FOR)
     for some in batched(by_edition, 2000):
-        lines = paid.filter(edition__in=some).order_by("order__placed_at", "pk")
-        columns = "edition", "order__placed_at", "quantity", "refunded_quantity", "price"
+        lines = paid.filter(edition__in=some).order_by("at", "pk")
+        columns = "edition", "at", "quantity", "refunded_quantity", "price"
         for edition, at, quantity, refunded, price in lines.values_list(*columns):
             left = quantity - refunded
             for outcome in by_edition[edition]:
@@ -68,7 +72,7 @@ def outcomes() -> list[Outcome]:
 def _with_arrivals() -> dict[int, list[Outcome]]:
     """By edition, oldest first. Copies that come fill the oldest line that still waits."""
     since, found = timezone.now() - SHOWN_FOR, defaultdict(list)
-    recent = Reorder.objects.filter(at__gte=since).select_related("edition__book")
+    recent = Reorder.objects.filter(at__gte=since, copies__gt=0).select_related("edition__book")
     for reorder in recent.defer("edition__book__description").order_by("number"):
         found[reorder.edition_id].append(Outcome(reorder))
     arrivals = StockMovement.objects.filter(reason__in=ARRIVALS, change__gt=0, at__gte=since)

@@ -29,4 +29,5 @@ def save_list(number: int, copies: Mapping[int, int]) -> None:
 
 
 def delete_list(number: int) -> None:
-    Reorder.objects.filter(number=number).delete()
+    """Its rows stay, so that no later list takes the number that an older page still shows."""
+    Reorder.objects.filter(number=number).update(copies=0)

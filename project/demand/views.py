@@ -16,6 +16,7 @@ from core.http import showing_refusals
 from core.tables.writer import table_response
 from project.demand import forecast, queries, services
 from project.demand.models import Reorder
+from project.models import Demo
 from shop.storefront.money import format_money
 from shop.storefront.queries import shop_details
 
@@ -40,6 +41,7 @@ def demand(request: HttpRequest) -> HttpResponse:
         "searches": list(forecast.missing_searches()),
         "titles": list(forecast.missing_titles()) if may_see_titles else [],
         "lists": lists,
+        "is_simulated": Demo.objects.filter(removed_at=None).exists(),
     }
     return render(request, "project/demand.html", context)
 
@@ -67,7 +69,9 @@ def delete_list(request: HttpRequest, number: int) -> HttpResponse:
 
 @require_safe
 def export_list(request: HttpRequest, number: int) -> FileResponse:
-    lines = Reorder.objects.filter(number=number).select_related("edition__book__publisher")
+    lines = Reorder.objects.filter(number=number, copies__gt=0).select_related(
+        "edition__book__publisher"
+    )
     rows: list[list[Any]] = [
         [
             *(str(line.edition.book.publisher or ""), line.edition.isbn, line.edition.sku),

@@ -28,6 +28,9 @@ VISITS_A_DAY = 70
 REGULARS = 900
 BY_HOUR = (2, 1, 1, 1, 1, 1, 2, 4, 6, 6, 6, 7, 10, 9, 6, 6, 7, 8, 10, 13, 15, 13, 8, 4)
 BY_WEEKDAY = (0.9, 0.85, 0.9, 0.95, 1.0, 1.25, 1.35)
+CAMPAIGN = "?utm_source=newsletter&utm_medium=email&utm_campaign=new-books"
+COUNTRIES = ("US", "US", "US", "GB", "GB", "CA", "DE")
+PHONE = "Mozilla/5.0 (Android 15; Mobile; rv:140.0) Gecko/140.0 Firefox/140.0"
 AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
 
@@ -88,10 +91,13 @@ def _line(request: Request, visitor: str) -> str:
     referrer = (
         f"http://{own_host()}{request.referrer}" if is_own else f"https://{request.referrer}/"
     )
+    number = int(visitor.rpartition("-")[2])
+    target = request.target + CAMPAIGN * (request.referrer == "newsletter.example")
     return (
         f"192.0.2.0 - {visitor} [{request.time:%d/%b/%Y:%H:%M:%S %z}] "
-        f'"{request.method} {request.target} HTTP/1.1" {200 if request.method == "GET" else 302} - '
-        f'"{referrer if request.referrer else "-"}" "{AGENT}"\n'
+        f'"{request.method} {target} HTTP/1.1" {200 if request.method == "GET" else 302} - '
+        f'"{referrer if request.referrer else "-"}" "{PHONE if number % 5 < 2 else AGENT}" '
+        f"country={COUNTRIES[number % len(COUNTRIES)]}\n"
     )
 
 

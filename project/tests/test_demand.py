@@ -62,7 +62,7 @@ def test_nothing_private_counts(make_book, make_member, staff_client):
         member = make_member(f"m{number}", is_private=number % 2 == 0)
         audience = Audience.EVERYONE if member.is_private else Audience.FOLLOWERS
         Entry.objects.create(member=member, book=book, status=Status.WANTED, audience=audience)
-        start_club(member, name=f"Club {number}", book="quiet", is_private=True)
+        start_club(member, name=f"Club {number}", book="quiet", is_private=not member.is_private)
     for text, people in (("zebra secrets", 2), ("yak tales", 3), ("book quiet", 9)):
         MissedSearch.objects.create(day=timezone.localdate(), text=text, raw=9, unique=people)
     assert needed() == {}
@@ -89,6 +89,33 @@ def test_from_an_order_list_to_what_it_earned(simulated, staff_client, make_orde
     (outcome,) = queries.outcomes()
     assert (outcome.came, outcome.sold, outcome.earned) == (10, 2, Decimal(20))
     assert "It has earned $20.00" in staff_client.get("/analytics/stock/").text
+
+
+def test_pre_orders_are_ordered_once_and_count_for_their_list(
+    make_book, make_order, make_member, staff_client
+):
+    tomorrow = timezone.localdate() + timedelta(1)
+    edition = printed(book := make_book("new", stock=0, release_date=tomorrow))
+    record_payment(make_order({book: 5}, member=make_member("ann")))
+    Order.objects.update(placed_at=timezone.now() - timedelta(9))
+    assert needed()["new"] == (5, "5 copies are pre-ordered, none in stock")
+    staff_client.post("/analytics/stock/1/save/", {edition.pk: 5})
+    adjust_stock(edition, 5, Reason.DELIVERY, key="k", by=Member.objects.get(username="owner"))
+    book.editions.update(release_date=tomorrow - timedelta(2))
+    assert (needed(), queries.outcomes()[0].earned) == ({}, 50)
+
+
+def test_unpaid_orders_set_no_rate_and_one_sale_no_high_one(make_book, make_order):
+    make_order({make_book("unpaid"): 5})
+    record_payment(make_order({make_book("one", stock=1): 1}))
+    assert {sku: copies for sku, (copies, _why) in needed().items()} == {"one": 1}
+
+
+def test_an_older_page_deletes_no_later_list(simulated, staff_client):
+    for address in ("1/save/", "1/delete/", "2/save/", "1/delete/"):
+        staff_client.post(f"/analytics/stock/{address}", {printed(simulated).pk: 3})
+    assert [outcome.reorder.number for outcome in queries.outcomes()] == [2]
+    assert staff_client.get("/analytics/stock/1.csv").status_code == 404
 
 
 @pytest.mark.parametrize("copies", ["-1", "many", "10001", "0"])

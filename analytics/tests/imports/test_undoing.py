@@ -2,6 +2,7 @@
 
 import pytest
 
+from analytics.imports.models import LogImport
 from analytics.imports.services import start_undoing
 from analytics.tests.imports.helpers import finish, import_and_build, import_logs, pages, stored
 from analytics.tests.sessionizer.helpers import line
@@ -31,6 +32,8 @@ def test_other_settings_apply_to_the_lines_that_are_read_again():
     import_and_build([A, B])
     import_and_build([C, D])
     assert trails(import_and_build([A, B], exclude=["/b"])) == [(1, "/a /c /d")]
+    with pytest.raises(Conflict):  # It would take the first import's line with it.
+        start_undoing(LogImport.objects.latest("pk"))
     assert trails(import_and_build([A, B])) == [(1, "/a /b /c /d")]
 
 

@@ -27,7 +27,6 @@ def test_the_overview_compares_with_as_many_days_before(own, today, export):
         "Mean length": ["10", "0", ""],
         "Visits with an order": ["0", "0", ""],
         "Revenue": ["0.00", "0.00", ""],
-        "Paid orders": ["0", "0", ""],
     }
 
 

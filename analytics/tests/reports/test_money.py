@@ -136,7 +136,7 @@ def test_a_visits_address_outlasts_a_rebuild(own, today, export):
 
 
 def test_a_funnel_counts_its_pages_in_order(own, today, export):
-    goal = Goal.objects.create(site=own, name="Thanks", pages="/blog/*\n/thanks(1)/")
+    goal = Goal.objects.create(site=own, name="Thanks", pages="/blog/*\n/thanks%281)")
     add_day(own, today, ["/blog/a/ / /thanks(1)/", "/thanks(1)/ /blog/b/", "/thanks1/"])
     add_day(own, today - timedelta(1), ["/thanks(1)/"])
     assert [row[1] for row in export("goals/", f"goal-{goal.pk}")] == ["4", "2", "1"]

@@ -34,10 +34,18 @@ class BookList(Schema):
     items: list[BookOut]
 
 
+# Left to itself, the reference would also allow any text for a decimal.
+Price = Annotated[
+    Decimal,
+    Field(ge=0, le=HIGHEST_PRICE),
+    WithJsonSchema({"type": "number", "minimum": 0, "maximum": int(HIGHEST_PRICE)}),
+]
+
+
 class FiltersIn(Schema):
     format: EditionFormat | None = Field(None, description="`print` includes every binding.")
-    min_price: Decimal | None = Field(None, ge=0, le=HIGHEST_PRICE)
-    max_price: Decimal | None = Field(None, ge=0, le=HIGHEST_PRICE)
+    min_price: Price | None = None
+    max_price: Price | None = None
     in_stock: bool = False
 
 

@@ -25,6 +25,7 @@ from accounts.moderation.models import Reason
 from accounts.services import set_email
 from accounts.tests.helpers import reauthenticate
 from analytics.counters.models import DailyViews
+from analytics.imports.models import LogImport
 from analytics.imports.services import start_log_import
 from analytics.tests.visits.helpers import add_day, visit_path
 from analytics.visits.models import Goal, Run, Site
@@ -231,8 +232,12 @@ def back_office(people, book, shipping_shop, settings, tmp_path):
     return {
         "visit": visit_path(Site.own(), day, 1),
         **pks(
-            goal=Goal.objects.create(site=Site.own(), name="zebragoal", pages="/thanks/"),
-            synonym=Synonym.objects.create(text="zebrasynonym", meaning="book"),
+            goal=Goal.objects.create(site=Site.own(), name="zebratraffic", pages="/thanks/"),
+            synonym=Synonym.objects.create(text="volume", meaning="book"),
+            reordered=printed(book),
+            done_import=LogImport.objects.create(
+                files={}, folder_name="done", total=1, status="done", new=1
+            ),
             own_site=Site.own(),
             book_import=start_book_import(catalogue, people.boss),
             sales_export=start_export(people.boss, days, "line", "csv"),

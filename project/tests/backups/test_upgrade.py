@@ -224,6 +224,11 @@ LEDGER = """
 from django.db.models import Sum
 from shop.catalogue.summary import editions_by_book, summarize
 from shop.catalogue.models import Edition
+from shop.catalogue.tasks import refresh_summaries
+shown = Book.objects.values_list("sku", "from_price", "main_price", "availability", "stock")
+migrated = set(shown.all())
+refresh_summaries()  # Beat does this within a minute. It only adds what the filters need.
+assert set(shown.all()) == migrated
 books = list(Book.objects.all())
 editions = editions_by_book(books)
 sums = Edition.objects.annotate(sum=Sum("movements__change", default=0))

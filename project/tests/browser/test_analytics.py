@@ -131,7 +131,7 @@ def test_from_a_campaign_through_the_paywall_to_a_partial_refund(site, open_brow
     reader.wait_for_url("/books/?*", wait_until="commit")
     assert reader.evaluate("window.wasKept")
     reader.evaluate("document.querySelector('a[href=\"/books/ferry/\"]').click()")
-    click(reader, "link", "Start reading The Ferry")
+    reader.locator('main a[href^="/books/ferry/read/"]').first.click()
     expect(reader.get_by_text("Dawn 2.")).to_be_visible()
     reader.goto("/books/ferry/read/2/", referer=reader.url)
     reader.goto("/accounts/signup/?next=/books/ferry/read/2/", referer=reader.url)

@@ -13,6 +13,7 @@ from PIL import Image
 
 from accounts import tokens
 from accounts.models import Member
+from analytics.tests.visits.helpers import AGENT
 from project.tests.browsing import PASSWORD
 from project.tests.sites import Site, eventually, external_servers
 from shop.catalogue.models import Book
@@ -100,7 +101,7 @@ def test_two_web_nodes_and_two_workers_are_one_site(machines, ann, bob, tmp_path
     assert astray.stdout.count("in its shared folder, secret key") == 4
 
     for web in (web1, web2):
-        web.get("/tags/?utm_source=counted")
+        web.get("/tags/?utm_source=counted", headers={"User-Agent": AGENT})
     logs = tmp_path / "shared/analytics/logs/this-site"
     eventually(lambda: sum(log.read_text().count("=counted") for log in logs.glob("*.log")) == 2)
 

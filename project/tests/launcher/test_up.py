@@ -6,6 +6,7 @@ import psutil
 import pytest
 from redis import Redis
 
+from analytics.tests.visits.helpers import AGENT
 from project.celery import SHORT_TASKS, app
 from project.home import Home
 from project.tests import scenarios
@@ -115,7 +116,7 @@ def test_after_up_is_killed_the_next_takes_over_and_ctrl_c_leaves_nothing(site):
     site.up()
     assert site.pid("web") != orphan and site.pid("mysql")
     assert site.get("/api/v1/books").json()["count"] == 1
-    site.get("/tags/?utm_source=last-request")
+    site.get("/tags/?utm_source=last-request", headers={"User-Agent": AGENT})
     assert site.interrupt() == 0
     logs = site.home.glob("analytics/logs/this-site/????-??-??.log")
     assert sum(log.read_text().count("last-request") for log in logs) == 1

@@ -119,7 +119,7 @@ CATALOGUE = [
     ANYONE("GET /books/a/"),
     NOBODY("GET /books/unlisted/"),
     ANYONE("GET /suggestions/?q=zebra"),
-    ANYONE("POST /suggestions/opened/"),
+    ANYONE("POST /suggestions/opened/", answers=204),
     ANYONE("GET /ranking/"),
     ANYONE("GET /tags/"),
     ANYONE("GET /tags/sea/"),

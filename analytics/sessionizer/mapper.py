@@ -237,7 +237,8 @@ class HitEncoder:
             decodable = map_distinct(written, uris.is_decodable, pl.Boolean)
             not_utf8.scatter(not_utf8.arg_true(), ~decodable)
         tagged = pl.select(pl.when(target.str.contains("utm_", literal=True)).then(target))[:, 0]
-        campaign = map_distinct(tagged, origins.campaign_of, pl.String)
+        tags = tagged.str.extract_all(origins.TAG).list.join("&")  # Far fewer of these differ.
+        campaign = map_distinct(tags, origins.campaign_of, pl.String)
         return pl.DataFrame(
             {
                 "page": self.pages.add(page),

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 
 SEPARATOR = "\t"
 MAX_NAME = 100
+TAG = r"\butm_(?:source|medium|campaign)=[^&#]*"
 
 # By channel, each source's hosts and apps. `google.` stands for google.com, google.co.uk and so on.
 _SOURCES = {
@@ -86,9 +87,9 @@ class Origin(NamedTuple):
     country: str
 
 
-def campaign_of(target: str) -> str:
-    """A request's `utm_source`, `utm_medium` and `utm_campaign`, as part of an origin."""
-    query = parse_qs(target.partition("#")[0].partition("?")[2])
+def campaign_of(tags: str) -> str:
+    """A query's `utm_source`, `utm_medium` and `utm_campaign`, as part of an origin."""
+    query = parse_qs(tags)
     names = (query.get(f"utm_{name}", [""])[0] for name in ("source", "medium", "campaign"))
     return SEPARATOR.join(" ".join(name.lower().split())[:MAX_NAME] for name in names)
 

@@ -89,7 +89,11 @@ def test_on_a_phone_two_rare_tags_combine_with_a_misspelt_search(open_browser):
     page.go_back()
     expect(count).to_have_text("1 book")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.wait_for_load_state()
+    # The first tap stays here, since a page that has gone does not see its beacon's answer.
+    page.evaluate("addEventListener('click', event => event.preventDefault(), {once: true})")
     with page.expect_response("**/suggestions/opened/") as told:
         page.get_by_role("link", name="Frankenstein").tap()
     assert told.value.status == 204
+    page.get_by_role("link", name="Frankenstein").tap()
     expect(page.get_by_role("heading", level=1)).to_have_text("Frankenstein")

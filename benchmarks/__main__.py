@@ -43,6 +43,7 @@ BENCHMARKS = {
     "access-log": ("logs:access_log", "What logging costs a page, and the collector's rate"),
     "import-logs": ("logs:import_logs", "Importing a log, beside sessionizing it"),
     "sessionizer": ("sessionizer:speed", "Time and memory, beside DuckDB and GoAccess"),
+    "sessionizer-formats": ("sessionizer:formats", "The same requests in each log format"),
     "sessionizer-scale": ("sessionizer:scale", "Time and memory with ten times the lines"),
     "sessionizer-celery": ("sessionizer:celery", "A run on Celery, beside local workers"),
     "sessionizer-accuracy": ("sessionizer:accuracy", "Each method's precision and recall"),

@@ -1,9 +1,10 @@
-"""A seeded combined log, in time order, with its topology.
+"""A seeded log in any of several formats, in time order, with its topology.
 
 40% of the lines are page views, there is a visitor for every 60 lines (a third of them with no
 user field), and a quarter of the clicks follow a step back.
 """
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,38 @@ AGENTS = [
 ]
 ASSETS = [f"/static/{n}/asset.{kind}" for n in range(500) for kind in ("css", "js", "jpg", "gif")]
 
+_COMBINED = '- <user> [<stamp>] "<method> <target> HTTP/1.1" <status> <size> "<referrer>" "<agent>"'
+STYLES = {
+    "combined": f"<address> {_COMBINED}",
+    "virtual host": f"{SITE}:443 <address> {_COMBINED}",
+    "behind a proxy": f'192.0.2.1 {_COMBINED} "<address>"',
+    "--log-format": "<day>T<clock>+00:00|<status>|<address>|<user>|0.<size>|<method> <target> "
+    'ua="<agent>" ref="<referrer>"',
+    "W3C": "<day> <clock> <method> <path> <query> <user> <address> <agent_in_one_word> <referrer> "
+    "<status> <size>",
+    "nginx JSON": '{"time_iso8601":"<day>T<clock>+00:00","remote_addr":"<address>",'
+    '"remote_user":"<user>","request_method":"<method>","request_uri":"<target>",'
+    '"status":<status>,"bytes":<size>,"http_referer":"<referrer>","http_user_agent":"<agent>"}',
+    "Caddy JSON": '{"level":"info","ts":<epoch>.<size>,"logger":"http.log.access",'
+    '"msg":"handled request","request":{"remote_ip":"<address>","remote_port":"<size>",'
+    f'"client_ip":"<address>","proto":"HTTP/2.0","method":"<method>","host":"{SITE}",'
+    '"uri":"<target>","headers":{"User-Agent":["<agent>"],"Accept":["*/*"],'
+    '"Accept-Encoding":["gzip, deflate, br"],"Referer":["<referrer>"]}},"bytes_read":0,'
+    '"user_id":"<user>","duration":0.00<size>,"size":<size>,"status":<status>,'
+    '"resp_headers":{"Server":["Caddy"],"Content-Type":["text/html; charset=utf-8"]}}',
+}
+W3C_HEADER = (
+    b"#Fields: date time cs-method cs-uri-stem cs-uri-query cs-username c-ip cs(User-Agent) "
+    b"cs(Referer) sc-status sc-bytes\n"
+)
+OPTIONS = {
+    "behind a proxy": ["--trusted-proxy=192.0.2.1"],
+    "--log-format": [
+        "--log-format=$time_iso8601|$status|$remote_addr|$remote_user|$request_time|"
+        '$request_method $request_uri ua="$http_user_agent" ref="$http_referer"'
+    ],
+}
+
 Ints = NDArray[np.int64]
 
 
@@ -63,18 +96,24 @@ class Site:
         return self.targets[rng.integers(self.offsets[pages], self.offsets[pages + 1])]
 
 
-def write_log(lines: int, one_visitor: float = 0) -> None:
-    """Writes access.log and topology/. A single visitor has that share of the lines."""
+def write_log(
+    lines: int, one_visitor: float = 0, style: str = "combined", *, is_varied: bool = False
+) -> None:
+    """Writes access.log and topology/. A single visitor has that share of the lines.
+
+    A varied log repeats itself less: it has four times the visitors, and a tenth of its requests
+    have a query of their own.
+    """
+    visitors = lines // LINES_PER_VISITOR * (4 if is_varied else 1)
     site, rng = Site(seeded(1)), np.random.default_rng(seeded(1))
     site.write_topology(Path("topology"))
     with Path("access.log").open("wb") as file:
+        file.write(W3C_HEADER if style == "W3C" else b"")
         for day, done in enumerate(range(0, lines, LINES_A_DAY)):
             count = min(LINES_A_DAY, lines - done)
-            views = _views(
-                site, int(count * VIEW_SHARE), lines // LINES_PER_VISITOR, one_visitor, rng
-            )
+            views = _views(site, int(count * VIEW_SHARE), visitors, one_visitor, rng)
             rows = pl.concat([views, _others(views, count - views.height, rng)]).sort("time")
-            text = _as_text(rows, FIRST_DAY + day * DAY, rng)
+            text = _as_text(_fields(rows, FIRST_DAY + day * DAY, rng, is_varied), STYLES[style])
             text.write_csv(file, include_header=False, quote_style="never")
 
 
@@ -128,25 +167,34 @@ def _others(views: pl.DataFrame, count: int, rng: np.random.Generator) -> pl.Dat
     )
 
 
-def _as_text(rows: pl.DataFrame, midnight: int, rng: np.random.Generator) -> pl.DataFrame:
-    visitor = pl.col("visitor")
-    query = pl.Series(["", "?utm_source=letter"]).gather(
-        (rng.random(rows.height) < 0.1).astype(int)
-    )
+def _fields(
+    rows: pl.DataFrame, midnight: int, rng: np.random.Generator, is_varied: bool
+) -> pl.DataFrame:
+    visitor, has_query = pl.col("visitor"), pl.Series(rng.random(rows.height) < 0.1)
+    size = pl.Series(rng.integers(200, 90_000, rows.height))
+    query = pl.format("q={}-{}", size, "time") if is_varied else pl.lit("utm_source=letter")
+    time = pl.from_epoch(pl.col("time") + midnight)
+    agent = pl.Series(AGENTS).gather(rows["visitor"] % len(AGENTS))
     return rows.select(
-        pl.format(
-            '10.{}.{}.{} - {} [{} +0000] "{} {}{} HTTP/1.1" {} {} "{}" "{}"',
-            visitor // 65536,
-            visitor // 256 % 256,
-            visitor % 256,
-            pl.when(visitor % 3 == 0).then(pl.lit("-")).otherwise(pl.format("reader{}", visitor)),
-            pl.from_epoch(pl.col("time") + midnight).dt.strftime("%d/%b/%Y:%H:%M:%S"),
-            "method",
-            "target",
-            query,
-            "status",
-            pl.Series(rng.integers(200, 90_000, rows.height)),
-            "referrer",
-            pl.Series(AGENTS).gather(rows["visitor"] % len(AGENTS)),
-        )
+        "method",
+        "status",
+        "referrer",
+        address=pl.format("10.{}.{}.{}", visitor // 65536, visitor // 256 % 256, visitor % 256),
+        user=pl.when(visitor % 3 == 0).then(pl.lit("-")).otherwise(pl.format("reader{}", visitor)),
+        stamp=time.dt.strftime("%d/%b/%Y:%H:%M:%S +0000"),
+        day=time.dt.date(),
+        clock=time.dt.time(),
+        epoch=pl.col("time") + midnight,
+        path="target",
+        query=pl.when(has_query).then(query).otherwise(pl.lit("-")),
+        target=pl.when(has_query).then(pl.format("{}?{}", "target", query)).otherwise("target"),
+        size=size,
+        agent=agent,
+        agent_in_one_word=agent.str.replace_all(" ", "+", literal=True),
     )
+
+
+def _as_text(fields: pl.DataFrame, style: str) -> pl.DataFrame:
+    pieces = re.split(r"<(\w+)>", style)
+    columns = (pl.col(piece) if n % 2 else pl.lit(piece) for n, piece in enumerate(pieces))
+    return fields.select(pl.concat_str(columns))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 from django.conf import settings
+from isal import igzip
 
 from analytics.sessionizer.compare import Score, Standard, compare, find_paths, read_truth
 from analytics.sessionizer.options import Options
@@ -27,7 +28,7 @@ from benchmarks.harness import (
     table,
     take_turns,
 )
-from benchmarks.made_up_log import SITE, write_log
+from benchmarks.made_up_log import OPTIONS, SITE, STYLES, write_log
 from benchmarks.simulated_readers import HOST, simulate
 from benchmarks.sites import running_site
 
@@ -37,18 +38,29 @@ HAS_REFERRERS = {"combined": "yes", "common": "no"}
 
 # Minimal cleaning and a fixed time-out: no robots, no reading time and no path completion.
 DUCKDB_QUERY = r"""
-copy (with h as (
-    select if(c2 <> '-', c2, c0 || c9) v, epoch(strptime(c3 || c4, '[%d/%b/%Y:%H:%M:%S%z]')) t,
-        split_part(split_part(c5, ' ', 2), '?', 1) p
-    from read_csv('access.log', delim=' ', quote='"', escape='\', header=false, auto_detect=false,
-        columns={c0: varchar, c1: varchar, c2: varchar, c3: varchar, c4: varchar, c5: varchar,
-            c6: int, c7: varchar, c8: varchar, c9: varchar})
-    where c5 like 'GET %' and c6 between 200 and 299),
+copy (with h as ({}),
   f as (select *, coalesce(t - lag(t) over (partition by v order by t) >= 600, true)::int n from h
     where not regexp_matches(p, '(?i)\.(gif|jpe?g|wav|rm|css|cgi|js)$')),
   s as (select *, sum(n) over (partition by v order by t) visit from f)
   select v, visit, string_agg(p, '|' order by t) path from s group by v, visit) to 'duckdb.parquet'
 """
+DUCKDB_HITS = {
+    "combined": r"""
+    select if(c2 <> '-', c2, c0 || c9) v, epoch(strptime(c3 || c4, '[%d/%b/%Y:%H:%M:%S%z]')) t,
+        split_part(split_part(c5, ' ', 2), '?', 1) p
+    from read_csv('access.log', delim=' ', quote='"', escape='\', header=false, auto_detect=false,
+        columns={c0: varchar, c1: varchar, c2: varchar, c3: varchar, c4: varchar, c5: varchar,
+            c6: int, c7: varchar, c8: varchar, c9: varchar})
+    where c5 like 'GET %' and c6 between 200 and 299""",
+    "nginx JSON": """
+    select if(remote_user <> '-', remote_user, remote_addr || http_user_agent) v,
+        epoch(time_iso8601::timestamptz) t, split_part(request_uri, '?', 1) p
+    from read_json('access.log') where request_method = 'GET' and status between 200 and 299""",
+    "Caddy JSON": """
+    select if(user_id <> '-', user_id, request.client_ip || request.headers."User-Agent"[1]) v,
+        ts t, split_part(request.uri, '?', 1) p
+    from read_json('access.log') where request.method = 'GET' and status between 200 and 299""",
+}
 
 
 def job(*command: str) -> Callable[[], Cost]:
@@ -60,9 +72,17 @@ def job(*command: str) -> Callable[[], Cost]:
     return run
 
 
-def sessionize(*options: str, method: str = "reading-time") -> Callable[[], Cost]:
-    common = ["access.log", f"--site={SITE}", "--topology=topology", "--out=out"]
+def sessionize(
+    *options: str, method: str = "adaptive", log: str = "access.log"
+) -> Callable[[], Cost]:
+    topology = [] if method == "timeout" else ["--topology=topology"]
+    common = [log, f"--site={SITE}", "--out=out", *topology]
     return job(BOOKHALL, "sessionize", *common, f"--method={method}", *options)
+
+
+def duckdb(style: str, peers: Path) -> Callable[[], Cost]:
+    run_query = "import duckdb, sys; duckdb.sql(sys.argv[1])"
+    return job(install_peers(peers), "-c", run_query, DUCKDB_QUERY.format(DUCKDB_HITS[style]))
 
 
 @benchmark(lines=5000, rounds=1)
@@ -70,20 +90,41 @@ def speed(
     lines: int = 4_000_000, rounds: int = 5, no_goaccess: bool = False, peers: Path = PEERS
 ) -> None:
     """Times the whole command beside DuckDB, which it installs, and GoAccess, if that is there."""
-    run_query = "import duckdb, sys; duckdb.sql(sys.argv[1])"
     jobs = {
-        "DuckDB": job(install_peers(peers), "-c", run_query, DUCKDB_QUERY),
-        "reading-time": sessionize(),
-        "reading-time, 1 worker": sessionize("--workers=1"),
-        "adaptive": sessionize(method="adaptive"),
+        "DuckDB": duckdb("combined", peers),
+        "adaptive": sessionize(),
+        "reading-time": sessionize(method="reading-time"),
+        "timeout, minimal": sessionize("--clean=minimal", method="timeout"),
     }
+    for is_varied in (False, True):
+        write_log(lines, is_varied=is_varied)
+        costs = take_turns(jobs, rounds)
+        if not (no_goaccess or is_varied) and shutil.which("goaccess"):
+            costs["GoAccess"] = job("goaccess", "access.log", "--log-format=COMBINED", "-or.json")()
+        cost_table(f"{lines:,} lines{', varied' * is_varied}", costs, "DuckDB")
+        for name, target in (("adaptive", 1), ("timeout, minimal", 0.5)):
+            ratio = costs[name].seconds / costs["DuckDB"].seconds
+            print(f"\n{name} {at_most(ratio, target, 'times DuckDB')}")
+
+
+@benchmark(lines=2000, rounds=1)
+def formats(lines: int = 4_000_000, rounds: int = 3, peers: Path = PEERS) -> None:
+    """Times the same requests in each format: text beside combined lines, JSON beside DuckDB."""
     write_log(lines)
-    costs = take_turns(jobs, rounds)
-    if not no_goaccess and shutil.which("goaccess"):
-        costs["GoAccess"] = job("goaccess", "access.log", "--log-format=COMBINED", "-or.json")()
-    cost_table(f"{lines:,} lines", costs, "DuckDB")
-    ratio = costs["reading-time"].seconds / costs["DuckDB"].seconds
-    print(f"\nreading-time {at_most(ratio, 1, 'times DuckDB')}")
+    combined = Path("access.log").rename("combined.log")
+    with combined.open("rb") as plain, igzip.open("combined.log.gz", "wb") as packed:
+        shutil.copyfileobj(plain, packed)
+    table(f"{lines:,} lines", "Seconds", "MB", "Beside", "Times that")
+    for style in [*list(STYLES)[1:], "gzip"]:
+        if style in STYLES:
+            write_log(lines, style=style)
+        log = "access.log" if style in STYLES else "combined.log.gz"
+        beside = "DuckDB" if style in DUCKDB_HITS else "combined"
+        other = duckdb(style, peers) if style in DUCKDB_HITS else sessionize(log=combined.name)
+        costs = take_turns(
+            {style: sessionize(*OPTIONS.get(style, ()), log=log), beside: other}, rounds
+        )
+        row(style, *costs[style], beside, costs[style].seconds / costs[beside].seconds)
 
 
 @benchmark(lines=2000, rounds=1)

@@ -75,7 +75,7 @@ class Importer:
         logs = planner.detect_logs(self._options)
         total, done, unpacked_before = sum(log.source.size for log in logs), 0, 0
         for number, log in enumerate(logs):
-            expansion = planner.TYPICAL_EXPANSION if log.source.compressed else 1
+            expansion = sources.TYPICAL_EXPANSION if log.source.compressed else 1
             seconds: list[int] = []
             unpacked = 0
             for records, unpacked in _read_records(log, self._options):

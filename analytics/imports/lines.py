@@ -19,10 +19,10 @@ from analytics.logs.files import MONTHS, own_host
 from analytics.logs.privacy import country_field, mask_address, scrub_url, split_url
 from analytics.sessionizer import cleaning
 from analytics.sessionizer.columns import Memo
+from analytics.sessionizer.encoder import without_ports
 from analytics.sessionizer.formats.base import Rejection
 from analytics.sessionizer.formats.registry import Log
 from analytics.sessionizer.hits import SECOND
-from analytics.sessionizer.mapper import without_ports
 from analytics.sessionizer.options import Options
 from analytics.sessionizer.uris import host_pattern
 
@@ -64,11 +64,10 @@ def filter_page_views(
 
     classified = cleaning.classify_requests(records.filter(_rejection.is_null()), options)
     is_wanted, filtered = cleaning.rows_to_keep(classified, options)
-    people, robots = cleaning.without_robots(
-        classified.filter(is_wanted), needs_agent=log.logs_agents
-    )
-    counts.filtered += filtered + robots
-    return people
+    views = classified.filter(is_wanted)
+    robots = cleaning.robot_reasons(views, needs_agent=log.logs_agents)
+    counts.filtered += filtered + cleaning.count_reasons(robots)
+    return views.filter(robots.is_null())
 
 
 class LineFormatter:

@@ -30,36 +30,26 @@ _SIDE_FILE = (
 _PREFETCH = r"[?&](?:_rsc|_data)="
 ROBOTS_TXT = "/robots.txt"
 
-VIEW_COLUMNS = [
-    *("line", "time", "target", "path", "client", "user", "service"),
-    *("referrer", "agent", "not_utf8"),
-]
-# A request for robots.txt is kept, whatever its status, until `robots` has seen its visit.
-_REASON = pl.Enum(
+# The first that applies is counted. A request for robots.txt is kept, whatever its status,
+# until `robots` has seen its visit.
+REASON = pl.Enum(
     [
         *("method", "status", "range", "other_host", "excluded", "asset", "image_folder"),
-        *("side_file", "prefetch", "robots_txt"),
+        *("side_file", "prefetch", "robots_txt", "robot", "no_agent"),
     ]
 )
-
-
-def page_views(records: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, Counter[str]]:
-    """The records that ask for a page, and a count of the others by the first reason to apply."""
-    records = classify_requests(records, options)
-    keep, filtered = rows_to_keep(records, options)
-    return records.select(VIEW_COLUMNS).filter(keep), filtered
 
 
 def classify_requests(requests: pl.DataFrame, options: Options) -> pl.DataFrame:
     """Add each request's `path`, and the first `reason` to filter it, ignoring its status."""
     targets = request_targets(requests["target"], options.site)
     reasons = (
-        pl.when(applies).then(pl.lit(reason, _REASON))
+        pl.when(applies).then(pl.lit(reason, REASON))
         for reason, applies in _filters(options).items()
     )
     paths, is_standard = percent_decode(raw_paths(targets)), options.clean == "standard"
     return requests.with_columns(target=targets, path=paths).with_columns(
-        reason=pl.coalesce(*reasons, pl.col("unseen").cast(_REASON) if is_standard else None)
+        reason=pl.coalesce(*reasons, pl.col("unseen").cast(REASON) if is_standard else None)
     )
 
 
@@ -69,32 +59,44 @@ def rows_to_keep(classified: pl.DataFrame, options: Options) -> tuple[pl.Series,
     served = status.is_between(200, 299)
     if options.clean == "standard":
         served |= status == 304
-        reason = reason.fill_null(pl.when(status == 206).then(pl.lit("range", _REASON)))
-    by_status = pl.when(~served & reason.ne_missing("method")).then(pl.lit("status", _REASON))
+        reason = reason.fill_null(pl.when(status == 206).then(pl.lit("range", REASON)))
+    by_status = pl.when(~served & reason.ne_missing("method")).then(pl.lit("status", REASON))
     first = pl.when(reason.ne_missing("robots_txt")).then(by_status.otherwise(reason))
     reasons = classified.select(reason=first).to_series()
-    return reasons.is_null(), Counter(dict(reasons.drop_nulls().value_counts().rows()))
+    return reasons.is_null(), count_reasons(reasons)
 
 
-def without_robots(views: pl.DataFrame, *, needs_agent: bool) -> tuple[pl.DataFrame, Counter[str]]:
-    """By their agents. `needs_agent` is for a log that records them."""
-    agents = views["agent"].drop_nulls().unique()
-    is_robot = views["agent"].is_in([*filter(is_machine, agents)]).fill_null(False)
+def robot_reasons(records: pl.DataFrame, *, needs_agent: bool) -> pl.Series:
+    """By their agents, and null for a person. `needs_agent` is for a log that records them."""
+    agent = pl.col("agent")
+    is_robot = agent.is_in([*filter(is_machine, records["agent"].drop_nulls().unique())])
     # A line of the common format has no field for a referrer either.
-    is_nameless = views["agent"].is_null() & views["referrer"].is_not_null() & needs_agent
-    filtered = +Counter(robot=int(is_robot.sum()), no_agent=int(is_nameless.sum()))
-    return views.filter(~(is_robot | is_nameless)) if filtered else views, filtered
+    is_nameless = agent.is_null() & pl.col("referrer").is_not_null() & needs_agent
+    reason = pl.when(is_robot).then(pl.lit("robot", REASON))
+    return records.select(reason.when(is_nameless).then(pl.lit("no_agent", REASON))).to_series()
+
+
+def count_reasons(reasons: pl.Series) -> Counter[str]:
+    return Counter(dict(reasons.drop_nulls().value_counts().rows()))
+
+
+def host_reason(options: Options) -> pl.Expr:
+    return pl.when(_is_other_host(options)).then(pl.lit("other_host", REASON))
+
+
+def _is_other_host(options: Options) -> pl.Expr:
+    site = uris.bare_host(options.site)
+    return ~pl.col("host").str.contains(
+        f"^(?:{uris.host_pattern(site)}|{uris.server_pattern(site)})$"
+    )
 
 
 def _filters(options: Options) -> dict[str, pl.Expr]:
     path = pl.col("path")
-    site = uris.bare_host(options.site)
-    ours = f"^(?:{uris.host_pattern(site)}|{uris.server_pattern(site)})$"
-    other_host = ~pl.col("host").str.contains(ours)
     not_included = ~_starts_with_any(path, options.include)
     filters = {
         "method": pl.col("method") != "GET",
-        "other_host": other_host | path.is_null(),
+        "other_host": _is_other_host(options) | path.is_null(),
         "robots_txt": (path == ROBOTS_TXT) & (options.clean == "standard"),
         "excluded": _starts_with_any(path, options.exclude),
         "asset": not_included & path.str.contains(rf"\.(?i-u:{_ASSETS[options.clean]})$"),

@@ -15,7 +15,6 @@ from analytics.sessionizer.workspace import Plan, Split, Workspace
 SMALLEST_SPLIT, LARGEST_SPLIT = 8 * MEBIBYTE, 512 * MEBIBYTE
 LOG_BYTES_PER_BUCKET = 256 * MEBIBYTE
 MAX_BUCKETS = 1024
-TYPICAL_EXPANSION = 15
 _SCAN_BYTES = 4 * MEBIBYTE
 _PROBES, _PROBE_BYTES = 100, 1024
 
@@ -81,8 +80,6 @@ def _split_size(logs: list[Log], workers: int) -> int:
 
 def _bucket_count(logs: list[Log], workers: int) -> int:
     """Enough that a bucket fits in memory, and a multiple of the workers so that none idles."""
-    size = sum(
-        log.source.size * (TYPICAL_EXPANSION if log.source.compressed else 1) for log in logs
-    )
+    size = sum(log.source.text_bytes for log in logs)
     rounds = max(1, math.ceil(size / LOG_BYTES_PER_BUCKET / workers))
     return min(rounds * workers, MAX_BUCKETS)

@@ -2,11 +2,10 @@
 
 import bz2
 import codecs
-import gzip
 import lzma
 import stat
-import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase, BufferedReader, RawIOBase
@@ -14,12 +13,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from isal import igzip, isal_zlib
+
 from analytics.sessionizer.errors import NotALog, SessionizerError
 from analytics.sessionizer.options import MEBIBYTE
 
 MAX_LINE_BYTES = 64 * 1024
 _LONGEST_REST = MAX_LINE_BYTES + len(b"\r\n")
 
+TYPICAL_EXPANSION = 15
 # Real logs shrink 10 to 50 times. An archive is refused once it has passed both of these.
 MAX_EXPANSION = 500
 EXPANSION_ALLOWANCE = 256 * MEBIBYTE
@@ -45,7 +47,7 @@ _CHUNK_BYTES = 64 * 1024
 _XZ_MEMORY_BYTES = 128 * 1024 * 1024
 
 _ARCHIVES: dict[bytes, Callable[[str], BufferedIOBase]] = {
-    b"\x1f\x8b": gzip.GzipFile,
+    b"\x1f\x8b": igzip.IGzipFile,
     b"BZh": lambda path: BufferedReader(_MultiStreamReader(path, bz2.BZ2Decompressor)),
     b"\xfd7zXZ\x00": lambda path: BufferedReader(
         _MultiStreamReader(path, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, _XZ_MEMORY_BYTES))
@@ -64,6 +66,11 @@ class Source:
     @property
     def name(self) -> str:
         return display_name(self.path)
+
+    @property
+    def text_bytes(self) -> int:
+        """For an archive, a guess."""
+        return self.size * (TYPICAL_EXPANSION if self.compressed else 1)
 
 
 def display_name(path: str) -> str:
@@ -129,6 +136,15 @@ def read_blocks(
             del block  # Otherwise two blocks would be in memory while the next is read.
             if is_cut:  # After the yield, because many callers want only the first block.
                 _skip_line(stream, source, stop)
+
+
+def read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unpack the next block on another core while this one is parsed."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, blocks, b"")
+        while block := coming.result():
+            coming = thread.submit(next, blocks, b"")
+            yield block
 
 
 def check_readable(source: Source, lines: int, rejected: int) -> None:
@@ -216,7 +232,7 @@ def _readable_errors(path: str) -> Iterator[None]:
         yield
     except EOFError as error:
         raise SessionizerError(f"{name} is cut off: the archive ends too early.") from error
-    except (OSError, zlib.error, lzma.LZMAError) as error:
+    except (OSError, isal_zlib.error, lzma.LZMAError) as error:
         # Decompressors raise OSError too, but without the system's wording.
         if cause := getattr(error, "strerror", None):
             raise SessionizerError(f"Cannot read {name}: {cause}.") from error

@@ -84,6 +84,10 @@ class Split:
     directive: str = ""  # In a W3C log, the #Fields line in force at `start`.
     logs_agents: bool = False
 
+    @property
+    def text_bytes(self) -> int:
+        return self.source.text_bytes if self.stop is None else self.stop - self.start
+
 
 @dataclass(frozen=True)
 class Plan:

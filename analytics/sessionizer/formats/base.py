@@ -9,6 +9,7 @@ from typing import Protocol
 import polars as pl
 
 from analytics.sessionizer.agents import PREFETCH
+from analytics.sessionizer.formats.layout import Layout
 
 ADDRESS = r"[A-Za-z0-9_.:%\[\]-]+"  # A client's address or host name, with any port.
 
@@ -100,6 +101,9 @@ class LogFormat(Protocol):
 
         A further column, `forwarded`, holds X-Forwarded-For.
         """
+
+    def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
+        """For the scanner: the block, line for line, and the layouts that its lines may have."""
 
 
 def build_records(fields: pl.DataFrame, time_format: str | None = None) -> pl.DataFrame:
@@ -292,4 +296,8 @@ def _parse_epoch(stamps: pl.Series) -> pl.Series:
         .then(count)
         .otherwise(count / 1e3)
     )
-    return pl.select(microseconds.round().cast(pl.Int64, strict=False))[:, 0]
+    # Where the digits will do as they are, they are not rounded through a float.
+    is_usual = stamps.str.contains(r"^[0-9]{10}(?:\.[0-9]+|(?:[0-9]{3}){0,3})$")
+    digits = stamps.str.replace(".", "", literal=True).str.pad_end(16, "0").str.head(16)
+    exact = pl.when(is_usual).then(digits.cast(pl.Int64, strict=False))
+    return pl.select(exact.otherwise(microseconds.round().cast(pl.Int64, strict=False)))[:, 0]

@@ -1,6 +1,7 @@
 """Any other format, given as an Apache `LogFormat` or an nginx `log_format`."""
 
 import re
+from itertools import product
 from typing import NamedTuple
 
 import polars as pl
@@ -16,6 +17,15 @@ from analytics.sessionizer.formats.base import (
     trim_line,
 )
 from analytics.sessionizer.formats.json_lines import unescape
+from analytics.sessionizer.formats.layout import (
+    NUMBER,
+    REST,
+    UNQUOTED,
+    WORD,
+    Layout,
+    Segment,
+    with_rest,
+)
 from analytics.sessionizer.formats.ncsa import unescaped_text
 
 _UNESCAPE = {"default": unescaped_text, "json": unescape}
@@ -56,7 +66,11 @@ _FRACTIONS = {"msec_frac": "%3f", "usec_frac": "%6f"}
 # The year, month, day and hour.
 _NEEDED_IN_A_TIME = ("%[YyFD]", "%[mbBhFD]", "%[deFD]", "%[HTR]|%I.*%p")
 
-_HOP = r'[^\s,"]*'
+_IN_QUOTES = r'(?:[^"\\]|\\.)'
+_UPSTREAM = r"\S*?(?:(?:,| :) \S*?)*"  # A value for each server that was tried.
+_HOP = r'[^\s,"]*?'
+_HOST = r'[^\s/"]*?'
+_PORT = f"{NUMBER}?"
 _CHAIN = rf"{_HOP}(?:, ?{_HOP})*?"
 _SHAPES = {
     "time_local": r"[0-9]{2}/[A-Za-z]{3}/[0-9:]{13}(?:\.[0-9]+)?(?: [+-][0-9]{4})?",
@@ -71,11 +85,12 @@ _SHAPES = {
     "args": r"\S*?",
     "request_uri": r"(?:[/*]|[a-z]+://)\S*?|-",
     "uri": r"[/*].*?|-",
-    **dict.fromkeys(("server_port", "remote_port"), "[0-9]*"),
-    **dict.fromkeys(("bytes_sent", "body_bytes_sent"), "(?:[0-9]+|-)"),
-    **dict.fromkeys(("host", "http_host", "server_name"), r'[^\s/"]*?'),
+    **dict.fromkeys(("server_port", "remote_port"), _PORT),
+    **dict.fromkeys(("bytes_sent", "body_bytes_sent"), NUMBER),
+    **dict.fromkeys(("host", "http_host", "server_name"), _HOST),
     **dict.fromkeys(("remote_addr", "remote_host", "http_x_forwarded_for"), _CHAIN),
 }
+_AFTER_SLASH = {_SHAPES["request_uri"]: r"\S*?", _SHAPES["uri"]: ".*?"}
 
 _COMMON = '%h %l %u %t "%r" %>s %b'
 _COMBINED = f'{_COMMON} "%{{Referer}}i" "%{{User-Agent}}i"'
@@ -105,7 +120,7 @@ class CustomFormat:
     """Matched by Polars, whose regular expressions take linear time on any line."""
 
     def __init__(self, log_format: str) -> None:
-        self._layout = compile_format(log_format)
+        self._format = compile_format(log_format)
         try:
             self.parse(pl.DataFrame({"line": [1], "text": ["-"]}))
         except pl.exceptions.ComputeError as error:
@@ -114,27 +129,30 @@ class CustomFormat:
 
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
         lines = lines.with_columns(trim_line(_text))
-        fields = lines["text"].str.extract_groups(self._layout.pattern).struct.unnest()
+        fields = lines["text"].str.extract_groups(self._format.pattern).struct.unnest()
         rejection = (
             pl.when(_text == "")
             .then(rejected_as(Rejection.BLANK))
             .when(fields[:, 0].is_null())
             .then(rejected_as(Rejection.UNRECOGNISED))
         )
-        if self._layout.time_format:
+        if self._format.time_format:
             fields = fields.with_columns(time=pl.concat_str(pl.col("^clock.*$"), separator=" "))
         fields = pl.DataFrame([self._unescaped(field) for field in fields if field.name in ROLES])
-        if self._layout.decodes_paths:
+        if self._format.decodes_paths:
             path = pl.col("target").str.replace_many(["%", "?", "#"], ["%25", "%3F", "%23"])
             fields = fields.with_columns(path)
         fields = fields.hstack(lines.select("line", rejection=rejection))
-        return build_records(fields, self._layout.time_format)
+        return build_records(fields, self._format.time_format)
+
+    def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
+        return block, self._format.layouts
 
     def _unescaped(self, field: pl.Series) -> pl.Series:
         escaped = field.filter(field.str.contains("\\", literal=True)).unique()
-        if escaped.is_empty() or self._layout.escape not in _UNESCAPE:
+        if escaped.is_empty() or self._format.escape not in _UNESCAPE:
             return field
-        unescape = _UNESCAPE[self._layout.escape]
+        unescape = _UNESCAPE[self._format.escape]
         return field.replace(escaped, pl.Series([unescape(value) for value in escaped]))
 
 
@@ -143,15 +161,16 @@ class Field(NamedTuple):
     strftime: str = ""
 
 
-class Layout(NamedTuple):
+class CompiledFormat(NamedTuple):
     # Has a group for each role. A time in several pieces has `clock0`, `clock1` and so on.
     pattern: str
     time_format: str | None  # The strftime format of those pieces, joined by spaces.
     escape: str
     decodes_paths: bool
+    layouts: list[Layout]
 
 
-def compile_format(pasted: str) -> Layout:
+def compile_format(pasted: str) -> CompiledFormat:
     """Compile an Apache `LogFormat` or an nginx `log_format` into a regular expression."""
     text, escape = _format_string(pasted)
     parts = _nginx_parts(text) if _NGINX_VARIABLE.search(text) else _apache_parts(text)
@@ -172,7 +191,22 @@ def compile_format(pasted: str) -> Layout:
         raise SessionizerError(f"The log format's time, {time_format}, lacks the date or the hour.")
     groups |= {at: f"clock{number}" for number, at in enumerate(clocks)}
     decodes_paths = any(names[at] == "uri" for at in groups)
-    return Layout(_pattern(parts, groups, escape), time_format or None, escape, decodes_paths)
+    shapes = _shapes(parts, escape)
+    pattern = "".join(
+        f"(?P<{groups[at]}>{shape})" if at in groups else f"(?:{shape})"
+        for at, shape in enumerate(shapes)
+    )
+    # Fields may have been added at the end, unless the last one could be holding spaces itself.
+    last = len(parts) - 2
+    is_open_ended = parts[-1] == "" and last in groups and groups[last] != "status"
+    layout = _layout(parts, shapes, groups)
+    if is_open_ended or escape == "none":
+        pattern, layouts = rf"^{pattern}[ \t]*$", [layout]
+    else:
+        pattern, layouts = rf"^{pattern}(?:[ \t][^\r]*)?$", [layout, with_rest(layout)]
+    if names[1] == "syslog":
+        layouts = [*((Segment(UNQUOTED, ": "), *each) for each in layouts), *layouts]
+    return CompiledFormat(pattern, time_format or None, escape, decodes_paths, layouts)
 
 
 def _nginx_parts(text: str) -> list[str | Field]:
@@ -208,20 +242,61 @@ def _apache_directive(letter: str, argument: str) -> list[str | Field]:
     return [Field("clock", _FRACTIONS.get(time_format, time_format))]
 
 
-def _pattern(parts: list[str | Field], groups: dict[int, str], escape: str) -> str:
-    pattern, quoted = "^", False
+def _shapes(parts: list[str | Field], escape: str) -> list[str]:
+    shapes, quoted = [], False
     for at, part in enumerate(parts):
         if isinstance(part, str):
-            pattern += pl.escape_regex(part)
+            shapes.append(pl.escape_regex(part))
             quoted ^= part.count('"') % 2 == 1
-            continue
-        character = r'(?:[^"\\]|\\.)' if quoted and escape != "none" else "."
-        shape = _shape(part, character, alone=quoted and _fills_quotes(parts, at))
-        pattern += f"(?P<{groups[at]}>{shape})" if at in groups else f"(?:{shape})"
-    # Fields may have been added at the end, unless the last one could be holding spaces itself.
-    last = len(parts) - 2
-    is_open_ended = parts[-1] == "" and last in groups and groups[last] != "status"
-    return pattern + (r"[ \t]*$" if is_open_ended or escape == "none" else r"(?:[ \t][^\r]*)?$")
+        else:
+            character = _IN_QUOTES if quoted and escape != "none" else "."
+            shapes.append(_shape(part, character, alone=quoted and _fills_quotes(parts, at)))
+    return shapes
+
+
+def _layout(parts: list[str | Field], shapes: list[str], groups: dict[int, str]) -> Layout:
+    """Fields with nothing between them make one segment, and so do the pieces of a time."""
+    segments, run = list[Segment](), list[int]()
+    parts, shapes = parts.copy(), shapes.copy()
+    for at in range(1, len(parts) - 2):
+        # The slash that begins a path ends the host before it.
+        if (shapes[at], parts[at + 1], shapes[at + 2]) in product([_HOST], [""], _AFTER_SLASH):
+            parts[at + 1], shapes[at + 2] = "/", _AFTER_SLASH[shapes[at + 2]]
+    for at, part in enumerate(parts):
+        is_in_time = all(groups.get(at + by, "").startswith("clock") for by in (-1, 1))
+        if isinstance(part, Field) or is_in_time:
+            run.append(at)
+        elif segments and not run:
+            segments[-1] = segments[-1]._replace(literal=segments[-1].literal + part)
+        elif part or at == len(parts) - 1:
+            shape = "".join(f"(?:{shapes[n]})" for n in run)
+            roles = {groups[n] for n in run if n in groups}
+            if not roles and len(run) == 1:
+                shape = _skipped_shape(shapes[run[0]], part)
+            segments.append(_segment(shape, part, roles, [parts[n] for n in run]))
+            run = []
+    return tuple(segments)
+
+
+def _skipped_shape(shape: str, literal: str) -> str:
+    """For a field that is not needed, a shape that the scanner knows and that is no looser."""
+    if shape == f"{_IN_QUOTES}*" or (shape == ".*?" and literal.startswith((' "', '"'))):
+        return UNQUOTED
+    if shape == _PORT:
+        return NUMBER
+    if shape == ".*?" and not literal:
+        return REST
+    return WORD if shape in (".*?", f"{_IN_QUOTES}*?", _UPSTREAM) else shape
+
+
+def _segment(shape: str, literal: str, roles: set[str], parts: list[str | Field]) -> Segment:
+    clocks = {role for role in roles if role.startswith("clock")}
+    written = "".join(part if isinstance(part, str) else part.strftime for part in parts)
+    if clocks:
+        has_seconds = re.search("(?:%T|%M:%S)(?:[.]%[36]f)?(?![.:%])", written)
+        roles = roles - clocks | {"time" if has_seconds else "date"}
+    spaces = written.count(" ") + parts.count(Field("time_local"))
+    return Segment(shape, literal, frozenset(roles), spaces * literal.startswith(" "))
 
 
 def _fills_quotes(parts: list[str | Field], at: int) -> bool:
@@ -235,7 +310,7 @@ def _shape(field: Field, character: str, *, alone: bool) -> str:
     if alone:
         return f"{character}*?" if character == "." else f"{character}*"
     if field.name.startswith("upstream_"):
-        return r"\S*?(?:(?:,| :) \S*?)*"  # A value for each server that was tried.
+        return _UPSTREAM
     return _SHAPES.get(field.name, f"{character}*?")
 
 

@@ -1,14 +1,16 @@
-"""A JSON object on each line, as nginx, Caddy and Traefik write.
-
-`parse_line` defines the format. For speed, flat lines that share their keys are parsed a column at
-a time by a regular expression.
-"""
+"""A JSON object on each line, as nginx, Caddy and Traefik write."""
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from io import BytesIO
+from itertools import islice
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from analytics.sessionizer.formats.base import (
@@ -19,20 +21,31 @@ from analytics.sessionizer.formats.base import (
     role_positions,
     trim_line,
 )
+from analytics.sessionizer.formats.layout import REST, Layout, Segment, segment
 from analytics.sessionizer.formats.w3c import cloudfront_decoded
+from analytics.sessionizer.sources import MAX_LINE_BYTES
 
 _FIELDS = pl.Schema(dict.fromkeys(("rejection", *ROLES), pl.String))
-_SHAPES_TRIED = 4
-_MAX_KEYS = 64
-_PLAIN_KEY = re.compile(r"[A-Za-z0-9_@.() -]{1,64}")
-_STRING = r'[^"\\]*'
-_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
+_SAMPLED_LINES = 20
+_MAX_KEYS = 100
+_LONGEST_LINE = MAX_LINE_BYTES // 4
+_NEEDED, _SKIPPED = "\1", "\2"  # They stand for values in an example line.
+_KEY = re.compile(r"[ !#-\[\]-~]{1,100}")
 
 # Objects whose keys are read as if they were the line's own.
 _GROUPS = frozenset({"request", "req", "response", "res", "http", "httpRequest"})
 # Only these: a client can send a header of any name, `Status` and `User` included.
 _HEADERS = frozenset(
-    {"referer", "user-agent", "x-forwarded-for", "sec-purpose", "purpose", "sec-fetch-dest"}
+    spelling
+    for name in (
+        "referer",
+        "user-agent",
+        "x-forwarded-for",
+        "sec-purpose",
+        "purpose",
+        "sec-fetch-dest",
+    )
+    for spelling in (name, name.title())
 )
 # Caddy's console format has the time, level, logger and message in front of the object.
 _CONSOLE = re.compile(r"([0-9][^\t{]*)\t(?:[^\t{]*\t){1,3}(\{)")
@@ -42,47 +55,112 @@ _ESCAPE = re.compile(r"\\(?:x([0-9A-Fa-f]{2})|.)")
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).decode
 
 
-@dataclass(frozen=True)
+Keys = dict[str, "Keys | None"]  # An object's keys, with those of the objects that are read too.
+
+
+@dataclass
 class JsonLinesFormat:
     # Whether a line with no key for it had no referrer. Traefik leaves out what was not sent.
     logs_referrers: bool
     is_cloudfront: bool = False
+    _keys: Keys = field(default_factory=dict)
 
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
-        lines = lines.with_columns(trim_line(pl.col("text")))
-        read = []
-        for attempt in range(_SHAPES_TRIED):
-            if attempt < lines.height and (shape := _shape_of(lines["text"][attempt])):
-                fits = lines["text"].str.contains(shape)
-                values = pl.col("text").str.extract_groups(shape).struct.unnest()
-                read.append(lines.filter(fits).select("line", values))
-                lines = lines.filter(~fits)
-        rest = pl.DataFrame([parse_line(text) for text in lines["text"]], schema=_FIELDS)
-        fields = pl.concat([rest.with_columns(lines["line"]), *read], how="diagonal")
+        found = [*map(parse_line, lines.select(trim_line(pl.col("text")))["text"].to_list())]
+        names = {"rejection"}.union(*found)
+        columns = {name: [each.get(name) for each in found] for name in names}
+        fields = pl.DataFrame(columns, schema=dict.fromkeys(names, pl.String))
+        fields = pl.concat([_FIELDS.to_frame(), fields], how="diagonal").with_columns(lines["line"])
         if self.logs_referrers:
             fields = fields.with_columns(pl.col("referrer").fill_null(""))
         return build_records(cloudfront_decoded(fields) if self.is_cloudfront else fields)
 
+    def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
+        """Rewrite each line with the needed keys first and in one order: then it has a layout.
 
-def _shape_of(text: str) -> str | None:
-    """A pattern for lines with the same keys and no escapes, with a group for each role."""
-    try:
-        entry = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    if not isinstance(entry, dict) or len(entry) > _MAX_KEYS:
-        return None
-    role_at = {at: role for role, at in role_positions(tuple(entry)).items()}
-    if missing_field(role_at.values()):
-        return None
-    members = []
-    for at, (key, value) in enumerate(entry.items()):
-        if not _PLAIN_KEY.fullmatch(key) or type(value) not in (str, int, float):
-            return None
-        quote, pattern = ('"', _STRING) if isinstance(value, str) else ("", _NUMBER)
-        group = f"(?P<{role_at[at]}>{pattern})" if at in role_at else pattern
-        members.append(f'"{pl.escape_regex(key)}" *: *{quote}{group}{quote}')
-    return rf"^\{{ *{' *, *'.join(members)} *\}}$"
+        A line with a key that has not been seen becomes blank, so it is left to `parse`.
+        """
+        for text in islice(BytesIO(block), _SAMPLED_LINES):
+            self._note_keys(text)
+        entry, layout = _describe(self._keys, has_optional_referrer=self.logs_referrers)
+        decode, write = msgspec.json.Decoder(entry).decode, msgspec.json.Encoder().encode_into
+        rewritten = bytearray()
+        for text in BytesIO(block):
+            try:
+                if len(text) < _LONGEST_LINE:
+                    write(decode(text), rewritten, -1)
+            except (ValueError, RecursionError):
+                self._note_keys(text)
+            rewritten += b"\n"
+        return bytes(rewritten), [layout]
+
+    def _note_keys(self, text: bytes) -> None:
+        with suppress(ValueError, RecursionError):
+            if "rejection" not in parse_line(text.decode().strip()):
+                _add_keys(self._keys, msgspec.json.decode(text, type=dict))
+
+
+def _add_keys(keys: Keys, entry: dict[str, Any]) -> None:
+    for key, value in entry.items():
+        if key not in keys and (len(keys) >= _MAX_KEYS or not _KEY.fullmatch(key)):
+            continue
+        if not isinstance(value, dict) or (key not in _GROUPS and key != "headers"):
+            keys.setdefault(key, None)
+        elif key == "headers":
+            keys[key] = (keys.get(key) or {}) | dict.fromkeys(sorted(_HEADERS & value.keys()))
+        else:
+            keys[key] = inner = keys.get(key) or {}
+            _add_keys(inner, value)
+
+
+def _describe(keys: Keys, *, has_optional_referrer: bool) -> tuple[type, Layout]:
+    """A type that holds those keys' values as they were written, and the layout that it writes."""
+    names = tuple(dict.fromkeys(_names(keys)))
+    best = {names[at]: role for role, at in role_positions(names).items()}
+    # Where another key could stand in for a missing one, the line is left to the parser.
+    rivalled = {*role_positions(tuple(name for name in names if name not in best))}
+    rivalled |= set() if has_optional_referrer else {"referrer"}
+    needed: list[Segment] = []
+
+    def example(level: Keys, *, is_headers: bool = False) -> msgspec.Struct:
+        values: dict[str, object] = {}
+        for key, inner in level.items():
+            if inner is not None:
+                values[key] = example(inner, is_headers=key == "headers")
+            elif is_headers or key in best:
+                roles = [*role_positions((f"http_{key}",))] if is_headers else [best[key]]
+                is_optional = is_headers or roles[0] not in rivalled
+                needed.append(segment(".*" if is_optional else '["0-9].*', "", *roles))
+                values[key] = msgspec.Raw(_NEEDED)
+        values |= {key: msgspec.Raw(_SKIPPED) for key in level if key not in values}
+        fields = [(type(value), None) for value in values.values()]
+        # A client can send any header, so only those that matter may not be new.
+        unseen = sorted(_HEADERS - level.keys()) if is_headers else []
+        fields += [(None | msgspec.UnsetType, msgspec.UNSET)] * len(unseen)
+        written = {f"f{n}": key for n, key in enumerate([*values, *unseen])}
+        fields = [(name, *field) for name, field in zip(written, fields, strict=True)]
+        kind = msgspec.defstruct(
+            "Entry", fields, rename=written, forbid_unknown_fields=not is_headers, gc=False
+        )
+        return kind(*values.values())
+
+    entry = example(keys)
+    start, *literals = msgspec.json.encode(entry).decode().split(_NEEDED)
+    layout = []
+    for each, literal in zip([segment("", ""), *needed], [start, *literals], strict=True):
+        first, *after_skipped = literal.split(_SKIPPED)
+        layout += [each._replace(literal=first), *(segment(REST, a) for a in after_skipped[-1:])]
+    if layout[-1] == segment(REST, layout[-1].literal):  # Closing braces may be in a value too.
+        layout[-1] = segment(REST, "")
+    return type(entry), tuple(layout)
+
+
+def _names(keys: Keys) -> Iterator[str]:
+    for key, inner in keys.items():
+        if inner is None:
+            yield key
+        elif key != "headers":
+            yield from _names(inner)
 
 
 def parse_line(text: str) -> dict[str, str]:
@@ -99,11 +177,17 @@ def parse_line(text: str) -> dict[str, str]:
     except (ValueError, RecursionError):
         is_open = text.count("{") > text.count("}") or not text.endswith("}")
         return {"rejection": (Rejection.CUT_OFF if is_open else Rejection.UNRECOGNISED).value}
-    values = list(named.values())
-    found = {role: values[at] for role, at in role_positions(tuple(named)).items()}
-    if missing_field(found):
+    found = {role: named[name] for role, name in _best_names(tuple(named))}
+    if not found:
         return {"rejection": Rejection.UNRECOGNISED.value}
     return {role: _encodable(value) for role, value in found.items()} if "\\" in text else found
+
+
+@lru_cache(maxsize=1000)
+def _best_names(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    """For each role. There are none if the names are not those of a request."""
+    positions = role_positions(names)
+    return [] if missing_field(positions) else [(r, names[at]) for r, at in positions.items()]
 
 
 def unescape(value: str) -> str:
@@ -117,7 +201,7 @@ def unescape(value: str) -> str:
 def _flattened(entry: dict[str, Any]) -> dict[str, str]:
     named: dict[str, str] = {}
     for key, value in entry.items():
-        if isinstance(value, str):
+        if type(value) is str:
             named[key] = value
         elif isinstance(value, dict) and key in _GROUPS:
             named = _flattened(value) | named
@@ -129,9 +213,9 @@ def _flattened(entry: dict[str, Any]) -> dict[str, str]:
 def _headers(headers: dict[str, Any]) -> dict[str, str]:
     named = {"referrer": ""}  # Headers are logged, so a missing one was not sent.
     for name, sent in headers.items():
-        if name.lower() in _HEADERS:
+        if name in _HEADERS:
             values = sent if isinstance(sent, list) else [sent]
-            named[f"http_{name}"] = ", ".join(value for value in values if isinstance(value, str))
+            named["http_" + name] = ", ".join([each for each in values if type(each) is str])
     return named
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from analytics.sessionizer.formats.base import ADDRESS, Rejection, null_if_blank, parse_common_times
+from analytics.sessionizer.formats.layout import NUMBER, Layout, segment, with_rest
 from analytics.sessionizer.uris import encode_undecodable
 
 STAMP = r"[0-9]{2}/[A-Za-z]{3}/[0-9]{4}:[0-9]{2}:[0-9]{2}:[0-9]{2} [+-][0-9]{4}"
@@ -23,11 +24,11 @@ _NAME = rf"[0-9.-]*[A-Za-z_][A-Za-z0-9_.-]*{_PORT}"
 # A bare address and then a name: the client comes first, and the virtual host second.
 CLIENT_THEN_HOST = rf"{_IP} {_NAME} "
 
-# The parts of an ordinary line, which the column parser and the mapper's fast parser can read.
+# The parts of an ordinary line, which can be read a column at a time.
 _WORD = r"(?:[^ \[-][^ \[]*|-[^ \[]+)"
-ORDINARY_WHO = rf"{ENDPOINT} - (?:-|{_WORD}(?: {_WORD})*)"
-ORDINARY_REQUEST = r"^[A-Z]+ [^ ]+ HTTP/[0-9.]+$"
-ORDINARY_RESULT = r"^ [0-9]{3} (?:[0-9]+|-)"
+_ORDINARY_WHO = rf"{ENDPOINT} - (?:-|{_WORD}(?: {_WORD})*)"
+_ORDINARY_REQUEST = r"^[A-Z]+ [^ ]+ HTTP/[0-9.]+$"
+_ORDINARY_RESULT = r"^ [0-9]{3} (?:[0-9]+|-)"
 
 # For `parse_line`.
 _QUOTED = r'(?:[^"\\]++|\\.)*+'
@@ -68,16 +69,16 @@ _text = pl.col("text")
 _head, _request, _result, _referrer, _gap, _agent, _extra = map(pl.col, _PIECES)
 
 _NAMES_HOST = _head.str.contains(rf"^{ENDPOINT} [0-9A-Za-z_:\[](?:{ADDRESS})? - [^\[]")
-_IS_COMMON = _referrer.is_null() & _result.str.contains(f"{ORDINARY_RESULT}(?: |$)")
+_IS_COMMON = _referrer.is_null() & _result.str.contains(f"{_ORDINARY_RESULT}(?: |$)")
 _IS_COMBINED = (
-    _result.str.contains(f"{ORDINARY_RESULT} $")
+    _result.str.contains(f"{_ORDINARY_RESULT} $")
     & (_gap == " ")
     & ((_extra == "") | _extra.str.starts_with(" "))
 )
 _IS_ORDINARY = (
     ~_text.str.contains(r"[\\\r]")
-    & _head.str.contains(rf"^{ORDINARY_WHO} \[{STAMP}\] $")
-    & _request.str.contains(ORDINARY_REQUEST)
+    & _head.str.contains(rf"^{_ORDINARY_WHO} \[{STAMP}\] $")
+    & _request.str.contains(_ORDINARY_REQUEST)
     & (_IS_COMMON | _IS_COMBINED)
 ).fill_null(False)
 
@@ -90,6 +91,21 @@ _FORWARDED = (
     rf'^\s+"((?:[^"]*,)? *\[?{_FORWARDED_IP}\]?(?::[0-9]+)?)"',
     rf'^\s+((?:[^ ,"]+, ?)*{_FORWARDED_IP})(?:\s|$)',
     rf'\s"({_CHAIN})"',
+)
+
+QUOTED = r'(?:[^"\\]|\\.)*'
+_UP_TO_SIZE = (
+    segment(r'[^"]+ [^" ]+ [^"]+', " [", "host", "client", "user", "forwarded"),
+    segment(STAMP, '] "', "time"),
+    segment(QUOTED, '" ', "request"),
+    segment("[0-9]{3}", " ", "status"),
+)
+_COMMON = (*_UP_TO_SIZE, segment(NUMBER, ""))
+_COMBINED = (
+    *_UP_TO_SIZE,
+    segment(NUMBER, ' "'),
+    segment(QUOTED, '" "', "referrer"),
+    segment(QUOTED, '"', "agent"),
 )
 
 
@@ -125,6 +141,12 @@ class NcsaFormat:
             found = (_extra.str.extract(pattern) for pattern in _FORWARDED)
             fields = fields.with_columns(forwarded=pl.coalesce(*hops, *found))
         return _to_records(fields)
+
+    def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
+        longer = with_rest(_COMBINED, *["forwarded"] * self.finds_forwarded)
+        common = with_rest(_COMMON, "forwarded")
+        common = (*common[:-1], common[-1]._replace(shape='(?:="[^"]*"|[^"])*'))
+        return block, [_COMBINED, longer, _COMMON, common]
 
 
 def _split_off_host(cut: pl.DataFrame) -> pl.DataFrame:
@@ -203,7 +225,7 @@ def parse_line(text: str) -> Fields:
         status=tail["status"],
         referrer=tail["referrer"] and _url(tail["referrer"]),
         agent=tail["agent"] and unescaped_text(tail["agent"]),
-        not_utf8="\\x" in text and not _is_utf8(_unescape(text)),
+        not_utf8="\\x" in text and not _is_utf8(_unescape(text.removesuffix(tail["extra"] or ""))),
         hops=head["hops"].rstrip(", ") or head["chain"],
         extra=tail["extra"],
     )

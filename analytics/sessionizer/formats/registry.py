@@ -7,9 +7,12 @@ shared format, proxy and fuzzing tests.
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from io import BytesIO
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple, Self
 
+import msgspec
 import polars as pl
 
 from analytics.sessionizer import sources
@@ -18,6 +21,7 @@ from analytics.sessionizer.formats import w3c
 from analytics.sessionizer.formats.base import RECORD, LogFormat, Rejection
 from analytics.sessionizer.formats.custom import CustomFormat
 from analytics.sessionizer.formats.json_lines import JsonLinesFormat
+from analytics.sessionizer.formats.layout import Layout
 from analytics.sessionizer.formats.ncsa import STAMP, NcsaFormat
 from analytics.sessionizer.formats.w3c import W3cFormat
 from analytics.sessionizer.options import MEBIBYTE, Options
@@ -232,6 +236,26 @@ class InDocker:
         inner = pl.col("text").str.json_path_match("$.log").str.strip_chars_end("\n")
         return self._log_format.parse(lines.with_columns(inner.fill_null("?")))
 
+    def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
+        return self._log_format.layouts(b"".join(map(_docker_line, BytesIO(block))))
+
+
+class _DockerEntry(msgspec.Struct):
+    log: str
+
+
+_decode_docker = msgspec.json.Decoder(_DockerEntry).decode
+
+
+def _docker_line(text: bytes) -> bytes:
+    """The line inside, or a blank one unless that is certainly how `InDocker` would parse it."""
+    try:
+        inner = _decode_docker(text).log
+    except (ValueError, RecursionError):
+        return b"\n"
+    is_one_line = inner.find("\n") == len(inner) - 1 > 0 and len(text) < MAX_LINE_BYTES
+    return inner.encode() if is_one_line and "\r" not in inner else b"\n"
+
 
 class BehindProxies:
     """Wraps a format, replacing a trusted proxy's address with the client that it forwarded."""
@@ -239,6 +263,7 @@ class BehindProxies:
     def __init__(self, log_format: LogFormat, trusted: Iterable[str]) -> None:
         self._log_format = log_format
         self._trusted = [ip_network(network, strict=False) for network in trusted]
+        self._is_trusted = lru_cache(maxsize=1000)(self._is_in_networks)
 
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
         records = self._log_format.parse(lines).with_columns(chain=_forwarded + "," + _client)
@@ -247,6 +272,9 @@ class BehindProxies:
         origin = pl.col("chain").replace_strict(chains, origins, default=_client)
         return records.with_columns(client=origin) if len(chains) else records
 
+    def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
+        return self._log_format.layouts(block)
+
     def _origin(self, chain: str) -> str:
         """Read from the right, because an untrusted client can forge the hops before it."""
         *earlier, client = (hop.strip() for hop in chain.split(","))
@@ -254,7 +282,7 @@ class BehindProxies:
             client = earlier.pop()
         return client
 
-    def _is_trusted(self, hop: str) -> bool:
+    def _is_in_networks(self, hop: str) -> bool:
         address = parse_address(hop)
         return address is not None and any(address in network for network in self._trusted)
 

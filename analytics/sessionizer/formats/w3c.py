@@ -13,11 +13,13 @@ from analytics.sessionizer.formats.base import (
     role_positions,
     trim_line,
 )
+from analytics.sessionizer.formats.layout import WORD, Layout, segment
 from analytics.sessionizer.sources import MAX_LINE_BYTES
 
 FIELDS_MARK = "#Fields:"
 
 _FIELDS_LINE = re.compile(rb"\n(?:\xef\xbb\xbf|[\0 \t])*+#Fields:[^\n]*")
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:#[^\n]*\n)+")
 _VALUE = r'"(?:[^"]|"")*"(?: +|$)|[^ ]+ *'
 _HOST_FIRST = r"^[\w.-]+(?::[0-9]+)?/"
 _ENCODED_TWICE = "%25([0-9A-Fa-f]{2})"
@@ -40,10 +42,29 @@ class W3cFormat:
         sections = lines.partition_by("fields")
         return pl.concat([_read(part, part["fields"][0]) for part in sections], how="diagonal")
 
+    def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
+        """There are none for a block in which the fields change."""
+        if header := _HEADER.match(block):
+            self._fields = [self._fields, *directives_in(header[0])][-1]
+        names = _names(self._fields)
+        if not names or set(directives_in(block)) - {self._fields}:
+            return block, []
+        roles = {at: [role] for role, at in role_positions(names).items()}
+        fields = [
+            (r'[^\s"]+' if at in roles else WORD, roles.get(at, [])) for at in range(len(names))
+        ]
+        return block, [
+            tuple(
+                segment(shape, separator * (number < len(names)), *role)
+                for number, (shape, role) in enumerate(fields, start=1)
+            )
+            for separator in " \t"
+        ]
+
 
 def directives_in(block: bytes) -> list[str]:
     """The `#Fields` lines in a block of whole lines, exactly as `W3cFormat` would see them."""
-    if FIELDS_MARK.encode() not in block:
+    if b"#" not in block or FIELDS_MARK.encode() not in block:  # The first is far quicker.
         return []
     lines = (
         line[1:].removesuffix(b"\r").decode(errors="backslashreplace")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analytics.sessionizer.hits import SECOND, Hits
-from analytics.sessionizer.methods.base import NEW_PATH, RELOAD
+from analytics.sessionizer.methods.base import NEW_PATH, RELOAD, follow_referrers
 from analytics.sessionizer.methods.habits import (
     FURTHER_BACK,
     NEVER,
@@ -208,7 +208,18 @@ def repeats_are_clicks(hits: Hits, begins: NDArray[np.bool_]) -> bool:
 
 
 def likeliest_parents(steps: Hits, begins: NDArray[np.bool_], habits: Habits) -> NDArray[np.int32]:
-    """`Method.parents` for hits with no reloads, by a beam search, so later hits count too."""
+    """`Method.parents` for hits with no reloads. Only visits that leave a doubt are searched."""
+    parents, is_doubtful = follow_referrers(steps, begins)
+    visit = np.cumsum(begins) - 1
+    is_doubtful[visit[parents == RELOAD]] = True
+    if len(rest := np.flatnonzero(is_doubtful[visit])):
+        found = _searched_parents(steps.select(rest), begins[rest], habits)
+        parents[rest] = np.where(found == NEW_PATH, NEW_PATH, rest[found])
+    return parents
+
+
+def _searched_parents(steps: Hits, begins: NDArray[np.bool_], habits: Habits) -> NDArray[np.int32]:
+    """By a beam search, so that later hits count too."""
     parents = np.arange(-1, len(steps) - 1, dtype=np.int32)
     parents[begins] = NEW_PATH
     found = parents.data

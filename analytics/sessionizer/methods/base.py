@@ -23,7 +23,6 @@ _SHORT_VISIT = 64
 # Given the current path and a page whose referrer is not on it: the position in the path that the
 # page was reached from, or None.
 Guess = Callable[[list[int], int], int | None]
-Positions = NDArray[np.intp]
 
 
 class Method(Protocol):
@@ -43,10 +42,9 @@ class Method(Protocol):
 
 def complete_paths(hits: Hits, begins: NDArray[np.bool_], guess: Guess) -> NDArray[np.int32]:
     """A hit's parent is the latest page on the path that is its referrer, or else a guess."""
-    parents = np.full(len(hits), NEW_PATH, np.int32)
     starts = np.flatnonzero(begins)
     stops = np.append(starts[1:], len(hits))
-    left = _follow_referrers(hits, starts, stops - starts, parents)
+    parents, left = follow_referrers(hits, begins)
     found = parents.data
     for start, stop in zip(starts[left].data, stops[left].data, strict=True):
         for hit, parent in enumerate(_walk_visit(hits, start, stop, guess), start):
@@ -76,13 +74,16 @@ def _walk_visit(hits: Hits, start: int, stop: int, guess: Guess) -> Iterator[int
         positions.append(hit)
 
 
-def _follow_referrers(
-    hits: Hits, starts: Positions, lengths: Positions, parents: NDArray[np.int32]
-) -> NDArray[np.bool_]:
+def follow_referrers(
+    hits: Hits, begins: NDArray[np.bool_]
+) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
     """A vectorised `_walk_visit`, which advances all the short visits together.
 
-    Returns the visits left to do: the long ones, and those with a referrer that is not on the path.
+    Returns the parents, and which visits are left to do: the long ones, and those with a referrer
+    that is not on the path.
     """
+    parents, starts = np.full(len(hits), NEW_PATH, np.int32), np.flatnonzero(begins)
+    lengths = np.diff(starts, append=len(hits))
     left = lengths > _SHORT_VISIT
     visits = np.flatnonzero(~left)
     last = starts[visits]
@@ -98,4 +99,4 @@ def _follow_referrers(
         left[visits[at == NEW_PATH]] = True
         parents[hit] = np.where(is_reload, RELOAD, at)
         last = np.where(is_reload, last, hit)
-    return left
+    return parents, left

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from analytics.sessionizer.errors import SessionizerError
-from analytics.sessionizer.formats import json_lines, registry, w3c
+from analytics.sessionizer.formats import registry, w3c
 from analytics.sessionizer.formats.base import RECORD, Rejection
 from analytics.tests.sessionizer.helpers import line
 from analytics.tests.sessionizer.samples import SERVERS, Request, Server
@@ -81,18 +81,6 @@ def test_any_line_is_read_whole_or_rejected_with_a_reason(name, random, noise):
     read = records.filter(pl.col("rejection").is_null())
     needed = read.select("time", "method", "target", "status", pl.coalesce("user", "client"))
     assert needed.drop_nulls().height == read.height
-
-
-@pytest.mark.parametrize("name", ["nginx_json", "traefik"])
-@seeded
-@given(st.randoms(use_true_random=True))
-def test_the_fast_route_through_json_agrees_with_the_exact_one(name, random):
-    lines = [SERVERS[name].write(Request()), *damaged_log(random, SERVERS[name])]
-    assert json_lines._shape_of(lines[0])
-    either = SERVERS[name].read(lines)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_lines, "_SHAPES_TRIED", 0)
-        assert SERVERS[name].read(lines).rows() == either.rows()
 
 
 @seeded

@@ -13,7 +13,7 @@ RUN apt-get update \
     && useradd --system --uid 999 bookhall \
     && install --directory --owner bookhall --mode 700 /var/lib/bookhall
 COPY --from=build /opt/bookhall /opt/bookhall
-ENV PATH=/opt/bookhall/bin:$PATH BOOKHALL_HOME=/var/lib/bookhall
+ENV PATH=/opt/bookhall/bin:$PATH BOOKHALL_HOME=/var/lib/bookhall NUMBA_CACHE_DIR=/var/lib/bookhall/run/numba
 USER bookhall
 VOLUME /var/lib/bookhall
 EXPOSE 8000

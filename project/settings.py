@@ -50,6 +50,8 @@ def _seconds(name: str, default: int) -> timedelta:
 
 # Relative to the home, since a command and its workers start in different folders.
 WORK_FOLDER = HOME.path / Path(os.environ.get("BOOKHALL_WORK") or HOME.shared / "work").expanduser()
+# A service's user may be unable to write beside the code, and have no home folder.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(HOME.run / "numba"))
 # BOOKHALL_RUN_PATIENCE is another name for it.
 RUN_LEASE_TIMEOUT = _seconds(
     "BOOKHALL_RUN_LEASE_TIMEOUT", int(_seconds("BOOKHALL_RUN_PATIENCE", 30).total_seconds())

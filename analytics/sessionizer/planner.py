@@ -12,7 +12,7 @@ from analytics.sessionizer.formats.registry import Log, detect_format
 from analytics.sessionizer.options import MEBIBYTE, Options
 from analytics.sessionizer.workspace import Plan, Split, Workspace
 
-SMALLEST_SPLIT, LARGEST_SPLIT = 8 * MEBIBYTE, 512 * MEBIBYTE
+SMALLEST_SPLIT, LARGEST_SPLIT = 8 * MEBIBYTE, 1024 * MEBIBYTE
 LOG_BYTES_PER_BUCKET = 256 * MEBIBYTE
 MAX_BUCKETS = 1024
 _SCAN_BYTES = 4 * MEBIBYTE

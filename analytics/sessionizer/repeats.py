@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from analytics.sessionizer import scanner
 from analytics.sessionizer.encoder import PARTS, HitEncoder, ReadPart
 from analytics.sessionizer.formats.base import LogFormat
-from analytics.sessionizer.formats.layout import Layout, pattern_of
+from analytics.sessionizer.formats.layout import MARK, Layout, pattern_of
 from analytics.sessionizer.formats.registry import line_batches, read_records
 
 _SAMPLE_BYTES = 16 * 1024
@@ -50,6 +50,7 @@ class RepeatReader:
             self._scanner = self._start(layout)
         scan = self._scanner.scan(plain)
         starts = scan.starts if plain is block else scanner.line_starts(block)
+        scan.keys[:, np.diff(starts) > scanner.LONGEST_LINE] = scanner.UNFIT
 
         def learn(lines: Positions) -> None:
             assert self._scanner
@@ -57,8 +58,9 @@ class RepeatReader:
                 numbers = batch["line"].to_numpy()
                 marked = pl.concat(line_batches(self._scanner.marked(plain, scan, numbers)))
                 # Only if every field has its shape does the parser cut a line as the scanner did.
-                is_alike = marked["text"].str.contains(pattern_of(layout, scanner.MARK))
+                is_alike = marked["text"].str.contains(pattern_of(layout, MARK))
                 if is_alike.any():
+                    batch = batch.with_columns(marked=marked["text"])
                     self._learn(read_records(batch.filter(is_alike), self._format), scan)
 
         fits = (scan.keys != scanner.UNFIT).all(axis=0)
@@ -73,7 +75,11 @@ class RepeatReader:
 
         def read(part: str, lines: Positions) -> pl.DataFrame:
             found = self._tables[part][rows_by_part[part][lines].view(np.uint32)]
-            return found + pl.Series(scan.microseconds[lines]) if part == "time" else found
+            return (
+                found.with_columns(pl.col("time") + pl.Series(scan.microseconds[lines]))
+                if part == "time"
+                else found
+            )
 
         others = _numbered_lines(block, starts, np.flatnonzero(~is_known))
         return ScannedBlock(np.flatnonzero(is_known), read, others)

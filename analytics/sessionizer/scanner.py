@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit, types
 from numpy.typing import NDArray
 
-from analytics.sessionizer.formats.layout import NUMBER, REST, UNQUOTED, WORD, Layout
+from analytics.sessionizer.formats.layout import MARK, NUMBER, REST, UNQUOTED, WORD, Layout
 from analytics.sessionizer.options import MEBIBYTE
 from analytics.sessionizer.sources import MAX_LINE_BYTES
 
@@ -24,14 +24,13 @@ Ints = NDArray[np.int32]
 Words = NDArray[np.int64]
 
 UNFIT = -1  # In place of a number, where the line does not follow the layout.
-MARK = "\0"
 
 MAX_KEYS = 1 << 20
 KEY_BYTES = 96 * MEBIBYTE
 _MAX_PROBES = 64
 _BATCH_LINES = 32
 # A byte that is not UTF-8 counts as four towards a line's limit.
-_LONGEST_LINE = MAX_LINE_BYTES // 4
+LONGEST_LINE = MAX_LINE_BYTES // 4
 
 _KEY, _CLOCK, _NUMBER, _WORD, _UNQUOTED, _REST = range(6)
 _SKIPPED = {NUMBER: _NUMBER, WORD: _WORD, UNQUOTED: _UNQUOTED, REST: _REST}
@@ -98,7 +97,7 @@ class Scanner:
         )
 
         most = _BATCH_LINES * len(parts)
-        words = np.empty(most * (_LONGEST_LINE + len(layout) + 8) // 8, np.int64)
+        words = np.empty(most * (LONGEST_LINE + len(layout) + 8) // 8, np.int64)
         self._batch = _Batch(words, words.view(np.uint8), *np.zeros((4, most + 1), np.int64))
 
     @property
@@ -229,7 +228,7 @@ def _cut(data: Bytes, plan: _Plan, scan: Scan, line: int) -> bool:
     start, stop = scan.starts[line], scan.starts[line + 1]
     if data[stop - 1] == _NEWLINE:
         stop -= 2 if stop - start > 1 and data[stop - 2] == _RETURN else 1
-    if stop - start > _LONGEST_LINE or not _SPACE < data[start] < _DELETE or data[start] == _HASH:
+    if stop - start > LONGEST_LINE or not _SPACE < data[start] < _DELETE or data[start] == _HASH:
         return False
     if _find(data, _RETURN, start, stop) < stop or _find(data, 0, start, stop) < stop:
         return False

@@ -15,6 +15,7 @@ _home = Path(tempfile.mkdtemp(prefix="bookhall-test-"))
 _creator = os.getpid()
 atexit.register(lambda: os.getpid() == _creator and shutil.rmtree(_home, ignore_errors=True))
 os.environ.update(BOOKHALL_HOME=str(_home), BOOKHALL_IGNORE_ENV_FILE="1")
+os.environ["NUMBA_CACHE_DIR"] = ""  # Beside the code, so that it is compiled once for all runs.
 if _mysqld := os.environ.get("TEST_MYSQLD"):
     os.environ["BOOKHALL_MYSQLD"] = _mysqld
 if not _on_sqlite:

@@ -99,7 +99,8 @@ class LogFormat(Protocol):
     def parse(self, lines: pl.DataFrame) -> pl.DataFrame:
         """One RECORD, in any order, for each row of `line` (its number) and `text`.
 
-        A further column, `forwarded`, holds X-Forwarded-For.
+        A further column, `forwarded`, holds X-Forwarded-For. Lines that the scanner has cut
+        also come as `marked`.
         """
 
     def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
@@ -218,6 +219,11 @@ _ROLE_BY_NAME = {
     for role, names in _FIELD_NAMES.items()
     for rank, name in enumerate(names.split())
 }
+
+
+def ranked_role(name: str) -> tuple[int, str]:
+    """How good a known name is for its role, 0 being the best, and that role."""
+    return _ROLE_BY_NAME[_normalise_name(name)]
 
 
 @lru_cache(maxsize=1000)

@@ -1,7 +1,6 @@
 """Any other format, given as an Apache `LogFormat` or an nginx `log_format`."""
 
 import re
-from itertools import product
 from typing import NamedTuple
 
 import polars as pl
@@ -260,7 +259,7 @@ def _layout(parts: list[str | Field], shapes: list[str], groups: dict[int, str])
     parts, shapes = parts.copy(), shapes.copy()
     for at in range(1, len(parts) - 2):
         # The slash that begins a path ends the host before it.
-        if (shapes[at], parts[at + 1], shapes[at + 2]) in product([_HOST], [""], _AFTER_SLASH):
+        if shapes[at] == _HOST and not parts[at + 1] and shapes[at + 2] in _AFTER_SLASH:
             parts[at + 1], shapes[at + 2] = "/", _AFTER_SLASH[shapes[at + 2]]
     for at, part in enumerate(parts):
         is_in_time = all(groups.get(at + by, "").startswith("clock") for by in (-1, 1))

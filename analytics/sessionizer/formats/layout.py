@@ -10,6 +10,8 @@ WORD = "[!#-~]+"
 UNQUOTED = r'(?:[^"]*[^"\\])?'
 REST = ".*"
 
+MARK = "\0"  # In a marked line, it stands for the first character of each literal.
+
 
 class Segment(NamedTuple):
     """One or more fields, which end where the literal text after them first appears."""
@@ -39,3 +41,10 @@ def pattern_of(layout: Layout, mark: str = "") -> str:
     literals = (each.literal and (mark or each.literal[0]) + each.literal[1:] for each in layout)
     pieces = zip(layout, map(pl.escape_regex, literals), strict=True)
     return "^" + "".join(f"(?:{each.shape}){literal}" for each, literal in pieces) + "$"
+
+
+def split_marked(marked: pl.Series, layout: Layout) -> list[pl.Series]:
+    """The text of each segment."""
+    pieces = marked.str.splitn(MARK, len(layout) + 1).struct.unnest()
+    skips = [0, *(len(each.literal) - 1 for each in layout[:-1])]
+    return pieces.select(pl.nth(n).str.slice(skip) for n, skip in enumerate(skips)).get_columns()

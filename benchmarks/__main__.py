@@ -80,6 +80,7 @@ def scratch_folder() -> Iterator[Path]:
             BOOKHALL_IGNORE_ENV_FILE="1",
             DJANGO_SETTINGS_MODULE="project.settings",
             PYTHONPATH=str(ROOT),
+            NUMBA_CACHE_DIR="",  # Beside the code, or each run would time the compiler.
         )
         django.setup()
         yield Path(folder)

@@ -74,7 +74,7 @@ class RepeatReader:
         rows_by_part = dict(zip(PARTS, rows, strict=True))
 
         def read(part: str, lines: Positions) -> pl.DataFrame:
-            found = self._tables[part][rows_by_part[part][lines].view(np.uint32)]
+            found: pl.DataFrame = self._tables[part][rows_by_part[part][lines].view(np.uint32)]
             return (
                 found.with_columns(pl.col("time") + pl.Series(scan.microseconds[lines]))
                 if part == "time"

@@ -8,7 +8,7 @@ Importing Numba takes most of a second, so this module is loaded only for a larg
 """
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ MAX_KEYS = 1 << 20
 KEY_BYTES = 96 * MEBIBYTE
 _MAX_PROBES = 64
 _BATCH_LINES = 32
+_CACHE_LINE = 8  # In words.
 # A byte that is not UTF-8 counts as four towards a line's limit.
 LONGEST_LINE = MAX_LINE_BYTES // 4
 
@@ -37,12 +38,26 @@ _SKIPPED = {NUMBER: _NUMBER, WORD: _WORD, UNQUOTED: _UNQUOTED, REST: _REST}
 _NEWLINE, _RETURN, _SPACE, _QUOTE, _HASH, _DASH, _POINT, _ZERO, _COLON, _BACKSLASH, _DELETE = (
     b'\n\r "#-.0:\\\x7f'
 )
+# A segment: where its literal is in `_Plan.literals`, how long that is, and which of its bytes to
+# look for.
 _STEP = np.dtype([(name, np.int64) for name in ("kind", "literal", "length", "anchor", "spaces")])
 
 _memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.int32, types.intp))
 _memmove = types.ExternalFunction("memmove", types.intp(types.intp, types.intp, types.intp))
+
+
+def _cached(**options: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        try:
+            return njit(cache=True, nogil=True, **options)(function)
+        except RuntimeError:  # There is no folder that Numba can write to.
+            return njit(nogil=True, **options)(function)
+
+    return compile_lazily
+
+
 # These functions allocate nothing, and counting references to arrays would double their time.
-_compiled = njit(cache=True, nogil=True, _nrt=False)
+_compiled = _cached(_nrt=False)
 _inline = njit(forceinline=True, _nrt=False)
 
 
@@ -158,7 +173,7 @@ def _bytes(block: bytes) -> Bytes:
     return np.frombuffer(block, np.uint8)
 
 
-@njit(cache=True, nogil=True)
+@_cached()
 def _line_starts(data: Bytes) -> Ints:
     starts = [np.int32(0)]
     while starts[-1] < len(data):
@@ -166,7 +181,7 @@ def _line_starts(data: Bytes) -> Ints:
     return np.array(starts)
 
 
-@njit(cache=True, nogil=True)
+@_cached()
 def _copy_lines(data: Bytes, starts: Ints, lines: NDArray[np.intp]) -> Bytes:
     size = 0
     for line in lines:
@@ -192,8 +207,9 @@ def _scan(data: Bytes, plan: _Plan, table: _Table, batch: _Batch, scan: Scan) ->
         for n in range(count):
             batch.fetched[n] = table.slots[batch.slots[n]]
         for n in range(count):
-            at = min(batch.fetched[n], len(table.words) - 24)
-            batch.fetched[n] = table.words[at] + table.words[at + 8] + table.words[at + 16]
+            at = min(batch.fetched[n], len(table.words) - 3 * _CACHE_LINE)
+            for word in range(at, at + 3 * _CACHE_LINE, _CACHE_LINE):
+                batch.fetched[n] += table.words[word]
         for n in range(count):
             line, new = batch.lines[n], table.used[0]
             scan.keys[n % parts, line] = key = _look_up(table, batch, n)
@@ -277,7 +293,8 @@ def _has_shape(data: Bytes, start: int, end: int, kind: int) -> bool:
 def _take_seconds(text: Bytes, start: int, stop: int) -> int:
     """Zero the seconds of a time and their fraction, and return them as microseconds.
 
-    In a count of seconds since 1970, they are the last two digits. Anything else is left alone.
+    12:30:45.5 becomes 12:30:00.0, and 1767225645.5 becomes 1767225600.0, as does such a count in
+    milliseconds or less. Anything else is left alone.
     """
     start += text[start] == _QUOTE
     digits = _after_digits(text, start, stop)
@@ -341,7 +358,8 @@ def _look_up(table: _Table, batch: _Batch, n: int) -> int:
 def _find(data: Bytes, byte: int, start: int, stop: int) -> int:
     """The byte's first position, or `stop`."""
     found: int = _memchr(data.ctypes.data + start, byte, stop - start)
-    return found - np.intp(data.ctypes.data) if found else stop
+    address: int = np.intp(data.ctypes.data)  # type: ignore[assignment]
+    return found - address if found else stop
 
 
 @_inline

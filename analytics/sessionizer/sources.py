@@ -232,7 +232,7 @@ def _readable_errors(path: str) -> Iterator[None]:
         yield
     except EOFError as error:
         raise SessionizerError(f"{name} is cut off: the archive ends too early.") from error
-    except (OSError, isal_zlib.error, lzma.LZMAError) as error:
+    except (OSError, isal_zlib.error, lzma.LZMAError) as error:  # type: ignore[misc]
         # Decompressors raise OSError too, but without the system's wording.
         if cause := getattr(error, "strerror", None):
             raise SessionizerError(f"Cannot read {name}: {cause}.") from error

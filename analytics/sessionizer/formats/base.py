@@ -104,7 +104,10 @@ class LogFormat(Protocol):
         """
 
     def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
-        """For the scanner: the block, line for line, and the layouts that its lines may have."""
+        """For the scanner: the block, line for line, and the layouts that its lines may have.
+
+        The lines that `parse` gets next are from this block.
+        """
 
 
 def build_records(fields: pl.DataFrame, time_format: str | None = None) -> pl.DataFrame:

@@ -279,13 +279,13 @@ def _layout(parts: list[str | Field], shapes: list[str], groups: dict[int, str])
 
 def _skipped_shape(shape: str, literal: str) -> str:
     """For a field that is not needed, a shape that the scanner knows and that is no looser."""
-    if shape == f"{_IN_QUOTES}*" or (shape == ".*?" and literal.startswith((' "', '"'))):
+    if shape == f"{_IN_QUOTES}*" or (shape == ".*?" and literal):
         return UNQUOTED
     if shape == _PORT:
         return NUMBER
     if shape == ".*?" and not literal:
         return REST
-    return WORD if shape in (".*?", f"{_IN_QUOTES}*?", _UPSTREAM) else shape
+    return WORD if shape in (f"{_IN_QUOTES}*?", _UPSTREAM) else shape
 
 
 def _segment(shape: str, literal: str, roles: set[str], parts: list[str | Field]) -> Segment:

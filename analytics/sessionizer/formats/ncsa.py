@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from analytics.sessionizer.formats.base import ADDRESS, Rejection, null_if_blank, parse_common_times
-from analytics.sessionizer.formats.layout import NUMBER, Layout, segment, with_rest
+from analytics.sessionizer.formats.layout import NUMBER, UNQUOTED, Layout, segment, with_rest
 from analytics.sessionizer.uris import encode_undecodable
 
 STAMP = r"[0-9]{2}/[A-Za-z]{3}/[0-9]{4}:[0-9]{2}:[0-9]{2}:[0-9]{2} [+-][0-9]{4}"
@@ -144,9 +144,11 @@ class NcsaFormat:
 
     def layouts(self, block: bytes) -> tuple[bytes, list[Layout]]:
         longer = with_rest(_COMBINED, *["forwarded"] * self.finds_forwarded)
-        common = with_rest(_COMMON, "forwarded")
-        common = (*common[:-1], common[-1]._replace(shape='(?:="[^"]*"|[^"])*'))
-        return block, [_COMBINED, longer, _COMMON, common]
+        *start, rest = with_rest(_COMMON, *["forwarded"] * self.finds_forwarded)
+        # In a common line, quoted text may be a referrer or an agent out of place.
+        shapes = UNQUOTED, '(?:="[^"]*"|[^"])*'
+        common = [(*start, rest._replace(shape=shape)) for shape in shapes]
+        return block, [_COMBINED, longer, _COMMON, *common]
 
 
 def _split_off_host(cut: pl.DataFrame) -> pl.DataFrame:

@@ -253,8 +253,7 @@ def _docker_line(text: bytes) -> bytes:
         inner = _decode_docker(text).log
     except (ValueError, RecursionError):
         return b"\n"
-    is_one_line = inner.find("\n") == len(inner) - 1 > 0
-    return inner.encode() if is_one_line and "\r" not in inner else b"\n"
+    return inner.encode() if inner.find("\n") == len(inner) - 1 > 0 else b"\n"
 
 
 class BehindProxies:

@@ -140,6 +140,25 @@ def test_a_key_that_first_comes_late_in_a_json_log_is_read(both_ways):
     assert both_ways([*map(json.dumps, entries)], clean="minimal") > 0.9
 
 
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        ({"headers": None}, {"headers": {"User-Agent": BROWSER}}),
+        ({"http": None}, {"http": {"method": "POST"}}),
+        ({"headers": {}}, {"headers": {"User-agent": [BROWSER]}}),
+        ({"headers": {}}, {"referrer": "https://www.google.de/", "headers": {}}),
+        ({"headers": {}}, {"user_agent": BROWSER, "headers": {"User-Agent": None}}),
+    ],
+)
+def test_a_json_object_may_change_its_shape(both_ways, early, late):
+    lines = (
+        {"ts": 1_700_000_000 + 900 * n, "ip": "192.0.2.1", "uri": "/", "status": 200}
+        | (early if n < 40 else late)
+        for n in range(300)
+    )
+    assert both_ways([*map(json.dumps, lines)], clean="minimal") > 0.5
+
+
 def test_a_w3c_log_may_change_its_fields(both_ways):
     usual = [*requests(random.Random(0), 900)]
     lines = [*SERVERS["iis"].log(usual[:450]), *SERVERS["cloudfront"].log(usual[450:])]

@@ -10,7 +10,7 @@ from analytics.sessionizer.options import MEBIBYTE
 # and one pool of freed memory that is kept long enough to be reused.
 POLARS_SETTINGS = {
     "POLARS_THP": "1",
-    "_RJEM_MALLOC_CONF": "narenas:1,oversize_threshold:0,dirty_decay_ms:250",
+    "_RJEM_MALLOC_CONF": "narenas:1,oversize_threshold:0,dirty_decay_ms:1000",
 }
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3

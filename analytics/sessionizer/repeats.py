@@ -18,6 +18,7 @@ from analytics.sessionizer.formats.layout import MARK, Layout, pattern_of
 from analytics.sessionizer.formats.registry import line_batches, read_records
 
 _SAMPLE_BYTES = 16 * 1024
+_BATCH_LINES = 20_000  # Few enough that their memory is used again.
 _UNKNOWN = -1
 
 Positions = NDArray[np.intp]
@@ -50,7 +51,7 @@ class RepeatReader:
             self._scanner = self._start(layout)
         scan = self._scanner.scan(plain)
         starts = scan.starts if plain is block else scanner.line_starts(block)
-        scan.keys[:, np.diff(starts) > scanner.LONGEST_LINE] = scanner.UNFIT
+        scan.keys[:, np.flatnonzero(np.diff(starts) > scanner.LONGEST_LINE)] = scanner.UNFIT
 
         def learn(lines: Positions) -> None:
             assert self._scanner
@@ -63,18 +64,18 @@ class RepeatReader:
                     batch = batch.with_columns(marked=marked["text"])
                     self._learn(read_records(batch.filter(is_alike), self._format), scan)
 
-        fits = (scan.keys != scanner.UNFIT).all(axis=0)
+        fits = scan.keys.min(axis=0) != scanner.UNFIT
         learn(np.flatnonzero(scan.is_new & fits))
-        rows = self._rows[scan.keys]
-        if (is_left := fits & (rows == _UNKNOWN).any(axis=0)).any():
+        rows = self._rows.take(scan.keys)
+        if (is_left := fits & (rows.min(axis=0) == _UNKNOWN)).any():
             # A key's first line may be one that was rejected for another of its parts.
             learn(_last_of_each_key(scan.keys, rows, is_left))
-            rows = self._rows[scan.keys]
-        is_known = (rows != _UNKNOWN).all(axis=0)
+            rows = self._rows.take(scan.keys)
+        is_known = rows.min(axis=0) != _UNKNOWN
         rows_by_part = dict(zip(PARTS, rows, strict=True))
 
         def read(part: str, lines: Positions) -> pl.DataFrame:
-            found: pl.DataFrame = self._tables[part][rows_by_part[part][lines].view(np.uint32)]
+            found: pl.DataFrame = self._tables[part][rows_by_part[part].take(lines).view(np.uint32)]
             return (
                 found.with_columns(pl.col("time") + pl.Series(scan.microseconds[lines]))
                 if part == "time"
@@ -116,6 +117,7 @@ def _last_of_each_key(
 
 
 def _numbered_lines(block: bytes, starts: scanner.Ints, lines: Positions) -> Iterator[pl.DataFrame]:
-    if len(lines):
-        for batch in line_batches(scanner.copy_lines(block, starts, lines), first_line=0):
-            yield batch.with_columns(line=lines[batch["line"].to_numpy()])
+    for start in range(0, len(lines), _BATCH_LINES):
+        some = lines[start : start + _BATCH_LINES]
+        for batch in line_batches(scanner.copy_lines(block, starts, some)):
+            yield batch.with_columns(line=some)

@@ -166,7 +166,7 @@ def line_starts(block: bytes) -> Ints:
 
 
 def copy_lines(block: bytes, starts: Ints, lines: NDArray[np.intp]) -> bytes:
-    return bytes(_copy_lines(_bytes(block), starts, lines))
+    return _copy_lines(_bytes(block), starts, lines).tobytes()
 
 
 def _bytes(block: bytes) -> Bytes:

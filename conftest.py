@@ -7,17 +7,21 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from functools import partialmethod
+from io import BytesIO
 from pathlib import Path
 from threading import Barrier
 
 import pytest
 from django.apps import apps
 from django.conf import settings as django_settings
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, connections
 from django.test import Client
 from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from PIL import Image
+from selectolax.lexbor import LexborHTMLParser
 
 from accounts import tokens
 from accounts.models import Member
@@ -40,11 +44,11 @@ from shop.catalogue.services import save_books
 from shop.chapters.models import Manuscript
 from shop.chapters.services import add_chapter
 from shop.checkout.bill import Choices
-from shop.checkout.models import ShippingRate
 from shop.checkout.services import place_order
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Payment
 from shop.orders.services import record_payment
+from shop.shipping.models import ShippingRate
 from shop.storefront.models import Storefront
 from shop.storefront.queries import invalidate_shop_details
 from shop.tests.editions import ebook, printed
@@ -319,3 +323,42 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"the public data sets are not at {folder}")
     return folder
+
+
+@pytest.fixture
+def picture():
+    def make(colour="red", size=(200, 300)):
+        file = BytesIO()
+        Image.new("RGB", size, colour).save(file, "PNG")
+        return SimpleUploadedFile("picture.png", file.getvalue())
+
+    return make
+
+
+@pytest.fixture
+def page(client, db):
+    def get(path):
+        response = client.get(path)
+        assert response.status_code == 200
+        return LexborHTMLParser(response.text)
+
+    return get
+
+
+@pytest.fixture
+def submit(staff_client):
+    """Opens an admin form, changes these fields and saves it, as a browser would."""
+
+    def post(path, **changes):
+        form = LexborHTMLParser(staff_client.get(path).text).css_first("#content-main form")
+        data = {area.attrs["name"]: area.text() for area in form.css("textarea")}
+        for field in form.css(
+            "input[name]:not([type=submit], [type=file], [type=checkbox], [type=radio])"
+        ):
+            data[field.attrs["name"]] = field.attrs.get("value") or ""
+        data |= {box.attrs["name"]: box.attrs.get("value", "on") for box in form.css("[checked]")}
+        for option in form.css("[selected]"):
+            data[option.parent.attrs["name"]] = option.attrs["value"] or ""
+        return staff_client.post(path, data | changes)
+
+    return post

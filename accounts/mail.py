@@ -4,11 +4,13 @@ Mail is queued in the transaction that causes it, and sent by a worker.
 """
 
 import logging
+import os
 import time
 from collections.abc import Mapping
 from datetime import timedelta
 from email.utils import formataddr, parseaddr
 from smtplib import SMTPDataError, SMTPRecipientsRefused
+from typing import Any
 
 from celery import shared_task
 from django.conf import settings
@@ -21,7 +23,7 @@ from django.utils.translation import gettext as _
 
 from accounts.daily_limits import DailyLimitReached
 from accounts.models import Mail
-from core import hold
+from core import hold, stored_settings
 from core.db import atomic_write
 from core.files import locked
 from core.redis.rate_limit import Rate, client_network, record_call
@@ -36,6 +38,7 @@ BATCH_SECONDS = 10
 SERVER_PAUSE = timedelta(seconds=45)
 MAX_ERROR = 300
 CONSOLE = "django.core.mail.backends.console.EmailBackend"
+SMTP = "django.core.mail.backends.smtp.EmailBackend"
 
 # The kinds of mail that hold a link.
 CONFIRMATION, RESET = "confirmation", "reset"
@@ -53,7 +56,7 @@ def queue_mail(
     kind: str = "",
     expires_in: timedelta | None = None,
 ) -> Mail:
-    name, address = parseaddr(settings.DEFAULT_FROM_EMAIL)
+    name, address = parseaddr(sender_address())
     mail = Mail.objects.create(
         to=to,
         kind=kind,
@@ -91,8 +94,37 @@ def send_due_mail() -> None:
         Mail.send_soon()
 
 
-def has_mail_server() -> bool:
+def is_set_by_environment() -> bool:
     return settings.EMAIL_BACKEND != CONSOLE
+
+
+def _stored_server() -> dict[str, Any]:
+    return {} if is_set_by_environment() else stored_settings.read(stored_settings.MAIL)
+
+
+def has_mail_server() -> bool:
+    return is_set_by_environment() or bool(_stored_server())
+
+
+def mail_connection() -> BaseEmailBackend:
+    server = _stored_server()
+    connection: BaseEmailBackend = (
+        get_connection(SMTP, **server["options"]) if server else get_connection()
+    )
+    return connection
+
+
+def sender_address() -> str:
+    return (
+        os.environ.get("BOOKHALL_MAIL_FROM")
+        or _stored_server().get("sender")
+        or settings.DEFAULT_FROM_EMAIL
+    )
+
+
+def retry_waiting_mail() -> None:
+    _update(Mail.waiting(), server_failed_at=None)
+    Mail.send_soon()
 
 
 def is_mail_printed() -> bool:
@@ -104,7 +136,7 @@ def why_mail_is_blocked() -> str:
     """Why no mail can leave, if none can. Meanwhile it waits, and uses up no attempts."""
     # Mail is not printed on a live site, since whoever reads the log could use its links.
     if settings.SITE_URL and not has_mail_server():
-        return _("No mail server is set. Set EMAIL_URL and restart.")
+        return _("No mail server is set. Name one in the admin, or set EMAIL_URL.")
     if hold.is_on():
         return _("Mail is on hold since a backup was restored.")
     return ""
@@ -141,8 +173,7 @@ def describe_mail(mail: Mail) -> str:
 
 def send_again(mail: Mail) -> None:
     _update(Mail.objects.filter(pk=mail.pk), due_at=timezone.now(), attempts=0, sent_at=None)
-    _update(Mail.waiting(), server_failed_at=None)
-    Mail.send_soon()
+    retry_waiting_mail()
 
 
 def _expire() -> None:
@@ -167,7 +198,7 @@ def _send_batch() -> str:
         return ""
     deadline = time.monotonic() + BATCH_SECONDS
     try:
-        with get_connection() as connection:
+        with mail_connection() as connection:
             for mail in due:
                 if mail.claim():
                     _send(mail, connection)

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext as _
@@ -56,9 +57,9 @@ class AddsOnce(SavesChanges):
     ) -> HttpResponse:
         form = context["adminform"].form
         codes = {error.code for errors in form.errors.as_data().values() for error in errors}
-        if add and codes == {"unique"}:
-            typed = tuple(getattr(form.instance, name) for name in form.fields)
-            if typed in self.get_queryset(request).values_list(*form.fields):
+        if add and codes in ({"unique"}, {"unique_together"}):
+            typed = model_to_dict(form.instance, form.fields)
+            if typed in self.get_queryset(request).values(*typed):
                 self.message_user(request, _("“%s” has been added already.") % form.instance)
                 return self.response_post_save_add(request, form.instance)
         return super().render_change_form(request, context, add, *args, **kwargs)

@@ -1,6 +1,7 @@
 """Uploaded pictures, kept as a few WebP sizes under names that change with their content."""
 
 import hashlib
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
@@ -28,6 +29,13 @@ class Picture:
     """A stored picture. Its name, `PREFIX-HASH-WIDTHxHEIGHT`, is all that a page needs."""
 
     name: str
+
+    @classmethod
+    def at(cls, url: str) -> "Picture | None":
+        """The one that has this `url`, if it looks like one of ours."""
+        pattern = r"([a-z0-9/-]+-[1-9][0-9]{0,4}x[1-9][0-9]{0,4})-[0-9]+\.webp"
+        found = re.fullmatch(re.escape(settings.MEDIA_URL) + pattern, url)
+        return cls(found[1]) if found else None
 
     @property
     def size(self) -> tuple[int, int]:

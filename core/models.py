@@ -1,3 +1,4 @@
 """Django looks for models here."""
 
-import core.outbox  # noqa: F401
+import core.outbox
+import core.stored_settings  # noqa: F401

@@ -15,7 +15,9 @@ from accounts.admin import MemberAdmin
 from accounts.models import Member
 from core.admin import admin_page, require_permissions
 from project import spam
+from project.front_page import admin as front_page  # noqa: F401
 from project.privacy.services import delete_members
+from project.setup import admin as setup  # noqa: F401
 from shop.catalogue.models import Book
 from shop.desk import roles
 from shop.epub.admin import BookAdminWithEpub

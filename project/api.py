@@ -26,6 +26,7 @@ import shop.catalogue.api
 import shop.checkout.api
 import shop.counter.api
 import shop.desk.api
+import shop.desk.discounts
 import shop.reader.api
 import shop.search.api
 import social.feed.api
@@ -87,6 +88,7 @@ for routes in (
     shop.cart.api,
     shop.checkout.api,
     shop.desk.api,
+    shop.desk.discounts,
     shop.counter.api,
     analytics.ranking.api,
     analytics.reports.api,

@@ -14,6 +14,7 @@ from project import spam
 from project.backups.admin import backup_cards
 from project.demo.admin import may_remove_demo
 from shop.desk.dashboard import dashboard_context, menu_sections
+from social.lists.services import FEATURE
 
 
 def cards(request: HttpRequest) -> dict[str, Any]:
@@ -38,6 +39,16 @@ def menu(request: HttpRequest, apps: list[dict[str, Any]]) -> list[dict[str, Any
         return [page for label in labels for page in pages.pop(label, [])]
 
     shop = menu_sections(request, take("shop"))
+    own = take("project")
+    if request.user.has_perm(FEATURE):
+        own.append(
+            {"name": _("Staff picks"), "object_name": "Lists", "admin_url": reverse("social:lists")}
+        )
+    for section in shop:
+        own[1:1] = [page for page in section["models"] if page["object_name"] == "Page"]
+        section["models"] = [page for page in section["models"] if page not in own]
+        if section["app_label"] == "shop-settings":
+            section["models"] += take("core")
     analytics = take("analytics")
     if request.user.has_perm("analytics.view_dailyviews"):
         url = reverse("analytics:overview")
@@ -45,12 +56,13 @@ def menu(request: HttpRequest, apps: list[dict[str, Any]]) -> list[dict[str, Any
     members = sorted(take("accounts", "auth"), key=lambda page: page["object_name"] != "Member")
     reports = [page for page in members if page["object_name"] == "Report"]
     others = [
+        ("project", _("Shop window"), own),
         ("analytics", _("Analytics"), analytics),
         ("accounts", _("Members"), [page for page in members if page not in reports]),
         ("community", _("Community"), reports + take("messenger", "social")),
     ]
     return [
-        *shop,
+        *(section for section in shop if section["models"]),
         *(
             {"app_label": label, "name": name, "app_url": _url_of(listed[0]), "models": listed}
             for label, name, listed in others

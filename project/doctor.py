@@ -18,10 +18,11 @@ from celery import current_app, shared_task
 from celery.signals import beat_init
 from celery.worker.control import inspect_command
 from django.conf import settings
-from django.core import checks, mail
+from django.core import checks
 from django.db import Error as DatabaseError
 from django.db import connection, connections
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Model
 from django.template.defaultfilters import filesizeformat
 from django.utils.crypto import salted_hmac
 from django.utils.timesince import timesince
@@ -37,9 +38,11 @@ from core.errors import Refusal
 from core.outbox import PendingEvent
 from core.redis.client import redis
 from core.redis.keys import Expiring
+from core.stored_settings import StoredSetting
 from project.backups import backup
 from project.launcher.servers import private_servers
 from project.launcher.service import Service
+from shop.storefront.queries import stripe_keys
 
 
 class Level(StrEnum):
@@ -251,7 +254,12 @@ def check_safety() -> Iterator[Result]:
         yield from (problem(message.msg, f"See Django's check {message.id}.") for message in found)
     else:
         yield ok(f"{settings.SITE_URL} passes Django's deployment checks.")
-    if "_test_" in settings.STRIPE_SECRET_KEY[:8]:
+    if (
+        "_test_"
+        in (stripe_keys().secret_key if _has_table(StoredSetting) else settings.STRIPE_SECRET_KEY)[
+            :8
+        ]
+    ):
         level = problem if settings.SITE_URL.startswith("https:") else advice
         yield level("Stripe's key is a test key, so no card is charged.", "Set the live keys.")
     if _has_table(Member) and not owner.has_owner():
@@ -264,11 +272,16 @@ def _deployment_warnings() -> list[checks.CheckMessage]:
 
 
 def check_mail() -> Iterator[Result]:
-    if accounts_mail.has_mail_server():
+    if accounts_mail.is_set_by_environment() or (
+        _has_table(StoredSetting) and accounts_mail.has_mail_server()
+    ):
         yield _try_mail_server()
     else:
         level = problem if settings.SITE_URL else advice
-        yield level("Receipts and password resets reach nobody.", "Set EMAIL_URL.")
+        yield level(
+            "Receipts and password resets reach nobody.",
+            "Name a mail server in the admin, or set EMAIL_URL.",
+        )
     if _has_table(Mail) and (stuck := accounts_mail.failing_mail().count()):
         yield advice(f"Unsent mails: {stuck:,}.", "The admin's Outgoing mail gives the reasons.")
     if _has_table(PendingEvent) and (stuck := PendingEvent.objects.filter(attempts__gt=2).count()):
@@ -278,15 +291,18 @@ def check_mail() -> Iterator[Result]:
 
 
 def _try_mail_server() -> Result:
-    server = f"{settings.EMAIL_HOST}, port {settings.EMAIL_PORT}"
+    backend = accounts_mail.mail_connection()
+    server = f"{getattr(backend, 'host', '')}, port {getattr(backend, 'port', '')}"
     try:
-        with mail.get_connection():
+        with backend:
             return ok(f"{server} answers.")
     except OSError as error:
-        return problem(f"{server} cannot be used: {error}", "Correct EMAIL_URL.")
+        return problem(
+            f"{server} cannot be used: {error}", "Correct EMAIL_URL, or the server in the admin."
+        )
 
 
-def _has_table(model: type[Mail | Member | PendingEvent]) -> bool:
+def _has_table(model: type[Model]) -> bool:
     return model._meta.db_table in connection.introspection.table_names()
 
 

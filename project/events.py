@@ -5,6 +5,7 @@ feature says what is sent, and when.
 """
 
 from allauth.account.signals import email_confirmed, user_signed_up
+from celery.signals import task_prerun
 from django.contrib.auth.signals import user_logged_in, user_logged_out
 from django.core.signals import request_finished, request_started
 from django.db.backends.signals import connection_created
@@ -17,13 +18,16 @@ from accounts.signals import member_confirmed, sessions_ended
 from analytics.counters import receivers as counters
 from analytics.logs import receivers as logs
 from analytics.ranking import receivers as ranking
+from core import time_zone
 from core.cache import versions
 from core.cache.topics import CATALOGUE, READERS, SEARCH
 from core.cache.writes import track, track_connection
+from core.stored_settings import StoredSetting
 from messenger import receivers as messenger
 from messenger.clubs.models import Club
 from messenger.notices import services as notices
 from project.demo.services import welcome_member
+from project.front_page.models import Section
 from project.models import Demo
 from shop.cart import receivers as cart
 from shop.cart.signals import added_to_cart
@@ -43,6 +47,7 @@ from shop.chapters.models import Chapter, Manuscript
 from shop.checkout.signals import order_placed
 from shop.desk.currency import require_exchange_rate
 from shop.desk.roles import ASSISTANT
+from shop.discounts.models import Discount
 from shop.merges.signals import books_merging, books_regrouped, books_split
 from shop.orders import preorders
 from shop.orders import receivers as orders
@@ -52,7 +57,8 @@ from shop.reader.signals import book_finished, chapter_opened
 from shop.search import receivers as search
 from shop.search.models import Revision
 from shop.search.signals import found_nothing, searched
-from shop.storefront.models import PolicyPage, Storefront
+from shop.shipping.models import ShippingRate, ShippingZone
+from shop.storefront.models import Page, PolicyPage, Storefront
 from shop.storefront.queries import reset_request_cache
 from shop.storefront.signals import currency_changing
 from social.graph import receivers as graph
@@ -62,12 +68,14 @@ from social.reviews.models import ReviewLike
 from social.reviews.services import resend_earlier_likes
 from social.reviews.signals import review_liked
 from social.shelves import receivers as shelves
-from social.shelves.models import Entry, Review
+from social.shelves.models import Entry, Review, Shelf, ShelfItem
 from social.shelves.services import shelve_finished
 
 # The site
 post_migrate.connect(ASSISTANT.set_up)
 post_migrate.connect(MODERATOR.set_up)
+request_started.connect(time_zone.follow)
+task_prerun.connect(time_zone.follow)
 request_started.connect(reset_request_cache)
 request_finished.connect(reset_request_cache)
 
@@ -78,9 +86,10 @@ connection_created.connect(track_connection)
 track(CATALOGUE, Book, ignoring=["stock", "popularity", "saved_at"])
 track(CATALOGUE, Edition, ignoring=["imported_stock", "exported_stock"])
 track(CATALOGUE, Author, Credit, Series, Publisher, Tag, Tagging, Manuscript, Chapter)
-track(CATALOGUE, Storefront, PolicyPage, Demo)
+track(CATALOGUE, Storefront, PolicyPage, Page, Section, StoredSetting, Demo)
+track(CATALOGUE, Discount, ShippingRate, ShippingZone)
 track(SEARCH, Revision)
-track(READERS, Entry, Review, ReviewLike, Club)
+track(READERS, Entry, Review, ReviewLike, Club, Shelf, ShelfItem)
 track(READERS, Member, ignoring=["last_login", "password", "session_epoch"])
 
 # Signing up, in and out

@@ -4,6 +4,7 @@ from django.db import models
 
 from accounts.models import Member
 from project.demand.models import Reorder  # noqa: F401
+from project.front_page.models import Section  # noqa: F401
 from shop.catalogue.models import Book
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import django_stubs_ext
 from celery.schedules import crontab
 
+from core import time_zone
 from core.redis.circuit_breaker import CircuitBreaker
 from core.redis.keys import Buffered
 from core.redis.rate_limit import Rate
@@ -24,7 +25,12 @@ HOME.create()
 
 SHOP_NAME = os.environ.get("BOOKHALL_SHOP_NAME") or "Bookhall"
 CURRENCY = setting("BOOKHALL_CURRENCY", "USD", environment.currency, "a code such as EUR")
-TIME_ZONE = setting("BOOKHALL_TIME_ZONE", "UTC", environment.time_zone, "a zone such as Asia/Seoul")
+TIME_ZONE = setting(
+    "BOOKHALL_TIME_ZONE",
+    time_zone.stored(HOME.shared) or "UTC",
+    environment.time_zone,
+    "a zone such as Asia/Seoul",
+)
 INBOX_CAP = setting("BOOKHALL_INBOX_CAP", "100", environment.positive, "a whole number above 0")
 _rate = partial(setting, read=Rate.parse, expected="N/day, N/hour or N/minute")
 API_RATE = _rate("BOOKHALL_API_RATE", "10000/day")

@@ -10,9 +10,9 @@ from django.views.generic import RedirectView
 from accounts import views as accounts
 from accounts.two_factor import views as two_factor
 from project.api import api
+from project.front_page.views import home_page
 from project.pages import sitemaps
 from project.pages.book import book_page
-from project.pages.home import home_page
 from project.server import views as server_views
 from project.server.views import health
 

@@ -19,6 +19,7 @@ from redis import RedisError
 
 from analytics.logs import queue
 from analytics.logs.files import BACKGROUND_FOLDER, MONTHS, OWN_HOST, checked_host, log_folder
+from core import time_zone
 from core.files import locked
 
 logger = logging.getLogger(__name__)
@@ -74,6 +75,7 @@ def collect_batch() -> int:
 def _group_by_file(entries: list[bytes]) -> dict[Path, list[bytes]]:
     """Leaves out the entries that lack a valid host or time."""
     grouped: dict[tuple[bytes, str], list[bytes]] = {}
+    time_zone.follow()
     zone = settings.TIME_ZONE
     for entry in entries:
         site, _, line = entry.partition(b" ")

@@ -81,7 +81,7 @@ def _by_line(
     def rows() -> Iterator[Row]:
         added_tax = Case(When(order__prices_include_tax=False, then="tax"), default=Decimal(0))
         lines = OrderLine.objects.filter(order__in=money.sales()).order_by().values_list(*fields)
-        charged = Sum(F("price") * F("quantity") + added_tax)
+        charged = Sum(F("price") * F("quantity") - F("discount") + added_tax)
         sums: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
         for *key, copies, returned, amount in lines.annotate(
             Sum("quantity"), Sum("refunded_quantity"), charged=charged

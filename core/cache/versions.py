@@ -6,7 +6,7 @@ A version is a random token in Redis. A write deletes it, and the next reader ma
 import secrets
 import time
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha1
 from math import inf
 from threading import Thread, local
@@ -97,18 +97,31 @@ def expire(*names: str) -> None:
     redis().unlink(*map(VERSION.name, names))
 
 
+def expire_at(name: str, moment: datetime) -> None:
+    """For what the clock changes. Call it while building something under that version."""
+    try:
+        redis().pexpireat(VERSION.name(name), moment, lt=True)
+    except RedisError:
+        _note_failure()
+        end_request()
+
+
+def _note_failure() -> None:
+    global _failed_at
+    _failed_at = time.monotonic()
+
+
 def ping_redis_in_background() -> None:
     """So that a web process learns of every pause that is long enough to make a writer give up."""
     seconds, no_retry = settings.REDIS_TIMEOUT, Retry(NoBackoff(), retries=0)
     client = Redis.from_url(settings.REDIS_URL, socket_timeout=seconds / 2, retry=no_retry)
 
     def ping() -> NoReturn:
-        global _failed_at
         while True:
             try:
                 client.ping()
             except RedisError:
-                _failed_at = time.monotonic()
+                _note_failure()
             time.sleep(seconds / 3)
 
     Thread(target=ping, name="redis-ping", daemon=True).start()
@@ -124,7 +137,7 @@ def _read(names: Collection[str]) -> dict[str, str]:
             _failed_at = None
         return _from_redis(names)
     except RedisError:
-        _failed_at = time.monotonic()
+        _note_failure()
         raise
 
 
@@ -139,5 +152,6 @@ def _from_redis(names: Collection[str]) -> dict[str, str]:
         reply = redis().eval(_READ, *arguments)
     repair, *tokens = reply.decode().split(" ")
     # A request for a repair means that a write may have been missed. Sales begin at midnight.
-    tokens[0] += f" {repair} {timezone.now().astimezone(timezone.get_default_timezone()).date()}"
+    zone = timezone.get_default_timezone()
+    tokens[0] += f" {repair} {timezone.now().astimezone(zone).date()} {zone}"
     return dict(zip(names, tokens, strict=True))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from ipaddress import IPv6Address, IPv6Network
@@ -89,6 +90,17 @@ def count_call(caller: str, rate: Rate) -> None:
     """Counts a call, and raises `RateLimited` if it is over the limit."""
     if (usage := record_call(caller, rate)) and usage.is_over:
         raise RateLimited(usage.seconds_left)
+
+
+def require_calls_left(caller: str, rate: Rate) -> None:
+    """As `count_call`, without counting: for a limit that only failures count towards."""
+    window = WINDOW.name(f"{caller}:{rate.seconds}")
+    with suppress(RedisError), redis().pipeline() as pipe:
+        pipe.get(window)
+        pipe.ttl(window)
+        calls, seconds_left = pipe.execute()
+        if int(calls or 0) >= rate.calls:
+            raise RateLimited(max(seconds_left, 1))
 
 
 def client_network(address: str) -> str:

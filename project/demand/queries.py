@@ -58,14 +58,14 @@ def outcomes() -> list[Outcome]:
     paid = paid.annotate(at=taken_at).filter(awaited=0, at__gte=timezone.now() - SHOWN_FOR)
     for some in batched(by_edition, 2000):
         lines = paid.filter(edition__in=some).order_by("at", "pk")
-        columns = "edition", "at", "quantity", "refunded_quantity", "price"
-        for edition, at, quantity, refunded, price in lines.values_list(*columns):
+        columns = "edition", "at", "quantity", "refunded_quantity", "price", "discount"
+        for edition, at, quantity, refunded, price, discount in lines.values_list(*columns):
             left = quantity - refunded
             for outcome in by_edition[edition]:
                 if outcome.came_at and outcome.came_at <= at:
                     copies = min(left, outcome.came - outcome.sold)
                     outcome.sold, left = outcome.sold + copies, left - copies
-                    outcome.earned += copies * price
+                    outcome.earned += copies * price - round(copies * discount / quantity, 2)
     return _newest_first(outcome for found in by_edition.values() for outcome in found)
 
 

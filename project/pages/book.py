@@ -28,7 +28,9 @@ from shop.catalogue.queries import Offers, books_by_sku, chosen_edition, edition
 from shop.catalogue.structured_data import book_json_ld
 from shop.catalogue.views import redirect_former_sku
 from shop.chapters.queries import outline_of
+from shop.discounts.queries import offers_on
 from shop.reader.queries import copy_if_bought, places_by_book
+from social.lists.queries import Pick, picks_of
 from social.recommendations.books import also_liked_ids
 from social.recommendations.store import model_version
 from social.reviews.queries import HAS_OWN_VIEW, Rating, newest_reviews, rating_of
@@ -43,7 +45,12 @@ BOOK = """
     SELECT *,
         EXISTS (SELECT 1 FROM social_entry WHERE book_id = book.id AND rating > 0) AS has_ratings,
         EXISTS (SELECT 1 FROM social_review WHERE book_id = book.id) AS has_reviews,
-        EXISTS (SELECT 1 FROM messenger_club WHERE book_id = book.id) AS has_clubs
+        EXISTS (SELECT 1 FROM messenger_club WHERE book_id = book.id) AS has_clubs,
+        EXISTS (
+            SELECT 1 FROM social_shelf shelf
+            JOIN social_entry entry ON entry.member_id = shelf.member_id
+            WHERE shelf.is_featured = 1 AND entry.book_id = book.id
+        ) AS may_be_picked
     FROM shop_book book WHERE sku = %s AND is_listed"""
 OF_MEMBER = f"""
     SELECT {HAS_OWN_VIEW},
@@ -65,6 +72,7 @@ class Public(NamedTuple):
     detail: BookDetail
     readers: Readers
     clubs: list[Club]
+    picks: list[Pick]
 
 
 @cached_for_guests()
@@ -75,7 +83,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
         public = _public(request, work.sku)
     if public is None:
         return redirect_former_sku(request, sku)
-    book, editions, detail, readers, _clubs = public
+    book, editions, detail, readers, *_others = public
     member, edition = signed_in(request), chosen_edition(book.sku, editions, sku)
     own = _own_context(member, public) if member else {}
     if (outline := outline_of(book)) and outline.next_at:
@@ -92,6 +100,7 @@ def book_page(request: HttpRequest, sku: str) -> HttpResponse:
         "shared_as": None if outline or any(own.values()) else _kind_of_viewer(member, model),
         # Called only if their fragments are not cached.
         "related_books": lambda: related_books(book, detail, also_liked_ids(book)),
+        "discounts": lambda: offers_on(book),
         "json_ld": lambda: book_json_ld(request, book, detail, editions),
         "canonical": book.get_absolute_url(),
         **public._asdict(),
@@ -107,7 +116,12 @@ def _public(request: HttpRequest, sku: str) -> Public | None:
         if book is None:
             return {}
         clubs = clubs_reading(book) if book.has_clubs else []
-        return {sku: Public(book, editions_of(book), detail_of(book), _readers(book, None), clubs)}
+        picks = picks_of(book) if book.may_be_picked else []
+        return {
+            sku: Public(
+                book, editions_of(book), detail_of(book), _readers(book, None), clubs, picks
+            )
+        }
 
     sku = sku.rstrip(" ")  # As MySQL reads it.
     version = version_of(CATALOGUE, READERS, of_book(sku))

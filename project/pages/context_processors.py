@@ -8,7 +8,8 @@ from redis import RedisError
 from accounts.auth import signed_in
 from messenger.conversations.unread import unread_count
 from shop.cart.queries import existing_cart
-from shop.storefront.queries import policy_links, shop_details
+from shop.discounts.queries import current_offers
+from shop.storefront.queries import page_links, policy_links, shop_details
 
 
 def header(request: HttpRequest) -> dict[str, object]:
@@ -16,6 +17,8 @@ def header(request: HttpRequest) -> dict[str, object]:
         "shop": shop_details,
         "shop_name": lambda: shop_details().name,
         "policies": policy_links,
+        "page_links": page_links,
+        "running_offers": current_offers,
         "cart_size": partial(_cart_size, request),
         "unread_count": partial(_unread_count, request),
     }

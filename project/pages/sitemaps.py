@@ -16,7 +16,7 @@ from core.cache.topics import CATALOGUE
 from shop.catalogue.models import Author, Book, Publisher, Series, Tag
 from shop.catalogue.queries import with_listed_books
 from shop.chapters.models import Chapter
-from shop.storefront.models import PolicyPage
+from shop.storefront.models import Page, PolicyPage
 from shop.storefront.queries import site_url
 
 # Private pages, and searches, whose combinations have no end.
@@ -59,6 +59,9 @@ def _sections() -> dict[str, Section]:
     return {
         "pages": Section(["home", "shop:browse", "shop:tags", "analytics:ranking"]),
         "policies": Section(PolicyPage.objects.only("slug")),
+        "written": Section(
+            Page.objects.filter(placement__in=["menu", "footer"], link="").only("slug", "link")
+        ),
         "books": Section(Book.objects.listed().only("sku").order_by("pk")),
         "chapters": Section(_free_chapters()),
         "authors": Section(with_listed_books(Author).order_by("pk")),

@@ -44,7 +44,7 @@ from social.graph.models import Block, Follow, FollowRequest
 from social.imports.models import LibraryImport, LibraryRow
 from social.recommendations.models import DismissedBook, DismissedPerson
 from social.reviews.models import ReviewLike
-from social.shelves.models import Entry, Finish, Review, Shelf, StandardShelf
+from social.shelves.models import Entry, Finish, Review, Shelf, ShelfItem, StandardShelf
 
 
 @dataclass(frozen=True)
@@ -115,11 +115,11 @@ ORDERS = [
         "orders",
         """number placed_at status name email phone note delivery street city region postcode
         country carrier tracking_number currency shipping tax total refunded payment
-        payment_reference paid_at charged_back is_test""",
+        payment_reference paid_at charged_back is_test discount service""",
     ),
     CsvFile(
         "order-lines",
-        "order sku title format price quantity tax refunded_quantity edition=edition_name",
+        "order sku title format price quantity tax refunded_quantity edition=edition_name discount",
         _under(OrderLine, "order"),
     ),
     CsvFile("order-history", "order at kind detail", _buyers_events),
@@ -133,8 +133,8 @@ LIBRARY = [
     ),
     CsvFile(
         "books-on-shelves",
-        "shelf=shelf__name sku=entry__book__sku title=entry__book__title",
-        _under(Entry.shelves.through, "entry"),
+        "shelf=shelf__name sku=entry__book__sku title=entry__book__title position note",
+        _under(ShelfItem, "entry"),
     ),
     CsvFile("reviews", f"{BOOK} written_at has_spoilers text", _under(Review, "entry")),
 ]
@@ -202,7 +202,7 @@ MEMBER_LINKS = [
     ),
     MemberLink(DismissedPerson, "person", NoCsv.OTHERS),
     MemberLink(DismissedBook, "member", [CsvFile("dismissed-books", BOOK)]),
-    MemberLink(Shelf, "member", [CsvFile("shelves", "name audience")]),
+    MemberLink(Shelf, "member", [CsvFile("shelves", "name audience description")]),
     MemberLink(StandardShelf, "member", [CsvFile("standard-shelves", "shelf=key audience")]),
     MemberLink(Entry, "member", LIBRARY),
     MemberLink(ReviewLike, "member", [LIKES]),

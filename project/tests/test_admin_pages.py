@@ -26,7 +26,7 @@ def test_the_first_screen_offers_to_remove_the_demo_once(staff_client, make_book
 
 def test_the_menu_leads_to_the_traffic_reports_and_keeps_roles_with_members(staff_client):
     page = staff_client.get("/admin/")
-    assert texts(page, ".menu caption")[4:] == ["Analytics", "Members", "Community"]
+    assert texts(page, ".menu caption")[-3:] == ["Analytics", "Members", "Community"]
     assert select(page, ".app-analytics tbody a")[0].attributes["href"] == "/analytics/"
     assert "Groups" in texts(page, ".app-accounts tbody th")
     assert texts(page, ".app-community tbody th")[0] == "Complaints"

@@ -15,8 +15,9 @@ from accounts.auth import MemberRequest, signed_in
 from core.errors import Invalid, Refusal
 from core.http import redirect_back, showing_refusals
 from shop.cart import queries, services
-from shop.cart.cart import MAX_QUANTITY, Cart, cart_total
+from shop.cart.cart import MAX_QUANTITY, Cart
 from shop.cart.signals import added_to_cart
+from shop.cart.summary import summarise
 from shop.catalogue.models import Edition, Format
 from shop.catalogue.queries import edition_or_404
 from shop.orders.queries import order_for_visitor
@@ -67,7 +68,7 @@ def cart_page(request: HttpRequest) -> HttpResponse:
     lines, saved = queries.cart_and_saved_lines(queries.existing_cart(request), signed_in(request))
     context = {
         "lines": lines,
-        "total": cart_total(lines),
+        **summarise(lines, signed_in(request))._asdict(),
         "has_problem": any(line.problem for line in lines),
         "saved": saved,
         "cart_size": sum(line.quantity for line in lines),  # Saves the header a Redis call.

@@ -10,7 +10,7 @@ from typing import Any
 from babel.core import Locale, get_global
 from django.conf import settings
 from django.core.files.storage import Storage, storages
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -23,6 +23,7 @@ from core.db import ExactCharField
 from core.images import Picture
 from core.text import caseless
 from shop.catalogue.blurbs import blurb_html, blurb_text
+from shop.storefront.fields import price_field
 
 SUBTITLE = re.compile(r"\s+\(|:\s")
 
@@ -81,16 +82,7 @@ class Role(models.TextChoices):
 
 
 def _price(label: Any, **options: Any) -> "models.DecimalField[Decimal | None, Decimal | None]":
-    validators = [MinValueValidator(Decimal(0))]
-    return models.DecimalField(
-        label,
-        max_digits=12,
-        decimal_places=2,
-        null=True,
-        blank=True,
-        validators=validators,
-        **options,
-    )
+    return price_field(label, null=True, blank=True, **options)
 
 
 def private_files() -> Storage:

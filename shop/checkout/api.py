@@ -12,8 +12,9 @@ from core.text import tidy, tidy_lines
 from shop.cart.cart import Cart
 from shop.checkout import services
 from shop.checkout.bill import Bill, Choices
+from shop.discounts.models import clean_code
 from shop.orders.addresses import Address
-from shop.orders.api import Amount, OrderLineOut, OrderOut, router
+from shop.orders.api import Amount, DiscountUseOut, OrderLineOut, OrderOut, router
 from shop.orders.models import Delivery, Order, Payment
 
 
@@ -32,7 +33,11 @@ class ChoicesIn(Schema):
     email: str = Field("", max_length=254)
     phone: str = Field("", max_length=40)
     note: str = Field("", max_length=1000)
-    address: AddressIn | None = None
+    address: AddressIn | None = Field(
+        None, description="For a download, its country and postcode decide the tax."
+    )
+    code: str | None = Field(None, max_length=100, description="A discount code, in any case.")
+    service: str = Field("", max_length=80, description="Of shipping. By default, the cheapest.")
 
     @field_validator("email")
     @classmethod
@@ -48,15 +53,33 @@ class ChoicesIn(Schema):
         address = Address.from_input(**self.address.dict()) if self.address else None
         contact = tidy(self.name), self.email, tidy(self.phone)
         note = tidy_lines(self.note)
-        return Choices(self.delivery, self.payment, *contact, note, address)
+        return Choices(
+            self.delivery,
+            self.payment,
+            *contact,
+            note,
+            address,
+            clean_code(self.code or ""),
+            self.service,
+        )
 
 
 class OrderIn(ChoicesIn):
     quote: str | None = None
+    agrees_to_terms: bool = Field(False, description="Records the policy pages as agreed to.")
+
+
+class ServiceOut(Schema):
+    name: str
+    price: Amount
 
 
 class BillOut(Schema):
     lines: list[OrderLineOut]
+    discount: Amount
+    discounts: list[DiscountUseOut]
+    services: list[ServiceOut]
+    service: str
     shipping: Amount
     tax: Amount
     prices_include_tax: bool
@@ -79,7 +102,9 @@ def place_order(
     body: OrderIn,
     key: Annotated[str, Header(alias="Idempotency-Key", min_length=1)],
 ) -> Status[Order]:
-    """Orders the cart; 409 when stock is short. The same key again returns the same order.
+    """Orders the cart; 409 when stock is short, or the code cannot be used.
+
+    The same key again returns the same order.
 
     An unconfirmed member gets 409 for holding too many books unpaid.
     Send a `quote` to be refused if anything has changed since you got it.
@@ -91,6 +116,7 @@ def place_order(
         key=key,
         member=request.auth,
         quote=body.quote,
+        agrees_to_terms=body.agrees_to_terms,
         client_address=request.META.get("REMOTE_ADDR", ""),
     )
     return Status(201, order)

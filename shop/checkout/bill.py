@@ -1,24 +1,32 @@
 """What an order costs, and what has changed since the buyer saw that.
 
-The tax on each line and on shipping is rounded by itself, half up, and then summed.
+A line's discount comes off before its tax. The tax on each line and on shipping is rounded by
+itself, half up, and then summed.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core import signing
 from django.utils.translation import gettext as _
 
+from core.errors import Conflict, Invalid
 from core.text import digest
 from shop.cart.cart import Line
-from shop.checkout.models import ShippingRate, TaxRate
+from shop.discounts.models import Discount
+from shop.discounts.savings import Item, LimitCheck, find_savings, refused
 from shop.orders.addresses import Address
-from shop.orders.models import Delivery, OrderLine, Payment
+from shop.orders.discounts import buyer_digest
+from shop.orders.models import Delivery, DiscountUse, OrderLine, Payment
 from shop.orders.stock import set_awaited
+from shop.shipping.queries import services_for, weight_of
 from shop.storefront.models import Storefront
 from shop.storefront.money import format_money, round_money
+from shop.storefront.places import Place
+from shop.tax.models import TaxRate
+from shop.tax.queries import rate_at
 
 SNAPSHOT_SALT = "shown-bill"
 
@@ -33,18 +41,30 @@ class Choices:
     email: str = ""
     phone: str = ""
     note: str = ""
-    address: Address | None = None
+    address: Address | None = None  # For a download, only as much as decides the tax.
+    code: str = ""
+    service: str = ""  # Of shipping. Without one, the cheapest.
+
+
+class Service(NamedTuple):
+    name: str
+    price: Decimal
 
 
 @dataclass(frozen=True)
 class Bill:
     choices: Choices
     lines: list[OrderLine]
-    country: str
+    place: Place  # Whose tax applies.
     currency: str
     prices_include_tax: bool
+    discounts: list[DiscountUse]
+    services: list[Service]  # Those that the buyer may choose, the cheapest first.
+    service: str
     shipping: Decimal
+    shipping_tax_percent: Decimal
     tax: Decimal
+    terms: list[tuple[str, str]] = field(default_factory=list)
 
     @property
     def delivery(self) -> Delivery:
@@ -55,14 +75,20 @@ class Bill:
         return sum((line.total for line in self.lines), Decimal(0))
 
     @property
+    def discount(self) -> Decimal:
+        return sum((line.discount for line in self.lines), Decimal(0))
+
+    @property
     def total(self) -> Decimal:
-        return self.subtotal + self.shipping + (0 if self.prices_include_tax else self.tax)
+        added = self.shipping + (0 if self.prices_include_tax else self.tax)
+        return self.subtotal - self.discount + added
 
     @property
     def quote(self) -> str:
         """A digest of everything that the buyer agrees to."""
-        lines = [(line.edition_id, line.quantity, line.price) for line in self.lines]
-        return digest(str([self.choices, lines, self.currency, self.tax, self.total]))
+        lines = [(line.edition_id, line.quantity, line.price, line.discount) for line in self.lines]
+        sums = [self.currency, self.service, self.tax, self.total]
+        return digest(str([self.choices, lines, sums, self.terms]))
 
     def snapshot(self) -> str:
         """A signed copy, which the review page carries so that changes can be named."""
@@ -79,15 +105,18 @@ class Bill:
             for text in _line_changes(old["lines"].get(item), new["lines"].get(item))
         ]
         sums = {
+            "discount": _("The discount has changed from %(old)s to %(new)s."),
             "shipping": _("Shipping has changed from %(old)s to %(new)s."),
             "tax": _("The tax has changed from %(old)s to %(new)s."),
             "total": _("The total has changed from %(old)s to %(new)s."),
         }
         for name, text in sums.items():
-            if old[name] != new[name]:
+            if old.get(name, new[name]) != new[name]:
                 changes.append(text % {"old": old[name], "new": new[name]})
         if old["choices"] != new["choices"]:
             changes.append(_("What you filled in has changed on another page."))
+        if old.get("terms") != new["terms"]:
+            changes.append(_("The shop’s terms have changed."))
         return changes
 
     def _as_shown(self) -> dict[str, Any]:
@@ -100,6 +129,8 @@ class Bill:
                 }
                 for line in self.lines
             },
+            "discount": format_money(self.discount, self.currency),
+            "terms": digest(str(self.terms)),
             "shipping": format_money(self.shipping, self.currency),
             "tax": format_money(self.tax, self.currency),
             "total": format_money(self.total, self.currency),
@@ -107,20 +138,55 @@ class Bill:
         }
 
 
-def calculate_bill(lines: Sequence[Line], choices: Choices, shop: Storefront) -> Bill:
-    is_shipped = choices.delivery == Delivery.SHIPPING
-    country = choices.address.country if is_shipped and choices.address else shop.country
-    rate = TaxRate.of(country) or TaxRate(percent=Decimal(0))
-    billed = [_order_line(line, rate, shop) for line in lines]
-    shipping = _shipping(billed, country, shop.currency) if is_shipped else Decimal(0)
-    tax = sum((line.tax for line in billed), _tax_on(shipping, rate.percent, shop))
-    return Bill(choices, billed, country, shop.currency, shop.prices_include_tax, shipping, tax)
+def calculate_bill(
+    lines: Sequence[Line], choices: Choices, shop: Storefront, limit_problem: LimitCheck
+) -> Bill:
+    place = choices.address.place if choices.address else shop.place
+    rate, currency = rate_at(place), shop.currency
+    items = [Item(line.book.pk, line.price_in(currency) * line.quantity) for line in lines]
+    savings = find_savings(items, currency, choices.code, limit_problem)
+    billed = [_order_line(*each, rate, shop) for each in zip(lines, savings.by_line, strict=True)]
+    services = _services(billed, place, shop) if choices.delivery == Delivery.SHIPPING else []
+    service = _chosen(services, choices.service)
+    saved = dict(savings.by_discount)
+    if offer := savings.free_shipping:
+        # It pays for the cheapest service, so a quicker one costs only the difference.
+        if cheapest := services and services[0].price:
+            saved[offer] = cheapest
+            services = [Service(name, price - cheapest) for name, price in services]
+            service = _chosen(services, choices.service)
+        elif offer.code:
+            raise refused(offer, _("This order has no shipping to pay."))
+    shipping_percent = rate.effective("shipping_percent")
+    return Bill(
+        choices=choices,
+        lines=billed,
+        place=place,
+        currency=currency,
+        prices_include_tax=shop.prices_include_tax,
+        discounts=[_use(discount, amount, choices) for discount, amount in saved.items()],
+        services=services,
+        service=service.name,
+        shipping=service.price,
+        shipping_tax_percent=shipping_percent,
+        tax=sum((line.tax for line in billed), _tax_on(service.price, shipping_percent, shop)),
+    )
 
 
-def _order_line(line: Line, rate: TaxRate, shop: Storefront) -> OrderLine:
-    has_own_rate = line.is_ebook and rate.ebook_percent is not None
-    percent = rate.ebook_percent if has_own_rate else rate.percent
-    price = line.price_in(shop.currency)
+def _use(discount: Discount, amount: Decimal, choices: Choices) -> DiscountUse:
+    is_named = discount.name and discount.code
+    return DiscountUse(
+        discount=discount,
+        name=f"{discount} ({discount.code})" if is_named else str(discount),
+        code=discount.code or "",
+        amount=amount,
+        is_on_shipping=discount.free_shipping,
+        buyer=buyer_digest(choices.email),
+    )
+
+
+def _order_line(line: Line, discount: Decimal, rate: TaxRate, shop: Storefront) -> OrderLine:
+    percent, price = rate.percent_on(line.edition), line.price_in(shop.currency)
     billed = OrderLine(
         book=line.book,
         edition=line.edition,
@@ -130,8 +196,9 @@ def _order_line(line: Line, rate: TaxRate, shop: Storefront) -> OrderLine:
         format=line.format,
         price=price,
         quantity=line.quantity,
+        discount=discount,
         tax_percent=percent,
-        tax=_tax_on(price * line.quantity, percent, shop),
+        tax=_tax_on(price * line.quantity - discount, percent, shop),
     )
     set_awaited(billed)
     return billed
@@ -142,14 +209,27 @@ def _tax_on(amount: Decimal, percent: Decimal, shop: Storefront) -> Decimal:
     return round_money(amount * percent / base, shop.currency)
 
 
-def _shipping(lines: Sequence[OrderLine], country: str, currency: str) -> Decimal:
+def _services(lines: Sequence[OrderLine], place: Place, shop: Storefront) -> list[Service]:
     printed = [line for line in lines if not line.is_ebook]
-    rate = ShippingRate.of(country)
-    assert rate is not None, "CheckoutOptions refuses a country that has no rate."
-    if rate.free_from is not None and sum(line.total for line in printed) >= rate.free_from:
-        return Decimal(0)
-    further_books = sum(line.quantity for line in printed) - 1
-    return round_money(rate.first_book + further_books * rate.each_further_book, currency)
+    grams = weight_of(((line.edition, line.quantity) for line in printed if line.edition), shop)
+    if not (rates := services_for(place, grams)):
+        raise Conflict(_("This order is too heavy to ship to that address. Please split it."))
+    parcel = (
+        sum(line.quantity for line in printed),
+        sum((line.total for line in printed), Decimal(0)),
+    )
+    unnamed = _("Standard") if len(rates) > 1 else ""
+    services = (Service(r.service or unnamed, r.price(*parcel, shop.currency)) for r in rates)
+    return sorted(services, key=lambda service: (service.price, service.name))
+
+
+def _chosen(services: list[Service], name: str) -> Service:
+    if not services:
+        return Service("", Decimal(0))
+    for service in services:
+        if not name or service.name == name:
+            return service
+    raise Invalid(_("service: That one cannot take this order."))
 
 
 def titles_in(snapshot: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The checkout form, and the admin's forms for shipping and tax rates."""
+"""The checkout form."""
 
 from typing import Any
 
@@ -8,13 +8,13 @@ from django.utils.translation import gettext_lazy as _
 from core.forms import LinesField
 from core.text import tidy, tidy_lines
 from shop.checkout.bill import Choices
-from shop.checkout.models import EVERYWHERE_ELSE
 from shop.checkout.queries import CheckoutOptions
+from shop.discounts.models import clean_code
 from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Payment
 from shop.storefront.countries import country_choices
-from shop.storefront.forms import fit_to_currency
-from shop.storefront.queries import shop_details
+from shop.tax.models import TaxRate
+from shop.tax.queries import WHOLE_COUNTRY
 
 CONTACT_FIELDS = ["name", "email", "phone"]
 ADDRESS_FIELDS = ["country", "street", "city", "region", "postcode"]
@@ -49,6 +49,7 @@ class ChoicesForm(forms.Form):
     region = _text(_("State or province"), 100, "address-level1")
     postcode = _text(_("Postcode"), 20, "postal-code")
     payment = forms.ChoiceField(label=_("Payment"), widget=forms.RadioSelect)
+    code = _text(_("Discount code (optional)"), 100, "off")
     note = LinesField(
         label=_("A note for the shop (optional)"),
         max_length=1000,
@@ -59,10 +60,16 @@ class ChoicesForm(forms.Form):
     def __init__(self, options: CheckoutOptions, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.options = options
+        self.is_download = options.deliveries == [Delivery.DOWNLOAD]
+        countries = country_choices() if self.is_download else options.countries
+        if self.is_download:
+            self.fields["country"].required = TaxRate.objects.exists()
+            self.fields["country"].label = _("The country that you live in")
+            self.fields["country"].help_text = _("It decides the tax on e-books.")
         offered: dict[str, list[tuple[str, Any]]] = {
             "delivery": [(way.value, way.label) for way in options.deliveries],
             "payment": [(way.value, way.label) for way in options.payments],
-            "country": [("", "—")] * (len(options.countries) != 1) + options.countries,
+            "country": [("", "—")] * (len(countries) != 1) + countries,
         }
         for name, choices in offered.items():
             field = self.fields[name]
@@ -83,6 +90,14 @@ class ChoicesForm(forms.Form):
 
     @property
     def address_fields(self) -> list[forms.BoundField]:
+        if self.is_download:
+            asks_postcode = TaxRate.objects.exclude(WHOLE_COUNTRY).exists()
+            asks_region = "region" in self.errors or bool(self["region"].value())
+            return [
+                self["country"],
+                *[self["postcode"]] * asks_postcode,
+                *[self["region"]] * asks_region,
+            ]
         ships = Delivery.SHIPPING in self.options.deliveries
         return [self[name] for name in ADDRESS_FIELDS if ships]
 
@@ -106,20 +121,5 @@ class ChoicesForm(forms.Form):
             phone=tidy(data["phone"]),
             note=tidy_lines(data["note"]),
             address=Address.from_input(**{name: data[name] for name in ADDRESS_FIELDS}),
+            code=clean_code(data["code"]),
         )
-
-
-def _countries() -> list[tuple[str, Any]]:
-    return [("", "—"), (EVERYWHERE_ELSE, _("Everywhere else")), *country_choices()]
-
-
-class RateForm(forms.ModelForm[Any]):
-    country = forms.ChoiceField(label=_("Country"), choices=_countries)
-
-
-class ShippingRateForm(RateForm):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for field in self.fields.values():
-            if isinstance(field, forms.DecimalField):
-                fit_to_currency(field, shop_details().currency)

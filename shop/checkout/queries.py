@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from django.conf import settings
 from django.utils.translation import gettext as _
 
 from accounts.models import Member
@@ -10,11 +9,15 @@ from core.text import digest
 from shop.cart.cart import Cart, Line
 from shop.cart.queries import mark_ordered_ebooks
 from shop.checkout.bill import Choices
-from shop.checkout.models import EVERYWHERE_ELSE, ShippingRate
+from shop.orders.addresses import Address
 from shop.orders.models import Delivery, Order, Payment
 from shop.orders.queries import orders_placed_by
-from shop.storefront.countries import country_choices
-from shop.storefront.models import Storefront
+from shop.shipping.queries import countries_shipped_to, rates_to
+from shop.storefront.countries import is_country
+from shop.storefront.models import PolicyPage, Storefront
+from shop.storefront.places import regions_of
+from shop.storefront.queries import stripe_keys
+from shop.tax.queries import has_regional_rates, needs_known_region
 
 MAX_EARLIER_ADDRESSES = 5
 
@@ -23,12 +26,9 @@ class CheckoutOptions:
     """The ways in which the shop can deliver these lines and take payment for them."""
 
     def __init__(self, shop: Storefront, lines: Sequence[Line]) -> None:
-        rated = set(ShippingRate.objects.values_list("country", flat=True))
-        self.countries = (
-            [c for c in country_choices() if rated & {c[0], EVERYWHERE_ELSE}] if rated else []
-        )
+        self.countries = countries_shipped_to()
         payments = {
-            Payment.STRIPE: bool(settings.STRIPE_SECRET_KEY),
+            Payment.STRIPE: bool(stripe_keys().secret_key),
             Payment.TRANSFER: bool(shop.bank_details),
             Payment.IN_PERSON: shop.offers_pickup,
         }
@@ -37,7 +37,7 @@ class CheckoutOptions:
             Delivery.SHIPPING: bool(self.countries) and can_prepay,
             Delivery.PICKUP: shop.offers_pickup,
         }
-        if all(line.is_ebook for line in lines):
+        if lines and all(line.is_ebook for line in lines):
             deliveries = {Delivery.DOWNLOAD: True}
         self.deliveries = [way for way, is_offered in deliveries.items() if is_offered]
         self.payments = [way for way, is_offered in payments.items() if is_offered]
@@ -49,14 +49,43 @@ class CheckoutOptions:
         if choices.payment not in self.payments:
             return {"payment": _("The shop does not offer this way to pay.")}
         if choices.delivery != Delivery.SHIPPING:
-            return {}
+            is_download = choices.delivery == Delivery.DOWNLOAD
+            return _tax_place_problems(choices.address) if is_download and choices.address else {}
         if choices.payment == Payment.IN_PERSON:
             return {"payment": _("An order that is shipped must be paid for beforehand.")}
         if choices.address is None or not choices.address.country:
             return {"country": _("Say which country to ship to.")}
         if choices.address.country not in dict(self.countries):
             return {"country": _("The shop does not ship to this country.")}
-        return choices.address.problems()
+        if problems := choices.address.problems():
+            return problems
+        if not rates_to(choices.address.place):
+            return {"postcode": _("The shop does not ship to this part of the country.")}
+        return _region_problems(choices.address)
+
+
+def _region_problems(address: Address) -> dict[str, str]:
+    if not needs_known_region(address.place):
+        return {}
+    text = _("The tax depends on this. Give its code or its full name, such as %s.")
+    return {"region": text % regions_of(address.country)[0].name}
+
+
+def _tax_place_problems(address: Address) -> dict[str, str]:
+    if not address.country:
+        return {}
+    if not is_country(address.country):
+        return {"country": _("There is no such country.")}
+    if address.postcode:
+        wrong = {name: text for name, text in address.problems().items() if name == "postcode"}
+        return wrong or _region_problems(address)
+    if has_regional_rates(address.country):
+        return {"postcode": _("The tax in %s depends on your postcode.") % address.country_name}
+    return {}
+
+
+def current_terms() -> list[tuple[str, str]]:
+    return list(PolicyPage.objects.values_list("title", "body"))
 
 
 def cart_problems(lines: Sequence[Line], member: Member | None) -> list[str]:

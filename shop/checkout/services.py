@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 
 from django.utils.translation import gettext as _
 
@@ -10,11 +11,22 @@ from accounts.services import lock_members
 from core.db import after_commit, atomic_write
 from core.errors import Conflict, Invalid
 from core.redis.rate_limit import Rate, count_call
+from core.text import digest
 from shop.cart.cart import Cart, Line
 from shop.checkout import queries
 from shop.checkout.bill import Bill, Choices, calculate_bill
-from shop.orders import holds, stock
-from shop.orders.models import Delivery, Order, OrderEvent, OrderLine, Payment, Status
+from shop.discounts.queries import check_code_exists
+from shop.orders import discounts, holds, stock
+from shop.orders.models import (
+    Delivery,
+    DiscountUse,
+    Order,
+    OrderEvent,
+    OrderLine,
+    Payment,
+    Status,
+    Terms,
+)
 from shop.orders.queries import member_with_email
 from shop.orders.services import record_payment
 from shop.orders.states import must_wait, record_event
@@ -25,9 +37,17 @@ GUEST_ORDERS = Rate.parse("100/hour")
 
 
 def quote_order(
-    lines: Sequence[Line], choices: Choices, member: Member | None, client_address: str = ""
+    lines: Sequence[Line],
+    choices: Choices,
+    member: Member | None,
+    client_address: str = "",
+    *,
+    lock: bool = False,
 ) -> Bill:
-    """What these lines would cost. It refuses whatever `place_order` would refuse."""
+    """What these lines would cost. It refuses whatever `place_order` would refuse.
+
+    With `lock`, the discounts that it counts on stay available until the commit.
+    """
     if not lines:
         raise Conflict(_("Your cart is empty."))
     if problems := queries.cart_problems(lines, member):
@@ -36,7 +56,9 @@ def quote_order(
     options = queries.CheckoutOptions(shop, lines)
     if options.deliveries == [Delivery.DOWNLOAD]:
         choices = replace(choices, delivery=Delivery.DOWNLOAD)
-    if choices.delivery != Delivery.SHIPPING:
+    if choices.delivery == Delivery.DOWNLOAD and choices.address and choices.address.country:
+        choices = replace(choices, address=replace(choices.address, street="", city=""))
+    elif choices.delivery != Delivery.SHIPPING:
         choices = replace(choices, address=None)
     if member:
         choices = replace(
@@ -44,7 +66,16 @@ def quote_order(
         )
     if by_field := options.problems(choices):
         raise Invalid(" ".join(f"{field}: {text}" for field, text in by_field.items()))
-    bill = calculate_bill(lines, choices, shop)
+    if choices.code:
+        check_code_exists(choices.code, member, client_address)
+    buyer = member or member_with_email(choices.email)
+    limits = partial(
+        discounts.limit_problem,
+        member_id=buyer.pk if buyer else None,
+        email=choices.email,
+        lock=lock,
+    )
+    bill = replace(calculate_bill(lines, choices, shop, limits), terms=queries.current_terms())
     if placed_from := holds.network_digest(member, client_address):
         if choices.payment == Payment.IN_PERSON and any(line.awaited for line in bill.lines):
             raise Conflict(
@@ -70,6 +101,7 @@ def place_order(
     member: Member | None,
     quote: str | None = None,
     client_address: str = "",
+    agrees_to_terms: bool = False,
     on_created: Callable[[Order], object] | None = None,
 ) -> Order:
     """Orders the cart, taking all its stock or none. The same key again gives the same order.
@@ -90,7 +122,7 @@ def place_order(
         raise Conflict(_("This cart has just been ordered."))
     if placed_from := holds.network_digest(member, client_address):
         holds.lock()
-    bill = quote_order(lines, choices, member, client_address)
+    bill = quote_order(lines, choices, member, client_address, lock=True)
     if quote is not None and quote != bill.quote:
         raise Conflict(_("A price or your cart has changed. Please check the order again."))
     if placed_from:
@@ -101,6 +133,7 @@ def place_order(
         key_digest=queries.key_digest(cart, key),
         checkout_id=checkout_id,
         placed_from=placed_from,
+        terms=_stored_terms(bill.terms) if agrees_to_terms and bill.terms else None,
     )
     stock.take(order, bill.lines, by=member)
     record_event(order, OrderEvent.Kind.PLACED, by=member)
@@ -114,8 +147,18 @@ def place_order(
     return order
 
 
+def _stored_terms(pages: list[tuple[str, str]]) -> Terms:
+    return Terms.objects.get_or_create(digest=digest(str(pages)), defaults={"pages": pages})[0]
+
+
 def create_order(
-    bill: Bill, member: Member | None, *, key_digest: str, checkout_id: str, placed_from: str
+    bill: Bill,
+    member: Member | None,
+    *,
+    key_digest: str,
+    checkout_id: str,
+    placed_from: str,
+    terms: Terms | None = None,
 ) -> Order:
     choices = bill.choices
     is_paid_on_collection = (
@@ -142,14 +185,24 @@ def create_order(
         payment=choices.payment,
         currency=bill.currency,
         prices_include_tax=bill.prices_include_tax,
+        discount=bill.discount,
+        service=bill.service,
         shipping=bill.shipping,
+        shipping_tax_percent=bill.shipping_tax_percent,
+        tax_region=bill.place.region[:100],
+        terms=terms,
         tax=bill.tax,
         total=bill.total,
-        **(asdict(choices.address) if choices.address else {"country": bill.country}),
+        **(asdict(choices.address) if choices.address else {"country": bill.place.country}),
     )
     for line in bill.lines:
         line.order = order
     OrderLine.objects.bulk_create(bill.lines)
+    if bill.discounts:
+        for use in bill.discounts:
+            use.order = order
+        DiscountUse.objects.bulk_create(bill.discounts)
+        discounts.recount_uses(order)
     order.refresh_from_db()  # This gives the amounts the decimal places that later reads will see.
     # Reading the buyer again could fail: SQLite notices a deleted one only at the commit.
     order.member = buyer

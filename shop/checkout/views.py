@@ -1,6 +1,8 @@
 """Checkout's two pages: the buyer's choices, and then the bill to agree to."""
 
 import secrets
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -16,12 +18,14 @@ from accounts.auth import signed_in
 from accounts.models import Member
 from core import middleware
 from core.errors import Refusal
+from core.redis.rate_limit import RateLimited
 from shop.cart.cart import Cart, Line
 from shop.cart.queries import emptied_cart_message, existing_cart
 from shop.checkout import queries, services
 from shop.checkout.bill import Bill, titles_in
 from shop.checkout.forms import ADDRESS_FIELDS, CONTACT_FIELDS, ChoicesForm
 from shop.checkout.signals import order_placed
+from shop.discounts.queries import CodeRefused
 from shop.orders.holds import days_to_pay
 from shop.orders.models import Order, Payment
 from shop.storefront.queries import shop_details
@@ -58,6 +62,13 @@ def checkout(request: HttpRequest) -> HttpResponse:
             initial |= _values(order, "name", "delivery", *ADDRESS_FIELDS)
     data = request.POST if request.method == "POST" and "address" not in request.POST else None
     form = ChoicesForm(queries.CheckoutOptions(shop, lines), data, initial=initial)
+    if form.is_valid() and form.cleaned_data["code"]:
+        try:
+            services.quote_order(lines, form.choices(), member, request.META.get("REMOTE_ADDR", ""))
+        except (CodeRefused, RateLimited) as refusal:
+            form.add_error("code", str(refusal))
+        except Refusal:
+            pass  # The next page says so.
     if form.is_valid():
         request.session[_choices_entry(cart)] = form.cleaned_data
         return redirect("shop:review")
@@ -100,7 +111,11 @@ def review(request: HttpRequest) -> HttpResponse:
         return redirect("shop:checkout")
     try:
         client_address = request.META.get("REMOTE_ADDR", "")
-        bill = services.quote_order(lines, form.choices(), member, client_address)
+        quote = partial(services.quote_order, lines, member=member, client_address=client_address)
+        bill = quote(form.choices())
+        # It is in the address, so that each tab orders the service that it shows.
+        if (service := request.GET.get("service")) in dict(bill.services):
+            bill = quote(replace(form.choices(), service=service))
     except Refusal as refusal:
         _show_errors(request, str(refusal))
         return redirect("shop:checkout")
@@ -110,7 +125,7 @@ def review(request: HttpRequest) -> HttpResponse:
     context = {
         "bill": bill,
         "shown": bill.snapshot(),
-        "address_lines": address.lines(bill.choices.name) if address else [],
+        "address_lines": address.lines(bill.choices.name) if address and address.street else [],
         "key": _idempotency_key(request, cart),
     }
     response = render(request, "shop/checkout/review.html", context)
@@ -138,13 +153,14 @@ def _place(request: HttpRequest, cart: Cart, bill: Bill) -> HttpResponse:
             key=request.POST.get("key") or secrets.token_urlsafe(16),
             member=signed_in(request),
             quote=request.POST.get("quote", ""),
+            agrees_to_terms=True,  # The page says so, above its button.
             client_address=request.META.get("REMOTE_ADDR", ""),
             on_created=lambda order: order_placed.send(Order, request=request, order=order),
         )
     except Refusal as refusal:
         changes = bill.changes_since(request.POST.get("shown", ""))
         _show_errors(request, *(changes or [str(refusal)]))
-        return redirect("shop:review")
+        return redirect(request.get_full_path())
     del request.session[_choices_entry(cart)]  # The next order may be someone else's.
     if not order.pay_url:
         messages.success(request, _("Thank you. We have your order."))

@@ -14,6 +14,7 @@ from shop.catalogue.stock import adjust_stock
 from shop.counter import queries, services
 from shop.desk import roles
 from shop.desk.api import DeskOrderOut
+from shop.discounts.models import clean_code
 from shop.orders.models import Order, Payment
 
 router = ScopedRouter("shop", tags=["order desk"])
@@ -29,6 +30,7 @@ class SaleLineIn(Schema):
 class SaleIn(Schema):
     lines: list[SaleLineIn] = Field(min_length=1, max_length=MAX_LINES)
     payment: Literal["cash", "card"]
+    code: str = Field("", max_length=100, description="A discount code.")
 
 
 class MovementIn(Schema):
@@ -64,7 +66,12 @@ def sell_at_counter(request: TokenRequest, body: SaleIn, key: Key) -> Status[Ord
     copies: Counter[int] = Counter()
     for line in body.lines:
         copies[queries.edition_to_sell(line.code).pk] += line.quantity
-    return Status(201, services.sell(copies, Payment(body.payment), key=key, by=request.auth))
+    return Status(
+        201,
+        services.sell(
+            copies, Payment(body.payment), key=key, by=request.auth, code=clean_code(body.code)
+        ),
+    )
 
 
 @router.get("/desk/stock/{sku}", response=LedgerOut)

@@ -12,7 +12,7 @@ from shop.desk.forms import DeskForm
 
 ACTIONS = [
     *("scan", "add", "set", "remove", "found", "extra"),
-    *("cash", "card", "finish", "rest", "discard"),
+    *("cash", "card", "finish", "rest", "discard", "no-code"),
 ]
 
 

@@ -28,6 +28,7 @@ class Sheet(models.Model):
     opened_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
     order = models.ForeignKey(Order, models.SET_NULL, null=True, related_name="+")
+    discount_code = models.CharField(max_length=40, blank=True, default="", db_default="")
     cash_given = models.DecimalField(max_digits=20, decimal_places=2, null=True)
     # What finishing it did, for the page that follows.
     result = models.JSONField(default=dict)

@@ -1,6 +1,7 @@
 """What a scan means, what a sale comes to, and what should be on the shelves."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 
 from django.db.models import QuerySet, Sum
 from django.utils.translation import gettext as _
@@ -11,6 +12,7 @@ from shop.catalogue.models import Book, Edition, EditionFormat, StockMovement
 from shop.catalogue.queries import editions_with_code
 from shop.checkout.bill import Bill, Choices, calculate_bill
 from shop.counter.models import Sheet
+from shop.orders.discounts import limit_problem
 from shop.orders.models import Delivery, OrderLine, Payment, Status
 from shop.search.queries import find_as_you_type
 from shop.storefront.models import Storefront
@@ -58,11 +60,18 @@ def edition_to_sell(code: str) -> Edition:
 
 
 def bill_for(
-    copies: Mapping[Edition, int], shop: Storefront, payment: Payment = Payment.CASH
+    copies: Mapping[Edition, int],
+    shop: Storefront,
+    payment: Payment = Payment.CASH,
+    code: str = "",
+    *,
+    lock: bool = False,
 ) -> Bill:
     lines = [Line(edition, quantity) for edition, quantity in copies.items()]
-    choices = Choices(Delivery.COUNTER, payment, name=_("Counter sale"))
-    return calculate_bill(lines, choices, shop)
+    choices = Choices(Delivery.COUNTER, payment, name=_("Counter sale"), code=code)
+    return calculate_bill(
+        lines, choices, shop, partial(limit_problem, member_id=None, email="", lock=lock)
+    )
 
 
 def on_shelves(editions: Collection[Edition]) -> dict[Edition, int]:

@@ -21,7 +21,7 @@ from shop.catalogue.stock import lock_editions, move_stock
 from shop.checkout.services import create_order
 from shop.counter import queries
 from shop.counter.models import Kind, Sheet, SheetLine
-from shop.orders import states, stock
+from shop.orders import invoices, states, stock
 from shop.orders.models import Order, OrderEvent, Payment, Status
 from shop.storefront.models import Storefront
 from shop.storefront.money import format_money
@@ -46,6 +46,7 @@ def sell(
     key: str,
     by: Member,
     total: Decimal | None = None,
+    code: str = "",
 ) -> Order:
     """Sells these copies, by edition id, or none of them. The same key gives the same order.
 
@@ -61,14 +62,20 @@ def sell(
         if problem := sale_problem(editions[pk], quantity):
             raise Conflict(problem)
     sold = {editions[pk]: quantity for pk, quantity in copies.items()}
-    bill = queries.bill_for(sold, Storefront.load(), payment)
+    bill = queries.bill_for(sold, Storefront.load(), payment, code, lock=True)
     amount = format_money(bill.total, bill.currency)
     if total is not None and total != bill.total:
         raise Conflict(_("Nothing was sold, because the total has changed to %s.") % amount)
-    ids = {"key_digest": _key_digest(by, key), "checkout_id": secrets.token_hex(16)}
-    order = create_order(bill, None, placed_from="", **ids)
+    order = create_order(
+        bill,
+        None,
+        placed_from="",
+        key_digest=_key_digest(by, key),
+        checkout_id=secrets.token_hex(16),
+    )
     states.update(order, status=Status.COLLECTED, paid_at=order.placed_at, pay_by=None)
     stock.take(order, bill.lines, by=by)
+    invoices.issue_invoice(order)
     states.record_event(order, OrderEvent.Kind.PAID, by=by, detail=amount)
     return order
 
@@ -115,6 +122,13 @@ def put(sheet: Sheet, edition: Edition, quantity: int | None, *, is_more: bool =
     if sheet.kind == Kind.COUNT and not (line.pk and is_more):
         _note_expected([line])
     line.save()
+
+
+@atomic_write
+def set_discount_code(sheet: Sheet, code: str) -> None:
+    sheet = _lock_open(sheet)
+    sheet.discount_code = code
+    sheet.save(update_fields=["discount_code"])
 
 
 def _last_movement() -> int:
@@ -171,7 +185,7 @@ def finish_sale(
     if sheet.cash_given is not None and sheet.cash_given >= SMALLEST_BARCODE:
         raise Invalid(_("The cash given looks like a barcode."))
     copies = dict(sheet.lines.order_by("pk").values_list("edition", "quantity"))
-    sheet.order = sell(copies, payment, key=sheet.key, by=by, total=total)
+    sheet.order = sell(copies, payment, key=sheet.key, by=by, total=total, code=sheet.discount_code)
     sheet.finished_at = timezone.now()
     sheet.save()
 

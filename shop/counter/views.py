@@ -25,6 +25,7 @@ from shop.counter.forms import CounterForm, DayForm
 from shop.counter.models import Kind, Sheet
 from shop.desk import roles
 from shop.desk.sales import DateRange, takings_by
+from shop.discounts.queries import CodeRefused, with_code
 from shop.orders.models import Delivery, Order, Payment
 from shop.storefront.queries import shop_details
 
@@ -102,6 +103,9 @@ def _act(request: MemberRequest, sheet: Sheet, form: CounterForm) -> dict[str, A
     match data["action"]:
         case "scan" if code := data["code"]:
             found = queries.scanned(code, is_sale=is_sale)
+            if is_sale and not found and (discount := with_code(code)):
+                services.set_discount_code(sheet, discount.code or "")
+                return {"has_new_code": True}
             if len(found) != 1:
                 return _ask(code, found, copies)
             services.put(sheet, found[0], copies, is_more=True)
@@ -120,6 +124,8 @@ def _act(request: MemberRequest, sheet: Sheet, form: CounterForm) -> dict[str, A
             services.finish_stock(sheet, by=by, note=data["note"])
         case "rest" if sheet.kind == Kind.COUNT:
             services.count_the_rest_as_none(sheet)
+        case "no-code":
+            services.set_discount_code(sheet, "")
         case "discard":
             services.discard(sheet)
     return {}
@@ -143,13 +149,18 @@ def _sheet_context(request: MemberRequest, sheet: Sheet) -> dict[str, Any]:
     lines = sheet.lines.select_related("edition__book").defer("edition__book__description")
     lines = lines.order_by("-scanned_at", "-pk")
     if sheet.kind == Kind.SALE:
-        bill = queries.bill_for({line.edition: line.quantity for line in lines}, shop_details())
+        copies, code_problem = {line.edition: line.quantity for line in lines}, ""
+        try:
+            bill = queries.bill_for(copies, shop_details(), code=sheet.discount_code)
+        except CodeRefused as refusal:
+            bill, code_problem = queries.bill_for(copies, shop_details()), str(refusal)
         rows = [
             (line, billed, services.sale_problem(line.edition, line.quantity))
             for line, billed in zip(lines, bill.lines, strict=True)
         ]
         short = [line.edition_id for line, _billed, problem in rows if problem]
-        return {"rows": rows, "bill": bill, "ordered": list(filter(queries.not_packed, short))}
+        ordered = list(filter(queries.not_packed, short))
+        return {"rows": rows, "bill": bill, "ordered": ordered, "code_problem": code_problem}
     sums = sheet.lines.aggregate(copies=Sum("quantity"), titles=Count("pk"))
     if sheet.kind == Kind.COUNT:
         sums["differing"] = sheet.lines.exclude(quantity=F("expected")).count()

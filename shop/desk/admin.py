@@ -5,7 +5,6 @@ from datetime import date
 from itertools import islice
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import Max, Q, QuerySet
@@ -28,6 +27,7 @@ from shop.orders.holds import copies_in
 from shop.orders.models import UNCONFIRMED_BUYER, UNPAID, Order, OrderLine
 from shop.orders.services import cancel_unpaid_orders, mark_ready
 from shop.storefront.money import format_money
+from shop.storefront.queries import stripe_keys
 
 MAX_SEARCH_WORDS = 12
 LISTED_BEFORE_CANCELLING = 10
@@ -90,7 +90,7 @@ class OrderAdmin(NoEditing, admin.ModelAdmin[Order]):
         asked, filters = request.GET, [*self.list_filter]
         if asked.get("queue") == "unpaid" or "buyer" in asked:
             filters.insert(1, BuyerFilter)
-        if settings.STRIPE_SECRET_KEY or "is_test__exact" in asked:
+        if stripe_keys().secret_key or "is_test__exact" in asked:
             filters.append("is_test")
         return filters
 

@@ -11,7 +11,7 @@ from core.api import PageWithCount, Window
 from shop.desk import roles
 from shop.desk.queries import QUEUES, step_permissions
 from shop.orders import services as orders
-from shop.orders.api import Amount, OrderOut
+from shop.orders.api import DETAILS, Amount, OrderOut
 from shop.orders.models import Order
 from shop.orders.services import Tracking
 
@@ -58,7 +58,7 @@ def list_desk_orders(
     """Newest first; in a `queue`, oldest first."""
     require_staff(request.auth, roles.SEE_ORDERS)
     found = QUEUES[queue].orders() if queue else Order.objects.order_by("-number")
-    return {"count": found.count(), "items": list(found.prefetch_related("lines")[window.rows])}
+    return {"count": found.count(), "items": list(found.prefetch_related(*DETAILS)[window.rows])}
 
 
 @router.get("/desk/orders/{int:number}", response=DeskOrderOut)

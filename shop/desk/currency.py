@@ -1,4 +1,4 @@
-"""Changing the shop's currency, together with every price and shipping rate.
+"""Changing the shop's currency, together with every price, shipping rate and discount.
 
 Orders are left alone, since each has its own currency.
 """
@@ -19,13 +19,15 @@ from shop.catalogue import bulk
 from shop.catalogue.models import Edition
 from shop.catalogue.stock import lock_editions
 from shop.catalogue.summary import refresh_summaries
-from shop.checkout.models import ShippingRate
+from shop.discounts.models import Discount
+from shop.shipping.models import ShippingRate
 from shop.storefront.models import Storefront
 from shop.storefront.money import round_money, smallest_amount
 from shop.storefront.queries import invalidate_shop_details
 
 PRICES = ["price", "sale_price"]
 SHIPPING_AMOUNTS = ["first_book", "each_further_book", "free_from"]
+DISCOUNT_AMOUNTS = ["amount", "minimum"]
 TOO_LARGE = Decimal(10) ** 10  # Those columns have ten digits before the point.
 BATCH = 1000
 
@@ -49,7 +51,8 @@ def _priced_editions() -> QuerySet[Edition]:
 
 
 def has_prices() -> bool:
-    return _priced_editions().exists() or ShippingRate.objects.exists()
+    discounts = Discount.objects.exclude(amount=None, minimum=None)
+    return _priced_editions().exists() or ShippingRate.objects.exists() or discounts.exists()
 
 
 def preview(conversion: Conversion) -> dict[str, Any]:
@@ -74,6 +77,7 @@ def preview(conversion: Conversion) -> dict[str, Any]:
         "book_count": editions.values("book").distinct().count(),
         "books": table(sample, PRICES),
         "shipping": table(ShippingRate.objects.order_by("country"), SHIPPING_AMOUNTS),
+        "discounts": table(Discount.objects.filter(is_active=True)[:50], DISCOUNT_AMOUNTS),
     }
 
 
@@ -91,6 +95,7 @@ def convert_prices(conversion: Conversion) -> None:
         _convert_rows(conversion, Edition.objects.filter(pk__in=batch), PRICES)
         refresh_summaries(books)
     _convert_rows(conversion, ShippingRate.objects.all(), SHIPPING_AMOUNTS)
+    _convert_rows(conversion, Discount.objects.all(), DISCOUNT_AMOUNTS)
     shop.currency = conversion.new
     shop.save()
     invalidate_shop_details()

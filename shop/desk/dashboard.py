@@ -4,7 +4,6 @@ from collections import Counter
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.db.models import F, Q, QuerySet, Sum
 from django.http import HttpRequest
 from django.urls import reverse
@@ -14,12 +13,15 @@ from django.utils.translation import gettext as _
 from accounts.mail import failing_mail, has_mail_server
 from shop.catalogue.models import Book, Edition, Format
 from shop.catalogue.queries import running_low
-from shop.checkout.models import ShippingRate, TaxRate
 from shop.desk import queries, roles
 from shop.desk.sales import DateRange, Takings, takings
 from shop.orders.models import Dispute, OrderLine, Status
 from shop.orders.queries import owed_refunds
+from shop.shipping.models import ShippingRate
 from shop.storefront.models import PolicyPage, Storefront
+from shop.storefront.queries import stripe_keys
+from shop.tax.models import TaxRate
+from shop.tax.queries import review
 
 ROWS_PER_CARD = 6
 LOSSES_SHOWN_FOR = timedelta(days=7)
@@ -41,6 +43,8 @@ def dashboard_context(request: HttpRequest) -> dict[str, Any]:
         cards["disputes"] = _disputes()
     if may(roles.SEE_SALES):
         cards["takings"] = _takings(shop)
+    if may("shop.change_taxrate"):
+        cards["tax_review"] = review(shop)
     if may("shop.view_book") or may("shop.change_book"):
         cards["low_stock"] = _low_stock(shop.low_stock)
     if may("accounts.view_mail") or may("accounts.change_mail"):
@@ -110,22 +114,25 @@ class ChecklistItem(NamedTuple):
     title: str
     hint: str
     is_done: bool
-    # The model on whose admin page it is done. It is empty for an environment variable.
+    # The model on whose admin page it is done. It is empty for the owners' set-up page.
     model: str = ""
     is_optional: bool = False
 
     @property
     def url(self) -> str:
-        return reverse(f"admin:shop_{self.model}_changelist") if self.model else ""
+        return reverse(
+            f"admin:{f'shop_{self.model}' if self.model else 'core_storedsetting'}_changelist"
+        )
 
     @property
     def permission(self) -> str:
-        return f"shop.change_{self.model or 'storefront'}"
+        # Only owners have a permission that does not exist.
+        return f"shop.change_{self.model}" if self.model else "core.change_storedsetting"
 
 
 def _checklist_items(shop: Storefront) -> list[ChecklistItem]:
     has_rates = ShippingRate.objects.exists()
-    can_prepay = bool(shop.bank_details or settings.STRIPE_SECRET_KEY)
+    can_prepay = bool(shop.bank_details or stripe_keys().secret_key)
     is_pickup_only = shop.offers_pickup and not has_rates
     return [
         ChecklistItem(
@@ -169,7 +176,7 @@ def _checklist_items(shop: Storefront) -> list[ChecklistItem]:
         ),
         ChecklistItem(
             _("Name a mail server"),
-            _("Set EMAIL_URL and restart. Until then, no receipt reaches a buyer."),
+            _("Until then, no receipt reaches a buyer."),
             has_mail_server(),
         ),
     ]
@@ -190,7 +197,9 @@ SECTION_OF = {
     "chapters": "publishing",
     "epub": "publishing",
     "storefront": "settings",
-    "checkout": "settings",
+    "shipping": "settings",
+    "tax": "settings",
+    "discounts": "orders",
 }
 COME_FIRST = {"Order", "Book", "Edition", "Storefront"}
 

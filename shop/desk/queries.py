@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
@@ -19,6 +18,7 @@ from shop.orders.queries import owed_refunds
 from shop.orders.refunds import can_refund
 from shop.orders.states import can_move
 from shop.payments.client import unavailable_reason
+from shop.storefront.queries import stripe_keys
 
 
 class Queue(NamedTuple):
@@ -137,7 +137,7 @@ def can_pay_by_hand(refund: Refund) -> bool:
     if refund.order.is_disputed:
         return False
     if refund.state == Refund.State.PENDING:
-        return refund.order.payment != Payment.STRIPE or not settings.STRIPE_SECRET_KEY
+        return refund.order.payment != Payment.STRIPE or not stripe_keys().secret_key
     return refund.state == Refund.State.FAILED
 
 

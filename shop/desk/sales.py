@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, F, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -22,7 +23,7 @@ from django_stubs_ext import StrOrPromise
 from core.batches import batched
 from core.errors import Invalid
 from core.tables.writer import write_table
-from shop.orders.models import Chargeback, Order, Refund
+from shop.orders.models import Chargeback, Invoice, Order, Refund
 from shop.storefront.money import round_money
 
 BATCH = 500
@@ -85,6 +86,7 @@ class Entry(NamedTuple):
     reference: str
     total: Decimal
     tax: Decimal
+    invoice: str = ""  # Its number, or that of the credit note.
 
 
 def read_entries(days: DateRange, *, with_lines: bool = False) -> Iterator[Entry]:
@@ -97,18 +99,27 @@ def _sales(days: DateRange, with_lines: bool) -> Iterator[Entry]:
     orders = Order.objects.prefetch_related("lines") if with_lines else Order.objects.all()
     ids = days.sales().order_by("paid_at", "pk").values_list("pk", flat=True)
     for batch in batched(ids, BATCH):
+        invoices = Invoice.objects.filter(order__in=batch, refund=None).defer("seller", "copies")
+        numbers = {invoice.order_id: invoice.reference for invoice in invoices}
         for order in orders.filter(pk__in=batch).order_by("paid_at", "pk"):
             assert order.paid_at
-            yield Entry(
-                order.paid_at, order, "sale", order.payment_reference, order.total, order.tax
-            )
+            rest = order.total, order.tax, numbers.get(order.pk, "")
+            yield Entry(order.paid_at, order, "sale", order.payment_reference, *rest)
 
 
 def _refunds(days: DateRange) -> Iterator[Entry]:
     in_order = days.refunds().order_by("created_at", "pk")
     for batch in batched(in_order.values_list("pk", flat=True), BATCH):
+        # The two parts of a refund that was split have one date, and one credit note.
+        notes = Invoice.objects.filter(order__refunds__in=batch).exclude(refund=None)
+        dated = notes.annotate(at=F("refund__created_at")).defer("seller", "copies")
+        numbers = {(note.order_id, note.at): note.reference for note in dated}
         for refund in in_order.filter(pk__in=batch).select_related("order"):
-            amounts = -refund.amount, -refund.tax
+            amounts = (
+                -refund.amount,
+                -refund.tax,
+                numbers.get((refund.order_id, refund.created_at), ""),
+            )
             yield Entry(refund.created_at, refund.order, "refund", refund.reference, *amounts)
 
 
@@ -177,11 +188,16 @@ def _amounts(currency: str, total: Decimal, tax: Decimal) -> Row:
     return [currency, *(round_money(amount, currency) for amount in (total - tax, tax, total))]
 
 
+def _percent(percent: Decimal) -> Decimal:
+    """With three decimal places, unless it needs a fourth."""
+    return round(percent, 3) if round(percent, 3) == percent else percent
+
+
 def _by_order(entries: Iterable[Entry]) -> Iterator[Row]:
     for entry in entries:
         yield [
             *_entry(entry, entry.kind),
-            *(entry.order.name, entry.reference),
+            *(entry.order.name, entry.reference, entry.invoice),
             *_amounts(entry.order.currency, entry.total, entry.tax),
         ]
 
@@ -190,7 +206,7 @@ def _by_line(entries: Iterable[Entry]) -> Iterator[Row]:
     for entry in entries:
         order, total, tax = entry.order, entry.total, entry.tax
         for line in order.lines.all() if entry.kind == "sale" else []:
-            charged = line.total + (0 if order.prices_include_tax else line.tax)
+            charged = line.net_total + (0 if order.prices_include_tax else line.tax)
             yield [
                 *_entry(entry, "sale"),
                 *(
@@ -199,30 +215,39 @@ def _by_line(entries: Iterable[Entry]) -> Iterator[Row]:
                     line.format,
                     line.quantity,
                 ),
-                *(round_money(line.price, order.currency), line.tax_percent),
+                *(round_money(line.price, order.currency), _percent(line.tax_percent)),
+                round_money(line.discount, order.currency),
                 *_amounts(order.currency, charged, line.tax),
             ]
             total, tax = total - charged, tax - line.tax
         if total:  # After its lines, what is left of a sale is its shipping.
             kind = "shipping" if entry.kind == "sale" else entry.kind
-            yield [*_entry(entry, kind), *[None] * 6, *_amounts(order.currency, total, tax)]
+            yield [*_entry(entry, kind), *[None] * len(LINE), *_amounts(order.currency, total, tax)]
 
 
-def _by_country(entries: Iterable[Entry]) -> Iterator[Row]:
-    totals: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
-    taxes: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
+def _by_place(entries: Iterable[Entry], fields: list[str]) -> Iterator[Row]:
+    totals: dict[tuple[str, ...], Decimal] = defaultdict(Decimal)
+    taxes: dict[tuple[str, ...], Decimal] = defaultdict(Decimal)
     for entry in entries:
-        totals[entry.order.country, entry.order.currency] += entry.total
-        taxes[entry.order.country, entry.order.currency] += entry.tax
-    for (country, currency), total in sorted(totals.items()):
-        yield [country, *_amounts(currency, total, taxes[country, currency])]
+        key = tuple(getattr(entry.order, name) for name in (*fields, "currency"))
+        totals[key] += entry.total
+        taxes[key] += entry.tax
+    for key, total in sorted(totals.items()):
+        yield [*key[:-1], *_amounts(key[-1], total, taxes[key])]
 
 
-LINE = ["sku", "title", "format", "quantity", "price", "tax_percent"]
+LINE = ["sku", "title", "format", "quantity", "price", "tax_percent", "discount"]
 LAYOUTS = {
-    "order": Layout(_("order"), [*ENTRY, "buyer", "reference", *AMOUNTS], _by_order),
+    "order": Layout(_("order"), [*ENTRY, "buyer", "reference", "invoice", *AMOUNTS], _by_order),
     "line": Layout(_("line of an order"), [*ENTRY, *LINE, *AMOUNTS], _by_line),
-    "country": Layout(_("country, with its tax"), ["country", *AMOUNTS], _by_country),
+    "country": Layout(
+        _("country, with its tax"), ["country", *AMOUNTS], partial(_by_place, fields=["country"])
+    ),
+    "region": Layout(
+        _("state or province, with its tax"),
+        ["country", "region", *AMOUNTS],
+        partial(_by_place, fields=["country", "tax_region"]),
+    ),
 }
 
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-import i18naddress
 from django.utils.translation import gettext as _
 
 from core.text import tidy
-from shop.storefront.countries import country_name
+from shop.storefront.countries import country_name, is_country
+from shop.storefront.places import Place, postal_rules, standard_postcode
 
 # Our fields, as i18naddress names them.
 LIBRARY_FIELDS = {
@@ -31,18 +31,25 @@ class Address:
     @classmethod
     def from_input(cls, *, street: str, **parts: str) -> Self:
         street = "\n".join(filter(None, map(tidy, street.splitlines())))
-        return cls(street=street, **{name: tidy(text) for name, text in parts.items()})
+        parts = {name: tidy(text) for name, text in parts.items()}
+        if is_country(parts["country"]):
+            typed = parts["postcode"]
+            parts["postcode"] = standard_postcode(parts["country"], typed) or typed
+        return cls(street=street, **parts)
+
+    @property
+    def place(self) -> Place:
+        return Place.of(self.country, self.region, self.postcode)
 
     def problems(self) -> dict[str, str]:
         """What is wrong, by field. Only the parts that the country's post needs are required."""
-        rules = i18naddress.get_validation_rules({"country_code": self.country})
+        rules = postal_rules(self.country)
         found = {
             field: _("An address in %(country)s needs this.") % {"country": self.country_name}
             for field, theirs in LIBRARY_FIELDS.items()
             if theirs in rules.required_fields and not getattr(self, field)
         }
-        patterns = rules.postal_code_matchers
-        if self.postcode and patterns and not patterns[0].match(self.postcode.upper()):
+        if standard_postcode(self.country, self.postcode) is None:
             found["postcode"] = _("A postcode in %(country)s looks like %(example)s.") % {
                 "country": self.country_name,
                 "example": next(iter(rules.postal_code_examples), "12345"),
@@ -54,7 +61,7 @@ class Address:
         return country_name(self.country)
 
     def lines(self, name: str) -> list[str]:
-        rules = i18naddress.get_validation_rules({"country_code": self.country})
+        rules = postal_rules(self.country)
         is_latin = not re.search(r"[^\x00-\u024f\u1e00-\u206f]", self.street + self.city)
         layout = rules.address_latin_format if is_latin else rules.address_format
         parts = {

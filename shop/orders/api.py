@@ -18,6 +18,7 @@ from shop.orders.models import Delivery, Order, Payment, Status
 
 router = ScopedRouter("shop", tags=["cart and orders"])
 
+DETAILS = "lines", "discount_uses", "invoices"
 Amount = Annotated[Decimal, PlainSerializer(lambda amount: f"{amount:.2f}", return_type=str)]
 
 
@@ -28,7 +29,15 @@ class OrderLineOut(Schema):
     edition: str = Field(alias="edition_name")
     price: Amount
     quantity: int
+    discount: Amount = Field(description="On all its copies together.")
     awaited: int = Field(description="Pre-ordered copies that have not come yet.")
+
+
+class DiscountUseOut(Schema):
+    name: str
+    code: str
+    amount: Amount
+    is_on_shipping: bool
 
 
 class OrderOut(Schema):
@@ -44,6 +53,9 @@ class OrderOut(Schema):
     pay_by: datetime | None
     paid_at: datetime | None
     lines: list[OrderLineOut]
+    discount: Amount = Field(description="The sum of the lines’ discounts.")
+    discounts: list[DiscountUseOut]
+    service: str
     shipping: Amount
     tax: Amount
     prices_include_tax: bool
@@ -51,8 +63,13 @@ class OrderOut(Schema):
     refunded: Amount
     currency: str
     placed_at: datetime
+    invoices: list[str] = Field(description="The numbers of its invoice and credit notes.")
     is_test: bool
     is_waiting: bool = Field(description="It cannot be handed over until a pre-order has come.")
+
+    @staticmethod
+    def resolve_invoices(order: Order) -> list[str]:
+        return [invoice.reference for invoice in order.invoices.all()]
 
     @staticmethod
     def resolve_pay_url(order: Order, context: dict[str, TokenRequest]) -> str | None:
@@ -63,7 +80,7 @@ class OrderOut(Schema):
 
 @router.get("/orders", response=Page[OrderOut])
 def list_orders(request: TokenRequest, window: Query[Window]) -> dict[str, Any]:
-    return {"items": list(request.auth.orders.prefetch_related("lines")[window.rows])}
+    return {"items": list(request.auth.orders.prefetch_related(*DETAILS)[window.rows])}
 
 
 @router.get("/orders/{int:number}", response=OrderOut)

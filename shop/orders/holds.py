@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.conf import settings
 from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -31,6 +30,7 @@ from shop.orders.models import (
     Payment,
 )
 from shop.storefront.models import Storefront
+from shop.storefront.queries import stripe_keys
 
 # Stripe keeps a payment page open for no less than 30 minutes.
 TIME_TO_PAY_ONLINE = timedelta(minutes=40)
@@ -117,7 +117,7 @@ def check_limits(order: Order, lines: Sequence[OrderLine]) -> None:
     is_online = order.payment == Payment.STRIPE and bool(order.total)
     if problem := _limit_exceeded(order, lines, is_online=is_online):
         sentences = [problem]
-        can_pay_online = settings.STRIPE_SECRET_KEY and order.total and not is_online
+        can_pay_online = stripe_keys().secret_key and order.total and not is_online
         if can_pay_online and not _limit_exceeded(order, lines, is_online=True):
             sentences.append(_("You can have these books if you pay online."))
         if order.member:

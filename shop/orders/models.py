@@ -13,7 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from core.db import ExactCharField
 from core.errors import Conflict
 from shop.catalogue.models import Book, Edition, Format
+from shop.discounts.models import Discount
 from shop.orders.addresses import Address
+from shop.storefront.money import round_money
 
 
 class Status(models.TextChoices):
@@ -97,15 +99,22 @@ class Order(models.Model):
     city = models.CharField(_("town or city"), max_length=100, blank=True)
     region = models.CharField(_("state or province"), max_length=100, blank=True)
     postcode = models.CharField(_("postcode"), max_length=20, blank=True)
-    # Where it is shipped to, or else the shop's own: the country whose tax applied.
+    # The country and region whose tax applied: the buyer's, or for a pickup the shop's own.
     country = models.CharField(_("country"), max_length=2, blank=True)
+    tax_region = models.CharField(max_length=100, blank=True, default="", db_default="")
+    service = models.CharField(_("service"), max_length=80, blank=True, default="", db_default="")
     carrier = models.CharField(_("carrier"), max_length=80, blank=True)
     tracking_number = models.CharField(_("tracking number"), max_length=100, blank=True)
     tracking_url = models.CharField(_("tracking link"), max_length=500, blank=True)
 
     currency = models.CharField(_("currency"), max_length=3)
     prices_include_tax = models.BooleanField(default=True)
+    # The sum of the lines' discounts.
+    discount = _amount(_("discount"), default=0, db_default=0)
     shipping = _amount(_("shipping"), default=0)
+    shipping_tax_percent = models.DecimalField(
+        max_digits=7, decimal_places=4, default=0, db_default=0
+    )
     # On the lines and the shipping together.
     tax = _amount(_("tax"), default=0)
     total = _amount(_("total"))
@@ -128,6 +137,8 @@ class Order(models.Model):
     has_expired = models.BooleanField(default=False)
     # Its buyer's account was deleted while it was unfinished. See `services.erase_buyer_data`.
     awaits_erasure = models.BooleanField(default=False, db_default=False, db_index=True)
+    # What the buyer agreed to by placing it.
+    terms = models.ForeignKey("Terms", models.PROTECT, null=True, related_name="+", editable=False)
     placed_at = models.DateTimeField(_("placed"), auto_now_add=True)
 
     class Meta:
@@ -176,7 +187,12 @@ class Order(models.Model):
 
     @property
     def subtotal(self) -> Decimal:
-        return self.total - self.shipping - (0 if self.prices_include_tax else self.tax)
+        added = self.shipping + (0 if self.prices_include_tax else self.tax)
+        return self.total + self.discount - added
+
+    @property
+    def discounts(self) -> list["DiscountUse"]:
+        return list(self.discount_uses.all())
 
     @property
     def refundable(self) -> Decimal:
@@ -252,7 +268,8 @@ class OrderLine(models.Model):
     format = models.CharField(_("format"), max_length=10, choices=Format, default=Format.PRINT)
     price = models.DecimalField(_("price"), max_digits=12, decimal_places=2)
     quantity = models.PositiveIntegerField(_("quantity"))
-    tax_percent = models.DecimalField(_("tax rate"), max_digits=6, decimal_places=3, default=0)
+    discount = _amount(_("discount"), default=0, db_default=0)  # On all its copies together.
+    tax_percent = models.DecimalField(_("tax rate"), max_digits=7, decimal_places=4, default=0)
     tax = _amount(_("tax"), default=0)
     refunded_quantity = models.PositiveIntegerField(_("refunded"), default=0)
     # Pre-ordered copies that have not come yet. It changes only while the edition is locked.
@@ -279,8 +296,53 @@ class OrderLine(models.Model):
         return self.price * self.quantity
 
     @property
+    def net_total(self) -> Decimal:
+        return self.total - self.discount
+
+    @property
     def kept_quantity(self) -> int:
         return self.quantity - self.refunded_quantity
+
+    def worth(self, copies: int, currency: str) -> Decimal:
+        """Of the next copies to be refunded. However they are taken, all sum to `net_total`."""
+        before, after = (
+            round_money(self.net_total * count / self.quantity, currency)
+            for count in (self.refunded_quantity, self.refunded_quantity + copies)
+        )
+        return after - before
+
+
+class DiscountUse(models.Model):
+    """Holds its own copy of the name, since the discount may change or be deleted."""
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="discount_uses")
+    discount = models.ForeignKey(Discount, models.SET_NULL, null=True, related_name="uses")
+    name = models.CharField(max_length=130)
+    code = models.CharField(max_length=40, blank=True)
+    amount = _amount(_("amount"))
+    is_on_shipping = models.BooleanField(default=False)
+    # A keyed digest of the buyer's mailbox, for the limit on each buyer.
+    buyer = ExactCharField(max_length=64, blank=True, db_index=True)
+
+    class Meta:
+        ordering = ["pk"]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Terms(models.Model):
+    """The policy pages as they once stood. Orders share a row until a page changes."""
+
+    digest = ExactCharField(max_length=64, unique=True)
+    pages = models.JSONField()  # The title and text of each.
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return ", ".join(title for title, _text in self.pages)
 
 
 class Refund(models.Model):
@@ -311,6 +373,52 @@ class Refund(models.Model):
 
     def __str__(self) -> str:
         return _("Refund on order %(number)s") % {"number": self.order_id}
+
+
+class Invoice(models.Model):
+    """An invoice or a credit note. It is never changed, and its numbers have no gaps."""
+
+    class Kind(models.TextChoices):
+        INVOICE = "invoice", _("Invoice")
+        CREDIT_NOTE = "credit-note", _("Credit note")
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="invoices")
+    refund = models.OneToOneField(Refund, models.CASCADE, null=True, related_name="credit_note")
+    kind = models.CharField(max_length=12, choices=Kind)
+    number = models.PositiveIntegerField()
+    issued_at = models.DateTimeField(default=timezone.now)
+    seller = models.JSONField()  # The shop's name, address and tax number on that day.
+    total = _amount(_("total"))
+    tax = _amount(_("tax"))
+    copies = models.JSONField(default=list)  # Of a credit note: each refunded count and title.
+
+    class Meta:
+        ordering = ["pk"]
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["kind", "number"], name="invoice_numbers")]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.reference}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("shop:invoice", args=[self.order_id, self.reference])
+
+    @property
+    def reference(self) -> str:
+        return f"{'INV' if self.kind == self.Kind.INVOICE else 'CN'}-{self.number:06}"
+
+
+class InvoiceSeries(models.Model):
+    """The last number of a kind. It is raised in the invoice's own transaction, so none is lost."""
+
+    kind = models.CharField(max_length=12, primary_key=True)
+    last = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.kind
 
 
 class Dispute(models.Model):

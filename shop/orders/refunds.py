@@ -16,7 +16,7 @@ from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import digest, tidy
 from shop.catalogue.models import Reason
-from shop.orders import states, stock
+from shop.orders import invoices, states, stock
 from shop.orders.models import HOLDING_STOCK, Order, OrderEvent, OrderLine, Refund, Status
 from shop.orders.states import record_event
 from shop.storefront.money import format_money, round_money
@@ -70,7 +70,9 @@ class RefundCalculator:
         """The last of the money takes every copy, except free ones that were left unchosen."""
         if amount < self.order.refundable:
             return self.chosen
-        rest = {line.pk: line.kept_quantity for line in self.lines if line.price or not self.chosen}
+        rest = {
+            line.pk: line.kept_quantity for line in self.lines if line.net_total or not self.chosen
+        }
         return {**self.chosen, **rest}
 
     def ends_order(self, amount: Decimal) -> bool:
@@ -81,7 +83,7 @@ class RefundCalculator:
         """The whole amount that the chosen copies were charged at, and the tax in it."""
         order, price, tax = self.order, Decimal(0), Decimal(0)
         for line in self.lines:
-            price += line.price * self.chosen.get(line.pk, 0)
+            price += line.worth(self.chosen.get(line.pk, 0), order.currency)
             tax += line.tax * self.chosen.get(line.pk, 0) / line.quantity
         printed = [line for line in self.lines if not line.is_ebook]
         if order.status in HOLDING_STOCK and _covers(self.chosen, printed):  # No parcel will go.
@@ -174,7 +176,11 @@ def issue_refund(
     refund = Refund(amount=amount, tax=tax, reason=tidy(reason)[:300], reference=reference)
     if not amount:  # Free copies leave nothing to pay back.
         refund.state, refund.paid_at = Refund.State.PAID, timezone.now()
-    return _save_refund(order, refund, key=key, by=by, is_paid_back=is_paid_back)
+    _save_refund(order, refund, key=key, by=by, is_paid_back=is_paid_back)
+    invoices.issue_credit_note(
+        refund, [(copies[each.pk], each.label) for each in lines if copies.get(each.pk)]
+    )
+    return refund
 
 
 @atomic_write
@@ -200,6 +206,10 @@ def refund_remainder(order: Order, *, reason: str, by: Member | None = None) -> 
     if amount := order.refundable:
         refund = Refund(amount=amount, tax=remaining_tax(order), reason=reason)
         _save_refund(order, refund, key=secrets.token_hex(), by=by)
+        kept = [
+            (line.kept_quantity, line.label) for line in order.lines.all() if line.kept_quantity
+        ]
+        invoices.issue_credit_note(refund, kept)
 
 
 def record_excess_refund(order: Order, amount: Decimal, *, reference: str) -> Refund:

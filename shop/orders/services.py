@@ -21,7 +21,7 @@ from core.db import atomic_write
 from core.errors import Conflict, Invalid
 from core.text import tidy
 from shop.catalogue.models import Format
-from shop.orders import queries, refunds, states, stock
+from shop.orders import discounts, invoices, queries, refunds, states, stock
 from shop.orders.models import (
     UNPAID,
     Delivery,
@@ -49,15 +49,18 @@ BUYER_FIELDS = ["name", "street", "city", "region", "postcode"]
 def record_payment(order: Order, *, reference: str = "", by: Member | None = None) -> bool:
     """Records that the whole total has arrived. Returns False if the order was already paid.
 
-    Money for an expired order revives it while its books are in stock. Money for any other
-    cancelled order is owed back, and so is that for an e-book which the buyer has bought since.
+    Money for an expired order revives it while its books and its discounts are still to be had.
+    Money for any other cancelled order is owed back, and so is that for an e-book which the buyer
+    has bought since.
     """
     states.lock_with_buyer(order)
     if order.paid_at:
         return False
     states.update(order, paid_at=timezone.now(), payment_reference=reference)
-    if order.has_expired and stock.reserve_again(order):
+    if order.has_expired and discounts.may_use_again(order) and stock.reserve_again(order):
         states.move(order, Status.PENDING, has_expired=False)
+        discounts.recount_uses(order)
+    invoices.issue_invoice(order)
     if order.status == Status.PENDING:
         is_delivered = order.delivery == Delivery.DOWNLOAD and not order.is_waiting
         states.move(order, Status.DELIVERED if is_delivered else Status.PLACED)
@@ -185,6 +188,7 @@ def cancel_order(
         return
     states.move(order, Status.CANCELLED)
     stock.release(order, by=by)
+    discounts.recount_uses(order)
     record_event(order, Kind.CANCELLED, by=by, detail=tidy(reason), quiet=quiet)
     refunds.refund_remainder(order, reason=_("The order was cancelled."), by=by)
 
@@ -229,6 +233,7 @@ def expire_order(order: Order, *, even_if_early: bool = False) -> bool:
         return False
     states.move(order, Status.CANCELLED, has_expired=True)
     stock.release(order)
+    discounts.recount_uses(order)
     record_event(order, Kind.EXPIRED)
     return True
 
@@ -287,4 +292,5 @@ def _erase_or_defer(orders: QuerySet[Order]) -> None:
         blank = dict.fromkeys(CONTACT_FIELDS + ([] if order.paid_at else BUYER_FIELDS), "")
         # Without `has_expired`, a late payment is given back and revives no empty order.
         states.update(order, **blank, secret=new_secret(), has_expired=False, awaits_erasure=False)
+        order.discount_uses.update(buyer="")
         order.stripe_sessions.filter(due_at=None).update(parameters={}, action_url="")

@@ -4,8 +4,8 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -14,9 +14,10 @@ from accounts.auth import MemberRequest, signed_in
 from accounts.mail import is_mail_printed, why_mail_is_blocked
 from accounts.sessions import public_page
 from core.http import refusals_on, showing_refusals
-from shop.orders import mail, queries, services
+from shop.orders import invoices, mail, queries, services
 from shop.orders.forms import FindOrderForm
-from shop.orders.models import OrderEvent
+from shop.orders.models import Order, OrderEvent
+from shop.storefront.countries import country_name
 
 
 @login_required
@@ -63,6 +64,28 @@ def order_page(request: HttpRequest, number: int) -> HttpResponse:
         "can_cancel": services.buyer_may_cancel(order),
     }
     return render(request, "shop/orders/order.html", context)
+
+
+@never_cache
+@public_page
+def invoice_page(request: HttpRequest, number: int, reference: str) -> HttpResponse:
+    if not request.user.is_authenticated and "key" not in request.GET:
+        return redirect_to_login(request.path)
+    if request.user.is_staff and request.user.has_perm("shop.view_order"):
+        order = get_object_or_404(Order, number=number)
+    else:
+        order = queries.order_for_visitor(request, number)
+    issued = {each.reference: each for each in order.invoices.all()}
+    if reference not in issued:
+        raise Http404
+    context = {
+        "order": order,
+        "invoice": issued[reference],
+        "original": next((each for each in issued.values() if not each.refund_id), None),
+        "tax_rows": invoices.tax_by_rate(order),
+        "country": country_name(order.country),
+    }
+    return render(request, "shop/orders/invoice.html", context)
 
 
 @require_POST

@@ -9,6 +9,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from core import hold
+from shop.storefront.queries import stripe_keys
 
 # Seconds to connect, and to answer. The library's own 80 seconds would tie up a page.
 TIMEOUTS = (3, 8)
@@ -28,7 +29,7 @@ stripe.enable_telemetry = False
 
 def api() -> "stripe.V1Services":
     assert not connection.in_atomic_block, "No lock may be held while Stripe is asked."
-    return _client(settings.STRIPE_SECRET_KEY, settings.STRIPE_API_URL).v1
+    return _client(stripe_keys().secret_key, settings.STRIPE_API_URL).v1
 
 
 @cache
@@ -43,8 +44,8 @@ def _client(key: str, address: str) -> stripe.StripeClient:
 
 def unavailable_reason() -> str:
     """Tells staff why nothing may be changed at Stripe now. It is empty when all is well."""
-    if not settings.STRIPE_SECRET_KEY:
-        return _("Stripe's keys are missing: STRIPE_SECRET_KEY is not set.")
+    if not stripe_keys().secret_key:
+        return _("Stripe's keys are missing: give them in the admin, or set STRIPE_SECRET_KEY.")
     if hold.is_on():
         return _("The site was restored from a backup, and is on hold until the owner releases it.")
     return ""
@@ -61,7 +62,7 @@ def describe_error(error: stripe.StripeError) -> str:
     if isinstance(error, stripe.APIConnectionError):
         return _("Stripe could not be reached.")
     if isinstance(error, stripe.AuthenticationError):
-        return _("Stripe does not accept STRIPE_SECRET_KEY.")
+        return _("Stripe does not accept the secret key (STRIPE_SECRET_KEY).")
     return _("Stripe answered: %(message)s") % {"message": error.user_message}
 
 

@@ -103,7 +103,13 @@ def session_parameters(
 
 def _line_items(order: Order) -> list[SessionCreateParamsLineItem]:
     """Tax and shipping are items like any other, so that Stripe computes nothing but the sum."""
-    items = [(line.label, line.price, line.quantity) for line in order.lines.all()]
+    items = [
+        # A discount need not divide evenly among the copies.
+        (_("%s, discounted") % line, line.net_total, 1)
+        if line.discount
+        else (line.label, line.price, line.quantity)
+        for line in order.lines.all()
+    ]
     if order.shipping:
         items.append((_("Shipping"), order.shipping, 1))
     if order.tax and not order.prices_include_tax:

@@ -6,7 +6,6 @@ from threading import BoundedSemaphore
 
 import stripe
 from celery import shared_task
-from django.conf import settings
 
 from core import hold
 from core.jobs import start_soon
@@ -14,6 +13,7 @@ from shop.orders.models import OrderEvent, Payment, Status
 from shop.payments import events, refunds, services
 from shop.payments.client import describe_error
 from shop.payments.models import StripeRefund, StripeSession
+from shop.storefront.queries import stripe_keys
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def follow_up_soon(event: OrderEvent) -> None:
 @shared_task(ignore_result=True)
 def follow_up(number: int) -> None:
     """Closes an order's payment page and sends its refunds, without waiting for `reconcile`."""
-    if not settings.STRIPE_SECRET_KEY or not FOLLOW_UP_SLOTS.acquire(blocking=False):
+    if not stripe_keys().secret_key or not FOLLOW_UP_SLOTS.acquire(blocking=False):
         return
     try:
         for refund in refunds.unqueued_refunds().filter(order=number):
@@ -47,7 +47,7 @@ def follow_up(number: int) -> None:
 @shared_task(ignore_result=True)
 def reconcile() -> None:
     """The outbox runs it every minute. It does the work of any webhook or task that was lost."""
-    if not settings.STRIPE_SECRET_KEY:
+    if not stripe_keys().secret_key:
         return
     deadline = time.monotonic() + SECONDS_PER_RUN
     for refund in refunds.unqueued_refunds():

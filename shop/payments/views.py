@@ -22,7 +22,7 @@ from shop.orders.services import add_system_note
 from shop.payments import events, services
 from shop.payments.client import describe_error, is_outage, unavailable_reason
 from shop.payments.models import StripeSession
-from shop.storefront.queries import site_url
+from shop.storefront.queries import site_url, stripe_keys
 
 logger = logging.getLogger(__name__)
 
@@ -98,11 +98,11 @@ def stripe_return(request: HttpRequest, number: int, token: str) -> HttpResponse
 @require_POST
 def webhook(request: HttpRequest) -> HttpResponse:
     """Stripe sends an event again, for three days, until it gets a 2xx."""
-    if not settings.STRIPE_WEBHOOK_SECRET:
+    if not stripe_keys().webhook_secret:
         raise Http404
     try:
         event = stripe.Webhook.construct_event(
-            request.body, request.headers.get("Stripe-Signature"), settings.STRIPE_WEBHOOK_SECRET
+            request.body, request.headers.get("Stripe-Signature"), stripe_keys().webhook_secret
         )
     except (stripe.SignatureVerificationError, ValueError, TypeError):
         # The library raises TypeError for a signature that is not ASCII. Its messages are not

@@ -1,7 +1,9 @@
 """Rounding and formatting exact amounts of a currency."""
 
+from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, lru_cache
+from itertools import accumulate, pairwise
 
 from babel.core import get_global
 from babel.numbers import (
@@ -45,3 +47,14 @@ def currency_choices(*also: str) -> list[tuple[str, str]]:
 
 def _locale() -> str:
     return to_locale(get_language() or settings.LANGUAGE_CODE)
+
+
+def format_percent(percent: Decimal) -> str:
+    return f"{percent.normalize():f}%"
+
+
+def spread(amount: Decimal, weights: Sequence[Decimal], currency: str) -> list[Decimal]:
+    """Shares in proportion to the weights, which sum to exactly the amount."""
+    whole = sum(weights) or Decimal(1)
+    so_far = [round_money(amount * part / whole, currency) for part in accumulate(weights)]
+    return [after - before for before, after in pairwise([Decimal(0), *so_far])]

@@ -14,6 +14,7 @@ from shop.catalogue.models import Book
 
 MAX_SHELF_NAME = 80
 MAX_REVIEW = 20_000
+MAX_NOTE = 1000
 
 LIKED_FROM_STARS = Decimal(4)
 LIKED = Q(is_liked=True) | Q(rating__gte=LIKED_FROM_STARS)
@@ -78,7 +79,7 @@ class StandardShelf(models.Model):
 
 
 class Shelf(models.Model):
-    """A shelf that a member made, in addition to the standard ones."""
+    """A shelf that a member made, in addition to the standard ones. It is also shown as a list."""
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="shelves")
     name = models.CharField(_("name"), max_length=MAX_SHELF_NAME)
@@ -88,13 +89,25 @@ class Shelf(models.Model):
         _("who sees it"), max_length=10, choices=Audience, default=Audience.EVERYONE
     )
 
+    description = models.TextField(
+        _("introduction"), max_length=MAX_NOTE, blank=True, default="", db_default=""
+    )
+    # One of the shop's own lists, while its member is on the staff.
+    is_featured = models.BooleanField(
+        _("the shop’s list"), default=False, db_default=False, db_index=True
+    )
+
     class Meta:
+        permissions = [("feature_shelf", "Can make a shelf one of the shop's lists")]
         verbose_name = _("shelf")
         verbose_name_plural = _("shelves")
         constraints = [models.UniqueConstraint(fields=["member", "key"], name="one_shelf_per_name")]
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("social:list", args=[self.pk])
 
 
 class Entry(models.Model):
@@ -103,7 +116,7 @@ class Entry(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="entries")
     book = models.ForeignKey(Book, models.CASCADE, related_name="entries")
     status = models.CharField(_("status"), max_length=12, choices=Status, blank=True)
-    shelves = models.ManyToManyField(Shelf, related_name="entries", blank=True)
+    shelves = models.ManyToManyField(Shelf, through="ShelfItem", related_name="entries", blank=True)
     is_liked = models.BooleanField(_("liked"), default=False)
     # In quarters of a star, as StoryGraph has them.
     rating = models.DecimalField(_("rating"), max_digits=3, decimal_places=2, null=True, blank=True)
@@ -135,6 +148,26 @@ class Entry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.member}: {self.book}"
+
+
+class ShelfItem(models.Model):
+    """A book on a shelf. Whoever sees the entry sees the note."""
+
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="items")
+    shelf = models.ForeignKey(Shelf, models.CASCADE, related_name="items")
+    # Those without one follow, in the order in which they were added.
+    position = models.PositiveIntegerField(null=True)
+    note = models.TextField(_("note"), max_length=MAX_NOTE, blank=True, default="", db_default="")
+
+    IN_ORDER = models.F("position").asc(nulls_last=True), "pk"
+
+    class Meta:
+        db_table = "social_entry_shelves"
+        unique_together = [("entry", "shelf")]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.shelf}: {self.entry.book}"
 
 
 class Review(models.Model):

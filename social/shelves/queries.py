@@ -20,7 +20,7 @@ from core.text import tidy
 from shop.catalogue.models import Book
 from shop.catalogue.queries import book_or_404
 from social.graph.models import Block, Follow
-from social.shelves.models import STANDARD_SHELVES, Audience, Entry, Review, Shelf
+from social.shelves.models import STANDARD_SHELVES, Audience, Entry, Review, Shelf, ShelfItem
 
 # What an unconfirmed or deactivated member has done is shown to nobody else, and never counted.
 BY_CONFIRMED_MEMBER = Q(member__is_active=True, member__is_confirmed=True)
@@ -34,7 +34,7 @@ NOT_BLANK = (
     | Q(rating__isnull=False)
     | Q(finished_on__isnull=False)
     | Exists(Review.objects.filter(entry=OuterRef("pk")))
-    | Exists(Entry.shelves.through.objects.filter(entry=OuterRef("pk")))
+    | Exists(ShelfItem.objects.filter(entry=OuterRef("pk")))
 )
 
 SORTS = {
@@ -144,7 +144,7 @@ def standard_tabs(owner: Member, viewer: Member | None) -> list[Tab]:
 def own_tabs(owner: Member, viewer: Member | None) -> list[Tab]:
     """Others see a shelf only if they may see a book on it."""
     shown = entries_shown_to(viewer).filter(member=owner)
-    held = Entry.shelves.through.objects.filter(entry__in=shown)
+    held = ShelfItem.objects.filter(entry__in=shown)
     counts = dict(held.values_list("shelf").annotate(Count("pk")))
     is_own = owner == viewer
     return [

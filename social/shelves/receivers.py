@@ -19,14 +19,16 @@ def join_entries(merge: Merge, kept: Book, **signal: Any) -> None:
     merge.notes["entries"] = notes = []
     for other in doubled:
         entry = entries.get(book=kept, member=other.member_id)
-        before = {"own": _marks(entry), "other": _marks(other)}
+        before: dict[str, Any] = {"own": _marks(entry), "other": _marks(other)}
         entry.status = max(entry.status, other.status, key=FURTHEST_LAST.index)
         entry.is_liked |= other.is_liked
         entry.rating = entry.rating or other.rating
         entry.finished_on = entry.finished_on or other.finished_on
         entry.audience = narrowest(entry.audience, other.audience)
         entry.own_audience = narrowest(entry.own_audience, other.own_audience)
-        entry.shelves.add(*other.shelves.all())
+        before["items"] = list(other.items.values("shelf", "position", "note"))
+        held = list(entry.shelves.values_list("pk", flat=True))
+        other.items.exclude(shelf__in=held).update(entry=entry)
         before["joined"] = _marks(entry)
         entry.before_merges = (entry.before_merges or {}) | {str(merge.book_id): before}
         entry.save()
@@ -84,6 +86,8 @@ def part_entries(merge: Merge, kept: Book, **signal: Any) -> None:
         _restore(entry, now | {name: before["own"][name] for name in unchanged})
         entry.pk, entry.book, entry.before_merges = None, book, None
         _restore(entry, before["other"])
+        for item in before.get("items", []):
+            entry.items.filter(shelf=item.pop("shelf")).update(**item)
         if review and review.pk == note.get("review"):
             Review.objects.filter(pk=review.pk).update(entry=entry)
         elif review and digest(review.text) == note.get("digest"):  # It is not rewritten since.

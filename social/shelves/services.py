@@ -1,6 +1,7 @@
 """The writes to a member's shelves. Each takes the member's lock first."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, TypedDict, Unpack
@@ -12,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Member
 from accounts.services import lock_members
-from core.cache.topics import of_book
+from core.cache.topics import READERS, of_book
 from core.cache.writes import expiring_only
 from core.db import atomic_write
 from core.errors import Conflict, Invalid
@@ -27,6 +28,7 @@ from social.shelves.models import (
     Entry,
     Finish,
     Shelf,
+    ShelfItem,
     Status,
     is_narrower,
     narrower_than,
@@ -83,11 +85,11 @@ def change_entry(
     is_news = not entry.pk or is_moved or is_widened or has_new_content
     if is_news:
         entry.changed_at = not_after_now(at)
-    if is_news or differing:
-        with expiring_only(of_book(book.sku)):
+    with _changing(member, book):
+        if is_news or differing:
             entry.save()
-    if is_moved:
-        entry.shelves.set(shelves)
+        if is_moved:
+            entry.shelves.set(shelves)
     return entry
 
 
@@ -113,7 +115,7 @@ def mark_book(member: Member, book: Book, **changes: Unpack[EntryChanges]) -> En
 def remove_entry(member: Member, book: Book) -> None:
     """With its rating and review."""
     lock_members(member)
-    with expiring_only(of_book(book.sku)):
+    with _changing(member, book):
         member.entries.filter(book=book).delete()
     # A pending `shelve_finished` must not bring the entry back.
     if Place.objects.filter(member=member, book=book, finished_at__isnull=False).exists():
@@ -147,6 +149,11 @@ def shelve_finished(finished: Place) -> None:
     chosen = queries.standard_audiences(member)
     if Audience.ONLY_ME not in (chosen["all"], chosen[Status.READ]):
         Entry.objects.filter(pk=entry.pk).update(offered_at=timezone.now())
+
+
+def _changing(member: Member, book: Book) -> AbstractContextManager[None]:
+    """Only the book's page shows a member's entry, but the shop's lists show on others too."""
+    return expiring_only(READERS if member.is_staff else of_book(book.sku))
 
 
 def entry_or_new(member: Member, book: Book) -> Entry:
@@ -286,9 +293,7 @@ def limit_audiences(member: Member, entries: QuerySet[Entry]) -> None:
     """Narrows these entries to the audiences of their shelves, and to `own_audience`."""
     standard = queries.standard_audiences(member)
     for audience in (Audience.FOLLOWERS, Audience.ONLY_ME):
-        shelved = Entry.shelves.through.objects.filter(
-            shelf__member=member, shelf__audience=audience
-        )
+        shelved = ShelfItem.objects.filter(shelf__member=member, shelf__audience=audience)
         is_limited = Q(own_audience=audience) | Q(pk__in=shelved.values("entry"))
         for key in standard.keys() - {"all"}:
             if standard[key] == audience:

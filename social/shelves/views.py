@@ -88,6 +88,8 @@ def make_shelf(request: MemberRequest) -> HttpResponse:
         with showing_refusals(request):
             audience = request.POST.get("audience", Audience.EVERYONE)
             shelf = services.create_shelf(request.user, request.POST.get("name", ""), audience)
+            if "as_list" in request.POST:
+                return redirect("social:arrange_list", shelf.pk)
             return redirect(f"{_shelves_url(request.user)}?shelf={shelf.pk}")
     return redirect(_shelves_url(request.user))
 

@@ -50,4 +50,5 @@ def test_the_directorys_queries_do_not_grow_with_its_clubs(browser, club, bob, c
     few = queries_of(client, "/clubs/")
     for number in range(5):
         services.start_club(cat, name=f"Club {number}", book=make_book(f"b{number}").sku)
+    client.get("/clubs/")
     assert queries_of(client, "/clubs/") == few

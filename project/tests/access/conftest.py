@@ -46,6 +46,7 @@ from messenger.notices.services import send_notice
 from messenger.subscriptions import mail as subscriptions_mail
 from messenger.subscriptions import services as subscriptions
 from project.demand.models import Reorder
+from project.front_page.models import Section, usual_sections
 from project.models import Demo
 from project.tasks import repair_site
 from project.tests.browsing import PASSWORD
@@ -56,11 +57,11 @@ from shop.catalogue.models import Book
 from shop.catalogue.services import save_books, set_cover
 from shop.chapters.models import Illustration
 from shop.chapters.services import add_chapter
-from shop.checkout.models import ShippingRate, TaxRate
 from shop.counter.services import sell
 from shop.desk.models import SalesExport
 from shop.desk.sales import DateRange
 from shop.desk.services import start_export
+from shop.discounts.models import Discount
 from shop.imports.services import start_book_import
 from shop.orders import refunds
 from shop.orders.models import Payment
@@ -70,13 +71,16 @@ from shop.reader.queries import access_to
 from shop.reader.services import PlaceUpdate, save_place
 from shop.search import history
 from shop.search.models import Synonym
-from shop.storefront.models import PolicyPage
+from shop.shipping.models import ShippingRate, ShippingZone
+from shop.storefront.models import Page, PolicyPage
+from shop.tax.models import TaxRate
 from shop.tests.editions import printed
 from social.graph.models import Follow, FollowRequest
 from social.graph.services import block_member, follow_member
 from social.imports.models import LibraryImport
 from social.imports.services import start_library_import
 from social.reviews.services import like_review, write_review
+from social.shelves.models import ShelfItem
 from social.shelves.services import mark_book
 from social.tests.imports.helpers import goodreads
 
@@ -148,6 +152,7 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
     history.add_search(ann, "zebrasearch")
     return {
         "key": pickup.secret,
+        "invoice": paid.invoices.get().get_absolute_url()[1:],
         "return_token": StripeSession.objects.create(order=pickup, due_at=None).token,
         "cover": book.cover_picture.url,
         **pks(book=book, other_book=other, author=book.authors.get(), tag=book.tags.get()),
@@ -173,6 +178,7 @@ def shopping(people, book, shipping_shop, make_order, buy_ebook):
 def shelves(people, book):
     ann, cleo = people.ann, people.cleo
     mark_book(ann, book, status="read", audience="only-me", shelves=["zebrashelf"])
+    ShelfItem.objects.update(note="zebrashelf")
     write_review(ann, Book.objects.get(sku="c"), "zebrafollowersonly")
     public = write_review(cleo, book, "Good.")
     like_review(ann, public)
@@ -249,6 +255,10 @@ def back_office(people, book, shipping_shop, settings, tmp_path):
             mail=Mail.objects.create(to="a@example.org", subject="Hello", body="zebramail"),
             shop=shipping_shop,
             policy=PolicyPage.objects.create(slug="terms", title="Terms", body="Be kind."),
+            page=Page.objects.create(slug="about", title="About", body="Since 1901."),
+            section=Section.objects.bulk_create(usual_sections()) and Section.objects.first(),
+            zone=ShippingZone.objects.create(name="Iberia", countries=["ES", "PT"]),
+            discount=Discount.objects.create(code="SPARE", percent=5),
             shipping=ShippingRate.objects.get(),
             tax=TaxRate.objects.create(country="DE", percent=7),
             role=Group.objects.create(name="Packers"),

@@ -6,7 +6,7 @@ from django.contrib.auth.models import Permission
 from core.errors import Conflict
 from core.tests.browser_forms import form_in
 from shop.catalogue.models import Book
-from shop.checkout.models import ShippingRate
+from shop.shipping.models import ShippingRate
 from shop.storefront.models import Storefront
 from shop.storefront.services import save_shop_details
 from shop.tests.desk.helpers import said, texts

@@ -3,7 +3,8 @@ from decimal import Decimal
 import pytest
 
 from core.tests.browser_forms import open_form
-from shop.checkout.models import ShippingRate, TaxRate
+from shop.shipping.models import ShippingRate
+from shop.tax.models import TaxRate
 
 
 @pytest.mark.parametrize(

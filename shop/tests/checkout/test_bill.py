@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders import refunds
 from shop.orders import services as orders_services
 from shop.orders.addresses import Address
+from shop.shipping.models import ShippingRate
 from shop.storefront.money import format_money, round_money
+from shop.tax.models import TaxRate
 
 SHIPPED = {"delivery": "shipping", "payment": "bank-transfer"}
 PARIS = Address("1 rue de Rivoli", "Paris", "", "75001", "FR")

@@ -7,9 +7,10 @@ from django.test import Client
 
 from shop.cart.cart import Cart
 from shop.catalogue.models import Book
-from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders.addresses import Address
 from shop.orders.models import Order
+from shop.shipping.models import ShippingRate
+from shop.tax.models import TaxRate
 from shop.tests.checkout.helpers import GUEST, TO_BERLIN, agree, notices, place, review
 from shop.tests.editions import change_books, printed
 

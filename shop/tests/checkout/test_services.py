@@ -87,7 +87,7 @@ def test_without_the_lock_the_last_copy_would_be_promised_twice(
     prepare = services.quote_order
     monkeypatch.setattr(QuerySet, "select_for_update", lambda rows: rows)
     monkeypatch.setattr(
-        services, "quote_order", lambda *a: (both_have_read.wait(10), prepare(*a))[1]
+        services, "quote_order", lambda *a, **k: (both_have_read.wait(10), prepare(*a, **k))[1]
     )
     # The column would refuse to go below zero, which is a second line of defence.
     monkeypatch.setattr(services.stock, "take", lambda *order, by: None)

@@ -5,8 +5,8 @@ from django.test import Client
 
 from accounts.models import Mail
 from shop.cart.cart import Cart
-from shop.checkout.models import ShippingRate
 from shop.orders.models import Order
+from shop.shipping.models import ShippingRate
 from shop.tests.checkout.helpers import GUEST, TO_BERLIN, agree, review, stock
 from shop.tests.editions import printed
 

@@ -10,12 +10,12 @@ from accounts.models import Mail
 from core.errors import Refusal
 from shop.catalogue.edits import Edit
 from shop.catalogue.services import delete_editions, save_books
-from shop.checkout.models import TaxRate
 from shop.counter.services import sell
 from shop.desk.roles import appoint_assistant
 from shop.desk.sales import DateRange, takings
 from shop.orders import refunds, services
 from shop.orders.models import Order, Payment
+from shop.tax.models import TaxRate
 from shop.tests.editions import change_books, ledger, printed, stock
 
 ISBN = "9780306406157"

@@ -5,11 +5,12 @@ from django.utils import timezone
 
 from accounts.models import Mail
 from shop.catalogue.models import Book
-from shop.checkout.models import ShippingRate, TaxRate
 from shop.orders import refunds
 from shop.orders.models import Order
 from shop.orders.services import mark_ready
+from shop.shipping.models import ShippingRate
 from shop.storefront.models import PolicyPage
+from shop.tax.models import TaxRate
 from shop.tests.desk.helpers import select, texts, url
 
 

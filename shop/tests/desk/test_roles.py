@@ -47,6 +47,9 @@ def test_an_assistant_sees_no_link_that_they_cannot_follow(desk, paid, make_book
         assert not select(response, "#takings, #low-stock, #mail, #checklist")
         for link in select(response, "a[href^='/']"):
             target = link.attributes["href"]
+            if "/invoices/" in target:
+                assert desk.get(target).status_code == 200
+                continue
             assert re.fullmatch(
                 r"/|/messages/order/\d+/|/admin/(|password_change/|counter/|shop/|shop/order/(?!sales).*)",
                 target,

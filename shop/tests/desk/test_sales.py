@@ -7,11 +7,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from python_calamine import CalamineWorkbook
 
-from shop.checkout.models import TaxRate
 from shop.desk import sales
 from shop.orders import refunds
 from shop.orders.models import Order, Refund
 from shop.orders.services import cancel_order, record_payment
+from shop.tax.models import TaxRate
 from shop.tests.desk.helpers import said
 
 SALES = "/admin/shop/order/sales/"

@@ -5,9 +5,9 @@ import pytest
 from core.errors import Conflict
 from shop.cart.cart import Cart
 from shop.catalogue.models import Book
-from shop.checkout.models import TaxRate
 from shop.orders import refunds
 from shop.orders.services import cancel_as_buyer, record_payment
+from shop.tax.models import TaxRate
 from shop.tests.checkout.helpers import stock
 from shop.tests.editions import change_books
 

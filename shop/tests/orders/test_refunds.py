@@ -3,9 +3,9 @@ from decimal import Decimal
 import pytest
 
 from core.errors import Conflict
-from shop.checkout.models import TaxRate
 from shop.orders import refunds
 from shop.orders.services import Tracking, record_payment, ship_order
+from shop.tax.models import TaxRate
 from shop.tests.checkout.helpers import stock
 
 

@@ -7,13 +7,13 @@ from django.utils import timezone
 
 from accounts.models import Mail
 from core.errors import Conflict
-from shop.checkout.models import TaxRate
 from shop.orders import refunds
 from shop.orders.queries import owned_ebooks
 from shop.orders.services import Tracking, cancel_as_buyer, cancel_order, mark_collected, ship_order
 from shop.payments import events
 from shop.payments.client import api as stripe_api
 from shop.payments.models import StripeEventCursor
+from shop.tax.models import TaxRate
 from shop.tests.desk.helpers import select, texts, url
 from shop.tests.payments.helpers import books_today, fresh, history, mail_about, refunds_of
 

@@ -8,13 +8,13 @@ from babel.numbers import list_currencies
 from django.test import Client
 from django.utils import timezone
 
-from shop.checkout.models import TaxRate
 from shop.orders.models import Order
 from shop.orders.services import cancel_order
 from shop.payments.client import from_minor, to_minor
 from shop.payments.models import StripeSession
 from shop.payments.services import MAX_ITEMS
 from shop.storefront.money import smallest_amount
+from shop.tax.models import TaxRate
 from shop.tests.payments.helpers import fresh, notes
 
 
@@ -129,8 +129,8 @@ def test_a_request_too_old_to_repeat_is_replaced(order, client, stripe):
 @pytest.mark.parametrize(
     ("key", "currency", "price", "cause"),
     [
-        ("sk_test_wrong", "USD", "10", "does not accept STRIPE_SECRET_KEY"),
-        ("", "USD", "10", "STRIPE_SECRET_KEY is not set"),
+        ("sk_test_wrong", "USD", "10", "does not accept the secret key"),
+        ("", "USD", "10", "keys are missing"),
         (None, "USD", "0.10", "below the minimum"),
         (None, "CUP", "10", "Invalid currency: cup"),
     ],

@@ -79,7 +79,7 @@ def test_a_wrong_key_only_delays_it(paid, settings, reconcile):
     refund_five(paid)
     key, settings.STRIPE_SECRET_KEY = settings.STRIPE_SECRET_KEY, "sk_test_wrong"
     reconcile()
-    assert "does not accept STRIPE_SECRET_KEY" in notes(paid)[0]
+    assert "does not accept the secret key" in notes(paid)[0]
     settings.STRIPE_SECRET_KEY = key
     reconcile()
     assert refunds_of(paid) == [("5.00", "paid")]

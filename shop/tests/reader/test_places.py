@@ -181,4 +181,5 @@ def test_a_newcomer_is_offered_only_books_that_can_be_begun(make_manuscript, mak
     make_manuscript("withdrawn", is_listed=False)
     make_manuscript("draft").chapters.update(publish_at=None)
     make_book("print")
-    assert [book.sku for book in client.get("/").context["read_now"]] == ["open"]
+    shown = {section.kind: found for section, found in client.get("/").context["sections"]}
+    assert [book.sku for book in shown["read_now"]["books"]] == ["open"]

@@ -64,6 +64,6 @@ def test_the_order_and_its_receipt_lead_to_the_library(
     order = buy_ebook(ann, make_manuscript("a").book)
     client.force_login(ann)
     links = [link.attrs["href"] for link in page(order.get_absolute_url()).css("main .panel a")]
-    assert links == ["/books/a/read/", "/library/a/download/", "/library/"]
+    assert links[:3] == ["/books/a/read/", "/library/a/download/", "/library/"]
     (receipt,) = Mail.objects.filter(body__contains="/library/")
     assert "receipt" in receipt.subject

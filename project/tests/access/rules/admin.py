@@ -130,6 +130,20 @@ SHOP = [
         change={},
         delete=True,
     ),
+    *model(
+        "shop/shippingzone", "zone", add={"name": "Alps", "countries": "AT"}, change={}, delete=True
+    ),
+    *model(
+        "shop/discount", "discount", add={"code": "NEW", "percent": "5"}, change={}, delete=True
+    ),
+    *model("shop/page", "page", add={"title": "New", "slug": "new"}, change={}, delete=True),
+    *model("project/section", "section", add={"kind": "new"}, change={}, delete=True),
+    STAFF("GET /admin/shop/taxrate/import/"),
+    STAFF("POST /admin/shop/taxrate/import/", answers=200),
+    STAFF(
+        "GET POST /admin/core/storedsetting/",
+        {"part": "stripe", "secret_key": "sk_1", "webhook_secret": "whsec_1"},
+    ),
     *model("shop/taxrate", "tax", add={"country": "AT", "percent": "1"}, change={}, delete=True),
 ]
 DESK = [

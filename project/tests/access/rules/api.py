@@ -52,6 +52,8 @@ BUYING = [
     OWNER_AND_STAFF("GET /orders/{order}/conversation"),
 ]
 DESK = [
+    STAFF("GET POST /desk/discounts", {"percent": "5"}),
+    STAFF("POST /desk/discounts/{discount}/end"),
     STAFF("POST /desk/sales", {"lines": [{"code": "a"}], "payment": "cash"}),
     STAFF("GET POST /desk/stock/a", {"change": 1, "reason": "count"}),
     STAFF("GET /desk/orders"),

@@ -67,6 +67,8 @@ SITE = [
     ANYONE("GET /sitemap.xml"),
     ANYONE("GET /sitemap-books.xml"),
     ANYONE("GET /policies/terms/"),
+    ANYONE("GET /pages/about/"),
+    ANYONE("GET /lists/"),
     ANYONE("GET {cover}"),
 ]
 SIGNING_IN = [
@@ -148,6 +150,7 @@ BUYING = [
     OWNER("GET /orders/{order}/"),
     OWNER("GET /orders/{order}/?key=wrong"),
     OWNER("POST /orders/{order}/cancel/"),
+    OWNER_AND_STAFF("GET /{invoice}"),
     OWNER("POST /orders/{order}/again/", given=an_empty_cart),
     OWNER("GET /orders/{order}/pay/", answers=302),
     EACH_VISITOR("GET /orders/{order}/return/{return_token}/", answers=302),
@@ -194,6 +197,8 @@ SHELVES = [
     MEMBERS("GET /shelves/export.csv"),
     MEMBERS("POST /shelves/new/", {"name": "New"}),
     OWNER("POST /shelves/{shelf}/", {"name": "New"}),
+    OWNER("GET /lists/{shelf}/"),
+    OWNER("GET POST /lists/{shelf}/arrange/", {"description": "New"}),
     EACH_MEMBER("POST /shelves/{shelf}/", {"delete": ""}),
     OWNER("POST /shelves/{shelf}/audience/", {"audience": "followers", "every_book": "on"}),
     EACH_MEMBER("GET POST /books/a/shelve/", {"text": "Rewritten."}),

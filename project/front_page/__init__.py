@@ -1,0 +1,1 @@
+"""The front page, as a list of sections that the owner arranges."""

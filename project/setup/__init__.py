@@ -1,0 +1,1 @@
+"""The owners' page for the mail server, Stripe's keys and the time zone."""

@@ -1,0 +1,1 @@
+"""Discount codes and automatic offers."""

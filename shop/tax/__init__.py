@@ -1,0 +1,1 @@
+"""Tax rates, by where an order goes."""

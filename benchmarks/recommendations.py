@@ -40,6 +40,7 @@ from project.launcher.servers import PrivateRedis
 from project.launcher.service import stop
 from social.recommendations.books import books_for
 from social.recommendations.people import people_for
+from social.recommendations.people_training import refresh_blend
 from social.recommendations.training import refresh_model
 
 TOP = 10
@@ -257,6 +258,7 @@ def our_people(train: Rows, names: Iterable[str]) -> Lists:
     execute("TRUNCATE social_follow")
     redis().flushall()
     command("import_follows", write_csv("follows.csv", train[0], (f.values() for f in train)))
+    refresh_blend()
     return {
         member.username: [person.member.username for person in people_for(member, TOP)]
         for member in Member.objects.filter(username__in=names)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from django.db.models import Count, Max, Min, Q, QuerySet
@@ -20,7 +20,7 @@ from social.graph.models import Follow
 # The most followed members. If it is lost, they are counted again.
 MOST_FOLLOWED = Expiring("social:most-followed", ttl=timedelta(minutes=10))
 # The most active members. If it is lost, they are counted again.
-ACTIVITY = Expiring("social:activity", ttl=timedelta(minutes=10))
+ACTIVITY = Expiring("social:recent-follows", ttl=timedelta(minutes=10))
 # A smaller graph is not cached: it is quick to count, and one follow changes the answer.
 CACHE_FROM_FOLLOWS = 200
 
@@ -29,7 +29,13 @@ LATEST_FOLLOWS = 10_000
 HALF_LIFE_SHARE = 0.03
 HALF_LIFE_FOLLOWS = (50, LATEST_FOLLOWS / 4)
 MOST_ACTIVE = 50
-ACTIVE = np.dtype([("member", "<i8"), ("activity", "<f4")])
+# A member's traits, as logarithms: the follows that they made and received, at each of these
+# half-lives as shares of all follows, and then how long ago their first was.
+TRAIT_HALF_LIVES = (0.01, 0.04, 0.15, np.inf)
+TRAITS = [*(f"{way}_{share}" for share in TRAIT_HALF_LIVES for way in ("made", "received")), "age"]
+MIN_FOLLOWS, MIN_AGE = 0.03, 0.003
+NO_TRAITS = np.log([*[MIN_FOLLOWS] * (len(TRAITS) - 1), 1 + MIN_AGE])
+ACTIVE = np.dtype([("member", "<i8"), ("activity", "<f4"), ("traits", "<f2", len(TRAITS))])
 
 # While Redis is down each process keeps its own copy: by key, its expiry time and its value.
 _local_cache: dict[str, tuple[float, bytes]] = {}
@@ -65,12 +71,14 @@ def _cached(key: Expiring, measure: Callable[[], bytes]) -> bytes:
     return value
 
 
-def _hidden() -> QuerySet[Member]:
+def hidden_members() -> QuerySet[Member]:
     return Member.objects.filter(Q(is_private=True) | Q(is_active=False) | Q(is_confirmed=False))
 
 
 def _count_followers() -> bytes:
-    public = Follow.objects.exclude(follower__in=_hidden()).exclude(followed__in=_hidden())
+    public = Follow.objects.exclude(follower__in=hidden_members()).exclude(
+        followed__in=hidden_members()
+    )
     counted = public.values("followed_id").annotate(followers=Count("pk"))
     best = counted.order_by("-followers", "followed_id")[:50]
     return json.dumps([row["followed_id"] for row in best]).encode()
@@ -80,19 +88,33 @@ def _measure_activity() -> bytes:
     if not (latest := _latest_follows()):
         return b""
     pairs, times = np.array([row[:2] for row in latest]), np.array([row[2] for row in latest])
-    later = len(times) - np.searchsorted(np.sort(times), times, "right")
-    shortest, longest = HALF_LIFE_FOLLOWS
     follows = len(latest)
     if follows > LATEST_FOLLOWS / 2:  # There may be more than were read.
-        follows = Follow.objects.all()[: int(longest / HALF_LIFE_SHARE)].count()
-    weights = 2 ** (-later / max(follows * HALF_LIFE_SHARE, shortest))
-    public = ~np.isin(pairs, list(_hidden().values_list("pk", flat=True))).any(axis=1)
-    members, positions = np.unique(pairs[public].ravel(), return_inverse=True)
+        follows = Follow.objects.all()[: int(HALF_LIFE_FOLLOWS[1] / HALF_LIFE_SHARE)].count()
+    public = ~np.isin(pairs, list(hidden_members().values_list("pk", flat=True))).any(axis=1)
+    return activity_in(pairs, times, follows, public).tobytes()
+
+
+def activity_in(
+    pairs: NDArray[Any], times: NDArray[Any], follows: int, counted: Any
+) -> NDArray[np.void]:
+    """From the latest of that many follows. `counted` selects those that count."""
+    later = len(times) - np.searchsorted(np.sort(times), times, "right")
+    weights = 2 ** (-later / np.clip(follows * HALF_LIFE_SHARE, *HALF_LIFE_FOLLOWS))
+    members, positions = np.unique(pairs[counted].ravel(), return_inverse=True)
     found = np.empty(len(members), ACTIVE)
     if len(members):
-        sums = np.bincount(positions, weights[public].repeat(2))
+        sums = np.bincount(positions, weights[counted].repeat(2))
         found["member"], found["activity"] = members, sums / np.sort(sums)[-MOST_ACTIVE:].mean()
-    return found.tobytes()
+        later, age = later[counted], np.zeros(len(members))
+        np.maximum.at(age, positions, later.repeat(2) / len(times))
+        counts = (
+            np.bincount(side, 2 ** (-later / max(follows * share, 10)), len(members)) + MIN_FOLLOWS
+            for share in TRAIT_HALF_LIVES
+            for side in positions.reshape(-1, 2).T
+        )
+        found["traits"] = np.log(np.column_stack([*counts, age + MIN_AGE]))
+    return found
 
 
 def _latest_follows() -> list[tuple[int, int, float]]:

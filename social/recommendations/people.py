@@ -1,8 +1,9 @@
-"""People you may know. A short weighted walk along follows proposes them, and SQL checks them.
+"""People you may know. A `walk` along follows, and books in common, propose them.
 
-The queries are raw SQL because each runs for every list that the people benchmark times.
+SQL checks them. The queries are raw, because each runs for every list that the benchmark times.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -15,27 +16,31 @@ from numpy.typing import NDArray
 from accounts.models import Member
 from core import db
 from core.batches import batched
+from shop.catalogue.models import Book
 from social.graph import popularity
 from social.graph.edges import NEAREST, Edges, own_edges
 from social.graph.queries import can_see_follows
+from social.graph.strength import half_lives_in_sql
+from social.recommendations.walk import DEFAULT_BLEND, Walk, candidates, learned_blend
+from social.shelves.models import LIKED_FROM_STARS, Audience
 
-# Chosen with `people-quality --validate`, which never reads the test split.
-# What each step adds in total. The first finds followers who are not followed back.
-STEP_SHARES = (6.0, 0.3, 0.09)
-WALKERS = 20
-# An edge counts by its decayed weight to this power, and never for less than a share of the
-# member's strongest, so that one new follow does not drown out all the old ones.
-WEIGHT_POWER = 0.6
-MIN_EDGE_SHARE = 0.02
-# Spread over the most active members, whom the walk may not reach in a sparse graph.
-ACTIVE_SHARE = 0.3
-ACTIVITY_POWER = 0.4
-MIN_ACTIVITY = 0.05
 CHECKED_AT_A_TIME = 80
 
-Ids = NDArray[np.int64]
-Shares = NDArray[np.float64]
+FAVOURITES, READERS_OF_EACH = 12, 30
 
+Alike = dict[int, dict[str, float]]  # By member: the titles in common, each with its weight.
+
+LATEST_FOLLOW = "SELECT {since} FROM social_follow"
+IS_FAVOURITE = f"(is_liked OR rating >= {LIKED_FROM_STARS})"
+OWN_FAVOURITES = f"""
+    SELECT book_id, title FROM social_entry JOIN shop_book book ON book.id = book_id AND is_listed
+    WHERE member_id = %s AND {IS_FAVOURITE} ORDER BY changed_at DESC LIMIT {FAVOURITES}"""
+SAME_FAVOURITE = f"""SELECT * FROM (
+    SELECT member_id, book_id FROM social_entry entry
+    WHERE book_id = %s AND {IS_FAVOURITE} AND audience = '{Audience.EVERYONE}'
+    AND (SELECT is_active AND is_confirmed AND NOT is_private FROM accounts_member
+        WHERE accounts_member.id = member_id)
+    LIMIT {READERS_OF_EACH}) readers"""
 NO_BLOCK = """
     NOT EXISTS (SELECT 1 FROM social_block WHERE blocker_id = {viewer} AND blocked_id = person.id)
     AND NOT EXISTS (
@@ -78,19 +83,9 @@ class SuggestedPerson:
     reason: str
 
 
-@dataclass(frozen=True)
-class Walk:
-    """The members whom a walk found, best first."""
-
-    members: Ids
-    scores: Shares
-    # The scores without what their own follows added. These are used for private members.
-    private_scores: Shares
-    was_reached: NDArray[np.bool_]
-
-
 def people_for(member: Member, limit: int) -> list[SuggestedPerson]:
-    walk = walk_from(member.pk, viewer=member.pk)
+    alike = _readers_alike(member)
+    walk = walk_from(member.pk, viewer=member.pk, alike=alike)
     near = set(walk.members[walk.was_reached].tolist())
     plain_reasons = {
         pk: _("Near your circle of readers") if pk in near else _("Among the most active here")
@@ -103,7 +98,8 @@ def people_for(member: Member, limit: int) -> list[SuggestedPerson]:
             if pk in is_private and not is_private[pk] and len(plain_reasons) < limit:
                 plain_reasons.setdefault(pk, _("Among the most followed here"))
     people = _members(list(plain_reasons))
-    reasons = plain_reasons | _reasons(member, people)
+    by_books = {pk: _also_enjoyed(alike[pk]) for pk in plain_reasons if pk in alike}
+    reasons = plain_reasons | by_books | _reasons(member, people)
     return [SuggestedPerson(person, reasons[person.pk]) for person in people]
 
 
@@ -149,76 +145,51 @@ def _members(ids: list[int]) -> list[Member]:
 # The walk
 
 
-def walk_from(start: int, *, viewer: int) -> Walk:
-    """`viewer` is 0 for a guest. Someone else's walk finds only the people around them."""
-    is_own = start == viewer
-    members, shares, private = _steps(start, viewer)
-    was_reached = np.ones(len(members), bool)
-    active = popularity.activity() if is_own and len(members) else np.empty(0, popularity.ACTIVE)
-    if len(active):
-        top = active[np.argsort(-active["activity"], kind="stable")[: popularity.MOST_ACTIVE]]
-        members = np.append(members, top["member"])
-        shares = np.append(shares, ACTIVE_SHARE * top["activity"] / top["activity"].sum())
-        private, was_reached = (np.pad(each, (0, len(top))) for each in (private, was_reached))
-    members, positions = np.unique(members, return_inverse=True)
-    boost = np.full(len(members), MIN_ACTIVITY)
-    if len(active):
-        at = np.searchsorted(active["member"], members).clip(max=len(active) - 1)
-        boost += np.where(active["member"][at] == members, active["activity"][at], 0)
-    boost **= ACTIVITY_POWER
-    scores = np.bincount(positions, shares) * boost
-    order = np.argsort(-scores, kind="stable")
-    return Walk(
-        members[order],
-        scores[order],
-        (np.bincount(positions, private) * boost)[order],
-        np.bincount(positions, was_reached)[order] > 0,
-    )
+class Today:
+    """The graph as the viewer may walk it. `viewer` is 0 for a guest."""
 
+    def __init__(self, viewer: int) -> None:
+        self.viewer = viewer
 
-def _steps(start: int, viewer: int) -> tuple[Ids, Shares, Shares]:
-    """Every edge crossed: whom it leads to, its share, and its share for a private member."""
-    crossed = [(np.empty(0, np.int64), np.empty(0), np.empty(0))]
-    walkers = {start: 1.0}
-    for step, step_share in enumerate(STEP_SHARES, 1):
-        is_own = step == 1 and start == viewer
-        found = [own_edges(start)] if is_own else NEAREST.of(list(walkers))
-        edges = np.concatenate(found)
-        shares = np.concatenate(
-            [
-                _split(share, some, by_weight=is_own)
-                for share, some in zip(walkers.values(), found, strict=True)
-            ]
+    def own_edges(self, member: int) -> Edges:
+        return own_edges(member)
+
+    def edges_of(self, members: list[int]) -> list[Edges]:
+        return NEAREST.of(members)
+
+    def passable(self, members: Collection[int]) -> Collection[int]:
+        query = PASSABLE.format(ids=",".join(map(str, members)), viewer=int(self.viewer))
+        return {pk for (pk,) in db.fetch(query)}
+
+    def activity(self) -> NDArray[np.void]:
+        return popularity.activity()
+
+    def latest(self) -> float:
+        return float(
+            db.fetch(LATEST_FOLLOW.format(since=half_lives_in_sql("MAX(since)")))[0][0] or 0
         )
-        onward = edges["other"] != start
-        if not onward.any():
-            break
-        edges, shares = edges[onward], shares[onward] * step_share / shares[onward].sum()
-        crossed.append((edges["other"], shares, shares * (edges["is_outgoing"] | is_own)))
-        if step == len(STEP_SHARES) or not (walkers := _likeliest(edges["other"], shares, viewer)):
-            break
-    members, shares, private = (np.concatenate(column) for column in zip(*crossed, strict=True))
-    return members, shares, private
 
 
-def _split(share: float, edges: Edges, *, by_weight: bool) -> Shares:
-    """Others' edges count by their date alone, or the order would reveal whom they write to."""
-    if not len(edges):
-        return np.empty(0)
-    strengths = edges["strength" if by_weight else "since"].astype(float)
-    weights: Shares = np.exp2((strengths - strengths.max()) * WEIGHT_POWER) + MIN_EDGE_SHARE
-    return weights * (share / float(weights.sum()))
+def walk_from(start: int, *, viewer: int, alike: Alike | None = None) -> Walk:
+    """Someone else's walk finds only the people around them."""
+    is_own = start == viewer
+    shares = {pk: sum(books.values()) for pk, books in (alike or {}).items()}
+    found = candidates(Today(viewer), start, is_own=is_own, alike=shares)
+    return found.ranked(learned_blend() if is_own else DEFAULT_BLEND)
 
 
-def _likeliest(members: Ids, shares: Shares, viewer: int) -> dict[int, float]:
-    """The walk goes on only through members whose follows the viewer may see."""
-    members, positions = np.unique(members, return_inverse=True)
-    sums = np.bincount(positions, shares)
-    best = np.argsort(-sums, kind="stable")[: 2 * WALKERS]
-    likeliest = dict(zip(members[best].tolist(), sums[best].tolist(), strict=True))
-    query = PASSABLE.format(ids=",".join(map(str, likeliest)), viewer=int(viewer))
-    passable = {pk for (pk,) in db.fetch(query)}
-    return dict([pair for pair in likeliest.items() if pair[0] in passable][:WALKERS])
+def _readers_alike(member: Member) -> Alike:
+    """A book counts for less the more people have it. Only others' public entries count."""
+    if not (own := db.fetch(OWN_FAVOURITES, member.pk)):
+        return {}
+    query = " UNION ALL ".join([SAME_FAVOURITE] * len(own))
+    rows = db.fetch(query, *(book for book, _title in own))
+    readers, titles = Counter(book for _reader, book in rows), dict(own)
+    alike: Alike = defaultdict(dict)
+    for reader, book in rows:
+        if reader != member.pk:
+            alike[reader][titles[book]] = readers[book] ** -0.5
+    return alike
 
 
 # Reasons. They name only follows that anyone may see, and never weights or messages.
@@ -269,4 +240,19 @@ def _also_follows(others: int) -> str:
         "Follows %(name)s and %(count)d other, as you do",
         "Follows %(name)s and %(count)d others, as you do",
         others,
+    )
+
+
+def _also_enjoyed(titles: dict[str, float]) -> str:
+    others = len(titles) - 1
+    facts = {"title": Book(title=max(titles, key=titles.__getitem__)).cover_title, "count": others}
+    if not others:
+        return _("Also enjoyed %(title)s") % facts
+    return (
+        ngettext(
+            "Also enjoyed %(title)s and %(count)d other book",
+            "Also enjoyed %(title)s and %(count)d other books",
+            others,
+        )
+        % facts
     )

@@ -10,11 +10,12 @@ import numpy as np
 from django.conf import settings
 from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
-from scipy import linalg, optimize, sparse
+from scipy import linalg, sparse
 
 from accounts.models import Member
 from core.files import locked
 from shop.catalogue.models import Book, Credit, Tagging
+from social.recommendations.fitting import fit_blend
 from social.recommendations.ranking import DEFAULT_BLEND, Reader, gather
 from social.recommendations.store import (
     NONE,
@@ -58,8 +59,6 @@ BLEND_MEMBERS = 4000
 HIDDEN_SHARE = 0.2
 MIN_HIDDEN = 200
 MAX_SEEDS = 300
-# How strongly a weight is pulled towards its default, in hidden likes.
-REGULARIZATION = 3.0
 
 
 def refresh_model() -> None:
@@ -284,31 +283,8 @@ def learn_blend(catalogue: Catalogue, likes: sparse.csr_array) -> Floats:
             if (is_right := np.isin(found.books, wanted)).any():
                 lists.append(found.signals)
                 answers.append(is_right / np.sqrt(is_right.sum()))  # No busy member decides alone.
-    return _fit(lists, answers) if lists else DEFAULT_BLEND
+    return fit_blend(lists, answers, DEFAULT_BLEND)
 
 
 def _only(cells: sparse.coo_array, kept: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((cells.data[kept], (cells.row[kept], cells.col[kept])), cells.shape)
-
-
-def _fit(lists: list[Floats], answers: list[Floats]) -> Floats:
-    """The weights with which a softmax over each list gives its hidden likes most probability."""
-    signals, right = np.concatenate(lists, dtype=np.float64), np.concatenate(answers)
-    lengths = [len(answer) for answer in answers]
-    starts = np.cumsum(lengths) - lengths
-    sought = np.add.reduceat(right, starts)
-
-    def loss(blend: Floats) -> tuple[float, Floats]:
-        scores = signals @ blend
-        scores -= np.repeat(np.maximum.reduceat(scores, starts), lengths)
-        odds = np.exp(scores)
-        totals = np.add.reduceat(odds, starts)
-        away = blend - DEFAULT_BLEND
-        value = sought @ np.log(totals) - right @ scores + REGULARIZATION * away @ away / 2
-        gradient = (
-            odds * np.repeat(sought / totals, lengths) - right
-        ) @ signals + REGULARIZATION * away
-        return value, gradient
-
-    best = optimize.minimize(loss, DEFAULT_BLEND, jac=True, method="L-BFGS-B", tol=1e-7)
-    return np.asarray(best.x)

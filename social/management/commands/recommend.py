@@ -11,7 +11,7 @@ from core.files import replacing
 from core.progress import track
 from core.tables.writer import write_table
 from social.graph import popularity
-from social.recommendations import books, people, training
+from social.recommendations import books, people, people_training, training
 
 HEADER = ["member", "rank", "item", "reason"]
 
@@ -34,6 +34,7 @@ class Command(BaseCommand):
                     training.refresh_model()
                 else:
                     after_commit(popularity.forget_popularity)
+                    people_training.refresh_blend()
                 write_table(file, "csv", HEADER, _rows(members, kind, top), byte_order_mark=False)
         except OSError as error:
             raise CommandError(f"Cannot write {out}: {error.strerror}.") from error

@@ -10,6 +10,9 @@ from social.graph import edges, popularity
 from social.graph.models import Follow
 from social.graph.services import block_member, follow_member, strengthen_follow
 from social.recommendations import people as recommendations_people
+from social.recommendations.people_training import FOLLOW, learn_blend
+from social.recommendations.walk import SIGNALS
+from social.shelves.models import Entry
 
 
 def suggested(member, limit=10):
@@ -132,9 +135,9 @@ def test_each_reason_is_one_that_holds(network):
 
 def test_messages_make_nobody_look_active(network):
     people = network("a>b c>d")
-    before = popularity.activity().tolist()
+    before = popularity.activity().tobytes()
     strengthen_follow(people["a"], people["b"])
-    assert popularity.activity().tolist() == before != []
+    assert popularity.activity().tobytes() == before != b""
 
 
 def test_without_times_the_end_of_a_file_is_not_taken_for_news(network, monkeypatch):
@@ -145,7 +148,7 @@ def test_without_times_the_end_of_a_file_is_not_taken_for_news(network, monkeypa
         Follow.objects.bulk_create(
             Follow(follower=fan, followed=followed, since=then) for fan in followers
         )
-    activity = dict(popularity.activity().tolist())
+    activity = dict(popularity.activity()[["member", "activity"]].tolist())
     assert activity[star.pk] > activity[late.pk]
 
 
@@ -173,3 +176,27 @@ def test_a_profile_shows_known_followers_and_readers_nearby(network, client):
     page = client.get("/people/them/").context
     assert page["known"] == [people["known"]]
     assert set(page["similar"]) == {people["stranger"], people["peer"]}
+
+
+def test_a_newcomer_with_a_library_is_offered_readers_who_openly_enjoyed_the_same(shop, ann, like):
+    like(ann, shop["tide"], shop["reef"])
+    Member.objects.filter(username="reader1").update(is_private=True)
+    Entry.objects.filter(member__username="reader2").update(audience="followers")
+    assert suggested(ann) == {"reader0": "Also enjoyed Reef and 1 other book"}
+
+
+@pytest.mark.parametrize("follows_back", [True, False])
+def test_the_weights_are_learned_from_what_members_did_next(follows_back):
+    chance, pairs = np.random.default_rng(0), {}
+    while len(pairs) < 3000:
+        one, other = chance.choice(300, 2, replace=False).tolist()
+        pairs |= dict.fromkeys([(one, other), *[(other, one)] * follows_back])
+    times = np.arange(len(pairs)) / 1000
+    rows = [(*pair, at, at) for pair, at in zip(pairs, times, strict=True)]
+    if follows_back:  # Each answer comes a while later.
+        rows = sorted(
+            ((*row[:2], row[2], row[3] + n % 2 / 5) for n, row in enumerate(rows)),
+            key=lambda row: row[3],
+        )
+    blend = dict(zip(SIGNALS, learn_blend(np.array(rows, FOLLOW)), strict=True))
+    assert (blend["follows_you"] + blend["lately"] > 1) == follows_back

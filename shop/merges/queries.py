@@ -49,6 +49,14 @@ def _alike_books() -> list[tuple[int, ...]]:
     return sorted({tuple(sorted(set(ids))[:MAX_BOOKS]) for ids in groups if len(set(ids)) > 1})
 
 
+def is_same_work(book: Book, title: str, series_position: object) -> bool:
+    """Whether another book by its first author looks like an edition of it."""
+    positions = {
+        float(str(each)) for each in (book.series_position, series_position) if each is not None
+    }
+    return len(positions) < 2 and _work_title(book.title) == _work_title(title)
+
+
 def _work_title(title: str) -> str:
     text = fold(title[:200])
     for _pass in range(2):  # "Kim, The (signed)" has one behind the other.

@@ -12,7 +12,7 @@ from shop.imports.cells import series_in_title
 from shop.search.words import words_of
 
 BRACKETS = re.compile(r"(?<=\S)\s*[(\[（][^()\[\]（）]*[)\]）]")
-SUBTITLE_MARK = re.compile(r"[:：;]|\s[-–—]\s|—|(?:,\s|\s\s)(?=or\b)", re.IGNORECASE)
+SUBTITLE_MARK = re.compile(r"[:：;]|\s[-–—]\s|—|(?:,\s|\s\s)(?=or\b)|\s(?=or,\s)", re.IGNORECASE)
 NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve"
 NUMERALS = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
 NUMBERS = {

@@ -8,8 +8,16 @@ from django.utils.translation import ngettext
 
 from accounts.models import Member
 from core import db
+from core.batches import grouped
 from shop.catalogue.models import Book, Tag
-from social.recommendations.history import History, Readers, books_of_friends, history_of
+from shop.merges.queries import is_same_work
+from social.recommendations.history import (
+    History,
+    Interaction,
+    Readers,
+    books_of_friends,
+    history_of,
+)
 from social.recommendations.ranking import Pick, rank_books
 from social.recommendations.store import NONE, Model, current_model, positions
 
@@ -26,6 +34,11 @@ BY_THEIR_AUTHORS = """
     JOIN shop_book book ON book.id = other.book_id AND book.is_listed
     WHERE seed.book_id IN ({seeds}) AND seed.position = 0 AND other.book_id > %s
     ORDER BY other.book_id DESC LIMIT 200"""
+WITH_ONE_AUTHOR = """
+    SELECT own.book_id, book.id, book.title, book.series_position FROM shop_credit own
+    JOIN shop_credit other ON other.author_id = own.author_id AND other.position = 0
+    JOIN shop_book book ON book.id = other.book_id
+    WHERE own.book_id IN ({books}) AND own.position = 0 AND other.book_id IN ({known})"""
 
 
 @dataclass(frozen=True)
@@ -49,9 +62,26 @@ def books_for(member: Member, limit: int) -> list[SuggestedBook]:
     first: dict[int, Pick] = {}
     for pick in picks:
         first.setdefault(pick.book, pick)
-    books = Book.objects.in_order(list(first)[: limit + SPARE])[:limit]
+    books = _new_works(Book.objects.in_order(list(first)[: limit + SPARE]), history)[:limit]
     reasons = _reasons([first[book.pk] for book in books], history, friends)
     return [SuggestedBook(*pair) for pair in zip(books, reasons, strict=True)]
+
+
+def _new_works(books: list[Book], history: History) -> list[Book]:
+    """Without other editions, not yet merged, of a book that they know or that comes earlier."""
+    if not books:
+        return []
+    ids = ",".join(str(book.pk) for book in books)
+    rows = db.fetch(
+        WITH_ONE_AUTHOR.format(books=ids, known=",".join([ids, *map(str, history.known)]))
+    )
+    seen, new = set(history.known), []
+    rivals = grouped((pk, other) for pk, *other in rows)
+    for book in books:
+        if not any(pk in seen and is_same_work(book, *rest) for pk, *rest in rivals[book.pk]):
+            new.append(book)
+        seen.add(book.pk)
+    return new
 
 
 def also_liked(book: Book, limit: int) -> list[Book]:
@@ -99,25 +129,22 @@ def _reasons(picks: list[Pick], history: History, friends: dict[int, Readers]) -
             return _("For your interest in %(tag)s") % {"tag": tag_names[pick.about].name}
         if pick.source == "friends" and (friend := members.get(friends[pick.book][0][0])):
             return _read_by(friend, friends[pick.book])
-        return _("Liked by readers here") if pick.source == "popularity" else _("From our shelves")
+        return (
+            _("A favourite of readers here")
+            if pick.source == "popularity"
+            else _("From our shelves")
+        )
 
     return [reason(pick) for pick in picks]
 
 
 def _read_by(friend: Member, readers: Readers) -> str:
     """Names the closest reader, and counts the others who did the same."""
-    is_liked = readers[0][2]
-    others = sum(liked == is_liked for _pk, _closeness, liked in readers[1:])
-    if not others:
-        wording = _("Liked by %(name)s") if is_liked else _("Read by %(name)s")
-    elif is_liked:
-        wording = ngettext(
-            "Liked by %(name)s and %(count)d other",
-            "Liked by %(name)s and %(count)d others",
-            others,
-        )
-    else:
-        wording = ngettext(
-            "Read by %(name)s and %(count)d other", "Read by %(name)s and %(count)d others", others
-        )
-    return wording % {"name": friend, "count": others}
+    did = readers[0][2]
+    others = sum(same == did for _pk, _closeness, same in readers[1:])
+    who = str(friend)
+    if others:
+        who = ngettext("%(name)s and %(count)d other", "%(name)s and %(count)d others", others)
+        who %= {"name": friend, "count": others}
+    wordings = {Interaction.LIKED: _("Liked by %s"), Interaction.RATED: _("Rated highly by %s")}
+    return wordings.get(did, _("Read by %s")) % who

@@ -23,7 +23,8 @@ LATEST = 200
 # The second column names an `Interaction`. It is NULL for a rejected book, and '' if neutral.
 SHELVED = f"""
     SELECT book_id, CASE
-        WHEN is_liked OR rating >= {LIKED_FROM_STARS} THEN 'LIKED'
+        WHEN is_liked THEN 'LIKED'
+        WHEN rating >= {LIKED_FROM_STARS} THEN 'RATED'
         WHEN rating < 3 THEN NULL
         WHEN status = '{Status.READ}' THEN 'READ'
         WHEN status = '{Status.READING}' THEN 'READING'
@@ -44,7 +45,8 @@ UNSHELVED = f"""
 
 # Redis proposes the friends, and the join with follows checks them. A block ends every follow.
 FRIENDS_BOOKS = f"""
-    SELECT entry.book_id, entry.member_id, entry.is_liked OR entry.rating >= {LIKED_FROM_STARS}
+    SELECT entry.book_id, entry.member_id,
+        CASE WHEN entry.is_liked THEN 'LIKED' WHEN entry.rating IS NULL THEN 'READ' ELSE 'RATED' END
     FROM social_follow follow
     JOIN accounts_member friend ON friend.id = follow.followed_id
         AND friend.is_active AND friend.is_confirmed
@@ -55,12 +57,13 @@ FRIENDS_BOOKS = f"""
         OR (entry.status = '{Status.READ}' AND entry.rating IS NULL))
     ORDER BY entry.changed_at DESC LIMIT {LATEST}"""
 
-# For each book, its readers with the closest first: id, closeness, and whether they liked it.
-Readers = list[tuple[int, float, bool]]
+# For each book, its readers with the closest first: id, closeness, and what they did.
+Readers = list[tuple[int, float, "Interaction"]]
 
 
 class Interaction(Enum):
     LIKED = 1.0, _("Because you liked %(title)s")
+    RATED = 1.0, _("Because you rated %(title)s highly")
     BOUGHT = 0.7, _("Because you ordered %(title)s")
     READ = 0.6, _("Because you read %(title)s")
     READING = 0.6, _("Because you are reading %(title)s")
@@ -103,6 +106,6 @@ def books_of_friends(member: Member) -> dict[int, Readers]:
     closeness = {int(friend): 1 - rank / (2 * CLOSEST) for rank, friend in enumerate(closest)}
     rows = db.fetch(FRIENDS_BOOKS.format(friends=",".join(map(str, closeness))), member.pk)
     found: dict[int, Readers] = defaultdict(list)
-    for book, friend, is_liked in sorted(rows, key=lambda row: -closeness[row[1]]):
-        found[book].append((friend, closeness[friend], bool(is_liked)))
+    for book, friend, did in sorted(rows, key=lambda row: -closeness[row[1]]):
+        found[book].append((friend, closeness[friend], Interaction[did]))
     return dict(found)

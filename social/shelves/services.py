@@ -81,8 +81,9 @@ def change_entry(
         setattr(entry, name, values[name])
     entry.audience = narrowest(entry.audience, queries.narrowest_shelf(entry, shelves)[1])
     is_widened = is_narrower(shown_to, than=entry.audience)
-    has_new_content = bool(differing - {"audience", "own_audience", "offered_at"})
-    is_news = not entry.pk or is_moved or is_widened or has_new_content
+    # Taking something back is no news.
+    added = {name for name in differing if values[name]} - {"audience", "own_audience"}
+    is_news = not entry.pk or is_widened or bool(added or shelves - held)
     if is_news:
         entry.changed_at = not_after_now(at)
     with _changing(member, book):

@@ -23,7 +23,7 @@ def first(lists):
 def test_a_like_counts_at_once_and_is_the_reason(shop, ann, like, listed):
     refresh_model()
     assert first(listed(ann))[0] in ("moor", "fell")
-    assert first(listed(ann))[1] == "Liked by readers here"
+    assert first(listed(ann))[1] == "A favourite of readers here"
     like(ann, shop["tide"])
     assert first(listed(ann))[0] == "reef"
     assert "tide" not in listed(ann)
@@ -58,8 +58,8 @@ def test_a_book_that_nobody_has_liked_is_found_by_series_author_and_tag(
     refresh_model()
     like(ann, one, rating=Decimal(5))
     assert list(listed(ann, 3).items()) == [
-        ("two", "Because you liked One, in the same series"),
-        ("other", "Because you liked One, by the same author"),
+        ("two", "Because you rated One highly, in the same series"),
+        ("other", "Because you rated One highly, by the same author"),
         ("tagged", "For your interest in x"),
     ]
 
@@ -87,7 +87,7 @@ def test_what_is_bought_disliked_dismissed_or_withdrawn_is_left_out(
     dismiss_book(ann, shop["oven"])
     dismiss_book(ann, shop["oven"])
     assert list(listed(ann)) == ["reef", "fell"]
-    assert listed(ann)["fell"] == "Liked by readers here"
+    assert listed(ann)["fell"] == "A favourite of readers here"
     type(shop["reef"]).objects.filter(sku="reef").update(is_listed=False)
     assert list(listed(ann)) == ["fell"]
 
@@ -179,7 +179,7 @@ def test_a_shorter_list_is_the_start_of_a_longer_one(shop, ann, like, listed, mo
     like(ann, shop["oven"])
     refresh_model()
     whole = list(listed(ann).items())
-    assert [reason for _sku, reason in whole] == ["Liked by readers here"] * 4
+    assert [reason for _sku, reason in whole] == ["A favourite of readers here"] * 4
     assert all(list(listed(ann, n).items()) == whole[:n] for n in (1, 2, 3))
 
 
@@ -198,3 +198,14 @@ def test_an_authors_drafts_take_no_places(shop, ann, make_book, like, listed):
     for number in range(8):
         make_book(f"draft{number}", authors="Author of oven", is_listed=False)
     assert len(listed(ann, 4)) == 4
+
+
+def test_a_rating_is_not_called_a_like_and_no_other_edition_is_suggested(
+    ann, bob, make_book, like, listed
+):
+    kim = make_book("kim", title="Kim", authors="Kipling")
+    make_book("again", title="Kim (paperback)", authors="Kipling")
+    like(ann, kim)
+    like(bob, make_book("emma", title="Emma", authors="Austen"), rating=Decimal(5))
+    follow_member(ann, bob)
+    assert listed(ann) == {"emma": "Rated highly by Bob"}

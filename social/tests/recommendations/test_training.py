@@ -44,7 +44,7 @@ def test_a_damaged_model_is_passed_over_and_built_again(shop, ann, listed, setti
     (settings.MODEL_FOLDER / store.LINK / "model.blend.npy").write_bytes(b"")
     assert set(listed(ann).values()) == {"From our shelves"}
     assert training.refresh_if_due()
-    assert "Liked by readers here" in listed(ann).values()
+    assert "A favourite of readers here" in listed(ann).values()
     assert len(list(settings.MODEL_FOLDER.glob("model-*"))) == 1
 
 

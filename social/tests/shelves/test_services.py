@@ -28,7 +28,10 @@ def test_a_change_is_dated_and_a_repeat_is_not(ann, book):
     services.change_entry(ann, book, status="read", shelves=["Sea"], at=LONG_AGO)
     assert services.change_entry(ann, book, status="read", shelves=["SEA"]).changed_at == LONG_AGO
     entry = services.change_entry(ann, book, shelves=[])
-    assert (entry.status, entry.shelves.count()) == ("read", 0) and entry.changed_at > LONG_AGO
+    assert (entry.status, entry.shelves.count()) == ("read", 0)
+    services.change_entry(ann, book, rating=Decimal(4), is_liked=True, at=LONG_AGO)
+    assert services.change_entry(ann, book, rating=None, is_liked=False).changed_at == LONG_AGO
+    assert services.change_entry(ann, book, shelves=["Sea"]).changed_at > LONG_AGO
 
 
 @pytest.mark.parametrize(

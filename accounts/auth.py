@@ -1,16 +1,25 @@
 """Who is making a request: the signed-in member for pages, and the token's for the API."""
 
+from collections.abc import Callable
+from functools import wraps
+from http import HTTPStatus
+from typing import Any
+
 from django.contrib.auth.middleware import get_user
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils.functional import SimpleLazyObject
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 from ninja import Router
 from ninja.errors import AuthenticationError
 from ninja.security import HttpBearer
 
 from accounts import api_limits, scopes, tokens
 from accounts.models import Member
-from core.errors import Forbidden
+from core.errors import Forbidden, Refusal
+from core.http import refused_with
+
+Json = dict[str, Any]
 
 
 class MemberRequest(HttpRequest):
@@ -30,6 +39,29 @@ def signed_in(request: HttpRequest) -> Member | None:
     if type(request.user) is SimpleLazyObject:  # type: ignore[comparison-overlap]
         request.user = get_user(request)
     return request.user if isinstance(request.user, Member) else None
+
+
+def json_view(view: Callable[..., Json]) -> Callable[..., HttpResponse]:
+    """Requires a session, and answers in JSON, errors included.
+
+    A tab sends its member's id as `X-Member`, so it never acts for someone who has signed in since.
+    """
+
+    @never_cache
+    @wraps(view)
+    def wrapper(request: MemberRequest, **kwargs: object) -> HttpResponse:
+        member = str(request.user.pk)
+        if not request.user.is_authenticated or request.headers.get("X-Member", member) != member:
+            return JsonResponse({"detail": _("You are signed out.")}, status=401)
+        try:
+            return JsonResponse(view(request, **kwargs))
+        except Http404:
+            detail = _("This is no longer open to you.")
+            return JsonResponse({"detail": detail}, status=HTTPStatus.NOT_FOUND)
+        except Refusal as refusal:
+            return refused_with(refusal, JsonResponse({"detail": str(refusal)}))
+
+    return wrapper
 
 
 def viewer_of(request: HttpRequest) -> Member | None:

@@ -9,13 +9,14 @@ from core.errors import Forbidden, Invalid
 
 ALL, READ, WRITE = "all", "read", "write"
 STAFF = "staff"  # A route for staff needs this as well as its own scope.
+OPDS = "opds"  # For an e-reader: only the library's feed and its downloads.
 AREAS = {
     "shop": gettext_lazy("Books, reading, cart and orders"),
     "social": gettext_lazy("People, shelves and reviews"),
     "messages": gettext_lazy("Messages, clubs and subscriptions"),
     "account": gettext_lazy("Profile, devices and tokens"),
 }
-NAMES = [ALL, READ, *(f"{area}:{level}" for area in AREAS for level in (READ, WRITE)), STAFF]
+NAMES = [ALL, READ, *(f"{area}:{level}" for area in AREAS for level in (READ, WRITE)), STAFF, OPDS]
 
 
 def serialize_scopes(scopes: Iterable[str]) -> str:

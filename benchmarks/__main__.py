@@ -31,6 +31,7 @@ BENCHMARKS = {
     "import-epub": ("imports:epub", "Importing a long EPUB, beside parsing it"),
     "import-likes": ("imports:likes", "Importing likes, beside bare SQL"),
     "import-library": ("imports:library", "Matching a member's library: accuracy and speed"),
+    "margin": ("reading:margin", "A chapter with many comments and highlights"),
     "reading": ("reading:reading", "Serving a chapter, beside a bare view"),
     "shelves": ("shelves:shelves", "Reviews, shelves and the feed, with little data and much"),
     "recommendations": ("recommendations:speed", "Training and lists in a large community"),

@@ -12,6 +12,8 @@ from django.utils import timezone
 from accounts.models import Member
 from benchmarks.harness import at_most, benchmark, row, seeded, spread, table
 from benchmarks.sites import get, session_cookie, throwaway_site
+from messenger.comments.services import post_comment
+from messenger.conversations.services import Draft
 from project.urls import urlpatterns
 from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
@@ -21,11 +23,14 @@ from shop.chapters.models import Chapter, Manuscript
 from shop.chapters.services import chapters_changed, set_chapter_text
 from shop.checkout.bill import Choices
 from shop.checkout.services import place_order
+from shop.highlights.services import add_highlight
 from shop.orders.models import Delivery, Payment
 from shop.orders.services import record_payment
 from shop.reader.models import Place
+from shop.reader.queries import Access
+from shop.reader.services import PlaceUpdate, save_place, set_reach
 
-TARGET_MS = 15
+TARGET_MS, MARGIN_TARGET_MS = 15, 20
 WARM_UP = 10
 PARAGRAPHS, SENTENCE = 80, "The ferry left at dawn, with nobody aboard but the goat. "
 
@@ -63,6 +68,41 @@ def measure_book(chapters: int, requests: int) -> None:
     }
     for name, (median, p95, *_) in readers.items():
         row(chapters, name, median, p95, p95 / peer.p95, at_most(p95, TARGET_MS, "ms"))
+
+
+@benchmark(comments=20, highlights=5, requests=20)
+@throwaway_site()
+def margin(comments: int = 1000, highlights: int = 200, requests: int = 300) -> None:
+    """Serves a chapter with that many comments and highlights, and what its page asks for."""
+    sku, cookie = publish(30)
+    buyer, chapter = Member.objects.get(), Chapter.objects.get(number=20)
+    fill_margin(buyer, chapter, comments, highlights)
+    page = f"/books/{sku}/read/20/"
+    addresses = {
+        "the chapter": (page, SENTENCE),
+        "its highlights": (f"{page}highlights/", "length"),
+        "its counts of comments": (f"{page}comments/", "by_paragraph"),
+        "one paragraph's comments": (f"/books/{sku}/comments/", "A goat!"),
+    }
+    table("Request", "Median, ms", "p95, ms", "Target")
+    for name, (address, text) in addresses.items():
+        ask = partial(
+            get, expect=text.encode(), HTTP_COOKIE=cookie, QUERY_STRING="chapter=20&paragraph=1"
+        )
+        median, p95, *_ = spread(ask, [address] * requests, WARM_UP)
+        row(name, median, p95, at_most(p95, MARGIN_TARGET_MS, "ms"))
+
+
+def fill_margin(reader: Member, chapter: Chapter, comments: int, highlights: int) -> None:
+    access = Access(chapter.manuscript, reader)
+    for n in range(highlights):
+        where = {"paragraph": 1 + n % PARAGRAPHS, "start": n // PARAGRAPHS * len(SENTENCE)}
+        add_highlight(reader, access, chapter, text="The ferry left", note="Why?", **where)
+    for n in range(comments):
+        writer, _is_new = Member.objects.get_or_create(username=f"writer{n % 50}")
+        set_reach(theirs := Access(chapter.manuscript, writer), chapter)
+        post_comment(writer, theirs, chapter, 1 + n % PARAGRAPHS, Draft("A goat!", str(n)))
+    save_place(access, chapter, PlaceUpdate(PARAGRAPHS // 2))
 
 
 def bare_chapter(request: HttpRequest, sku: str, number: int) -> HttpResponse:

@@ -49,3 +49,14 @@ def fold(text: str) -> str:
 def digest(text: str) -> str:
     """64 hex digits that stand for a secret, or for a key of any length and alphabet."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def excerpt(text: str, word: str, length: int = 200) -> str:
+    """The part of a long text around a folded word."""
+    # Folding changes the text's length, so the position is found by bisecting the original.
+    low, high = 0, len(text)
+    while high - low > length // 8:
+        middle = (low + high) // 2
+        low, high = (low, middle) if word in fold(text[:middle]) else (middle, high)
+    start = max(0, min(high - length // 2, len(text) - length))
+    return "…" * (start > 0) + text[start : start + length] + "…" * (start + length < len(text))

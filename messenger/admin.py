@@ -29,8 +29,10 @@ class ConversationAdmin(NoEditing, admin.ModelAdmin[Conversation]):
     view_on_site = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
-        without_clubs = super().get_queryset(request).exclude(kind=Conversation.Kind.CLUB)
-        return without_clubs.prefetch_related("members")
+        in_the_open = [Conversation.Kind.CLUB, Conversation.Kind.COMMENTS]
+        return (
+            super().get_queryset(request).exclude(kind__in=in_the_open).prefetch_related("members")
+        )
 
     def has_delete_permission(self, request: HttpRequest, obj: Conversation | None = None) -> bool:
         return False

@@ -19,6 +19,14 @@ def publish_to_member(member: int, event: str, data: Mapping[str, Any]) -> None:
     _publish(f"member:{member}", event, data)
 
 
+def publish_to_members(members: Iterable[int], event: str, data: Mapping[str, Any]) -> None:
+    prefix, payload = channel_prefix(), json.dumps([event, data])
+    with redis().pipeline(transaction=False) as pipe:
+        for member in members:
+            pipe.publish(f"{prefix}member:{member}", payload)
+        pipe.execute()
+
+
 def publish_to_club(club: int, event: str, data: Mapping[str, Any]) -> None:
     _publish(f"club:{club}", event, data)
 

@@ -3,10 +3,12 @@
 from django.urls import path
 
 from messenger.clubs import views as clubs
+from messenger.comments import views as comments
 from messenger.conversations import json_views
 from messenger.conversations import views as conversations
 from messenger.moderation import views as moderation
 from messenger.notices import views as notices
+from messenger.schedules import views as schedules
 from messenger.subscriptions import feeds
 from messenger.subscriptions import views as subscriptions
 
@@ -57,7 +59,14 @@ urlpatterns = [
     path("clubs/<int:pk>/people/<slug:which>/", clubs.people, name="club_people"),
     path("clubs/<int:pk>/moderate/", clubs.moderate, name="club_act"),
     path("clubs/<int:pk>/close/", clubs.close_club, name="club_close"),
+    path("clubs/<int:pk>/reading/", schedules.reading_page, name="club_reading"),
+    # Comments
+    path("books/<str:sku>/comments/", comments.comments_page, name="comments"),
+    path("books/<str:sku>/comments/furthest/", comments.say_chapter, name="say_chapter"),
+    path("books/<str:sku>/read/<int:number>/comments/", comments.margin, name="margin"),
+    path("comments/<int:pk>/delete/", comments.delete_comment, name="delete_comment"),
     # Moderation
+    path("comments/<int:pk>/report/", moderation.report_comment, name="report_comment"),
     path("messages/<int:pk>/<int:seq>/report/", moderation.report_message, name="report_message"),
     path("messages/<int:pk>/group/report/", moderation.report_group, name="report_group"),
     path("people/<str:username>/report/", moderation.report_member, name="report_member"),

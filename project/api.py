@@ -14,10 +14,12 @@ import accounts.api
 import analytics.ranking.api
 import analytics.reports.api
 import messenger.clubs.api
+import messenger.comments.api
 import messenger.conversations.api
 import messenger.inbox.api
 import messenger.moderation.api
 import messenger.notices.api
+import messenger.schedules.api
 import messenger.subscriptions.api
 import project.privacy.api
 import shop.alerts.api
@@ -27,6 +29,7 @@ import shop.checkout.api
 import shop.counter.api
 import shop.desk.api
 import shop.desk.discounts
+import shop.highlights.api
 import shop.reader.api
 import shop.search.api
 import social.feed.api
@@ -83,6 +86,7 @@ for routes in (
     shop.catalogue.api,
     shop.search.api,
     shop.reader.api,
+    shop.highlights.api,
     messenger.subscriptions.api,
     shop.alerts.api,
     shop.cart.api,
@@ -103,6 +107,8 @@ for routes in (
     messenger.notices.api,
     messenger.moderation.api,
     messenger.clubs.api,
+    messenger.comments.api,
+    messenger.schedules.api,
 ):
     api.add_router("", routes.router)
 

@@ -44,6 +44,7 @@ from shop.catalogue.signals import (
 )
 from shop.chapters import receivers as chapters
 from shop.chapters.models import Chapter, Manuscript
+from shop.chapters.signals import chapters_written
 from shop.checkout.signals import order_placed
 from shop.desk.currency import require_exchange_rate
 from shop.desk.roles import ASSISTANT
@@ -53,6 +54,7 @@ from shop.orders import preorders
 from shop.orders import receivers as orders
 from shop.orders.signals import order_changed, preorder_filled
 from shop.payments.tasks import follow_up_soon
+from shop.reader.anchors import follow_corrections, step_back_from
 from shop.reader.signals import book_finished, chapter_opened
 from shop.search import receivers as search
 from shop.search.models import Revision
@@ -128,6 +130,8 @@ books_regrouped.connect(search.reindex_books)
 tags_changed.connect(search.index_changed_tags)
 labels_merging.connect(messenger.on_authors_merging, Author)
 labels_merging.connect(counters.carry_taste_over, Tag)
+pre_delete.connect(step_back_from, Chapter)
+chapters_written.connect(follow_corrections)
 ebook_file_changed.connect(chapters.mark_chapters_in_file)
 currency_changing.connect(require_exchange_rate)
 

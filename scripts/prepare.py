@@ -30,6 +30,8 @@ def prepare(purpose: str, options: list[str]) -> None:
     pip_install("Bookhall's Python packages", "base", "--editable", str(ROOT))
     if purpose == "test":
         needed, needs_driver = [programs.REDIS, *MARIADB_SERVER, programs.CHROMIUM], True
+        # Other systems may have no package of it, and then its test is skipped.
+        needed += [programs.EPUBCHECK] * (programs.package_manager() == "apt-get")
     else:
         needed, needs_driver = needs_of_home(options)
     if needs_driver and not is_installed("mysql"):

@@ -8,6 +8,7 @@ import shop.chapters.models
 import shop.counter.models
 import shop.desk.models
 import shop.discounts.models
+import shop.highlights.models
 import shop.imports.models
 import shop.merges.models
 import shop.orders.models

@@ -6,6 +6,7 @@ urlpatterns = [
     path("", include("shop.search.urls")),
     path("", include("shop.storefront.urls")),
     path("", include("shop.reader.urls")),
+    path("", include("shop.highlights.urls")),
     path("", include("shop.alerts.urls")),
     path("", include("shop.cart.urls")),
     path("", include("shop.checkout.urls")),

@@ -86,7 +86,7 @@ def edit_club(
 
     @atomic_write
     def write() -> None:
-        _lock_as_moderator(club, by)
+        lock_as_moderator(club, by)
         if name is not None:
             club.conversation.title = _clean_name(name)
             club.conversation.save(update_fields=["title"])
@@ -211,7 +211,7 @@ def invite_to_club(club: Club, by: Member, member: Member) -> None:
 
 @atomic_write
 def _invite_to_club(club: Club, by: Member, member: Member) -> None:
-    _lock_as_moderator(club, by)
+    lock_as_moderator(club, by)
     accounts_services.lock_members(by, member)
     status = queries.find_non_member(club, member)
     kind, who = status and status.kind, {"member": member}
@@ -231,7 +231,7 @@ def _invite_to_club(club: Club, by: Member, member: Member) -> None:
 
 @atomic_write
 def accept_request(club: Club, by: Member, member: Member) -> None:
-    _lock_as_moderator(club, by)
+    lock_as_moderator(club, by)
     accounts_services.lock_members(by, member)
     if queries.find_participant(club, member):
         return
@@ -246,7 +246,7 @@ def accept_request(club: Club, by: Member, member: Member) -> None:
 @atomic_write
 def cancel_pending(club: Club, by: Member, member: Member) -> None:
     """A moderator turns down a request or takes back an invitation. The member is not told."""
-    _lock_as_moderator(club, by)
+    lock_as_moderator(club, by)
     pending = [NonMember.Kind.ASKED, NonMember.Kind.INVITED]
     club.non_members.filter(member=member, kind__in=pending).delete()
 
@@ -265,7 +265,7 @@ def withdraw_or_decline(club: Club, member: Member) -> None:
 
 @atomic_write
 def appoint_moderator(club: Club, by: Member, member: Member) -> None:
-    _lock_as_moderator(club, by)
+    lock_as_moderator(club, by)
     accounts_services.lock_members(by, member)
     if is_blocked(by, member):
         raise Forbidden(_("You cannot appoint %(member)s.") % {"member": member})
@@ -291,7 +291,7 @@ def check_moderator_limit(club: Club) -> None:
 @atomic_write
 def dismiss_moderator(club: Club, by: Member, member: Member) -> None:
     """Any moderator may step down. Only the host may dismiss another, so none can take over."""
-    _lock_as_moderator(club, by)
+    lock_as_moderator(club, by)
     if by not in (member, queries.club_host(club)):
         raise Forbidden(_("Only the club's host may dismiss a moderator."))
     if not queries.club_moderators(club).exclude(member=member).exists():
@@ -308,7 +308,7 @@ def dismiss_moderator(club: Club, by: Member, member: Member) -> None:
 @atomic_write
 def remove_from_club(club: Club, by: Member, member: Member) -> None:
     """Their posts stay, and they may join again."""
-    _lock_as_moderator(club, by)
+    lock_as_moderator(club, by)
     if participant := queries.find_participant(club, member):
         if participant.role == Participant.Role.MODERATOR:
             raise Forbidden(_("A moderator must step down or be dismissed first."))
@@ -325,7 +325,7 @@ def ban_from_club(club: Club, by: Member, member: Member) -> None:
 
 @atomic_write
 def lift_ban(club: Club, by: Member, member: Member) -> None:
-    _lock_as_moderator(club, by)
+    lock_as_moderator(club, by)
     club.non_members.filter(member=member, kind=NonMember.Kind.BANNED).delete()
 
 
@@ -410,7 +410,7 @@ def lock_club(club: Club) -> None:
     club.conversation = conversation
 
 
-def _lock_as_moderator(club: Club, member: Member) -> None:
+def lock_as_moderator(club: Club, member: Member) -> None:
     lock_club(club)
     if not queries.club_moderators(club).filter(member=member).exists():
         raise Forbidden(_("Only the club's moderators may do that."))

@@ -12,6 +12,7 @@ from accounts.models import Member
 from accounts.queries import active_member
 from core.errors import Invalid
 from core.forms import ChangesOnly, LinesField
+from core.http import number_from
 from core.text import digest
 from messenger.conversations import groups, queries, services
 from messenger.conversations.models import Message, Participant, Preferences
@@ -95,11 +96,6 @@ class PreferencesForm(ChangesOnly, forms.Form):
 
 def text_from(data: QueryDict) -> str:
     return data.get("text", "").replace("\r\n", "\n")
-
-
-def number_from(data: QueryDict, name: str) -> int | None:
-    text = data.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 16 else None
 
 
 def draft_from(data: QueryDict, destination: str, book_sku: str = "") -> Draft:

@@ -1,20 +1,13 @@
 """The JSON views that the scripts in `static/js/chat/` call. They use the session, not a token."""
 
-from collections.abc import Callable
-from functools import wraps
-from http import HTTPStatus
-from typing import Any
-
-from django.http import Http404, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts.auth import MemberRequest
+from accounts.auth import Json, MemberRequest, json_view
 from accounts.queries import active_member
-from core.errors import Invalid, Refusal
-from core.http import refused_with
+from core.errors import Invalid
+from core.http import number_from
 from core.text import digest
 from messenger.conversations import forms, orders, queries, services, unread
 from messenger.conversations.models import Message, Participant
@@ -23,31 +16,6 @@ from messenger.notices.models import Notice
 
 MAX_KEYS = 50
 MAX_DELETED = 1000
-
-Json = dict[str, Any]
-
-
-def json_view(view: Callable[..., Json]) -> Callable[..., HttpResponse]:
-    """Requires a session, and answers in JSON, errors included.
-
-    A tab sends its member's id as `X-Member`, so it never acts for someone who has signed in since.
-    """
-
-    @never_cache
-    @wraps(view)
-    def wrapper(request: MemberRequest, **kwargs: object) -> HttpResponse:
-        member = str(request.user.pk)
-        if not request.user.is_authenticated or request.headers.get("X-Member", member) != member:
-            return JsonResponse({"detail": _("You are signed out.")}, status=401)
-        try:
-            return JsonResponse(view(request, **kwargs))
-        except Http404:
-            detail = _("This conversation is no longer open to you.")
-            return JsonResponse({"detail": detail}, status=HTTPStatus.NOT_FOUND)
-        except Refusal as refusal:
-            return refused_with(refusal, JsonResponse({"detail": str(refusal)}))
-
-    return wrapper
 
 
 @json_view
@@ -100,7 +68,7 @@ def _sent(message: Message) -> Json:
 @json_view
 def mark_read(request: MemberRequest, pk: int) -> Json:
     participant = queries.participant_for(request.user, pk)
-    unread.mark_read(participant, forms.number_from(request.POST, "upto") or 0)
+    unread.mark_read(participant, number_from(request.POST, "upto") or 0)
     return {"read": participant.read_seq}
 
 
@@ -122,7 +90,7 @@ def updates(request: MemberRequest, pk: int = 0, username: str = "") -> Json:
 
 def _updates(request: MemberRequest, participant: Participant) -> Json:
     conversation = participant.conversation
-    first, last = (forms.number_from(request.GET, name) or 0 for name in ("first", "last"))
+    first, last = (number_from(request.GET, name) or 0 for name in ("first", "last"))
     # `stay` comes from a page of older history, which does not want the later messages yet.
     stays = "stay" in request.GET
     new = [] if stays else queries.messages_after(participant, last, queries.PAGE_SIZE)

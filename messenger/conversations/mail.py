@@ -38,6 +38,7 @@ from messenger.inbox.queries import inbox_of
 from messenger.mail import confirmed_addresses, queue_optional_mail
 from shop.storefront.models import Storefront
 from social.graph.queries import blocked_either_way
+from social.reviews.text import without_spoilers
 
 UNREAD_FOR = timedelta(minutes=15)
 BETWEEN_MAILS = timedelta(hours=4)
@@ -182,7 +183,9 @@ def _quote(message: Message) -> str:
     """A quote is one line, so that nothing in it can pass for the shop's own words."""
     if message.sender and not message.sender.is_confirmed:
         return _("(A message from a buyer who has not confirmed their address)")
-    text = Truncator(tidy(message.text)).chars(QUOTE_LENGTH) or _("(shared a book)")
+    text = Truncator(tidy(without_spoilers(message.text))).chars(QUOTE_LENGTH) or _(
+        "(shared a book)"
+    )
     return f"{tidy(str(message.sender))}: {text}"
 
 

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Member
 from core.db import ExactCharField
+from shop.catalogue.models import Book
 from shop.orders.models import Order
 
 
@@ -22,6 +23,8 @@ class Conversation(models.Model):
         GROUP = "group", _("Group")
         ORDER = "order", _("About an order")
         CLUB = "club", _("Book club")
+        # It has no participants, so is in nobody's inbox, list, search or mail.
+        COMMENTS = "comments", _("Comments on a book")
 
     # In these kinds, a block hides two members' messages from each other.
     GROUP_KINDS = (Kind.GROUP, Kind.CLUB)
@@ -35,6 +38,9 @@ class Conversation(models.Model):
     # About an order: the shop has answered or dismissed the messages up to this number.
     answered_seq = models.PositiveBigIntegerField(default=0, db_default=0)
     order = models.OneToOneField(Order, models.CASCADE, null=True, related_name="conversation")
+    # Comments go with their book, and with their club if they are for one.
+    book = models.ForeignKey(Book, models.CASCADE, null=True, related_name="+")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     members = models.ManyToManyField(Member, through="Participant", related_name="conversations")
     last_seq = models.PositiveBigIntegerField(_("messages"), default=0)
     active_at = models.DateTimeField(_("last message"), default=timezone.now)

@@ -66,15 +66,3 @@ def contains_terms(terms: list[list[str]]) -> Q:
     words = (Q(search_text__contains=word) for term in terms for word in term)
     phrases = (BETWEEN_WORDS.join(map(re.escape, term)) for term in terms if len(term) > 1)
     return Q(*words, *(Q(search_text__regex=phrase) for phrase in phrases))
-
-
-def excerpt(text: str, query: str, length: int = 200) -> str:
-    """The part of a long message around the first word of the query."""
-    word = parse_terms(query)[0][0]
-    # Folding changes the text's length, so the position is found by bisecting the original.
-    low, high = 0, len(text)
-    while high - low > length // 8:
-        middle = (low + high) // 2
-        low, high = (low, middle) if word in fold(text[:middle]) else (middle, high)
-    start = max(0, min(high - length // 2, len(text) - length))
-    return "…" * (start > 0) + text[start : start + length] + "…" * (start + length < len(text))

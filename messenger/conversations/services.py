@@ -212,6 +212,13 @@ def write_to_participants(conversation: Conversation, sender: Member, draft: Dra
     return _store(conversation, sender, draft, others)
 
 
+@atomic_write
+def write_without_delivery(conversation: Conversation, sender: Member, draft: Draft) -> Message:
+    """For comments. The caller has locked the conversation, and checked draft and sender."""
+    accounts_services.lock_members(sender)
+    return _already_sent(conversation, sender, draft) or _store(conversation, sender, draft, [])
+
+
 def _message_with_key(sender: Member, draft: Draft) -> Message | None:
     rows = db.fetch(BY_KEY, sender.pk, draft.key_digest)
     return Message.objects.get(pk=rows[0][0]) if rows else None
@@ -265,7 +272,7 @@ def _store(
 
     if conversation.is_club:
         after_commit(publish_to_club, conversation.pk, "post", message.as_dict())
-    else:  # For the sender's other devices.
+    elif conversation.kind != Conversation.Kind.COMMENTS:  # For the sender's other devices.
         is_for_shop = conversation.order and conversation.order.member_id != sender.pk
         event = "sent for the shop" if is_for_shop else "sent"
         after_commit(publish_to_member, sender.pk, event, message.as_dict())

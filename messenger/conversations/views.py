@@ -21,7 +21,8 @@ from accounts.moderation.queries import reports_made_by
 from accounts.queries import active_member
 from accounts.sessions import public_page
 from core.errors import Refusal
-from core.http import redirect_back, refusals_on, refused_with, showing_refusals
+from core.http import number_from, redirect_back, refusals_on, refused_with, showing_refusals
+from core.text import excerpt
 from messenger.conversations import (
     forms,
     groups,
@@ -38,6 +39,7 @@ from messenger.conversations.models import Conversation, Message, Participant, P
 from shop.catalogue.models import Book
 from shop.catalogue.queries import book_or_404
 from social.graph.queries import closest_members, members_blocked_by
+from social.reviews.text import without_spoilers
 
 PER_PAGE = 30
 SHARE_CHOICES = 30
@@ -70,7 +72,11 @@ def search_messages(request: MemberRequest) -> HttpResponse:
     own = list(queries.participations_of(request.user).filter(conversation__in=ids))
     titles = {one.conversation.pk: one.title for one in queries.summarise(request.user, own)}
     results = [
-        (message, titles.get(message.conversation_id), search.excerpt(message.text, words))
+        (
+            message,
+            titles.get(message.conversation_id),
+            excerpt(without_spoilers(message.text), search.parse_terms(words)[0][0]),
+        )
         for message in found[:PER_PAGE]
     ]
     context = {"words": words, "results": results, "page": page, "has_more": len(found) > PER_PAGE}
@@ -144,9 +150,9 @@ def _conversation_context(request: MemberRequest, participant: Participant) -> d
     member, conversation = request.user, participant.conversation
     history = queries.history_page(
         participant,
-        before=forms.number_from(request.GET, "before"),
-        after=forms.number_from(request.GET, "after"),
-        at=forms.number_from(request.GET, "at"),
+        before=number_from(request.GET, "before"),
+        after=number_from(request.GET, "after"),
+        at=number_from(request.GET, "at"),
         latest="latest" in request.GET,
     )
     is_prefetch = "Sec-Purpose" in request.headers
@@ -248,7 +254,7 @@ def share_book(request: MemberRequest, sku: str) -> HttpResponse:
         "book": book,
         "summaries": queries.summarise(member, recent),
         "followed": [one for one, _weight in closest_members(member, "following", SHARE_CHOICES)],
-        "chosen": forms.number_from(request.POST, "conversation"),
+        "chosen": number_from(request.POST, "conversation"),
         "username": request.POST.get("username", ""),
     }
     return _render_composer(request, "messenger/conversations/share.html", context, refusal)
@@ -274,7 +280,7 @@ def about_order(request: MemberRequest, number: int) -> HttpResponse:
 @login_required
 @require_POST
 def dismiss_question(request: MemberRequest, number: int) -> HttpResponse:
-    orders.dismiss_question(request.user, number, forms.number_from(request.POST, "upto") or 0)
+    orders.dismiss_question(request.user, number, number_from(request.POST, "upto") or 0)
     return redirect("admin:index")
 
 

@@ -13,6 +13,7 @@ from accounts.moderation.queries import reports_made_by
 from accounts.queries import active_member
 from core.api import Flag, Page, Window
 from messenger.clubs.queries import get_club
+from messenger.comments.queries import comment_for
 from messenger.moderation import services, subjects
 from messenger.schemas import Number
 from social.reviews import complaints
@@ -55,6 +56,11 @@ def _report(request: TokenRequest, subject: Subject, body: ReportIn) -> Status[R
 def report_message(request: TokenRequest, pk: Number, seq: Number, body: ReportIn) -> Status[Any]:
     """Moderators see this one message. Another reason or note adds a report."""
     return _report(request, subjects.message_subject(request.auth, pk, seq), body)
+
+
+@router.post("/comments/{int:pk}/report", response={201: ReportOut})
+def report_comment(request: TokenRequest, pk: Number, body: ReportIn) -> Status[Any]:
+    return _report(request, subjects.comment_subject(comment_for(request.auth, pk)), body)
 
 
 @router.post("/conversations/{int:pk}/report", response={201: ReportOut})

@@ -15,6 +15,7 @@ from accounts.moderation.kinds import Kind, Subject, pk_of, register_kind, versi
 from core.errors import Conflict
 from messenger.clubs.models import Club
 from messenger.clubs.services import clear_club_text
+from messenger.comments.models import Comment
 from messenger.conversations.models import Conversation, Message
 from messenger.conversations.queries import (
     as_seen_by,
@@ -48,6 +49,20 @@ def message_subject(member: Member, conversation: int, seq: int) -> Subject:
         message.sender,
         copy=_message_text(message),
         place=message.conversation.get_kind_display(),
+        written_at=message.sent_at,
+    )
+
+
+def comment_subject(comment: Comment) -> Subject:
+    """`comment` is as the reporter sees it, and so is the copy, which their page shows."""
+    message = comment.message
+    place = _("A comment on %s") % comment.book
+    return Subject(
+        MESSAGE,
+        str(message.pk),
+        message.sender,
+        comment.text,
+        place=place[:100],
         written_at=message.sent_at,
     )
 

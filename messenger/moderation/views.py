@@ -18,6 +18,7 @@ from accounts.queries import active_member
 from core.errors import Refusal
 from core.http import refused_with, showing_refusals
 from messenger.clubs.queries import get_club
+from messenger.comments.queries import comment_for
 from messenger.conversations.queries import participations_of
 from messenger.moderation import services, subjects
 from social.reviews import complaints
@@ -48,6 +49,16 @@ def report_message(request: MemberRequest, pk: int, seq: int) -> HttpResponse:
         back = reverse("messenger:club", args=[pk])
     with showing_refusals(request):
         return _report_page(request, subjects.message_subject(request.user, pk, seq), back)
+    return redirect(back)
+
+
+@login_required
+@never_cache
+def report_comment(request: MemberRequest, pk: int) -> HttpResponse:
+    comment = comment_for(request.user, pk)
+    back = reverse("messenger:comments", args=[comment.book.sku])
+    with showing_refusals(request):
+        return _report_page(request, subjects.comment_subject(comment), back)
     return redirect(back)
 
 

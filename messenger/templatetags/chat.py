@@ -17,9 +17,12 @@ from messenger.conversations.models import Conversation, Message, Participant
 from messenger.notices.models import Notice
 from shop.catalogue.models import Book
 from shop.catalogue.queries import books_by_sku
+from social.reviews.text import spoiler_parts, without_spoilers
 
 register = template.Library()
 register.filter(linkify)
+register.filter(spoiler_parts)
+register.filter(without_spoilers)
 
 
 @dataclass(frozen=True)

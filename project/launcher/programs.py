@@ -69,6 +69,9 @@ CHROMIUM = Program(
     ("chromium", "chromium-browser", "google-chrome"),
     _packages("chromium", "chromium", "chromium", "chromium"),
 )
+EPUBCHECK = Program(
+    "EPUBCheck", ("epubcheck",), _packages("epubcheck", "epubcheck", "epubcheck", "epubcheck")
+)
 
 
 def mysqld() -> str:

@@ -35,10 +35,11 @@ from shop.cart.models import SavedLine
 from shop.catalogue.models import StockMovement
 from shop.counter.models import Sheet
 from shop.desk.models import SalesExport
+from shop.highlights.models import Highlight, SharedPassage
 from shop.imports.models import BookImport
 from shop.merges.models import Merge
 from shop.orders.models import Order, OrderEvent, OrderLine, Refund
-from shop.reader.models import Place
+from shop.reader.models import Place, Reach
 from shop.search.models import PastSearch
 from social.graph.models import Block, Follow, FollowRequest
 from social.imports.models import LibraryImport, LibraryRow
@@ -145,7 +146,7 @@ UNMATCHED = CsvFile(
 )
 MESSAGES = CsvFile(
     "messages",
-    "conversation number=seq sent_at text book_sku is_event",
+    "conversation number=seq sent_at text book_sku is_event comment_on=comment__book__sku",
     lambda messages: messages.filter(deleted_at=None),
 )
 CONVERSATIONS = CsvFile(
@@ -189,6 +190,15 @@ MEMBER_LINKS = [
     MemberLink(SavedLine, "member", [CsvFile("saved-for-later", f"{EDITION} quantity")]),
     MemberLink(StockAlert, "member", [CsvFile("stock-alerts", f"{EDITION} since")]),
     MemberLink(Place, "member", [READING]),
+    MemberLink(Reach, "member", [CsvFile("furthest-read", f"{BOOK} chapter=chapter__number")]),
+    MemberLink(
+        Highlight,
+        "member",
+        [CsvFile("highlights", f"{BOOK} chapter=chapter__number paragraph text note made_at")],
+    ),
+    MemberLink(
+        SharedPassage, "member", [CsvFile("shared-passages", f"{BOOK} text shared_at is_withdrawn")]
+    ),
     MemberLink(PastSearch, "member", NoCsv.ACCOUNT),
     MemberLink(Taste, "member", NoCsv.ACCOUNT),
     MemberLink(Follow, "follower", [CsvFile("following", FOLLOWED)]),

@@ -15,6 +15,7 @@ from accounts.models import Member
 from analytics.visits.models import Part, Run, Site
 from analytics.visits.plan import next_build_plan
 from core.jobs import run_job
+from messenger.clubs.services import join_club, start_club
 from messenger.conversations.services import send_message
 from project.celery import app
 from project.demo import traffic
@@ -24,6 +25,7 @@ from shop.cart.cart import Cart
 from shop.catalogue.edits import Edit
 from shop.catalogue.models import Book
 from shop.catalogue.services import save_books
+from shop.chapters.models import Manuscript
 from shop.chapters.services import add_chapter
 from shop.checkout.bill import Choices
 from shop.checkout.services import place_order
@@ -104,6 +106,21 @@ def publish_the_ferry():
     for title in ("Dawn", "Noon", "Dusk"):
         text = "".join(f"<p>{title} {n}. {'The ferry went on. ' * 12}</p>" for n in range(2, 61))
         add_chapter(book, title=title, clean_html=note + text + aside, publish_at=timezone.now())
+
+
+def club_reading_the_ferry():
+    """The sessions of its two members. The book is free."""
+    publish_the_ferry()
+    Manuscript.objects.update(free_chapters=None)
+    host, guest = (Member.objects.create(username=name) for name in ("ida", "joe"))
+    join_club(start_club(host, name="Ferry folk", book="ferry"), guest)
+    return [_session_of(host), _session_of(guest)]
+
+
+def turn_the_ferry_vertical():
+    for chapter in Manuscript.objects.get().chapters.all():
+        chapter.html = f'<div class="vertical">{chapter.html}</div>'
+        chapter.save()
 
 
 def take_payment_of(username):

@@ -60,7 +60,7 @@ def answers(client, addresses, query):
     for address in addresses:
         response = client.get(address)
         yield address, everything_in(response)
-        if response.status_code == 200:
+        if response.status_code in (200, 422):
             yield address, everything_in(client.get(address, query))
         elif response.status_code == 405 and not address.endswith(SIGNING_OUT):
             to_post.append(address)

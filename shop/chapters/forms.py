@@ -18,7 +18,7 @@ MAX_YEARS_AHEAD = 10
 class OptionsForm(ChangesOnly, forms.ModelForm[Manuscript]):
     class Meta:
         model = Manuscript
-        fields = ["free_chapters", "is_serial", "is_right_to_left"]
+        fields = ["free_chapters", "is_serial", "is_right_to_left", "allows_comments"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -25,6 +25,12 @@ class Manuscript(models.Model):
         _("a serial"), default=False, help_text=_("More chapters are to come.")
     )
     is_right_to_left = models.BooleanField(_("written right to left"), default=False)
+    allows_comments = models.BooleanField(
+        _("open for comments"),
+        default=True,
+        db_default=True,
+        help_text=_("If not, those already written stay."),
+    )
     # True if the e-book file holds exactly the chapters that are `in_file`, as they are now.
     matches_file = models.BooleanField(default=False, editable=False)
     # The highest number that a chapter has had, so that no URL is used twice.
@@ -78,6 +84,8 @@ class Chapter(models.Model):
     in_file = models.BooleanField(default=False, editable=False)
     # "KEY:VERSION": the form that created it and the version it saved, to recognise a repeat.
     submission = ExactCharField(max_length=129, blank=True, editable=False)
+    # Front or back matter, such as a licence. A book is finished without it.
+    is_matter = models.BooleanField(default=False, db_default=False, editable=False)
     words = models.PositiveIntegerField(_("words"), default=0, editable=False)
     paragraphs = models.PositiveIntegerField(default=0, editable=False)
     changed_at = models.DateTimeField(_("changed"), default=timezone.now, editable=False)
@@ -125,6 +133,10 @@ class Chapter(models.Model):
     @property
     def is_imported(self) -> bool:
         return bool(self.source or (self.html and not self.markdown))
+
+    @property
+    def text_version(self) -> str:
+        return f"{self.changed_at.timestamp():.6f}"
 
     @property
     def version(self) -> str:

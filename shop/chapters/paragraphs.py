@@ -33,6 +33,16 @@ def paragraph_texts(html: str) -> list[str]:
     return [tidy(block.text()) for block in LexborHTMLParser(html).css(f"[{NUMBER_ATTRIBUTE}]")]
 
 
+def paragraph_letters(html: str) -> list[str]:
+    """The same without any white space, in which a browser and the server count alike."""
+    return [letters_of(p.text()) for p in LexborHTMLParser(html).css(f"[{NUMBER_ATTRIBUTE}]")]
+
+
+def letters_of(text: str) -> str:
+    """static/js/reader/ranges.js leaves out the same characters."""
+    return "".join(text.replace("\ufeff", "").split())
+
+
 def opens_with_heading(html: str) -> bool:
     """If the text starts with a heading, the chapter's title need not be shown above it."""
     return bool(OPENING_HEADING.search(html, 0, 5000))

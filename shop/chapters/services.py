@@ -26,6 +26,8 @@ from shop.chapters.markdown import PICTURE_FOLDER, render_markdown
 from shop.chapters.models import Chapter, Illustration, Manuscript
 from shop.chapters.paragraphs import number_paragraphs
 from shop.chapters.queries import render_chapter
+from shop.chapters.signals import chapters_written
+from shop.chapters.titles import is_matter_title
 from shop.orders.queries import ordered_ebooks
 
 MAX_PICTURES = 100
@@ -49,6 +51,7 @@ def add_chapter(
         number=next_chapter_number(manuscript),
         position=manuscript.chapters.count() + 1,
         title=title,
+        is_matter=is_matter_title(title),
         markdown=markdown,
         publish_at=publish_at,
     )
@@ -124,6 +127,8 @@ def edit_chapter(
     if is_revised:
         if chapter.source:
             chapter.source_title = chapter.source_title or chapter.title
+        if title != chapter.title:
+            chapter.is_matter = is_matter_title(title)
         chapter.title, chapter.markdown = title, text
         _save_revision(chapter)
     return schedule_chapter(chapter, publish_at)
@@ -176,7 +181,7 @@ def delete_chapter(chapter: Chapter) -> None:
 
 @atomic_write
 def set_chapter_options(book: Book, **options: int | bool | None) -> Manuscript:
-    """Sets any of `free_chapters`, `is_serial` and `is_right_to_left`."""
+    """Sets any of `free_chapters`, `is_serial`, `is_right_to_left` and `allows_comments`."""
     manuscript = lock_manuscript(book)
     for name, value in options.items():
         setattr(manuscript, name, value)
@@ -278,6 +283,7 @@ def chapters_changed(manuscript: Manuscript, *, outdates_file: bool = False) -> 
     manuscript.last_number = next_chapter_number(manuscript) - 1
     manuscript.save(update_fields=["matches_file", "last_number"])
     save_books([Edit(manuscript.book.sku, {"has_chapters": manuscript.chapters.exists()})])
+    chapters_written.send(Manuscript, manuscript=manuscript)
 
 
 def _require_not_imported(chapter: Chapter) -> None:

@@ -8,9 +8,10 @@ from itertools import islice
 from django.utils.translation import gettext as _
 
 from core.batches import grouped
+from shop.chapters.titles import is_matter_title
 from shop.epub import limits
 from shop.epub.package import Location, TocEntry
-from shop.epub.pages import Page, is_matter_title
+from shop.epub.pages import Page
 from shop.epub.xhtml import (
     HEADINGS,
     Element,

@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 FOLDER = "EPUB"
 INNER_LINK = re.compile(r"(?:\.\./(?P<number>[0-9]{1,9})/)?(?:#(?P<id>.*))?")
 ID = re.compile(r' id="([^"]*)"')
+VERTICAL = re.compile(r'<div[^>]* class="vertical"')
 # Every e-reader shows these formats. Any other picture is converted.
 SUFFIXES = {"image/jpeg": "jpg", "image/png": "png", "image/gif": "gif"}
 
@@ -59,6 +60,7 @@ class _Builder:
         self.pictures = _PicturePacker(archive)
         self.ids = {c.number: set(map(html.unescape, ID.findall(_text_of(c)))) for c in chapters}
         self.with_formulas: set[int] = set()
+        self.is_vertical = False
         self.common = {
             "book": manuscript.book,
             "language": manuscript.book.language_tag or "und",
@@ -84,6 +86,7 @@ class _Builder:
             chapters=self.chapters,
             with_formulas=self.with_formulas,
             cover=cover,
+            turns_left=self.is_vertical,
             pictures=self.pictures.packed.values(),
         )
 
@@ -99,12 +102,15 @@ class _Builder:
         body = html_to_xhtml(text, link=partial(self._link, chapter), picture=picture)
         if "<math" in body:
             self.with_formulas.add(chapter.number)
+        is_vertical = bool(VERTICAL.match(text))
+        self.is_vertical |= is_vertical
         self._render(
             f"{FOLDER}/chapter-{chapter.number}.xhtml",
             "chapter.xhtml",
             title=chapter.title,
             has_heading=chapter.source and opens_with_heading(text),
             body=mark_safe(body),
+            is_vertical=is_vertical,
         )
 
     def _link(self, chapter: Chapter, href: str) -> str | None:

@@ -1,16 +1,12 @@
-"""Reduces an EPUB's markup and CSS to the safe tags and classes that the reader styles."""
+"""Reduces an EPUB's markup to the safe tags and classes that the reader styles."""
 
 import re
-from itertools import chain
-from typing import Any
 
 import nh3
-import tinycss2
 from lxml import etree
 
 from core.markup import URL_SCHEMES
-from shop.epub.limits import MEGABYTE
-from shop.epub.package import Archive
+from shop.epub.styles import INDENTS, Style, meanings_of, spacing_of
 from shop.epub.xhtml import (
     BLOCKS,
     HEADINGS,
@@ -37,7 +33,13 @@ TAGS = {*BLOCKS, *_INLINE.split(), *_MATHS.split()}
 RENAMED = {"tt": "code", "strike": "s", **dict.fromkeys(_OTHER_BLOCKS.split(), "div")}
 EMBEDDED = {"audio", "video", "iframe", "embed", "canvas", "input"}
 ALIGNMENTS = {"centred", "right", "verse"}
-CLASSES = {*ALIGNMENTS, "small-caps", "emphasis-dots", "upright"}
+WORDS = {"a", "b", "cite", "code", "em", "i", "q", "small", "span", "strong"}
+CLASSES = {
+    *ALIGNMENTS,
+    *INDENTS,
+    *("small-caps", "emphasis-dots", "upright", "vertical", "unmarked"),
+    *("own-line", "apart", "keeps-lines", "keeps-spaces", "gap-before", "gap-after"),
+}
 
 _CLEANER = nh3.Cleaner(
     tags=TAGS - {"h1"},
@@ -59,107 +61,23 @@ _CLEANER = nh3.Cleaner(
     url_schemes=URL_SCHEMES,
 )
 
-# For each CSS property: words to look for in its value, and the class or tag that each becomes.
-MEANINGS = {
-    "text-align": {"center": "centred", "right": "right"},
-    "font-style": {"italic": "i", "oblique": "i"},
-    "font-weight": {"bold": "b", "700": "b", "800": "b", "900": "b"},
-    "font-variant": {"small-caps": "small-caps"},
-    "text-decoration": {"underline": "u", "line-through": "s"},
-    "vertical-align": {"super": "sup", "sub": "sub"},
-    "text-emphasis": dict.fromkeys(["filled", "open", "dot", "sesame", "circle"], "emphasis-dots"),
-    "text-combine": {"horizontal": "upright", "all": "upright"},
-}
-PROPERTY = re.compile(
-    rf"(?:-epub-|-webkit-)?({'|'.join(MEANINGS)})(?:-style|-upright|-caps|-line)?"
-)
-SELECTOR = re.compile(r"(\w*)\.([\w-]+)")
 VERSE = {"poem", "poetry", "verse", "stanza", "song", "hymn", "lyrics"}
-SHEETS_PER_PAGE = 20
-
-Style = dict[str, str]  # The class or tag for each property, or "" for none.
-Rules = dict[tuple[str, str], Style]  # The key is (tag, class). The tag may be "".
+NOTES = {"footnote", "footnotes", "endnote", "endnotes", "rearnote", "rearnotes", "note"}
+# The `type` of an `ol` for each mark of a list. An empty one is for a `ul`.
+LIST_MARKS = {
+    "decimal": "1",
+    "lower-roman": "i",
+    "upper-roman": "I",
+    "lower-alpha": "a",
+    "lower-latin": "a",
+    "upper-alpha": "A",
+    "upper-latin": "A",
+    **dict.fromkeys(["disc", "circle", "square"], ""),
+}
 
 # A block with more characters is split at its <br> tags. Converted text is often one such block.
 MAX_PARAGRAPH_LENGTH = 2_000
 SPACES = " \t\r\n"  # The wide space is not one, since Japanese indents with it.
-
-
-# CSS. Only the few properties that carry meaning are read.
-
-
-class Stylesheets:
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-        self._read: dict[str, Rules] = {}
-
-    def of_page(self, root: Element, path: str) -> list[Rules]:
-        sheets = []
-        for element in list(root.iter("link", "style"))[:SHEETS_PER_PAGE]:
-            if element.tag == "style":
-                sheets.append(self._parse((element.text or "")[:MEGABYTE], path, imports=True))
-            elif element.get("rel", "").lower() == "stylesheet":
-                sheets.append(self._load(element.get("href", ""), path, imports=True))
-        return [sheet for sheet in sheets if sheet]
-
-    def _load(self, href: str, base: str, *, imports: bool) -> Rules:
-        location = self._archive.locate(href, base)
-        if not location or location.path not in self._archive:
-            return {}
-        if location.path not in self._read:
-            self._read[location.path] = {}
-            if self._archive.size(location.path) <= MEGABYTE:
-                css = self._archive.stylesheet(location.path)
-                self._read[location.path] = self._parse(css, location.path, imports=imports)
-        return self._read[location.path]
-
-    def _parse(self, css: str, path: str, *, imports: bool) -> Rules:
-        rules: Rules = {}
-        imported = 0
-        for rule in tinycss2.parse_stylesheet(css, skip_comments=True, skip_whitespace=True):
-            if rule.type == "at-rule" and rule.lower_at_keyword == "import" and imports:
-                href = _token_text(rule.prelude)
-                if (imported := imported + 1) <= SHEETS_PER_PAGE:
-                    rules |= self._load(href, path, imports=False)
-            elif rule.type == "qualified-rule" and (style := _style(rule.content)):
-                for selector in _token_text(rule.prelude).split(","):
-                    if simple := SELECTOR.fullmatch(selector.strip()):
-                        key = simple[1].lower(), simple[2]
-                        rules[key] = rules.get(key, {}) | style
-        return rules
-
-
-def _meanings_of(element: Element, sheets: list[Rules]) -> set[str]:
-    classes = element.get("class", "").split()
-    style = {"text-align": MEANINGS["text-align"].get(element.get("align", "").lower(), "")}
-    for tag in ("", element.tag):
-        for sheet in sheets:
-            for name in classes:
-                style |= sheet.get((tag, name), {})
-    if inline := element.get("style"):
-        style |= _style(inline[:2000])
-    is_verse = not VERSE.isdisjoint([*classes, *semantic_types(element)])
-    return {*style.values(), "verse" if is_verse else ""} - {""}
-
-
-def _style(declarations: Any) -> Style:
-    style = {}
-    for each in tinycss2.parse_blocks_contents(declarations):
-        if each.type == "declaration" and (known := PROPERTY.fullmatch(each.lower_name)):
-            value, meanings = _token_text(each.value).lower(), MEANINGS[known[1]]
-            style[known[1]] = next((meanings[word] for word in meanings if word in value), "")
-    return style
-
-
-def _token_text(tokens: list[Any]) -> str:
-    """Joins CSS tokens. It enters `url(…)` but no other brackets, which may nest deeply."""
-    opened = (
-        token.arguments if getattr(token, "name", "") == "url" else [token] for token in tokens
-    )
-    return "".join(
-        "#" if token.type == "hash" else str(getattr(token, "value", "?"))
-        for token in chain.from_iterable(opened)
-    )
 
 
 # Tags
@@ -179,12 +97,49 @@ def is_page_number(element: Element) -> bool:
     return bool(is_number) and "pagebreak" in semantic_types(element)
 
 
-def simplify(body: Element, sheets: list[Rules]) -> None:
+def is_hidden(element: Element, style: Style, linked: set[str]) -> bool:
+    """A note stays, since books hide those that a device is to show over the page."""
+    if element.tag == "rp" or not ("hidden" in element.attrib or "hidden" in meanings_of(style)):
+        return False
+    is_note = (
+        each.tag == "aside" or NOTES & semantic_types(each) or each.get("id") in linked
+        for each in element.iter()
+    )
+    return not any(is_note)
+
+
+def keep_list_marks(listing: Element, styles: dict[Element, Style]) -> bool:
+    """Returns whether the reader has such marks."""
+    declared = (
+        styles.get(each, {}).get("list-style") for each in (*listing.findall("li")[:1], listing)
+    )
+    words = set(next(filter(None, declared), "").split()) - {"inside", "outside", "inherit"}
+    if mark := next(iter(words & LIST_MARKS.keys()), None):
+        listing.tag = "ol" if LIST_MARKS[mark] else "ul"
+        listing.set("type", LIST_MARKS[mark])
+    elif "none" in words:
+        listing.set("type", "none")
+    return bool(mark or words <= {"none"})
+
+
+def simplify(body: Element, styles: dict[Element, Style]) -> None:
     """Replaces unknown tags, and turns the styles that carry meaning into tags and classes."""
+    _keep_direction(body, styles.get(body, {}))
+    is_vertical = "vertical" in meanings_of(styles.get(body, {}))
+    flow = "vertical" if is_vertical else "rtl" if body.get("dir") == "rtl" else "ltr"
     for element in list(body.iterdescendants()):
-        meanings = _meanings_of(element, sheets) if element.attrib else set()
+        style = styles.get(element, {})
+        if align := element.get("align"):
+            style = {"text-align": align.lower()} | style
+        _keep_direction(element, style)
+        meanings = meanings_of(style) - {"hidden"} - ({"vertical"} if is_vertical else set())
+        if not VERSE.isdisjoint([*element.get("class", "").split(), *semantic_types(element)]):
+            meanings.add("verse")
         if element.tag == "center":
             meanings.add("centred")
+        if element.get("type") == "none":
+            meanings.add("unmarked")
+            del element.attrib["type"]
         if element.tag == "mfenced":
             _spell_out_brackets(element)
         elif element.tag == "menclose" and element.get("notation") == "radical":
@@ -193,18 +148,46 @@ def simplify(body: Element, sheets: list[Rules]) -> None:
             # The cleaner drops all that an unknown tag in a formula holds.
             in_formula = next(element.iterancestors("math"), None) is not None
             element.tag = "mrow" if in_formula else RENAMED.get(element.tag, "span")
-        if element.tag not in BLOCKS:
-            meanings -= ALIGNMENTS
-        elif element.tag in HEADINGS:
-            meanings -= {"b"}
+        meanings = _fitting(element, meanings, style, flow)
         element.attrib.pop("class", "")
         if classes := meanings & CLASSES:
             element.set("class", " ".join(sorted(classes)))
         if tags := meanings - CLASSES - {element.tag, {"em": "i", "strong": "b"}.get(element.tag)}:
             _emphasise(element, sorted(tags))
     body.attrib.pop("class", "")
+    if is_vertical:
+        body.set("class", "vertical")
     for div in list(body.iter("div")):
         _wrap_pictures(div)
+
+
+def _keep_direction(element: Element, style: Style) -> None:
+    if (direction := style.get("direction", "")) in ("ltr", "rtl"):
+        element.set("dir", direction)
+
+
+def _fitting(element: Element, meanings: set[str], style: Style, flow: str) -> set[str]:
+    """Those that suit this kind of element, with its gaps and indent."""
+    if element.tag in BLOCKS:
+        meanings -= {"own-line", "apart", {"pre": "keeps-spaces"}.get(element.tag, "")}
+        if element.tag in ("p", "div"):
+            meanings |= spacing_of(style, is_line=False, flow=flow)
+        return meanings - {"b", "centred"} if element.tag in HEADINGS else meanings
+    meanings -= {*ALIGNMENTS, "vertical"}
+    if not meanings & {"own-line", "apart"} and not style:
+        return meanings
+    if element.tag not in WORDS or not text_of(element).strip():
+        return meanings - {"own-line", "apart"}
+    spacing = spacing_of(style, is_line="own-line" in meanings, flow=flow)
+    # The spaces keep the words apart wherever the text is read without styles.
+    if "apart" in meanings:
+        element.text = f" {element.text or ''}"
+        element.tail = f" {element.tail or ''}"
+        return meanings - {"own-line"}
+    if "own-line" in meanings:
+        element.tail = f"\n{element.tail or ''}"
+        return meanings | spacing
+    return meanings | spacing & set(INDENTS)
 
 
 def _spell_out_brackets(fenced: Element) -> None:

@@ -220,6 +220,8 @@ class Package:
     def _readable(self, name: str) -> Item:
         if not (first := self.items.get(name)):
             raise Invalid(_("The spine names “%s”, which is missing from the manifest.") % name)
+        if first.media_type in ("image/jpeg", "image/png", "image/gif", "image/webp"):
+            return first  # Its fallback is for devices that show no pictures.
         for item in (first, self.items.get(first.fallback)):
             if item and item.is_page:
                 return item

@@ -15,6 +15,7 @@ from shop.epub import limits, markup, xhtml
 from shop.epub.package import Archive, Item, Location
 from shop.epub.pictures import Picture, PictureStore
 from shop.epub.remarks import Remarks
+from shop.epub.styles import Style, Stylesheets
 from shop.epub.xhtml import Element, blank_out, label_of, opening_elements, semantic_types
 
 # The title of a page that has none, by its semantic type.
@@ -31,13 +32,6 @@ DEFAULT_TITLES = {
     "footnotes": gettext_lazy("Notes"),
     "endnotes": gettext_lazy("Notes"),
 }
-MATTER_TITLES = re.compile(
-    r"(cover|(half.?)?title ?page|(un)?copyright( page)?|imprint|dedication|epigraph|colophon"
-    r"|(table of )?contents|(list of )?illustrations|preface|foreword|acknowledge?ments|index"
-    r"|(end|foot)?notes|about the .*|also by .*|praise for .*|.*project gutenberg.*"
-    r"|inhalt(sverzeichnis)?|impressum|table des matieres|sommaire|indice"
-    r"|表紙|目次|目录|目錄|奥付|著者について|목차|차례|판권)\W*"
-)
 
 
 @dataclass(eq=False)
@@ -78,25 +72,24 @@ class Page:
         return "" if title in placeholders or title.startswith(fold(book_title)) else self.title
 
 
-def is_matter_title(title: str) -> bool:
-    """Whether this is a usual title of front or back matter, such as "Preface" or "Index"."""
-    return bool(MATTER_TITLES.fullmatch(fold(title[:100])))
-
-
 class PageReader:
     def __init__(self, archive: Archive, pictures: PictureStore, remarks: Remarks) -> None:
         self._archive, self._pictures, self._remarks = archive, pictures, remarks
-        self._stylesheets = markup.Stylesheets(archive)
+        self._stylesheets = Stylesheets(archive, remarks)
         self.pictures_by_src: dict[str, Picture] = {}
 
     def read(self, item: Item, *, is_linear: bool) -> Page:
         path = item.path
         root = self._parse(item)
-        sheets = self._stylesheets.of_page(root, path)
+        _lower_all_names(root)
+        styles = self._stylesheets.of_page(root, path)
+        outer = [styles.get(each, {}) for each in (root, *root.findall("body"))]
         title = root.find("head/title")
         title_text = "" if title is None else label_of(title)
         body = _body_of(root)
+        styles[body] = {name: value for style in outer for name, value in style.items()}
         self._remove_unreadable(body, path)
+        self._remove_hidden(body, styles, path)
         for element in list(body.iter("svg", "img", "object")):
             if body in element.iterancestors() and not list(element.iterancestors("svg")):
                 self._load_picture(element, path)
@@ -111,7 +104,10 @@ class PageReader:
             for name in (element.get("id"), element.get("name") if element.tag == "a" else None):
                 if name:
                     anchors.setdefault(name, element)
-        markup.simplify(body, sheets)
+        for listing in list(body.iter("ol", "ul")):
+            if not markup.keep_list_marks(listing, styles):
+                self._remarks.add(_("A list’s own marks became plain ones in"), path)
+        markup.simplify(body, styles)
         links = {
             link: location
             for link in body.iterfind(".//a[@href]")
@@ -143,6 +139,18 @@ class PageReader:
             elif markup.is_page_number(element):
                 self._remarks.add(_("The printed book’s page numbers were left out of"), path)
                 element.text = None
+
+    def _remove_hidden(self, body: Element, styles: dict[Element, Style], path: str) -> None:
+        linked = {link.get("href", "").partition("#")[2] for link in body.iter("a")} - {""}
+        for element in list(body.iterdescendants()):
+            is_hidden = markup.is_hidden(element, styles.get(element, {}), linked)
+            if is_hidden and not list(element.iterancestors("svg")):
+                if not xhtml.is_blank(element):
+                    self._remarks.add(_("What the book hides was left out of"), path)
+                name = element.get("id", "")
+                blank_out(element)
+                element.attrib.update({"id": name} if name else {})
+                styles.pop(element, None)
 
     def _load_picture(self, element: Element, path: str) -> None:
         href = element.get("src") or element.get("data") or ""
@@ -184,13 +192,16 @@ class PageReader:
         element.attrib.update({"width": str(picture.size[0]), "height": str(picture.size[1])})
 
 
-def _body_of(root: Element) -> Element:
-    """Takes everything but the head, so that stray text outside the body is kept too."""
+def _lower_all_names(root: Element) -> None:
     for element in root.iter():
         names = "".join(map(str, element.keys()))
         is_lower = element.tag.islower() and names == names.lower()
         if not is_lower and not list(element.iterancestors("svg")):
             _lower_names(element)
+
+
+def _body_of(root: Element) -> Element:
+    """Takes everything but the head, so that stray text outside the body is kept too."""
     body = etree.Element("div")
     for element in [root, *root.findall("body")]:
         for name in ("id", "lang", "dir", "class", xhtml.EPUB_TYPE):

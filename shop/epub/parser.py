@@ -13,12 +13,13 @@ from lxml import etree
 from core import images
 from core.errors import Invalid
 from core.markup import body_of
+from shop.chapters.titles import is_matter_title
 from shop.epub import limits, markup
 from shop.epub.boundaries import Segment, split_into_chapters
 from shop.epub.links import Links, attach_notes
 from shop.epub.metadata import Metadata, read_metadata
 from shop.epub.package import Archive, Item, Package, read_contents
-from shop.epub.pages import Page, PageReader, is_matter_title
+from shop.epub.pages import Page, PageReader
 from shop.epub.pictures import Picture, PictureStore
 from shop.epub.remarks import Remarks
 from shop.epub.xhtml import HEADINGS, Element, count_letters, is_blank, label_of, text_of

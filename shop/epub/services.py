@@ -315,6 +315,9 @@ def _save_chapter(
     if parsed.title != chapter.source_title:  # Otherwise a title given in the admin stays.
         chapter.title, chapter.source_title = parsed.title, ""
     set_chapter_text(chapter, parsed.html(remarks))
+    if chapter.is_matter != parsed.is_front_or_back_matter:
+        chapter.is_matter = parsed.is_front_or_back_matter
+        Chapter.objects.filter(pk=chapter.pk).update(is_matter=chapter.is_matter)
     is_changed = before != (chapter.title, chapter.source, chapter.html)
     stored_names = _prune_pictures(chapter, set(parsed.pictures)) if chapter.pk else set()
     if is_changed:

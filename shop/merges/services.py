@@ -22,7 +22,7 @@ from shop.chapters.models import Chapter, Manuscript
 from shop.merges import queries, signals
 from shop.merges.models import Merge, NotDuplicates
 from shop.orders.models import OrderLine
-from shop.reader.models import Place
+from shop.reader.models import Anchor, Place, Reach
 
 # The kept book takes these from the other if it has none.
 FILLED_IN = ("description", "year", "language", "publisher_id", "series_id", "series_position")
@@ -102,7 +102,10 @@ def _move_text(source: Book, target: Book) -> None:
         Chapter.objects.filter(manuscript=source.pk).update(manuscript=target.pk)
         Manuscript.objects.filter(book=source).delete()
     Place.objects.filter(book=target).delete()  # In chapters that it once had.
+    Reach.objects.filter(book=target).delete()
     Place.objects.filter(book=source).update(book=target)
+    for model in Anchor.__subclasses__():
+        model._default_manager.filter(book=source).update(book=target)
     target.ebook_file, target.has_chapters = source.ebook_file.name, source.has_chapters
     source.ebook_file, source.has_chapters = "", False
 

@@ -17,6 +17,7 @@ from shop.catalogue.queries import listed_book
 from shop.chapters.models import Chapter
 from shop.reader import queries, services
 from shop.reader.queries import Access, LibraryItem, access_to
+from shop.reader.search import search_book
 from shop.storefront.queries import site_url
 
 router = ScopedRouter("shop", tags=["reading"])
@@ -51,6 +52,17 @@ class ReadingPlaceOut(Schema):
     percent: int
     read_at: datetime
     finished_at: datetime | None
+
+
+class PassageOut(Schema):
+    chapter: int = Field(alias="chapter.number")
+    title: str = Field(alias="chapter.title")
+    paragraph: int
+    text: str
+
+
+class ReachIn(Schema):
+    chapter: Integer | None = Field(description="The last that is read to its end, or null.")
 
 
 class DownloadOut(Schema):
@@ -95,6 +107,21 @@ def get_chapter(request: HttpRequest, sku: str, number: int) -> dict[str, Any]:
         "paragraphs": chapter.paragraphs,
         "html": chapter.html,
     }
+
+
+@router.get("/books/{sku}/search", response=Page[PassageOut], auth=router.token_optional)
+def search_in_book(request: HttpRequest, sku: str, q: str, window: Query[Window]) -> dict[str, Any]:
+    """The paragraphs with this phrase, in the chapters that the caller may read."""
+    access, address = access_to(sku, viewer_of(request)), request.META.get("REMOTE_ADDR", "")
+    return {"items": search_book(access, q, window.rows, address)}
+
+
+@router.put("/books/{sku}/furthest", response={204: None})
+def put_furthest(request: TokenRequest, sku: str, body: ReachIn) -> Status[None]:
+    """For someone who reads on paper. It decides which comments they see."""
+    access = access_to(sku, request.auth)
+    services.set_reach(access, None if body.chapter is None else access.chapter(body.chapter))
+    return NO_CONTENT
 
 
 @router.get("/books/{sku}/place", response=ReadingPlaceOut)

@@ -1,4 +1,4 @@
-"""A member's place in a book."""
+"""A member's place in a book, the furthest they have been, and what else is tied to its text."""
 
 from django.conf import settings
 from django.db import models
@@ -6,6 +6,8 @@ from django.urls import reverse
 
 from shop.catalogue.models import Book
 from shop.chapters.models import Chapter
+
+END = 1_000_000_000  # As a paragraph's number: the end of the chapter, and so the whole of it.
 
 
 class Place(models.Model):
@@ -50,8 +52,51 @@ class Place(models.Model):
     @property
     def percent(self) -> int:
         """The share of the published words that has been read. It is 100 only at the end."""
-        if self.is_finished or (self.share == 1 and not self.words_after):
+        is_story = not (self.chapter and self.chapter.is_matter)
+        if self.is_finished or (self.share == 1 and is_story and not self.words_after):
             return 100
         words = self.chapter.words if self.chapter else 0
         whole = self.words_before + words + self.words_after
         return min(99, int(100 * (self.words_before + self.share * words) / max(whole, 1)))
+
+
+class Anchor(models.Model):
+    """Something at a paragraph. `anchors.follow_corrections` keeps it there."""
+
+    book = models.ForeignKey(Book, models.CASCADE, related_name="+")
+    # Empty once its text has left the book.
+    chapter = models.ForeignKey(Chapter, models.SET_NULL, null=True, related_name="+")
+    paragraph = models.PositiveIntegerField()
+    # As in `Place`.
+    chapter_changed_at = models.DateTimeField()
+    passage = models.JSONField(default=list)
+
+    class Meta:
+        abstract = True
+
+    def find_words_again(self, letters: list[str]) -> None:
+        """For a kind that is at certain words, once its paragraph has been found."""
+
+
+class Reach(Anchor):
+    """The furthest that a member has read, here or on paper. Comments beyond it are hidden."""
+
+    member = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="reaches")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["member", "book"], name="one_reach_per_book")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.member}: {self.book}"
+
+    @property
+    def point(self) -> tuple[int, int]:
+        """The chapter's position and the paragraph, to compare."""
+        return (self.chapter.position, self.paragraph) if self.chapter else (0, 0)
+
+    @property
+    def chapters_finished(self) -> int:
+        return self.point[0] - (self.paragraph != END)

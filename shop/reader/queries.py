@@ -24,7 +24,7 @@ from shop.chapters.queries import Copy, copies_of
 from shop.orders.models import Order
 from shop.orders.queries import ordered_ebooks, owned_ebooks
 from shop.reader import passages
-from shop.reader.models import Place
+from shop.reader.models import Place, Reach
 
 # The word count also takes a punctuation mark or a Chinese character for a word.
 WORDS_PER_MINUTE = 280
@@ -68,6 +68,11 @@ class Access:
         """The chapters whose titles this person sees in the contents."""
         return self.manuscript.chapters.all().published()
 
+    def readable_chapters(self) -> ChapterQuerySet:
+        """The published ones that `may_read` allows."""
+        listed = self.listed_chapters()
+        return listed if self.has_bought or self.is_editor else listed.free()
+
     def may_know_of(self, chapter: Chapter) -> bool:
         return chapter.is_published or self.is_editor
 
@@ -90,6 +95,27 @@ class Access:
         if not self.may_know_of(chapter):
             raise Http404
         return chapter
+
+    def story_after(self, chapter: Chapter) -> ChapterQuerySet:
+        """With those that are scheduled."""
+        later = self.manuscript.chapters.all().filter(position__gt=chapter.position)
+        return later.filter(is_matter=False, publish_at__isnull=False)
+
+    def ends_story(self, chapter: Chapter) -> bool:
+        if self.manuscript.is_serial or self.story_after(chapter).exists():
+            return False
+        others = self.listed_chapters().exclude(is_matter=True, position__lte=chapter.position)
+        return not (chapter.is_matter and others.exists())
+
+    def reach(self) -> Reach | None:
+        """The furthest that they have been."""
+        if self.member is None:
+            return None
+        own = Reach.objects.filter(member=self.member, book=self.manuscript.pk).exclude(
+            chapter=None
+        )
+        own = own.select_related("chapter").defer("passage", "chapter__html", "chapter__markdown")
+        return next(iter(own), None)
 
     def place(self) -> Place | None:
         if self.member is None:
@@ -185,15 +211,15 @@ def places_to_continue(member: Member, limit: int) -> list[Place]:
 
 
 def _with_word_counts(member: Member) -> QuerySet[Place]:
-    def words(side: str) -> Coalesce:
-        chapters = Chapter.objects.published().filter(manuscript=OuterRef("book"))
+    def words(side: str, **only: bool) -> Coalesce:
+        chapters = Chapter.objects.published().filter(manuscript=OuterRef("book"), **only)
         return sum_of(chapters.filter(**{f"position__{side}": OuterRef("here")}), F("words"))
 
     places = Place.objects.filter(member=member).select_related("book", "chapter")
     return (
         places.defer("passage", "book__description", "chapter__html", "chapter__markdown")
         .annotate(here=Coalesce("chapter__position", "position"))
-        .annotate(words_before=words("lt"), words_after=words("gt"))  # type: ignore[no-redef]
+        .annotate(words_before=words("lt"), words_after=words("gt", is_matter=False))  # type: ignore[no-redef]
     )
 
 

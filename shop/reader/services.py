@@ -22,7 +22,8 @@ from shop.chapters.models import Chapter
 from shop.chapters.paragraphs import paragraph_texts
 from shop.epub.builder import build_epub
 from shop.reader import passages
-from shop.reader.models import Place
+from shop.reader.anchors import anchor_at
+from shop.reader.models import END, Place, Reach
 from shop.reader.queries import Access, bought_copy_or_404
 from shop.reader.signals import book_finished
 
@@ -69,10 +70,35 @@ def save_place(access: Access, chapter: Chapter, update: PlaceUpdate) -> None:
         "tab": update.tab,
         "passage": passages.around(texts, paragraph),
     }
-    later = access.listed_chapters().filter(position__gt=chapter.position)
-    if update.ended and not access.manuscript.is_serial and not later.exists():
+    if update.ended and access.ends_story(chapter):
         values["finished_at"] = now
-    _store(member, chapter, update, values)
+    reached = anchor_at(chapter, END if update.ended else paragraph, texts)
+    _store(access, member, update, values, reached)
+
+
+@atomic_write
+def set_reach(access: Access, chapter: Chapter | None) -> None:
+    """For someone who reads on paper, and has come to this chapter's end. It may go back."""
+    own = {"member": access.member, "book_id": access.manuscript.pk}
+    if chapter is None:
+        Reach.objects.filter(**own).delete()
+    elif not chapter.is_published:
+        raise Forbidden(_("This chapter is not published."))
+    else:
+        Reach.objects.update_or_create(**own, defaults=anchor_at(chapter, END))
+
+
+def extend_reach(access: Access, reached: dict[str, Any]) -> None:
+    """Call it in a transaction. `reached` is from `anchor_at`."""
+    chapter, reach = reached["chapter"], access.reach()
+    if chapter.is_matter:  # A look at the notes says nothing of the story before them.
+        between = reach.chapters_finished + 1 if reach else 1, chapter.position
+        if access.listed_chapters().filter(is_matter=False, position__range=between).exists():
+            return
+    if reach is None or reach.point < (chapter.position, reached["paragraph"]):
+        Reach.objects.update_or_create(
+            member=access.member, book_id=reached["book_id"], defaults=reached
+        )
 
 
 def start_chapter(access: Access, chapter: Chapter, place: Place | None) -> None:
@@ -90,10 +116,11 @@ def start_chapter(access: Access, chapter: Chapter, place: Place | None) -> None
         Place.objects.bulk_create([first], ignore_conflicts=True)
 
 
+@atomic_write
 def forget_place(member: Member, sku: str) -> None:
-    Place.objects.filter(
-        member=member, book__in=books_by_sku(Book.objects.all(), [sku]).values()
-    ).delete()
+    books = books_by_sku(Book.objects.all(), [sku]).values()
+    member.places.filter(book__in=books).delete()
+    member.reaches.filter(book__in=books).delete()
 
 
 def _may_save(access: Access, chapter: Chapter) -> bool:
@@ -115,9 +142,13 @@ def _start_of(chapter: Chapter) -> dict[str, Any]:
 
 @atomic_write
 def _store(
-    member: Member, chapter: Chapter, update: PlaceUpdate, values: dict[str, object]
+    access: Access,
+    member: Member,
+    update: PlaceUpdate,
+    values: dict[str, object],
+    reached: dict[str, Any],
 ) -> None:
-    owner = {"member": member, "book_id": chapter.manuscript_id}
+    owner = {"member": member, "book_id": access.manuscript.pk}
     place = Place.objects.select_for_update().filter(**owner).first()
     if place is None:
         place = Place.objects.create(**owner, **values)
@@ -125,6 +156,7 @@ def _store(
         raise Conflict(_("Your place in this book has moved since then."))
     else:
         Place.objects.filter(pk=place.pk).update(**values)
+    extend_reach(access, reached)
     if "finished_at" in values:
         book_finished.send(place)
 

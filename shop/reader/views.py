@@ -26,16 +26,18 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.auth import MemberRequest, signed_in
 from accounts.sessions import public_page
 from core.errors import Refusal
-from core.http import redirect_back, showing_refusals
+from core.http import number_from, redirect_back, refused_with, showing_refusals
 from core.text import digest
 from shop.chapters.models import Chapter
 from shop.chapters.paragraphs import NUMBER_ATTRIBUTE, opens_with_heading
 from shop.reader import queries, services
 from shop.reader.forms import PlaceForm
 from shop.reader.queries import Access, Navigation, access_to
+from shop.reader.search import search_book
 from shop.reader.signals import chapter_opened
 
 LIBRARY_PAGE_SIZE = 30
+SEARCH_PAGE_SIZE = 30
 # An SVG opened by itself would be a page of this site. This policy stops it from running anything.
 PICTURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 APPEARANCE_COOKIE = "reader"  # static/js/reader/appearance.js writes it too.
@@ -83,7 +85,7 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     access = access_to(sku, signed_in(request))
     chapter = access.chapter(number)
     navigation = queries.navigation_of(chapter)
-    context = _base_context(request, access)
+    context = frame_context(request, access)
     context.update(chapter=chapter, navigation=navigation)
     if not access.may_read(chapter):
         context["unpaid_order"] = access.unpaid_order()
@@ -92,13 +94,19 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     is_reading = request.method == "GET" and not is_prefetch
     if is_reading and chapter.is_published:
         chapter_opened.send(Chapter, request=request, book=access.manuscript.book)
-    context |= _text_at_place(access, chapter, navigation, is_reading)
+    context |= _text_at_place(
+        access, chapter, navigation, is_reading, is_glance="at" in request.GET
+    )
+    if found := re.fullmatch("[0-9]{1,9}", request.GET.get("at", "")):
+        context["text"] = _with_target(context["text"], int(found[0]), "at")
     following = navigation.next
     ends_sample = following and not (access.is_unlocked(following.position) or access.is_editor)
     context |= {
         "has_own_heading": not chapter.markdown and opens_with_heading(chapter.html),
         "is_preview": not access.is_open(chapter),
         "ends_sample": ends_sample,
+        "more_to_come": not following
+        and (access.manuscript.is_serial or access.story_after(chapter).exists()),
         "unpaid_order": access.unpaid_order() if ends_sample else None,
         "minutes": queries.minutes_to_read(chapter.words, context["speed"]),
         "now": timezone.now().isoformat(),
@@ -107,14 +115,20 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
 
 
 def _text_at_place(
-    access: Access, chapter: Chapter, navigation: Navigation, is_reading: bool
+    access: Access, chapter: Chapter, navigation: Navigation, is_reading: bool, *, is_glance: bool
 ) -> dict[str, Any]:
     """Returns the chapter's text, and the reader's paragraph if their place is in it."""
     place = access.place()
-    context: dict[str, Any] = {"text": chapter.html}
+    context: dict[str, Any] = {
+        "text": chapter.html,
+        "read_at": place.read_at.isoformat() if place else "",
+    }
     if place and place.chapter_id == chapter.pk:
         return context | _anchored(chapter, queries.paragraph_in(chapter, place))
-    if place is None or (navigation.previous and navigation.previous.pk == place.chapter_id):
+    is_next = place and navigation.previous and navigation.previous.pk == place.chapter_id
+    if place is None and is_glance and navigation.previous:
+        return context | {"elsewhere": True}
+    if place is None or (is_next and (place.share == 1 or not is_glance)):
         # Only reading on moves the place. A glance at another chapter, or an old tab, does not.
         if is_reading:
             services.start_chapter(access, chapter, place)
@@ -129,9 +143,13 @@ def _text_at_place(
 
 def _anchored(chapter: Chapter, paragraph: int) -> dict[str, Any]:
     """Adds a `#place` anchor at the paragraph, which a browser finds without JavaScript."""
+    text = _with_target(chapter.html, paragraph, "place") if paragraph > 1 else chapter.html
+    return {"text": text, "paragraph": paragraph}
+
+
+def _with_target(html: str, paragraph: int, name: str) -> str:
     tag_end = f' {NUMBER_ATTRIBUTE}="{paragraph}">'
-    anchor = '<span id="place"></span>' if paragraph > 1 else ""
-    return {"text": chapter.html.replace(tag_end, tag_end + anchor, 1), "paragraph": paragraph}
+    return html.replace(tag_end, f'{tag_end}<span id="{name}"></span>', 1)
 
 
 @require_safe
@@ -139,14 +157,14 @@ def _anchored(chapter: Chapter, paragraph: int) -> dict[str, Any]:
 @public_page
 def contents_page(request: HttpRequest, sku: str) -> HttpResponse:
     access = access_to(sku, signed_in(request))
-    context = _base_context(request, access)
+    context = frame_context(request, access)
     chapters = access.manuscript.chapters.all() if access.is_editor else access.listed_chapters()
     start = reverse("shop:read", args=[sku])
     context["place"] = access.place()
     context["entries"] = [
         {
             "chapter": chapter,
-            "url": f"{start}{chapter.number}/",
+            "url": f"{start}{chapter.number}/?at",
             "is_locked": not access.may_read(chapter),
             "minutes": queries.minutes_to_read(chapter.words, context["speed"]),
         }
@@ -155,7 +173,26 @@ def contents_page(request: HttpRequest, sku: str) -> HttpResponse:
     return render(request, "shop/reader/contents.html", context)
 
 
-def _base_context(request: HttpRequest, access: Access) -> dict[str, Any]:
+@require_safe
+@per_visitor
+@public_page
+def search_page(request: HttpRequest, sku: str) -> HttpResponse:
+    access, words = access_to(sku, signed_in(request)), request.GET.get("q", "")
+    number = max(number_from(request.GET, "page") or 1, 1)
+    context = frame_context(request, access) | {"words": words, "number": number}
+    rows = slice((number - 1) * SEARCH_PAGE_SIZE, number * SEARCH_PAGE_SIZE + 1)
+    found, problem = [], None
+    try:
+        found = search_book(access, words, rows, request.META.get("REMOTE_ADDR", ""))
+    except Refusal as refusal:
+        context["problem"] = problem = refusal
+    context |= {"found": found[:SEARCH_PAGE_SIZE], "has_more": len(found) > SEARCH_PAGE_SIZE}
+    context["is_partial"] = access.readable_chapters().count() < access.listed_chapters().count()
+    return refused_with(problem, render(request, "shop/reader/search.html", context))
+
+
+def frame_context(request: HttpRequest, access: Access) -> dict[str, Any]:
+    """For every page in the reader's frame."""
     book = access.manuscript.book
     theme, _dot, size = request.COOKIES.get(APPEARANCE_COOKIE, "").partition(".")
     return {
@@ -200,6 +237,8 @@ def save_place(request: HttpRequest, sku: str, number: int) -> HttpResponse:
             services.save_place(access, chapter, form.to_update())
             messages.success(request, _("Your place is saved."))
         return redirect_back(request, chapter.get_absolute_url())
+    if request.POST.get("member", str(request.user.pk)) != str(request.user.pk):
+        return JsonResponse({"detail": _("You are signed out.")}, status=401)
     try:
         services.save_place(access, chapter, form.to_update())
     except Refusal as refusal:

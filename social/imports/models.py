@@ -67,6 +67,7 @@ class RowState(models.TextChoices):
     QUEUED = "queued"  # The import has not reached it yet.
     UNDECIDED = "undecided"  # The shop has similar books, and the member must choose.
     MISSING = "missing"  # The shop has no such book.
+    DISCARDED = "discarded"  # Kept only until the next is discarded, so that it can be undone.
     CHOSEN = "chosen"  # Shelved, and kept so that the same file does not ask again.
 
 

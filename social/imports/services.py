@@ -237,8 +237,17 @@ def reject_candidates(member: Member, pk: int) -> None:
 def discard_row(member: Member, pk: int) -> None:
     """Discards a waiting row, or the second review of a shelved one."""
     lock_members(member)
-    member.library_rows.filter(pk=pk, state__in=WAITING).delete()
+    member.library_rows.filter(state=RowState.DISCARDED).exclude(pk=pk).delete()
+    member.library_rows.filter(pk=pk, state__in=WAITING).update(state=RowState.DISCARDED)
     member.library_rows.filter(SECOND_REVIEW, pk=pk).update(review="")
+
+
+@atomic_write
+def restore_row(member: Member, pk: int) -> None:
+    lock_members(member)
+    for row in member.library_rows.filter(pk=pk, state=RowState.DISCARDED):
+        row.state = RowState.UNDECIDED if row.candidates else RowState.MISSING
+        row.save(update_fields=["state"])
 
 
 @atomic_write

@@ -31,6 +31,12 @@ pages = [
         name="library_add_review",
     ),
     path(
+        "rows/<int:pk>/restore/",
+        views.run_action,
+        {"action": services.restore_row},
+        name="library_restore",
+    ),
+    path(
         "rows/<int:pk>/discard/",
         views.run_action,
         {"action": services.discard_row},

@@ -16,7 +16,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from accounts.auth import MemberRequest
 from accounts.models import Member
 from core.errors import Refusal
-from core.http import redirect_back, refused_with, showing_refusals
+from core.http import number_from, redirect_back, refused_with, showing_refusals
 from shop.catalogue.models import Book
 from shop.catalogue.queries import listed_book
 from shop.search.models import MAX_QUERY_LENGTH
@@ -60,7 +60,9 @@ def waiting(request: MemberRequest) -> HttpResponse:
     shown = request.GET.get("show", "")
     if shown not in LISTS:
         shown = next((name for name in LISTS if counts[name]), RowState.MISSING)
-    rows = request.user.library_rows.filter(LISTS[shown]).order_by("pk")
+    # The row that was just discarded keeps its place, with a way back.
+    discarded = Q(pk=number_from(request.GET, "discarded"), state=RowState.DISCARDED)
+    rows = request.user.library_rows.filter(LISTS[shown] | discarded).order_by("pk")
     page = Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page"))
     books = Book.objects.for_cards().in_bulk({pk for row in page for pk in row.candidates})
     listed = [(row, [books[pk] for pk in row.candidates if pk in books]) for row in page]

@@ -1,7 +1,9 @@
-"""How a rating and a review's text are split up for display."""
+"""How a rating and the text of a review or message are split up for display."""
 
 import re
 from decimal import Decimal
+
+from django.utils.translation import gettext as _
 
 # A mark that is never closed hides the rest, so that a typo reveals no spoiler.
 SPOILER = re.compile(r"\|\|(.*?)(?:\|\||\Z)", re.DOTALL)
@@ -22,3 +24,10 @@ def spoiler_parts(text: str, length: int | None = None) -> list[str]:
     if "||" in parts[-1]:
         parts[-1:] = [*parts[-1].split("||", 1), ""]
     return [part.strip() for part in parts]
+
+
+def without_spoilers(text: str) -> str:
+    """For a preview, where nothing can be unfolded."""
+    parts = spoiler_parts(text)
+    parts[1::2] = [_("[spoiler]")] * len(parts[1::2])
+    return " ".join(filter(None, parts))

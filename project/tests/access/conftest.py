@@ -30,6 +30,8 @@ from analytics.imports.services import start_log_import
 from analytics.tests.visits.helpers import add_day, visit_path
 from analytics.visits.models import Goal, Run, Site
 from core import images
+from messenger.clubs.models import Club
+from messenger.clubs.queries import get_club
 from messenger.clubs.services import (
     appoint_moderator,
     ban_from_club,
@@ -37,6 +39,7 @@ from messenger.clubs.services import (
     join_club,
     start_club,
 )
+from messenger.comments.services import post_comment
 from messenger.conversations import groups, mail, orders
 from messenger.conversations.queries import participant_for
 from messenger.conversations.services import Draft, send_message, write_to_participants
@@ -62,6 +65,7 @@ from shop.desk.models import SalesExport
 from shop.desk.sales import DateRange
 from shop.desk.services import start_export
 from shop.discounts.models import Discount
+from shop.highlights.services import add_highlight, share_highlight
 from shop.imports.services import start_book_import
 from shop.orders import refunds
 from shop.orders.models import Payment
@@ -225,6 +229,27 @@ def talk(people, book):
 
 
 @pytest.fixture
+def margin(people, book, shopping, talk):
+    """Ann's club reads the book. She and Cleo have commented in it, and she has a highlight."""
+    ann, club, chapter = people.ann, get_club(talk["club"]), book.manuscript.chapters.get(number=1)
+    Club.objects.filter(pk=club.pk).update(book=book)
+    own, cleos = (
+        post_comment(who, access_to("a", who), chapter, 1, Draft("zebrapost", "c"), club.pk)
+        for who in (ann, people.cleo)
+    )
+    first, second = (
+        add_highlight(
+            ann, access_to("a", ann), chapter, paragraph=1, text=text, note="zebrahighlight"
+        )
+        for text in ("Text", "chapter")
+    )
+    return {
+        "passage": share_highlight(ann, second.pk).key,
+        **pks(comment=own, other_comment=cleos, highlight=first),
+    }
+
+
+@pytest.fixture
 def back_office(people, book, shipping_shop, settings, tmp_path):
     settings.ANALYTICS_FOLDER = tmp_path
     day = timezone.localdate() - timedelta(days=1)
@@ -268,7 +293,7 @@ def back_office(people, book, shipping_shop, settings, tmp_path):
 
 
 @pytest.fixture
-def world(people, shopping, shelves, talk, back_office):
+def world(people, shopping, shelves, talk, margin, back_office):
     ann = people.ann
     cast = {"outsider": people.bob, "owner": ann, "clerk": people.clerk, "staff": people.boss}
     Client().force_login(ann)
@@ -287,7 +312,7 @@ def world(people, shopping, shelves, talk, back_office):
     )  # A token's first use is written down.
     repair_site(check_only=False)
     return SimpleNamespace(
-        **shopping | shelves | talk | back_office,
+        **shopping | shelves | talk | margin | back_office,
         **pks(ann=ann, fay=people.fay, block=ann.blocks_made.get()),
         handler=clients["owner"].handler,
         members=cast,

@@ -4,7 +4,7 @@ import re
 
 READERS = {
     **dict.fromkeys(["message", "group", "post", "notice", "search"], ("owner",)),
-    **dict.fromkeys(["shelf", "review", "followersonly"], ("owner",)),
+    **dict.fromkeys(["shelf", "review", "followersonly", "highlight"], ("owner",)),
     **dict.fromkeys(["buyer", "email", "question", "paid", "reported"], ("owner", "staff")),
     # Staff see an imported row's title among the wanted titles, which name no member.
     **dict.fromkeys(["row", "token"], ("owner", "staff")),

@@ -1,4 +1,7 @@
-"""A paid or unpublished chapter shows on no route, to nobody who may not read it."""
+"""A paid or unpublished chapter shows on no route, to nobody who may not read it.
+
+Nor does a comment ahead of the reader, or someone else's note.
+"""
 
 import re
 import secrets
@@ -10,11 +13,16 @@ from zipfile import ZipFile
 
 import pytest
 from django.core.files.base import ContentFile
+from django.db.models import Q
 from django.test import Client
 from django.utils import timezone
 
 from accounts import tokens
 from accounts.models import Mail
+from messenger.clubs.services import join_club, start_club
+from messenger.comments.queries import BookComments
+from messenger.comments.services import post_comment
+from messenger.conversations.services import Draft
 from messenger.tasks import announce_chapters
 from project.pages import sitemaps
 from project.tests import walking
@@ -23,15 +31,26 @@ from shop.chapters.models import Chapter, Illustration, Manuscript
 from shop.chapters.queries import Copy
 from shop.chapters.services import add_chapter
 from shop.desk.roles import appoint_assistant
+from shop.highlights.services import add_highlight
 from shop.orders import refunds
 from shop.reader.queries import Access, access_to
 from shop.reader.services import PlaceUpdate, save_place
 
 KINDS = ["free", "paid", "draft", "scheduled"]
-MARKER = re.compile(rb"zebra((?:free|paid|draft|scheduled)(?:title|text|picture))", re.IGNORECASE)
+MARKER = re.compile(
+    rb"zebra((?:free|paid|draft|scheduled)(?:title|text|picture)|comment|note)", re.IGNORECASE
+)
 PUBLIC = {"freetitle", "freetext", "freepicture", "paidtitle"}
-QUERY = {"q": "zebra", "term": "zebra", "original": "true", "preview": "1"}
-DOWNLOADS = {"/library/a/download/", "/api/v1/library/a/download"}
+QUERY = {
+    "chapter": 2,
+    "paragraph": 2,
+    "q": "zebra",
+    "term": "zebra",
+    "original": "true",
+    "preview": "1",
+}
+DOWNLOADS = {"/library/a/download/", "/api/v1/library/a/download", "/opds/a/"}
+SEARCHES = {"/books/a/read/search/", "/api/v1/books/a/search"}
 
 
 @pytest.fixture
@@ -63,7 +82,24 @@ def book(make_book):
 
 
 @pytest.fixture
-def addresses(book):
+def margin(book, bob, buy_ebook):
+    """Bob has bought it. His comments lie just beyond the place that Ann is given."""
+    buy_ebook(bob, book)
+    access, paid = access_to("a", bob), Chapter.objects.get(number=2)
+    club = start_club(bob, name="Club", book="a")
+    comments = [
+        post_comment(bob, access, paid, 2, Draft("zebracomment", f"{to}"), to)
+        for to in (None, club.pk)
+    ]
+    note = add_highlight(bob, access, paid, paragraph=1, text="zebrapaidtext", note="zebranote")
+    return club, [
+        note.pk,
+        *(pk for each in comments for pk in (each.pk, each.message.conversation_id)),
+    ]
+
+
+@pytest.fixture
+def addresses(book, margin):
     files = [each.file.name for each in Illustration.objects.all()]
     values = {
         "sku": ["a"],
@@ -74,6 +110,8 @@ def addresses(book):
         "format": ["csv", "xlsx"],
         "username": ["ann"],
         "slug": ["sea"],
+        "seq": [1],
+        "pk": [2, 3, 4, book.pk, book.authors.get().pk, margin[0].pk, *margin[1]],
         "day": ["2026-01-01"],
         "app_label": ["shop"],
     }
@@ -83,11 +121,12 @@ def addresses(book):
 
 
 @pytest.fixture
-def visit_as(book, ann, buy_ebook, api):
+def visit_as(book, margin, ann, buy_ebook, api):
     def client_of(who):
         if who == "guest":
             return Client()
         assert api(ann)("PUT", "/subscriptions/books/a", {"by_email": True}).status_code < 300
+        join_club(margin[0], ann)
         if who.endswith("buyer"):
             order = buy_ebook(ann, book)
             save_place(access_to("a", ann), Chapter.objects.get(number=2), PlaceUpdate())
@@ -121,7 +160,7 @@ def guarded_markers(client, addresses):
 @pytest.mark.slow
 def test_no_route_shows_what_is_withheld(visit_as, addresses, who):
     bought = {
-        "paidtext": {"/books/a/read/2/", "/api/v1/books/a/chapters/2", *DOWNLOADS},
+        "paidtext": {"/books/a/read/2/", "/api/v1/books/a/chapters/2", *DOWNLOADS, *SEARCHES},
         "paidpicture": {"/books/a/read/2/images/paid.png", *DOWNLOADS},
     }
     if who not in ("guest", "assistant"):  # The admin turns them away as it does a guest.
@@ -142,6 +181,7 @@ def test_a_search_does_not_tell_what_a_chapter_holds(book, api):
     [
         ("guest", Access, "may_read", lambda *_: True, "paidpicture"),
         ("member", Access, "may_know_of", lambda *_: True, "drafttitle"),
+        ("buyer", BookComments, "is_reached", Q(), "comment"),
         ("buyer", Copy, "gives_file", True, "scheduledtext"),
     ],
 )
@@ -149,5 +189,7 @@ def test_the_walk_notices_a_broken_guard(
     visit_as, addresses, monkeypatch, who, owner, guard, broken, leak
 ):
     monkeypatch.setattr(owner, guard, broken)
-    of_the_book = [address for address in addresses if re.search("/a/(read|download)", address)]
+    of_the_book = [
+        address for address in addresses if re.search("/a/(read|download|comments)", address)
+    ]
     assert leak in guarded_markers(visit_as(who), of_the_book)

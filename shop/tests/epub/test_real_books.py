@@ -38,7 +38,7 @@ def test_a_real_book_imports_whole(load, shared_data, name):
     assert (len(chapters), last_free, Illustration.objects.count()) == BOOKS[name]
     assert imported.manuscript.book.cover
     assert not imported.manuscript.is_right_to_left
-    assert all(remark.startswith("The cover page") for remark in imported.remarks)
+    assert [remark for remark in imported.remarks if not remark.startswith("The cover page")] == []
 
     pages = {chapter.number: LexborHTMLParser(chapter.html) for chapter in chapters}
     for number, page in pages.items():

@@ -74,7 +74,15 @@ def test_only_its_member_sees_or_changes_a_row(client, import_library, bob, make
 
 def test_rows_are_discarded_singly_or_all_at_once(client, import_library):
     import_library(goodreads("a", "b", "c"))
-    client.post(f"{WAITING}{LibraryRow.objects.first().pk}/discard/")
+    first, second, _third = LibraryRow.objects.order_by("pk")
+    client.post(f"{WAITING}{first.pk}/discard/")
+    assert "Undo" in client.get(f"{WAITING}?discarded={first.pk}").text
+    assert "Undo" not in client.get(WAITING).text
+    assert "shelves yet</dt><dd>2<" in client.get(IMPORT).text
+    client.post(f"{WAITING}{first.pk}/restore/")
+    assert LibraryRow.objects.filter(state="missing").count() == 3
+    for row in (first, second):
+        client.post(f"{WAITING}{row.pk}/discard/")
     assert LibraryRow.objects.count() == 2
     client.post(f"{IMPORT}discard/")
     assert not LibraryRow.objects.exists()
@@ -122,3 +130,9 @@ def test_deleting_a_member_shows_none_of_their_rows_and_removes_them(
     assert "A private title" not in page.text
     ann.delete()
     assert not LibraryRow.objects.exists()
+
+
+def test_a_subtitle_that_begins_with_or_needs_no_mark(import_library, make_book):
+    make_book("a", title="Moby-Dick", authors="Herman Melville")
+    import_library('Title,Author,Exclusive Shelf\n"Moby-Dick or, The Whale",Herman Melville,read\n')
+    assert Entry.objects.get().book.sku == "a"

@@ -2,7 +2,7 @@
 
 import { backOff } from "./server.js";
 
-const EVENTS = ["delivery", "post", "sent", "deleted", "read", "seen", "joined", "left", "sync", "end"];
+const EVENTS = ["delivery", "post", "comment", "sent", "deleted", "read", "seen", "joined", "left", "sync", "end"];
 // Long enough to have missed two pings. A dead connection may give no other sign.
 const SILENCE_TIMEOUT = 45_000;
 

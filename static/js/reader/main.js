@@ -6,12 +6,13 @@ import { openNotesInPlace } from "./notes.js";
 import { pageByKeyboard } from "./paging.js";
 import { trackPlace } from "./place.js";
 import { hideBarWhileReading, showProgress } from "./progress.js";
-import { text } from "./text.js";
+import { setVerticalText, text } from "./text.js";
 
 watchAppearance();
 openContentsInPlace();
 pageByKeyboard();
 if (text) {
+  setVerticalText();
   openNotesInPlace();
   trackPlace();
   showProgress();

@@ -23,7 +23,7 @@ export function pageByKeyboard() {
 function belongsElsewhere({ key, target, altKey, ctrlKey, metaKey, shiftKey }) {
   if (altKey || ctrlKey || metaKey || (shiftKey && key !== " ")) return true;
   if (key === " " && target.closest("button, summary")) return true;
-  return target.closest("input, select, textarea, table, dialog[open], #note, #appearance");
+  return target.closest("input, select, textarea, table, dialog[open], #note, #appearance, #selection");
 }
 
 // The height of the window without the two bars and one line of overlap.

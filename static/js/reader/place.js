@@ -13,6 +13,7 @@ import {
 
 const SAVE_EVERY_MS = 3000;
 const page = text?.dataset;
+const { member } = document.body.dataset;
 const offer = document.getElementById("moved");
 const tab = Math.random().toString(36).slice(2);
 
@@ -26,24 +27,26 @@ let knownAt = page?.now;
 let unsaved = null;
 let timer = null;
 let hasReachedEnd = false;
+let settledY = 0;
 let lastScrollY = 0; // Tells scrolling by the reader from scrolling by this script.
 
 export function trackPlace() {
   if ("draft" in page) return;
   storedClockError(clockError);
-  const local = guestPlaces().find((place) => place.sku === page.sku);
-  const isHere = local?.chapter === page.chapter && !(page.paragraph > 1);
-  if (local && !isHere && location.hash === "#resume") {
+  const local = placeOnDevice();
+  const isHere = local?.chapter === page.chapter && (local.member || !(page.paragraph > 1));
+  if (local && local.chapter !== page.chapter && location.hash === (local.member ? "#place" : "#resume")) {
     location.replace(`${page.resumeUrl}?chapter=${local.chapter}`);
     return;
   }
   // A guest who has signed in hands the place over to the server.
-  if (local && page.saveUrl) setGuestPlace(page.sku, null);
+  if (local && page.saveUrl && !local.member) setGuestPlace(page.sku, null);
 
   const paragraph = isHere ? findAgain(local) : Number(page.paragraph);
+  const isElsewhere = page.saveUrl ? "elsewhere" in page : local && !isReadingOn(local);
   arriveAt(paragraph);
-  const isElsewhere = "elsewhere" in page || (local && !isHere && !page.saveUrl);
-  if (isElsewhere && !cameFromThisBook()) offer.hidden = false;
+  const isLookingUp = location.hash === "#at" && paragraph > 1;
+  if ((isElsewhere && !isHere) || isLookingUp) offer.hidden = false;
   else if (isHere || !page.paragraph) recordPlace();
   // A chapter too short to scroll is read once it has been looked at.
   setTimeout(() => scrollY === 0 && hasEnded() && !document.hidden && recordPlace(), SAVE_EVERY_MS);
@@ -53,7 +56,7 @@ export function trackPlace() {
   document.addEventListener("visibilitychange", save);
   offer.querySelector("button").addEventListener("click", stayHere);
   document.addEventListener("submit", (event) => {
-    if (event.target.matches("#chapters form")) unsaved = null;
+    if (event.target.matches("#chapters form[method=post]")) unsaved = null;
   });
 }
 
@@ -66,9 +69,19 @@ function storedClockError(error) {
   }
 }
 
-function cameFromThisBook() {
-  const book = location.origin + page.resumeUrl;
-  return navigation?.type === "navigate" && document.referrer.startsWith(book);
+// A guest's, or one of this member's that could not be saved and is still their latest.
+function placeOnDevice() {
+  const local = guestPlaces().find((place) => place.sku === page.sku);
+  if (!local?.member || !page.saveUrl) return local;
+  if (local.member === member && !(Date.parse(page.readAt) > Date.parse(local.at))) return local;
+  if (local.member === member) setGuestPlace(page.sku, null);
+  return undefined;
+}
+
+function isReadingOn(local) {
+  const previous = document.querySelector("a[rel=prev]")?.getAttribute("href");
+  const isGlance = new URLSearchParams(location.search).has("at");
+  return previous === `../${local.chapter}/` && !isGlance;
 }
 
 function findAgain({ paragraph, beginning }) {
@@ -78,7 +91,7 @@ function findAgain({ paragraph, beginning }) {
 
 function arriveAt(paragraph) {
   const isAsked = ["#place", "#resume"].includes(location.hash);
-  if (isAsked) history.replaceState(null, "", location.pathname);
+  if (isAsked || (location.search && !location.hash)) history.replaceState(null, "", location.pathname);
   lastScrollY = scrollY;
   // After Back the browser restores the position itself, and a link's own target wins.
   if (!paragraph || location.hash || navigation?.type === "back_forward") return;
@@ -89,7 +102,7 @@ function arriveAt(paragraph) {
   }
   const go = () => {
     showParagraph(paragraph);
-    lastScrollY = scrollY;
+    settledY = lastScrollY = scrollY;
   };
   go();
   // Pictures above it may have loaded and pushed it down.
@@ -109,9 +122,12 @@ function onScroll() {
     if (moved > 3 * innerHeight) stayHere();
   } else if (moved > 2) {
     lastScrollY = scrollY;
+    // A long jump counts only once they stay there, since it would unlock the comments on its way.
+    const isJump = scrollY - settledY > 4 * innerHeight;
+    if (isJump) timer = clearTimeout(timer);
     recordPlace();
     // Save at once, since the next page may have to show the book as read.
-    if (unsaved.ended && !hasReachedEnd) {
+    if (unsaved.ended && !hasReachedEnd && !isJump) {
       hasReachedEnd = true;
       save();
     }
@@ -136,24 +152,29 @@ async function save() {
   const update = unsaved;
   timer = unsaved = null;
   if (!update) return;
-  const beginning = beginningOf(update.paragraph);
-  if (!page.saveUrl) {
-    const { chapter, title, book, resumeUrl: url } = page;
-    const percent = Math.floor(100 * shareOfBook());
-    const { paragraph } = update;
-    setGuestPlace(page.sku, { paragraph, beginning, chapter, title, book, url, percent });
-    return;
-  }
+  settledY = scrollY;
+  const { paragraph, read_at: at } = update;
+  const beginning = beginningOf(paragraph);
+  const { chapter, title, book, resumeUrl: url } = page;
+  const percent = Math.floor(100 * shareOfBook());
+  const local = { paragraph, beginning, chapter, title, book, url, percent, member, at };
+  if (!page.saveUrl) return setGuestPlace(page.sku, local);
   const response = await fetch(page.saveUrl, {
     method: "POST",
     keepalive: true,
     headers: { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "" },
-    body: new URLSearchParams({ ...update, text: beginning, tab, known_at: knownAt }),
+    body: new URLSearchParams({ ...update, text: beginning, tab, known_at: knownAt, member }),
   }).catch(() => null);
-  if (!response || response.status >= 500) {
+  const isSignedOut = [401, 403, 404].includes(response?.status);
+  document.getElementById("signed-out").hidden = !isSignedOut;
+  if (!response || response.status >= 500 || isSignedOut) {
     unsaved ??= update;
+    setGuestPlace(page.sku, local);
   } else if (response.status === 409) {
     offer.hidden = false;
     unsaved = null;
+  } else {
+    if (placeOnDevice()) setGuestPlace(page.sku, null);
+    text.dispatchEvent(new Event("place-saved"));
   }
 }

@@ -42,12 +42,26 @@ export function shareOfBook() {
   return (before + words * shareRead()) / (before + words + after || 1);
 }
 
+/** Vertical text overflows its first band downwards, and only a script can make room for that. */
+export function setVerticalText() {
+  const fit = (band) => (band.style.marginBottom = `${band.scrollHeight - band.clientHeight}px`);
+  const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => fit(target)));
+  for (const band of text.querySelectorAll(".vertical:not(.vertical *)")) {
+    band.style.marginBottom = 0; // The stylesheet turns it only once it has a style.
+    fit(band);
+    resized.observe(band);
+    band.addEventListener("load", () => fit(band), true);
+    text.addEventListener("reflow", () => fit(band));
+  }
+}
+
 /** Runs `change`, and leaves the same line at the top of the screen. */
 export function keepingScrollPosition(change) {
   const paragraph = scrollY > 0 && paragraphs[currentParagraph() - 1];
-  if (!paragraph) return change();
-  const before = paragraph.getBoundingClientRect();
+  const before = paragraph && paragraph.getBoundingClientRect();
   change();
+  text?.dispatchEvent(new Event("reflow"));
+  if (!paragraph) return;
   const after = paragraph.getBoundingClientRect();
   const passed = (topLine() - before.top) / (before.height || 1);
   scrollBy(0, after.top + passed * after.height - topLine());

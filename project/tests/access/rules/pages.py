@@ -50,6 +50,10 @@ def a_second_review(world):
     )
 
 
+def a_discarded_row(world):
+    LibraryRow.objects.filter(pk=world.row).update(state="discarded")
+
+
 def with_two_factor(world):
     for member in world.members.values():
         TOTP.activate(member, "A" * 32)
@@ -168,6 +172,29 @@ READING = [
     ANYONE("POST /reader/look/", {"theme": "dark"}, answers=302),
     MEMBERS("GET /library/"),
     OWNER("GET /library/a/download/"),
+    ANYONE("GET /books/a/read/search/?q=zebr"),
+    MEMBERS("GET POST /library/e-reader/"),
+    NOBODY("GET /opds/"),
+    NOBODY("GET /opds/a/"),
+    MEMBERS("GET /highlights/"),
+    MEMBERS("GET /books/a/highlights/"),
+    OWNER(
+        "POST /books/a/highlights/", {"id": "{highlight}", "note": "New", "was": "zebrahighlight"}
+    ),
+    MEMBERS("GET /books/a/highlights.md"),
+    MEMBERS("GET POST /books/a/read/1/highlights/", {"text": "paragraph", "paragraph": "1"}),
+    OWNER("POST /passages/", {"id": "{highlight}"}),
+    ANYONE("GET /passages/{passage}/"),
+    EACH_MEMBER("POST /passages/{passage}/withdraw/"),
+    ANYONE("GET /books/a/comments/"),
+    EACH_VISITOR("POST /books/a/comments/?chapter=1", SAYING),
+    MEMBERS("GET POST /books/a/read/1/comments/", SAYING),
+    MEMBERS("POST /books/a/comments/furthest/", {"chapter": "1"}),
+    OWNER("POST /comments/{comment}/delete/"),
+    OWNER("GET POST /comments/{other_comment}/report/", REPORT),
+    EACH_MEMBER(
+        "GET POST /clubs/{club}/reading/", {"book": "a", "chapter": "1", "due_on": "2030-01-01"}
+    ),
     ANYONE("GET /books/a/feed/"),
     ANYONE("GET /feeds/authors/{author}/"),
     MEMBERS("GET /account/subscriptions/"),
@@ -225,6 +252,7 @@ SHELVES = [
     EACH_MEMBER("POST /shelves/import/rows/{row}/choose/", {"sku": "b"}),
     EACH_MEMBER("POST /shelves/import/rows/{row}/none/"),
     EACH_MEMBER("POST /shelves/import/rows/{row}/discard/"),
+    EACH_MEMBER("POST /shelves/import/rows/{row}/restore/", given=a_discarded_row),
 ]
 MESSAGES = [
     MEMBERS("GET /messages/"),

@@ -1,0 +1,1 @@
+"""A club reads a book: its schedule, and the progress that its members share."""

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from analytics.counters.queries import missed_searches
 from analytics.reports import cells, charts, queries
+from analytics.reports.goals import stage_table
 from analytics.reports.report import MIN_VISITS, TOP, Figure, Report, Row, Table
 from analytics.reports.selection import Selection
 from shop.catalogue.models import Availability, Book
@@ -30,18 +31,13 @@ def funnel_report(request: HttpRequest, selection: Selection) -> Report:
     )
     names = [_("Visited"), _("Opened a book"), _("Added to the cart"), _("Ordered")]
     counts, earlier = ([sums[stage] for stage in FUNNEL] for sums in (now, before))
-    series = charts.visits_and_before(counts, earlier)
-    stages = Table(
+    stages = stage_table(
         "funnel",
         _("From book to cart to order"),
-        [_("Stage"), _("Visits"), _("Of the stage above"), _("Before"), _("Change")],
-        lambda: (
-            [name, count, cells.share(count, above), was, cells.change(count, was)]
-            for name, count, above, was in zip(
-                names, counts, [0, *counts[:-1]], earlier, strict=True
-            )
-        ),
-        chart=charts.bars(names, series, horizontal=True),
+        names,
+        counts,
+        earlier,
+        labels=names,
         note=_(
             "A stage counts only after the one above, in the same visit. An order from a cart "
             "filled in an earlier visit is among the visits with an order, but not in the funnel."

@@ -21,20 +21,32 @@ def goals_report(request: HttpRequest, selection: Selection) -> Report:
 def _goal_table(selection: Selection, goal: Goal) -> Table:
     counts, earlier = (_reached(days, goal.patterns) for days in (selection, selection.before))
     names = [_("Visited"), *goal.patterns]
+    labels = [f"{place}. {name[-28:]}" for place, name in enumerate(names, 1)]
+    return stage_table(f"goal-{goal.pk}", goal.name, names, counts, earlier, labels=labels)
+
+
+def stage_table(
+    key: str,
+    title: str,
+    names: list[str],
+    counts: list[int],
+    earlier: list[int],
+    *,
+    labels: list[str],
+    note: str = "",
+) -> Table:
+    """A funnel. `labels` are the stages' names on its chart."""
     stages = list(zip(names, counts, [0, *counts[:-1]], earlier, strict=True))
     return Table(
-        f"goal-{goal.pk}",
-        goal.name,
+        key,
+        title,
         [_("Stage"), _("Visits"), _("Of the stage above"), _("Before"), _("Change")],
         lambda: (
             [name, count, cells.share(count, above), was, cells.change(count, was)]
             for name, count, above, was in stages
         ),
-        chart=charts.bars(
-            [f"{place}. {name[-28:]}" for place, name in enumerate(names, 1)],
-            charts.visits_and_before(counts, earlier),
-            horizontal=True,
-        ),
+        chart=charts.bars(labels, charts.visits_and_before(counts, earlier), horizontal=True),
+        note=note,
     )
 
 

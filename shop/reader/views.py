@@ -72,7 +72,8 @@ def resume(request: HttpRequest, sku: str) -> HttpResponse:
     ):
         return redirect(f"{chapter.get_absolute_url()}#place")
     if (place := access.place()) and (position := queries.resume_position(access, place)):
-        return redirect(f"{position.chapter.get_absolute_url()}#place")
+        # With `#place`, the script would ask again for the chapter that is gone.
+        return redirect(position.chapter.get_absolute_url() + ("" if remembered else "#place"))
     if chapter := listed.first():
         return redirect(chapter.get_absolute_url() + ("" if remembered else "#resume"))
     return redirect("shop:contents", sku)

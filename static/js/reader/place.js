@@ -35,7 +35,8 @@ export function trackPlace() {
   storedClockError(clockError);
   const local = placeOnDevice();
   const isHere = local?.chapter === page.chapter && (local.member || !(page.paragraph > 1));
-  if (local && local.chapter !== page.chapter && location.hash === (local.member ? "#place" : "#resume")) {
+  const isResuming = location.hash === "#resume" || (local?.member && location.hash === "#place");
+  if (local && local.chapter !== page.chapter && isResuming) {
     location.replace(`${page.resumeUrl}?chapter=${local.chapter}`);
     return;
   }
@@ -165,7 +166,9 @@ async function save() {
     headers: { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "" },
     body: new URLSearchParams({ ...update, text: beginning, tab, known_at: knownAt, member }),
   }).catch(() => null);
-  const isSignedOut = [401, 403, 404].includes(response?.status);
+  // A refusal in JSON is for another reason, such as a refund.
+  const isJson = response?.headers.get("Content-Type")?.includes("json");
+  const isSignedOut = response?.status === 401 || ([403, 404].includes(response?.status) && !isJson);
   document.getElementById("signed-out").hidden = !isSignedOut;
   if (!response || response.status >= 500 || isSignedOut) {
     unsaved ??= update;

@@ -254,12 +254,8 @@ def check_safety() -> Iterator[Result]:
         yield from (problem(message.msg, f"See Django's check {message.id}.") for message in found)
     else:
         yield ok(f"{settings.SITE_URL} passes Django's deployment checks.")
-    if (
-        "_test_"
-        in (stripe_keys().secret_key if _has_table(StoredSetting) else settings.STRIPE_SECRET_KEY)[
-            :8
-        ]
-    ):
+    key = stripe_keys().secret_key if _has_table(StoredSetting) else settings.STRIPE_SECRET_KEY
+    if "_test_" in key[:8]:
         level = problem if settings.SITE_URL.startswith("https:") else advice
         yield level("Stripe's key is a test key, so no card is charged.", "Set the live keys.")
     if _has_table(Member) and not owner.has_owner():
@@ -280,7 +276,7 @@ def check_mail() -> Iterator[Result]:
         level = problem if settings.SITE_URL else advice
         yield level(
             "Receipts and password resets reach nobody.",
-            "Name a mail server in the admin, or set EMAIL_URL.",
+            "Set EMAIL_URL, or name a mail server in the admin.",
         )
     if _has_table(Mail) and (stuck := accounts_mail.failing_mail().count()):
         yield advice(f"Unsent mails: {stuck:,}.", "The admin's Outgoing mail gives the reasons.")

@@ -21,7 +21,7 @@ Lists are `{"items": [...]}`. Amounts of money are strings. Every error has a `d
 TAGS = {
     "account": "The token's member, and their use of the API.",
     "catalogue": "Books, tags, search and suggestions.",
-    "reading": "Chapters, places, bought e-books and subscriptions.",
+    "reading": "Chapters, places, highlights, bought e-books and subscriptions.",
     "cart and orders": "From the cart to one's own orders.",
     "order desk": "For staff: every buyer's orders, and their next steps.",
     "analytics": "Views, the ranking and, for staff, the traffic reports.",
@@ -31,6 +31,7 @@ TAGS = {
     "recommendations": "Books and people that a member may like.",
     "messages": "Conversations, the inbox and notices.",
     "book clubs": "A club's posts are the messages of the conversation with its id.",
+    "comments": "Comments in a book's margin, and a club's schedule.",
     "safety": "Who may write to a member, and reports to moderators.",
 }
 ERRORS = {

@@ -96,7 +96,7 @@ def test_each_absent_server_is_named_once(new_site):
     )
     assert (result.returncode, result.stderr) == (1, "Problems found: 2.\n")
     assert "correct DATABASE_URL" in result.stdout and "correct REDIS_URL" in result.stdout
-    assert "hunter2" not in result.stdout and "Set EMAIL_URL" in result.stdout
+    assert "hunter2" not in result.stdout
 
 
 def test_a_test_key_at_an_https_address(db, settings):

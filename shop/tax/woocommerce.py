@@ -102,6 +102,8 @@ def _rules_in(row: Row) -> list[Rule]:
     if row.problem:
         raise Invalid(row.problem)
     cell = dict.fromkeys(COLUMNS, "") | {name: text.strip() for name, text in row.cells.items()}
+    for name in ("priority", "compound", "shipping"):  # As a spreadsheet may write them.
+        cell[name] = cell[name].removesuffix(".0")
     country = cell["country"].upper() or EVERYWHERE_ELSE
     if country != EVERYWHERE_ELSE and not is_country(country):
         raise Invalid(_("“%s” is no country’s two-letter code.") % cell["country"][:40])

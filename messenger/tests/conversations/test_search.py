@@ -2,7 +2,7 @@ from urllib.parse import quote
 
 import pytest
 
-from messenger.conversations.search import excerpt
+from core.text import excerpt
 from messenger.conversations.services import send_message
 from messenger.tests.helpers import erase
 

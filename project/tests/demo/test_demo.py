@@ -44,8 +44,9 @@ def test_the_demo_brings_the_site_to_life_and_goes_without_a_trace(db, client, d
     assert Book.objects.exclude(description="").exclude(editions__price=None).count() == 150
     assert not any(member.has_usable_password() for member in Member.objects.all())
     form = {"username": "new", "email": "new@example.org", "password1": "a-long-enough-phrase"}
-    home = client.post("/accounts/signup/", form, follow=True).context
-    assert home["ranking"].is_today and home["ranking"].places and home["suggestions"]
+    home = client.post("/accounts/signup/", form, follow=True)
+    ranking = section(home, "ranking")["ranking"]
+    assert ranking.is_today and ranking.places and section(home, "people")["suggestions"]
     assert client.get("/messages/").context["summaries"]
     client.post("/people/demo-jo/follow/")
     assert "True about sisters" in client.get("/feed/").text
@@ -70,7 +71,11 @@ def test_the_demo_brings_the_site_to_life_and_goes_without_a_trace(db, client, d
     ):
         assert not model.objects.exists(), model
     assert (Member.objects.get().username, drift()) == ("new", [])
-    assert not client.get("/").context["ranking"].places
+    assert not section(client.get("/"), "ranking")["ranking"].places
+
+
+def section(home, kind):
+    return next(found for each, found in home.context["sections"] if each.kind == kind)
 
 
 def test_real_views_outlast_the_simulated_ones(db, client):

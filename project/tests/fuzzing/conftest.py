@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from django.utils import timezone
 
@@ -5,10 +7,15 @@ from accounts import tokens
 from analytics.tests.visits.helpers import add_day
 from analytics.visits.models import Site
 from messenger.clubs.services import join_club, start_club
+from messenger.comments.services import post_comment
 from messenger.conversations import groups, orders
 from messenger.conversations.services import Draft
 from shop.cart.cart import Cart
+from shop.discounts.models import Discount
+from shop.highlights.services import add_highlight
 from shop.orders.services import mark_ready, record_payment
+from shop.reader.queries import access_to
+from shop.reader.services import set_reach
 from shop.tests.editions import printed
 from social.graph.services import follow_member
 from social.reviews.services import write_review
@@ -62,6 +69,15 @@ def real(
     def review(author):
         return {"pk": write_review(author, book, "A fine road.").pk}
 
+    first, access = book.manuscript.chapters.first(), partial(access_to, "kim")
+
+    def highlight(text):
+        return {"pk": add_highlight(owner, access(owner), first, paragraph=1, text=text).pk}
+
+    def comment(author):
+        set_reach(access(owner), first)
+        return {"pk": post_comment(author, access(author), first, 1, Draft("Hm", "hm")).pk}
+
     draft = {"key": "key {turn}", "book": "kim"}
     pickup = {"delivery": "pickup", "payment": "in-person", "email": "", "quote": None}
     values = {
@@ -71,6 +87,15 @@ def real(
         "/follow-requests": {"username": asker.username},
         "/chapters/": {"number": 1},
         "PUT .*/place": {"body": {"chapter": 1, "paragraph": 1, "read_at": None}},
+        "/furthest": {"body": {"chapter": 1}},
+        "/highlights$": {"body": {"chapter": 1, "paragraph": 1, "text": "paragraph"}},
+        "/highlights/": highlight("Text"),
+        "DELETE .*/highlights/": highlight("chapter"),
+        "/comments$": {"body": draft | {"chapter": 1, "paragraph": 1, "text": "Hm", "club": None}},
+        "DELETE .*/comments/": comment(owner),
+        "/comments/.*/report": comment(make_member("spoiler")),
+        "/discounts$": {"body": {"percent": "5"}},
+        "/discounts/": {"number": Discount.objects.create(code="SPARE", percent=5).pk},
         "/authors/": {"pk": book.credits.get().author_id},
         "/reviews/": review(ann),
         "/review$": {"body": {"text": "Read twice."}},

@@ -161,9 +161,10 @@ def test_with_the_database_killed_everything_waits_and_comes_back(visitors, sett
     if connection.vendor != "mysql":
         pytest.skip("SQLite has no server to kill")
     server = PrivateMariaDB(settings.HOME)
+    browser().get("/books/")
     os.kill(int(server.pid_file.read_text()), signal.SIGKILL)
     try:
-        assert browser().get("/").status_code == 200  # From the cache.
+        assert browser().get("/books/").status_code == 200  # From the cache.
         expire(EVERYTHING)
         assert visitors.surprises(dict.fromkeys(Needs, "503")) == []
     finally:

@@ -99,7 +99,7 @@ def _relocate(anchors: Iterable[Anchor], manuscript: Manuscript) -> None:
         return (pk, match.paragraph) if pk else None
 
     for anchor in anchors:
-        if anchor.chapter_id and (anchor.paragraph == END or not anchor.passage):
+        if anchor.chapter_id and not anchor.passage:
             last = max(len(text_of(anchor.chapter_id)[1]), 1)
             found: tuple[int, int] | None = anchor.chapter_id, min(anchor.paragraph, last)
         else:

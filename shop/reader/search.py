@@ -23,7 +23,6 @@ CHAPTERS_AT_A_TIME = 20
 QUOTE_LETTERS, PROBE_LETTERS, PROBE_STEP = 30, 20, 10
 NOT_LETTERS = re.compile(r"[\W_]+")
 READINGS = re.compile(r"<(r[tp])\b[^>]*>.{0,200}?</\1>")
-QUOTE_MARKS = '"“”„«»「」'
 
 
 class Found(NamedTuple):
@@ -42,8 +41,7 @@ def search_book(access: Access, query: str, rows: slice, client_address: str) ->
     """The paragraphs that hold this phrase, in any case and with any accents and punctuation."""
     if len(query) > MAX_QUERY:
         raise Invalid(_("Search for at most %(limit)d characters.") % {"limit": MAX_QUERY})
-    typed = fold(encodable(query)).strip(QUOTE_MARKS)
-    if not (words := [*filter(None, NOT_LETTERS.split(typed))]):
+    if not (words := [*filter(None, NOT_LETTERS.split(fold(encodable(query))))]):
         return []
     count_call(
         f"book-search:{access.member.pk if access.member else client_network(client_address)}", RATE

@@ -222,3 +222,12 @@ def test_a_tab_from_before_a_correction_cannot_comment_by_its_old_numbers(book, 
     assert client.post(old, sent).json()["by_paragraph"] == {"2": 1}
     correct(1, "New.", TIDE, BOATS)
     assert client.post(old, sent).status_code == 409
+
+
+def test_a_comment_on_a_whole_chapter_goes_with_its_ending_when_it_is_split(say, sees, bob):
+    correct(1, "One.", "Two.", TIDE, BOATS)
+    say("whole", 1)
+    correct(2, TIDE, BOATS)
+    correct(1, "One.", "Two.")
+    assert sees(bob, 1, 2, ended=True) == ([], 1)
+    assert sees(bob, 2, 2, ended=True) == (["whole"], 0)

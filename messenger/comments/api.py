@@ -53,7 +53,7 @@ def list_comments(
     return {
         "count": visible.count(),
         "hidden": hidden.count(),
-        "items": comments.load(visible, window.rows),
+        "items": comments.load(visible[window.rows]),
     }
 
 

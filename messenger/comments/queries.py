@@ -74,11 +74,11 @@ class BookComments:
         rows = by_paragraph.annotate(all=Count("pk"), seen=Count("pk", filter=self.is_reached))
         return {p: seen for p, _all, seen in rows if seen}, sum(n - seen for _p, n, seen in rows)
 
-    def load(self, comments: QuerySet[Comment], rows: slice = slice(None)) -> list[Comment]:
+    def load(self, comments: QuerySet[Comment]) -> list[Comment]:
         """Some of `visible`, with their text as this reader may see it."""
         unused = "passage", "chapter__html", "chapter__markdown", "message__search_text"
         joined = comments.select_related("chapter", "message__sender", "club__conversation")
-        found = list(joined.defer(*unused)[rows])
+        found = list(joined.defer(*unused))
         has_quotes = any(each.quotes for each in found)
         readable = (
             set(self.access.readable_chapters().values_list("pk", flat=True))

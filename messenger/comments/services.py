@@ -103,9 +103,8 @@ def _store(
 @atomic_write
 def delete_comment(member: Member, pk: int) -> None:
     """Their own, or any in a club that they moderate."""
-    if Comment.objects.filter(pk=pk, message__sender=member).exists():
-        comment = Comment.objects.get(pk=pk)
-    elif not (comment := comment_for(member, pk)).may_delete:
+    comment = Comment.objects.filter(pk=pk, message__sender=member).first()
+    if comment is None and not (comment := comment_for(member, pk)).may_delete:
         raise Forbidden(_("You cannot delete this comment."))
     erase_messages(Message.objects.filter(pk=pk))
     after_commit(_tell_readers, comment)

@@ -1,9 +1,11 @@
 """The page of a book's comments, which the reader's script also shows in a drawer."""
 
 import secrets
+from typing import cast
 
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -17,6 +19,7 @@ from core.errors import Refusal
 from core.http import number_from, redirect_back, refused_with, showing_refusals
 from messenger.clubs.models import Club
 from messenger.comments import services
+from messenger.comments.models import Comment
 from messenger.comments.queries import BookComments
 from messenger.conversations.forms import draft_from
 from shop.chapters.models import Chapter
@@ -58,9 +61,7 @@ def comments_page(request: HttpRequest, sku: str) -> HttpResponse:
         "paragraph": paragraph,
         "opening": _opening(access, chapter, paragraph),
         "page": page,
-        "comments": comments.load(
-            visible, slice((page.number - 1) * PAGE_SIZE, page.number * PAGE_SIZE)
-        ),
+        "comments": comments.load(cast("QuerySet[Comment]", page.object_list)),
         "ahead": comments.ahead().filter(**only).count(),
         "reach": comments.reach,
         "chapters": [] if chapter else access.listed_chapters().without_text(),

@@ -1,6 +1,8 @@
 """Numbers a chapter's paragraphs, which is how a reader's place is recorded."""
 
 import re
+from bisect import bisect_right
+from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -41,6 +43,22 @@ def paragraph_letters(html: str) -> list[str]:
 def letters_of(text: str) -> str:
     """static/js/reader/ranges.js leaves out the same characters."""
     return "".join(text.replace("\ufeff", "").split())
+
+
+def offset_of(letters: list[str], paragraph: int) -> int:
+    """Where the paragraph begins, counted in `paragraph_letters`."""
+    return sum(map(len, letters[: paragraph - 1]))
+
+
+def place_of(letters: list[str], offset: int) -> tuple[int, int]:
+    """The paragraph, and the position in it."""
+    paragraph = bisect_right(list(accumulate(map(len, letters))), offset) + 1
+    return paragraph, offset - offset_of(letters, paragraph)
+
+
+def nearest(whole: str, words: str, offset: int) -> int | None:
+    found = whole.find(words, offset), whole.rfind(words, 0, offset + len(words))
+    return min((at for at in found if at >= 0), key=lambda at: abs(at - offset), default=None)
 
 
 def opens_with_heading(html: str) -> bool:

@@ -174,7 +174,7 @@ def _fitting(element: Element, meanings: set[str], style: Style, flow: str) -> s
             meanings |= spacing_of(style, is_line=False, flow=flow)
         return meanings - {"b", "centred"} if element.tag in HEADINGS else meanings
     meanings -= {*ALIGNMENTS, "vertical"}
-    if not meanings & {"own-line", "apart"} and not style:
+    if not style:
         return meanings
     if element.tag not in WORDS or not text_of(element).strip():
         return meanings - {"own-line", "apart"}

@@ -9,8 +9,7 @@ from django.utils import timezone
 from rapidfuzz import fuzz
 
 from core.db import ExactCharField
-from shop.chapters.paragraphs import letters_of
-from shop.highlights.spans import nearest, offset_of, place_of
+from shop.chapters.paragraphs import letters_of, nearest, offset_of, place_of
 from shop.reader.models import Anchor
 
 MIN_SIMILARITY = 70

@@ -10,9 +10,8 @@ from core.db import atomic_write
 from core.errors import Conflict, Forbidden, Invalid
 from core.text import encodable, tidy_lines
 from shop.chapters.models import Chapter
-from shop.chapters.paragraphs import letters_of, paragraph_letters
+from shop.chapters.paragraphs import letters_of, nearest, offset_of, paragraph_letters, place_of
 from shop.highlights.models import Highlight, SharedPassage
-from shop.highlights.spans import nearest, offset_of, place_of
 from shop.reader.anchors import anchor_at
 from shop.reader.queries import Access, access_to
 
@@ -38,7 +37,7 @@ def add_highlight(
     note: str = "",
 ) -> Highlight:
     """At the place nearest to `start` that has this text. A repeat returns the same highlight."""
-    if not (chapter.is_published and access.may_read(chapter)):
+    if not access.may_mark(chapter):
         raise Forbidden(_("You can highlight only a published chapter that you may read."))
     text, note = _within(MAX_TEXT, text), _within(MAX_NOTE, note)
     letters, words = paragraph_letters(chapter.html), letters_of(text)

@@ -30,16 +30,21 @@ MOVING_FIELDS = {
 def anchor_at(chapter: Chapter, paragraph: int, texts: list[str] | None = None) -> dict[str, Any]:
     """The fields of an `Anchor`. `texts` are the chapter's paragraphs, if the caller has them."""
     texts = paragraph_texts(chapter.html) if texts is None else texts
-    last = max(len(texts), 1)
-    if paragraph != END and not 1 <= paragraph <= last:
-        raise Invalid(_("This chapter's paragraphs go from 1 to %(last)d.") % {"last": last})
+    number = max(len(texts), 1) if paragraph == END else checked_paragraph(paragraph, texts)
     return {
         "book_id": chapter.manuscript_id,
         "chapter": chapter,
         "paragraph": paragraph,
         "chapter_changed_at": chapter.changed_at,
-        "passage": passages.around(texts, min(paragraph, last)),
+        "passage": passages.around(texts, number),
     }
+
+
+def checked_paragraph(paragraph: int, texts: list[str]) -> int:
+    last = max(len(texts), 1)
+    if not 1 <= paragraph <= last:
+        raise Invalid(_("This chapter's paragraphs go from 1 to %(last)d.") % {"last": last})
+    return paragraph
 
 
 def require_version(chapter: Chapter, seen: str | None) -> None:

@@ -86,6 +86,10 @@ class Access:
     def may_read(self, chapter: Chapter) -> bool:
         return self.is_open(chapter) or self.is_editor
 
+    def may_mark(self, chapter: Chapter) -> bool:
+        """With a place or a highlight."""
+        return chapter.is_published and self.may_read(chapter)
+
     def chapter(self, number: int, *, with_text: bool = True) -> Chapter:
         """Raises 404 unless this person may know of it. Check `may_read` before showing text."""
         chapters = self.manuscript.chapters.all()

@@ -67,11 +67,11 @@ def quotes_in(text: str, manuscript: Manuscript) -> list[Quote]:
     """The parts of `text` that are in any chapter, even one that its writer may not read."""
     spelt = [(at, each) for at, sign in enumerate(text) for each in NOT_LETTERS.sub("", fold(sign))]
     letters = "".join(each for _at, each in spelt)
+    if len(letters) < QUOTE_LETTERS:
+        return []
     starts = range(0, len(letters) - PROBE_LETTERS + 1, PROBE_STEP)
     quotes = []
-    for chapter, texts in (
-        _folded(manuscript.chapters.all()) if len(letters) >= QUOTE_LETTERS else ()
-    ):
+    for chapter, texts in _folded(manuscript.chapters.all()):
         whole, end = NOT_LETTERS.sub("", "".join(texts)), 0
         for start in starts:
             if start + PROBE_LETTERS > end and letters[start : start + PROBE_LETTERS] in whole:

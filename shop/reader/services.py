@@ -22,7 +22,7 @@ from shop.chapters.models import Chapter
 from shop.chapters.paragraphs import paragraph_texts
 from shop.epub.builder import build_epub
 from shop.reader import passages
-from shop.reader.anchors import anchor_at
+from shop.reader.anchors import anchor_at, checked_paragraph
 from shop.reader.models import END, Place, Reach
 from shop.reader.queries import Access, bought_copy_or_404
 from shop.reader.signals import book_finished
@@ -56,7 +56,7 @@ class PlaceUpdate:
 
 def save_place(access: Access, chapter: Chapter, update: PlaceUpdate) -> None:
     member = access.member
-    if member is None or not _may_save(access, chapter):
+    if member is None or not access.may_mark(chapter):
         raise Forbidden(_("A place is saved only in a published chapter that you may read."))
     if update.read_at and update.read_at.year < FIRST_YEAR:
         raise Invalid(_("The time of reading cannot be before %d.") % FIRST_YEAR)
@@ -106,7 +106,7 @@ def start_chapter(access: Access, chapter: Chapter, place: Place | None) -> None
 
     `place` is what the caller read. If another request has moved it since, that move wins.
     """
-    if access.member is None or not _may_save(access, chapter):
+    if access.member is None or not access.may_mark(chapter):
         return
     values = _start_of(chapter)
     if place:
@@ -121,10 +121,6 @@ def forget_place(member: Member, sku: str) -> None:
     books = books_by_sku(Book.objects.all(), [sku]).values()
     member.places.filter(book__in=books).delete()
     member.reaches.filter(book__in=books).delete()
-
-
-def _may_save(access: Access, chapter: Chapter) -> bool:
-    return chapter.is_published and access.may_read(chapter)
 
 
 def _start_of(chapter: Chapter) -> dict[str, Any]:
@@ -166,10 +162,7 @@ def _reported_paragraph(update: PlaceUpdate, texts: list[str]) -> int:
         if passages.around(texts, update.paragraph)[1] == text:
             return update.paragraph
         return passages.find([None, text, None], texts, update.paragraph).paragraph
-    last = max(len(texts), 1)
-    if not 1 <= update.paragraph <= last:
-        raise Invalid(_("This chapter's paragraphs go from 1 to %(last)d.") % {"last": last})
-    return update.paragraph
+    return checked_paragraph(update.paragraph, texts)
 
 
 def _share_before(paragraph: int, texts: list[str]) -> float:

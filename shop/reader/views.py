@@ -98,8 +98,8 @@ def chapter_page(request: HttpRequest, sku: str, number: int) -> HttpResponse:
     context |= _text_at_place(
         access, chapter, navigation, is_reading, is_glance="at" in request.GET
     )
-    if found := re.fullmatch("[0-9]{1,9}", request.GET.get("at", "")):
-        context["text"] = _with_target(context["text"], int(found[0]), "at")
+    if paragraph := number_from(request.GET, "at"):
+        context["text"] = _with_target(context["text"], paragraph, "at")
     following = navigation.next
     ends_sample = following and not (access.is_unlocked(following.position) or access.is_editor)
     context |= {
